@@ -1,0 +1,49 @@
+# One Makefile builds the whole tree. Each directory lists its own files in a local.mk.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_srcdir)/lib \
+	$(UV_CFLAGS) $(ZMQ_CFLAGS) $(MSGPACK_CFLAGS) $(XXHASH_CFLAGS) $(LAPACK_CFLAGS) \
+	$(SQLITE_CFLAGS) $(INIH_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) \
+	$(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno -Wall -Wextra -Wshadow -Wformat=2 \
+	-Wstrict-prototypes -Wmissing-prototypes -Wvla
+AM_LDFLAGS = -Wl,--as-needed
+if WERROR
+AM_CFLAGS += -Werror
+endif
+if SANITIZE
+AM_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+if FUZZ
+AM_CFLAGS += -fsanitize=fuzzer-no-link
+endif
+
+pkgconfigdir = $(libdir)/pkgconfig
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+include_HEADERS =
+pkgconfig_DATA =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = README.md docs
+
+include lib/local.mk
+include lib/auto/local.mk
+include lib/layer/local.mk
+include lib/tune/local.mk
+include lib/wire/local.mk
+include daemon/local.mk
+include daemon/http/local.mk
+include clients/local.mk
+include clients/read/local.mk
+include clients/python/local.mk
+include systemd/local.mk
+include tests/local.mk

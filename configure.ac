@@ -1,0 +1,53 @@
+AC_PREREQ([2.69])
+AC_INIT([saewd], [0.1.0])
+AC_CONFIG_SRCDIR([lib/saew.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CANONICAL_HOST
+AC_SEARCH_LIBS([exp], [m])
+
+PKG_CHECK_MODULES([UV], [libuv])
+PKG_CHECK_MODULES([ZMQ], [libzmq >= 4.3])
+PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
+PKG_CHECK_MODULES([XXHASH], [libxxhash])
+PKG_CHECK_MODULES([LAPACK], [lapacke blas])
+PKG_CHECK_MODULES([SQLITE], [sqlite3])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd])
+AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])], [AC_MSG_ERROR([libcsv is missing])])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_WITH([systemd],
+  [AS_HELP_STRING([--without-systemd], [do not report readiness to systemd or feed its watchdog])])
+AS_IF([test "$with_systemd" != no],
+  [PKG_CHECK_MODULES([SYSTEMD], [libsystemd],
+    [AC_DEFINE([HAVE_SYSTEMD], [1], [libsystemd is available])],
+    [AS_IF([test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])])])
+
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+AC_ARG_ENABLE([sanitize], [AS_HELP_STRING([--enable-sanitize], [build with ASan and UBSan])])
+AM_CONDITIONAL([SANITIZE], [test "$enable_sanitize" = yes])
+AC_ARG_ENABLE([fuzz], [AS_HELP_STRING([--enable-fuzz], [build the libFuzzer targets (needs CC=clang)])])
+AM_CONDITIONAL([FUZZ], [test "$enable_fuzz" = yes])
+
+# The distribution's interpreter comes first: it is the one that sees the distribution's packages.
+AC_ARG_VAR([PYTHON], [the Python that runs the end-to-end tests and the benchmarks])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_CONFIG_FILES([Makefile lib/saew.pc clients/saew-client.pc])
+AC_OUTPUT

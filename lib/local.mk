@@ -1,0 +1,12 @@
+# libcore is the library with its internals in reach, for the project's own programs and tests.
+noinst_LTLIBRARIES += lib/libcore.la
+lib_libcore_la_SOURCES = lib/archive.h lib/error.c lib/error.h lib/host.h lib/learner.h
+lib_libcore_la_LIBADD = $(XXHASH_LIBS) $(LAPACK_LIBS)
+
+lib_LTLIBRARIES += lib/libsaew.la
+lib_libsaew_la_SOURCES =
+lib_libsaew_la_LIBADD = lib/libcore.la
+lib_libsaew_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+
+include_HEADERS += lib/saew.h
+pkgconfig_DATA += lib/saew.pc

@@ -1,0 +1,25 @@
+# A test is a Check program or a pytest file. Both find the built programs on PATH.
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider
+AM_TESTS_ENVIRONMENT = \
+	export PATH="$(abs_top_builddir)/daemon:$(abs_top_builddir)/clients:$$PATH"; \
+	export SAEW_BUILD="$(abs_top_builddir)" OPENBLAS_NUM_THREADS=1; \
+	export SAEW_DATA="$${SAEW_DATA-$(abs_top_srcdir)/../shared/data}";
+
+# A Check program defines test_suite() and links $(TEST_LIBS).
+check_LTLIBRARIES += tests/support/libsupport.la
+tests_support_libsupport_la_SOURCES = tests/support/main.c tests/support/suite.h \
+	tests/support/random.h
+TEST_LIBS = tests/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
+
+include tests/auto/local.mk
+include tests/bench/local.mk
+include tests/cli/local.mk
+include tests/daemon/local.mk
+include tests/deploy/local.mk
+include tests/http/local.mk
+include tests/layer/local.mk
+include tests/model/local.mk
+include tests/python/local.mk
+include tests/read/local.mk
+include tests/tune/local.mk
