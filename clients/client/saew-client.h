@@ -1,0 +1,93 @@
+/* libsaew-client: feeds a saewd daemon, and subscribes to its estimates.
+ *
+ * It shares its types and error codes with saew.h, and needs nothing of libsaew itself. An object
+ * may be used by one thread at a time. A function that returns int returns SAEW_OK or the code that
+ * it also puts in `error`, which may be NULL. No answer in time is SAEW_TIMEOUT, and a signal that
+ * interrupts a wait is SAEW_CANCELLED. */
+#ifndef SAEW_CLIENT_H
+#define SAEW_CLIENT_H
+
+#include <saew.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The library owns every reply. Later releases may add fields at the end. */
+typedef struct saew_reply {
+    uint64_t version;
+    uint64_t step;
+    uint64_t session;
+    double radius;
+    double intercept;
+    saew_vector vector; /* a point, an estimate's non-zeros, or predictions */
+    const char *model;  /* of an estimate */
+    const char *loss;   /* of an estimate: the loss's name */
+    int dropped;        /* of an estimate: this is the last word of a dropped model */
+} saew_reply;
+
+/* A connection to one model of a daemon. */
+typedef struct saew_client saew_client;
+
+/* With no `endpoint`, it is tcp://127.0.0.1:7617. The options are:
+ *   timeout      seconds to wait for a daemon that was there and has gone silent (30)
+ *   connect_timeout  seconds to wait for a daemon that has never answered (3)
+ *   pipeline     messages that may be unanswered at once, up to 1000 (64)
+ *   batch        the most rows in a message (1024)
+ *   max_message  the daemon's limit on a message, in bytes (64 MiB)
+ *   server_key   the daemon's public key, and
+ *   secret_key   the client's own secret key, for CURVE: 40 characters each */
+SAEW_API int saew_client_new(saew_client **client, const char *endpoint, const char *model,
+                             const saew_option *options, size_t option_count, saew_error *error);
+
+/* Tells the daemon to forget this producer. Flush first to learn what became of what was sent. */
+SAEW_API void saew_client_free(saew_client *client);
+
+/* Sending. These copy their input and return once there is room in the pipeline, so an error may be
+ * that of an earlier message. After an error of any kind, the examples that count are the first
+ * saew_client_acknowledged() of those sent. A refusal discards all that was sent after them.
+ * SAEW_TIMEOUT and SAEW_CANCELLED discard nothing, and the call that returns them has taken nothing:
+ * call it again to go on. Across a restart of the daemon each message counts once. */
+SAEW_API int saew_client_examples(saew_client *client, const saew_examples *examples,
+                                  saew_error *error);
+
+/* The sum of `count` examples' gradients at the point of `version`, and of their losses, or NAN. */
+SAEW_API int saew_client_gradient(saew_client *client, const saew_vector *gradient, uint64_t count,
+                                  uint64_t version, double loss_sum, saew_error *error);
+
+/* Waits until all that was sent is acknowledged. */
+SAEW_API int saew_client_flush(saew_client *client, saew_error *error);
+SAEW_API uint64_t saew_client_acknowledged(const saew_client *client);
+
+/* Asking. These are answered after all that was sent before them. `reply` is valid until the next
+ * call on the client. */
+SAEW_API int saew_client_create(saew_client *client, const saew_option *options,
+                                size_t option_count, saew_error *error);
+SAEW_API int saew_client_drop(saew_client *client, saew_error *error);
+
+/* The point at the coordinates of `at`, whose values are not read, or all of it if `at` is NULL. */
+SAEW_API int saew_client_point(saew_client *client, const saew_vector *at, const saew_reply **reply,
+                               saew_error *error);
+SAEW_API int saew_client_predict(saew_client *client, const saew_matrix *x,
+                                 const saew_reply **reply, saew_error *error);
+SAEW_API int saew_client_estimate(saew_client *client, const saew_reply **reply, saew_error *error);
+
+/* Receives the estimates of one model, or of all. */
+typedef struct saew_subscriber saew_subscriber;
+
+/* With no `endpoint`, it is tcp://127.0.0.1:7618. The options are `server_key` and `secret_key`. */
+SAEW_API int saew_subscriber_new(saew_subscriber **subscriber, const char *endpoint,
+                                 const char *model, const saew_option *options, size_t option_count,
+                                 saew_error *error);
+SAEW_API void saew_subscriber_free(saew_subscriber *subscriber);
+
+/* Waits `timeout` seconds at most, or for ever if that is negative. The current estimate comes at
+ * once, and again after a restart of the daemon. `reply` is valid until the next call. */
+SAEW_API int saew_subscriber_next(saew_subscriber *subscriber, double timeout,
+                                  const saew_reply **reply, saew_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
