@@ -19,7 +19,6 @@ PKG_CHECK_MODULES([UV], [libuv])
 PKG_CHECK_MODULES([ZMQ], [libzmq >= 4.3])
 PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
-PKG_CHECK_MODULES([LAPACK], [lapacke blas])
 PKG_CHECK_MODULES([SQLITE], [sqlite3])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([ZLIB], [zlib])
@@ -28,6 +27,19 @@ PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd])
 AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])], [AC_MSG_ERROR([libcsv is missing])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+# Debian's libblas.so.3 is whichever BLAS ranks first, as a rule the threaded OpenBLAS. That one
+# starts a thread per core and reserves 128 MB for each in every process that links it, and its
+# serial build is not thread-safe. Serial BLIS under the reference LAPACK has neither fault, so it
+# is linked by path where it is installed. LAPACK_CFLAGS and LAPACK_LIBS choose any other.
+system_libdir=/usr/lib/$($CC -print-multiarch 2>/dev/null)
+AS_IF([test -z "$LAPACK_LIBS" && test -e "$system_libdir/blis-serial/libblas.so" &&
+       test -e "$system_libdir/lapack/liblapack.so"],
+  [for dir in "$system_libdir/lapack" "$system_libdir/blis-serial"; do
+     LAPACK_LIBS="$LAPACK_LIBS -L$dir -R$dir"
+   done
+   LAPACK_LIBS="$LAPACK_LIBS -llapacke -llapack -lblas"],
+  [PKG_CHECK_MODULES([LAPACK], [lapacke lapack blas])])
 
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--without-systemd], [do not report readiness to systemd or feed its watchdog])])

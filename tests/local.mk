@@ -5,6 +5,9 @@ AM_TESTS_ENVIRONMENT = \
 	export PATH="$(abs_top_builddir)/daemon:$(abs_top_builddir)/clients:$$PATH"; \
 	export SAEW_BUILD="$(abs_top_builddir)" OPENBLAS_NUM_THREADS=1; \
 	export SAEW_DATA="$${SAEW_DATA-$(abs_top_srcdir)/../shared/data}";
+if SANITIZE
+AM_TESTS_ENVIRONMENT += export SAEW_SANITIZE=1 UBSAN_OPTIONS=print_stacktrace=1;
+endif
 
 # A Check program defines test_suite() and links $(TEST_LIBS).
 check_LTLIBRARIES += tests/support/libsupport.la
