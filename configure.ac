@@ -48,7 +48,15 @@ AS_IF([test "$with_systemd" != no],
     [AC_DEFINE([HAVE_SYSTEMD], [1], [libsystemd is available])],
     [AS_IF([test "$with_systemd" = yes], [AC_MSG_ERROR([libsystemd is missing])])])])
 
+AM_CONDITIONAL([HAVE_SYSTEMD], [test -n "$SYSTEMD_LIBS"])
+AC_ARG_WITH([systemdsystemunitdir],
+  [AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+    [where the unit goes @<:@PREFIX/lib/systemd/system@:>@])],
+  [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])

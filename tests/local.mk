@@ -15,6 +15,15 @@ tests_support_libsupport_la_SOURCES = tests/support/main.c tests/support/suite.h
 	tests/support/random.h
 TEST_LIBS = tests/support/libsupport.la lib/libcore.la $(CHECK_LIBS)
 
+# Automake counts test files. `make tally` counts the cases in them, and `make check` ends with it.
+EXTRA_DIST += tests/support/tally
+TALLY = $(top_srcdir)/tests/support/tally $(TEST_LOGS)
+.PHONY: tally
+tally:
+	@$(TALLY)
+check-local: check-TESTS
+	@$(TALLY)
+
 include tests/auto/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
