@@ -1,6 +1,7 @@
 # libcore is the library with its internals in reach, for the project's own programs and tests.
 noinst_LTLIBRARIES += lib/libcore.la
-lib_libcore_la_SOURCES = lib/archive.h lib/error.c lib/error.h lib/examples.h \
+lib_libcore_la_SOURCES = lib/archive.c lib/archive.h lib/block.c lib/block.h lib/boa.c lib/boa.h \
+	lib/sections.h lib/error.c lib/error.h lib/examples.h \
 	lib/host.h lib/learner.h lib/loss.h lib/settings.h
 lib_libcore_la_LIBADD = $(XXHASH_LIBS) $(LAPACK_LIBS)
 
