@@ -16,6 +16,7 @@ struct learner_gradient {
     const double *value;  /* finite */
     uint64_t count;       /* examples summed in it; at least 1 */
     uint64_t lag;         /* examples learned since its point was read */
+    double weight;        /* its row's weight over the mean weight, already in `value`; 0 is 1 */
 };
 
 /* Owned by the learner, and valid until the next call on it. */
@@ -28,10 +29,11 @@ struct learner_estimate {
 struct learner_status {
     uint64_t session;
     double radius;
-    uint64_t clipped;  /* gradients cut down for their size */
-    uint64_t ignored;  /* gradients too old to count at all */
-    uint64_t restarts; /* times that drift made it drop the past */
-    size_t memory;     /* bytes held */
+    double error_bound; /* on the l1 error, or 0 where the schedule gives none */
+    uint64_t clipped;   /* gradients cut down for their size */
+    uint64_t ignored;   /* gradients too old to count at all */
+    uint64_t restarts;  /* times that drift made it drop the past */
+    size_t memory;      /* bytes held */
 };
 
 struct learner {
@@ -39,6 +41,8 @@ struct learner {
 };
 
 struct learner_ops {
+    uint32_t layout; /* changes whenever what `transfer` writes does */
+
     void (*free)(struct learner *learner);
 
     /* Makes room for slots below `slots`, and for gradients of `widest` values. It is the only call
