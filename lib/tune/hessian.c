@@ -1,0 +1,133 @@
+/* The two solvers on a Hessian. Each starts through the rows unless its last solve was long, and
+ * turns to the Gram matrix once that would have paid. */
+#include "hessian.h"
+
+#include <cblas.h>
+
+enum {
+    /* Newton's next step takes up what these leave. A sweep of a Gram matrix is far cheaper. */
+    MOST_ROW_SWEEPS = 100,
+    MOST_GRAM_SWEEPS = 5000,
+    MOST_PRODUCTS = 1000,
+};
+
+static double product_work(const struct hessian *hessian)
+{
+    return hessian->has_gram ? hessian_gram_product_work(hessian) : 2 * (double)hessian->entries;
+}
+
+static double soft_threshold(double value, double threshold)
+{
+    return value > threshold ? value - threshold : value < -threshold ? value + threshold : 0;
+}
+
+/* Through the rows, what the moves so far add to the gradient is kept as D X move in `by_row` and
+ * mean . move in `shift`. Returns twice the sweep's gain, or less. */
+static double sweep(struct hessian *hessian, double *gradient, const double *lasso, double *shift,
+                    double *w)
+{
+    const struct rows *rows = hessian->rows;
+    const size_t size = hessian->size;
+    double gain = 0;
+    for (size_t k = 0; k < size; k++) {
+        const size_t j = hessian->column[k];
+        const double diagonal = hessian->diagonal[k];
+        double slope = gradient[k];
+        if (!hessian->has_gram)
+            slope += rows_column_dot(rows, j, hessian->by_row) -
+                     hessian->total * hessian->mean[k] * *shift;
+        const double next = soft_threshold(w[k] * diagonal - slope, lasso[j]) / diagonal;
+        const double move = next - w[k];
+        if (move == 0)
+            continue;
+        w[k] = next;
+        gain += diagonal * move * move;
+        gradient[k] += hessian->ridge[k] * move;
+        if (hessian->has_gram) {
+            cblas_daxpy((int)size, move, hessian->gram + k * size, 1, gradient, 1);
+        } else {
+            rows_column_add_weighted(rows, j, move, hessian->curvature, hessian->by_row);
+            *shift += hessian->mean[k] * move;
+        }
+    }
+    run_spend(hessian->run, product_work(hessian) + (double)size);
+    return gain;
+}
+
+void hessian_descend(struct hessian *hessian, double *gradient, const double *lasso, double gain,
+                     double *w)
+{
+    double shift = 0;
+    memset(hessian->by_row, 0, hessian->rows->count * sizeof *hessian->by_row);
+    hessian_expect(hessian, hessian->sweeps_expected);
+    int sweeps = 1;
+    for (; sweep(hessian, gradient, lasso, &shift, w) > gain; sweeps++) {
+        if (!run_may_go_on(hessian->run) ||
+            sweeps >= (hessian->has_gram ? MOST_GRAM_SWEEPS : MOST_ROW_SWEEPS))
+            break;
+        if (hessian->has_gram)
+            continue;
+        hessian_expect(hessian, sweeps);
+        for (size_t k = 0; hessian->has_gram && k < hessian->size; k++)
+            gradient[k] += rows_column_dot(hessian->rows, hessian->column[k], hessian->by_row) -
+                           hessian->total * hessian->mean[k] * shift;
+    }
+    hessian->sweeps_expected = (hessian->sweeps_expected + sweeps) / 2;
+}
+
+static void multiply(struct hessian *hessian, const double *x, double *product)
+{
+    const struct rows *rows = hessian->rows;
+    const int size = (int)hessian->size;
+    if (hessian->has_gram) {
+        cblas_dsymv(CblasColMajor, CblasUpper, size, 1, hessian->gram, size, x, 1, 0, product, 1);
+    } else {
+        const double shift = cblas_ddot(size, hessian->mean, 1, x, 1);
+        memset(hessian->by_row, 0, rows->count * sizeof *hessian->by_row);
+        for (int k = 0; k < size; k++)
+            rows_column_add(rows, hessian->column[k], x[k], hessian->by_row);
+        for (size_t i = 0; i < rows->count; i++)
+            hessian->by_row[i] = (hessian->by_row[i] - shift) * hessian->curvature[i];
+        for (int k = 0; k < size; k++)
+            product[k] = rows_column_dot(rows, hessian->column[k], hessian->by_row);
+    }
+    for (int k = 0; k < size; k++)
+        product[k] += hessian->ridge[k] * x[k];
+    run_spend(hessian->run, product_work(hessian) + size);
+}
+
+/* The residual's squared length under the preconditioner, which is the diagonal. */
+static double residual_size(const struct hessian *hessian)
+{
+    double sum = 0;
+    for (size_t k = 0; k < hessian->size; k++)
+        sum += hessian->residual[k] * hessian->residual[k] / hessian->diagonal[k];
+    return sum;
+}
+
+void hessian_solve(struct hessian *hessian, const double *b, double share, double *x)
+{
+    const int size = (int)hessian->size;
+    double *residual = hessian->residual, *direction = hessian->direction;
+    for (int k = 0; k < size; k++) {
+        x[k] = direction[k] = 0;
+        residual[k] = b[k];
+    }
+    double left = residual_size(hessian), before = left;
+    const double goal = share * left;
+    int products = 0;
+    for (; left > goal && products < MOST_PRODUCTS && run_may_go_on(hessian->run); products++) {
+        hessian_expect(hessian, fmax(products, hessian->products_expected));
+        for (int k = 0; k < size; k++)
+            direction[k] = residual[k] / hessian->diagonal[k] + left / before * direction[k];
+        multiply(hessian, direction, hessian->product);
+        const double curvature = cblas_ddot(size, direction, 1, hessian->product, 1);
+        if (!(curvature > 0))
+            break;
+        cblas_daxpy(size, left / curvature, direction, 1, x, 1);
+        cblas_daxpy(size, -left / curvature, hessian->product, 1, residual, 1);
+        before = left;
+        left = residual_size(hessian);
+    }
+    hessian->products_expected = (hessian->products_expected + products) / 2;
+}

@@ -1,0 +1,136 @@
+/* saew_tune(): the methods by name, and their options. */
+#include "tune.h"
+
+#include "lib/error.h"
+#include "lib/loss.h"
+
+enum method {
+    LASSO = 1,
+    RIDGE = 2,
+    GROUPS = 4,
+    ANY = LASSO | RIDGE | GROUPS,
+};
+
+enum kind {
+    LOSS,     /* bool: whether it is logistic */
+    FLAG,     /* bool */
+    COUNT,    /* size_t, at least 1 */
+    SEED,     /* uint64_t */
+    AMOUNT,   /* double, above 0 */
+    VALUES,   /* const saew_vector * */
+    FEATURES, /* the indices to keep */
+};
+
+#define FIELD(name) offsetof(struct tune_settings, name)
+
+static const struct known_option {
+    const char *name;
+    enum method methods;
+    enum kind kind;
+    size_t offset;
+} KNOWN[] = {
+    {"loss", ANY, LOSS, FIELD(logistic)},
+    {"unscaled", ANY, FLAG, FIELD(unscaled)},
+    {"folds", ANY, COUNT, FIELD(folds)},
+    {"seed", ANY, SEED, FIELD(seed)},
+    {"budget", ANY, AMOUNT, FIELD(budget)},
+    {"memory", ANY, AMOUNT, FIELD(memory)},
+    {"weighted", LASSO, FLAG, FIELD(weighted)},
+    {"max_nonzero", LASSO, COUNT, FIELD(max_nonzero)},
+    {"keep", LASSO, FEATURES, FIELD(keep)},
+    {"task", GROUPS, VALUES, FIELD(task)},
+    {"validation_task", GROUPS, VALUES, FIELD(validation_task)},
+    {"given_groups", GROUPS, VALUES, FIELD(given_groups)},
+    {"groups", GROUPS, COUNT, FIELD(groups)},
+    {"steps", GROUPS, COUNT, FIELD(steps)},
+    {"reverse_steps", GROUPS, COUNT, FIELD(reverse_steps)},
+};
+
+static const struct {
+    const char *name;
+    enum method method;
+    tune_method *tune;
+} METHODS[] = {
+    {"lasso", LASSO, tune_lasso},
+};
+
+static bool is_whole(double number, double least, double most)
+{
+    return number >= least && number <= most && number == floor(number);
+}
+
+/* Stores an option. Returns NULL, or what its value must be. */
+static const char *store(struct tune_settings *settings, const struct known_option *known,
+                         const saew_option *option)
+{
+    void *field = (char *)settings + known->offset;
+    const double number = option->text || option->vector ? NAN : option->number;
+    const saew_vector *vector = option->text ? NULL : option->vector;
+    enum loss_kind loss;
+    switch (known->kind) {
+    case LOSS:
+        if (!option->text || !loss_from_name(option->text, &loss) || loss == LOSS_QUANTILE)
+            return "squared or logistic";
+        *(bool *)field = loss == LOSS_LOGISTIC;
+        return NULL;
+    case FLAG:
+        *(bool *)field = number == 1;
+        return is_whole(number, 0, 1) ? NULL : "0 or 1";
+    case COUNT:
+        if (!is_whole(number, 1, INT32_MAX))
+            return "a whole number from 1 to 2147483647";
+        *(size_t *)field = (size_t)number;
+        return NULL;
+    case SEED:
+        if (!is_whole(number, 0, 0x1p53))
+            return "a whole number from 0 to 2^53";
+        *(uint64_t *)field = (uint64_t)number;
+        return NULL;
+    case AMOUNT:
+        *(double *)field = number;
+        return number > 0 ? NULL : "a number above 0";
+    case VALUES:
+        *(const saew_vector **)field = vector;
+        return vector && vector->value && !vector->name ? NULL : "a vector of numbers";
+    default:
+        if (!vector || (vector->size && !vector->index))
+            return "a vector of indices";
+        settings->keep = vector->index;
+        settings->keep_count = vector->size;
+        return NULL;
+    }
+}
+
+static int read_option(struct tune_settings *settings, enum method method,
+                       const saew_option *option, saew_error *error)
+{
+    const char *name = option->name ? option->name : "";
+    for (size_t k = 0; k < sizeof KNOWN / sizeof *KNOWN; k++) {
+        if (strcmp(name, KNOWN[k].name) == 0 && KNOWN[k].methods & method) {
+            const char *wanted = store(settings, &KNOWN[k], option);
+            return wanted ? error_set(error, SAEW_INVALID, "%s must be %s", name, wanted) : SAEW_OK;
+        }
+    }
+    return error_set(error, SAEW_INVALID, "this method has no option \"%.64s\"", name);
+}
+
+int saew_tune(saew_tuning **tuning, const char *method, const saew_examples *train,
+              const saew_examples *validation, const saew_option *options, size_t option_count,
+              saew_progress *progress, void *context, saew_error *error)
+{
+    for (size_t m = 0; m < sizeof METHODS / sizeof *METHODS; m++) {
+        if (strcmp(method, METHODS[m].name) != 0)
+            continue;
+        struct tune_settings settings = {.progress = progress, .context = context};
+        for (size_t k = 0; k < option_count; k++) {
+            const int code = read_option(&settings, METHODS[m].method, &options[k], error);
+            if (code)
+                return code;
+        }
+        if (validation && settings.folds)
+            return error_set(error, SAEW_INVALID, "give validation rows or folds, not both");
+        return METHODS[m].tune(tuning, train, validation, &settings, error);
+    }
+    return error_set(error, SAEW_INVALID,
+                     "the method must be lasso, ridge or groups, not \"%.64s\"", method);
+}
