@@ -44,6 +44,11 @@ struct wire_quoted wire_quote(saew_name name);
 
 bool wire_is_utf8(saew_name name);
 
+#define WIRE_KEY_LENGTH 40 /* of a CURVE key in Z85 */
+
+/* Finds `field`, "public-key" or "secret-key", in the text of a ZeroMQ certificate. */
+bool wire_find_key(const char *certificate, const char *field, char key[WIRE_KEY_LENGTH + 1]);
+
 /* Reading. All that is read points into the reader or into the message's bytes, and is valid until
  * the next wire_decode(). `field` names the value in errors. A NULL `object` is a missing field. */
 
