@@ -1,0 +1,19 @@
+# pip installs this package; `make install` does not.
+EXTRA_DIST += \
+	clients/python/pyproject.toml \
+	clients/python/saew/__init__.py \
+	clients/python/saew/_channel.py \
+	clients/python/saew/_client.py \
+	clients/python/saew/_errors.py \
+	clients/python/saew/_estimate.py \
+	clients/python/saew/_frame.py \
+	clients/python/saew/_learn.py \
+	clients/python/saew/_link.py \
+	clients/python/saew/_producer.py \
+	clients/python/saew/_rows.py \
+	clients/python/saew/_subscribe.py \
+	clients/python/saew/_values.py \
+	clients/python/saew/_wire.py \
+	clients/python/saew/dask.py \
+	clients/python/saew/py.typed \
+	clients/python/saew/sklearn.py

@@ -1,0 +1,24 @@
+"""Client for saewd, the sparse online-learning daemon. docs/python.md is the manual.
+
+`saew.sklearn` and `saew.dask` are imported on their own, since they need those libraries.
+"""
+
+from ._client import Client, Model
+from ._errors import Error, Timeout
+from ._estimate import Estimate, Point
+from ._learn import batches
+from ._producer import Producer
+from ._subscribe import Subscription, subscribe
+
+__all__ = [
+    "Client",
+    "Error",
+    "Estimate",
+    "Model",
+    "Point",
+    "Producer",
+    "Subscription",
+    "Timeout",
+    "batches",
+    "subscribe",
+]

@@ -1,0 +1,134 @@
+"""A socket to the daemon, with its keys, and what can be told of its connection."""
+
+import math
+import os
+import time
+import uuid
+import weakref
+from dataclasses import dataclass
+
+import zmq
+import zmq.auth
+from zmq.utils.monitor import parse_monitor_message
+
+from ._errors import Error, Timeout, invalid
+
+Path = str | os.PathLike[str]
+
+DEFAULT_TIMEOUT = 30.0
+KEY_CHARACTERS = 40
+
+# TCP probes notice a host that vanished. ZeroMQ's own heartbeats drop queued messages.
+KEEPALIVE_SECONDS = 5
+KEEPALIVE_PROBES = 3
+
+WATCHED_EVENTS = (
+    zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    endpoint: str
+    key: Path | None
+    server_key: Path | None
+
+
+def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Address:
+    """Keys that are not given come from the environment, as they do for `saew`."""
+    key = key or os.environ.get("SAEW_KEY") or None
+    server_key = server_key or os.environ.get("SAEW_SERVER_KEY") or None
+    if (key is None) != (server_key is None):
+        raise invalid("key and server_key must be given together")
+    return Address(endpoint, key, server_key)
+
+
+def _read_keys(path: Path) -> tuple[bytes, bytes | None]:
+    public, secret = zmq.auth.load_certificate(path)
+    if len(public) != KEY_CHARACTERS or secret is not None and len(secret) != KEY_CHARACTERS:
+        raise invalid(f"{path}: a key must have {KEY_CHARACTERS} characters")
+    return public, secret
+
+
+class Channel:
+    def __init__(self, kind: int, address: Address, poller: zmq.Poller | None = None) -> None:
+        self.address = address
+        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+        self.socket.linger = 0
+        # The default address comes from a file descriptor, which a closing socket may still hold.
+        self._monitor = self.socket.get_monitor_socket(WATCHED_EVENTS, f"inproc://{uuid.uuid4()}")
+        self.close = weakref.finalize(self, _close, self.socket, self._monitor, os.getpid())
+        self.poller = poller or zmq.Poller()
+        self.poller.register(self.socket, zmq.POLLIN)
+        self.poller.register(self._monitor, zmq.POLLIN)
+        self._connect()
+
+    def _connect(self) -> None:
+        socket, address = self.socket, self.address
+        socket.ipv6 = "[" in address.endpoint
+        socket.sndhwm = 0
+        socket.tcp_keepalive = 1
+        socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = KEEPALIVE_SECONDS
+        socket.tcp_keepalive_cnt = KEEPALIVE_PROBES
+        if address.key is not None and address.server_key is not None:
+            public, secret = _read_keys(address.key)
+            if secret is None:
+                raise invalid(f"{address.key} holds no secret key; key is the client's .key file")
+            socket.curve_publickey, socket.curve_secretkey = public, secret
+            socket.curve_serverkey = _read_keys(address.server_key)[0]
+        try:
+            socket.connect(address.endpoint)
+        except zmq.ZMQError as cause:
+            raise invalid(
+                f"{address.endpoint!r} is not an endpoint like tcp://HOST:PORT: {cause}"
+            ) from None
+
+    def broke(self) -> bool:
+        """Whether the connection broke since the last call. Raises if the daemon turned us away."""
+        broke = False
+        while self._monitor.poll(0):
+            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+            if event != zmq.EVENT_DISCONNECTED:
+                raise Error("denied", f"{self.address.endpoint} {self._refusal(event)}")
+            broke = True
+        return broke
+
+    def _refusal(self, event: int) -> str:
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            return "does not list this client's key"
+        if self.address.key is None:
+            return "refused the handshake: it may need key and server_key"
+        return "refused the handshake: it may use no keys, or another server key"
+
+
+def _close(socket: "zmq.Socket[bytes]", monitor: "zmq.Socket[bytes]", owner: int) -> None:
+    if os.getpid() != owner:
+        return
+    # A monitor with no reader would block ZeroMQ's I/O thread at its next event.
+    if not socket.closed:
+        socket.disable_monitor()
+    monitor.close(0)
+    socket.close()
+
+
+class Deadline:
+    """The time allowed for the next message, and how often the connection broke meanwhile."""
+
+    def __init__(self, seconds: float | None, address: Address) -> None:
+        self._seconds = seconds
+        self._address = address
+        self._end = math.inf if seconds is None else time.monotonic() + seconds
+        self.breaks = 0
+
+    def milliseconds_left(self) -> int | None:
+        if self._end == math.inf:
+            return None
+        return max(0, math.ceil(1000 * (self._end - time.monotonic())))
+
+    def check(self) -> None:
+        if time.monotonic() < self._end:
+            return
+        message = f"nothing came from {self._address.endpoint} in {self._seconds:g} s"
+        if self.breaks > 1:
+            message += "; it keeps hanging up: check the endpoint, the keys and the message limit"
+        raise Timeout("timeout", message)

@@ -1,0 +1,178 @@
+"""The daemon, and a model on it."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._channel import DEFAULT_TIMEOUT, Path, address_of
+from ._errors import Error
+from ._estimate import Estimate, Point, estimate_from, features_of
+from ._learn import Features, Gradient, learn, listed, prepared
+from ._link import Link, send_in_pieces
+from ._producer import Producer
+from ._rows import as_rows
+from ._values import coordinates, vector
+
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:7617"
+
+# The end of a refit is polled for. It may take milliseconds or minutes.
+FIRST_TUNE_PAUSE_SECONDS = 0.002
+LONGEST_TUNE_PAUSE_SECONDS = 0.1
+
+
+class Client:
+    """A daemon's request socket. Each thread and process gets a connection of its own, when first
+    used. A pickled client holds the settings only: the paths of the keys, never the keys."""
+
+    def __init__(
+        self,
+        endpoint: str | None = None,
+        *,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        key: Path | None = None,
+        server_key: Path | None = None,
+    ) -> None:
+        endpoint = endpoint or os.environ.get("SAEW_DAEMON") or DEFAULT_ENDPOINT
+        self._address = address_of(endpoint, key, server_key)
+        self._timeout = timeout
+        self._local = threading.local()
+
+    def create(self, name: str, **options: Any) -> "Model":
+        """Makes the model, or finds it if it has the same options. None leaves an option out."""
+        fields = {option: value for option, value in options.items() if value is not None}
+        if "keep" in fields:
+            (fields["keep"],) = coordinates(fields["keep"]).values()
+        if isinstance(start := fields.get("start"), Estimate):
+            fields = {"loss": start.loss, **fields, "start": start.weights}
+            if start.intercept:
+                fields.setdefault("start_intercept", start.intercept)
+        if "start" in fields:
+            fields["start"] = vector(fields["start"], "start")
+        self.request("create", model=name, **fields)
+        return Model(self, name)
+
+    def model(self, name: str) -> "Model":
+        """A handle on a model that exists. Nothing is sent."""
+        return Model(self, name)
+
+    def status(self) -> dict[str, Any]:
+        return self.request("status")
+
+    def request(self, op: str, **fields: Any) -> dict[str, Any]:
+        """Any request of the protocol. It is sent again if the connection breaks."""
+        reply = self._link().call({"op": op, **fields})
+        return {name: value for name, value in reply.items() if name not in ("ok", "id")}
+
+    def close(self) -> None:
+        """Closes this thread's connection. A later call opens another."""
+        self._link().close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"saew.Client({self._address.endpoint!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Client, timeout=self._timeout, **vars(self._address)), ()
+
+    def _link(self) -> Link:
+        if getattr(self._local, "process", None) != os.getpid():
+            self._local.link = Link(self._address, self._timeout)
+            self._local.process = os.getpid()
+        link: Link = self._local.link
+        return link
+
+
+class Model:
+    """A model on a daemon. Get one from `Client.create` or `Client.model`."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self.client = client
+        self.name = name
+
+    def feed(self, x: Any, y: Any, weight: Any = None) -> int:
+        """Learns from rows and labels. Returns the number of rows, once all are acknowledged."""
+        with self.producer() as producer:
+            producer.examples(x, y, weight)
+        return producer.acknowledged
+
+    def learn(
+        self,
+        gradient: Gradient,
+        batches: Iterable[Any],
+        *,
+        features: Features | None = None,
+        intercept: bool = False,
+        in_flight: int = 1,
+        producer: str | None = None,
+    ) -> int:
+        """Learns with a loss of one's own, and returns the number of rows.
+
+        `gradient(w, batch)` returns the sum of the rows' gradients at `w`, or a tuple of that and
+        the sum of their losses. A batch is a table x, or a tuple that starts with one. It arrives
+        with x as a matrix whose columns match `w`, so that `x @ w` gives the margins.
+
+        With `features`, a dimension or a list of indices or names, `w` holds just those, and
+        batches arrive untouched. With `intercept`, `w` ends with the intercept, and a matrix x with
+        a column of ones.
+        """
+        with self.producer(producer) as stream:
+            learn(stream, gradient, prepared(batches, features, intercept), in_flight)
+        return stream.acknowledged
+
+    def producer(self, name: str | None = None) -> Producer:
+        """A pipelined stream. Running a stream again under the same `name` counts it once."""
+        return Producer(self.client._link(), self.name, name)
+
+    def point(self, features: Features | None = None) -> Point:
+        """The point at a dimension's or a list's coordinates, or at all that the model has seen."""
+        reply = self._request("point", packed=True, **{} if features is None else listed(features))
+        value = np.array(reply["value"], np.float64)
+        return Point(reply["version"], features_of(reply), value, reply["intercept"])
+
+    def estimate(self) -> Estimate:
+        return estimate_from(self._request("estimate", packed=True))
+
+    def predict(self, x: Any) -> NDArray[np.float64]:
+        """The daemon's prediction for each row; probabilities for the logistic loss."""
+        rows = as_rows(x)
+        prediction = np.empty(len(rows))
+
+        def ask(start: int, stop: int) -> None:
+            reply = self._request("predict", x=rows.matrix(start, stop), packed=True)
+            prediction[start:stop] = reply["prediction"]
+
+        send_in_pieces(rows.spans(), ask)
+        return prediction
+
+    def status(self) -> dict[str, Any]:
+        return self._request("status")
+
+    def tune(self) -> None:
+        """Refits on the daemon's window of recent rows, and waits for the end."""
+        self._request("tune")
+        pause = FIRST_TUNE_PAUSE_SECONDS
+        while (status := self.status())["refitting"]:
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_TUNE_PAUSE_SECONDS)
+        if "refit_error" in status:
+            raise Error("invalid", status["refit_error"])
+
+    def drop(self) -> None:
+        self._request("drop")
+
+    def __repr__(self) -> str:
+        return f"{self.client!r}.model({self.name!r})"
+
+    def _request(self, op: str, **fields: Any) -> dict[str, Any]:
+        return self.client.request(op, model=self.name, **fields)

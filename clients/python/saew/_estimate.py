@@ -1,0 +1,134 @@
+"""What the daemon hands out: points to take gradients at, and estimates to predict with."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._channel import Path
+from ._errors import invalid
+from ._rows import Rows, as_rows
+from ._values import LARGEST_INDEX, Feature, real_list
+from ._wire import Array, Fields
+
+LOSSES = ("squared", "logistic", "quantile")
+
+
+def features_of(fields: Fields) -> list[Feature]:
+    features = fields["name"] if "name" in fields else fields["index"]
+    return features if isinstance(features, list) else list(features.tolist())
+
+
+def _is_index(name: str) -> bool:
+    return bool(re.fullmatch("0|[1-9][0-9]{0,18}", name)) and int(name) <= LARGEST_INDEX
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Where the learner wants its next gradient. `value[i]` belongs to `features[i]`."""
+
+    version: int
+    features: list[Feature]
+    value: NDArray[np.float64]
+    intercept: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A sparse linear model: its non-zero weights, by index or by name."""
+
+    weights: dict[Feature, float]
+    intercept: float = 0.0
+    loss: str = "squared"
+    model: str = ""
+    version: int = 0
+    step: int = 0
+    session: int = 0
+    radius: float = 0.0
+    dropped: bool = False
+
+    @classmethod
+    def load(cls, path: Path) -> "Estimate":
+        """Reads what `save`, or `saew get`, `fit` or `tune` with `--json`, wrote."""
+        try:
+            with open(path, "rb") as file:
+                export = json.load(file)
+            features = list(export["weights"].keys())
+            values = real_list([*export["weights"].values(), export["intercept"]], "weights")
+            if export["loss"] not in LOSSES:
+                raise ValueError(f"the loss {export['loss']!r} is unknown")
+        except KeyError as field:
+            raise invalid(f"{path} is not an exported model: it has no {field}") from None
+        except (AttributeError, RecursionError, TypeError, ValueError) as cause:
+            raise invalid(f"{path} is not an exported model: {cause}") from None
+        if all(map(_is_index, features)):
+            features = [int(feature) for feature in features]
+        return estimate_from({**export, "name": features, "value": values[:-1]})
+
+    def save(self, path: Path) -> None:
+        """Writes an export that `load`, `saew predict` and `saew create --start` read."""
+        export = {name: value for name, value in vars(self).items() if name != "dropped"}
+        with open(path, "w", encoding="utf-8") as file:
+            print(json.dumps(export, ensure_ascii=False), file=file)
+
+    def dense(self, size: int) -> NDArray[np.float64]:
+        """The weights of indices 0 to `size` - 1."""
+        return self._at_indices(np.arange(size))
+
+    def margin(self, x: Any) -> NDArray[np.float64]:
+        """For each row, the intercept plus the weighted sum of its features."""
+        rows = as_rows(x)
+        if not rows.value.size:
+            return np.full(len(rows), float(self.intercept))
+        margin: Array
+        if rows.index is None:
+            margin = rows.value @ self._at_columns(rows, np.arange(rows.value.shape[1]))
+        else:
+            row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
+            terms = rows.value * self._at_columns(rows, rows.index)
+            margin = np.bincount(row, terms, len(rows)).astype(np.float64, copy=False)
+        return margin + self.intercept
+
+    def predict(self, x: Any) -> NDArray[np.float64]:
+        """One prediction a row, with no daemon; probabilities for the logistic loss."""
+        prediction = self.margin(x)
+        if self.loss == "logistic":
+            np.exp(-np.logaddexp(0, -prediction), out=prediction)
+        return prediction
+
+    def _has_names(self) -> bool:
+        return isinstance(next(iter(self.weights), 0), str)
+
+    def _at_columns(self, rows: Rows, columns: Array) -> Array:
+        if rows.names is None:
+            return self._at_indices(columns)
+        names: list[Any] = rows.names.tolist()
+        if self.weights and not self._has_names():
+            # An export cannot tell the column named "3" from index 3.
+            if not any(map(_is_index, names)):
+                raise invalid("the estimate's features are indices, but those of x are names")
+            names = [int(name) if _is_index(name) else name for name in names]
+        weights: Array = np.array([self.weights.get(name, 0.0) for name in names])[columns]
+        return weights
+
+    def _at_indices(self, index: Array) -> Array:
+        if self._has_names():
+            raise invalid("the estimate's features are names, not indices")
+        known = sorted(self.weights)
+        # The last entry is above every index, so that each search lands on one.
+        keys = np.array([*known, LARGEST_INDEX + 1], np.uint64)
+        values = np.array([*(self.weights[key] for key in known), 0.0])
+        index = index.astype(np.uint64, copy=False)
+        at = keys.searchsorted(index)
+        return np.where(keys[at] == index, values[at], 0.0)
+
+
+def estimate_from(fields: Fields) -> Estimate:
+    """The estimate in a reply or a published map."""
+    known = {name: fields[name] for name in Estimate.__dataclass_fields__ if name in fields}
+    values = np.asarray(fields.get("value", []), np.float64).tolist()
+    known["weights"] = dict(zip(features_of(fields), values)) if values else {}
+    return Estimate(**known)

@@ -1,0 +1,163 @@
+"""Pipelined requests that are sent again when their connection breaks.
+
+Requests are repeated only on a new socket, and all of them, in order. So no reply to an earlier
+copy can arrive, and a daemon that is merely slow never gets a second copy.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import zmq
+
+from ._channel import Address, Channel, Deadline
+from ._errors import Error
+from ._wire import Fields, pack, unpack
+
+# The daemon allows 1,000 unanswered requests. The bytes are kept until answered, and bound what
+# the daemon has to queue.
+WINDOW_REQUESTS = 256
+WINDOW_BYTES = 8 << 20
+
+# No daemon's message limit is lower.
+SMALL_MESSAGE_BYTES = 1024
+
+# Ids from here on take the same room, so that the same rows are always split in the same places.
+FIRST_ID = 1 << 32
+
+# Keeps a peer that accepts connections and hangs up from being dialled in a tight loop.
+RECONNECT_PAUSE_SECONDS = 0.05
+
+
+class Oversized(Error):
+    """A request above the message limit, which was not sent."""
+
+
+def send_in_pieces(spans: Iterable[tuple[int, int]], send: Callable[[int, int], object]) -> None:
+    """Sends each range of rows, halving those that turn out to be above the message limit."""
+    for start, stop in spans:
+        try:
+            send(start, stop)
+        except Oversized as error:
+            if stop - start == 1:
+                raise Error(error.code, f"row {start}: {error.message}") from None
+            middle = (start + stop) // 2
+            send_in_pieces([(start, middle), (middle, stop)], send)
+
+
+@dataclass
+class Request:
+    id: int
+    message: bytes
+    reply: Fields | None = None
+    repeated: bool = False
+
+
+class Link:
+    def __init__(self, address: Address, timeout: float | None) -> None:
+        self.address = address
+        self.timeout = timeout
+        self._max_message: int | None = None
+        self._channel: Channel | None = None
+        self._waiting: dict[int, Request] = {}
+        self._waiting_bytes = 0
+        self._last_id = FIRST_ID
+
+    def send(self, fields: Fields) -> Request:
+        """Sends a request, first waiting for room in the window. If it raises, nothing was sent."""
+        self._last_id += 1
+        request = Request(self._last_id, pack({**fields, "id": self._last_id}))
+        size = len(request.message)
+        if size > SMALL_MESSAGE_BYTES:
+            self._check_size(size, fields)
+        while len(self._waiting) >= WINDOW_REQUESTS or self._waiting_bytes >= WINDOW_BYTES:
+            self._receive()
+        if not self._waiting and self._channel and self._channel.broke():
+            self.disconnect()
+        self._connected().socket.send(request.message, copy=False)
+        self._waiting[request.id] = request
+        self._waiting_bytes += size
+        return request
+
+    def wait(self, request: Request) -> Fields:
+        """The request's reply. After a time-out the request can be waited for again."""
+        while request.reply is None:
+            if request.id not in self._waiting:
+                raise Error("closed", "the client was closed before the reply came")
+            self._receive()
+        if not request.reply["ok"]:
+            raise Error(request.reply["error"], request.reply["message"])
+        return request.reply
+
+    def call(self, fields: Fields) -> Fields:
+        request = self.send(fields)
+        try:
+            return self.wait(request)
+        except Error as error:
+            if request.repeated and (fields["op"], error.code) == ("drop", "no_model"):
+                return {"ok": True}  # The first copy dropped it.
+            raise
+        finally:
+            self.abandon(request)
+
+    def abandon(self, request: Request) -> None:
+        """Stops repeating the request, and ignores its reply."""
+        if self._waiting.pop(request.id, None):
+            self._waiting_bytes -= len(request.message)
+
+    def disconnect(self) -> None:
+        if self._channel:
+            self._channel.close()
+            self._channel = self._max_message = None
+
+    def close(self) -> None:
+        self.disconnect()
+        self._waiting.clear()
+        self._waiting_bytes = 0
+
+    def _check_size(self, size: int, fields: Fields) -> None:
+        """The daemon can answer an oversized message only by hanging up, so ask for its limit."""
+        if self._max_message is None and fields["op"] != "status":
+            about = {} if fields["op"] == "create" else {"model": fields.get("model")}
+            self._max_message = self.call({"op": "status", **about})["max_message"]
+        if self._max_message and size > self._max_message:
+            raise Oversized(
+                "limit",
+                f"a message of {size} bytes is above the daemon's max-message, {self._max_message}",
+            )
+
+    def _connected(self) -> Channel:
+        if self._channel is None:
+            self._channel = Channel(zmq.DEALER, self.address)
+            for request in self._waiting.values():
+                request.repeated = True
+                self._channel.socket.send(request.message, copy=False)
+        return self._channel
+
+    def _receive(self) -> None:
+        """Takes in one reply."""
+        try:
+            reply = unpack(self._next_message())
+        except BaseException:
+            # What is queued must not reach a daemon that starts later, and an interrupt may have
+            # swallowed a reply. Requests that are still wanted go out again on the next socket.
+            self.disconnect()
+            raise
+        # The daemon cannot echo the id of a request that it could not parse, but keeps the order.
+        request = self._waiting.get(reply.get("id", next(iter(self._waiting))))
+        if request:
+            request.reply = reply
+            self.abandon(request)
+
+    def _next_message(self) -> bytes:
+        deadline = Deadline(self.timeout, self.address)
+        while True:
+            channel = self._connected()
+            ready = dict(channel.poller.poll(deadline.milliseconds_left()))
+            if channel.socket in ready:
+                return channel.socket.recv()
+            if channel.broke():
+                deadline.breaks += 1
+                self.disconnect()
+                time.sleep(RECONNECT_PAUSE_SECONDS)
+            deadline.check()

@@ -1,0 +1,187 @@
+"""A numbered stream of messages to one model, each of which counts once."""
+
+import uuid
+from collections import deque
+from contextlib import suppress
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+
+from ._errors import Error, Timeout, invalid
+from ._link import Link, Request, send_in_pieces
+from ._rows import Rows, as_rows
+from ._values import real_list, vector
+from ._wire import Array, Fields
+
+
+def _per_row(values: Any, what: str, rows: Rows) -> Array:
+    array = real_list(values if np.ndim(values) else [values], what)
+    if len(array) != len(rows):
+        raise invalid(f"{what} has {len(array)} values for {len(rows)} rows")
+    return array
+
+
+def _require(allowed: Array, what: str, values: Array, rule: str) -> None:
+    if not allowed.all():
+        row = allowed.argmin()
+        raise invalid(f"{what}[{row}] is {values[row]:g}; {rule}")
+
+
+def _closed() -> Error:
+    return Error("closed", "the producer is closed")
+
+
+class Producer:
+    """Sends without waiting for replies. Get one from `Model.producer`, in a `with` block.
+
+    A refusal is raised by a later call, and ends the stream: the first `acknowledged` examples
+    were learned, and none after them. After a `Timeout`, `flush` can be called again.
+    """
+
+    def __init__(self, link: Link, model: str, name: str | None) -> None:
+        self.name = uuid.uuid4().hex if name is None else name
+        self.acknowledged = 0
+        self._link = link
+        self._model = model
+        self._anonymous = name is None
+        self._repeated = False
+        self._seq = 0
+        self._last_seq = 0
+        self._logistic: bool | None = None
+        self._sent: deque[tuple[Request, int]] = deque()
+        self._ended: Error | None = None
+
+    def gradient(
+        self,
+        gradient: Any,
+        version: int,
+        *,
+        count: int = 1,
+        intercept: float | None = None,
+        loss_sum: float | None = None,
+    ) -> None:
+        """Sends the sum of `count` examples' gradients, taken at the point of `version`."""
+        extras = {"intercept": intercept, "loss_sum": loss_sum}
+        fields = {name: float(value) for name, value in extras.items() if value is not None}
+        self._send_gradient(fields | vector(gradient, "gradient"), version, count)
+
+    def examples(self, x: Any, y: Any, weight: Any = None) -> None:
+        """Checks all the rows, then sends them in as many messages as they need."""
+        rows = as_rows(x)
+        labels = {"y": _per_row(y, "y", rows)}
+        if weight is not None:
+            labels["weight"] = weight = _per_row(weight, "weight", rows)
+            _require(weight >= 0, "weight", weight, "weights must not be negative")
+        spans = list(rows.spans())
+        if len(spans) > 1 and self._is_logistic():
+            y = labels["y"]
+            _require((np.abs(y) == 1) | (y == 0), "y", y, "logistic labels are 0/1 or -1/1")
+
+        def send(start: int, stop: int) -> None:
+            fields = {what: values[start:stop] for what, values in labels.items()}
+            self._send({"op": "examples", "x": rows.matrix(start, stop), **fields}, stop - start)
+
+        send_in_pieces(spans, send)
+
+    def flush(self) -> None:
+        """Waits until all that was sent is acknowledged."""
+        self._raise_if_ended()
+        while self._sent:
+            self._settle_oldest()
+
+    def close(self) -> None:
+        """Flushes, and ends the stream."""
+        if not self._ended:
+            self.flush()
+            self._finish(_closed())
+
+    def __enter__(self) -> "Producer":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        try:
+            # The caller's own failure does not take back what the caller sent before it.
+            if error is None or (isinstance(error, Exception) and not isinstance(error, Timeout)):
+                self.close()
+        except Error as failure:
+            error = failure
+            raise
+        finally:
+            self._end(_closed())
+            if isinstance(error, Error):
+                error.acknowledged = self.acknowledged
+
+    def _is_logistic(self) -> bool:
+        if self._logistic is None:
+            status = self._link.call({"op": "status", "model": self._model})
+            self._logistic = status["loss"] == "logistic"
+        return self._logistic
+
+    def _send_gradient(self, fields: Fields, version: int, count: int) -> Request:
+        return self._send({"op": "gradient", "version": version, "count": count, **fields}, count)
+
+    def _send(self, fields: Fields, count: int) -> Request:
+        self._raise_if_ended()
+        while self._sent and self._sent[0][0].reply is not None:
+            self._settle_oldest()
+        fields.update(model=self._model, producer=self.name, seq=self._seq + 1)
+        request = self._link.send(fields)
+        self._seq += 1
+        self._sent.append((request, count))
+        return request
+
+    def _ask_point(self, at: Fields) -> Request:
+        return self._link.send({"op": "point", "model": self._model, "packed": True, **at})
+
+    def _reply(self, request: Request) -> Fields:
+        """The reply to any request on the link, once this stream's earlier ones are settled."""
+        while self._sent and self._sent[0][0].id <= request.id:
+            self._settle_oldest()
+        return self._link.wait(request)
+
+    def _skip(self, count: int) -> bool:
+        """Passes over the next message if an earlier run under this name delivered it."""
+        if self._seq >= self._last_seq:
+            return False
+        self._seq += 1
+        self.acknowledged += count
+        return True
+
+    def _settle_oldest(self) -> None:
+        request, count = self._sent[0]
+        try:
+            reply = self._link.wait(request)
+        except Error as error:
+            error.acknowledged = self.acknowledged
+            if request.reply is not None:
+                # The refusal left a gap in the numbers, so the daemon refuses all that followed.
+                self._finish(error)
+            raise
+        self._sent.popleft()
+        self.acknowledged += count
+        self._last_seq = reply["last_seq"]
+        self._repeated |= request.repeated
+
+    def _finish(self, cause: Error) -> None:
+        # The first copy of a repeated message may still be on its way, and would count again once
+        # the producer is forgotten. The daemon forgets idle producers by itself in the end.
+        repeated = self._repeated or any(request.repeated for request, _ in self._sent)
+        self._end(cause)
+        if self._anonymous and self._last_seq and not repeated:
+            with suppress(Error):
+                self._link.call({"op": "forget", "model": self._model, "producer": self.name})
+
+    def _end(self, cause: Error) -> None:
+        self._ended = self._ended or cause
+        while self._sent:
+            self._link.abandon(self._sent.pop()[0])
+
+    def _raise_if_ended(self) -> None:
+        if self._ended:
+            raise self._ended

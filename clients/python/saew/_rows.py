@@ -1,0 +1,123 @@
+"""One form for every kind of table that a user may hand over."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ._errors import invalid
+from ._frame import frame_columns
+from ._values import coordinates, first_unusable, is_pandas, is_sparse, narrow, reals, unusable
+from ._wire import Array, Fields
+
+# A message of this many values and rows takes the daemon about a millisecond: enough to hide the
+# cost of a message, and too little to hold up other clients.
+MESSAGE_ENTRIES = 1 << 15
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Dense rows if `value` has two dimensions, else CSR.
+
+    With `names`, a column number is a position in that array of strings.
+    """
+
+    value: Array
+    indptr: Array
+    index: Array | None = None
+    names: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def columns(self) -> Array:
+        """The column of each value, row after row."""
+        if self.index is None:
+            return np.tile(np.arange(self.value.shape[1]), len(self))
+        return self.index
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """Cuts the rows into ranges of a message's size."""
+        cost = self.indptr + np.arange(len(self.indptr))
+        start = 0
+        while start < len(self):
+            stop = int(cost.searchsorted(cost[start] + MESSAGE_ENTRIES, "right")) - 1
+            stop = max(stop, start + 1)
+            yield start, stop
+            start = stop
+
+    def matrix(self, start: int, stop: int) -> Fields:
+        """The protocol's matrix for a range of rows."""
+        first, last = self.indptr[start], self.indptr[stop]
+        indptr = narrow(self.indptr[start:stop + 1] - first)
+        if self.index is None:
+            value = self.value[start:stop].ravel()
+            if self.names is None:
+                return {"value": value, "columns": self.value.shape[1]}
+            return {"value": value, "indptr": indptr, "name": self.names.tolist() * (stop - start)}
+        value, index = self.value[first:last], self.index[first:last]
+        if self.names is None:
+            return {"value": value, "indptr": indptr, "index": narrow(index)}
+        return {"value": value, "indptr": indptr, "name": self.names[index].tolist()}
+
+    def named(self, names: Sequence[str]) -> "Rows":
+        return replace(self, names=np.array(names, object))
+
+
+def _offsets(lengths: Any) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def _from_array(x: Any) -> Rows:
+    value = reals(x, "x")
+    if value.ndim != 2 or not value.shape[1]:
+        raise invalid(f"x must have rows and columns, but its shape is {value.shape}")
+    return Rows(value, np.arange(len(value) + 1) * value.shape[1])
+
+
+def _from_dicts(rows: Sequence[Any]) -> Rows:
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise invalid("x mixes dicts with other kinds of row")
+    positions: dict[Any, int] = {}
+    column = np.array(
+        [positions.setdefault(key, len(positions)) for row in rows for key in row], np.intp
+    )
+    value = reals([value for row in rows for value in row.values()], "x")
+    if value.ndim != 1:
+        raise invalid("x: each feature of a row must have one number")
+    indptr, keys = _offsets([len(row) for row in rows]), coordinates(positions)
+    if "name" in keys:
+        return Rows(value, indptr, column).named(keys["name"])
+    return Rows(value, indptr, keys["index"][column])
+
+
+def _from_frame(frame: Any) -> Rows:
+    names, column, value = frame_columns(frame)
+    present = value != 0
+    return Rows(value[present], _offsets(present.sum(1)), column[present]).named(names)
+
+
+def _convert(x: Any) -> Rows:
+    if is_pandas(x, "DataFrame"):
+        return _from_frame(x)
+    if is_sparse(x):
+        x = x.tocsr()
+        return Rows(reals(x.data[:x.nnz], "x"), x.indptr, x.indices[:x.nnz])
+    if isinstance(x, Mapping):
+        return _from_dicts([x])
+    if isinstance(x, Sequence) and (not x or isinstance(x[0], Mapping)):
+        return _from_dicts(x)
+    return _from_array(x)
+
+
+def as_rows(x: Any) -> Rows:
+    """Checked rows from an array, a sparse matrix, a frame, a list of dicts or one dict."""
+    rows = x if isinstance(x, Rows) else _convert(x)
+    position = first_unusable(rows.value)
+    if position is not None:
+        row = rows.indptr.searchsorted(position, "right") - 1
+        column = int(rows.columns()[position])
+        feature = column if rows.names is None else rows.names[column]
+        raise unusable(f"x: row {row}, feature {feature!r}", rows.value.flat[position])
+    return rows

@@ -1,0 +1,97 @@
+"""Published estimates, in a `for` or an `async for` loop."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+
+import zmq
+import zmq.asyncio
+
+from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of
+from ._estimate import Estimate, estimate_from
+from ._wire import Fields, unpack
+
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:7618"
+
+# The most messages taken in at once, so that a fast publisher cannot keep the loop from its body.
+BACKLOG_MESSAGES = 10_000
+
+
+class _Listener:
+    """One loop's socket. The two kinds of loop differ only in how they wait on it."""
+
+    def __init__(self, subscription: "Subscription", poller: zmq.Poller) -> None:
+        self._subscription = subscription
+        self._channel = Channel(zmq.SUB, subscription._address, poller)
+        self._channel.socket.subscribe(f"{subscription._model}/" if subscription._model else "")
+        self.close = self._channel.close
+        self.ended = False
+        self._restart_clock()
+
+    def _restart_clock(self) -> None:
+        self.deadline = Deadline(self._subscription._timeout, self._subscription._address)
+
+    def take(self) -> Iterator[Estimate]:
+        """The newest waiting estimate of each model."""
+        socket = self._channel.socket
+        newest: dict[tuple[str, bool], Fields] = {}
+        self.deadline.breaks += self._channel.broke()
+        for _ in range(BACKLOG_MESSAGES):
+            if self.ended or not socket.poll(0):
+                break
+            fields = unpack(socket.recv_multipart()[-1])
+            dropped = fields.get("dropped", False)
+            # Popping first keeps a drop and a new model of the same name in their order.
+            newest.pop((fields["model"], dropped), None)
+            newest[fields["model"], dropped] = fields
+            self.ended = dropped and self._subscription._model is not None
+        if not newest:
+            return self.deadline.check()
+        yield from map(estimate_from, newest.values())
+        self._restart_clock()
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """What `subscribe` returns. Each loop over it connects anew, and disconnects when it ends."""
+
+    _model: str | None
+    _address: Address
+    _timeout: float | None
+
+    def __iter__(self) -> Iterator[Estimate]:
+        poller = zmq.Poller()
+        listener = _Listener(self, poller)
+        try:
+            while not listener.ended:
+                poller.poll(listener.deadline.milliseconds_left())
+                yield from listener.take()
+        finally:
+            listener.close()
+
+    async def __aiter__(self) -> AsyncIterator[Estimate]:
+        poller = zmq.asyncio.Poller()
+        listener = _Listener(self, poller)
+        try:
+            while not listener.ended:
+                await poller.poll(listener.deadline.milliseconds_left())
+                for estimate in listener.take():
+                    yield estimate
+        finally:
+            listener.close()
+
+
+def subscribe(
+    model: str | None = None,
+    endpoint: str | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    key: Path | None = None,
+    server_key: Path | None = None,
+) -> Subscription:
+    """The estimates of one model, until it is dropped, or of all models.
+
+    The current estimate comes first. A loop that falls behind skips to the newest.
+    """
+    endpoint = endpoint or os.environ.get("SAEW_PUBLISH") or DEFAULT_ENDPOINT
+    return Subscription(model, address_of(endpoint, key, server_key), timeout)
