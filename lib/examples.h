@@ -42,7 +42,8 @@ struct row_learner_ops {
 
     /* These change nothing but scratch space, and return false with no memory. Features that the
      * model has not seen are left out of `rows`. The estimate may be in any order and hold zeros.
-     * Saving calls `estimate` too, so it takes its memory in `reserve` or `prepare_refit`. */
+     * Saving calls `estimate` too, so it takes its memory in `reserve` or `prepare_refit`.
+     * With no `predict`, the model predicts from the estimate. */
     bool (*predict)(struct row_learner *learner, const struct rows *rows, double *margin);
     struct learner_estimate (*estimate)(struct row_learner *learner, double *intercept);
 

@@ -44,9 +44,12 @@ int model_same_options(saew_model *model, const saew_option *options, size_t opt
  * nothing has changed. The input must stay in place until then.
  *
  * `loss_sum` is NAN if the producer gave none. A `version` below `first_version` is acknowledged
- * and ignored. The wrong kind of input, or names for indices, is SAEW_CONFLICT. */
-int model_prepare_gradient(saew_model *model, const saew_vector *gradient, uint64_t count,
-                           uint64_t version, double loss_sum, saew_error *error);
+ * and ignored. The wrong kind of input, or names for indices, is SAEW_CONFLICT.
+ *
+ * `intercept` is the derivative in the intercept, or NULL. The first gradient decides whether the
+ * model learns one; if not, the intercept stays at `start_intercept`. */
+int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
+                           uint64_t count, uint64_t version, double loss_sum, saew_error *error);
 int model_prepare_examples(saew_model *model, const saew_examples *examples, saew_error *error);
 int model_prepare_refit(saew_model *model, const void *result, size_t size, saew_error *error);
 
@@ -57,6 +60,9 @@ void model_abandon(saew_model *model);
 /* Whether saew_model_point would accept `at`. It may come between a prepare call and its commit,
  * and takes the memory needed, so that the same point cannot fail after the commit. */
 int model_check_point(saew_model *model, const saew_vector *at, saew_error *error);
+
+/* The intercept that goes with saew_model_point. */
+double model_point_intercept(saew_model *model);
 
 enum {
     MODEL_MOST_CANDIDATES = 64,
@@ -78,6 +84,7 @@ struct model_status {
     const char *input;       /* "none", "gradients" or "examples" */
     const char *coordinates; /* "none", "index" or "name" */
     const char *kernel;
+    bool learns_intercept;
     uint64_t step, version, first_version;
     uint64_t session;
     double radius;
