@@ -1,0 +1,154 @@
+#include "text.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unicase.h>
+#include <uninorm.h>
+
+enum {
+    QUOTED_LIMIT = 60,
+    FIRST_CAPACITY = 256,
+};
+
+saew_name text_take_until(saew_name *rest, char separator)
+{
+    const char *start = rest->text;
+    const char *end = text_end(*rest);
+    const char *found = memchr(start, separator, rest->length);
+    *rest = text_between(found ? found + 1 : end, end);
+    return text_between(start, found ? found : end);
+}
+
+bool text_take_prefix(saew_name *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    if (text->length < length || memcmp(text->text, prefix, length) != 0)
+        return false;
+    *text = text_between(text->text + length, text_end(*text));
+    return true;
+}
+
+bool text_take_suffix(saew_name *text, const char *suffix)
+{
+    const size_t length = strlen(suffix);
+    if (text->length < length || memcmp(text_end(*text) - length, suffix, length) != 0)
+        return false;
+    text->length -= length;
+    return true;
+}
+
+bool text_has(saew_name text, char character)
+{
+    return memchr(text.text, character, text.length) != NULL;
+}
+
+bool text_is_ascii(saew_name text)
+{
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t word = 0; at + sizeof word <= text.length; at += sizeof word) {
+        memcpy(&word, text.text + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < text.length; at++)
+        bits |= (unsigned char)text.text[at];
+    return (bits & 0x8080808080808080U) == 0;
+}
+
+bool text_is_digits(saew_name text)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (!is_digit(text.text[at]))
+            return false;
+    return text.length > 0;
+}
+
+saew_name text_trim(saew_name text)
+{
+    static const char no_break_space[] = "\u00a0";
+    const char *end = text_end(text);
+    text = text_between(skip_blanks(text.text, end), end);
+    while (text.length && is_blank(text.text[text.length - 1]))
+        text.length--;
+    text_take_prefix(&text, no_break_space);
+    text_take_suffix(&text, no_break_space);
+    return text;
+}
+
+int text_quoted_length(saew_name text)
+{
+    if (text.length <= QUOTED_LIMIT)
+        return (int)text.length;
+    int length = QUOTED_LIMIT;
+    while (length > 0 && ((unsigned char)text.text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
+bool text_is_one_of(saew_name text, const char *const *words)
+{
+    for (; *words; words++)
+        if (strlen(*words) == text.length && strncasecmp(*words, text.text, text.length) == 0)
+            return true;
+    return false;
+}
+
+static saew_name adopt(struct buffer *scratch, uint8_t *bytes, size_t length)
+{
+    scratch->length = 0;
+    if (bytes)
+        buffer_append(scratch, (saew_name){(const char *)bytes, length});
+    else
+        scratch->failed = true;
+    free(bytes);
+    return buffer_text(scratch);
+}
+
+saew_name text_compose(saew_name text, struct buffer *scratch)
+{
+    if (text_is_ascii(text))
+        return text;
+    size_t length = 0;
+    uint8_t *bytes =
+        u8_normalize(UNINORM_NFC, (const uint8_t *)text.text, text.length, NULL, &length);
+    return adopt(scratch, bytes, length);
+}
+
+saew_name text_fold(saew_name text, struct buffer *scratch)
+{
+    if (!text_is_ascii(text)) {
+        size_t length = 0;
+        uint8_t *bytes =
+            u8_casefold((const uint8_t *)text.text, text.length, NULL, UNINORM_NFC, NULL, &length);
+        return adopt(scratch, bytes, length);
+    }
+    scratch->length = 0;
+    buffer_append(scratch, text);
+    for (size_t at = 0; at < scratch->length; at++)
+        if (is_letter(scratch->bytes[at]))
+            scratch->bytes[at] |= 'a' - 'A';
+    return buffer_text(scratch);
+}
+
+bool buffer_grow(struct buffer *buffer, size_t extra)
+{
+    if (buffer->capacity - buffer->length >= extra)
+        return true;
+    size_t capacity = buffer->capacity ? buffer->capacity : FIRST_CAPACITY;
+    while (capacity - buffer->length < extra)
+        capacity *= 2;
+    char *bytes = realloc(buffer->bytes, capacity);
+    if (!bytes) {
+        buffer->failed = true;
+        return false;
+    }
+    buffer->bytes = bytes;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}
