@@ -12,6 +12,10 @@ enum {
 /* A column whose spread is below this share of its mean varies by rounding alone. */
 static const double CONSTANT_SPREAD = 1e-14;
 
+/* Scales are alike if their logarithms' standard deviation is below this, a factor of 2. One that
+ * is three times as far from the rest stays its own. */
+static const double LIKE_SIZES = M_LN2;
+
 struct data_slot {
     uint64_t index;
     uint32_t count; /* of non-zeros, up to INT_MAX; 0 in a free slot */
@@ -221,6 +225,31 @@ static void measure_column(struct column *column, const struct rows *rows, size_
     }
 }
 
+/* Sparse columns of like size, such as the words of a text, are taken to share a unit: how their
+ * sizes differ is then information, which a scale for each would destroy. */
+static void pool_sparse_scales(struct data *data)
+{
+    const struct rows *rows = &data->train;
+    double total = 0, sum = 0, squares = 0;
+    for (size_t j = rows->dense_columns; j < rows->columns; j++) {
+        const double count = data->column[j].spread > 0 ? (double)rows_column_size(rows, j) : 0;
+        const double size = count > 0 ? log(data->column[j].scale) : 0;
+        total += count;
+        sum += count * size;
+        squares += count * size * size;
+    }
+    if (total == 0 || squares / total - (sum / total) * (sum / total) > LIKE_SIZES * LIKE_SIZES)
+        return;
+    const double common = exp(sum / total);
+    for (size_t j = rows->dense_columns; j < rows->columns; j++) {
+        struct column *column = &data->column[j];
+        if (column->spread > 0 && fabs(log(column->scale / common)) < 3 * LIKE_SIZES) {
+            column->spread *= column->scale / common;
+            column->scale = common;
+        }
+    }
+}
+
 static void rescale(struct rows *rows, const struct data *data)
 {
     for (size_t j = 0; j < rows->columns; j++) {
@@ -252,6 +281,7 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
         return error_set(run->error, SAEW_INVALID, "nothing to learn from: no feature varies");
     for (size_t i = 0; run->loss.kind == LOSS_SQUARED && i < rows->count; i++)
         data->label_centre += rows->weight[i] * rows->y[i];
+    pool_sparse_scales(data);
     rescale(rows, data);
     return run->code;
 }

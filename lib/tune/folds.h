@@ -14,13 +14,16 @@ struct fold {
     struct side train, validation;
     double *w; /* the columns' weights, then the intercept */
     double *best_w;
+    double *v;    /* if not NULL, gets -H^-1 grad F with each hypergradient; laid out like w */
     bool *barred; /* columns held at zero */
 };
 
 struct folds {
     size_t count;
     struct fold *fold;
-    struct fold whole; /* all the training rows, for the final fit */
+    struct fold whole;    /* all the training rows, for the final fit */
+    struct side referee;  /* rows that no fold has; see referee.h */
+    double referee_share; /* of all that is held out; 0 if there are none */
     double baseline_loss;
 };
 
@@ -28,15 +31,16 @@ enum {
     HELD_OUT_ONE_IN = 5
 };
 
-/* Every fold starts from the intercept alone. */
-int folds_make(struct folds *folds, struct run *run, const struct data *data);
+/* Every fold starts from the intercept alone. With `many_penalties`, rows go to the referee, unless
+ * the caller's validation rows are at least twice as many as the features. */
+int folds_make(struct folds *folds, struct run *run, const struct data *data, bool many_penalties);
 
 /* How many folds the settings ask for, or suit so many rows. */
 size_t folds_wanted(const struct tune_settings *settings, size_t rows);
 
-/* Copies every fold's weights to its best_w, and back. */
-void folds_remember(struct folds *folds);
-void folds_recall(struct folds *folds);
+/* Copies every fold's weights to its best_w, and back. `state` is a struct folds. */
+void folds_remember(void *state);
+void folds_recall(void *state);
 
 /* The mean loss at these margins. */
 double side_loss(const struct side *side, struct run *run, const double *margin);

@@ -1,6 +1,7 @@
 /* Setting up a Hessian, and making its Gram matrix. */
 #include <cblas.h>
 
+#include "conjugate.h"
 #include "hessian.h"
 
 enum {
@@ -25,9 +26,7 @@ int hessian_new(struct hessian *hessian, struct run *run, const struct rows *row
     hessian->mean = run_doubles(run, rows->columns);
     hessian->diagonal = run_doubles(run, rows->columns);
     hessian->ridge = run_doubles(run, rows->columns);
-    hessian->residual = run_doubles(run, rows->columns);
-    hessian->direction = run_doubles(run, rows->columns);
-    hessian->product = run_doubles(run, rows->columns);
+    hessian->scratch = run_doubles(run, CONJUGATE_VECTORS * rows->columns);
     hessian->gram = run_doubles(run, widest * widest);
     hessian->tile = run_doubles(run, widest * TILE_ROWS);
     return run->code;

@@ -4,11 +4,12 @@
 
 #include <cblas.h>
 
+#include "conjugate.h"
+
 enum {
     /* Newton's next step takes up what these leave. A sweep of a Gram matrix is far cheaper. */
     MOST_ROW_SWEEPS = 100,
     MOST_GRAM_SWEEPS = 5000,
-    MOST_PRODUCTS = 1000,
 };
 
 static double product_work(const struct hessian *hessian)
@@ -75,8 +76,10 @@ void hessian_descend(struct hessian *hessian, double *gradient, const double *la
     hessian->sweeps_expected = (hessian->sweeps_expected + sweeps) / 2;
 }
 
-static void multiply(struct hessian *hessian, const double *x, double *product)
+static void multiply(void *context, const double *x, double *product)
 {
+    struct hessian *hessian = context;
+    hessian_expect(hessian, fmax(hessian->products++, hessian->products_expected));
     const struct rows *rows = hessian->rows;
     const int size = (int)hessian->size;
     if (hessian->has_gram) {
@@ -96,38 +99,17 @@ static void multiply(struct hessian *hessian, const double *x, double *product)
     run_spend(hessian->run, product_work(hessian) + size);
 }
 
-/* The residual's squared length under the preconditioner, which is the diagonal. */
-static double residual_size(const struct hessian *hessian)
-{
-    double sum = 0;
-    for (size_t k = 0; k < hessian->size; k++)
-        sum += hessian->residual[k] * hessian->residual[k] / hessian->diagonal[k];
-    return sum;
-}
-
 void hessian_solve(struct hessian *hessian, const double *b, double share, double *x)
 {
-    const int size = (int)hessian->size;
-    double *residual = hessian->residual, *direction = hessian->direction;
-    for (int k = 0; k < size; k++) {
-        x[k] = direction[k] = 0;
-        residual[k] = b[k];
-    }
-    double left = residual_size(hessian), before = left;
-    const double goal = share * left;
-    int products = 0;
-    for (; left > goal && products < MOST_PRODUCTS && run_may_go_on(hessian->run); products++) {
-        hessian_expect(hessian, fmax(products, hessian->products_expected));
-        for (int k = 0; k < size; k++)
-            direction[k] = residual[k] / hessian->diagonal[k] + left / before * direction[k];
-        multiply(hessian, direction, hessian->product);
-        const double curvature = cblas_ddot(size, direction, 1, hessian->product, 1);
-        if (!(curvature > 0))
-            break;
-        cblas_daxpy(size, left / curvature, direction, 1, x, 1);
-        cblas_daxpy(size, -left / curvature, hessian->product, 1, residual, 1);
-        before = left;
-        left = residual_size(hessian);
-    }
-    hessian->products_expected = (hessian->products_expected + products) / 2;
+    const struct linear_system system = {
+        .run = hessian->run,
+        .size = hessian->size,
+        .multiply = multiply,
+        .context = hessian,
+        .diagonal = hessian->diagonal,
+        .scratch = hessian->scratch,
+    };
+    hessian->products = 0;
+    conjugate_solve(&system, b, share, x);
+    hessian->products_expected = (hessian->products_expected + hessian->products) / 2;
 }

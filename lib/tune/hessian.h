@@ -29,9 +29,9 @@ struct hessian {
     double *tile;
     uint32_t *place; /* by column: 1 + its place, while the Gram matrix is made */
 
-    double sweeps_expected, products_expected;
+    double sweeps_expected, products_expected, products;
     double *by_row;
-    double *residual, *direction, *product;
+    double *scratch;
 };
 
 int hessian_new(struct hessian *hessian, struct run *run, const struct rows *rows);

@@ -1,9 +1,7 @@
 /* The Lasso with one penalty, or one for each feature, tuned by implicit differentiation. */
 #include <stdlib.h>
 
-#include "result.h"
-#include "search.h"
-#include "solver.h"
+#include "referee.h"
 
 enum {
     WEIGHTED_STEPS = 30
@@ -44,20 +42,8 @@ static void evaluate(void *context, struct probe *probe)
 {
     struct lasso *lasso = context;
     set_penalty(lasso, exp(probe->log_penalty));
-    probe->loss = solver_evaluate(&lasso->solver, lasso->hypergradient);
-    for (size_t j = 0; j < lasso->columns; j++)
-        probe->slope += lasso->hypergradient[j];
+    solver_probe(&lasso->solver, lasso->hypergradient, probe);
     probe->is_last = count_nonzero(lasso->solver.folds.fold[0].w, lasso->columns) > lasso->cap;
-}
-
-static void remember(void *context)
-{
-    folds_remember(&((struct lasso *)context)->solver.folds);
-}
-
-static void recall(void *context)
-{
-    folds_recall(&((struct lasso *)context)->solver.folds);
 }
 
 /* The least penalty at which a fold's model has only the features to keep. */
@@ -81,8 +67,18 @@ static struct probe tune_common(struct lasso *lasso, double progress_from, doubl
     double largest = empty_penalty(lasso, &folds->whole);
     for (size_t k = 0; k < folds->count; k++)
         largest = fmax(largest, empty_penalty(lasso, &folds->fold[k]));
-    const struct search search = {lasso->solver.run, lasso,      evaluate, remember, recall,
-                                  progress_from,     progress_to};
+    struct run *run = lasso->solver.run;
+    const struct search search = {
+        .run = run,
+        .context = lasso,
+        .evaluate = evaluate,
+        .state = folds,
+        .remember = folds_remember,
+        .recall = folds_recall,
+        .progress_from = progress_from,
+        .progress_to = progress_to,
+        .guess = run->settings->max_nonzero ? 0 : run->settings->start_penalty,
+    };
     /* A little more, so that rounding lets no feature in; and any penalty, if none would enter. */
     const struct probe best = search_penalty(&search, largest > 0 ? 1.001 * largest : 1);
     set_penalty(lasso, exp(best.log_penalty));
@@ -133,20 +129,22 @@ static void meet_cap(struct lasso *lasso, struct probe *best, double progress_fr
     *best = tune_common(lasso, progress_from, progress_to);
 }
 
-/* Descends in all the log-penalties from the best common one, and returns the validation loss. */
+/* Descends in all the log-penalties from the best common one, and returns the held-out loss. */
 static double tune_each(struct lasso *lasso, double progress_from, double loss)
 {
     struct solver *solver = &lasso->solver;
     double *best = run_doubles(solver->run, lasso->columns);
     double *slope = run_doubles(solver->run, lasso->columns);
-    if (!best || !slope)
+    struct referee referee;
+    if (referee_new(&referee, solver, solver->lasso))
         return loss;
+    bool wanted = referee_judge(&referee, loss);
     const size_t bytes = lasso->columns * sizeof *best;
     memcpy(best, solver->lasso, bytes);
     folds_recall(&solver->folds);
     solver_evaluate(solver, slope);
     double step = FIRST_STEP;
-    for (int round = 1; round <= WEIGHTED_STEPS && step > LEAST_STEP; round++) {
+    for (int round = 1; round <= WEIGHTED_STEPS && step > LEAST_STEP && wanted; round++) {
         double steepest = 0;
         for (size_t j = 0; j < lasso->columns; j++)
             steepest = fmax(steepest, fabs(slope[j]));
@@ -161,11 +159,23 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
             memcpy(best, solver->lasso, bytes);
             memcpy(slope, lasso->hypergradient, bytes);
             folds_remember(&solver->folds);
+            wanted = referee_judge(&referee, loss);
         }
         run_report(solver->run, progress_from + (1 - progress_from) * round / WEIGHTED_STEPS, loss);
     }
-    memcpy(solver->lasso, best, bytes);
-    return loss;
+    return referee_conclude(&referee);
+}
+
+static void predict_held_out(struct solver *solver, double *held_out)
+{
+    const struct rows *rows = &solver->data.train;
+    for (size_t k = 0; k < solver->folds.count && !solver->data.validation.count; k++) {
+        const struct fold *fold = &solver->folds.fold[k];
+        rows_predict(rows, fold->best_w, fold->best_w[rows->columns], solver->margin);
+        for (size_t i = 0; i < rows->count; i++)
+            if (fold->validation.weight[i] > 0)
+                held_out[rows->origin[i]] = solver->margin[i] + solver->data.label_centre;
+    }
 }
 
 static void tune(struct lasso *lasso, saew_tuning **tuning)
@@ -183,16 +193,9 @@ static void tune(struct lasso *lasso, saew_tuning **tuning)
         meet_cap(lasso, &best, stage, 2 * stage);
     if (settings->weighted)
         best.loss = tune_each(lasso, 1 - stage, best.loss);
-    const struct outcome outcome = {
-        .w = solver_final_fit(solver),
-        .penalty = exp(best.log_penalty),
-        .column_penalty = solver->lasso,
-        .penalty_power = 1,
-        .validation_loss = best.loss,
-        .baseline_loss = solver->folds.baseline_loss,
-        .folds = solver->folds.count,
-    };
-    result_make(tuning, solver->run, &solver->data, &outcome);
+    if (settings->held_out)
+        predict_held_out(solver, settings->held_out);
+    solver_finish(solver, tuning, exp(best.log_penalty), best.loss);
 }
 
 int tune_lasso(saew_tuning **tuning, const saew_examples *train, const saew_examples *validation,
@@ -200,7 +203,9 @@ int tune_lasso(saew_tuning **tuning, const saew_examples *train, const saew_exam
 {
     struct run run = run_begin(settings, error);
     struct lasso lasso = {.cap = settings->max_nonzero ? settings->max_nonzero : SIZE_MAX};
-    if (!solver_new(&lasso.solver, &run, train, validation)) {
+    for (size_t i = 0; settings->held_out && i < train->x.rows; i++)
+        settings->held_out[i] = NAN;
+    if (!solver_new(&lasso.solver, &run, train, validation, settings->weighted)) {
         lasso.columns = lasso.solver.data.train.columns;
         lasso.kept = run_allocate(&run, lasso.columns, sizeof *lasso.kept);
         lasso.hypergradient = run_doubles(&run, lasso.columns);

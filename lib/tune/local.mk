@@ -1,4 +1,6 @@
 lib_libcore_la_SOURCES += \
+	lib/tune/conjugate.c \
+	lib/tune/conjugate.h \
 	lib/tune/data.c \
 	lib/tune/data.h \
 	lib/tune/folds.c \
@@ -9,8 +11,11 @@ lib_libcore_la_SOURCES += \
 	lib/tune/input.c \
 	lib/tune/input.h \
 	lib/tune/lasso.c \
+	lib/tune/referee.c \
+	lib/tune/referee.h \
 	lib/tune/result.c \
 	lib/tune/result.h \
+	lib/tune/ridge.c \
 	lib/tune/rows.c \
 	lib/tune/rows.h \
 	lib/tune/run.c \
@@ -19,5 +24,7 @@ lib_libcore_la_SOURCES += \
 	lib/tune/search.h \
 	lib/tune/solver.c \
 	lib/tune/solver.h \
+	lib/tune/srba.c \
+	lib/tune/srba.h \
 	lib/tune/tune.c \
 	lib/tune/tune.h

@@ -52,13 +52,13 @@ static struct probe refine(const struct search *search, struct probe below, stru
         const double reach = best.slope * (side->log_penalty - best.log_penalty);
         if (fabs(reach) / 2 <= NEGLIGIBLE * best.loss)
             break;
-        search->recall(search->context);
+        search->recall(search->state);
         const double done = WALK_SHARE + (1 - WALK_SHARE) * round / MOST_REFINEMENTS;
         const struct probe probe = try_penalty(search, interpolate(best, *side), done);
         if (probe.loss < best.loss) {
             *(side == &below ? &above : &below) = best;
             best = probe;
-            search->remember(search->context);
+            search->remember(search->state);
         } else {
             *side = probe;
         }
@@ -69,16 +69,18 @@ static struct probe refine(const struct search *search, struct probe below, stru
 struct probe search_penalty(const struct search *search, double largest)
 {
     struct probe walk[MOST_STEPS + 1] = {try_penalty(search, log(largest), 0)};
-    search->remember(search->context);
+    search->remember(search->state);
     int last = 0, best = 0;
     while (last < MOST_STEPS && !walk[last].is_last && run_may_go_on(search->run)) {
         last++;
         const double done = WALK_SHARE * last / (last + USUAL_STEPS / 2);
-        const struct probe probe = walk[last] =
-            try_penalty(search, walk[last - 1].log_penalty - STEP, done);
+        double next = walk[last - 1].log_penalty - STEP;
+        if (last == 1 && search->guess > 0)
+            next = fmin(next, log(search->guess) + STEP);
+        const struct probe probe = walk[last] = try_penalty(search, next, done);
         if (probe.loss < walk[best].loss) {
             best = last;
-            search->remember(search->context);
+            search->remember(search->state);
         }
         const bool has_risen = probe.loss > (1 + CLEAR_RISE) * walk[best].loss || last >= best + 2;
         const bool is_flat = fabs(probe.slope) <= NEGLIGIBLE * probe.loss &&

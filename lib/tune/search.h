@@ -14,9 +14,11 @@ struct search {
     struct run *run;
     void *context;
     void (*evaluate)(void *context, struct probe *probe); /* at probe->log_penalty */
-    void (*remember)(void *context);                      /* the last probe is the best so far */
-    void (*recall)(void *context);                        /* start again from the best */
+    void *state;
+    void (*remember)(void *state); /* the last probe is the best so far */
+    void (*recall)(void *state);   /* start again from the best */
     double progress_from, progress_to;
+    double guess; /* of the best penalty, or 0 */
 };
 
 /* Goes down from `largest`, where the model is empty, and returns the best probe. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "result.h"
+
 enum {
     MOST_NEWTON_STEPS = 60,
     MOST_HALVINGS = 40,
@@ -30,12 +32,12 @@ static const double SUPPORT_DAMPING = 1e-7;
 static const double HYPERGRADIENT_SLACK = 100;
 
 int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
-               const saew_examples *validation)
+               const saew_examples *validation, bool many_penalties)
 {
     *solver = (struct solver){.run = run, .tolerance = TOLERANCE};
     const struct rows *rows = &solver->data.train;
     if (data_load(&solver->data, run, train, validation) ||
-        folds_make(&solver->folds, run, &solver->data))
+        folds_make(&solver->folds, run, &solver->data, many_penalties))
         return run->code;
     const size_t validation_rows = solver->data.validation.count;
     const size_t most_rows = rows->count > validation_rows ? rows->count : validation_rows;
@@ -258,6 +260,13 @@ static void add_hypergradient(struct solver *solver, const struct fold *fold, do
         const double term = copysign(solver->lasso[j], fold->w[j]) + solver->ridge[j] * fold->w[j];
         sum[j] -= v[k] * term / (double)solver->folds.count;
     }
+    if (!fold->v)
+        return;
+    fold->v[rows->columns] = -intercept_slope / hessian->total;
+    for (size_t k = 0; k < hessian->size; k++) {
+        fold->v[hessian->column[k]] = -v[k];
+        fold->v[rows->columns] += hessian->mean[k] * v[k];
+    }
 }
 
 double solver_evaluate(struct solver *solver, double *hypergradient)
@@ -288,4 +297,28 @@ const double *solver_final_fit(struct solver *solver)
     run_extend(solver->run);
     solver_fit(solver, &folds->whole);
     return folds->whole.w;
+}
+
+void solver_probe(struct solver *solver, double *hypergradient, struct probe *probe)
+{
+    probe->loss = solver_evaluate(solver, hypergradient);
+    probe->slope = 0;
+    for (size_t j = 0; j < solver->data.train.columns; j++)
+        probe->slope += hypergradient[j];
+}
+
+void solver_finish(struct solver *solver, saew_tuning **tuning, double common_penalty,
+                   double validation_loss)
+{
+    const bool is_ridge = solver->ridge[0] > 0;
+    const struct outcome outcome = {
+        .w = solver_final_fit(solver),
+        .penalty = common_penalty,
+        .column_penalty = is_ridge ? solver->ridge : solver->lasso,
+        .penalty_power = is_ridge ? 2 : 1,
+        .validation_loss = validation_loss,
+        .baseline_loss = solver->folds.baseline_loss,
+        .folds = solver->folds.count,
+    };
+    result_make(tuning, solver->run, &solver->data, &outcome);
 }

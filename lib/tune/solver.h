@@ -8,6 +8,7 @@
 
 #include "folds.h"
 #include "hessian.h"
+#include "search.h"
 
 struct solver {
     struct run *run;
@@ -30,7 +31,7 @@ static inline double solver_curvature(struct loss loss, double slope)
 
 /* Loads the data and splits it. All penalties start at 0. */
 int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
-               const saew_examples *validation);
+               const saew_examples *validation, bool many_penalties);
 
 /* Sets solver->gradient, of the smooth part, and the rows' curvatures, at the fold's weights. */
 void solver_differentiate(struct solver *solver, const struct fold *fold);
@@ -41,8 +42,15 @@ void solver_fit(struct solver *solver, struct fold *fold);
  * derivative in the logarithm of each column's penalty. */
 double solver_evaluate(struct solver *solver, double *hypergradient);
 
+/* The same for a penalty common to all columns: sets the probe's loss and slope. */
+void solver_probe(struct solver *solver, double *hypergradient, struct probe *probe);
+
 /* The weights to hand back: the fold's own where the caller gave validation rows, and otherwise
  * those of a fit on all the rows. */
 const double *solver_final_fit(struct solver *solver);
+
+/* Makes the result from the final fit, at the present penalties. */
+void solver_finish(struct solver *solver, saew_tuning **tuning, double common_penalty,
+                   double validation_loss);
 
 #endif

@@ -52,6 +52,7 @@ static const struct {
     tune_method *tune;
 } METHODS[] = {
     {"lasso", LASSO, tune_lasso},
+    {"ridge", RIDGE, tune_ridge},
 };
 
 static bool is_whole(double number, double least, double most)

@@ -22,6 +22,9 @@ struct tune_settings {
     size_t max_nonzero;   /* features to keep count towards it, but are never dropped for it */
     const uint64_t *keep; /* features that are never penalised */
     size_t keep_count;
+    double
+        start_penalty; /* of an earlier tuning on like data: the search skips what is far above */
+    double *held_out;  /* gets each training row's margin from the fold that held it out, or NaN */
 
     /* Groups */
     const saew_vector *task, *validation_task; /* a number for each row */
