@@ -1,3 +1,5 @@
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -157,4 +159,28 @@ void archive_f32(struct archive *archive, float *values, size_t count)
 void archive_f64(struct archive *archive, double *values, size_t count)
 {
     archive_bytes(archive, values, count * sizeof *values);
+}
+
+void archive_slots(struct archive *archive, uint32_t *slots, size_t count, size_t limit)
+{
+    archive_u32(archive, slots, count);
+    if (!archive_loading(archive) || !archive_ok(archive) || count == 0)
+        return;
+    bool *seen = calloc(limit + 1, sizeof *seen);
+    if (!seen) {
+        archive_no_memory(archive);
+        return;
+    }
+    for (size_t i = 0; i < count && archive_ok(archive); i++)
+        if (archive_require(archive, slots[i] < limit && !seen[slots[i]],
+                            "a slot is unknown or comes twice"))
+            seen[slots[i]] = true;
+    free(seen);
+}
+
+void archive_finite(struct archive *archive, double *values, size_t count)
+{
+    archive_f64(archive, values, count);
+    for (size_t i = 0; archive_loading(archive) && i < count; i++)
+        archive_require(archive, isfinite(values[i]), "a value is not finite");
 }

@@ -24,4 +24,8 @@ void archive_u64(struct archive *archive, uint64_t *values, size_t count);
 void archive_f32(struct archive *archive, float *values, size_t count);
 void archive_f64(struct archive *archive, double *values, size_t count);
 
+/* The same, and when loading they require distinct slots below `limit`, or finite values. */
+void archive_slots(struct archive *archive, uint32_t *slots, size_t count, size_t limit);
+void archive_finite(struct archive *archive, double *values, size_t count);
+
 #endif

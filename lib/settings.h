@@ -45,11 +45,10 @@ struct settings {
 struct learner *fixed_new(size_t max_nonzero, const struct constants *constants);
 struct learner *confidence_new(size_t max_nonzero, const struct constants *constants);
 
-/* The least bound so far on the l1 error of a learner from confidence_new; at first its radius. */
-double confidence_error_bound(const struct learner *learner);
-
 /* Changes whenever the saved state of those two does. */
-enum { PAPER_LAYOUT = 1 };
+enum {
+    PAPER_LAYOUT = 1
+};
 
 /* A learner of the settings' schedule (`auto` for `grid`), with `keep` and `start` applied, or NULL
  * with no memory. With `intercept`, its slot 0 is the intercept and feature slot s is its s + 1. */
