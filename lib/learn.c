@@ -2,9 +2,9 @@
  * commit learns. Until the commit, all that has happened can be undone by truncating the table. */
 #include <inttypes.h>
 
-#include "check.h"
 #include "error.h"
 #include "model.h"
+#include "validate.h"
 
 /* The recent loss forgets this share at each example, so it covers about the last 4,000. */
 static const double RECENT_FADING = 1.0 / 4096;

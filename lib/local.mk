@@ -2,7 +2,7 @@
 noinst_LTLIBRARIES += lib/libcore.la
 lib_libcore_la_SOURCES = \
 	lib/affine.c lib/affine.h lib/archive.c lib/archive.h lib/block.c lib/block.h lib/boa.c \
-	lib/boa.h lib/buckets.c lib/buckets.h lib/check.c lib/check.h lib/corners.c lib/corners.h \
+	lib/boa.h lib/buckets.c lib/buckets.h lib/validate.c lib/validate.h lib/corners.c lib/corners.h \
 	lib/error.c lib/error.h lib/examples.h lib/host.h lib/learn.c lib/learner.h lib/loss.h \
 	lib/model.c lib/model.h lib/options.c lib/options.h lib/paper.c lib/plain.c \
 	lib/projection.c lib/projection.h lib/query.c lib/refit.c lib/save.c lib/sections.h \

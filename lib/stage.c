@@ -1,7 +1,7 @@
 #include "stage.h"
 
-#include "check.h"
 #include "error.h"
+#include "validate.h"
 
 enum {
     /* With the set mostly empty, the branch on a collision is predictable. */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "check.h"
 #include "error.h"
 #include "host.h"
+#include "validate.h"
 
 /* In the buckets, a mark is a slot + 1. An index below 2^32 is its own tag, so a match settles it.
  * Any other coordinate's tag is a hash: its mark carries this bit, and its key must be compared. */

@@ -1,6 +1,6 @@
 /* Checks of what a caller hands to a model. Each message names the field and the cause. */
-#ifndef SAEW_CHECK_H
-#define SAEW_CHECK_H
+#ifndef SAEW_VALIDATE_H
+#define SAEW_VALIDATE_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "check.h"
+#include "validate.h"
 
 #include <inttypes.h>
 
