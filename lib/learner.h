@@ -10,6 +10,9 @@
 
 #include "archive.h"
 
+/* The most coordinates that the `auto` schedule chooses, keeps or starts from: each on its own. */
+enum { LEARNER_MOST_NONZERO = 32768 };
+
 struct learner_gradient {
     size_t size;
     const uint32_t *slot; /* reserved, and none twice */

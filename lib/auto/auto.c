@@ -1,0 +1,209 @@
+/* The `auto` schedule as a learner: its memory, its reads and its saved form. */
+#include <stdlib.h>
+
+#include "state.h"
+
+/* Changes with any change to what `transfer` writes, or to what the saved numbers mean. */
+enum {
+    LAYOUT = 1
+};
+
+static void release(struct learner *learner)
+{
+    struct automatic *a = (struct automatic *)learner;
+    struct block *blocks[] = {&a->coordinates, &a->candidates, &a->whitening.matrix, &a->round,
+                              &a->evidence,    &a->ranking,    &a->estimate,         &a->algebra};
+    for (size_t i = 0; i < sizeof blocks / sizeof(struct block *); i++)
+        block_free(blocks[i]);
+    sample_free(&a->sample);
+    free(a);
+}
+
+static bool reserve(struct learner *learner, size_t slots, size_t widest)
+{
+    struct automatic *a = (struct automatic *)learner;
+    const size_t listed = slots < MOST_CANDIDATES ? slots : MOST_CANDIDATES;
+    const size_t whitened = slots < WHITENED ? slots : WHITENED;
+    const size_t pair = sizeof(double) + sizeof(uint32_t);
+    const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
+                      block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
+                      block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
+                      block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
+                      block_reserve(&a->estimate, listed, pair) &&
+                      block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
+                      block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
+                      block_reserve(&a->round, widest + KERNEL_LANES, 2 * sizeof(double) + pair) &&
+                      sample_reserve(&a->sample, widest);
+    if (done)
+        a->slots = slots;
+    return done;
+}
+
+static void keep(struct learner *learner, uint32_t slot)
+{
+    struct candidate *candidate = candidates_enlist((struct automatic *)learner, slot);
+    if (candidate)
+        candidate->roles |= KEPT | SUPPORTED;
+}
+
+static void start(struct learner *learner, uint32_t slot, double value)
+{
+    struct automatic *a = (struct automatic *)learner;
+    struct candidate *candidate = value != 0 ? candidates_enlist(a, slot) : NULL;
+    if (candidate) {
+        candidate->roles |= STARTED | SUPPORTED;
+        ((struct coordinate *)a->coordinates.bytes)[slot].centre = value;
+    }
+}
+
+static void prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
+{
+    const struct coordinate *coordinates = ((const struct automatic *)learner)->coordinates.bytes;
+    for (size_t i = 0; slot && i < size; i++)
+        __builtin_prefetch(&coordinates[slot[i]], 1);
+}
+
+static void point(const struct learner *learner, const uint32_t *slot, size_t size, double *values)
+{
+    const struct automatic *a = (const struct automatic *)learner;
+    a->kernel->point(&a->ball, a->coordinates.bytes, slot, size, values);
+}
+
+static void update(struct learner *learner, const struct learner_gradient *gradient)
+{
+    session_learn((struct automatic *)learner, gradient);
+}
+
+static struct learner_estimate estimate(struct learner *learner)
+{
+    struct automatic *a = (struct automatic *)learner;
+    const struct candidate *candidates = a->candidates.bytes;
+    const struct evidence *evidence = a->evidence.bytes;
+    double *value = a->estimate.bytes;
+    uint32_t *slot = value ? (uint32_t *)(value + a->candidate_count) : NULL;
+    if (!searching(a)) {
+        candidates_weigh(a);
+        project(a, 1);
+    }
+    size_t size = 0;
+    for (size_t i = 0; value && i < a->candidate_count; i++) {
+        slot[size] = candidates[i].slot;
+        value[size] = searching(a) ? coordinate_of(a, i)->centre : evidence[i].value;
+        size += value[size] != 0;
+    }
+    return (struct learner_estimate){size, slot, value};
+}
+
+static struct learner_status status(const struct learner *learner)
+{
+    const struct automatic *a = (const struct automatic *)learner;
+    return (struct learner_status){
+        .session = (uint64_t)a->ball.session - 1,
+        .radius = a->ball.radius * a->stream.reach,
+        .clipped = (uint64_t)a->stream.clipped,
+        .ignored = (uint64_t)a->stream.ignored,
+        .restarts = (uint64_t)a->stream.restarts,
+        .memory = sizeof *a + a->slots * sizeof(struct coordinate) + a->candidates.size +
+                  a->evidence.size + a->ranking.size + a->estimate.size + a->algebra.size +
+                  a->round.size + a->whitening.matrix.size + a->sample.slot.size +
+                  a->sample.value.size,
+    };
+}
+
+/* For the structs that hold nothing but doubles. */
+#define TRANSFER_REALS(archive, object, count)                                                     \
+    archive_f64(archive, (double *)(object), (count) * (sizeof *(object) / sizeof(double)))
+
+static bool is_count(double value)
+{
+    return value >= 0 && value < 0x1p63;
+}
+
+static void transfer_candidates(struct automatic *a, struct archive *archive)
+{
+    archive_u32(archive, &a->candidate_count, 1);
+    const size_t count = a->candidate_count;
+    if (!archive_require(archive, count <= a->slots && count <= MOST_CANDIDATES, "the candidates"))
+        return;
+    struct candidate *candidates = a->candidates.bytes;
+    for (size_t i = 0; i < count; i++) {
+        struct candidate *c = &candidates[i];
+        archive_u32(archive, &c->slot, 1);
+        archive_u32(archive, &c->roles, 1);
+        double *sums[] = {&c->gradient, &c->energy, &c->point, &c->weight};
+        for (size_t k = 0; k < sizeof sums / sizeof *sums; k++)
+            archive_f64(archive, sums[k], 1);
+        if (!archive_require(archive, c->slot < a->slots, "a candidate's slot"))
+            return;
+    }
+
+    struct whitening *block = &a->whitening;
+    archive_u32(archive, &block->size, 1);
+    if (!archive_require(archive, block->size <= WHITENED && block->size <= count, "the block"))
+        return;
+    archive_u32(archive, block->member, block->size);
+    archive_f64(archive, block->matrix.bytes, (size_t)block->size * block->size);
+    for (size_t m = 0; m < block->size; m++)
+        archive_require(archive, block->member[m] < count, "a member of the block");
+}
+
+static void transfer(struct learner *learner, struct archive *archive)
+{
+    struct automatic *a = (struct automatic *)learner;
+    const struct stream *stream = &a->stream;
+    TRANSFER_REALS(archive, &a->ball, 1);
+    TRANSFER_REALS(archive, &a->stream, 1);
+    TRANSFER_REALS(archive, &a->session, 1);
+    TRANSFER_REALS(archive, &a->search, 1);
+    archive_require(archive,
+                    is_count(a->ball.session - 1) && is_count(stream->clipped) &&
+                        is_count(stream->ignored) && is_count(stream->restarts),
+                    "the learner's counters");
+
+    /* Slots that were reserved and never used are left out, so that they make no difference. */
+    const struct coordinate *coordinates = a->coordinates.bytes;
+    uint64_t used = a->slots;
+    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].stamp == 0)
+        used--;
+    archive_u64(archive, &used, 1);
+    if (!archive_require(archive, used <= a->slots, "the number of coordinates"))
+        return;
+    TRANSFER_REALS(archive, (struct coordinate *)a->coordinates.bytes, used);
+    transfer_candidates(a, archive);
+    sample_transfer(&a->sample, a->slots, archive);
+}
+
+static const struct learner_ops OPS = {
+    .layout = LAYOUT,
+    .free = release,
+    .reserve = reserve,
+    .keep = keep,
+    .start = start,
+    .prefetch = prefetch,
+    .point = point,
+    .update = update,
+    .estimate = estimate,
+    .status = status,
+    .transfer = transfer,
+};
+
+struct learner *auto_new(size_t max_nonzero)
+{
+    struct automatic *a = calloc(1, sizeof *a);
+    if (!a)
+        return NULL;
+    a->learner.ops = &OPS;
+    a->kernel = kernel_best();
+    a->max_nonzero =
+        max_nonzero && max_nonzero < LEARNER_MOST_NONZERO ? max_nonzero : LEARNER_MOST_NONZERO;
+    a->ball.era = 1;
+    a->stream = (struct stream){.weight = 1,
+                                .level = 1,
+                                .recent = 1,
+                                .kurtosis = 3,
+                                .patience = 1,
+                                .coupling = 1,
+                                .reach = 1};
+    session_open(a);
+    return &a->learner;
+}

@@ -1,0 +1,114 @@
+/* BOA with one learning rate on the corners of a weighted l1 ball, and the evidence that each
+ * coordinate gathers meanwhile. Both cost time only for a gradient's non-zeros.
+ *
+ * The corners are centre +- radius * reach[j] * e[j], where reach[j] = 1 / sqrt(energy[j]). For the
+ * gradient g, with u = +-rate * reach[j] * g[j] and b the weighted mean of u over all corners, BOA
+ * adds (b - u) - (b - u)^2 to a corner's log-weight. The terms in b alone are the same for every
+ * corner, so only those with g[j] != 0 change. */
+#ifndef SAEW_AUTO_BALL_H
+#define SAEW_AUTO_BALL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* One cache line. The four sums run over all sessions. They forget because later rounds are added
+ * with more weight, so nothing has to visit a coordinate that no gradient touches. */
+struct coordinate {
+    double centre;
+    double up, down; /* the two corners' weights, before division by the ball's mass */
+    double stamp;    /* LISTED, or the session of its last touch, or 0 if it never had one */
+    double gradient; /* sum of gradients */
+    double energy;   /* sum of squared gradients, in units of the noise level */
+    double point;    /* sum of the points where they were taken */
+    double weight;   /* sum of examples */
+};
+
+/* The stamp of a candidate. A session's end visits these, so they are never out of date. */
+#define LISTED (-1.0)
+
+struct ball {
+    double session; /* an older stamp means that the corners are back at their prior */
+    double era;     /* an older stamp means that the sums are forgotten too */
+    double prior;   /* the weight that the two corners of a coordinate off the support share */
+    double mass;    /* the sum of all corners' weights */
+    double radius;
+    double seen; /* coordinates that have had a gradient */
+};
+
+/* A coordinate's scale is too rough to judge a round by, or to move on, before this many rounds. */
+#define YOUNG_ROUNDS 3.5
+
+/* A squared gradient up to this many times its coordinate's usual one is never an outlier. */
+#define LOUD 100.0
+
+/* A coordinate with fewer rounds than this is allowed more, as it may have only seen small values.
+ */
+#define SETTLED_ROUNDS 8.0
+
+/* One gradient. `slot` may be NULL, for 0, 1, 2... */
+struct round {
+    size_t size;
+    const uint32_t *slot;
+    const double *value;
+    double weight;   /* what it would add to a coordinate's weight at full trust */
+    double variance; /* a value's expected square, for a coordinate whose energy is its weight */
+    double *point;   /* scratch that `measure` fills for `learn` */
+    double *ratio;   /* the same: each value's square over its expected square */
+};
+
+/* Sums over a round's coordinates, taken before it is learned. The `offset` is the point less the
+ * centre, and the `lever` is the point less the average point. */
+struct measures {
+    double touched;
+    double voters, level; /* the coordinates that are not young, and the sum of their ratios */
+    double loudest;       /* the largest ratio, with young coordinates discounted */
+    double offset, offset_squares; /* of gradient * offset */
+    double lever, lever_squares;   /* of gradient * lever */
+    double centre;                 /* of gradient * centre */
+    double lever_usual;            /* of average gradient * lever, for one example */
+};
+
+/* What a round adds, for each unit of its values. */
+struct lesson {
+    double rate;     /* BOA's learning rate */
+    double mixture;  /* b */
+    double gradient; /* to the sum of gradients */
+    double energy;   /* to the energy, for each unit of a squared value */
+    double weight;
+    double quiet; /* a first value is dropped if the second one's ratio is below this */
+
+    /* A coordinate is a candidate when (point_score * average point * sqrt(energy) -
+     * gradient_score * gradient / sqrt(energy))^2 passes 1. */
+    double point_score, gradient_score;
+};
+
+struct kernel {
+    const char *name;
+    void (*point)(const struct ball *ball, const struct coordinate *coordinates,
+                  const uint32_t *slot, size_t size, double *point);
+    void (*measure)(const struct ball *ball, const struct coordinate *coordinates,
+                    const struct round *round, struct measures *measures);
+
+    /* Returns the number of new candidates, whose slots it puts in `found`. */
+    size_t (*learn)(struct ball *ball, struct coordinate *coordinates, const struct round *round,
+                    const struct lesson *lesson, uint32_t *found);
+
+    /* These two want a `size` that is a multiple of KERNEL_LANES. */
+    double (*dot)(const double *a, const double *b, size_t size);
+    void (*add)(double *to, double factor, const double *from, size_t size);
+};
+
+/* The most lanes of any path. A round's scratch has room for this many more values. */
+enum {
+    KERNEL_LANES = 8
+};
+
+/* The widest path that the processor runs. */
+const struct kernel *kernel_best(void);
+
+/* All the paths that it runs, the portable one first. Returns their number. */
+size_t kernel_all(const struct kernel *kernels[3]);
+
+extern const struct kernel kernel_portable, kernel_avx2, kernel_avx512;
+
+#endif
