@@ -30,9 +30,9 @@ int input_open(struct input *input, const char *path, bool live, saew_error *err
     input->live = live && !S_ISREG(status.st_mode);
     input->sampling = true;
     input->wanted_lines = 1;
-    if (!buffer_grow(&input->text, INPUT_CHUNK + 1))
+    if (!buffer_grow(&input->text, INPUT_CHUNK + INPUT_PADDING))
         return error_no_memory(error);
-    input->text.bytes[0] = '\0';
+    memset(input->text.bytes, 0, INPUT_PADDING);
     return SAEW_OK;
 }
 
@@ -125,16 +125,16 @@ static int inflate_raw(struct input *input, saew_error *error)
     return SAEW_OK;
 }
 
-/* Tries to add to `text`, which always has a NUL after its end. */
+/* Tries to add to `text`, which always has INPUT_PADDING zeros after its end. */
 static int fill(struct input *input, saew_error *error)
 {
     struct buffer *text = &input->text;
     if (!input->sampling && input->start) {
         text->length -= input->start;
-        memmove(text->bytes, text->bytes + input->start, text->length + 1);
+        memmove(text->bytes, text->bytes + input->start, text->length + INPUT_PADDING);
         input->start = 0;
     }
-    if (!buffer_grow(text, INPUT_CHUNK + 1))
+    if (!buffer_grow(text, INPUT_CHUNK + INPUT_PADDING))
         return error_no_memory(error);
     const bool held_back = input->inside_member && input->stream.avail_out == 0;
     int code = input->sniffed ? SAEW_OK : sniff_gzip(input, error);
@@ -148,7 +148,7 @@ static int fill(struct input *input, saew_error *error)
     } else if (!input->ended) {
         code = inflate_raw(input, error);
     }
-    text->bytes[text->length] = '\0';
+    memset(text->bytes + text->length, 0, INPUT_PADDING);
     return code;
 }
 

@@ -12,6 +12,7 @@
 enum {
     LINE_LIMIT = 16 << 20,
     INPUT_CHUNK = 64 << 10,
+    INPUT_PADDING = 16,
 };
 
 struct input {
@@ -42,9 +43,9 @@ struct input {
 int input_open(struct input *input, const char *path, bool live, saew_error *error);
 void input_close(struct input *input);
 
-/* `line` has no line end, and is valid until the next call; its text is NULL at the end. The byte
- * after it can be read, and is a control character. A line that is not UTF-8 is consumed, and gives
- * SAEW_MALFORMED. */
+/* `line` has no line end, and is valid until the next call; its text is NULL at the end. It is
+ * followed by INPUT_PADDING readable bytes, the first a control character. A line that is not UTF-8
+ * is consumed, and gives SAEW_MALFORMED. */
 int input_line(struct input *input, saew_name *line, saew_error *error);
 
 /* Whether nothing is left but line ends and the characters of `filler`. */

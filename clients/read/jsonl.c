@@ -13,6 +13,7 @@ static const json_int_t exact_integers = (json_int_t)1 << 53;
 
 struct jsonl {
     struct buffer path; /* of the value being read, such as "user.scores.0" */
+    struct buffer line; /* rewritten without NaN */
 };
 
 /* An object or a list, and how far it has been read. */
@@ -25,8 +26,10 @@ struct level {
 
 static void close_jsonl(void *state)
 {
-    buffer_free(&((struct jsonl *)state)->path);
-    free(state);
+    struct jsonl *jsonl = state;
+    buffer_free(&jsonl->path);
+    buffer_free(&jsonl->line);
+    free(jsonl);
 }
 
 static int open_jsonl(struct reader *reader, saew_error *error)
@@ -110,12 +113,30 @@ static int refuse_syntax(saew_name line, const json_error_t *fault, saew_error *
     if (cause == json_error_out_of_memory)
         return error_no_memory(error);
     const char *fix = "";
-    if (strstr(fault->text, "'NaN'") || strstr(fault->text, "'Infinity'"))
-        fix = "; write a missing number as null";
-    else if (cause == json_error_premature_end_of_input || line.text[0] != '{')
+    if (cause == json_error_premature_end_of_input || line.text[0] != '{')
         fix = "; JSON Lines has one whole object on each line, as `jq -c` prints";
     return error_set(error, SAEW_MALFORMED, "this is not JSON: %s, at character %d%s", fault->text,
                      fault->column, fix);
+}
+
+/* Python's json module writes a missing number as NaN, which JSON does not have. */
+static saew_name replace_nan(saew_name line, struct buffer *rewritten)
+{
+    static const char nan_word[] = "NaN";
+    if (!memmem(line.text, line.length, nan_word, strlen(nan_word)))
+        return line;
+    rewritten->length = 0;
+    for (bool in_string = false; line.length;) {
+        if (!in_string && text_take_prefix(&line, nan_word)) {
+            buffer_append(rewritten, text_of("null"));
+            continue;
+        }
+        const size_t length = line.text[0] == '\\' && line.length > 1 ? 2 : 1;
+        in_string ^= line.text[0] == '"';
+        buffer_append(rewritten, (saew_name){line.text, length});
+        line = text_between(line.text + length, text_end(line));
+    }
+    return buffer_text(rewritten);
 }
 
 static int read_jsonl_row(struct reader *reader, saew_error *error)
@@ -129,6 +150,10 @@ static int read_jsonl_row(struct reader *reader, saew_error *error)
         return error_set(error, SAEW_MALFORMED,
                          "this is a JSON array, but JSON Lines has one object on each line; "
                          "`jq -c '.[]'` converts it");
+    struct jsonl *jsonl = reader->state;
+    line = replace_nan(line, &jsonl->line);
+    if (jsonl->line.failed)
+        return error_no_memory(error);
     json_error_t fault;
     json_t *object = json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &fault);
     if (!object && json_error_code(&fault) == json_error_numeric_overflow)

@@ -59,12 +59,17 @@ void labels_free(struct labels *labels)
     }
 }
 
+static saew_name key_of(void *member)
+{
+    return (saew_name){json_object_iter_key(member), json_object_iter_key_len(member)};
+}
+
 /* The commonest label that is not `other`, and its count. */
 static size_t commonest(struct labels *labels, json_t *counts, saew_name other, saew_name *label)
 {
     size_t most = 0;
     for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at)) {
-        const saew_name text = {json_object_iter_key(at), json_object_iter_key_len(at)};
+        const saew_name text = key_of(at);
         const size_t count = (size_t)json_integer_value(json_object_iter_value(at));
         if (count > most && !are_same(labels, text, other)) {
             most = count;
@@ -100,13 +105,29 @@ static int choose_from_two(struct labels *labels, saew_name first, saew_name sec
     return code ? code : set_class(labels, !first_is_last, second, error);
 }
 
+/* If the sample has two labels and neither is the positive one, that one is misspelled. */
+static int choose_negative(struct labels *labels, json_t *counts, saew_name negative,
+                           saew_error *error)
+{
+    bool has_positive = false;
+    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
+        has_positive |= is_class(labels, 1, key_of(at));
+    saew_name other = text_of("");
+    if (has_positive || !commonest(labels, counts, negative, &other))
+        return set_class(labels, 0, negative, error);
+    return error_set(
+        error, SAEW_INVALID,
+        "there is no label \"%.*s\" (--positive); the first rows have \"%.*s\" and \"%.*s\"",
+        QUOTED(text_of_json(labels->classes[1])), QUOTED(negative), QUOTED(other));
+}
+
 int labels_choose(struct labels *labels, json_t *counts, size_t total, saew_error *error)
 {
     saew_name first = text_of_json(labels->classes[1]);
     saew_name second = text_of("");
     if (labels_have_classes(labels)) {
         const bool found = !labels->classes[0] && commonest(labels, counts, first, &second);
-        return found ? set_class(labels, 0, second, error) : SAEW_OK;
+        return found ? choose_negative(labels, counts, second, error) : SAEW_OK;
     }
     size_t covered = commonest(labels, counts, second, &first);
     if (!covered)

@@ -1,11 +1,8 @@
 #include "number.h"
 
-#include <math.h>
-#include <stdlib.h>
+#include <float.h>
 
 enum {
-    EXACT_DIGITS = 19,        /* fit in 64 bits */
-    EXACT_POWER_OF_TEN = 22,  /* the last that is a double */
     EXACT_POWER_OF_FIVE = 27, /* the last under 2^63 */
     EXPONENT_CEILING = 100000,
     /* A double printed in full, with no exponent, has at most 1,077 characters. */
@@ -14,11 +11,11 @@ enum {
     GROUP_DIGITS = 3,
 };
 
-static const double powers_of_ten[EXACT_POWER_OF_TEN + 1] = {
+const double powers_of_ten[EXACT_POWER_OF_TEN + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-static const char *scan_digits(const char *at, const char *end, uint64_t *digits)
+static const char *add_digits(const char *at, const char *end, uint64_t *digits)
 {
     uint64_t sum = *digits;
     for (; at < end && is_digit(*at); at++)
@@ -27,7 +24,7 @@ static const char *scan_digits(const char *at, const char *end, uint64_t *digits
     return at;
 }
 
-static const char *scan_exponent(const char *mark, const char *end, int64_t *exponent)
+const char *number_scan_exponent(const char *mark, const char *end, int64_t *exponent)
 {
     const char *at = mark + 1;
     const bool negative = at < end && *at == '-';
@@ -43,20 +40,24 @@ static const char *scan_exponent(const char *mark, const char *end, int64_t *exp
 }
 
 /* digits / 10^places, for the 16 to 19 digits that "%.17g" and the like print. The integer quotient
- * has 63 bits or more, and its last bit records a remainder, so converting it rounds correctly. */
+ * has 62 or 63 bits, and its last bit records a remainder, so converting it rounds correctly. */
 static bool divide_exactly(uint64_t digits, int64_t places, double *value)
 {
 #ifdef __SIZEOF_INT128__
     if (!digits || places < 0 || places > EXACT_POWER_OF_FIVE)
         return false;
-    uint64_t divisor = 1;
-    for (int64_t place = 0; place < places; place++)
-        divisor *= 5;
-    const int shift = 63 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    /* 10^places is 5^places * 2^places, and each half of it is an exact double. */
+    const int64_t half = places / 2;
+    const uint64_t divisor = ((uint64_t)powers_of_ten[half] >> half) *
+                             ((uint64_t)powers_of_ten[places - half] >> (places - half));
+    const int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
     const __uint128_t dividend = (__uint128_t)digits << shift;
     const uint64_t quotient = (uint64_t)(dividend / divisor);
     const bool remainder = (__uint128_t)quotient * divisor != dividend;
-    *value = ldexp((double)(quotient | remainder), -shift - (int)places);
+    const uint64_t scale_bits = (uint64_t)(DBL_MAX_EXP - 1 - shift - places) << (DBL_MANT_DIG - 1);
+    double scale = 0;
+    memcpy(&scale, &scale_bits, sizeof scale);
+    *value = (double)(int64_t)(quotient | remainder) * scale;
     return true;
 #else
     (void)digits, (void)places, (void)value;
@@ -72,19 +73,19 @@ static size_t count_leading_zeros(saew_name number)
     return zeros;
 }
 
-static bool convert_long(saew_name number, uint64_t digits, size_t count, int64_t exponent,
-                         double *value)
+bool number_convert_long(const struct decimal *number, saew_name text, double *size)
 {
-    if (count - count_leading_zeros(number) <= EXACT_DIGITS &&
-        divide_exactly(digits, -exponent, value))
+    const bool fits =
+        number->count <= EXACT_DIGITS || number->count - count_leading_zeros(text) <= EXACT_DIGITS;
+    if (fits && divide_exactly(number->digits, -number->exponent, size))
         return true;
     char copy[NUMBER_LENGTH_LIMIT + 1];
-    if (number.length > NUMBER_LENGTH_LIMIT)
+    if (text.length > NUMBER_LENGTH_LIMIT)
         return false;
-    memcpy(copy, number.text, number.length);
-    copy[number.length] = '\0';
+    memcpy(copy, text.text, text.length);
+    copy[text.length] = '\0';
     /* The programs leave LC_NUMERIC alone, so the decimal mark is a point. */
-    *value = strtod(copy, NULL);
+    *size = strtod(copy, NULL);
     return true;
 }
 
@@ -92,38 +93,17 @@ const char *number_scan(const char *at, const char *end, double *value)
 {
     if (at == end)
         return NULL;
-    const bool negative = *at == '-';
-    at += negative | (*at == '+');
-    const char *start = at;
-    uint64_t digits = 0;
-    int64_t exponent = 0;
-    at = scan_digits(at, end, &digits);
-    size_t count = (size_t)(at - start);
+    struct decimal number = {.negative = *at == '-'};
+    const char *start = at + (number.negative || *at == '+');
+    at = add_digits(start, end, &number.digits);
+    number.count = (size_t)(at - start);
     if (at < end && *at == '.') {
         const char *fraction = at + 1;
-        at = scan_digits(fraction, end, &digits);
-        exponent = fraction - at;
-        count += (size_t)(at - fraction);
+        at = add_digits(fraction, end, &number.digits);
+        number.exponent = fraction - at;
+        number.count += (size_t)(at - fraction);
     }
-    if (!count)
-        return NULL;
-    if (at < end && (*at == 'e' || *at == 'E'))
-        at = scan_exponent(at, end, &exponent);
-
-    /* When both operands are exact doubles, one operation rounds correctly (Clinger, 1990). */
-    double size = (double)(int64_t)digits;
-    if (count > EXACT_DIGITS || digits > (uint64_t)1 << 53 ||
-        llabs(exponent) > EXACT_POWER_OF_TEN) {
-        if (!convert_long(text_between(start, at), digits, count, exponent, &size))
-            return NULL;
-    } else if (exponent < 0) {
-        size /= powers_of_ten[-exponent];
-    } else {
-        size *= powers_of_ten[exponent];
-    }
-    static const double signs[] = {1, -1};
-    *value = size * signs[negative];
-    return at;
+    return number.count ? number_finish(number, start, at, end, value) : NULL;
 }
 
 bool number_parse(saew_name text, double *value)
@@ -149,7 +129,7 @@ static saew_name take_digits(saew_name *text)
 {
     uint64_t unused = 0;
     const char *start = text->text;
-    *text = text_between(scan_digits(start, text_end(*text), &unused), text_end(*text));
+    *text = text_between(add_digits(start, text_end(*text), &unused), text_end(*text));
     return text_between(start, text->text);
 }
 
@@ -202,7 +182,7 @@ static bool take_magnitude(saew_name *text, char mark, double *value)
     if (text->length && (text->text[0] == 'e' || text->text[0] == 'E')) {
         int64_t unused = 0;
         const saew_name exponent =
-            text_between(text->text, scan_exponent(text->text, text_end(*text), &unused));
+            text_between(text->text, number_scan_exponent(text->text, text_end(*text), &unused));
         memcpy(plain.text + plain.length, exponent.text, exponent.length);
         plain.length += exponent.length;
         *text = text_between(text_end(exponent), text_end(*text));

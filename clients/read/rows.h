@@ -10,6 +10,7 @@ enum {
     NAME_LIMIT = 1024, /* the protocol's default */
     /* Bounds a row whose short features each repeat a long namespace or key. */
     NAMES_LIMIT = 64 << 20,
+    SHORT_NAME = 16,
 };
 
 /* What is known of the row being read, beside its entries. */
@@ -59,17 +60,39 @@ bool rows_grow(struct rows *rows);
 
 static inline bool rows_add_index(struct rows *rows, uint64_t index, double value)
 {
+    if (value == 0)
+        return true;
     if (rows->entries == rows->capacity && !rows_grow(rows))
         return false;
-    rows->index[rows->entries] = index;
-    rows->value[rows->entries] = value;
-    rows->entries += value != 0;
+    const size_t entry = rows->entries++;
+    rows->index[entry] = index;
+    rows->value[entry] = value;
     return true;
 }
 
 /* The feature's name is `prefix` followed by `name`. */
 int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double value,
                   saew_error *error);
+
+/* The same for a short name, where SHORT_NAME bytes can be read from the start of both parts. It
+ * returns false, having done nothing, if rows_add_name is needed. */
+static inline bool rows_add_short_name(struct rows *rows, saew_name prefix, saew_name name,
+                                       double value)
+{
+    struct buffer *names = &rows->names;
+    const size_t entry = rows->entries;
+    if (prefix.length > SHORT_NAME || name.length > SHORT_NAME || value == 0 ||
+        entry == rows->capacity || names->capacity - names->length <= 2 * SHORT_NAME)
+        return false;
+    char *at = names->bytes + names->length;
+    names->length += prefix.length + name.length;
+    rows->name[entry].length = prefix.length + name.length;
+    rows->value[entry] = value;
+    rows->entries = entry + 1;
+    memcpy(at, prefix.text, SHORT_NAME);
+    memcpy(at + prefix.length, name.text, SHORT_NAME);
+    return true;
+}
 
 int rows_keep(struct rows *rows, const struct row *row, saew_error *error);
 void rows_drop(struct rows *rows);

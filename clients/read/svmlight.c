@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "format.h"
-#include "number.h"
+#include "scan.h"
 
 enum {
     SAFE_INDEX_DIGITS = 18
@@ -83,12 +83,11 @@ static const char *read_plain_pairs(struct rows *rows, const char *at, const cha
             at++;
         const char *word = at;
         uint64_t index = 0;
-        for (; is_digit(*at); at++)
-            index = index * 10 + (uint64_t)(*at - '0');
+        at = scan_run(at, &index);
         if (*at != ':' || at == word || at - word > SAFE_INDEX_DIGITS)
             return word;
         double value = 0;
-        at = number_scan(at + 1, end, &value);
+        at = scan_number(at + 1, end, &value);
         if (!at || (at != end && !is_blank(*at)) || fabs(value) > VALUE_LIMIT ||
             !rows_add_index(rows, index, value))
             return word;

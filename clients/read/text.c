@@ -46,9 +46,9 @@ bool text_is_ascii(saew_name text)
 {
     uint64_t bits = 0;
     size_t at = 0;
-    for (uint64_t word = 0; at + sizeof word <= text.length; at += sizeof word) {
-        memcpy(&word, text.text + at, sizeof word);
-        bits |= word;
+    for (uint64_t words[4]; at + sizeof words <= text.length; at += sizeof words) {
+        memcpy(words, text.text + at, sizeof words);
+        bits |= words[0] | words[1] | words[2] | words[3];
     }
     for (; at < text.length; at++)
         bits |= (unsigned char)text.text[at];

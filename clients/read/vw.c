@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "format.h"
-#include "number.h"
+#include "scan.h"
 
 enum {
     LABEL_FIELDS = 3
@@ -105,24 +105,36 @@ static int refuse_feature(saew_name rest, saew_error *error)
                      QUOTED(word));
 }
 
+static const char *find_name_end(const char *at, const char *end)
+{
+    for (;; at++) {
+        at = scan_to_delimiter(at);
+        if (at >= end)
+            return end;
+        if (*at == ':' || is_blank(*at))
+            return at;
+    }
+}
+
 static int read_features(struct rows *rows, const struct name_space *space, saew_name section,
                          saew_error *error)
 {
     const char *end = text_end(section);
     for (const char *at = skip_blanks(section.text, end); at < end; at = skip_blanks(at, end)) {
         const char *start = at;
-        while (at < end && *at != ':' && !is_blank(*at))
-            at++;
+        at = find_name_end(at, end);
         const saew_name name = text_between(start, at);
         double value = 1;
         if (at < end && *at == ':') {
-            at = number_scan(at + 1, end, &value);
+            at = scan_number(at + 1, end, &value);
             if (!at || !name.length || (at < end && !is_blank(*at)))
                 return refuse_feature(text_between(start, end), error);
         }
         value *= space->scale;
         if (!(fabs(value) <= VALUE_LIMIT))
             return refuse_large_value(text_between(start, at), error);
+        if (rows_add_short_name(rows, space->prefix, name, value))
+            continue;
         const int code = rows_add_name(rows, space->prefix, name, value, error);
         if (code)
             return code;

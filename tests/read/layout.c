@@ -1,0 +1,115 @@
+/* A later file must be read the way the training file was. */
+#include <stdlib.h>
+
+#include "cases.h"
+
+static const char training[] = "Id,Size,Zip,Town,Day,Sold\n"
+                               "a,10,75001,Paris,13/02/2024,kept\n"
+                               "b,30,2A004,Lyon,15/02/2024,sold\n";
+
+#define FEBRUARY_FIRST "Day:19754 Day.month=February Day.weekday=Thursday"
+
+static const struct file_case later_files[] = {
+    {"a.csv",
+     "SOLD;day;town;extra;zip;size\nSold;01/02/2024;PARIS;7;75001;1,5\n",
+     "1 " FEBRUARY_FIRST " Town=Paris Zip=75001 Size:1.5\n",
+     NULL,
+     {0}},
+    {"a.csv",
+     "Id,Size,Zip,Town,Day\n7,,75001.0,Nice,2024-02-01\n",
+     "0 Size:20 Size=? Zip=75001 Town=Nice " FEBRUARY_FIRST "\n",
+     NULL,
+     {.features_only = true}},
+    {"a.jsonl", "{\"zip\": 75001, \"Id\": 3, \"Sold\": \"kept\"}\n", "0 Zip=75001\n", NULL, {0}},
+    {"a.csv",
+     "Size,Zip,Town,Day,Sold\nbig,1,Lyon,2024-02-01,kept\n",
+     "",
+     "\"big\" is not a number",
+     {0}},
+    {"a.csv", "Size,Zip,Town,Day,Sold\n1,1,Lyon,45323,kept\n", "", "\"45323\" is not a date", {0}},
+    {"a.csv", "Size,Zip,Town,Day,Sold\n1,1,Lyon,2024-02-01,lost\n", "", "is neither", {0}},
+    {"a.csv", "Size,Zip,Day,Sold\n1,1,2024-02-01,kept\n", "", "no column \"Town\"", {0}},
+    {"a.csv", "Size,Zip,Town,Day\n1,1,Lyon,2024-02-01\n", "", "no column \"Sold\"", {0}},
+};
+
+START_TEST(follows_a_layout)
+{
+    struct reader *reader = open_text(
+        "train.csv", training, &(struct reader_options){.ignore = "id", .categorical = "zip"});
+    json_t *layout = reader_layout(reader);
+    reader_close(reader);
+    struct file_case later = later_files[_i];
+    later.options.layout = layout;
+    check_case(&later);
+    json_decref(layout);
+}
+END_TEST
+
+/* What an export of the first release holds. Every later release must read it the same way. */
+static const char stored_layout[] =
+    "{\"negative\": \"kept\", \"positive\": \"sold\", \"dates\": \"dmy\", \"target\": \"Sold\", "
+    "\"columns\": [{\"name\": \"Id\", \"type\": \"ignored\"}, "
+    "{\"name\": \"Size\", \"type\": \"number\", \"fill\": 20.0}, "
+    "{\"name\": \"Zip\", \"type\": \"category\", \"values\": [\"2A004\"]}, "
+    "{\"name\": \"Town\", \"type\": \"category\", \"values\": [\"Paris\", \"Lyon\"]}, "
+    "{\"name\": \"Day\", \"type\": \"date\", \"fill\": 19767.0}]}";
+
+START_TEST(follows_a_stored_layout)
+{
+    json_t *layout = json_loads(stored_layout, 0, NULL);
+    for (int place = 0; place < COUNT(later_files); place++) {
+        struct file_case later = later_files[place];
+        later.options.layout = layout;
+        check_case(&later);
+    }
+    json_decref(layout);
+}
+END_TEST
+
+START_TEST(refuses_a_damaged_layout)
+{
+    json_t *layout = json_loads("{\"columns\": [{\"name\": \"a\", \"type\": 3}]}", 0, NULL);
+    check_case(&(struct file_case){"a.csv", "a,y\n1,2\n", "", "damaged", {.layout = layout}});
+    json_decref(layout);
+}
+END_TEST
+
+START_TEST(follows_the_names_of_the_weights)
+{
+    const saew_name names[] = {
+        {"Size", 4}, {"Zip=75001", 9}, {"Town=Paris", 10}, {"Day.hour=3", 10}};
+    const saew_vector known = {.size = COUNT(names), .name = names};
+    const struct reader_options options = {.known = &known, .features_only = true};
+    check_case(&(struct file_case){"a.csv", "zip,TOWN,size,day\n75001,paris,2,2024-02-01\n",
+                                   "0 Zip=75001 Town=Paris Size:2 " FEBRUARY_FIRST "\n", NULL,
+                                   options});
+    check_case(&(struct file_case){"a.csv", "zip,town,day\n1,x,2024-02-01\n", "",
+                                   "no column \"Size\"", options});
+    check_case(&(struct file_case){"a.csv", "zip,town,size,day\n1,x,big,2024-02-01\n", "",
+                                   "\"big\" is not a number", options});
+}
+END_TEST
+
+START_TEST(follows_another_file)
+{
+    const char *path = write_file("a.csv", training, strlen(training));
+    struct reader *reader = NULL;
+    const struct reader_options options = {
+        .like = path, .features_only = true, .ignore = "Zip,Day"};
+    ck_assert_int_eq(reader_open(&reader, path, &options, NULL), SAEW_OK);
+    char *rows = describe_rows(reader, NULL);
+    ck_assert_str_eq(rows, "0 Id=a Size:10 Town=Paris\n0 Id=b Size:30 Town=Lyon\n");
+    free(rows);
+    reader_close(reader);
+}
+END_TEST
+
+void add_layout_tests(Suite *suite)
+{
+    TCase *group = add_group(suite, "layout");
+    tcase_add_loop_test(group, follows_a_layout, 0, COUNT(later_files));
+    tcase_add_test(group, follows_a_stored_layout);
+    tcase_add_test(group, refuses_a_damaged_layout);
+    tcase_add_test(group, follows_the_names_of_the_weights);
+    tcase_add_test(group, follows_another_file);
+}

@@ -1,0 +1,153 @@
+/* Numbers and dates. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cases.h"
+#include "clients/read/date.h"
+#include "clients/read/scan.h"
+#include "tests/support/random.h"
+
+enum {
+    TEXT_SIZE = 128
+};
+
+/* `text` is padded with zeros. Check's assertions are too slow to make one for each number. */
+static void check_rounding(const char *text)
+{
+    const char *end = text + strlen(text);
+    const double expected = strtod(text, NULL);
+    double bounded = NAN;
+    double padded = NAN;
+    if (number_scan(text, end, &bounded) != end || scan_number(text, end, &padded) != end ||
+        bounded != expected || padded != expected)
+        ck_abort_msg("%s gave %a and %a, not %a", text, bounded, padded, expected);
+}
+
+START_TEST(rounds_printed_numbers_as_strtod_does)
+{
+    uint64_t seed = 1;
+    for (int round = 0; round < 100000; round++) {
+        char text[TEXT_SIZE] = {0};
+        const double value = random_normal(&seed) * pow(10, (double)random_below(&seed, 50) - 30);
+        const int digits = 1 + (int)random_below(&seed, 21);
+        snprintf(text, sizeof text, round % 2 ? "%.*g" : "%+.*f", digits, value);
+        check_rounding(text);
+    }
+}
+END_TEST
+
+START_TEST(rounds_ties_and_their_neighbours)
+{
+    uint64_t seed = 2;
+    for (int round = 0; round < 30000; round++) {
+        /* From 2^52 the doubles are whole numbers, so N.5 is halfway between two. */
+        const unsigned long long whole = (1ULL << 52) + random_below(&seed, 1ULL << 52);
+        static const char *const fractions[] = {"5", "499", "501", "500", "5000000000000001"};
+        char text[TEXT_SIZE] = {0};
+        snprintf(text, sizeof text, "%llu.%s", whole, fractions[round % COUNT(fractions)]);
+        check_rounding(text);
+    }
+    static const char edges[][TEXT_SIZE] = {"0",
+                                            "5.",
+                                            ".5",
+                                            "1e-400",
+                                            "4.9e-324",
+                                            "1E+22",
+                                            "1e23",
+                                            "9007199254740993",
+                                            "18446744073709551616",
+                                            "0.000000000000000000000000000000",
+                                            "9999999999999999999",
+                                            "1e-27"};
+    for (int place = 0; place < COUNT(edges); place++)
+        check_rounding(edges[place]);
+}
+END_TEST
+
+START_TEST(refuses_what_is_not_a_number)
+{
+    static const char *const texts[] = {"",    "-",     ".",    "e5",  "1e",
+                                        "--1", "1.2.3", "0x10", "nan", "inf"};
+    double value = 0;
+    for (int place = 0; place < COUNT(texts); place++)
+        ck_assert_msg(!number_parse(text_of(texts[place]), &value), "%s", texts[place]);
+}
+END_TEST
+
+static const struct {
+    const char *text;
+    char mark;
+    double value; /* NAN if it is not a number */
+} quantities[] = {
+    {"1,234,567.5", '.', 1234567.5},
+    {"12,34,567", '.', 1234567},
+    {"1'234.5", '.', 1234.5},
+    {"1.234.567,5", ',', 1234567.5},
+    {"1,5E-3", ',', 0.0015},
+    {"−2", '.', -2},
+    {"($1,200)", '.', -1200},
+    {"12,50 €", ',', 12.5},
+    {"1,23", '.', NAN},
+    {"0,123", '.', NAN},
+    {"1234,567", '.', NAN},
+    {"1 2", '.', NAN},
+    {"1-2", '.', NAN},
+    {"(5", '.', NAN},
+};
+
+START_TEST(reads_typed_numbers)
+{
+    struct quantity quantity;
+    const bool valid = quantity_parse(text_of(quantities[_i].text), quantities[_i].mark, &quantity);
+    ck_assert_int_eq(valid, !isnan(quantities[_i].value));
+    ck_assert(!valid || quantity.value == quantities[_i].value);
+}
+END_TEST
+
+static const struct {
+    const char *text;
+    double days; /* NAN if it is not a date */
+} dates[] = {
+    {"2024-01-31", 19753},
+    {"2024/1/31", 19753},
+    {"31.01.2024", 19753},
+    {"31/1/24", 19753},
+    {"31 Jan 2024", 19753},
+    {"31-JAN-24", 19753},
+    {"January 31st, 2024", 19753},
+    {"Wed, 31 Jan 2024 06:00:00 GMT", 19753.25},
+    {"2024-01-31 6:00 PM", 19753.75},
+    {"2024-01-31T07:00:00.000+01:00", 19753.25},
+    {"2024-01-31 12:00 am", 19753},
+    {"2024-02", 19754},
+    {"Feb 2024", 19754},
+    {"1969-12-31", -1},
+    {"18:00", 0.75},
+    {"2023-02-29", NAN},
+    {"2024-13-01", NAN},
+    {"1.2.10", NAN},
+    {"10.0.0.1", NAN},
+    {"May", NAN},
+    {"2024-01-31 25:00", NAN},
+    {"555-12-3456", NAN},
+};
+
+START_TEST(reads_dates)
+{
+    struct date date;
+    const bool valid = date_parse(text_of(dates[_i].text), true, &date);
+    ck_assert_int_eq(valid, !isnan(dates[_i].days));
+    ck_assert(!valid || date.days == dates[_i].days);
+}
+END_TEST
+
+void add_value_tests(Suite *suite)
+{
+    TCase *group = add_group(suite, "values");
+    tcase_add_test(group, rounds_printed_numbers_as_strtod_does);
+    tcase_add_test(group, rounds_ties_and_their_neighbours);
+    tcase_add_test(group, refuses_what_is_not_a_number);
+    tcase_add_loop_test(group, reads_typed_numbers, 0, COUNT(quantities));
+    tcase_add_loop_test(group, reads_dates, 0, COUNT(dates));
+}
