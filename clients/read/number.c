@@ -44,7 +44,7 @@ const char *number_scan_exponent(const char *mark, const char *end, int64_t *exp
 static bool divide_exactly(uint64_t digits, int64_t places, double *value)
 {
 #ifdef __SIZEOF_INT128__
-    if (!digits || places < 0 || places > EXACT_POWER_OF_FIVE)
+    if (!digits || places < 1 || places > EXACT_POWER_OF_FIVE)
         return false;
     /* 10^places is 5^places * 2^places, and each half of it is an exact double. */
     const int64_t half = places / 2;

@@ -115,12 +115,15 @@ static int open_one(struct reader **opened, const char *path, const struct reade
     reader->options = *options;
     reader->input.descriptor = -1;
     reader->name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
-    const int code = reader->name ? start(reader, path, error) : error_no_memory(error);
-    if (code)
+    /* Bad rows of the sample leave their messages in `cause`, even if the file opens. */
+    saew_error cause;
+    const int code = reader->name ? start(reader, path, &cause) : error_no_memory(&cause);
+    if (code) {
         reader_close(reader);
-    else
-        *opened = reader;
-    return code;
+        return error_set(error, code, "%s", cause.message);
+    }
+    *opened = reader;
+    return SAEW_OK;
 }
 
 /* The layout of the training file that `like` names. */
