@@ -10,7 +10,7 @@
 enum {
     /* Spellings are remembered for this many categories, so that memory stays bounded. */
     COLUMN_SPELLINGS = 256,
-    TABLE_SPELLINGS = 100000,
+    SHEET_SPELLINGS = 100000,
     COUNTED_WORDS = 16,
     PRINTED_NUMBER = 32,
 };
@@ -102,28 +102,28 @@ static int observe_quantity(struct column *column, const struct readings *readin
     return column->unit ? SAEW_OK : error_no_memory(error);
 }
 
-static saew_name spell(struct table *table, const struct column *column, saew_name text)
+static saew_name spell(struct sheet *sheet, const struct column *column, saew_name text)
 {
-    const saew_name key = text_fold(text, &table->scratch[0]);
+    const saew_name key = text_fold(text, &sheet->scratch[0]);
     const json_t *spelling = json_object_getn(column->spellings, key.text, key.length);
     return spelling ? text_of_json(spelling) : (saew_name){0};
 }
 
-int cell_add_spelling(struct table *table, struct column *column, saew_name text, saew_error *error)
+int cell_add_spelling(struct sheet *sheet, struct column *column, saew_name text, saew_error *error)
 {
-    if (spell(table, column, text).text)
+    if (spell(sheet, column, text).text)
         return SAEW_OK;
-    const saew_name key = text_fold(text, &table->scratch[0]);
+    const saew_name key = text_fold(text, &sheet->scratch[0]);
     if (!column->spellings)
         column->spellings = json_object();
-    table->spellings++;
+    sheet->spellings++;
     if (json_object_setn_new_nocheck(column->spellings, key.text, key.length, json_of_text(text)))
         return error_no_memory(error);
     return SAEW_OK;
 }
 
 /* A category as it is first spelled in its column. pandas writes the code 12 as 12.0. */
-static int name_category(struct table *table, struct column *column, saew_name *text,
+static int name_category(struct sheet *sheet, struct column *column, saew_name *text,
                          saew_error *error)
 {
     saew_name whole = *text;
@@ -131,15 +131,15 @@ static int name_category(struct table *table, struct column *column, saew_name *
         *text = whole;
     if (text->length > NAME_LIMIT || text_is_digits(*text))
         return SAEW_OK;
-    const saew_name known = spell(table, column, *text);
-    *text = known.text ? known : text_compose(*text, &table->scratch[1]);
+    const saew_name known = spell(sheet, column, *text);
+    *text = known.text ? known : text_compose(*text, &sheet->scratch[1]);
     if (known.text || json_object_size(column->spellings) >= COLUMN_SPELLINGS ||
-        table->spellings >= TABLE_SPELLINGS)
+        sheet->spellings >= SHEET_SPELLINGS)
         return SAEW_OK;
-    return cell_add_spelling(table, column, *text, error);
+    return cell_add_spelling(sheet, column, *text, error);
 }
 
-int cell_observe(struct table *table, struct column *column, struct cell cell, saew_error *error)
+int cell_observe(struct sheet *sheet, struct column *column, struct cell cell, saew_error *error)
 {
     struct evidence *evidence = &column->evidence;
     struct readings readings = {.is_quantity = {true, true},
@@ -157,7 +157,7 @@ int cell_observe(struct table *table, struct column *column, struct cell cell, s
         return SAEW_OK;
     }
     evidence->words++;
-    const int code = name_category(table, column, &cell.text, error);
+    const int code = name_category(sheet, column, &cell.text, error);
     return code ? code : count_word(evidence, cell.text, error);
 }
 
@@ -185,11 +185,11 @@ static int check_unit(const struct column *column, saew_name text, const struct 
     return refuse_stray(column, text, expected, error);
 }
 
-static int read_quantity(struct table *table, saew_name text, struct quantity *quantity,
+static int read_quantity(struct sheet *sheet, saew_name text, struct quantity *quantity,
                          bool *valid, saew_error *error)
 {
-    if (table->decimal != WAY_UNKNOWN) {
-        *valid = quantity_parse(text, decimal_marks[table->decimal], quantity);
+    if (sheet->decimal != WAY_UNKNOWN) {
+        *valid = quantity_parse(text, decimal_marks[sheet->decimal], quantity);
         return SAEW_OK;
     }
     struct readings readings;
@@ -197,9 +197,9 @@ static int read_quantity(struct table *table, saew_name text, struct quantity *q
     const enum way way = readings.is_quantity[WAY_FIRST] ? WAY_FIRST : WAY_SECOND;
     *quantity = readings.quantity[way];
     if (readings.is_quantity[0] != readings.is_quantity[1])
-        table->decimal = way;
+        sheet->decimal = way;
     else if (*valid && readings.quantity[0].value != readings.quantity[1].value &&
-             !(table->points_are_plain && text_has(text, '.')))
+             !(sheet->points_are_plain && text_has(text, '.')))
         return error_set(
             error, SAEW_INVALID,
             "\"%.*s\" could be %.15g or %.15g; give --decimal point or --decimal comma",
@@ -207,18 +207,18 @@ static int read_quantity(struct table *table, saew_name text, struct quantity *q
     return SAEW_OK;
 }
 
-static int read_number(struct table *table, const struct column *column, struct cell cell,
+static int read_number(struct sheet *sheet, const struct column *column, struct cell cell,
                        double *value, saew_error *error)
 {
     *value = cell.number;
     if (!cell.is_number) {
         struct quantity quantity;
         bool valid = false;
-        int code = read_quantity(table, cell.text, &quantity, &valid, error);
+        int code = read_quantity(sheet, cell.text, &quantity, &valid, error);
         if (!code && !valid && cell_kind(cell.text) == KIND_NUMBER)
             return error_set(error, SAEW_MALFORMED,
                              "\"%.*s\" is not a number with a decimal %s, as the others are",
-                             QUOTED(cell.text), table->decimal == WAY_FIRST ? "point" : "comma");
+                             QUOTED(cell.text), sheet->decimal == WAY_FIRST ? "point" : "comma");
         if (!code)
             code = valid ? check_unit(column, cell.text, &quantity, error)
                          : refuse_stray(column, cell.text, "a number", error);
@@ -229,14 +229,14 @@ static int read_number(struct table *table, const struct column *column, struct 
     return fabs(*value) > VALUE_LIMIT ? refuse_large_value(cell.text, error) : SAEW_OK;
 }
 
-static int read_date(struct table *table, const struct column *column, saew_name text,
+static int read_date(struct sheet *sheet, const struct column *column, saew_name text,
                      struct date *date, saew_error *error)
 {
-    if (table->dates != WAY_UNKNOWN) {
-        if (date_parse(text, table->dates == WAY_FIRST, date))
+    if (sheet->dates != WAY_UNKNOWN) {
+        if (date_parse(text, sheet->dates == WAY_FIRST, date))
             return SAEW_OK;
         return refuse_stray(column, text,
-                            table->dates == WAY_FIRST ? "a date with the day first"
+                            sheet->dates == WAY_FIRST ? "a date with the day first"
                                                       : "a date with the month first",
                             error);
     }
@@ -246,7 +246,7 @@ static int read_date(struct table *table, const struct column *column, saew_name
     const enum way way = readings.is_date[WAY_FIRST] ? WAY_FIRST : WAY_SECOND;
     *date = readings.date[way];
     if (readings.is_date[0] != readings.is_date[1])
-        table->dates = way;
+        sheet->dates = way;
     else if (readings.date[0].days != readings.date[1].days)
         return error_set(error, SAEW_INVALID,
                          "\"%.*s\" could have the day or the month first; give --dates dmy or "
@@ -255,31 +255,31 @@ static int read_date(struct table *table, const struct column *column, saew_name
     return SAEW_OK;
 }
 
-static int add_value(struct table *table, const struct column *column, double value,
+static int add_value(struct sheet *sheet, const struct column *column, double value,
                      saew_error *error)
 {
-    return rows_add_name(&table->reader->rows, text_of_json(column->name), text_of(""), value,
+    return rows_add_name(&sheet->reader->rows, text_of_json(column->name), text_of(""), value,
                          error);
 }
 
 /* The feature "COLUMN[SUFFIX]=VALUE". */
-static int add_indicator(struct table *table, const struct column *column, const char *suffix,
+static int add_indicator(struct sheet *sheet, const struct column *column, const char *suffix,
                          saew_name value, saew_error *error)
 {
-    struct buffer *prefix = &table->scratch[2];
+    struct buffer *prefix = &sheet->scratch[2];
     prefix->length = 0;
     buffer_append(prefix, text_of_json(column->name));
     buffer_append(prefix, text_of(suffix));
     buffer_append(prefix, text_of("="));
-    return rows_add_name(&table->reader->rows, buffer_text(prefix), value, 1, error);
+    return rows_add_name(&sheet->reader->rows, buffer_text(prefix), value, 1, error);
 }
 
 /* Midnight has no feature, so that a day reads the same with and without "00:00:00". */
-static int add_date(struct table *table, const struct column *column, saew_name text,
+static int add_date(struct sheet *sheet, const struct column *column, saew_name text,
                     saew_error *error)
 {
     struct date date = {0};
-    int code = read_date(table, column, text, &date, error);
+    int code = read_date(sheet, column, text, &date, error);
     if (code)
         return code;
     char hour[PRINTED_NUMBER];
@@ -287,29 +287,29 @@ static int add_date(struct table *table, const struct column *column, saew_name 
     const char *const values[CALENDAR_PARTS] = {date.has_day ? month_names[date.month] : NULL,
                                                 date.has_day ? weekday_names[date.weekday] : NULL,
                                                 date.hour ? hour : NULL};
-    code = add_value(table, column, date.days, error);
+    code = add_value(sheet, column, date.days, error);
     for (int part = 0; part < CALENDAR_PARTS && !code; part++)
         if (values[part])
             code =
-                add_indicator(table, column, calendar_suffixes[part], text_of(values[part]), error);
+                add_indicator(sheet, column, calendar_suffixes[part], text_of(values[part]), error);
     return code;
 }
 
 /* Zero would put the row far from the others, so a missing number takes a typical value. The
  * indicator lets the model learn how such rows differ. */
-static int add_missing(struct table *table, const struct column *column, saew_error *error)
+static int add_missing(struct sheet *sheet, const struct column *column, saew_error *error)
 {
     const bool is_filled = column->kind == KIND_NUMBER || column->kind == KIND_DATE;
-    if ((is_filled || column->numeric) && !table->noted_missing) {
-        table->noted_missing = true;
-        reader_note(table->reader,
+    if ((is_filled || column->numeric) && !sheet->noted_missing) {
+        sheet->noted_missing = true;
+        reader_note(sheet->reader,
                     "line %" PRIu64 ": \"%.*s\" is missing; such a cell is read as the mean of the "
                     "%s first rows (%g), and sets the feature COLUMN=" MISSING_VALUE,
-                    table->reader->row.line, QUOTED(text_of_json(column->name)),
+                    sheet->reader->row.line, QUOTED(text_of_json(column->name)),
                     column->inherited ? "training file's" : "file's", column->fill);
     }
-    const int code = is_filled ? add_value(table, column, column->fill, error) : SAEW_OK;
-    return code ? code : add_indicator(table, column, "", text_of(MISSING_VALUE), error);
+    const int code = is_filled ? add_value(sheet, column, column->fill, error) : SAEW_OK;
+    return code ? code : add_indicator(sheet, column, "", text_of(MISSING_VALUE), error);
 }
 
 /* A column that the sample left empty takes the kind of its first value. */
@@ -328,7 +328,7 @@ static int guess_kind(struct column *column, struct cell cell, saew_error *error
     return SAEW_OK;
 }
 
-static int read_feature(struct table *table, struct column *column, struct cell cell,
+static int read_feature(struct sheet *sheet, struct column *column, struct cell cell,
                         saew_error *error)
 {
     int code =
@@ -336,24 +336,24 @@ static int read_feature(struct table *table, struct column *column, struct cell 
     if (code)
         return code;
     if (column->kind == KIND_DATE)
-        return add_date(table, column, cell.text, error);
+        return add_date(sheet, column, cell.text, error);
     if (column->kind == KIND_CATEGORY) {
-        code = name_category(table, column, &cell.text, error);
-        return code ? code : add_indicator(table, column, "", cell.text, error);
+        code = name_category(sheet, column, &cell.text, error);
+        return code ? code : add_indicator(sheet, column, "", cell.text, error);
     }
     double value = 0;
-    code = read_number(table, column, cell, &value, error);
-    return code ? code : add_value(table, column, value, error);
+    code = read_number(sheet, column, cell, &value, error);
+    return code ? code : add_value(sheet, column, value, error);
 }
 
-static int read_present(struct table *table, struct column *column, struct cell cell,
+static int read_present(struct sheet *sheet, struct column *column, struct cell cell,
                         saew_error *error)
 {
-    struct reader *reader = table->reader;
+    struct reader *reader = sheet->reader;
     if (column->role == ROLE_FEATURE)
-        return read_feature(table, column, cell, error);
+        return read_feature(sheet, column, cell, error);
     if (column->role == ROLE_TASK) {
-        const int code = name_category(table, column, &cell.text, error);
+        const int code = name_category(sheet, column, &cell.text, error);
         buffer_append(&reader->rows.tasks, cell.text);
         return code;
     }
@@ -361,7 +361,7 @@ static int read_present(struct table *table, struct column *column, struct cell 
         return error_set(error, SAEW_MALFORMED, "a list of labels is not supported");
     double value = 0;
     const bool is_class = column->role == ROLE_TARGET && labels_have_classes(&reader->labels);
-    const int code = is_class ? SAEW_OK : read_number(table, column, cell, &value, error);
+    const int code = is_class ? SAEW_OK : read_number(sheet, column, cell, &value, error);
     if (code)
         return code;
     return column->role == ROLE_TARGET ? reader_set_label(reader, cell.text, value, error)
@@ -378,17 +378,17 @@ static saew_name print_number(double number, char printed[PRINTED_NUMBER])
     return text_of(printed);
 }
 
-int cell_read(struct table *table, struct column *column, struct cell cell, saew_error *error)
+int cell_read(struct sheet *sheet, struct column *column, struct cell cell, saew_error *error)
 {
     char printed[PRINTED_NUMBER];
     if (cell.is_number && column->role == ROLE_FEATURE && column->kind == KIND_NUMBER &&
         fabs(cell.number) <= VALUE_LIMIT)
-        return add_value(table, column, cell.number, error);
+        return add_value(sheet, column, cell.number, error);
     if (cell.is_number && !cell.text.length)
         cell.text = print_number(cell.number, printed);
     if (!is_missing(cell.text, column->kind))
-        return read_present(table, column, cell, error);
+        return read_present(sheet, column, cell, error);
     if (column->role == ROLE_WEIGHT)
         return error_set(error, SAEW_MALFORMED, "the weight is missing");
-    return column->role == ROLE_FEATURE ? add_missing(table, column, error) : SAEW_OK;
+    return column->role == ROLE_FEATURE ? add_missing(sheet, column, error) : SAEW_OK;
 }

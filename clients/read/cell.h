@@ -2,7 +2,7 @@
 #ifndef READ_CELL_H
 #define READ_CELL_H
 
-#include "table.h"
+#include "sheet.h"
 
 /* What follows a date column's name in its calendar features, before the "=". */
 enum {
@@ -17,13 +17,13 @@ extern const char *const calendar_suffixes[CALENDAR_PARTS];
 enum kind cell_kind(saew_name text);
 
 /* Adds the cell to the column's evidence. */
-int cell_observe(struct table *table, struct column *column, struct cell cell, saew_error *error);
+int cell_observe(struct sheet *sheet, struct column *column, struct cell cell, saew_error *error);
 
 /* Puts the cell into the row being read, as its column's role and kind say. */
-int cell_read(struct table *table, struct column *column, struct cell cell, saew_error *error);
+int cell_read(struct sheet *sheet, struct column *column, struct cell cell, saew_error *error);
 
 /* Makes `text` the column's spelling of that category, unless it has one. */
-int cell_add_spelling(struct table *table, struct column *column, saew_name text,
+int cell_add_spelling(struct sheet *sheet, struct column *column, saew_name text,
                       saew_error *error);
 
 #endif

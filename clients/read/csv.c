@@ -1,11 +1,11 @@
-/* CSV: from records to the table's cells. */
+/* CSV: from records to the sheet's cells. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "record.h"
 #include "shape.h"
-#include "table.h"
+#include "sheet.h"
 
 struct csv {
     struct shape shape;
@@ -48,10 +48,10 @@ static int add_column(struct reader *reader, const struct csv *csv, size_t place
         name = text_of(number);
     }
     struct column *column = NULL;
-    const int code = table_column(reader->table, name, &column, error);
+    const int code = sheet_column(reader->sheet, name, &column, error);
     if (code)
         return code;
-    if (reader->table->count == place)
+    if (reader->sheet->count == place)
         return error_set(error, SAEW_INVALID,
                          "two columns are called \"%.*s\"; rename one, or give --header-line if "
                          "this is not the header",
@@ -91,17 +91,17 @@ static int open_csv(struct reader *reader, saew_error *error)
     if (!csv)
         return error_no_memory(error);
     reader->input.wanted_lines = 2;
-    int code = table_new(reader, false, error);
+    int code = sheet_new(reader, false, error);
     if (!code)
         code = shape_find(reader, &csv->shape, error);
     if (code)
         return code;
     /* Where semicolons separate, a point may well group the thousands. */
-    reader->table->points_are_plain = csv->shape.separator != ';';
+    reader->sheet->points_are_plain = csv->shape.separator != ';';
     record_init(&csv->record, csv->shape.separator);
     record_init(&csv->header, csv->shape.separator);
     code = read_header(reader, csv, error);
-    return code ? code : table_settle(reader->table, error);
+    return code ? code : sheet_settle(reader->sheet, error);
 }
 
 /* Files joined end to end repeat their header. */
@@ -141,7 +141,7 @@ static int refuse_totals(struct reader *reader, const struct csv *csv, saew_erro
 static int read_csv_row(struct reader *reader, saew_error *error)
 {
     struct csv *csv = reader->state;
-    struct table *table = reader->table;
+    struct sheet *sheet = reader->sheet;
     const struct record *record = &csv->record;
     int code =
         skip_lines(&reader->input, csv->shape.first_line - (csv->shape.first_line > 0), error);
@@ -157,7 +157,7 @@ static int read_csv_row(struct reader *reader, saew_error *error)
                          "columns; check its quotes, or give --separator or --header-line",
                          QUOTED(record_field(record, 0)), record->count, csv->named);
     for (size_t place = 0; place < csv->named && !code; place++)
-        code = table_cell(table, table->columns[place],
+        code = sheet_cell(sheet, sheet->columns[place],
                           (struct cell){.text = record_field(record, place)}, error);
     return code;
 }

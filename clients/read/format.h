@@ -33,7 +33,7 @@ struct reader {
     void *state;
     struct input input;
     struct labels labels;
-    struct table *table; /* of CSV and JSON Lines */
+    struct sheet *sheet; /* of CSV and JSON Lines */
     struct rows rows;
     struct row row;
     struct reader_counts counts;

@@ -1,5 +1,5 @@
 /* From what the sample showed to what each column holds. */
-#include "table.h"
+#include "sheet.h"
 
 /* Numbers with one unit are quantities. With several units that touch the digits, as in "4A" and
  * "12B", they are codes. */
@@ -45,41 +45,41 @@ static enum way settle_way(enum way chosen, const uint64_t votes[2], const json_
     return way_named(text_of_json(kept), names);
 }
 
-static void settle_ways(struct table *table)
+static void settle_ways(struct sheet *sheet)
 {
     uint64_t number_votes[2] = {0};
     uint64_t date_votes[2] = {0};
-    for (size_t place = 0; place < table->count; place++) {
-        const struct column *column = table->columns[place];
+    for (size_t place = 0; place < sheet->count; place++) {
+        const struct column *column = sheet->columns[place];
         for (int way = 0; way < 2 && column->role != ROLE_IGNORED; way++) {
             number_votes[way] +=
                 column->kind == KIND_NUMBER ? column->evidence.number_votes[way] : 0;
             date_votes[way] += column->kind == KIND_DATE ? column->evidence.date_votes[way] : 0;
         }
     }
-    const json_t *layout = table->reader->options.layout;
-    table->decimal =
-        settle_way(table->decimal, number_votes, json_object_get(layout, "decimal"), decimal_names);
-    table->dates =
-        settle_way(table->dates, date_votes, json_object_get(layout, "dates"), date_order_names);
+    const json_t *layout = sheet->reader->options.layout;
+    sheet->decimal =
+        settle_way(sheet->decimal, number_votes, json_object_get(layout, "decimal"), decimal_names);
+    sheet->dates =
+        settle_way(sheet->dates, date_votes, json_object_get(layout, "dates"), date_order_names);
 }
 
-static void settle_fill(const struct table *table, struct column *column)
+static void settle_fill(const struct sheet *sheet, struct column *column)
 {
     const struct evidence *evidence = &column->evidence;
     const uint32_t numbers = evidence->numbers + evidence->quantities;
     if (column->inherited)
         return;
     if (column->kind == KIND_NUMBER && numbers)
-        column->fill = evidence->sums[table->decimal == WAY_SECOND] / numbers;
+        column->fill = evidence->sums[sheet->decimal == WAY_SECOND] / numbers;
     if (column->kind == KIND_DATE && evidence->dates)
-        column->fill = evidence->day_sums[table->dates == WAY_SECOND] / evidence->dates;
+        column->fill = evidence->day_sums[sheet->dates == WAY_SECOND] / evidence->dates;
 }
 
-static int settle_labels(struct table *table, saew_error *error)
+static int settle_labels(struct sheet *sheet, saew_error *error)
 {
-    const struct column *target = table->target;
-    struct labels *labels = &table->reader->labels;
+    const struct column *target = sheet->target;
+    struct labels *labels = &sheet->reader->labels;
     const saew_name name = text_of_json(target->name);
     if (target->kind == KIND_DATE)
         return error_set(error, SAEW_INVALID,
@@ -88,7 +88,7 @@ static int settle_labels(struct table *table, saew_error *error)
     if (target->kind != KIND_CATEGORY)
         return SAEW_OK;
     const bool chosen = labels_have_classes(labels);
-    if (!chosen && json_object_get(table->reader->options.layout, "target"))
+    if (!chosen && json_object_get(sheet->reader->options.layout, "target"))
         return error_set(error, SAEW_INVALID,
                          "\"%.*s\" holds words, but the training file's labels were numbers",
                          QUOTED(name));
@@ -97,18 +97,18 @@ static int settle_labels(struct table *table, saew_error *error)
     if (code)
         return error_wrap(error, code, "column \"%.*s\"", QUOTED(name));
     if (!chosen && labels->classes[0] && labels->classes[1])
-        reader_note(table->reader, "\"%.*s\" is 1 and \"%.*s\" is 0; --positive chooses otherwise",
+        reader_note(sheet->reader, "\"%.*s\" is 1 and \"%.*s\" is 0; --positive chooses otherwise",
                     QUOTED(text_of_json(labels->classes[1])),
                     QUOTED(text_of_json(labels->classes[0])));
     return SAEW_OK;
 }
 
-int table_infer_kinds(struct table *table, saew_error *error)
+int sheet_infer_kinds(struct sheet *sheet, saew_error *error)
 {
-    for (size_t place = 0; place < table->count; place++)
-        settle_kind(table->columns[place]);
-    settle_ways(table);
-    for (size_t place = 0; place < table->count; place++)
-        settle_fill(table, table->columns[place]);
-    return table->target ? settle_labels(table, error) : SAEW_OK;
+    for (size_t place = 0; place < sheet->count; place++)
+        settle_kind(sheet->columns[place]);
+    settle_ways(sheet);
+    for (size_t place = 0; place < sheet->count; place++)
+        settle_fill(sheet, sheet->columns[place]);
+    return sheet->target ? settle_labels(sheet, error) : SAEW_OK;
 }

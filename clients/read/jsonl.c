@@ -1,8 +1,8 @@
-/* JSON Lines: one object a line, flattened into the table's cells. */
+/* JSON Lines: one object a line, flattened into the sheet's cells. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "table.h"
+#include "sheet.h"
 
 enum {
     NESTING_LIMIT = 16
@@ -35,11 +35,11 @@ static void close_jsonl(void *state)
 static int open_jsonl(struct reader *reader, saew_error *error)
 {
     reader->state = calloc(1, sizeof(struct jsonl));
-    const int code = reader->state ? table_new(reader, true, error) : error_no_memory(error);
-    return code ? code : table_settle(reader->table, error);
+    const int code = reader->state ? sheet_new(reader, true, error) : error_no_memory(error);
+    return code ? code : sheet_settle(reader->sheet, error);
 }
 
-static int read_scalar(struct table *table, saew_name path, const json_t *value, saew_error *error)
+static int read_scalar(struct sheet *sheet, saew_name path, const json_t *value, saew_error *error)
 {
     char digits[32];
     struct cell cell = {text_trim(text_of_json(value)), json_is_number(value),
@@ -52,8 +52,8 @@ static int read_scalar(struct table *table, saew_name path, const json_t *value,
         cell.text = text_of(digits);
     }
     struct column *column = NULL;
-    const int code = table_column(table, path, &column, error);
-    return code ? code : table_cell(table, column, cell, error);
+    const int code = sheet_column(sheet, path, &column, error);
+    return code ? code : sheet_cell(sheet, column, cell, error);
 }
 
 /* The level's next value, with its path set; NULL after the last. The strings of a list all keep
@@ -96,7 +96,7 @@ static int read_object(struct reader *reader, json_t *object, saew_error *error)
         else if (!path->length)
             code = error_set(error, SAEW_MALFORMED, "a key is empty; give it a name");
         else if (!json_is_object(value) && !json_is_array(value))
-            code = read_scalar(reader->table, buffer_text(path), value, error);
+            code = read_scalar(reader->sheet, buffer_text(path), value, error);
         else if (depth == NESTING_LIMIT)
             code =
                 error_set(error, SAEW_MALFORMED, "\"%.*s\" is nested past the limit of %d levels",

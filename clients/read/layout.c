@@ -1,4 +1,4 @@
-/* A hint is one of a layout's columns, or what the model's feature names tell of one. The table
+/* A hint is one of a layout's columns, or what the model's feature names tell of one. The sheet
  * finds each under its name in "exact", and under its folded name in "folded". */
 #include "layout.h"
 
@@ -53,28 +53,28 @@ int layout_check(const json_t *layout, saew_error *error)
     return SAEW_OK;
 }
 
-static json_t *find_hint(const struct table *table, const char *index, saew_name name)
+static json_t *find_hint(const struct sheet *sheet, const char *index, saew_name name)
 {
-    return json_object_getn(json_object_get(table->hints, index), name.text, name.length);
+    return json_object_getn(json_object_get(sheet->hints, index), name.text, name.length);
 }
 
-static bool index_hint(struct table *table, json_t *hint)
+static bool index_hint(struct sheet *sheet, json_t *hint)
 {
     const saew_name name = field(hint, "name");
-    const saew_name key = text_fold(name, &table->scratch[0]);
-    return json_object_setn_nocheck(json_object_get(table->hints, "exact"), name.text, name.length,
+    const saew_name key = text_fold(name, &sheet->scratch[0]);
+    return json_object_setn_nocheck(json_object_get(sheet->hints, "exact"), name.text, name.length,
                                     hint) == 0 &&
-           json_object_setn_nocheck(json_object_get(table->hints, "folded"), key.text, key.length,
+           json_object_setn_nocheck(json_object_get(sheet->hints, "folded"), key.text, key.length,
                                     hint) == 0;
 }
 
-static json_t *hint_for(struct table *table, saew_name name)
+static json_t *hint_for(struct sheet *sheet, saew_name name)
 {
-    json_t *hint = find_hint(table, "exact", name);
+    json_t *hint = find_hint(sheet, "exact", name);
     if (hint)
         return hint;
     hint = json_pack("{s:o,s:[]}", "name", json_of_text(name), "values");
-    const bool indexed = hint && index_hint(table, hint);
+    const bool indexed = hint && index_hint(sheet, hint);
     json_decref(hint);
     return indexed ? hint : NULL;
 }
@@ -89,59 +89,59 @@ static saew_name column_before(saew_name feature, const char *sign, bool *is_dat
     return name;
 }
 
-static bool hint_from_feature(struct table *table, saew_name feature)
+static bool hint_from_feature(struct sheet *sheet, saew_name feature)
 {
-    if (json_object_set_new(hint_for(table, feature), "numeric", json_true()) != 0)
+    if (json_object_set_new(hint_for(sheet, feature), "numeric", json_true()) != 0)
         return false;
     saew_name value = feature;
     const saew_name name = text_take_until(&value, '=');
     if (name.length == feature.length)
         return true;
-    json_t *hint = hint_for(table, name);
+    json_t *hint = hint_for(sheet, name);
     if (text_equals(value, text_of(MISSING_VALUE)))
         return hint != NULL;
     bool is_date = false;
     const saew_name dated = column_before(feature, text_end(name), &is_date);
-    if (is_date && json_object_set_new(hint_for(table, dated), "numeric", json_true()) != 0)
+    if (is_date && json_object_set_new(hint_for(sheet, dated), "numeric", json_true()) != 0)
         return false;
     return json_object_set_new(hint, "type", json_string(kind_names[KIND_CATEGORY])) == 0 &&
            json_array_append_new(json_object_get(hint, "values"), json_of_text(value)) == 0;
 }
 
-static const json_t *kept_columns(const struct table *table)
+static const json_t *kept_columns(const struct sheet *sheet)
 {
-    return json_object_get(table->reader->options.layout, "columns");
+    return json_object_get(sheet->reader->options.layout, "columns");
 }
 
-static size_t count_known(const struct table *table)
+static size_t count_known(const struct sheet *sheet)
 {
-    const saew_vector *known = table->reader->options.known;
-    return known && known->name && !kept_columns(table) ? known->size : 0;
+    const saew_vector *known = sheet->reader->options.known;
+    return known && known->name && !kept_columns(sheet) ? known->size : 0;
 }
 
-int layout_load(struct table *table, saew_error *error)
+int layout_load(struct sheet *sheet, saew_error *error)
 {
-    table->hints = json_pack("{s:{},s:{},s:{}}", "exact", "folded", "used");
-    bool loaded = table->hints != NULL;
-    const json_t *columns = kept_columns(table);
+    sheet->hints = json_pack("{s:{},s:{},s:{}}", "exact", "folded", "used");
+    bool loaded = sheet->hints != NULL;
+    const json_t *columns = kept_columns(sheet);
     for (size_t place = 0; loaded && place < json_array_size(columns); place++)
-        loaded = index_hint(table, json_array_get(columns, place));
-    for (size_t place = 0; loaded && place < count_known(table); place++)
-        loaded = hint_from_feature(table, table->reader->options.known->name[place]);
+        loaded = index_hint(sheet, json_array_get(columns, place));
+    for (size_t place = 0; loaded && place < count_known(sheet); place++)
+        loaded = hint_from_feature(sheet, sheet->reader->options.known->name[place]);
     return loaded ? SAEW_OK : error_no_memory(error);
 }
 
 /* Another letter case will do, unless the file has that very name too. */
-static json_t *match_hint(struct table *table, saew_name name)
+static json_t *match_hint(struct sheet *sheet, saew_name name)
 {
-    json_t *hint = find_hint(table, "exact", name);
+    json_t *hint = find_hint(sheet, "exact", name);
     if (hint)
         return hint;
-    hint = find_hint(table, "folded", text_fold(name, &table->scratch[0]));
-    return hint && !table_find(table, field(hint, "name")) ? hint : NULL;
+    hint = find_hint(sheet, "folded", text_fold(name, &sheet->scratch[0]));
+    return hint && !sheet_find(sheet, field(hint, "name")) ? hint : NULL;
 }
 
-static int inherit_spellings(struct table *table, struct column *column, const json_t *hint,
+static int inherit_spellings(struct sheet *sheet, struct column *column, const json_t *hint,
                              saew_error *error)
 {
     json_decref(column->spellings);
@@ -149,42 +149,42 @@ static int inherit_spellings(struct table *table, struct column *column, const j
     const json_t *values = json_object_get(hint, "values");
     int code = SAEW_OK;
     for (size_t place = 0; place < json_array_size(values) && !code; place++)
-        code = cell_add_spelling(table, column, text_of_json(json_array_get(values, place)), error);
+        code = cell_add_spelling(sheet, column, text_of_json(json_array_get(values, place)), error);
     return code;
 }
 
-int layout_apply(struct table *table, struct column *column, saew_error *error)
+int layout_apply(struct sheet *sheet, struct column *column, saew_error *error)
 {
-    json_t *hint = match_hint(table, text_of_json(column->name));
+    json_t *hint = match_hint(sheet, text_of_json(column->name));
     if (!hint) {
-        if (kept_columns(table) && !table->open)
+        if (kept_columns(sheet) && !sheet->open)
             column->role = ROLE_IGNORED;
         return SAEW_OK;
     }
     json_decref(column->name);
     column->name = json_incref(json_object_get(hint, "name"));
     const saew_name name = text_of_json(column->name);
-    if (json_object_setn_nocheck(json_object_get(table->hints, "used"), name.text, name.length,
+    if (json_object_setn_nocheck(json_object_get(sheet->hints, "used"), name.text, name.length,
                                  hint))
         return error_no_memory(error);
     if (is_ignored(hint))
         column->role = ROLE_IGNORED;
     column->kind = kind_in(hint);
     column->numeric = json_is_true(json_object_get(hint, "numeric"));
-    column->inherited = kept_columns(table) && column->kind != KIND_UNKNOWN;
+    column->inherited = kept_columns(sheet) && column->kind != KIND_UNKNOWN;
     if (column->inherited) {
         json_decref(column->unit);
         column->unit = json_incref(json_object_get(hint, "unit"));
         column->fill = json_number_value(json_object_get(hint, "fill"));
     }
-    return inherit_spellings(table, column, hint, error);
+    return inherit_spellings(sheet, column, hint, error);
 }
 
 /* The column that a feature needs and the file lacks; NULL text if there is none. */
-static saew_name absent_source(const struct table *table, saew_name feature)
+static saew_name absent_source(const struct sheet *sheet, saew_name feature)
 {
     saew_name absent = {0};
-    if (find_hint(table, "used", feature))
+    if (find_hint(sheet, "used", feature))
         return absent;
     for (const char *at = feature.text; at < text_end(feature); at++) {
         if (*at != '=')
@@ -192,8 +192,8 @@ static saew_name absent_source(const struct table *table, saew_name feature)
         bool is_date = false;
         const saew_name whole = text_between(feature.text, at);
         const saew_name name = column_before(feature, at, &is_date);
-        if (find_hint(table, "used", name) || find_hint(table, "used", whole) ||
-            table_find(table, whole))
+        if (find_hint(sheet, "used", name) || find_hint(sheet, "used", whole) ||
+            sheet_find(sheet, whole))
             return (saew_name){0};
         if (!absent.text)
             absent = name;
@@ -201,28 +201,28 @@ static saew_name absent_source(const struct table *table, saew_name feature)
     return absent.text ? absent : feature;
 }
 
-static saew_name first_absent(const struct table *table)
+static saew_name first_absent(const struct sheet *sheet)
 {
-    const json_t *columns = kept_columns(table);
+    const json_t *columns = kept_columns(sheet);
     for (size_t place = 0; place < json_array_size(columns); place++) {
         const json_t *hint = json_array_get(columns, place);
-        if (kind_in(hint) != KIND_UNKNOWN && !find_hint(table, "used", field(hint, "name")))
+        if (kind_in(hint) != KIND_UNKNOWN && !find_hint(sheet, "used", field(hint, "name")))
             return field(hint, "name");
     }
     saew_name absent = {0};
-    for (size_t place = 0; place < count_known(table) && !absent.text; place++)
-        absent = absent_source(table, table->reader->options.known->name[place]);
+    for (size_t place = 0; place < count_known(sheet) && !absent.text; place++)
+        absent = absent_source(sheet, sheet->reader->options.known->name[place]);
     return absent;
 }
 
-int layout_require(struct table *table, saew_error *error)
+int layout_require(struct sheet *sheet, saew_error *error)
 {
-    const saew_name absent = first_absent(table);
+    const saew_name absent = first_absent(sheet);
     if (!absent.text)
         return SAEW_OK;
-    if (!table->open && (kept_columns(table) || table->reader->options.features_only))
-        return table_refuse_absent(table, "the model was trained on it", absent, error);
-    reader_note(table->reader,
+    if (!sheet->open && (kept_columns(sheet) || sheet->reader->options.features_only))
+        return sheet_refuse_absent(sheet, "the model was trained on it", absent, error);
+    reader_note(sheet->reader,
                 "the model was trained on \"%.*s\", which the first rows lack; it is read as 0",
                 QUOTED(absent));
     return SAEW_OK;
@@ -257,13 +257,13 @@ static bool save_way(json_t *layout, const char *key, enum way way, const char *
     return way == WAY_UNKNOWN || json_object_set_new(layout, key, json_string(names[way])) == 0;
 }
 
-bool layout_save(const struct table *table, json_t *layout)
+bool layout_save(const struct sheet *sheet, json_t *layout)
 {
     json_t *columns = json_array();
-    bool saved = save_way(layout, "decimal", table->decimal, decimal_names) &&
-                 save_way(layout, "dates", table->dates, date_order_names);
-    for (size_t place = 0; saved && place < table->count; place++) {
-        const struct column *column = table->columns[place];
+    bool saved = save_way(layout, "decimal", sheet->decimal, decimal_names) &&
+                 save_way(layout, "dates", sheet->dates, date_order_names);
+    for (size_t place = 0; saved && place < sheet->count; place++) {
+        const struct column *column = sheet->columns[place];
         if (column->role == ROLE_TARGET || column->role == ROLE_WEIGHT)
             saved = json_object_set(layout, column->role == ROLE_TARGET ? "target" : "weight",
                                     column->name) == 0;

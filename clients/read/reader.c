@@ -172,7 +172,7 @@ void reader_close(struct reader *reader)
         return;
     if (reader->state)
         reader->format->close(reader->state);
-    table_free(reader->table);
+    sheet_free(reader->sheet);
     rows_free(&reader->rows);
     labels_free(&reader->labels);
     input_close(&reader->input);
@@ -251,7 +251,7 @@ json_t *reader_layout(const struct reader *reader)
 {
     json_t *layout = json_object();
     if (layout && labels_save(&reader->labels, layout) &&
-        (!reader->table || layout_save(reader->table, layout)) && json_object_size(layout))
+        (!reader->sheet || layout_save(reader->sheet, layout)) && json_object_size(layout))
         return layout;
     json_decref(layout);
     return NULL;

@@ -46,7 +46,7 @@ static int read_label_fields(struct reader *reader, const saew_name *fields, siz
 /* All that comes before the first bar. */
 static int read_head(struct reader *reader, saew_name head, saew_error *error)
 {
-    saew_name fields[LABEL_FIELDS];
+    saew_name fields[LABEL_FIELDS] = {0};
     size_t count = 0;
     for (saew_name word = text_take_word(&head); word.length; word = text_take_word(&head)) {
         const bool quoted = !text_trim(head).length && text_take_prefix(&word, "'");

@@ -1,7 +1,8 @@
-/* The columns of CSV and JSON Lines. A format passes each cell to table_cell, first over the
- * sample, from which table_settle decides what each column holds, and then over the whole file. */
-#ifndef READ_TABLE_H
-#define READ_TABLE_H
+/* A sheet is the columns of a CSV or JSON Lines file. A format passes each cell to sheet_cell,
+ * first over the sample, from which sheet_settle decides what each column holds, and then over the
+ * whole file. */
+#ifndef READ_SHEET_H
+#define READ_SHEET_H
 
 #include "format.h"
 
@@ -68,7 +69,7 @@ struct cell {
     double number;
 };
 
-struct table {
+struct sheet {
     struct reader *reader;
     bool open; /* rows may bring new columns, and leave some out, as in JSON Lines */
     bool settled;
@@ -78,7 +79,7 @@ struct table {
     json_t *places; /* of the columns, by their names in this file */
     size_t first_row_columns;
     struct column *target;
-    struct column spare; /* stands for any column past the limit of an open table */
+    struct column spare; /* stands for any column past the limit of an open sheet */
     json_t *hints;       /* from layout.c */
     size_t spellings;    /* of all columns */
     enum way decimal;
@@ -88,25 +89,25 @@ struct table {
     struct buffer scratch[3];
 };
 
-/* Sets reader->table. */
-int table_new(struct reader *reader, bool open, saew_error *error);
-void table_free(struct table *table);
+/* Sets reader->sheet. */
+int sheet_new(struct reader *reader, bool open, saew_error *error);
+void sheet_free(struct sheet *sheet);
 
-struct column *table_find(const struct table *table, saew_name name);
+struct column *sheet_find(const struct sheet *sheet, saew_name name);
 
 /* Finds the column, or adds it. */
-int table_column(struct table *table, saew_name name, struct column **column, saew_error *error);
+int sheet_column(struct sheet *sheet, saew_name name, struct column **column, saew_error *error);
 
-int table_cell(struct table *table, struct column *column, struct cell cell, saew_error *error);
+int sheet_cell(struct sheet *sheet, struct column *column, struct cell cell, saew_error *error);
 
 /* Runs the format over the sample, and then gives each column its role and its kind. */
-int table_settle(struct table *table, saew_error *error);
+int sheet_settle(struct sheet *sheet, saew_error *error);
 
-/* The last step of table_settle, in infer.c. */
-int table_infer_kinds(struct table *table, saew_error *error);
+/* The last step of sheet_settle, in infer.c. */
+int sheet_infer_kinds(struct sheet *sheet, saew_error *error);
 
 /* Says that the column `wanted`, which `whose` asks for, is not there, and lists those that are. */
-int table_refuse_absent(struct table *table, const char *whose, saew_name wanted,
+int sheet_refuse_absent(struct sheet *sheet, const char *whose, saew_name wanted,
                         saew_error *error);
 
 #endif
