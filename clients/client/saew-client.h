@@ -20,23 +20,33 @@ typedef struct saew_reply {
     uint64_t session;
     double radius;
     double intercept;
+    double recent_loss; /* of an estimate; NAN if the daemon knows none */
     saew_vector vector; /* a point, an estimate's non-zeros, or predictions */
     const char *model;  /* of an estimate */
     const char *loss;   /* of an estimate: the loss's name */
     int dropped;        /* of an estimate: this is the last word of a dropped model */
 } saew_reply;
 
+/* The sum of `count` examples' gradients, taken at the point of `version`. */
+typedef struct saew_gradient {
+    saew_vector vector;
+    uint64_t version;
+    uint64_t count;          /* 0 reads as 1 */
+    const double *intercept; /* the derivative in the intercept, or NULL to fit none */
+    const double *loss_sum;  /* for monitoring, or NULL */
+} saew_gradient;
+
 /* A connection to one model of a daemon. */
 typedef struct saew_client saew_client;
 
 /* With no `endpoint`, it is tcp://127.0.0.1:7617. The options are:
- *   timeout      seconds to wait for a daemon that was there and has gone silent (30)
- *   connect_timeout  seconds to wait for a daemon that has never answered (3)
- *   pipeline     messages that may be unanswered at once, up to 1000 (64)
- *   batch        the most rows in a message (1024)
- *   max_message  the daemon's limit on a message, in bytes (64 MiB)
- *   server_key   the daemon's public key, and
- *   secret_key   the client's own secret key, for CURVE: 40 characters each */
+ *   timeout          seconds to wait for a daemon that was there and has gone silent (30)
+ *   connect_timeout  seconds to wait for a daemon that has never been reached (3)
+ *   pipeline         messages that may be unanswered at once, up to 1000 (64)
+ *   batch            the most rows in a message (1024)
+ *   max_message      the daemon's limit on a message, in bytes (64 MiB)
+ *   server_key       for CURVE, the daemon's public key: 40 characters
+ *   secret_key       and the client's own secret key */
 SAEW_API int saew_client_new(saew_client **client, const char *endpoint, const char *model,
                              const saew_option *options, size_t option_count, saew_error *error);
 
@@ -44,16 +54,14 @@ SAEW_API int saew_client_new(saew_client **client, const char *endpoint, const c
 SAEW_API void saew_client_free(saew_client *client);
 
 /* Sending. These copy their input and return once there is room in the pipeline, so an error may be
- * that of an earlier message. After an error of any kind, the examples that count are the first
- * saew_client_acknowledged() of those sent. A refusal discards all that was sent after them.
- * SAEW_TIMEOUT and SAEW_CANCELLED discard nothing, and the call that returns them has taken nothing:
- * call it again to go on. Across a restart of the daemon each message counts once. */
+ * that of an earlier message. When the daemon refuses one, all that was sent after it is discarded,
+ * and the examples that count are the first saew_client_acknowledged(). SAEW_TIMEOUT and
+ * SAEW_CANCELLED discard nothing, and the call that returns them has taken nothing: call it again
+ * to go on. Across a restart of the daemon each message counts once. */
 SAEW_API int saew_client_examples(saew_client *client, const saew_examples *examples,
                                   saew_error *error);
-
-/* The sum of `count` examples' gradients at the point of `version`, and of their losses, or NAN. */
-SAEW_API int saew_client_gradient(saew_client *client, const saew_vector *gradient, uint64_t count,
-                                  uint64_t version, double loss_sum, saew_error *error);
+SAEW_API int saew_client_gradient(saew_client *client, const saew_gradient *gradient,
+                                  saew_error *error);
 
 /* Waits until all that was sent is acknowledged. */
 SAEW_API int saew_client_flush(saew_client *client, saew_error *error);

@@ -1,0 +1,205 @@
+#include "pipeline.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_DEPTH = 64,
+    DEFAULT_TIMEOUT = 30,
+    /* ZeroMQ answers an oversized message by hanging up, so it loses every connection. A daemon
+     * would have to die this often, without a single reply in between, to look the same. */
+    MOST_LOSSES = 20,
+};
+
+int pipeline_init(struct pipeline *pipeline, saew_error *error)
+{
+    *pipeline = (struct pipeline){.depth = DEFAULT_DEPTH,
+                                  .timeout = DEFAULT_TIMEOUT,
+                                  .connect_timeout = PIPELINE_CONNECT_TIMEOUT};
+    STAILQ_INIT(&pipeline->queue);
+    zmq_msg_init(&pipeline->frame);
+    return wire_reader_init(&pipeline->reader) ? SAEW_OK : error_no_memory(error);
+}
+
+static void remove_first(struct request_queue *requests)
+{
+    struct request *first = STAILQ_FIRST(requests);
+    STAILQ_REMOVE_HEAD(requests, next);
+    free(first);
+}
+
+void requests_free(struct request_queue *requests)
+{
+    while (!STAILQ_EMPTY(requests))
+        remove_first(requests);
+}
+
+void pipeline_discard(struct pipeline *pipeline)
+{
+    requests_free(&pipeline->queue);
+    pipeline->abandoned += pipeline->in_flight;
+    pipeline->unsent = NULL;
+    pipeline->queued = pipeline->in_flight = 0;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+    requests_free(&pipeline->queue);
+    zmq_msg_close(&pipeline->frame);
+    wire_reader_destroy(&pipeline->reader);
+    link_close(&pipeline->link);
+}
+
+/* A request that the socket does not take now is tried again in the next wait. */
+static void transmit(struct pipeline *pipeline)
+{
+    while (pipeline->unsent && pipeline->in_flight + pipeline->abandoned < pipeline->depth) {
+        struct request *request = pipeline->unsent;
+        if (zmq_send(pipeline->link.socket, request->bytes, request->size, ZMQ_DONTWAIT) < 0) {
+            if (errno == EINTR)
+                continue;
+            return;
+        }
+        request->sendings++;
+        pipeline->in_flight++;
+        pipeline->unsent = STAILQ_NEXT(request, next);
+    }
+}
+
+void pipeline_add(struct pipeline *pipeline, struct request_queue *requests)
+{
+    struct request *first = STAILQ_FIRST(requests);
+    for (const struct request *request = first; request; request = STAILQ_NEXT(request, next))
+        pipeline->queued++;
+    if (!pipeline->unsent)
+        pipeline->unsent = first;
+    STAILQ_CONCAT(&pipeline->queue, requests);
+    transmit(pipeline);
+}
+
+/* On a new socket, no late reply to an earlier sending can arrive. */
+static int send_again(struct pipeline *pipeline, saew_error *error)
+{
+    pipeline->unsent = STAILQ_FIRST(&pipeline->queue);
+    pipeline->in_flight = pipeline->abandoned = 0;
+    return link_reopen(&pipeline->link, error);
+}
+
+static int recover_from_loss(struct pipeline *pipeline, saew_error *error)
+{
+    if (++pipeline->losses < MOST_LOSSES)
+        return send_again(pipeline, error);
+    size_t largest = 0;
+    for (const struct request *request = STAILQ_FIRST(&pipeline->queue);
+         request && request != pipeline->unsent; request = STAILQ_NEXT(request, next))
+        largest = request->size > largest ? request->size : largest;
+    pipeline->losses = 0;
+    pipeline_discard(pipeline);
+    const int code = send_again(pipeline, error);
+    return code ? code
+                : error_set(error, SAEW_LIMIT,
+                            "the daemon keeps hanging up on a message of %zu bytes, which must be "
+                            "over its limit on a message's size",
+                            largest);
+}
+
+static bool reply_says(const struct pipeline *pipeline, const char *field)
+{
+    bool value = false;
+    return !wire_read_bool(wire_find(&pipeline->reply, field), field, &value, NULL) && value;
+}
+
+static int read_refusal(const msgpack_object *reply, saew_error *error)
+{
+    saew_name code = {"", 0};
+    saew_name message = {"", 0};
+    wire_read_text(wire_find(reply, "error"), "error", &code, NULL);
+    wire_read_text(wire_find(reply, "message"), "message", &message, NULL);
+    return error_set(error, wire_code(code), "%.*s", (int)message.length, message.text);
+}
+
+/* The reply is to the oldest request. */
+static int settle(struct pipeline *pipeline, saew_error *error)
+{
+    const struct request request = *STAILQ_FIRST(&pipeline->queue);
+    remove_first(&pipeline->queue);
+    pipeline->queued--;
+    pipeline->in_flight--;
+    pipeline->repeated = request.sendings > 1;
+    int code = SAEW_OK;
+    if (!reply_says(pipeline, "ok"))
+        code = read_refusal(&pipeline->reply, error);
+    else if (!pipeline->repeated && reply_says(pipeline, "duplicate"))
+        code = error_set(error, SAEW_CONFLICT, "another client is sending as this producer");
+    if (code) {
+        pipeline_discard(pipeline);
+    } else if (request.seq) {
+        pipeline->last_seq = request.seq;
+        pipeline->acknowledged += request.examples;
+    }
+    return code;
+}
+
+static int take_reply(struct pipeline *pipeline, saew_error *error)
+{
+    pipeline->losses = 0;
+    int code = wire_decode(&pipeline->reader, zmq_msg_data(&pipeline->frame),
+                           zmq_msg_size(&pipeline->frame), &pipeline->reply, error);
+    if (code) {
+        pipeline_discard(pipeline);
+        send_again(pipeline, NULL);
+        return error_wrap(error, code, "the reply from %s", pipeline->link.endpoint);
+    }
+    /* A request that the daemon could not decode is answered with no id. */
+    const uint64_t oldest = STAILQ_FIRST(&pipeline->queue)->id;
+    uint64_t id = pipeline->abandoned ? 0 : oldest;
+    if (wire_find(&pipeline->reply, "id"))
+        wire_read_integer(wire_find(&pipeline->reply, "id"), "id", &id, NULL);
+    if (id < oldest) {
+        pipeline->abandoned -= pipeline->abandoned > 0;
+        return SAEW_OK;
+    }
+    /* ZeroMQ reconnects by itself, so a reply can overtake the news that others were lost. */
+    if (id > oldest || !pipeline->in_flight)
+        return send_again(pipeline, error);
+    pipeline->abandoned = 0;
+    return settle(pipeline, error);
+}
+
+/* A connection can die unnoticed, so it is replaced once, half way to the time-out. */
+static int await_reply(struct pipeline *pipeline, saew_error *error)
+{
+    struct link *link = &pipeline->link;
+    const double start = link_now();
+    bool replaced = false;
+    for (;;) {
+        const double patience = link->reached ? pipeline->timeout : pipeline->connect_timeout;
+        const double due = start + (replaced || !link->reached ? patience : patience / 2);
+        enum link_event event = LINK_QUIET;
+        transmit(pipeline);
+        int code = link_wait(link, due, &event, error);
+        if (code || event == LINK_READABLE)
+            return code;
+        const double now = link_now();
+        if (now >= start + patience)
+            return link_silent(link, patience, error);
+        if (event == LINK_LOST) {
+            code = recover_from_loss(pipeline, error);
+        } else if (now >= due) {
+            replaced = true;
+            code = send_again(pipeline, error);
+        }
+        if (code)
+            return code;
+    }
+}
+
+int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error)
+{
+    int code = SAEW_OK;
+    while (!code && pipeline->queued > left) {
+        code = link_receive(&pipeline->link, &pipeline->frame) ? take_reply(pipeline, error)
+                                                               : await_reply(pipeline, error);
+        transmit(pipeline);
+    }
+    return code;
+}

@@ -1,0 +1,65 @@
+/* Requests on their way to the daemon. Each is kept until it is answered, and all that are kept are
+ * sent again, in order, on a new connection. docs/c-client.md says why each then counts once. */
+#ifndef CLIENT_PIPELINE_H
+#define CLIENT_PIPELINE_H
+
+#include <sys/queue.h>
+
+#include "lib/wire/wire.h"
+#include "link.h"
+
+enum {
+    PIPELINE_CONNECT_TIMEOUT = 3, /* seconds, by default */
+};
+
+struct request {
+    STAILQ_ENTRY(request) next;
+    uint64_t id;
+    uint64_t seq; /* 0 for a request that teaches nothing */
+    uint64_t examples;
+    unsigned sendings;
+    size_t size;
+    char bytes[];
+};
+
+STAILQ_HEAD(request_queue, request);
+
+struct pipeline {
+    struct link link;
+    size_t depth;
+    double timeout;
+    double connect_timeout;
+
+    struct request_queue queue;
+    struct request *unsent; /* the first of the queue that this socket has not been given */
+    size_t queued;
+    size_t in_flight;
+    size_t abandoned; /* replies still to come to requests that have been discarded */
+    unsigned losses;  /* connections lost since the last reply */
+
+    uint64_t last_seq; /* acknowledged */
+    uint64_t acknowledged;
+
+    /* The last reply, and whether its request was sent more than once. */
+    zmq_msg_t frame;
+    struct wire_reader reader;
+    msgpack_object reply;
+    bool repeated;
+};
+
+/* Sets the defaults; the link is then the caller's to open. Destroy it even if this fails. */
+int pipeline_init(struct pipeline *pipeline, saew_error *error);
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* Takes all of `requests`, and sends as many as the depth allows. */
+void pipeline_add(struct pipeline *pipeline, struct request_queue *requests);
+
+/* Waits until at most `left` requests are unanswered. A refusal discards those after it. */
+int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error);
+
+/* Gives up on every unanswered request. */
+void pipeline_discard(struct pipeline *pipeline);
+
+void requests_free(struct request_queue *requests);
+
+#endif

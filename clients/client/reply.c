@@ -1,0 +1,60 @@
+#include "reply.h"
+
+#include <math.h>
+
+#include "lib/error.h"
+
+static uint64_t integer_field(const msgpack_object *map, const char *field)
+{
+    uint64_t value = 0;
+    const msgpack_object *object = wire_find(map, field);
+    return object && !wire_read_integer(object, field, &value, NULL) ? value : 0;
+}
+
+static double real_field(const msgpack_object *map, const char *field, double otherwise)
+{
+    double value = 0;
+    const msgpack_object *object = wire_find(map, field);
+    return object && !wire_read_real(object, field, &value, NULL) ? value : otherwise;
+}
+
+/* A terminated copy, or NULL with no memory. */
+static const char *text_field(struct wire_reader *reader, const msgpack_object *map,
+                              const char *field)
+{
+    saew_name text = {0};
+    const msgpack_object *object = wire_find(map, field);
+    if (!object || wire_read_text(object, field, &text, NULL))
+        return "";
+    char *copy = wire_allocate(reader, text.length + 1, 1);
+    if (copy) {
+        memcpy(copy, text.text, text.length);
+        copy[text.length] = '\0';
+    }
+    return copy;
+}
+
+int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply *reply,
+               saew_error *error)
+{
+    *reply = (saew_reply){.version = integer_field(map, "version"),
+                          .step = integer_field(map, "step"),
+                          .session = integer_field(map, "session"),
+                          .radius = real_field(map, "radius", 0),
+                          .intercept = real_field(map, "intercept", 0),
+                          .recent_loss = real_field(map, "recent_loss", NAN),
+                          .model = text_field(reader, map, "model"),
+                          .loss = text_field(reader, map, "loss"),
+                          .dropped = wire_find(map, "dropped") != NULL};
+    if (!reply->model || !reply->loss)
+        return error_no_memory(error);
+    const msgpack_object *prediction = wire_find(map, "prediction");
+    if (prediction)
+        return wire_read_reals(reader, prediction, "prediction", &reply->vector.value,
+                               &reply->vector.size, error);
+    const msgpack_object *value = wire_find(map, "value");
+    if (!value)
+        return SAEW_OK;
+    return wire_read_vector_fields(reader, wire_find(map, "index"), wire_find(map, "name"), value,
+                                   &reply->vector, error);
+}
