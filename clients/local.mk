@@ -1,7 +1,50 @@
+# libclient is the C client with its internals in reach, for saew.
+noinst_LTLIBRARIES += clients/libclient.la
+clients_libclient_la_SOURCES = clients/client/client.c clients/client/client.h \
+	clients/client/link.c clients/client/link.h clients/client/pipeline.c \
+	clients/client/pipeline.h clients/client/reply.c clients/client/reply.h \
+	clients/client/rows.h clients/client/send.c clients/client/subscriber.c
+clients_libclient_la_LIBADD = lib/wire/libwire.la $(ZMQ_LIBS)
+
+lib_LTLIBRARIES += clients/libsaew-client.la
+clients_libsaew_client_la_SOURCES = lib/error.c
+clients_libsaew_client_la_LIBADD = clients/libclient.la
+clients_libsaew_client_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
 include_HEADERS += clients/client/saew-client.h
+pkgconfig_DATA += clients/saew-client.pc
+
+# The examples see only the public header and the shared library, as a user's program does.
+noinst_PROGRAMS += clients/examples/producer clients/examples/subscriber
+clients_examples_producer_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/clients/client
+clients_examples_producer_LDADD = clients/libsaew-client.la
+clients_examples_subscriber_CPPFLAGS = $(clients_examples_producer_CPPFLAGS)
+clients_examples_subscriber_LDADD = clients/libsaew-client.la
+examplesdir = $(docdir)/examples
+examples_DATA = clients/examples/producer.c clients/examples/subscriber.c
+
+completiondir = $(datadir)/bash-completion/completions
+nodist_completion_DATA = clients/completion/saew
+clients/completion/saew: clients/cli/saew.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(srcdir)/clients/cli/saew.bash >$@
+
+# The man page is made by running saew, which a cross build cannot do.
+if !CROSS_COMPILING
+nodist_man1_MANS = clients/saew.1
+endif
+clients/saew.1: clients/saew$(EXEEXT) clients/cli/manual.sh
+	$(AM_V_GEN)$(SHELL) $(srcdir)/clients/cli/manual.sh clients/saew$(EXEEXT) >$@.new && mv $@.new $@
+EXTRA_DIST += clients/cli/manual.sh clients/cli/saew.bash
+CLEANFILES += clients/completion/saew clients/saew.1
 
 bin_PROGRAMS += clients/saew
-clients_saew_SOURCES = clients/cli/arguments.c clients/cli/command.h clients/cli/commands.h \
-	clients/cli/files.c clients/cli/files.h clients/cli/help.c clients/cli/main.c \
-	clients/cli/output.c clients/cli/output.h
-clients_saew_LDADD = lib/libcore.la $(JANSSON_LIBS)
+clients_saew_LDADD = clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
+	$(CSV_LIBS) -lpthread
+clients_saew_SOURCES = clients/cli/ahead.c clients/cli/ahead.h clients/cli/arguments.c \
+	clients/cli/backup.c clients/cli/command.h clients/cli/commands.h clients/cli/connection.c \
+	clients/cli/connection.h clients/cli/demo.c clients/cli/export.c clients/cli/export.h \
+	clients/cli/feed.c clients/cli/files.c clients/cli/files.h clients/cli/fit.c \
+	clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c clients/cli/interrupt.c \
+	clients/cli/interrupt.h clients/cli/keygen.c clients/cli/main.c clients/cli/models.c \
+	clients/cli/output.c clients/cli/output.h clients/cli/predict.c clients/cli/screen.c \
+	clients/cli/screen.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
+	clients/cli/source.h clients/cli/status.c clients/cli/watch.c

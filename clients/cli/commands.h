@@ -4,6 +4,18 @@
 
 #include "command.h"
 
+extern const command backup_command;
+extern const command create_command;
+extern const command demo_command;
+extern const command drop_command;
+extern const command feed_command;
+extern const command fit_command;
+extern const command get_command;
+extern const command keygen_command;
+extern const command predict_command;
+extern const command status_command;
+extern const command watch_command;
+
 /* A weak reference until clients/cli/tune.c is in the build. */
 extern const command tune_command __attribute__((weak));
 

@@ -5,8 +5,6 @@
 
 #include "output.h"
 
-#pragma weak reader_flags
-
 enum {
     MAX_FILE_OPTIONS = 24,
 };
@@ -15,8 +13,7 @@ option_spec file_options[MAX_FILE_OPTIONS + 1];
 
 void file_options_init(void)
 {
-    const struct reader_flag *volatile flags = reader_flags;
-    for (size_t i = 0; flags && reader_flags[i].name; i++) {
+    for (size_t i = 0; reader_flags[i].name; i++) {
         const struct reader_flag *flag = &reader_flags[i];
         if (i == MAX_FILE_OPTIONS)
             abort();

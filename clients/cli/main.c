@@ -11,8 +11,9 @@ enum {
 };
 
 static const command *const commands[] = {
-    &tune_command,
-    NULL,
+    &demo_command,  &create_command, &feed_command, &predict_command, &get_command,
+    &watch_command, &status_command, &drop_command, &backup_command,  &keygen_command,
+    &fit_command,   &tune_command,   NULL,
 };
 
 static int run(const command *chosen, int argc, char **argv, saew_error *error)
@@ -43,6 +44,7 @@ int main(int argc, char **argv)
         help_overview(stderr, commands);
         return EXIT_USAGE;
     }
+    (void)setvbuf(stderr, NULL, _IOLBF, 0);
     file_options_init();
     saew_error error = {0};
     int code = SAEW_OK;

@@ -17,7 +17,8 @@ enum {
 
 static const double progress_interval = 0.2;
 
-/* The state of the one progress line that a terminal has. */
+/* The state of the one progress line that a terminal has. Notes may come from a second thread, so
+ * the lock on stderr guards `progress_drawn`. */
 static bool progress_drawn;
 static double progress_due;
 
@@ -60,10 +61,12 @@ void note(const char *format, ...)
     va_start(values, format);
     (void)vsnprintf(message, sizeof message, format, values);
     va_end(values);
+    flockfile(stderr);
     progress_clear();
     fputs("saew: ", stderr);
     print_text(stderr, message, strlen(message));
     fputc('\n', stderr);
+    funlockfile(stderr);
 }
 
 static int dump_json(json_t *value, size_t flags, saew_error *error)
@@ -88,32 +91,35 @@ int print_json_line(json_t *value, saew_error *error)
     return dump_json(value, JSON_COMPACT, error);
 }
 
-typedef struct named_weight {
-    const char *name;
-    size_t length;
-    double weight;
-} named_weight;
-
 static int larger_first(const void *left, const void *right)
 {
     const named_weight *first = left;
     const named_weight *second = right;
-    const int order = (fabs(first->weight) < fabs(second->weight)) -
-                      (fabs(first->weight) > fabs(second->weight));
+    const int order =
+        (fabs(first->weight) < fabs(second->weight)) - (fabs(first->weight) > fabs(second->weight));
     return order ? order : strcmp(first->name, second->name);
 }
 
-int print_weights(const json_t *weights, size_t limit, saew_error *error)
+named_weight *weights_by_size(const json_t *weights)
 {
     named_weight *rows = calloc(json_object_size(weights) + 1, sizeof *rows);
     if (!rows)
-        return error_no_memory(error);
+        return NULL;
     size_t size = 0;
     for (void *at = json_object_iter((json_t *)weights); at;
          at = json_object_iter_next((json_t *)weights, at))
         rows[size++] = (named_weight){json_object_iter_key(at), json_object_iter_key_len(at),
                                       json_number_value(json_object_iter_value(at))};
     qsort(rows, size, sizeof *rows, larger_first);
+    return rows;
+}
+
+int print_weights(const json_t *weights, size_t limit, saew_error *error)
+{
+    named_weight *rows = weights_by_size(weights);
+    if (!rows)
+        return error_no_memory(error);
+    const size_t size = json_object_size(weights);
     const size_t shown = limit && limit < size ? limit : size;
     progress_clear();
     printf("%13s  %s\n", "weight", "feature");
@@ -155,13 +161,19 @@ void progress_show(double fraction, const char *format, ...)
     (void)vsnprintf(line + length, sizeof line - (size_t)length, format, values);
     va_end(values);
     /* Wrapping is off while the line is drawn, so that a narrow terminal does not scroll. */
+    flockfile(stderr);
     fprintf(stderr, "\r\033[K\033[?7l%s\033[?7h", line);
+    fflush(stderr);
     progress_drawn = true;
+    funlockfile(stderr);
 }
 
 void progress_clear(void)
 {
+    flockfile(stderr);
     if (progress_drawn)
         fputs("\r\033[K", stderr);
+    fflush(stderr);
     progress_drawn = false;
+    funlockfile(stderr);
 }

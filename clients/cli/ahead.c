@@ -1,0 +1,156 @@
+#include "ahead.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Enough to keep reading through a short pause of the learner, at about 1 MB each. */
+    SLOTS = 16,
+};
+
+typedef struct slot {
+    copied_batch batch;
+    saew_error error;
+    char *memory;
+    size_t capacity;
+} slot;
+
+struct read_ahead {
+    row_source *source;
+    pthread_t thread;
+    sem_t filled;
+    sem_t vacant;
+    atomic_bool stopping;
+    size_t taken;
+    slot slots[SLOTS];
+};
+
+static size_t batch_bytes(const saew_examples *examples)
+{
+    const saew_vector *entries = &examples->x.entries;
+    size_t bytes = (examples->x.rows + 1) * (sizeof(uint64_t) + 2 * sizeof(double)) +
+                   entries->size * (sizeof(double) + sizeof(saew_name));
+    for (size_t i = 0; entries->name && i < entries->size; i++)
+        bytes += entries->name[i].length;
+    return bytes;
+}
+
+static void *append(char **end, const void *items, size_t count, size_t size)
+{
+    if (!items)
+        return NULL;
+    void *copy = memcpy(*end, items, count * size);
+    *end += count * size;
+    return copy;
+}
+
+static int copy_examples(slot *into, const saew_examples *from, saew_error *error)
+{
+    const size_t bytes = batch_bytes(from);
+    if (bytes > into->capacity) {
+        free(into->memory);
+        into->memory = malloc(bytes);
+        into->capacity = into->memory ? bytes : 0;
+    }
+    if (!into->memory)
+        return error_no_memory(error);
+    char *end = into->memory;
+    const size_t rows = from->x.rows;
+    const saew_vector *entries = &from->x.entries;
+    saew_examples *copy = &into->batch.examples;
+    *copy = *from;
+    copy->y = append(&end, from->y, rows, sizeof(double));
+    copy->weight = append(&end, from->weight, rows, sizeof(double));
+    copy->x.indptr = append(&end, from->x.indptr, rows + 1, sizeof(uint64_t));
+    copy->x.entries.value = append(&end, entries->value, entries->size, sizeof(double));
+    copy->x.entries.index = append(&end, entries->index, entries->size, sizeof(uint64_t));
+    saew_name *names = append(&end, entries->name, entries->size, sizeof(saew_name));
+    for (size_t i = 0; names && i < entries->size; i++)
+        names[i].text = append(&end, names[i].text, names[i].length, 1);
+    copy->x.entries.name = names;
+    return SAEW_OK;
+}
+
+/* Returns whether more may follow. */
+static bool fill(slot *into, row_source *source)
+{
+    struct reader_batch batch;
+    into->batch = (copied_batch){0};
+    if (source_next(source, &batch, &into->error) || !batch.examples.x.rows)
+        return false;
+    into->batch.path = source->path;
+    into->batch.first_line = batch.line[0];
+    into->batch.last_line = batch.line[batch.examples.x.rows - 1];
+    into->batch.counts = source_counts(source);
+    return !copy_examples(into, &batch.examples, &into->error);
+}
+
+static void wait_for(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0 && errno == EINTR)
+        continue;
+}
+
+static void *read_all(void *context)
+{
+    read_ahead *ahead = context;
+    bool more = true;
+    for (size_t count = 0; more; count++) {
+        wait_for(&ahead->vacant);
+        more = !ahead->stopping && fill(&ahead->slots[count % SLOTS], ahead->source);
+        sem_post(&ahead->filled);
+    }
+    return NULL;
+}
+
+static void release(read_ahead *ahead)
+{
+    for (size_t i = 0; i < SLOTS; i++)
+        free(ahead->slots[i].memory);
+    sem_destroy(&ahead->filled);
+    sem_destroy(&ahead->vacant);
+    free(ahead);
+}
+
+int ahead_start(read_ahead **ahead, row_source *source, saew_error *error)
+{
+    read_ahead *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    made->source = source;
+    sem_init(&made->filled, 0, 0);
+    sem_init(&made->vacant, 0, SLOTS);
+    const int failure = pthread_create(&made->thread, NULL, read_all, made);
+    if (failure) {
+        release(made);
+        return error_set(error, SAEW_LIMIT, "cannot start a thread: %s", strerror(failure));
+    }
+    *ahead = made;
+    return SAEW_OK;
+}
+
+void ahead_stop(read_ahead *ahead)
+{
+    if (!ahead)
+        return;
+    ahead->stopping = true;
+    sem_post(&ahead->vacant);
+    pthread_join(ahead->thread, NULL);
+    release(ahead);
+}
+
+int ahead_next(read_ahead *ahead, const copied_batch **batch, saew_error *error)
+{
+    if (ahead->taken)
+        sem_post(&ahead->vacant);
+    wait_for(&ahead->filled);
+    const slot *next = &ahead->slots[ahead->taken++ % SLOTS];
+    *batch = &next->batch;
+    if (next->error.code)
+        *error = next->error;
+    return next->error.code;
+}

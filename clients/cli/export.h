@@ -1,0 +1,37 @@
+/* An export: an estimate as a JSON object with at least `loss`, `intercept` and
+ * `weights: {FEATURE: WEIGHT}`. docs/command-line.md describes it. */
+#ifndef CLI_EXPORT_H
+#define CLI_EXPORT_H
+
+#include <jansson.h>
+
+#include "clients/client/saew-client.h"
+#include "clients/read/reader.h"
+#include "lib/error.h"
+#include "lib/loss.h"
+
+/* These return NULL with no memory. The first adds the estimate's fields to `head`. */
+json_t *export_estimate(json_t *head, const char *loss, double intercept,
+                        const saew_vector *weights);
+json_t *export_reply(const saew_reply *estimate);
+
+/* An export as read from a file. It starts zeroed, and is freed even if loading fails. */
+typedef struct loaded_export {
+    json_t *json;
+    struct loss loss;
+    double intercept;
+    saew_vector weights; /* by name; its indices hold too, if `by_index` */
+    bool by_index;       /* the model's features are indices, not names */
+} loaded_export;
+
+int export_load(loaded_export *loaded, const char *path, saew_error *error);
+int export_adopt(loaded_export *loaded, json_t *json, saew_error *error);
+void export_free(loaded_export *loaded);
+
+/* The weight of entry `at` of `entries`; 0 if the export has none. */
+double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at);
+
+/* Has a file read the way that the export's training file was. */
+void export_guide_reader(const loaded_export *loaded, struct reader_options *options);
+
+#endif

@@ -1,0 +1,279 @@
+/* saew feed: streams files to a model, and can say exactly how far it got. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "commands.h"
+#include "connection.h"
+#include "gradients.h"
+#include "interrupt.h"
+#include "output.h"
+#include "settings.h"
+#include "source.h"
+
+enum {
+    /* Messages of up to a megabyte each: enough to keep the daemon busy, in little memory. */
+    FEED_PIPELINE = 16,
+};
+
+typedef struct feeding {
+    const arguments *given;
+    const char *model;
+    saew_client *client;
+    json_t *status; /* of the model; NULL until it exists */
+    model_settings settings;
+    loaded_export known;
+    row_source source;
+    gradient_sender sender;
+    uint64_t resumed; /* rows that the daemon had from this feed before this run */
+    uint64_t to_pass; /* rows still to be read past */
+    double started;
+} feeding;
+
+/* A token is NAME, or NAME:ROWS once the daemon has acknowledged that many rows from NAME. */
+static int read_token(feeding *feed, uint64_t *rows, saew_error *error)
+{
+    const char *token = argument_text(feed->given, "resume", NULL);
+    if (!token)
+        return SAEW_OK;
+    const size_t length = strcspn(token, ":");
+    char name[CLIENT_PRODUCER_SIZE] = "";
+    if (!length || length >= sizeof name ||
+        (token[length] && !parse_count(token + length + 1, rows)))
+        return error_set(error, USAGE_ERROR,
+                         "--resume takes what a stopped feed printed, or a name of up to %zu bytes "
+                         "with no colon",
+                         sizeof name - 1);
+    memcpy(name, token, length);
+    client_resume(feed->client, name, 0);
+    return SAEW_OK;
+}
+
+/* Finds out whether the model exists, and how many rows it has had from this feed. */
+static int find_model(feeding *feed, saew_error *error)
+{
+    uint64_t claimed = 0;
+    int code = read_token(feed, &claimed, error);
+    if (!code)
+        code = ask_status(feed->client, feed->client->producer, &feed->status, error);
+    if (code && code != SAEW_NO_MODEL)
+        return code;
+    feed->resumed = field_count(feed->status, "producer_step");
+    feed->client->last_seq = feed->client->pipeline.last_seq =
+        field_count(feed->status, "last_seq");
+    if (claimed && !feed->resumed)
+        return error_set(error, SAEW_SEQUENCE,
+                         "the daemon does not know this feed. If it has finished, there is nothing "
+                         "to do; if the model was lost, start again; if the feed was only idle for "
+                         "too long, pass over its %" PRIu64 " rows with --skip",
+                         claimed);
+    feed->to_pass = argument_count(feed->given, "skip", 0) + feed->resumed;
+    if (feed->resumed)
+        note("going on after the %" PRIu64 " rows that the daemon has", feed->resumed);
+    return SAEW_OK;
+}
+
+/* A model that exists says what its loss is, and by its weights how to read the file. */
+static int follow_model(feeding *feed, saew_error *error)
+{
+    const char *loss = field_text(feed->status, "loss");
+    const double tau = json_number_value(json_object_get(feed->status, "tau"));
+    if (feed->settings.loss && strcmp(feed->settings.loss, loss) != 0)
+        return error_set(error, SAEW_CONFLICT, "model '%s' has the %s loss, not the %s loss",
+                         feed->model, loss, feed->settings.loss);
+    if (argument_number(feed->given, "tau", tau) != tau)
+        return error_set(error, SAEW_CONFLICT, "model '%s' has another tau", feed->model);
+    feed->settings.loss =
+        loss_from_name(loss, &feed->sender.loss.kind) ? loss_name(feed->sender.loss.kind) : NULL;
+    return fetch_export(feed->client, &feed->known, error);
+}
+
+static int open_files(feeding *feed, saew_error *error)
+{
+    struct reader_options *options = &feed->source.options;
+    *options = file_options_given(feed->given);
+    options->loss = feed->settings.loss;
+    options->live = true;
+    if (feed->settings.start.json)
+        export_guide_reader(&feed->settings.start, options);
+    else if (feed->known.json)
+        export_guide_reader(&feed->known, options);
+    return source_open(&feed->source, feed->given->operands + 1, feed->given->operand_count - 1,
+                       error);
+}
+
+/* For a model that exists, this holds the options against its own. */
+static int create_model(feeding *feed, saew_error *error)
+{
+    model_settings *settings = &feed->settings;
+    settings->loss = source_loss(&feed->source);
+    int code = settings_finish(settings, feed->given, reader_has_names(feed->source.reader), error);
+    if (!code)
+        code = saew_client_create(feed->client, settings->list, settings->count, error);
+    if (code || feed->status)
+        return code;
+    code = ask_status(feed->client, NULL, &feed->status, error);
+    if (!code)
+        note("created model '%s', with the %s loss", feed->model, field_text(feed->status, "loss"));
+    return code;
+}
+
+static int prepare(feeding *feed, saew_error *error)
+{
+    int code = settings_begin(&feed->settings, feed->given, error);
+    if (!code)
+        code = open_client(&feed->client, feed->given, feed->model, error);
+    if (code)
+        return code;
+    feed->client->pipeline.depth = FEED_PIPELINE;
+    feed->client->remembered = true;
+    code = find_model(feed, error);
+    if (!code && feed->status)
+        code = follow_model(feed, error);
+    if (!code)
+        code = open_files(feed, error);
+    if (!code && (!feed->status || settings_shape_learner(feed->given)))
+        code = create_model(feed, error);
+    feed->sender.client = feed->client;
+    feed->sender.step = field_count(feed->status, "step");
+    feed->sender.loss.tau = json_number_value(json_object_get(feed->status, "tau"));
+    loss_from_name(field_text(feed->status, "loss"), &feed->sender.loss.kind);
+    return code;
+}
+
+static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
+{
+    const size_t passed = feed->to_pass < rows.x.rows ? feed->to_pass : rows.x.rows;
+    feed->to_pass -= passed;
+    rows.x.rows -= passed;
+    rows.x.indptr += passed;
+    rows.y += passed;
+    if (rows.weight)
+        rows.weight += passed;
+    if (argument_given(feed->given, "gradients"))
+        return gradients_send(&feed->sender, &rows, error);
+    return saew_client_examples(feed->client, &rows, error);
+}
+
+static int send_all(feeding *feed, saew_error *error)
+{
+    for (;;) {
+        struct reader_batch batch = {0};
+        int code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
+                                 : source_next(&feed->source, &batch, error);
+        if (code || !batch.examples.x.rows)
+            return code;
+        code = send_batch(feed, batch.examples, error);
+        /* While this process waits for input, it could neither send again nor hear a refusal. */
+        if (!code && source_may_pause(&feed->source))
+            code = saew_client_flush(feed->client, error);
+        if (code)
+            return code;
+        const double rows = (double)saew_client_acknowledged(feed->client);
+        progress_show(file_fraction(source_counts(&feed->source)), "%.0f rows, %.0f a second", rows,
+                      rows / (seconds_now() - feed->started));
+    }
+}
+
+/* Whatever stopped the feed, the rows before it that are on their way are seen through. A refusal
+ * among them is the earlier cause. */
+static int drain(feeding *feed, int code, saew_error *error)
+{
+    interrupts_settle();
+    feed->client->delayed.code = SAEW_OK;
+    saew_error earlier;
+    if (code == SAEW_TIMEOUT || !saew_client_flush(feed->client, &earlier))
+        return code;
+    *error = earlier;
+    return earlier.code;
+}
+
+static int explain_stop(const feeding *feed, const char *producer, int code, saew_error *error)
+{
+    const uint64_t rows = feed->resumed + saew_client_acknowledged(feed->client);
+    const bool unanswered = feed->client->pipeline.queued > 0;
+    if (!rows && !unanswered)
+        return error_wrap(error, code, "no row was learned");
+    note("%s", error->message);
+    if (code == SAEW_SEQUENCE || code == SAEW_NO_MODEL)
+        return error_set(error, code, "%" PRIu64 " rows were acknowledged before that", rows);
+    const char *token = argument_text(feed->given, "resume", ":");
+    char count[sizeof ":18446744073709551615"] = "";
+    if (strchr(token, ':'))
+        (void)snprintf(count, sizeof count, ":%" PRIu64, rows);
+    return error_set(error, code,
+                     "%" PRIu64
+                     " rows were acknowledged, and %s. To go on from there, run the same "
+                     "command with --resume %s%s",
+                     rows, unanswered ? "some more may have been learned" : "no other was learned",
+                     producer, count);
+}
+
+static int report(feeding *feed, saew_error *error)
+{
+    if (feed->to_pass)
+        return error_set(error, SAEW_INVALID,
+                         "the input ends %" PRIu64 " rows before the place to go on from",
+                         feed->to_pass);
+    const uint64_t rows = saew_client_acknowledged(feed->client);
+    progress_clear();
+    printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, rows == 1 ? "" : "s", feed->model,
+           seconds_now() - feed->started);
+    /* A feed that the user has named stays known, so that running it again adds nothing. */
+    feed->client->remembered = !strchr(argument_text(feed->given, "resume", ":"), ':');
+    json_t *status = NULL;
+    if (ask_status(feed->client, NULL, &status, NULL))
+        return SAEW_OK;
+    const json_t *warnings = json_object_get(status, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        note("warning: %s", json_string_value(json_array_get(warnings, i)));
+    json_decref(status);
+    return SAEW_OK;
+}
+
+static int run(const arguments *given, saew_error *error)
+{
+    feeding feed = {.given = given, .model = given->operands[0]};
+    int code = prepare(&feed, error);
+    if (!code) {
+        char producer[CLIENT_PRODUCER_SIZE];
+        memcpy(producer, feed.client->producer, sizeof producer);
+        interrupts_catch();
+        feed.started = seconds_now();
+        code = drain(&feed, send_all(&feed, error), error);
+        file_note_left_out(source_counts(&feed.source));
+        code = code ? explain_stop(&feed, producer, code, error) : report(&feed, error);
+    }
+    source_close(&feed.source);
+    export_free(&feed.known);
+    settings_release(&feed.settings);
+    json_decref(feed.status);
+    saew_client_free(feed.client);
+    return code;
+}
+
+static const option_spec options[] = {
+    {"gradients", OPTION_FLAG, NULL, "compute gradients here, and send those in place of the rows"},
+    {"resume", OPTION_TEXT, "TOKEN",
+     "go on with a stopped feed, by the token that it printed. A name of your own, given from the "
+     "first run on, also works after a kill"},
+    {"skip", OPTION_COUNT, "ROWS", "pass over this many good rows first"},
+    {0},
+};
+
+const command feed_command = {
+    .name = "feed",
+    .summary = "stream rows from files to a model",
+    .operands = "MODEL [FILE...]",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .description =
+        "Streams the rows of svmlight, CSV, Vowpal Wabbit or JSON Lines files, plain or gzipped, "
+        "to MODEL, which is created if need be. With no FILE, or with -, it reads standard input.\n"
+        "At a bad row it stops: every row before it is learned, and none after. However it stops, "
+        "it says how many rows were acknowledged and how to go on, so that each row counts once. "
+        "It rides out a restart of the daemon.",
+    .example = "saew feed clicks monday.svm.gz --loss logistic\n"
+               "tail -f events.jsonl | saew feed latency --format jsonl --target ms",
+    .options = {options, file_options, model_options, daemon_options},
+    .run = run,
+};

@@ -1,0 +1,162 @@
+/* saew fit: the daemon's learner, in this process. */
+#include <inttypes.h>
+
+#include "ahead.h"
+#include "clients/client/rows.h"
+#include "commands.h"
+#include "lib/host.h"
+#include "output.h"
+#include "settings.h"
+
+enum {
+    /* Rows learned between two looks at whether a refit is due. Early refits come close together,
+     * so a stretch is as long as all the rows before it, within these bounds. */
+    SHORTEST_STRETCH = 64,
+    LONGEST_STRETCH = 1024,
+};
+
+static int show_refit(void *context, double fraction_done, double validation_loss)
+{
+    (void)validation_loss;
+    progress_show(fraction_done, "refitting after %" PRIu64 " rows", saew_model_step(context));
+    return 0;
+}
+
+/* Rows with nothing to refit, such as those of one class, leave the online estimate standing. */
+static int refit(saew_model *model, saew_error *error)
+{
+    const int code = model_refit(model, show_refit, model, error);
+    return code == SAEW_INVALID ? SAEW_OK : code;
+}
+
+static size_t stretch_length(uint64_t step, size_t rows_left)
+{
+    const size_t length = step < SHORTEST_STRETCH  ? SHORTEST_STRETCH
+                          : step < LONGEST_STRETCH ? step
+                                                   : LONGEST_STRETCH;
+    return length < rows_left ? length : rows_left;
+}
+
+static int learn_batch(saew_model *model, const copied_batch *batch, saew_error *error)
+{
+    const size_t rows = batch->examples.x.rows;
+    for (size_t first = 0, length = 0; first < rows; first += length) {
+        uint64_t indptr[LONGEST_STRETCH + 1];
+        length = stretch_length(saew_model_step(model), rows - first);
+        const saew_examples stretch = rows_slice(&batch->examples, first, length, indptr);
+        int code = saew_model_examples(model, &stretch, NULL, error);
+        if (!code && model_refit_due(model))
+            code = refit(model, error);
+        if (code)
+            return error_wrap(error, code, "%s, lines %" PRIu64 " to %" PRIu64, batch->path,
+                              batch->first_line, batch->last_line);
+    }
+    struct model_status status;
+    model_status(model, &status);
+    progress_show(file_fraction(batch->counts), "%" PRIu64 " rows, loss %.5g", status.step,
+                  status.recent_loss);
+    return SAEW_OK;
+}
+
+static int learn_all(saew_model *model, row_source *source, saew_error *error)
+{
+    read_ahead *ahead = NULL;
+    const copied_batch *batch = NULL;
+    int code = ahead_start(&ahead, source, error);
+    while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows)
+        code = learn_batch(model, batch, error);
+    ahead_stop(ahead);
+    if (code)
+        return code;
+    file_note_left_out(source_counts(source));
+    if (!saew_model_step(model))
+        return error_set(error, SAEW_INVALID, "there is no labelled row to learn from");
+    return refit(model, error);
+}
+
+static json_t *describe(const struct model_status *status, const row_source *source)
+{
+    json_t *warnings = json_array();
+    for (size_t i = 0; i < status->warning_count; i++)
+        json_array_append_new(warnings, json_string(status->warning[i]));
+    json_t *tau = status->loss.kind == LOSS_QUANTILE ? json_real(status->loss.tau) : NULL;
+    return json_pack("{sI sI so? so so*}", "rows", (json_int_t)status->step, "skipped_rows",
+                     (json_int_t)source_counts(source).skipped, "progressive_loss",
+                     json_real(status->progressive_loss), "warnings", warnings, "tau", tau);
+}
+
+static int report(saew_model *model, const row_source *source, bool as_json, saew_error *error)
+{
+    struct model_status status;
+    model_status(model, &status);
+    for (size_t i = 0; i < status.warning_count; i++)
+        note("warning: %s", status.warning[i]);
+    saew_vector weights;
+    double intercept = 0;
+    int code = saew_model_estimate(model, &weights, &intercept, error);
+    if (code)
+        return code;
+    const char *loss = loss_name(status.loss.kind);
+    json_t *result = export_estimate(describe(&status, source), loss, intercept, &weights);
+    if (!result)
+        return error_no_memory(error);
+    if (as_json) {
+        json_object_set_new(result, "layout", reader_layout(source->reader));
+        return print_json(result, error);
+    }
+    progress_clear();
+    printf("%" PRIu64 " rows, progressive %s loss %.6g\n%zu of %zu features, intercept %.6g\n\n",
+           status.step, loss, status.progressive_loss, weights.size, status.features, intercept);
+    code = print_weights(json_object_get(result, "weights"), 0, error);
+    json_decref(result);
+    return code;
+}
+
+static int run(const arguments *given, saew_error *error)
+{
+    model_settings settings = {0};
+    row_source source = {.options = file_options_given(given)};
+    saew_model *model = NULL;
+    int code = settings_begin(&settings, given, error);
+    source.options.loss = settings.loss;
+    if (!code && settings.start.json)
+        export_guide_reader(&settings.start, &source.options);
+    if (!code)
+        code = source_open(&source, given->operands, given->operand_count, error);
+    if (!code) {
+        settings.loss = source_loss(&source);
+        code = settings_finish(&settings, given, reader_has_names(source.reader), error);
+    }
+    if (!code && (code = saew_model_new(&model, settings.list, settings.count, error)))
+        code = code == SAEW_INVALID ? USAGE_ERROR : code;
+    if (!code)
+        code = learn_all(model, &source, error);
+    if (!code)
+        code = report(model, &source, argument_given(given, "json"), error);
+    saew_model_free(model);
+    source_close(&source);
+    settings_release(&settings);
+    return code;
+}
+
+static const option_spec options[] = {
+    {"json", OPTION_FLAG, NULL, "print an export, for predict --export and --start"},
+    {0},
+};
+
+const command fit_command = {
+    .name = "fit",
+    .summary = "learn from files, with no daemon, and print the weights",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .description =
+        "Learns from the rows of svmlight, CSV, Vowpal Wabbit or JSON Lines files, plain "
+        "or gzipped, in one pass, with the daemon's own learner. It prints the weights "
+        "that are not zero, in the file's own names and units. The same rows always give "
+        "the same result. A FILE of - is standard input.",
+    .example = "saew fit wine.csv --target quality\n"
+               "saew fit clicks.svm.gz --loss logistic --json > model.json",
+    .options = {options, file_options, model_options},
+    .run = run,
+};

@@ -1,0 +1,156 @@
+/* saew create, get and drop. */
+#include <csv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "connection.h"
+#include "output.h"
+#include "settings.h"
+
+static int create(const arguments *given, saew_error *error)
+{
+    model_settings settings = {0};
+    saew_client *client = NULL;
+    int code = settings_begin(&settings, given, error);
+    const bool by_name = argument_given(given, "names") || settings_have_names(&settings, given);
+    if (!code)
+        code = settings_finish(&settings, given, by_name, error);
+    if (!code)
+        code = open_client(&client, given, given->operands[0], error);
+    if (!code)
+        code = saew_client_create(client, settings.list, settings.count, error);
+    saew_client_free(client);
+    settings_release(&settings);
+    return code;
+}
+
+static const option_spec create_options[] = {
+    {"names", OPTION_FLAG, NULL, "features are names, even those of --keep that look like indices"},
+    {0},
+};
+
+const command create_command = {
+    .name = "create",
+    .summary = "create a model in the daemon",
+    .operands = "MODEL",
+    .min_operands = 1,
+    .max_operands = 1,
+    .description = "Creates MODEL. Every option has a default. Creating it again with the same "
+                   "options succeeds and changes nothing. A model's name is up to 64 letters, "
+                   "digits and the marks _ . - and starts with a letter or a digit.",
+    .example = "saew create latency --loss quantile --tau 0.99 --max-nonzero 20\n"
+               "saew create sales --start tuned.json",
+    .options = {model_options, create_options, daemon_options},
+    .run = create,
+};
+
+/* A spreadsheet takes a cell that starts with one of these for a formula, even in quotes. A leading
+ * apostrophe makes it text; one that is already there gets another, so that it can be undone. */
+static bool needs_apostrophe(saew_name name)
+{
+    size_t first = 0;
+    while (first + 1 < name.length && name.text[first] == ' ')
+        first++;
+    return name.length && strchr("=+-@\t\r\n'", name.text[first]);
+}
+
+static int print_csv_row(saew_name name, double weight, saew_error *error)
+{
+    const size_t mark = needs_apostrophe(name);
+    const size_t room = 2 * (mark + name.length) + 2;
+    char *text = malloc(mark + name.length + room);
+    if (!text)
+        return error_no_memory(error);
+    text[0] = '\'';
+    memcpy(text + mark, name.text, name.length);
+    char *cell = text + mark + name.length;
+    const size_t length = csv_write(cell, room, text, mark + name.length);
+    if (isatty(STDOUT_FILENO))
+        print_text(stdout, cell, length);
+    else
+        fwrite(cell, 1, length, stdout);
+    printf(",%.17g\n", weight);
+    free(text);
+    return SAEW_OK;
+}
+
+static int print_csv(const loaded_export *model, saew_error *error)
+{
+    printf("feature,weight\n(intercept),%.17g\n", model->intercept);
+    int code = SAEW_OK;
+    for (size_t i = 0; !code && i < model->weights.size; i++)
+        code = print_csv_row(model->weights.name[i], model->weights.value[i], error);
+    return code;
+}
+
+static int print_table(const loaded_export *model, saew_error *error)
+{
+    printf("%" PRIu64 " examples, %s loss\n%zu features, intercept %.6g\n\n",
+           field_count(model->json, "step"), loss_name(model->loss.kind), model->weights.size,
+           model->intercept);
+    return print_weights(json_object_get(model->json, "weights"), 0, error);
+}
+
+static int get(const arguments *given, saew_error *error)
+{
+    const bool as_json = argument_given(given, "json");
+    const bool as_csv = argument_given(given, "csv");
+    if (as_json && as_csv)
+        return error_set(error, USAGE_ERROR, "choose one of --json and --csv");
+    saew_client *client = NULL;
+    loaded_export model = {0};
+    int code = open_client(&client, given, given->operands[0], error);
+    if (!code)
+        code = fetch_export(client, &model, error);
+    if (!code && as_json)
+        code = print_json(json_incref(model.json), error);
+    else if (!code)
+        code = as_csv ? print_csv(&model, error) : print_table(&model, error);
+    export_free(&model);
+    saew_client_free(client);
+    return code;
+}
+
+static const option_spec get_options[] = {
+    {"json", OPTION_FLAG, NULL, "print an export, for predict --export and --start"},
+    {"csv", OPTION_FLAG, NULL, "print the columns feature and weight, the intercept first"},
+    {0},
+};
+
+const command get_command = {
+    .name = "get",
+    .summary = "print a model's estimate, as a table, JSON or CSV",
+    .operands = "MODEL",
+    .min_operands = 1,
+    .max_operands = 1,
+    .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. In "
+                   "CSV, a name that a spreadsheet would run as a formula gets an apostrophe in "
+                   "front.",
+    .example = "saew get clicks --json > model.json",
+    .options = {get_options, daemon_options},
+    .run = get,
+};
+
+static int drop(const arguments *given, saew_error *error)
+{
+    saew_client *client = NULL;
+    int code = open_client(&client, given, given->operands[0], error);
+    if (!code)
+        code = saew_client_drop(client, error);
+    saew_client_free(client);
+    return code;
+}
+
+const command drop_command = {
+    .name = "drop",
+    .summary = "delete a model",
+    .operands = "MODEL",
+    .min_operands = 1,
+    .max_operands = 1,
+    .description = "Deletes MODEL and all that it has learned. Its subscribers are told.",
+    .example = "saew drop clicks",
+    .options = {daemon_options},
+    .run = drop,
+};

@@ -1,0 +1,119 @@
+/* saew predict: one prediction a row, from a daemon's model or from an export. */
+#include <stdlib.h>
+
+#include "commands.h"
+#include "connection.h"
+#include "output.h"
+#include "source.h"
+
+typedef struct predictor {
+    saew_client *client; /* NULL with --export */
+    loaded_export model;
+    bool as_json;
+    bool met_a_weight;
+} predictor;
+
+static int print_prediction(const predictor *from, const struct reader_batch *batch, size_t row,
+                            double value, saew_error *error)
+{
+    const saew_name tag = batch->tag ? batch->tag[row] : (saew_name){0};
+    if (from->as_json)
+        return print_json_line(json_pack("{sI so? so*}", "line", (json_int_t)batch->line[row],
+                                         "prediction", json_real(value), "tag",
+                                         tag.length ? json_stringn(tag.text, tag.length) : NULL),
+                               error);
+    printf("%.15g%s", value, tag.length ? " " : "");
+    print_text(stdout, tag.text, tag.length);
+    putchar('\n');
+    return SAEW_OK;
+}
+
+static double predict_locally(predictor *from, const saew_matrix *x, size_t row)
+{
+    double margin = from->model.intercept;
+    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
+        const double weight = export_weight(&from->model, &x->entries, at);
+        from->met_a_weight = from->met_a_weight || weight != 0;
+        margin += weight * x->entries.value[at];
+    }
+    return loss_prediction(from->model.loss, margin);
+}
+
+static int predict_batch(predictor *from, const struct reader_batch *batch, saew_error *error)
+{
+    const saew_matrix *x = &batch->examples.x;
+    const saew_reply *reply = NULL;
+    int code = from->client ? saew_client_predict(from->client, x, &reply, error) : SAEW_OK;
+    if (!code && reply && reply->vector.size != x->rows)
+        code = error_set(error, SAEW_MALFORMED, "the daemon sent the wrong number of predictions");
+    for (size_t row = 0; !code && row < x->rows; row++) {
+        const double local = reply && from->met_a_weight ? 0 : predict_locally(from, x, row);
+        code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);
+    }
+    return code ? code : output_flush(error);
+}
+
+static int predict_all(predictor *from, row_source *source, saew_error *error)
+{
+    const bool has_weights = from->model.weights.size > 0;
+    if (has_weights && !from->model.by_index && !reader_has_names(source->reader))
+        return error_set(error, SAEW_CONFLICT, "the model has features by name, but %s by index",
+                         source->path);
+    struct reader_batch batch;
+    int code = SAEW_OK;
+    while (!code && !(code = source_next(source, &batch, error)) && batch.examples.x.rows)
+        code = predict_batch(from, &batch, error);
+    const struct reader_counts counts = source_counts(source);
+    file_note_left_out(counts);
+    if (!code && counts.rows && has_weights && !from->met_a_weight)
+        note("warning: no row has any of the model's features");
+    return code;
+}
+
+static int run(const arguments *given, saew_error *error)
+{
+    const char *path = argument_text(given, "export", NULL);
+    if (!path && !given->operand_count)
+        return error_set(error, USAGE_ERROR, "expected a MODEL, or --export FILE");
+    predictor from = {.as_json = argument_given(given, "json")};
+    int code = path ? export_load(&from.model, path, error)
+                    : open_client(&from.client, given, given->operands[0], error);
+    if (!code && !path)
+        code = fetch_export(from.client, &from.model, error);
+    row_source source = {.options = file_options_given(given)};
+    source.options.features_only = source.options.live = true;
+    const size_t first_file = path ? 0 : 1;
+    if (!code) {
+        export_guide_reader(&from.model, &source.options);
+        code = source_open(&source, given->operands + first_file, given->operand_count - first_file,
+                           error);
+    }
+    if (!code)
+        code = predict_all(&from, &source, error);
+    source_close(&source);
+    export_free(&from.model);
+    saew_client_free(from.client);
+    return code;
+}
+
+static const option_spec options[] = {
+    {"export", OPTION_TEXT, "FILE",
+     "in place of MODEL, and with no daemon: what get, fit or tune printed with --json"},
+    {"json", OPTION_FLAG, NULL, "print JSON lines, each with its row's line number"},
+    {0},
+};
+
+const command predict_command = {
+    .name = "predict",
+    .summary = "predict for each row, with a daemon's model or an export",
+    .operands = "[MODEL] [FILE...]",
+    .max_operands = SIZE_MAX,
+    .description = "Prints one prediction a row, followed by the row's tag if it has one. With the "
+                   "logistic loss it is the probability of the positive label. Labels are not "
+                   "needed, and nothing is learned. With no FILE, or with -, it reads standard "
+                   "input.",
+    .example = "saew predict clicks tuesday.svm.gz\n"
+               "saew predict --export model.json new-wines.csv",
+    .options = {options, file_options, daemon_options},
+    .run = run,
+};

@@ -1,0 +1,42 @@
+/* The options of a model, from the command line. */
+#ifndef CLI_SETTINGS_H
+#define CLI_SETTINGS_H
+
+#include "command.h"
+#include "export.h"
+
+extern const option_spec model_options[];
+
+enum {
+    MOST_SETTINGS = 24,
+    SETTING_NAME_SIZE = 24,
+};
+
+/* Starts zeroed, and is freed even if a step fails. */
+typedef struct model_settings {
+    const char *loss; /* from --loss, else from --start, else NULL */
+    loaded_export start;
+    saew_option list[MOST_SETTINGS];
+    size_t count;
+    char names[MOST_SETTINGS][SETTING_NAME_SIZE];
+    saew_vector start_vector;
+    saew_vector keep;
+    uint64_t *keep_index;
+    saew_name *keep_name;
+} model_settings;
+
+/* The first step, which settles `loss` and `start`: they say how to read a file. */
+int settings_begin(model_settings *settings, const arguments *given, saew_error *error);
+
+/* The second step fills in `list`, with features by name or by index. */
+int settings_finish(model_settings *settings, const arguments *given, bool by_name,
+                    saew_error *error);
+void settings_release(model_settings *settings);
+
+/* With no file to tell: whether --keep or --start has a feature that is not an index. */
+bool settings_have_names(const model_settings *settings, const arguments *given);
+
+/* Whether any option beyond --loss and --tau was given. */
+bool settings_shape_learner(const arguments *given);
+
+#endif

@@ -1,0 +1,123 @@
+#include "source.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "output.h"
+
+enum {
+    /* Fewer labels than this may be all 0 or 1 by chance. */
+    ROWS_TO_JUDGE_LABELS = 100,
+};
+
+/* A misspelt path is better found before the files ahead of it have been learned. */
+static int measure_files(row_source *source, saew_error *error)
+{
+    bool all_regular = true;
+    for (size_t i = 0; i < source->count_left; i++) {
+        const char *path = source->paths_left[i];
+        const bool standard = !strcmp(path, "-");
+        struct stat status;
+        if (standard ? fstat(STDIN_FILENO, &status) : access(path, R_OK) || stat(path, &status))
+            return error_set(error, SAEW_INVALID, "cannot open %s: %s", path, strerror(errno));
+        if (standard && isatty(STDIN_FILENO))
+            note("reading rows from the terminal; end them with Ctrl-D");
+        all_regular = all_regular && S_ISREG(status.st_mode);
+        source->finished.size += (uint64_t)status.st_size;
+    }
+    if (!all_regular)
+        source->finished.size = 0;
+    return SAEW_OK;
+}
+
+static int open_next(row_source *source, saew_error *error)
+{
+    source->path = *source->paths_left++;
+    source->count_left--;
+    return reader_open(&source->reader, source->path, &source->options, error);
+}
+
+int source_open(row_source *source, char *const *paths, size_t count, saew_error *error)
+{
+    static char *const standard_input[] = {"-"};
+    source->paths_left = count ? paths : standard_input;
+    source->count_left = count ? count : 1;
+    const int code = measure_files(source, error);
+    return code ? code : open_next(source, error);
+}
+
+void source_close(row_source *source)
+{
+    if (source->reader)
+        reader_close(source->reader);
+    json_decref(source->layout);
+    source->reader = NULL;
+    source->layout = NULL;
+}
+
+struct reader_counts source_counts(const row_source *source)
+{
+    struct reader_counts counts = source->finished;
+    if (source->reader) {
+        const struct reader_counts current = reader_counts(source->reader);
+        counts.rows += current.rows;
+        counts.skipped += current.skipped;
+        counts.unlabelled += current.unlabelled;
+        counts.bytes += current.bytes;
+    }
+    return counts;
+}
+
+bool source_may_pause(const row_source *source)
+{
+    if (reader_counts(source->reader).size)
+        return false;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    return strcmp(source->path, "-") != 0 || poll(&input, 1, 0) < 1;
+}
+
+const char *source_loss(const row_source *source)
+{
+    if (source->options.loss)
+        return source->options.loss;
+    return reader_has_text_labels(source->reader) ? "logistic" : NULL;
+}
+
+static int turn_to_next_file(row_source *source, saew_error *error)
+{
+    json_t *layout = reader_layout(source->reader);
+    source->options.loss = source_loss(source);
+    source->finished = source_counts(source);
+    source_close(source);
+    source->options.layout = source->layout = layout;
+    return open_next(source, error);
+}
+
+static void hint_at_loss(row_source *source, const saew_examples *examples)
+{
+    if (source->hinted || source->options.features_only || source_loss(source) ||
+        examples->x.rows < ROWS_TO_JUDGE_LABELS)
+        return;
+    source->hinted = true;
+    for (size_t row = 0; row < examples->x.rows; row++)
+        if (examples->y[row] != 0 && examples->y[row] != 1 && examples->y[row] != -1)
+            return;
+    note("using the squared loss, though the labels look like classes; for probabilities, pass "
+         "--loss logistic");
+}
+
+int source_next(row_source *source, struct reader_batch *batch, saew_error *error)
+{
+    int code = reader_next(source->reader, batch, error);
+    while (!code && !batch->examples.x.rows && source->count_left) {
+        code = turn_to_next_file(source, error);
+        if (!code)
+            code = reader_next(source->reader, batch, error);
+    }
+    if (!code)
+        hint_at_loss(source, &batch->examples);
+    return code;
+}
