@@ -50,7 +50,8 @@ saew_model *model_blank(void)
 
 bool model_start(saew_model *model)
 {
-    if (!engine_init(&model->engine, &model->settings, INPUT_NONE, false))
+    model->engine.input = INPUT_NONE;
+    if (!affine_init(&model->engine.affine, &model->settings, false))
         return false;
     model->schedule_layout = model->engine.affine.learner->ops->layout;
     return true;

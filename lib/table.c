@@ -1,11 +1,11 @@
 #include "table.h"
 
 #include <inttypes.h>
+#include <unistr.h>
 #include <xxhash.h>
 
 #include "error.h"
 #include "host.h"
-#include "validate.h"
 
 /* In the buckets, a mark is a slot + 1. An index below 2^32 is its own tag, so a match settles it.
  * Any other coordinate's tag is a hash: its mark carries this bit, and its key must be compared. */
@@ -188,7 +188,8 @@ static int check_kind(const struct table *table, const saew_vector *vector, saew
 /* A coordinate that is in the table has passed this already. */
 static int check_absent(const saew_vector *vector, size_t entry, saew_error *error)
 {
-    if (vector->name && !is_utf8(vector->name[entry]))
+    const saew_name name = vector->name ? vector->name[entry] : (saew_name){0};
+    if (name.length && u8_check((const uint8_t *)name.text, name.length))
         return error_set(error, SAEW_INVALID, "name[%zu] is not valid UTF-8", entry);
     if (index_at(vector, entry) > MODEL_LARGEST_INDEX)
         return error_set(error, SAEW_INVALID, "index[%zu] is %" PRIu64 ": the largest is 2^63 - 1",

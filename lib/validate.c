@@ -5,30 +5,6 @@
 #include "error.h"
 #include "host.h"
 
-/* RFC 3629: no overlong forms, no surrogates, nothing past U+10FFFF. */
-bool is_utf8(saew_name name)
-{
-    static const uint32_t SMALLEST[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *text = (const unsigned char *)name.text;
-    for (size_t at = 0; at < name.length;) {
-        uint32_t point = text[at++];
-        if (point < 0x80)
-            continue;
-        const size_t more = point >= 0xf0 ? 3 : point >= 0xe0 ? 2 : 1;
-        if (point < 0xc0 || point >= 0xf8 || name.length - at < more)
-            return false;
-        point &= 0x3fU >> more;
-        for (const size_t end = at + more; at < end; at++) {
-            if ((text[at] & 0xc0) != 0x80)
-                return false;
-            point = point << 6 | (text[at] & 0x3f);
-        }
-        if (point < SMALLEST[more] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
-            return false;
-    }
-    return true;
-}
-
 /* A sum of squares is the cheapest thing to compute that is small only if every value is. */
 static bool surely_in_range(const double *value, size_t count)
 {

@@ -2,14 +2,10 @@
 #ifndef SAEW_VALIDATE_H
 #define SAEW_VALIDATE_H
 
-#include <stdbool.h>
-
 #include "loss.h"
 #include "saew.h"
 
 #define VALUE_RULE "values must be finite and at most 1e30 in size"
-
-bool is_utf8(saew_name name);
 
 /* Finite, and at most 1e30 in size. */
 int check_values(const char *field, const double *value, size_t count, saew_error *error);

@@ -103,3 +103,15 @@ WRAP(int, munmap, void *bytes, size_t size)
     live -= (long)size;
     return real_munmap(bytes, size);
 }
+
+/* Check is a static library, so it is wrapped too, and it allocates at each assertion that holds.
+ */
+WRAP(void, _mark_point, const char *file, int line)
+{
+    const long countdown_before = countdown;
+    const long live_before = live;
+    countdown = -1;
+    real__mark_point(file, line);
+    countdown = countdown_before;
+    live = live_before;
+}

@@ -1,5 +1,5 @@
 /* Making allocations fail in turn. Add $(FAILING_LIBS) before $(TEST_LIBS) in a program's LDADD,
- * and $(FAILING_LDFLAGS) to its LDFLAGS. Only the project's own calls are affected.
+ * and $(FAILING_LINK_FLAGS) to its LDFLAGS. Only the project's own calls are affected.
  *
  *     for (long turn = 0;; turn++) {
  *         allocation_fail_after(turn);

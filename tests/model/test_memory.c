@@ -1,0 +1,159 @@
+/* Each allocation fails in turn: nothing leaks, and nothing is half applied. */
+#include "helpers.h"
+#include "kinds.h"
+#include "tests/support/allocation.h"
+
+static struct saved saved;
+
+enum {
+    WIDE = 30000
+};
+
+static int feed_wide(saew_model *model, saew_error *error)
+{
+    static uint64_t index[WIDE];
+    static double value[WIDE];
+    const size_t size = saew_model_step(model) ? WIDE : WIDE / 3;
+    for (size_t i = 0; i < size; i++) {
+        index[i] = 5 * (size - i);
+        value[i] = 1;
+    }
+    return saew_model_gradient(model, &(saew_vector){size, value, index, NULL}, 1,
+                               saew_model_version(model), error);
+}
+
+static int read_all(saew_model *model, saew_error *error)
+{
+    saew_vector got;
+    double prediction = 0;
+    int code = saew_model_point(model, NULL, &got, error);
+    if (!code)
+        code = saew_model_estimate(model, &got, NULL, error);
+    if (!code)
+        code =
+            saew_model_predict(model, &(saew_matrix){1, got.size, NULL, got}, &prediction, error);
+    return code;
+}
+
+static int reload(saew_model **model, saew_error *error)
+{
+    saew_model *loaded = NULL;
+    saved.size = 0;
+    int code = saew_model_save(*model, saved_write, &saved, error);
+    if (!code && !(code = load(&loaded, &saved, error))) {
+        saew_model_free(*model);
+        *model = loaded;
+    }
+    return code;
+}
+
+enum {
+    WIDE_KIND = KINDS,
+    STEPS = 90
+};
+
+static int take_step(int kind, unsigned step, saew_model **model, saew_error *error)
+{
+    if (step == 0)
+        return kind_new(kind % KINDS, model, error);
+    if (kind == WIDE_KIND)
+        return step < 3 ? feed_wide(*model, error) : SAEW_OK;
+    if (step % 20 == 10)
+        return read_all(*model, error);
+    if (step == 45)
+        return reload(model, error);
+    if (step == 80 && status_of(*model).window_rows)
+        return model_refit(*model, NULL, NULL, error);
+    return kind_feed(kind, *model, step, error);
+}
+
+/* Runs a model's life with one allocation failing; the step that it hits is taken again. Returns
+ * whether the failure came at all. */
+static bool live(int kind, long turn, uint64_t *outcome)
+{
+    const long held = allocation_live();
+    saew_model *model = NULL;
+    saew_error error;
+    allocation_fail_after(turn);
+    for (unsigned step = 0; step < STEPS; step++) {
+        const int code = take_step(kind, step, &model, &error);
+        if (code == SAEW_OK)
+            continue;
+        ck_assert_msg(code == SAEW_NO_MEMORY && error.code == code && allocation_failed(),
+                      "kind %d, turn %ld, step %u: %s", kind, turn, step, error.message);
+        assert_ok(take_step(kind, step, &model, NULL));
+    }
+    const bool failed = allocation_failed();
+    *outcome = fingerprint(model);
+    saew_model_free(model);
+    ck_assert_msg(allocation_live() == held, "kind %d, turn %ld leaks", kind, turn);
+    return failed;
+}
+
+START_TEST(a_failed_allocation_leaves_no_trace)
+{
+    for (int kind = 0; kind <= WIDE_KIND; kind++) {
+        uint64_t wanted = 0;
+        uint64_t outcome = 0;
+        long turn = 0;
+        live(kind, -1, &wanted);
+        for (; live(kind, turn, &outcome); turn++)
+            ck_assert_msg(outcome == wanted, "kind %d, turn %ld changes the model", kind, turn);
+        ck_assert_int_gt(turn, 10);
+    }
+}
+END_TEST
+
+START_TEST(small_objects_fail_cleanly)
+{
+    const saew_vector keep = {1, NULL, NULL, &NAME("a")};
+    saew_model *model = create(OPTIONS(VECTOR("keep", &keep)));
+    const long held = allocation_live();
+    for (long turn = 0, failed = 1; failed; turn++) {
+        saew_boa *boa = NULL;
+        allocation_fail_after(turn);
+        int code = saew_boa_new(&boa, 3, NULL, NULL);
+        if (!code)
+            code = model_same_options(model, OPTIONS(VECTOR("keep", &keep)), NULL);
+        failed = allocation_failed();
+        ck_assert_int_eq(code, failed ? SAEW_NO_MEMORY : SAEW_OK);
+        saew_boa_free(boa);
+        ck_assert_int_eq(allocation_live(), held);
+    }
+    saew_model_free(model);
+}
+END_TEST
+
+START_TEST(saving_allocates_nothing)
+{
+    for (int kind = 0; kind < KINDS; kind++) {
+        saew_model *model = NULL;
+        assert_ok(kind_new(kind, &model, NULL));
+        for (unsigned batch = 0; batch < 100; batch++) {
+            allocation_fail_after(0);
+            save(model, &saved);
+            ck_assert(!allocation_failed());
+            assert_ok(kind_feed(kind, model, batch, NULL));
+        }
+        saew_model_free(model);
+    }
+}
+END_TEST
+
+START_TEST(a_steady_stream_allocates_nothing)
+{
+    for (int kind = 0; kind < KINDS; kind++) {
+        saew_model *model = NULL;
+        assert_ok(kind_new(kind, &model, NULL));
+        for (unsigned batch = 0; batch < 600 && !status_of(model).layer; batch++) {
+            allocation_fail_after(batch < 100 ? -1 : 0);
+            assert_ok(kind_feed(kind, model, batch, NULL));
+            ck_assert(!allocation_failed());
+        }
+        saew_model_free(model);
+    }
+}
+END_TEST
+
+SUITE("memory", a_failed_allocation_leaves_no_trace, small_objects_fail_cleanly,
+      saving_allocates_nothing, a_steady_stream_allocates_nothing)

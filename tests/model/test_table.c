@@ -1,0 +1,161 @@
+#include <stdio.h>
+
+#include "helpers.h"
+#include "lib/table.h"
+
+static const struct table_room ROOMY = {SIZE_MAX, SIZE_MAX};
+
+enum {
+    KEYS = 400000,
+    PATTERNS = 6
+};
+static uint64_t key[KEYS];
+static uint32_t slot[KEYS];
+
+/* Distinct indices: dense, dense with a gap, strided, differing only in high bits, and scattered.
+ */
+static void make_keys(int pattern)
+{
+    for (uint64_t i = 0; i < KEYS; i++) {
+        const uint64_t keys[PATTERNS] = {i,       i + (i > 100), i << 12,
+                                         i << 32, i << 44,       i * 0x9e3779b97f4a7c15U >> 1};
+        key[i] = keys[pattern];
+    }
+}
+
+static void assert_slots(const struct table *table, size_t size, size_t present)
+{
+    assert_ok(table_find(table, &(saew_vector){.size = size, .index = key}, slot, NULL));
+    size_t wrong = 0;
+    for (size_t i = 0; i < size; i++)
+        wrong += slot[i] != (i < present ? i : TABLE_ABSENT);
+    ck_assert_uint_eq(wrong, 0);
+    ck_assert_uint_eq(table->count, present);
+}
+
+static void add_keys(struct table *table, size_t from, size_t to)
+{
+    const saew_vector vector = {.size = to - from, .index = key + from};
+    assert_ok(table_add(table, &vector, slot, ROOMY, NULL));
+}
+
+static double share_at_home(const struct table *table)
+{
+    size_t home = 0;
+    for (uint32_t i = 0; i < KEYS; i++) {
+        const uint32_t tag =
+            key[i] > UINT32_MAX ? buckets_hash(~table->buckets.seed, key[i]) : (uint32_t)key[i];
+        home += i < table->identical || bucket_match(buckets_home(&table->buckets, tag), tag);
+    }
+    return (double)home / KEYS;
+}
+
+START_TEST(patterns_neither_collide_nor_pile_up)
+{
+    for (int pattern = 0; pattern < PATTERNS; pattern++) {
+        struct table table;
+        table_init(&table);
+        table.buckets.seed = (uint64_t)pattern * 0x123456789abcdefU;
+        make_keys(pattern);
+        for (size_t size = 0; size < KEYS; size += 4000) {
+            add_keys(&table, size, size + 4000);
+            ck_assert_uint_le(table_memory(&table), TABLE_SLOT_BYTES * table.count);
+        }
+        assert_slots(&table, KEYS, KEYS);
+        ck_assert_double_gt(share_at_home(&table), 0.9);
+        table_free(&table);
+    }
+}
+END_TEST
+
+START_TEST(truncation_undoes_additions_at_any_stage_of_growth)
+{
+    enum {
+        SIZE = 3000
+    };
+    uint64_t seed = 1;
+    for (int run = 0; run < 5 * PATTERNS; run++) {
+        struct table table;
+        table_init(&table);
+        table.buckets.seed = random_bits(&seed);
+        make_keys(run % PATTERNS);
+        for (size_t count = 0; count < SIZE - 100;) {
+            const size_t more = count + random_below(&seed, 100);
+            add_keys(&table, count, more);
+            assert_slots(&table, SIZE, more);
+            count += random_below(&seed, more - count + 1);
+            table_truncate(&table, count);
+            assert_slots(&table, SIZE, count);
+        }
+        table_truncate(&table, 0);
+        assert_slots(&table, SIZE, 0);
+        table_free(&table);
+    }
+}
+END_TEST
+
+/* So many names are sure to share some 32-bit tags. */
+START_TEST(names_never_share_a_slot)
+{
+    static char text[KEYS][8];
+    static saew_name name[KEYS];
+    for (int i = 0; i < KEYS; i++)
+        name[i] = (saew_name){text[i], i ? (size_t)snprintf(text[i], sizeof text[i], "f%d", i) : 0};
+    const saew_vector vector = {.size = KEYS, .name = name};
+    struct table table;
+    table_init(&table);
+    assert_ok(table_add(&table, &vector, slot, ROOMY, NULL));
+    ck_assert_uint_eq(table.count, KEYS);
+    table_truncate(&table, KEYS / 2);
+    assert_ok(table_find(&table, &vector, slot, NULL));
+    size_t wrong = 0;
+    for (uint32_t i = 0; i < KEYS; i++)
+        wrong += slot[i] != (i < KEYS / 2 ? i : TABLE_ABSENT);
+    ck_assert_uint_eq(wrong, 0);
+    ck_assert_mem_eq(table_name(&table, 123).text, "f123", 4);
+    table_free(&table);
+}
+END_TEST
+
+START_TEST(a_hashed_index_is_not_mistaken_for_its_tag)
+{
+    struct table table;
+    table_init(&table);
+    key[0] = (uint64_t)1 << 40;
+    key[1] = buckets_hash(~table.buckets.seed, key[0]);
+    add_keys(&table, 0, 1);
+    assert_slots(&table, 2, 1);
+    assert_ok(table_find(&table, &(saew_vector){.size = 1, .index = key + 1}, slot, NULL));
+    ck_assert_uint_eq(slot[0], TABLE_ABSENT);
+    add_keys(&table, 1, 2);
+    assert_slots(&table, 2, 2);
+    table_free(&table);
+}
+END_TEST
+
+static bool is_accepted(saew_name name)
+{
+    struct table table;
+    table_init(&table);
+    const int code = table_add(&table, &(saew_vector){.size = 1, .name = &name}, slot, ROOMY, NULL);
+    table_free(&table);
+    return code == SAEW_OK;
+}
+
+START_TEST(names_must_be_utf8)
+{
+    const saew_name good[] = {NAME(""), NAME("größe"), NAME("\xe2\x82\xac"), NAME("a\0b"),
+                              NAME("\xf4\x8f\xbf\xbf")};
+    const saew_name bad[] = {NAME("\x80"),         NAME("\xc0\x80"),         NAME("a\xc3"),
+                             NAME("\xed\xa0\x80"), NAME("\xf4\x90\x80\x80"), NAME("\xe2\x28\xa1"),
+                             NAME("\xff"),         NAME("\xe0\x9f\xbf")};
+    for (size_t i = 0; i < COUNT(good); i++)
+        ck_assert(is_accepted(good[i]));
+    for (size_t i = 0; i < COUNT(bad); i++)
+        ck_assert(!is_accepted(bad[i]));
+}
+END_TEST
+
+SUITE("table", patterns_neither_collide_nor_pile_up,
+      truncation_undoes_additions_at_any_stage_of_growth, names_never_share_a_slot,
+      a_hashed_index_is_not_mistaken_for_its_tag, names_must_be_utf8)
