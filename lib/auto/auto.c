@@ -11,8 +11,9 @@ enum {
 static void release(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct block *blocks[] = {&a->coordinates, &a->candidates, &a->whitening.matrix, &a->round,
-                              &a->evidence,    &a->ranking,    &a->estimate,         &a->algebra};
+    struct block *blocks[] = {&a->coordinates,      &a->last,     &a->candidates,
+                              &a->whitening.matrix, &a->round,    &a->evidence,
+                              &a->ranking,          &a->estimate, &a->algebra};
     for (size_t i = 0; i < sizeof blocks / sizeof(struct block *); i++)
         block_free(blocks[i]);
     sample_free(&a->sample);
@@ -26,13 +27,14 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
     const size_t whitened = slots < WHITENED ? slots : WHITENED;
     const size_t pair = sizeof(double) + sizeof(uint32_t);
     const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
+                      block_reserve(&a->last, slots, sizeof(double)) &&
                       block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
                       block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
                       block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
                       block_reserve(&a->estimate, listed, pair) &&
                       block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
                       block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
-                      block_reserve(&a->round, widest + KERNEL_LANES, 2 * sizeof(double) + pair) &&
+                      block_reserve(&a->round, widest + KERNEL_LANES, 3 * sizeof(double) + pair) &&
                       sample_reserve(&a->sample, widest);
     if (done)
         a->slots = slots;
@@ -169,6 +171,8 @@ static void transfer(struct learner *learner, struct archive *archive)
     if (!archive_require(archive, used <= a->slots, "the number of coordinates"))
         return;
     TRANSFER_REALS(archive, (struct coordinate *)a->coordinates.bytes, used);
+    if (stream->last_count > 0)
+        archive_f64(archive, a->last.bytes, used);
     transfer_candidates(a, archive);
     sample_transfer(&a->sample, a->slots, archive);
 }

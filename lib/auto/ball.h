@@ -50,7 +50,8 @@ struct round {
     size_t size;
     const uint32_t *slot;
     const double *value;
-    double weight;   /* what it would add to a coordinate's weight at full trust */
+    const double *noise; /* the values less their mean, as far as it can be told */
+    double weight;       /* what it would add to a coordinate's weight at full trust */
     double variance; /* a value's expected square, for a coordinate whose energy is its weight */
     double *point;   /* scratch that `measure` fills for `learn` */
     double *ratio;   /* the same: each value's square over its expected square */
@@ -62,10 +63,10 @@ struct measures {
     double touched;
     double voters, level; /* the coordinates that are not young, and the sum of their ratios */
     double loudest;       /* the largest ratio, with young coordinates discounted */
-    double offset, offset_squares; /* of gradient * offset */
-    double lever, lever_squares;   /* of gradient * lever */
-    double centre;                 /* of gradient * centre */
-    double lever_usual;            /* of average gradient * lever, for one example */
+    double offset, offset_squares;           /* of gradient * offset */
+    double lever, lever_noise, offset_noise; /* of gradient * lever */
+    double centre;                           /* of gradient * centre */
+    double lever_usual;                      /* of average gradient * lever, for one example */
 };
 
 /* What a round adds, for each unit of its values. */

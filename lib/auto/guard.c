@@ -43,8 +43,10 @@ static bool clip_values(const struct automatic *a, struct round *round, double *
 {
     const double typical = fmax(typical_ratio(a, round), 1);
     bool clipped = false;
+    double *noise = spare + round->size + KERNEL_LANES;
     for (size_t i = 0; i < round->size; i++) {
         spare[i] = round->value[i];
+        noise[i] = round->noise[i];
         if (round->ratio[i] <= LOUD * typical)
             continue;
         const double rounds = rounds_of(a, round, i);
@@ -57,11 +59,14 @@ static bool clip_values(const struct automatic *a, struct round *round, double *
             *c = (struct coordinate){.up = weight, .down = weight, .stamp = c->stamp};
             clipped = true;
         } else if (round->ratio[i] > limit) {
-            spare[i] *= sqrt(limit / fmin(round->ratio[i], 1e300));
+            const double factor = sqrt(limit / fmin(round->ratio[i], 1e300));
+            spare[i] *= factor;
+            noise[i] *= factor;
             clipped = true;
         }
     }
     round->value = spare;
+    round->noise = noise;
     return clipped;
 }
 
@@ -71,6 +76,22 @@ void guard_mark(struct automatic *a, const struct round *round, const double *gi
     for (size_t i = 0; i < round->size; i++)
         if (fabs(given[i]) > 10 * fabs(round->value[i]) && fabs(round->value[i]) > 1e-99)
             coordinates[round->slot ? round->slot[i] : i].stamp += 0.5;
+}
+
+static void remove_mean(struct automatic *a, struct round *round, double count, double *noise)
+{
+    double *last = a->last.bytes;
+    const double share = 1 - 1 / sqrt(count);
+    const double before = a->stream.last_count > 0 ? a->stream.last_count : count;
+    const double used = fmin(share, sqrt(2 * before / count));
+    const double scale = 1 / sqrt(1 + used * used * count / before);
+    for (size_t i = 0; i < round->size; i++) {
+        double *own = &last[round->slot ? round->slot[i] : i];
+        noise[i] = round->value[i] != 0 ? (round->value[i] - used * count * *own) * scale : 0;
+        *own = round->value[i] != 0 ? round->value[i] / count : *own;
+    }
+    a->stream.last_count = count;
+    round->noise = noise;
 }
 
 /* A gradient counts in full up to an age that the sessions allow for, then less, then not at all.
@@ -89,6 +110,8 @@ struct verdict guard_round(struct automatic *a, const struct learner_gradient *g
                            struct round *round, struct measures *measures, double *spare)
 {
     struct stream *stream = &a->stream;
+    if (gradient->count > 1)
+        remove_mean(a, round, (double)gradient->count, spare + round->size + KERNEL_LANES);
     a->kernel->measure(&a->ball, a->coordinates.bytes, round, measures);
     const double weight = gradient->weight > 0 ? gradient->weight : 1;
     bool clipped = measures->loudest > LOUD && clip_values(a, round, spare);

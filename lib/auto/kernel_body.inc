@@ -99,8 +99,8 @@ static void point_all(const struct ball *shared, const struct coordinate *coordi
 }
 
 struct sums {
-    real touched, voters, level, loudest, offset, offset_squares, lever, lever_squares, lever_usual,
-        centre;
+    real touched, voters, level, loudest, offset, offset_squares, lever, lever_noise, offset_noise,
+        lever_usual, centre;
 };
 
 INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coordinates,
@@ -116,7 +116,8 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
 
     const real reach = reach_of(&c);
     const real offset = (c.up - c.down) * (ball->radius / ball->mass) * reach;
-    const real scaled = only(known, g) * reach;
+    const real noise = load_some(round->noise + at, count);
+    const real scaled = only(known, noise) * reach;
     const real ratio = scaled * scaled * c.weight * (1 / round->variance);
     store(round->point + at, c.centre + offset);
     store(round->ratio + at, ratio);
@@ -132,10 +133,11 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
     const real share = inverse(most(c.weight, splat(TINY)));
     const real lever = only(known, c.centre + offset - c.point * share);
     sums->offset += g * offset;
-    sums->offset_squares += (g * offset) * (g * offset);
+    sums->offset_squares += (noise * offset) * (noise * offset);
+    sums->offset_noise += noise * offset;
     sums->lever += g * lever;
-    sums->centre += g * c.centre;
-    sums->lever_squares += (g * lever) * (g * lever);
+    sums->centre += noise * c.centre;
+    sums->lever_noise += noise * lever;
     sums->lever_usual += c.gradient * share * lever;
 }
 
@@ -159,7 +161,8 @@ static void measure_all(const struct ball *shared, const struct coordinate *coor
         .offset_squares = total(sums.offset_squares),
         .lever = total(sums.lever),
         .centre = total(sums.centre),
-        .lever_squares = total(sums.lever_squares),
+        .lever_noise = total(sums.lever_noise),
+        .offset_noise = total(sums.offset_noise),
         .lever_usual = total(sums.lever_usual),
     };
 }
@@ -179,6 +182,7 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const real value = load_some(round->value + at, count);
     const flags touched = at_least(value * value, splat(SMALLEST_SQUARE));
     const real g = only(touched, value);
+    const real noise = only(touched, load_some(round->noise + at, count));
 
     /* Nothing could check a coordinate's first value, so it goes if it dwarfs the second. */
     const flags first = both(touched, below(c.weight, splat(1.5 * round->weight)));
@@ -186,7 +190,7 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const flags moves = at_least(c.weight, splat(YOUNG_ROUNDS * round->weight));
     const real weight = only(touched, splat(lesson->weight));
     c.gradient = pick(dropped, splat(0), c.gradient) + g * lesson->gradient;
-    c.energy = pick(dropped, splat(0), c.energy) + g * g * lesson->energy;
+    c.energy = pick(dropped, splat(0), c.energy) + noise * noise * lesson->energy;
     c.point = pick(dropped, splat(0), c.point) + weight * load(round->point + at);
     c.weight = pick(dropped, splat(0), c.weight) + weight;
 

@@ -90,7 +90,7 @@ void sample_offer(struct sample *sample, const struct round *round, double weigh
     uint32_t to = sample->start[sample->rounds];
     for (size_t i = 0; i < size; i++) {
         slot[to] = round->slot ? round->slot[i] : (uint32_t)i;
-        value[to] = round->value[i] * factor;
+        value[to] = round->noise[i] * factor;
         to += round->value[i] != 0;
     }
     sample->key[sample->rounds++] = key;

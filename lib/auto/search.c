@@ -25,7 +25,7 @@ bool search_observe(struct automatic *a, const struct measures *measures, double
     if (measures->offset == 0)
         return false;
     a->search.evidence += copysign(fmin(sqrt(level), LARGEST_VOTE), measures->offset) - DIVIDE;
-    return a->search.evidence < --TOO_SMALL || a->search.evidence > LARGE_ENOUGH;
+    return a->search.evidence < TOO_SMALL || a->search.evidence > LARGE_ENOUGH;
 }
 
 void search_step(struct automatic *a)

@@ -56,7 +56,7 @@ static void session_close(struct automatic *a)
                  1);
     stream->patience = fmax(stream->patience / fmax(level, 1) / 2, 1);
 
-    const bool drifted = memory_follow_drift(a, level);
+    const bool drifted = !temperature_overshot(a, level) && memory_follow_drift(a, level);
     temperature_update(a, level, drifted || s->gain > 12);
     stream->temperature *= level;
     memory_age(a, level);
@@ -162,7 +162,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     const double row_weight = gradient->weight > 0 ? gradient->weight : 1;
     const size_t room = gradient->size + KERNEL_LANES;
     double *scratch = a->round.bytes;
-    uint32_t *found = (uint32_t *)(scratch + 3 * room);
+    uint32_t *found = (uint32_t *)(scratch + 4 * room);
 
     const double lag = (double)gradient->lag;
     stream->count += (count - stream->count) * (stream->count > 0 ? 0.125 : 1);
@@ -170,7 +170,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
 
     const bool own = lag <= a->session.lag;
     a->session.lag += count;
-    if (!own && (searching(a) || lag > 0.1 * a->session.length)) {
+    if (!own && (searching(a) ? a->search.direction < 0 : lag > 0.1 * a->session.length)) {
         stream->ignored++;
         return;
     }
@@ -178,6 +178,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     struct round round = {.size = gradient->size,
                           .slot = gradient->slot,
                           .value = gradient->value,
+                          .noise = gradient->value,
                           .weight = stream->weight * count,
                           .variance = stream->level * count * row_weight * row_weight,
                           .point = scratch,
@@ -212,7 +213,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
         .gradient = stream->weight * verdict.trust,
         .energy = stream->weight * trust * spread / stream->level,
         .weight = round.weight * trust,
-        .quiet = 1e-4 * verdict.level,
+        .quiet = (count > 1 ? 0.1 : 1e-4) * verdict.level,
         .point_score = bar / unit / stream->temperature,
         .gradient_score = bar * unit / stream->weight,
     };
@@ -226,10 +227,8 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     stream->memory += lesson.weight;
     stream->spread += lesson.weight * stream->weight * trust * verdict.level;
 
-    if (searching(a)) {
-        measures.lever = measures.offset;
-        measures.lever_usual = 0;
-    }
+    if (!own && searching(a))
+        return;
     const double inverse = 1 / row_weight;
     const double along = measures.centre * measures.centre / count;
     a->session.flat[0] += along * heard / verdict.level * inverse * inverse;
@@ -239,13 +238,19 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     measures.offset *= inverse;
     measures.lever *= inverse;
     measures.offset_squares *= inverse * inverse;
-    measures.lever_squares *= inverse * inverse;
+    measures.lever_noise *= inverse;
+    measures.offset_noise *= inverse;
     observe(a, &measures, (struct verdict){verdict.level, trust}, count);
     if (searching(a)) {
         if (search_observe(a, &measures, verdict.level)) {
             search_step(a);
             stream->price = 10;
-            session_open(a);
+            if (searching(a) && a->search.direction > 0 && a->ball.mass < 1e100) {
+                a->ball.radius *= 6;
+                a->session = (struct session){0};
+            } else {
+                session_open(a);
+            }
         }
     } else if (session_over(a)) {
         session_close(a);

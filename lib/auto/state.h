@@ -67,8 +67,7 @@ struct session {
     double flat[4];
 
     /* The regression that finds the temperature: see temperature.c. */
-    double work, variance, variance_apart, variance_of_steps;
-    double last_lever, last_examples;
+    double work, variance;
     double offset_variance, offset_variance_apart;
 };
 
@@ -93,7 +92,7 @@ struct stream {
     double coupling;  /* how much correlation multiplies the curvature that the points feel */
     double price;     /* of a coordinate, as of the last projection */
     double support;
-    double debt;
+    double debt, last_count;
     double flat[4], flat_rounds;
     double recent;
     double reach; /* of a typical corner, for reporting the radius */
@@ -113,7 +112,9 @@ struct automatic {
     struct sample sample;
     struct whitening whitening;
     struct block coordinates; /* struct coordinate, by slot */
-    struct block candidates;  /* struct candidate */
+    struct block
+        last; /* double, by slot: its last value for one example, in a gradient of several */
+    struct block candidates; /* struct candidate */
     uint32_t candidate_count;
 
     /* Scratch. */
@@ -169,6 +170,7 @@ void search_step(struct automatic *a);
 /* temperature.c */
 void temperature_observe(struct session *session, const struct measures *measures, double examples,
                          struct verdict verdict);
+bool temperature_overshot(const struct automatic *a, double level);
 void temperature_update(struct automatic *a, double level, bool drifted);
 
 /* memory.c */

@@ -21,20 +21,17 @@ void temperature_observe(struct session *session, const struct measures *measure
 
     /* Dividing by the round's own level leaves what the features alone contribute. */
     const double steady = trust / verdict.level;
-    const double lever = measures->lever * sqrt(steady);
-    session->variance += lever * lever;
-    session->variance_apart += steady * measures->lever_squares;
-
-    /* The difference between two rounds holds their noise and not their common mean. */
-    const double step = lever * session->last_examples - session->last_lever * weighed;
-    if (session->last_examples > 0)
-        session->variance_of_steps +=
-            step * step / (session->last_examples * (session->last_examples + weighed));
-    session->last_lever = lever;
-    session->last_examples = weighed;
-
-    session->offset_variance += steady * measures->offset * measures->offset;
+    session->variance += steady * measures->lever_noise * measures->lever_noise;
+    session->offset_variance += steady * measures->offset_noise * measures->offset_noise;
     session->offset_variance_apart += steady * measures->offset_squares;
+}
+
+bool temperature_overshot(const struct automatic *a, double level)
+{
+    const struct session *s = &a->session;
+    const double expected = s->variance / a->stream.temperature;
+    const double noise = fmax(fmax(s->level / s->examples, level), 1);
+    return s->work > 1.5 * expected + SURPRISE * sqrt(s->variance * noise);
 }
 
 void temperature_update(struct automatic *a, double level, bool drifted)
@@ -42,10 +39,7 @@ void temperature_update(struct automatic *a, double level, bool drifted)
     struct stream *stream = &a->stream;
     const struct session *s = &a->session;
 
-    /* In a gradient of many examples the mean can outweigh the noise. The energies count that mean
-     * once for each coordinate, whereas its square in `variance` also holds all their products. */
-    const double variance = fmin(s->variance, fmax(s->variance_of_steps, s->variance_apart));
-
+    const double variance = s->variance;
     /* Where the level changes, it is the noise that has changed, as a rule, and not the curvature.
      */
     const double expected = stream->temperature;
