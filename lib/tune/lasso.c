@@ -30,12 +30,13 @@ static void set_penalty(struct lasso *lasso, double penalty)
         lasso->solver.lasso[j] = lasso->kept[j] ? 0 : penalty;
 }
 
-static size_t count_nonzero(const double *w, size_t columns)
+/* Whether more features than the cap are in `w`, beside those to keep. */
+static bool exceeds_cap(const struct lasso *lasso, const double *w)
 {
     size_t count = 0;
-    for (size_t j = 0; j < columns; j++)
-        count += w[j] != 0;
-    return count;
+    for (size_t j = 0; j < lasso->columns; j++)
+        count += w[j] != 0 && !lasso->kept[j];
+    return count > lasso->cap;
 }
 
 static void evaluate(void *context, struct probe *probe)
@@ -43,7 +44,7 @@ static void evaluate(void *context, struct probe *probe)
     struct lasso *lasso = context;
     set_penalty(lasso, exp(probe->log_penalty));
     solver_probe(&lasso->solver, lasso->hypergradient, probe);
-    probe->is_last = count_nonzero(lasso->solver.folds.fold[0].w, lasso->columns) > lasso->cap;
+    probe->is_last = exceeds_cap(lasso, lasso->solver.folds.fold[0].w);
 }
 
 /* The least penalty at which a fold's model has only the features to keep. */
@@ -101,8 +102,8 @@ static void bar_weakest(struct lasso *lasso, struct fold *fold, const double *w,
     for (size_t j = 0; j < lasso->columns; j++) {
         const double effect = fabs(w[j]) * lasso->solver.data.column[j].spread;
         fold->barred[j] = !lasso->kept[j];
-        if (lasso->kept[j] || effect > 0)
-            rank[count++] = (struct ranked){lasso->kept[j] ? INFINITY : effect, j};
+        if (!lasso->kept[j] && effect > 0)
+            rank[count++] = (struct ranked){effect, j};
     }
     qsort(rank, count, sizeof *rank, compare_effects);
     for (size_t k = 0; k < count && k < lasso->solver.run->settings->max_nonzero; k++)
@@ -116,7 +117,7 @@ static void meet_cap(struct lasso *lasso, struct probe *best, double progress_fr
 {
     struct solver *solver = &lasso->solver;
     const double *w = solver_final_fit(solver);
-    if (count_nonzero(w, lasso->columns) <= lasso->cap && !solver->run->settings->weighted)
+    if (!exceeds_cap(lasso, w) && !solver->run->settings->weighted)
         return;
     struct ranked *rank = run_allocate(solver->run, lasso->columns, sizeof *rank);
     if (!rank)

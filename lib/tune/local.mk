@@ -3,14 +3,20 @@ lib_libcore_la_SOURCES += \
 	lib/tune/conjugate.h \
 	lib/tune/data.c \
 	lib/tune/data.h \
+	lib/tune/discover.c \
+	lib/tune/discover.h \
 	lib/tune/folds.c \
 	lib/tune/folds.h \
 	lib/tune/gram.c \
+	lib/tune/group_lasso.c \
+	lib/tune/group_lasso.h \
+	lib/tune/groups.c \
 	lib/tune/hessian.c \
 	lib/tune/hessian.h \
 	lib/tune/input.c \
 	lib/tune/input.h \
 	lib/tune/lasso.c \
+	lib/tune/merge.c \
 	lib/tune/referee.c \
 	lib/tune/referee.h \
 	lib/tune/result.c \
@@ -20,11 +26,17 @@ lib_libcore_la_SOURCES += \
 	lib/tune/rows.h \
 	lib/tune/run.c \
 	lib/tune/run.h \
+	lib/tune/sample.c \
+	lib/tune/sample.h \
 	lib/tune/search.c \
 	lib/tune/search.h \
+	lib/tune/smooth.c \
+	lib/tune/smooth.h \
 	lib/tune/solver.c \
 	lib/tune/solver.h \
 	lib/tune/srba.c \
 	lib/tune/srba.h \
+	lib/tune/tasks.c \
+	lib/tune/tasks.h \
 	lib/tune/tune.c \
 	lib/tune/tune.h

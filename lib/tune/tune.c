@@ -53,6 +53,7 @@ static const struct {
 } METHODS[] = {
     {"lasso", LASSO, tune_lasso},
     {"ridge", RIDGE, tune_ridge},
+    {"groups", GROUPS, tune_groups},
 };
 
 static bool is_whole(double number, double least, double most)

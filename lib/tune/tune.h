@@ -19,7 +19,7 @@ struct tune_settings {
 
     /* Lasso */
     bool weighted;        /* a penalty for each feature */
-    size_t max_nonzero;   /* features to keep count towards it, but are never dropped for it */
+    size_t max_nonzero;   /* beside the features to keep */
     const uint64_t *keep; /* features that are never penalised */
     size_t keep_count;
     double
