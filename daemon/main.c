@@ -1,0 +1,47 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "arguments.h"
+#include "daemon.h"
+#include "log.h"
+
+static void prepare_process(void)
+{
+    umask(S_IRWXG | S_IRWXO);
+    /* A closed log and a file at its size limit are errors of one call, not the daemon's end. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Were it inherited as ignored, the outcome of a snapshot's process would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+    /* One thread for a refit, and one for a snapshot's files. */
+    setenv("UV_THREADPOOL_SIZE", "2", 1);
+}
+
+static int act(enum action action, const struct config *config)
+{
+    saew_error error;
+    int code = daemon_check(config, &error);
+    if (!code && action == ACTION_CHECK) {
+        puts("the configuration is valid");
+    } else if (!code) {
+        log_setup(config->log_level);
+        prepare_process();
+        code = daemon_run(config, &error);
+    }
+    if (code)
+        log_print(LOG_ERR, "%s", error.message);
+    return code ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    log_setup(LOG_INFO);
+    struct config config;
+    int status = EXIT_SUCCESS;
+    const enum action action = arguments_parse(argc, argv, &config, &status);
+    if (action != ACTION_EXIT)
+        status = act(action, &config);
+    config_free(&config);
+    return status;
+}

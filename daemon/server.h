@@ -1,0 +1,52 @@
+/* The ROUTER socket. Requests are taken in batches, one from each client in turn. A batch's changes
+ * are committed together, and only then do its replies leave. */
+#ifndef SAEWD_SERVER_H
+#define SAEWD_SERVER_H
+
+#include "access.h"
+#include "endpoint.h"
+#include "store/store.h"
+#include "unread.h"
+
+#define BATCH_REQUESTS 256
+/* The frames before a request, with the client's identity that ZeroMQ adds. */
+#define ENVELOPE_FRAMES 16
+
+/* A request and its reply. */
+struct exchange {
+    size_t envelope_frames;
+    bool envelope_too_large;
+    int code;
+    bool answered;
+    zmq_msg_t request, reply;
+    zmq_msg_t envelope[ENVELOPE_FRAMES];
+};
+
+struct server {
+    struct service *service;
+    struct store *store; /* NULL if nothing is kept */
+    const struct access *access;
+
+    /* Called after each commit. If `failure` is not NULL the state is lost, and serving must end.
+     */
+    void (*on_settled)(void *context, const saew_error *failure);
+    void *context;
+
+    struct watch watch;
+    struct endpoint endpoint;
+    struct unread unread;
+    struct wire_writer writer;
+    bool failed;
+    uint64_t logged_at;
+    size_t batch_size;
+    struct exchange batch[BATCH_REQUESTS];
+};
+
+/* The first five members must be set. */
+int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *error);
+void server_stop(struct server *server);
+
+/* Applies and commits a request of the daemon's own. Not for use within a batch. */
+int server_submit(struct server *server, struct wire_writer *request, saew_error *error);
+
+#endif

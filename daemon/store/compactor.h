@@ -1,0 +1,43 @@
+/* Takes snapshots while the daemon serves, so that the journal and the next start stay short.
+ *
+ *   1. The thread pool makes the next journal.
+ *   2. The loop switches to it and forks. The child has the state of that very moment, and writes
+ *      it to a file; the kernel copies only the pages that the daemon changes meanwhile.
+ *   3. The thread pool waits for the child, installs the file and removes the earlier journals.
+ *
+ * The steps never overlap, so no thread is inside SQLite during the fork. */
+#ifndef SAEWD_COMPACTOR_H
+#define SAEWD_COMPACTOR_H
+
+#include "backup.h"
+#include "store.h"
+
+struct compactor {
+    struct store *store;
+    uv_loop_t *loop;
+    uv_work_t work;
+    bool busy, for_backup, stopping;
+
+    uint64_t number; /* of the latest snapshot begun. It starts anywhere, as backups' ids must not
+                        come again after a restart */
+    uint64_t changed_at; /* when a change was first seen that no snapshot has; else 0 */
+    uint64_t retry_at, retry_delay;
+    struct backup backup;
+
+    struct ledger journal;
+    struct position position;
+    pid_t child;
+    saew_error *outcome; /* in memory that the child shares */
+};
+
+int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *store,
+                    saew_error *error);
+
+/* Begins a snapshot if one is due. No group may be waiting for its commit. */
+void compactor_notice(struct compactor *compactor);
+
+/* Gives up the snapshot under way. Destroy the compactor after the loop has ended. */
+void compactor_stop(struct compactor *compactor);
+void compactor_destroy(struct compactor *compactor);
+
+#endif

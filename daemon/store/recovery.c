@@ -1,0 +1,78 @@
+#include "recovery.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "lib/error.h"
+
+static int replay_piece(struct recovery *recovery, const char *bytes, size_t size,
+                        struct wire_writer *reply, saew_error *error)
+{
+    size_t at = sizeof(piece_time);
+    if (size >= at)
+        memcpy(&recovery->service->now, bytes, sizeof(piece_time));
+    while (at + sizeof(request_length) <= size) {
+        request_length length = 0;
+        memcpy(&length, bytes + at, sizeof length);
+        at += sizeof length;
+        if (length > size - at)
+            break;
+        const int code =
+            service_handle(recovery->service, bytes + at, length, ROLE_REPLAY, reply, error);
+        if (code)
+            return error_wrap(error, code == SAEW_NO_MEMORY ? code : SAEW_STORAGE,
+                              "a request cannot be replayed");
+        recovery->requests++;
+        at += length;
+    }
+    return at == size ? SAEW_OK : error_set(error, SAEW_STORAGE, "it is damaged: a request is cut");
+}
+
+static int replay_journal(struct recovery *recovery, uint64_t generation, saew_error *error)
+{
+    const struct path path = directory_journal(recovery->directory, generation, "");
+    const struct ledger *open = generation == recovery->last_generation ? recovery->open : NULL;
+    struct ledger_cursor cursor;
+    struct wire_writer reply = {0};
+    const uint64_t start = recovery->chain.number;
+    int code = ledger_read(&cursor, path.text, open, error);
+    while (!code && recovery->chain.number < recovery->last_piece) {
+        code = ledger_next(&cursor, &recovery->chain, error);
+        if (code || !cursor.bytes)
+            break;
+        code = replay_piece(recovery, cursor.bytes, cursor.size, &reply, error);
+    }
+    ledger_cursor_close(&cursor);
+    wire_writer_destroy(&reply);
+    /* Only the journal before this one can have lost its end. */
+    if (code == SAEW_SEQUENCE &&
+        (recovery->chain.number > start || generation == recovery->snapshot.generation))
+        code = SAEW_STORAGE;
+    return code ? error_wrap(error, code, "%s", path.text) : SAEW_OK;
+}
+
+int recovery_run(struct recovery *recovery, saew_error *error)
+{
+    const struct path path = directory_path(recovery->directory, SNAPSHOT_FILE);
+    recovery->snapshot = (struct position){.generation = 1};
+    int code = SAEW_OK;
+    if (access(path.text, F_OK) == 0 || errno != ENOENT)
+        code = snapshot_read(path.text, recovery->service, &recovery->snapshot, error);
+    else if (recovery->last_generation > 0 &&
+             file_size(directory_journal(recovery->directory, 1, "").text) == 0)
+        code = error_set(error, SAEW_STORAGE, "%s is missing, or the first journal is damaged",
+                         path.text);
+    recovery->chain = recovery->snapshot.chain;
+    recovery->generation = recovery->snapshot.generation - 1;
+    while (!code && recovery->generation < recovery->last_generation) {
+        code = replay_journal(recovery, recovery->generation + 1, error);
+        recovery->generation += code == SAEW_OK;
+    }
+    if (code != SAEW_SEQUENCE || !recovery->may_stop_at_gap ||
+        recovery->generation < recovery->snapshot.generation)
+        return code;
+    log_print(LOG_WARNING, "journal %ju lost its end, so the journals after it are dropped",
+              (uintmax_t)recovery->generation);
+    return SAEW_OK;
+}

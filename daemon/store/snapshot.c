@@ -1,0 +1,101 @@
+#include "snapshot.h"
+
+#include <stdlib.h>
+
+#include "daemon/units.h"
+#include "lib/error.h"
+
+#define PIECE_BYTES (256 * KIB)
+
+struct output {
+    struct ledger ledger;
+    struct chain chain;
+    saew_error error;
+    size_t used;
+    char piece[PIECE_BYTES];
+};
+
+struct input {
+    struct ledger_cursor cursor;
+    struct chain chain;
+    saew_error error;
+    size_t used;
+};
+
+static int flush(struct output *output)
+{
+    const size_t size = output->used;
+    output->used = 0;
+    return ledger_append(&output->ledger, &output->chain, output->piece, size, &output->error);
+}
+
+static int put(void *context, const void *bytes, size_t size)
+{
+    struct output *output = context;
+    for (size_t done = 0, count = 0; done < size; done += count) {
+        if (output->used == PIECE_BYTES && flush(output))
+            return -1;
+        count = size - done < PIECE_BYTES - output->used ? size - done : PIECE_BYTES - output->used;
+        memcpy(output->piece + output->used, (const char *)bytes + done, count);
+        output->used += count;
+    }
+    return 0;
+}
+
+int snapshot_write(const char *path, const struct service *service, struct position position,
+                   saew_error *error)
+{
+    struct output *output = calloc(1, sizeof *output);
+    if (!output)
+        return error_no_memory(error);
+    const bool failed = ledger_create(&output->ledger, path, &output->error) ||
+                        put(output, &position, sizeof position) ||
+                        service_save(service, put, output, error) || flush(output) ||
+                        ledger_finish(&output->ledger, false, &output->error);
+    if (output->error.code)
+        *error = output->error;
+    ledger_close(&output->ledger);
+    free(output);
+    return failed ? error->code : SAEW_OK;
+}
+
+static bool advance(struct input *input)
+{
+    input->used = 0;
+    return !input->error.code && !ledger_next(&input->cursor, &input->chain, &input->error) &&
+           input->cursor.bytes;
+}
+
+static int get(void *context, void *bytes, size_t size)
+{
+    struct input *input = context;
+    for (size_t done = 0, count = 0; done < size; done += count) {
+        if (input->used == input->cursor.size && !advance(input))
+            return input->error.code ? -1
+                                     : error_set(&input->error, SAEW_STORAGE,
+                                                 "it is damaged: its end is missing");
+        const size_t left = input->cursor.size - input->used;
+        count = size - done < left ? size - done : left;
+        memcpy((char *)bytes + done, (const char *)input->cursor.bytes + input->used, count);
+        input->used += count;
+    }
+    return 0;
+}
+
+int snapshot_read(const char *path, struct service *service, struct position *position,
+                  saew_error *error)
+{
+    struct input input = {0};
+    int code = SAEW_OK;
+    if (!ledger_read(&input.cursor, path, NULL, &input.error) &&
+        !get(&input, position, sizeof *position))
+        code = service_load(service, get, &input, error);
+    if (!code && (input.used < input.cursor.size || advance(&input)))
+        code = error_set(error, SAEW_STORAGE, "it is damaged: bytes follow the state");
+    ledger_cursor_close(&input.cursor);
+    if (input.error.code) {
+        *error = input.error;
+        code = error->code;
+    }
+    return code ? error_wrap(error, code, "%s", path) : SAEW_OK;
+}

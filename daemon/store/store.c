@@ -1,0 +1,277 @@
+#include "store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "daemon/units.h"
+#include "lib/error.h"
+#include "mark.h"
+
+/* Groups are formed only while this much room would be left, and this long after a failure. */
+#define SPARE_ROOM (8 * MIB)
+#define WARY_TIME (10 * SECOND)
+/* A buffer that one large request has grown past this is given back. */
+#define KEPT_BYTES (16 * MIB)
+
+static struct storage_status *status_of(const struct store *store)
+{
+    return &store->service->storage;
+}
+
+static uint64_t log_bytes(const struct store *store, uint64_t generation)
+{
+    return file_size(directory_journal(&store->directory, generation, LOG_SUFFIX).text);
+}
+
+static int note_failure(struct store *store, saew_error *error)
+{
+    error_wrap(error, SAEW_STORAGE, "cannot write the journal");
+    if (!status_of(store)->error.code && log_due(&store->logged_at))
+        log_print(LOG_ERR, "%s; writes are refused until that changes", error->message);
+    status_of(store)->error = *error;
+    store->failed_at = uv_hrtime();
+    store->singly = true;
+    return SAEW_STORAGE;
+}
+
+void store_switch(struct store *store, struct ledger journal)
+{
+    ledger_close(&store->journal);
+    store->journal = journal;
+    store->generation++;
+    store->journal_start = store->chain.number;
+    store->earlier_bytes = status_of(store)->journal_bytes;
+}
+
+static int ensure_journal(struct store *store, saew_error *error)
+{
+    if (store->journal.database)
+        return SAEW_OK;
+    if (store->journal_is_coming)
+        return error_set(error, SAEW_STORAGE, "a new file is being made after a failure");
+    struct ledger journal;
+    const int code = directory_new_journal(&store->directory, store->generation + 1,
+                                           store->service->config->fsync, &journal, error);
+    if (!code)
+        store_switch(store, journal);
+    return code;
+}
+
+static void clear_group(struct store *store)
+{
+    store->group.size = 0;
+    if (store->group.alloc > KEPT_BYTES) {
+        msgpack_sbuffer_destroy(&store->group);
+        msgpack_sbuffer_init(&store->group);
+    }
+}
+
+static int write_group(struct store *store, saew_error *error)
+{
+    int code = ensure_journal(store, error);
+    if (!code)
+        code = ledger_append(&store->journal, &store->chain, store->group.data, store->group.size,
+                             error);
+    clear_group(store);
+    store_measure_room(store);
+    if (code)
+        return note_failure(store, error);
+    mark_write(store->mark, store->chain.number, store->service->config->fsync);
+    struct storage_status *status = status_of(store);
+    if (status->error.code)
+        log_print(LOG_INFO, "the journal can be written again");
+    status->error.code = SAEW_OK;
+    status->commits++;
+    status->journal_bytes = store->earlier_bytes + ledger_log_bytes(&store->journal);
+    return SAEW_OK;
+}
+
+static int record(void *context, const void *request, size_t size, saew_error *error)
+{
+    struct store *store = context;
+    msgpack_sbuffer *group = &store->group;
+    const size_t before = group->size;
+    const piece_time time = store->service->now;
+    const request_length length = (request_length)size;
+    if ((before == 0 && msgpack_sbuffer_write(group, (const char *)&time, sizeof time)) ||
+        msgpack_sbuffer_write(group, (const char *)&length, sizeof length) ||
+        msgpack_sbuffer_write(group, request, size)) {
+        group->size = before;
+        return error_no_memory(error);
+    }
+    return store->singly ? write_group(store, error) : SAEW_OK;
+}
+
+bool store_admit(struct store *store, size_t size)
+{
+    if (store->failed_at && !status_of(store)->error.code &&
+        uv_hrtime() - store->failed_at > WARY_TIME)
+        store->failed_at = 0;
+    store->singly = store->failed_at || store->room < SPARE_ROOM + 2 * (store->group.size + size);
+    return !store->singly || store->group.size == 0;
+}
+
+void store_commit_singly(struct store *store)
+{
+    store->singly = true;
+}
+
+bool store_commit(struct store *store)
+{
+    saew_error error;
+    return store->group.size == 0 || write_group(store, &error) == SAEW_OK;
+}
+
+void store_measure_room(struct store *store)
+{
+    store->room = directory_room(&store->directory);
+}
+
+int store_roll_back(struct store *store, saew_error *error)
+{
+    struct recovery recovery = {
+        .directory = &store->directory,
+        .service = store->service,
+        .last_generation = store->generation,
+        .last_piece = store->chain.number,
+        .open = store->journal.database ? &store->journal : NULL,
+    };
+    const uint64_t now = store->service->now;
+    service_clear(store->service);
+    uv_mutex_lock(&store->files);
+    int code = recovery_run(&recovery, error);
+    uv_mutex_unlock(&store->files);
+    store->service->now = now;
+    if (!code && recovery.chain.checksum != store->chain.checksum)
+        code = error_set(error, SAEW_STORAGE, "the journal has lost its end");
+    return code ? error_wrap(error, code, "cannot undo a failed commit") : SAEW_OK;
+}
+
+static int check_mark(const struct store *store, struct mark mark, saew_error *error)
+{
+    if (store->chain.number >= mark.piece)
+        return SAEW_OK;
+    const uintmax_t lost = mark.piece - store->chain.number;
+    if (mark.binding)
+        return error_set(error, SAEW_STORAGE,
+                         "%s is damaged: it lacks its last %ju commits. To go on without them, "
+                         "delete the file '" MARK_FILE "' there",
+                         store->directory.path, lost);
+    log_print(LOG_WARNING, "the last %ju commits did not reach the disk; --fsync prevents that",
+              lost);
+    return SAEW_OK;
+}
+
+static int recover(struct store *store, saew_error *error)
+{
+    const struct mark mark = mark_read(directory_path(&store->directory, MARK_FILE).text);
+    struct recovery recovery = {
+        .directory = &store->directory,
+        .service = store->service,
+        .last_piece = UINT64_MAX,
+        .may_stop_at_gap = !mark.binding,
+    };
+    int code = directory_last_journal(&store->directory, &recovery.last_generation, error);
+    if (!code)
+        code = recovery_run(&recovery, error);
+    store->snapshot = recovery.snapshot;
+    store->generation = recovery.generation;
+    store->chain = recovery.chain;
+    if (!code)
+        code = check_mark(store, mark, error);
+    if (code)
+        return error_wrap(error, code, "the store is left untouched");
+    log_print(LOG_INFO, "recovered %zu models from %s, replaying %ju requests",
+              store->service->model_count, store->directory.path, (uintmax_t)recovery.requests);
+    return SAEW_OK;
+}
+
+/* Clears away what a crash left behind, and makes the files ready for writing. */
+static int take_over(struct store *store, saew_error *error)
+{
+    const struct directory *directory = &store->directory;
+    const bool fsync = store->service->config->fsync;
+    directory_remove_journals(directory, 0, store->snapshot.generation - 1);
+    directory_remove_journals(directory, store->generation + 1, UINT64_MAX);
+    unlink(directory_path(directory, NEW_SNAPSHOT_FILE).text);
+    chmod(directory_path(directory, SNAPSHOT_FILE).text, S_IRUSR | S_IWUSR); /* if restored */
+    store->snapshot_bytes = file_size(directory_path(directory, SNAPSHOT_FILE).text);
+    for (uint64_t at = store->snapshot.generation; at <= store->generation; at++) {
+        status_of(store)->journal_bytes += log_bytes(store, at);
+        if (fsync)
+            file_sync(directory_journal(directory, at, LOG_SUFFIX).text);
+    }
+    const struct path mark = directory_path(directory, MARK_FILE);
+    store->mark = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (store->mark < 0 && errno != ENOSPC)
+        return error_set(error, SAEW_STORAGE, "%s: %s", mark.text, strerror(errno));
+    mark_write(store->mark, store->chain.number, fsync);
+    store_measure_room(store);
+    saew_error failure;
+    if (ensure_journal(store, &failure))
+        note_failure(store, &failure);
+    return SAEW_OK;
+}
+
+int store_open(struct store *store, struct service *service, saew_error *error)
+{
+    int code = directory_open(&store->directory, service->config->state_dir, error);
+    if (code)
+        return code;
+    store->service = service;
+    store->mark = -1;
+    uv_mutex_init(&store->files);
+    code = recover(store, error);
+    if (!code)
+        code = take_over(store, error);
+    service->hooks.record = record;
+    service->hooks.store = store;
+    service->storage.mode = service->config->fsync ? "fsync" : "journal";
+    return code;
+}
+
+int store_install_snapshot(struct store *store, struct position position, saew_error *error)
+{
+    const struct directory *directory = &store->directory;
+    const struct path draft = directory_path(directory, NEW_SNAPSHOT_FILE);
+    uv_mutex_lock(&store->files);
+    const int code = directory_install(directory, draft.text,
+                                       directory_path(directory, SNAPSHOT_FILE).text, error);
+    uv_mutex_unlock(&store->files);
+    if (!code)
+        directory_remove_journals(directory, 0, position.generation - 1);
+    return code;
+}
+
+void store_compact(struct store *store)
+{
+    const struct path draft = directory_path(&store->directory, NEW_SNAPSHOT_FILE);
+    const struct position position = {store->generation + 1, store->chain};
+    ledger_close(&store->journal);
+    saew_error error;
+    if (snapshot_write(draft.text, store->service, position, &error) ||
+        store_install_snapshot(store, position, &error)) {
+        unlink(draft.text);
+        log_print(LOG_WARNING, "cannot write a last snapshot: %s; the journal keeps the state",
+                  error.message);
+        return;
+    }
+    mark_write(store->mark, store->chain.number, true);
+    log_print(LOG_INFO, "saved %zu models", store->service->model_count);
+}
+
+void store_close(struct store *store)
+{
+    if (!store->service)
+        return;
+    ledger_close(&store->journal);
+    msgpack_sbuffer_destroy(&store->group);
+    if (store->mark >= 0)
+        close(store->mark);
+    uv_mutex_destroy(&store->files);
+    directory_close(&store->directory);
+    store->service = NULL;
+}

@@ -1,0 +1,62 @@
+/* The state directory at work: recovery at the start, then the journal. See docs/storage.md.
+ *
+ * Requests are usually applied as they come and committed as a group, before any is acknowledged.
+ * Should that commit fail, the service is loaded again from the files. That is slow, so while the
+ * disk is short of room or failing, each request is committed singly, before it is applied. */
+#ifndef SAEWD_STORE_H
+#define SAEWD_STORE_H
+
+#include <uv.h>
+
+#include "recovery.h"
+
+struct store {
+    struct service *service; /* NULL when closed */
+    struct directory directory;
+    int mark;
+    uv_mutex_t files; /* held to replace the snapshot, and to read it with its journals */
+
+    struct ledger journal;  /* closed if it could not be made */
+    bool journal_is_coming; /* another thread is making the next one */
+    uint64_t generation;    /* of the latest journal */
+    struct chain chain;
+    uint64_t journal_start; /* the last piece before this journal */
+    uint64_t earlier_bytes; /* in the journals before this one that are still needed */
+
+    struct position snapshot;
+    uint64_t snapshot_bytes;
+
+    msgpack_sbuffer group;
+    bool singly;
+    uint64_t room, failed_at, logged_at;
+};
+
+/* Recovers the service, and from then on journals its changes. Damage is an error, and then nothing
+ * in the directory has changed. */
+int store_open(struct store *store, struct service *service, saew_error *error);
+void store_close(struct store *store);
+
+/* Call this before each request. If it returns false, commit before handling the request. */
+bool store_admit(struct store *store, size_t size);
+
+/* Has the next request committed before it is applied. No group may be waiting. */
+void store_commit_singly(struct store *store);
+
+/* Commits the group. If that fails, call store_roll_back(). */
+bool store_commit(struct store *store);
+
+/* Takes the service back to the last commit. If that fails, its state is of no use. */
+int store_roll_back(struct store *store, saew_error *error);
+
+void store_measure_room(struct store *store);
+
+/* Goes on in `journal`, which is of the next generation. No group may be waiting. */
+void store_switch(struct store *store, struct ledger journal);
+
+/* Makes the new snapshot the one that counts, and removes what it replaces. For any thread. */
+int store_install_snapshot(struct store *store, struct position position, saew_error *error);
+
+/* Writes a snapshot here and now, and leaves no journal. For the end. */
+void store_compact(struct store *store);
+
+#endif
