@@ -187,12 +187,13 @@ int sheet_cell(struct sheet *sheet, struct column *column, struct cell cell, sae
                 : SAEW_OK;
 }
 
-static struct column *find_named(struct sheet *sheet, saew_name wanted)
+/* The column's place, or the count of columns if there is none. */
+static size_t place_of(struct sheet *sheet, saew_name wanted)
 {
-    for (size_t place = 0; place < sheet->count; place++)
-        if (is_named(sheet, sheet->columns[place], wanted))
-            return sheet->columns[place];
-    return NULL;
+    size_t place = 0;
+    while (place < sheet->count && !is_named(sheet, sheet->columns[place], wanted))
+        place++;
+    return place;
 }
 
 int sheet_refuse_absent(struct sheet *sheet, const char *whose, saew_name wanted, saew_error *error)
@@ -211,7 +212,7 @@ int sheet_refuse_absent(struct sheet *sheet, const char *whose, saew_name wanted
 
 static int require(struct sheet *sheet, const char *whose, saew_name wanted, saew_error *error)
 {
-    if (!wanted.length || find_named(sheet, wanted))
+    if (!wanted.length || place_of(sheet, wanted) < sheet->count)
         return SAEW_OK;
     return sheet_refuse_absent(sheet, whose, wanted, error);
 }
@@ -225,7 +226,7 @@ static int require_listed(struct sheet *sheet, const char *flag, const char *lis
         const saew_name wanted = take_listed(sheet, &rest);
         if (!sheet->open)
             code = require(sheet, flag, wanted, error);
-        else if (!find_named(sheet, wanted))
+        else if (place_of(sheet, wanted) == sheet->count)
             reader_note(sheet->reader, "the first rows have no \"%.*s\" (%s)", QUOTED(wanted),
                         flag);
     }
@@ -249,10 +250,10 @@ static int require_columns(struct sheet *sheet, saew_error *error)
 static struct column *default_target(struct sheet *sheet)
 {
     static const char *const usual[] = {"target", "label", "y"};
-    for (size_t place = 0; place < sizeof usual / sizeof *usual; place++) {
-        struct column *column = find_named(sheet, text_of(usual[place]));
-        if (column && column->role == ROLE_FEATURE)
-            return column;
+    for (size_t choice = 0; choice < sizeof usual / sizeof *usual; choice++) {
+        const size_t place = place_of(sheet, text_of(usual[choice]));
+        if (place < sheet->count && sheet->columns[place]->role == ROLE_FEATURE)
+            return sheet->columns[place];
     }
     for (size_t place = sheet->first_row_columns; place-- > 0;)
         if (sheet->columns[place]->role == ROLE_FEATURE)
