@@ -48,3 +48,6 @@ clients_saew_SOURCES = clients/cli/ahead.c clients/cli/ahead.h clients/cli/argum
 	clients/cli/output.c clients/cli/output.h clients/cli/predict.c clients/cli/screen.c \
 	clients/cli/screen.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
 	clients/cli/source.h clients/cli/status.c clients/cli/watch.c
+clients_saew_LDADD += $(UV_LIBS)
+clients_saew_SOURCES += clients/cli/tune.c clients/cli/tune_report.c clients/cli/tune_report.h \
+	clients/cli/tune_rows.c clients/cli/tune_rows.h

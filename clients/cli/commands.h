@@ -14,9 +14,7 @@ extern const command get_command;
 extern const command keygen_command;
 extern const command predict_command;
 extern const command status_command;
+extern const command tune_command;
 extern const command watch_command;
-
-/* A weak reference until clients/cli/tune.c is in the build. */
-extern const command tune_command __attribute__((weak));
 
 #endif

@@ -1,0 +1,186 @@
+#include "tune_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+
+/* A gain on the intercept alone below this share of its loss is easily had by chance. */
+static const double SLIGHT_GAIN = 0.01;
+
+struct report {
+    const saew_tuning *tuning;
+    const struct tune_input *input;
+    json_t *json;
+    int failed; /* for want of memory */
+};
+
+static saew_vector result_named(const struct report *report, const char *name)
+{
+    saew_vector result = {0};
+    saew_tuning_result(report->tuning, name, &result, NULL);
+    return result;
+}
+
+static void put(struct report *report, json_t *object, const char *key, json_t *value)
+{
+    report->failed |= json_object_set_new(object, key, value);
+}
+
+/* {FEATURE: VALUE} for `count` entries from `first`. */
+static json_t *by_feature(struct report *report, saew_vector vector, size_t first, size_t count)
+{
+    json_t *object = json_object();
+    for (size_t k = first; k < first + count; k++)
+        report->failed |= tune_set(object, &report->input->features, (uint32_t)vector.index[k],
+                                   json_real(vector.value[k]));
+    return object;
+}
+
+/* Each task's model goes under `tasks`. The only one, or the chosen one, is also the export's own.
+ */
+static void add_models(struct report *report, uint32_t chosen)
+{
+    const saew_vector weights = result_named(report, "weights");
+    const saew_vector intercepts = result_named(report, "intercept");
+    const saew_vector sizes = result_named(report, "task_sizes");
+    const struct table *names = &report->input->tasks;
+    json_t *tasks = json_object();
+    for (size_t t = 0, first = 0; t < sizes.size; first += (size_t)sizes.value[t++]) {
+        json_t *model = json_pack("{sf so}", "intercept", intercepts.value[t], "weights",
+                                  by_feature(report, weights, first, (size_t)sizes.value[t]));
+        if (t == chosen || sizes.size == 1)
+            report->failed |= json_object_update(report->json, model);
+        if (names->count)
+            report->failed |= tune_set(tasks, names, (uint32_t)t, json_incref(model));
+        json_decref(model);
+    }
+    if (names->count)
+        put(report, report->json, "tasks", json_incref(tasks));
+    json_decref(tasks);
+}
+
+/* Groups that were found are numbered from 1. A feature outside the given ones has null. */
+static void add_groups(struct report *report, const json_t *group_names)
+{
+    const saew_vector groups = result_named(report, "groups");
+    json_t *object = json_object();
+    for (size_t k = 0; k < groups.size; k++) {
+        json_t *group = group_names ? json_incref(json_array_get(group_names, groups.index[k]))
+                                    : json_integer((json_int_t)groups.value[k] + 1);
+        report->failed |=
+            tune_set(object, &report->input->features, (uint32_t)groups.index[k], group);
+    }
+    put(report, report->json, "groups", object);
+}
+
+static void add_figures(struct report *report, const char *method)
+{
+    static const char *const NUMBERS[] = {"validation_loss", "baseline_loss", "penalty"};
+    const struct tune_input *input = report->input;
+    put(report, report->json, "method", json_string(method));
+    put(report, report->json, "loss", json_string(input->loss));
+    put(report, report->json, "coordinates", json_string(input->features.named ? "name" : "index"));
+    put(report, report->json, "rows", json_integer((json_int_t)input->train.examples.x.rows));
+    put(report, report->json, "folds",
+        json_integer((json_int_t)*result_named(report, "folds").value));
+    for (size_t k = 0; k < sizeof NUMBERS / sizeof *NUMBERS; k++)
+        put(report, report->json, NUMBERS[k], json_real(*result_named(report, NUMBERS[k]).value));
+}
+
+static double figure(const struct report *report, const char *name)
+{
+    return json_number_value(json_object_get(report->json, name));
+}
+
+static void print_summary(const struct report *report)
+{
+    const double folds = figure(report, "folds");
+    printf("%.0f rows, validated on ", figure(report, "rows"));
+    if (folds == 0)
+        printf("%zu others\n", report->input->validation.examples.x.rows);
+    else if (folds == 1)
+        printf("a fifth of them\n");
+    else
+        printf("%.0f folds\n", folds);
+    printf("validation %s loss %.6g, against %.6g with no feature\n", report->input->loss,
+           figure(report, "validation_loss"), figure(report, "baseline_loss"));
+}
+
+/* One line a group, in the order of their first features. */
+static int print_groups(const struct report *report, saew_error *error)
+{
+    json_t *members = json_object(), *group, *list;
+    const char *feature, *label;
+    int failed = !members;
+    json_object_foreach(json_object_get(report->json, "groups"), feature, group)
+    {
+        char *dumped = json_is_string(group) ? NULL : json_dumps(group, JSON_ENCODE_ANY);
+        label = json_is_null(group) ? "(each alone)" : dumped ? dumped : json_string_value(group);
+        if (!json_object_get(members, label))
+            failed |= json_object_set_new(members, label, json_array());
+        failed |= json_array_append_new(json_object_get(members, label), json_string(feature));
+        free(dumped);
+    }
+    printf("penalty %.4g\n\ngroup: features\n", figure(report, "penalty"));
+    json_object_foreach(members, label, list)
+    {
+        print_text(stdout, label, strlen(label));
+        for (size_t k = 0; k < json_array_size(list); k++) {
+            const json_t *name = json_array_get(list, k);
+            fputs(k ? ", " : ": ", stdout);
+            print_text(stdout, json_string_value(name), json_string_length(name));
+        }
+        putchar('\n');
+    }
+    json_decref(members);
+    return failed ? error_no_memory(error) : SAEW_OK;
+}
+
+static int print_table(const struct report *report, bool has_penalties, saew_error *error)
+{
+    const json_t *weights = json_object_get(report->json, "weights");
+    progress_clear();
+    print_summary(report);
+    if (json_object_get(report->json, "groups")) {
+        const int code = print_groups(report, error);
+        if (code || !weights)
+            return code;
+        putchar('\n');
+    } else {
+        printf(has_penalties ? "a penalty for each feature (see --json), starting from %.4g\n"
+                             : "penalty %.4g\n",
+               figure(report, "penalty"));
+    }
+    printf("%zu of %zu features, intercept %.6g\n\n", json_object_size(weights),
+           result_named(report, "penalties").size, figure(report, "intercept"));
+    return print_weights(weights, 0, error);
+}
+
+int tune_report(const saew_tuning *tuning, const struct tune_input *input, const arguments *given,
+                const json_t *group_names, saew_error *error)
+{
+    const char *method = given->operands[0], *task = argument_text(given, "export-task", NULL);
+    const bool has_penalties = !strcmp(method, "ridge") || argument_given(given, "weighted");
+    struct report report = {tuning, input, json_object(), 0};
+    add_figures(&report, method);
+    if (!strcmp(method, "groups"))
+        add_groups(&report, group_names);
+    add_models(&report, task ? tune_find(&input->tasks, task, strlen(task)) : TABLE_ABSENT);
+    const saew_vector penalties = result_named(&report, "penalties");
+    if (has_penalties)
+        put(&report, report.json, "penalties", by_feature(&report, penalties, 0, penalties.size));
+    if (input->layout)
+        put(&report, report.json, "layout", json_incref(input->layout));
+
+    if (!report.failed &&
+        figure(&report, "validation_loss") > (1 - SLIGHT_GAIN) * figure(&report, "baseline_loss"))
+        note("warning: little or nothing to learn from: the features lower the validation loss by "
+             "less than %g%%",
+             100 * SLIGHT_GAIN);
+    const int code = report.failed                   ? error_no_memory(error)
+                     : argument_given(given, "json") ? print_json(json_incref(report.json), error)
+                                                     : print_table(&report, has_penalties, error);
+    json_decref(report.json);
+    return code;
+}
