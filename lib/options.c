@@ -231,6 +231,23 @@ static int parse_vectors(struct settings *settings, struct table *table, struct 
     return code ? error_wrap(error, code, "keep") : SAEW_OK;
 }
 
+static int check_list_sizes(const struct settings *settings, saew_error *error)
+{
+    if (settings->schedule == SCHEDULE_FIXED || settings->schedule == SCHEDULE_CONFIDENCE)
+        return SAEW_OK;
+    size_t started = 0;
+    for (size_t i = 0; i < settings->start_count; i++)
+        started += settings->start_value[i] != 0;
+    const bool start = started >= LEARNER_MOST_NONZERO;
+    if (!start && settings->keep_count < LEARNER_MOST_NONZERO)
+        return SAEW_OK;
+    /* One place is left for the intercept. */
+    return error_set(error, SAEW_LIMIT, "%s has %zu %s: the limit for schedule %s is %d",
+                     start ? "start" : "keep", start ? started : settings->keep_count,
+                     start ? "non-zeros" : "coordinates", SCHEDULES[settings->schedule],
+                     LEARNER_MOST_NONZERO - 1);
+}
+
 int settings_parse(struct settings *settings, struct table *table, struct table_room room,
                    const saew_option *options, size_t count, saew_error *error)
 {
@@ -239,7 +256,8 @@ int settings_parse(struct settings *settings, struct table *table, struct table_
     if (gather(given, options, count, error) || parse_names(settings, given, error) ||
         parse_numbers(settings, given, error))
         return SAEW_INVALID;
-    return parse_vectors(settings, table, room, given, error);
+    const int code = parse_vectors(settings, table, room, given, error);
+    return code ? code : check_list_sizes(settings, error);
 }
 
 void settings_free(struct settings *settings)

@@ -174,7 +174,11 @@ END_TEST
 
 START_TEST(limits_bind_only_what_is_new)
 {
-    saew_model *model = create(NULL, 0);
+    saew_model *model = NULL;
+    assert_refused(
+        saew_model_new(&model, OPTIONS(VECTOR("keep", &(saew_vector){.size = 40000})), &error),
+        SAEW_LIMIT, "keep has 40000 coordinates");
+    model = create(NULL, 0);
     const saew_name name[] = {NAME("a"), NAME("b"), NAME("c"), NAME("long")};
     const double *ones = VALUES(1, 1, 1);
     model_set_limits(model, (struct model_limits){3, 2, SIZE_MAX});
