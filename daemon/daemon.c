@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "http/http.h"
 #include "lib/error.h"
 #include "lib/learner.h"
 #include "log.h"
@@ -38,6 +39,7 @@ struct daemon {
     struct publisher publisher;
     struct refitter refitter;
     struct server server;
+    struct http *http;
 };
 
 int daemon_check(const struct config *config, saew_error *error)
@@ -53,6 +55,9 @@ int daemon_check(const struct config *config, saew_error *error)
         return error_set(error, SAEW_INVALID, "listen and publish must differ");
     if (config->fsync && !config->state_dir)
         return error_set(error, SAEW_INVALID, "fsync needs a state-dir");
+    code = http_check(config, error);
+    if (code)
+        return code;
     struct access access = {0};
     code = access_load(&access, config, error);
     access_destroy(&access);
@@ -66,6 +71,7 @@ static void stop(struct daemon *daemon)
         return;
     daemon->stopping = true;
     notify_send("STOPPING=1");
+    http_stop(daemon->http);
     refitter_stop(&daemon->refitter);
     compactor_stop(&daemon->compactor);
     server_stop(&daemon->server);
@@ -211,6 +217,8 @@ static int start(struct daemon *daemon, saew_error *error)
     uv_update_time(&daemon->loop);
     if (!code)
         code = open_sockets(daemon, error);
+    if (!code)
+        code = http_start(&daemon->http, &daemon->loop, &daemon->service, error);
     if (code)
         return code;
     refitter_start(&daemon->refitter, &daemon->loop, &daemon->server);

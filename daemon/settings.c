@@ -41,6 +41,7 @@ static const struct setting {
     {"listen", "ENDPOINT", TEXT, AT(listen), WIRE_DEFAULT_LISTEN, 0, 0, "where requests arrive"},
     {"publish", "ENDPOINT", TEXT, AT(publish), WIRE_DEFAULT_PUBLISH, 0, 0, "where estimates leave"},
     {"http", "HOST:PORT", TEXT, AT(http), NULL, 0, 0, "serve /healthz, /metrics and a live page"},
+    {"http-hosts", "NAME,...", TEXT, AT(http_hosts), NULL, 0, 0, "more names that HTTP answers to"},
     {"publish-interval", "MS", NUMBER, AT(publish_interval), "100", 1, LARGEST_NUMBER,
      "least time between a model's estimates"},
     {"heartbeat", "MS", NUMBER, AT(heartbeat), "5000", 1, LARGEST_NUMBER,

@@ -9,7 +9,7 @@
 
 /* A string is NULL if it is not set. */
 struct config {
-    char *listen, *publish, *http;
+    char *listen, *publish, *http, *http_hosts;
     uint64_t publish_interval, heartbeat; /* milliseconds */
     int log_level;
 

@@ -17,6 +17,9 @@ enum {
 
 const char *const calendar_suffixes[CALENDAR_PARTS] = {".month", ".weekday", ".hour"};
 
+/* Each tool has its own letter case for these, so they always take this one. */
+static const char *const truth_values[] = {"true", "false", NULL};
+
 static const char decimal_marks[2] = {'.', ','};
 
 static bool is_missing(saew_name text, enum kind kind)
@@ -129,6 +132,9 @@ static int name_category(struct sheet *sheet, struct column *column, saew_name *
     saew_name whole = *text;
     if ((text_take_suffix(&whole, ".0") || text_take_suffix(&whole, ",0")) && text_is_digits(whole))
         *text = whole;
+    for (const char *const *truth = truth_values; *truth; truth++)
+        if (text_is_one_of(*text, (const char *const[]){*truth, NULL}))
+            *text = text_of(*truth);
     if (text->length > NAME_LIMIT || text_is_digits(*text))
         return SAEW_OK;
     const saew_name known = spell(sheet, column, *text);

@@ -85,6 +85,7 @@ static const struct file_case cells[] = {
     {"a.csv", "a,y\n1,1\ntwo,2\n1.0,3\n", "1 a=1\n2 a=two\n3 a=1\n", NULL, {.categorical = "a"}},
     {"a.csv", "a,y\nÉté,1\nÉTÉ,2\ne\u0301te\u0301,3\n", "1 a=Été\n2 a=Été\n3 a=Été\n", NULL, {0}},
     {"a.csv", "a,y\n4A,1\n12B,2\n", "1 a=4A\n2 a=12B\n", NULL, {0}},
+    {"a.csv", "a,y\nTrue,1\nFALSE,2\n", "1 a=true\n2 a=false\n", NULL, {0}},
     /* Numbers. */
     {"a.csv",
      "a,y\n\"1,234.5\",1\n\"2,000\",2\n(3),3\n",

@@ -1,0 +1,37 @@
+/* A response that is written a piece at a time, as the client reads it and as the loop has time.
+ * No piece costs more than one model's estimate. */
+#ifndef SAEWD_HTTP_BODY_H
+#define SAEWD_HTTP_BODY_H
+
+#include <microhttpd.h>
+#include <stdio.h>
+
+#include "daemon/service.h"
+
+/* What the routes may use. */
+struct site {
+    const struct service *service;
+    uint64_t deadline; /* of this turn's HTTP work, as uv_hrtime counts */
+};
+
+enum progress {
+    BODY_GOES_ON,
+    BODY_DONE,
+    BODY_FAILED,
+};
+
+/* Writes the next piece, which may be nothing. Models can come and go between two pieces. */
+typedef enum progress body_step(void *state, const struct service *service, FILE *out);
+
+/* Takes `state`, one allocation, and frees it in any case. NULL if either finds no memory. */
+struct MHD_Response *body_new(const struct site *site, body_step *step, void *state);
+
+/* The first model whose name sorts after `name`, or NULL. */
+const struct entry *body_next_model(const struct service *service, const char *name);
+
+struct MHD_Response *metrics_body(const struct site *site);
+
+/* For the live page: a few of the models whose names hold `filter`, after the first `skip`. */
+struct MHD_Response *live_body(const struct site *site, const char *filter, size_t skip);
+
+#endif

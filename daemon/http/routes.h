@@ -1,0 +1,21 @@
+#ifndef SAEWD_HTTP_ROUTES_H
+#define SAEWD_HTTP_ROUTES_H
+
+#include "body.h"
+
+/* libmicrohttpd's handler of requests. `context` is the struct site. */
+enum MHD_Result routes_answer(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **request);
+
+static inline int connection_socket(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+/* The page's files, which the build turns into strings. */
+extern const unsigned char page_html[];
+extern const unsigned char page_css[];
+extern const unsigned char page_js[];
+
+#endif
