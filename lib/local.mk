@@ -7,7 +7,6 @@ lib_libcore_la_SOURCES = \
 	lib/model.c lib/model.h lib/options.c lib/options.h lib/paper.c lib/plain.c \
 	lib/projection.c lib/projection.h lib/query.c lib/refit.c lib/save.c lib/sections.h \
 	lib/settings.h lib/stage.c lib/stage.h lib/table.c lib/table.h
-lib_libcore_la_SOURCES += lib/interim.c
 lib_libcore_la_LIBADD = $(XXHASH_LIBS) $(UNISTRING_LIBS) $(LAPACK_LIBS)
 
 lib_LTLIBRARIES += lib/libsaew.la

@@ -53,7 +53,7 @@ static struct learner_estimate projected(struct paper *paper, bool of_session)
             }
         }
         if (!kept && paper->max_nonzero)
-            size = project(slot, value, size, paper->max_nonzero);
+            size = keep_largest(slot, value, size, paper->max_nonzero);
     }
     return (struct learner_estimate){size, slot, value};
 }

@@ -31,7 +31,7 @@ static void sift_down(uint32_t *slot, double *value, size_t size, size_t at)
     }
 }
 
-size_t project(uint32_t *slot, double *value, size_t size, size_t most)
+size_t keep_largest(uint32_t *slot, double *value, size_t size, size_t most)
 {
     if (size <= most)
         return size;

@@ -7,6 +7,6 @@
 
 /* Moves the `most` entries of largest size to the front, in no set order, and returns how many
  * those are. Of equal ones the lower slot wins. It takes O(size log most), and no memory. */
-size_t project(uint32_t *slot, double *value, size_t size, size_t most);
+size_t keep_largest(uint32_t *slot, double *value, size_t size, size_t most);
 
 #endif

@@ -178,7 +178,7 @@ START_TEST(projection_keeps_the_largest)
         double given[SIZE];
         for (uint32_t i = 0; i < SIZE; i++)
             given[slot[i] = i] = value[i] = round(4 * random_normal(&seed));
-        const size_t size = project(slot, value, SIZE, most);
+        const size_t size = keep_largest(slot, value, SIZE, most);
         ck_assert_uint_eq(size, most < SIZE ? most : SIZE);
         for (size_t i = 0; i < size; i++) {
             size_t ahead = 0;
