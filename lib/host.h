@@ -71,7 +71,7 @@ enum {
 
 /* One of the predictors that the aggregation layer mixes. */
 struct model_candidate {
-    char name[48];
+    char name[64];
     double weight;
     double loss; /* recent mean loss */
     bool published;

@@ -11,7 +11,7 @@ enum {
 
 static struct row_learner *model_row_learner(const struct settings *settings)
 {
-    return plain_new(settings);
+    return settings->layer ? layer_new(settings) : plain_new(settings);
 }
 
 bool engine_init(struct engine *engine, const struct settings *settings, enum input input,

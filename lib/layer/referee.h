@@ -1,0 +1,37 @@
+/* Decides whether the refit or SAEW's estimate is published, and when the next refit is due. */
+#ifndef SAEW_LAYER_REFEREE_H
+#define SAEW_LAYER_REFEREE_H
+
+#include "contest.h"
+#include "verdict.h"
+#include "window.h"
+
+struct referee {
+    const struct settings *settings;
+    const struct stream *stream;
+    const struct window *window;
+
+    uint64_t refits;
+    uint64_t due_at; /* in rows seen */
+    bool has_refit;
+    bool refit_is_complete; /* it saw all that SAEW had seen by then, or nearly */
+    bool refit_leads;
+    struct contest contest;
+};
+
+void referee_init(struct referee *referee, const struct settings *settings,
+                  const struct stream *stream, const struct window *window);
+
+/* Counts a row that neither candidate has learned. */
+void referee_compare(struct referee *referee, double estimate_margin, double refit_margin,
+                     double label, double weight);
+
+/* `started` says that SAEW knows more than the rows, as it was given weights to start from. */
+void referee_receive(struct referee *referee, const struct verdict *verdict, bool started);
+
+bool referee_publishes_refit(const struct referee *referee);
+bool referee_refit_is_due(const struct referee *referee);
+
+void referee_transfer(struct referee *referee, struct archive *archive);
+
+#endif

@@ -1,0 +1,59 @@
+#include "stream.h"
+
+/* Two labels count as sorted if they alternate this many times less often than shuffled ones would.
+ * Time series with long runs, such as market moves, alternate a few times less often. */
+static const double SORTED_RUN_FACTOR = 50;
+
+/* Fewer real labels than this may be in order by chance. */
+enum {
+    FEWEST_SORTED_ROWS = 64
+};
+
+double stream_add(struct stream *stream, struct loss loss, const struct row *row)
+{
+    if (stream->rows > 0) {
+        stream->rises += row->label > stream->last_label;
+        stream->falls += row->label < stream->last_label;
+    }
+    stream->last_label = row->label;
+    stream->positives += row->label > 0;
+    stream->rows++;
+
+    if (loss.kind != LOSS_LOGISTIC) {
+        typical_add(&stream->label, row->label);
+        const double deviation = row->label - stream->label.value;
+        typical_add(&stream->squared_deviation, deviation * deviation);
+    }
+    typical_add(&stream->weight, row->weight);
+    return relative_weight(&stream->weight, row->weight);
+}
+
+bool stream_may_be_sorted(const struct stream *stream, struct loss loss)
+{
+    if (loss.kind != LOSS_LOGISTIC)
+        return stream->rises == 0 || stream->falls == 0;
+    const double rows = (double)stream->rows;
+    const double positives = (double)stream->positives;
+    const double changes = (double)stream->rises + (double)stream->falls;
+    return SORTED_RUN_FACTOR * changes * rows <= 2 * positives * (rows - positives);
+}
+
+bool stream_is_sorted(const struct stream *stream, struct loss loss)
+{
+    return stream->rows >= FEWEST_SORTED_ROWS && (stream->rises > 0 || stream->falls > 0) &&
+           stream_may_be_sorted(stream, loss);
+}
+
+void stream_transfer(struct stream *stream, struct archive *archive)
+{
+    archive_u64(archive, &stream->rows, 1);
+    typical_transfer(&stream->weight, archive);
+    typical_transfer(&stream->label, archive);
+    typical_transfer(&stream->squared_deviation, archive);
+    archive_finite(archive, &stream->last_label, 1);
+    archive_u64(archive, &stream->rises, 1);
+    archive_u64(archive, &stream->falls, 1);
+    archive_u64(archive, &stream->positives, 1);
+    archive_require(archive, stream->rows <= INT64_MAX && stream->positives <= stream->rows,
+                    "the layer's count of rows");
+}
