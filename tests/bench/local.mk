@@ -1,0 +1,19 @@
+# `make bench BENCH='--quick paper'` runs the benchmarks of docs/benchmarks.md. `make check` only
+# builds their programs.
+check_PROGRAMS += tests/bench/echo tests/bench/rates
+tests_bench_echo_LDADD = $(ZMQ_LIBS)
+tests_bench_rates_SOURCES = tests/bench/rates.c
+tests_bench_rates_LDADD = tests/bench/libsparse.la lib/libcore.la
+
+check_LTLIBRARIES += tests/bench/libsparse.la tests/bench/native.la
+tests_bench_libsparse_la_SOURCES = tests/bench/sparse.c tests/bench/sparse.h
+tests_bench_native_la_SOURCES = tests/bench/native.c tests/bench/native.h
+tests_bench_native_la_LIBADD = tests/bench/libsparse.la lib/libcore.la $(ZMQ_LIBS)
+tests_bench_native_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath $(abs_builddir)
+
+EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py tests/bench/peers.py \
+	tests/bench/report.py tests/bench/speed.py tests/bench/streams.py
+CLEANFILES += error-against-n.png
+
+bench: all tests/bench/echo tests/bench/rates tests/bench/native.la
+	SAEW_BUILD=$(abs_builddir) $(PYTHON) -B $(top_srcdir)/tests/bench/run $(BENCH)

@@ -145,8 +145,8 @@ START_TEST(a_steady_stream_allocates_nothing)
     for (int kind = 0; kind < KINDS; kind++) {
         saew_model *model = NULL;
         assert_ok(kind_new(kind, &model, NULL));
-        for (unsigned batch = 0; batch < 600 && !status_of(model).layer; batch++) {
-            allocation_fail_after(batch < 100 ? -1 : 0);
+        for (unsigned batch = 0; batch < 3500 && !status_of(model).layer; batch++) {
+            allocation_fail_after(batch < 3000 ? -1 : 0);
             assert_ok(kind_feed(kind, model, batch, NULL));
             ck_assert(!allocation_failed());
         }

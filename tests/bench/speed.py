@@ -1,0 +1,311 @@
+"""Rates, memory and pauses. Each function that takes `run` is a section of the report."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgpack
+import native
+import numpy as np
+import peers
+import zmq
+from report import figure, ratio, table
+from streams import uniform_batches
+
+PROGRAMS = native.BUILD / "tests/bench"
+REPEATS = 3  # the best of these counts, since noise only ever slows a run
+
+
+def rates(*arguments, hwcaps=""):
+    environment = {**os.environ, "GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hwcaps}"}
+    lines = subprocess.check_output([PROGRAMS / "rates", *map(str, arguments)], env=environment)
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def best_rate(run, *arguments, **how):
+    runs = [rates(*arguments, **how)[0] for _ in run.seeds(REPEATS)]
+    return max(runs, key=lambda result: result["rate"])
+
+
+def kernels(run):
+    found = {}
+    for hwcaps in "-AVX512F,-AVX2", "-AVX512F", "":
+        dense = best_rate(run, "dense", 10_000, run.size(5000), hwcaps=hwcaps)
+        sparse = best_rate(run, "alone", 100_000, run.size(300_000), hwcaps=hwcaps)
+        found[dense["kernel"]] = dense["rate"], sparse["rate"]
+    base = found["portable"]
+    return table(
+        [
+            "Path",
+            "Dense, million values a second",
+            "over portable",
+            "Sparse, million non-zeros a second",
+            "over portable",
+        ],
+        [
+            [
+                name,
+                figure(dense / 1e6),
+                ratio(dense, base[0]),
+                figure(sparse / 1e6),
+                ratio(sparse, base[1]),
+            ]
+            for name, (dense, sparse) in found.items()
+        ],
+    )
+
+
+def scale(run):
+    most = run.size(10_000_000)
+    memory = {line["features"]: line["bytes"] for line in rates("memory", most, 0)}
+    sizes = sorted({100_000, 1_000_000, most})
+    times = [1e9 / best_rate(run, "alone", size, run.size(500_000))["rate"] for size in sizes]
+    return table(
+        [
+            "Features seen",
+            "ns a non-zero",
+            "over 100,000",
+            "Bytes a feature",
+            "The most since the row above",
+        ],
+        [
+            [
+                f"{size:,}",
+                figure(took),
+                ratio(took, times[0]),
+                figure(memory[size]),
+                figure(max(held for seen, held in memory.items() if before < seen <= size)),
+            ]
+            for before, size, took in zip([0, *sizes], sizes, times)
+        ],
+    )
+
+
+def pack(**request):
+    def packed(array):
+        if array.dtype.kind == "f":
+            return msgpack.ExtType(2, array.astype("<f4").tobytes())
+        return msgpack.ExtType(1, array.astype("<u4").tobytes())
+
+    return msgpack.packb(request, default=packed)
+
+
+@contextmanager
+def running(*command, **how):
+    with subprocess.Popen(command, **how) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+class Daemon:
+    def __init__(self, listen, publish):
+        self.listen, self.publish = listen, publish
+        self.link = self.connect(zmq.DEALER, listen)
+
+    @staticmethod
+    def connect(kind, endpoint):
+        link = zmq.Context.instance().socket(kind)
+        link.setsockopt(zmq.RCVTIMEO, 60_000)
+        link.setsockopt(zmq.LINGER, 0)
+        link.connect(endpoint)
+        return link
+
+    def send(self, message):
+        self.link.send(message)
+        reply = msgpack.unpackb(self.link.recv())
+        if not reply["ok"]:
+            raise RuntimeError(reply["message"])
+        return reply
+
+    def estimate(self):
+        return self.send(pack(op="estimate", model="m"))
+
+
+def spare_endpoints(count):
+    probes = [zmq.Context.instance().socket(zmq.PAIR) for _ in range(count)]
+    ports = [probe.bind_to_random_port("tcp://127.0.0.1", 20_000, 30_000) for probe in probes]
+    for probe in probes:
+        probe.close()
+    return [f"tcp://127.0.0.1:{port}" for port in ports]
+
+
+@contextmanager
+def started(journal, *flags, **options):
+    """A daemon with a logistic model `m`, and a subscriber to it."""
+    listen, publish = spare_endpoints(2)
+    with tempfile.TemporaryDirectory() as folder:
+        flags += ("--state-dir", f"{folder}/state") * journal
+        with running(
+            native.BUILD / "daemon/saewd",
+            "--listen",
+            listen,
+            "--publish",
+            publish,
+            "--log-level",
+            "error",
+            *flags,
+        ):
+            served = Daemon(listen, publish)
+            with served.link, served.connect(zmq.SUB, publish) as subscriber:
+                subscriber.subscribe(b"")
+                served.send(pack(op="create", model="m", loss="logistic", **options))
+                yield served
+
+
+def daemon_rate(run, messages, examples, window, journal=False, **options):
+    seconds = []
+    for _ in run.seeds(REPEATS):
+        with started(journal, **options) as served:
+            seconds.append(native.pump(served.listen, messages, window))
+            if served.estimate()["step"] != examples:
+                raise RuntimeError("the daemon refused some of the messages")
+    return examples / min(seconds)
+
+
+def echo_rate(run, messages, examples, window):
+    with running(PROGRAMS / "echo", stdout=subprocess.PIPE, text=True) as echo:
+        endpoint = echo.stdout.readline().strip()
+        return examples / min(native.pump(endpoint, messages, window) for _ in run.seeds(REPEATS))
+
+
+def wall_seconds(run, action):
+    def once():
+        start = time.perf_counter()
+        action()
+        return time.perf_counter() - start
+
+    return min(once() for _ in run.seeds(2))
+
+
+def text_rates(run, rows):
+    """`saew fit` and Vowpal Wabbit on a file, and Vowpal Wabbit's daemon on its first part."""
+
+    def fit(*flags):
+        command = [native.BUILD / "clients/saew", "fit", svmlight, "--loss", "logistic", "--json"]
+        subprocess.run([*command, *flags], check=True, capture_output=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        svmlight, text, empty = (Path(folder, name) for name in ("rows.svm", "rows.vw", "empty.vw"))
+        for batch in uniform_batches(rows):
+            native.append_text(batch, svmlight, text)
+        found = {
+            "fit": rows / wall_seconds(run, fit),
+            "fit alone": rows / wall_seconds(run, lambda: fit("--no-layer")),
+        }
+        if peers.VW:
+            empty.touch()
+            start_up, whole = (
+                wall_seconds(run, lambda: peers.vw("--quiet", *peers.VW_LOGISTIC, "-d", path))
+                for path in (empty, text)
+            )
+            found["vw"] = rows / (whole - start_up)
+            found["vw daemon"] = rows // 4 / peers.vw_daemon_seconds(text, rows // 4)
+    return found
+
+
+def rate_table(unit, found, lines):
+    """A line is a label, its key in `found`, and the same two for what it is held against."""
+    return table(
+        ["What", unit, "Held against", "Ratio"],
+        [
+            [label, figure(found.get(key)), other, ratio(found.get(key), found.get(base))]
+            for label, key, other, base in lines
+        ],
+    )
+
+
+def rows(run):
+    count, window = run.size(1_000_000), 16
+    messages = [
+        pack(
+            op="examples",
+            model="m",
+            y=batch.y,
+            x=dict(indptr=np.arange(0, batch.x.size + 1, 50), index=batch.index, value=batch.x),
+        )
+        for batch in uniform_batches(count)
+    ]
+    found = {
+        "echo": echo_rate(run, messages, count, window),
+        "alone": daemon_rate(run, messages, count, window, layer=False),
+        "journal": daemon_rate(run, messages, count, window, journal=True, layer=False),
+        "layer": daemon_rate(run, messages, count, window),
+        **text_rates(run, count),
+    }
+    return rate_table(
+        "Rows a second",
+        found,
+        [
+            ("Vowpal Wabbit's daemon", "vw daemon", "", None),
+            ("A bare ZeroMQ echo", "echo", "", None),
+            ("`saewd`, layer off", "alone", "Vowpal Wabbit's daemon", "vw daemon"),
+            ("`saewd`, layer off, with the journal", "journal", "without the journal", "alone"),
+            ("`saewd`, defaults", "layer", "layer off", "alone"),
+            ("`saewd`, defaults", "layer", "Vowpal Wabbit's daemon", "vw daemon"),
+            ("Vowpal Wabbit on a text file", "vw", "", None),
+            ("`saew fit`, layer off", "fit alone", "Vowpal Wabbit on a text file", "vw"),
+            ("`saew fit`, defaults", "fit", "Vowpal Wabbit on a text file", "vw"),
+        ],
+    )
+
+
+def gradients(run):
+    count, window, messages = run.size(400_000), 256, []
+    for batch in uniform_batches(count):
+        for index, value in zip(batch.index, -batch.y[:, None] / 2 * batch.x):
+            messages.append(
+                pack(op="gradient", model="m", version=len(messages), index=index, value=value)
+            )
+    found = {
+        "echo": echo_rate(run, messages, count, window),
+        "plain": daemon_rate(run, messages, count, window),
+        "journal": daemon_rate(run, messages, count, window, journal=True),
+    }
+    return rate_table(
+        "Messages a second",
+        found,
+        [
+            ("A bare ZeroMQ echo", "echo", "", None),
+            ("`saewd`", "plain", "the echo", "echo"),
+            ("`saewd`, with the journal", "journal", "without the journal", "plain"),
+        ],
+    )
+
+
+def round_trips(served, indices):
+    """Sends a gradient for each list of indices, in lock-step. Returns a line of the table."""
+    generator, before, seconds = np.random.default_rng(0), served.estimate(), []
+    version = before["version"]
+    for index in indices:
+        value = generator.normal(size=len(index)) + (index % 100 == 0)
+        message = pack(op="gradient", model="m", version=version, index=index, value=value)
+        start = time.perf_counter()
+        served.send(message)
+        seconds.append(time.perf_counter() - start)
+        version += 1
+    sessions = served.estimate()["session"] - before["session"]
+    return [
+        f"{len(seconds):,}",
+        str(sessions),
+        *map(figure, 1000 * np.percentile(seconds, [50, 100])),
+    ]
+
+
+def pauses(run):
+    features, generator, lines = run.size(10_000_000), np.random.default_rng(0), []
+    for label, journal in ("", False), (", with snapshots each second", True):
+        with started(journal, "--snapshot-interval", "1") as served:
+            new = generator.permutation(features).reshape(-1, 1000)
+            lines.append([f"Growing to {features:,} features{label}", *round_trips(served, new)])
+            known = generator.integers(features, size=(run.size(60_000), 50))
+            lines.append([f"Learning at that size{label}", *round_trips(served, known)])
+    return table(["While", "Requests", "Sessions ended", "Median, ms", "Longest, ms"], lines)
+
+
+SECTIONS = [kernels, scale, rows, gradients, pauses]
