@@ -185,6 +185,8 @@ static void find_header(struct survey *survey, struct shape *shape)
         const struct outline *record = &survey->records[place];
         const struct tally tally = tally_numeric_columns(survey, record);
         const bool is_full = 2 * record->filled > shape->width;
+        if (!shape->first_line && tally.values && (is_full || record->count == shape->width))
+            shape->first_line = record->line;
         if (!tally.values || !is_full) {
             const bool is_wide = 2 * record->distinct > surveyed ||
                                  (record->count == shape->width && record->distinct > 1);
@@ -196,7 +198,6 @@ static void find_header(struct survey *survey, struct shape *shape)
             tally.words && (!record->has_fraction || tally.words > tally.values);
         if (!header && (record->counts_up || names_numbers))
             header = record;
-        shape->first_line = record->line;
         break;
     }
     if (header)

@@ -39,6 +39,11 @@ static const struct file_case shapes[] = {
     {"a.csv", "y\n1\n2\n", "1\n2\n", NULL, {0}},
     {"a.csv", "a,y\n", "", NULL, {0}},
     {"a.csv", "", "", NULL, {0}},
+    {"a.csv",
+     "5,,,\n1,2,3,4\n",
+     "0 1:5 2:2 2=? 3:3 3=? 4:4 4=?\n0 1 2:2 3:3 4:4\n",
+     NULL,
+     {.features_only = true}},
     /* Quotes. */
     {"a.csv",
      "a,y\n\"p,\"\"q\"\"\nr\",1\n5\" pipe,2\nz,x\n",
