@@ -216,7 +216,7 @@ static int report(feeding *feed, saew_error *error)
                          feed->to_pass);
     const uint64_t rows = saew_client_acknowledged(feed->client);
     progress_clear();
-    printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, rows == 1 ? "" : "s", feed->model,
+    printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, plural(rows), feed->model,
            seconds_now() - feed->started);
     /* A feed that the user has named stays known, so that running it again adds nothing. */
     feed->client->remembered = !strchr(argument_text(feed->given, "resume", ":"), ':');

@@ -45,8 +45,8 @@ double file_fraction(struct reader_counts counts)
 void file_note_left_out(struct reader_counts counts)
 {
     if (counts.skipped)
-        note("skipped %" PRIu64 " bad row%s", counts.skipped, counts.skipped == 1 ? "" : "s");
+        note("skipped %" PRIu64 " bad row%s", counts.skipped, plural(counts.skipped));
     if (counts.unlabelled)
         note("left out %" PRIu64 " row%s with no label", counts.unlabelled,
-             counts.unlabelled == 1 ? "" : "s");
+             plural(counts.unlabelled));
 }

@@ -105,9 +105,10 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
         return print_json(result, error);
     }
     progress_clear();
-    printf("%" PRIu64 " rows, progressive %s loss %.6g\n%zu of %zu features, intercept %.6g\n\n",
-           status.step, loss, status.progressive_loss, weights.size, status.features, intercept);
-    code = print_weights(json_object_get(result, "weights"), 0, error);
+    printf("%" PRIu64 " row%s, progressive %s loss %.6g\n%zu of %zu features, intercept %.6g\n\n",
+           status.step, plural(status.step), loss, status.progressive_loss, weights.size,
+           status.features, intercept);
+    code = print_weights(json_object_get(result, "weights"), weights_to_show(), error);
     json_decref(result);
     return code;
 }

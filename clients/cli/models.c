@@ -87,10 +87,11 @@ static int print_csv(const loaded_export *model, saew_error *error)
 
 static int print_table(const loaded_export *model, saew_error *error)
 {
-    printf("%" PRIu64 " examples, %s loss\n%zu features, intercept %.6g\n\n",
-           field_count(model->json, "step"), loss_name(model->loss.kind), model->weights.size,
+    const uint64_t step = field_count(model->json, "step");
+    printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, intercept %.6g\n\n", step, plural(step),
+           loss_name(model->loss.kind), model->weights.size, plural(model->weights.size),
            model->intercept);
-    return print_weights(json_object_get(model->json, "weights"), 0, error);
+    return print_weights(json_object_get(model->json, "weights"), weights_to_show(), error);
 }
 
 static int get(const arguments *given, saew_error *error)

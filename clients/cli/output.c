@@ -13,6 +13,7 @@
 enum {
     NOTE_SIZE = 2048,
     BAR_WIDTH = 20,
+    SCREENFUL = 30,
 };
 
 static const double progress_interval = 0.2;
@@ -129,9 +130,14 @@ int print_weights(const json_t *weights, size_t limit, saew_error *error)
         putchar('\n');
     }
     if (shown < size)
-        printf("%13s  and %zu more\n", "", size - shown);
+        printf("%13s  and %zu more; --json lists them all\n", "", size - shown);
     free(rows);
     return SAEW_OK;
+}
+
+size_t weights_to_show(void)
+{
+    return isatty(STDOUT_FILENO) ? SCREENFUL : 0;
 }
 
 int output_flush(saew_error *error)

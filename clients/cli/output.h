@@ -32,6 +32,14 @@ named_weight *weights_by_size(const json_t *weights);
 /* Prints an object {FEATURE: WEIGHT} as a table, largest first: `limit` rows, or all with 0. */
 int print_weights(const json_t *weights, size_t limit, saew_error *error);
 
+/* The usual `limit`: a screenful on a terminal, and otherwise none. */
+size_t weights_to_show(void);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* Fails if anything printed on standard output could not be written. */
 int output_flush(saew_error *error);
 
