@@ -156,8 +156,9 @@ static void close_gap(const struct bucket_array *array, uint64_t seed, size_t ga
 void buckets_remove(struct buckets *table, uint32_t tag, uint32_t mark)
 {
     size_t cursor = 0;
-    while (buckets_next(table, tag, &cursor) != mark)
-        continue;
+    for (uint32_t found; (found = buckets_next(table, tag, &cursor)) != mark;)
+        if (!found)
+            return;
     const uint32_t hash = buckets_hash(table->seed, tag);
     const struct bucket_array *array = buckets_array(table, hash);
     const size_t place = (bucket_place(array, hash) + (cursor - 1) / BUCKET_ENTRIES) % array->count;

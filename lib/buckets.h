@@ -80,7 +80,7 @@ uint32_t buckets_next(const struct buckets *table, uint32_t tag, size_t *cursor)
 /* Returns false with no memory. */
 bool buckets_insert(struct buckets *table, uint32_t tag, uint32_t mark);
 
-/* The entry must be there. */
+/* Does nothing if the entry is not there. */
 void buckets_remove(struct buckets *table, uint32_t tag, uint32_t mark);
 
 size_t buckets_memory(const struct buckets *table);

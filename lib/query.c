@@ -130,14 +130,21 @@ int saew_model_predict(saew_model *model, const saew_matrix *x, double *predicti
     return code;
 }
 
+/* Whether the coordinates asked for are slots 0, 1, 2..., and so need no look-up. */
+static bool in_slot_order(const saew_model *model, const saew_vector *at)
+{
+    return !at || (!at->index && !at->name && at->size <= model->table.identical);
+}
+
 int model_check_point(saew_model *model, const saew_vector *at, saew_error *error)
 {
     const size_t size = at ? at->size : model->table.count;
     if (!block_reserve(&model->point_value, size, sizeof(double)) ||
-        (at && !block_reserve(&model->point_slot, size, sizeof(uint32_t))) ||
+        (!in_slot_order(model, at) && !block_reserve(&model->point_slot, size, sizeof(uint32_t))) ||
         (!at && model->table.named && !block_reserve(&model->point_name, size, sizeof(saew_name))))
         return error_no_memory(error);
-    return at ? table_find(&model->table, at, model->point_slot.bytes, error) : SAEW_OK;
+    return in_slot_order(model, at) ? SAEW_OK
+                                    : table_find(&model->table, at, model->point_slot.bytes, error);
 }
 
 /* The learner is asked for the runs between absent slots, which read as 0. */
@@ -176,7 +183,7 @@ int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *poin
         return code;
     if (model->engine.rows && !publish_by_slot(model))
         return error_no_memory(error);
-    const uint32_t *slot = at ? model->point_slot.bytes : NULL;
+    const uint32_t *slot = in_slot_order(model, at) ? NULL : model->point_slot.bytes;
     double *value = model->point_value.bytes;
     *point = at ? *at : all_coordinates(model);
     point->value = value;

@@ -23,6 +23,7 @@ void table_init(struct table *table)
 
 void table_free(struct table *table)
 {
+    block_free(&table->direct);
     block_free(&table->key);
     block_free(&table->text);
     buckets_free(&table->buckets);
@@ -35,7 +36,8 @@ size_t table_text(const struct table *table)
 
 size_t table_memory(const struct table *table)
 {
-    return table->count * sizeof(uint64_t) + table_text(table) + buckets_memory(&table->buckets);
+    return table->count * sizeof(uint64_t) + table->covered * sizeof(uint32_t) + table_text(table) +
+           buckets_memory(&table->buckets);
 }
 
 static uint64_t index_at(const saew_vector *vector, size_t entry)
@@ -69,12 +71,19 @@ static bool has_index(const struct table *table, uint32_t mark, uint64_t index)
     return mark & HASHED ? table_indices(table)[marked_slot(mark)] == index : index <= UINT32_MAX;
 }
 
+static uint32_t *direct_marks(const struct table *table)
+{
+    return table->direct.bytes;
+}
+
 /* The plain search, for whatever the batches below leave open. */
 static uint32_t search(const struct table *table, const saew_vector *vector, size_t entry)
 {
     const uint64_t index = index_at(vector, entry);
     if (!vector->name && index < table->identical)
         return (uint32_t)index;
+    if (!vector->name && index < table->covered && direct_marks(table)[index])
+        return direct_marks(table)[index] - 1;
     const uint32_t tag =
         vector->name ? name_tag(table, vector->name[entry]) : index_tag(table, index);
     size_t cursor = 0;
@@ -98,8 +107,7 @@ static void guess_small_indices(const struct table *table, const uint64_t *index
     }
     for (size_t i = 0; i < count; i++) {
         const uint32_t mark = bucket_match(home[i], (uint32_t)index[i]);
-        const uint32_t found = mark & HASHED ? TABLE_ABSENT : mark - 1;
-        slot[i] = index[i] < table->identical ? (uint32_t)index[i] : found;
+        slot[i] = mark & HASHED ? TABLE_ABSENT : mark - 1;
     }
 }
 
@@ -118,27 +126,47 @@ static void tags_to_slots(const struct table *table, uint32_t *restrict tag, siz
     }
 }
 
-static void guess_indices(const struct table *table, const uint64_t *index, size_t count,
-                          uint32_t *slot)
+static void guess_hashed_indices(const struct table *table, const uint64_t *index, size_t count,
+                                 uint32_t *slot)
 {
-    if (table->buckets.entries == 0) {
-        for (size_t i = 0; i < count; i++)
-            slot[i] = index[i] < table->identical ? (uint32_t)index[i] : TABLE_ABSENT;
-        return;
-    }
-    uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++)
-        bits |= index[i];
-    if (bits <= UINT32_MAX) {
-        guess_small_indices(table, index, count, slot);
-        return;
-    }
     for (size_t i = 0; i < count; i++)
         slot[i] = index_tag(table, index[i]);
     tags_to_slots(table, slot, count);
     for (size_t i = 0; i < count; i++)
         if (table_indices(table)[slot[i]] != index[i])
             slot[i] = TABLE_ABSENT;
+}
+
+static void guess_indices(const struct table *table, const uint64_t *index, size_t count,
+                          uint32_t *restrict slot)
+{
+    const uint32_t *direct = direct_marks(table);
+    const size_t covered = table->covered;
+    const size_t identical = table->identical;
+    uint64_t beyond[BATCH];
+    uint32_t place[BATCH];
+    size_t others = 0;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (index[i] < covered) {
+            slot[i] = direct[index[i]] - 1;
+        } else if (index[i] < identical) {
+            slot[i] = (uint32_t)index[i];
+        } else {
+            slot[i] = TABLE_ABSENT;
+            bits |= beyond[others] = index[i];
+            place[others++] = i;
+        }
+    }
+    if (others == 0 || table->buckets.entries == 0)
+        return;
+    uint32_t found[BATCH];
+    if (bits <= UINT32_MAX)
+        guess_small_indices(table, beyond, others, found);
+    else
+        guess_hashed_indices(table, beyond, others, found);
+    for (size_t i = 0; i < others; i++)
+        slot[place[i]] = found[i];
 }
 
 static void guess_names(const struct table *table, const saew_name *name, size_t count,
@@ -227,6 +255,20 @@ static struct entry bucket_entry(const struct table *table, uint32_t slot)
     return (struct entry){index_tag(table, index), (slot + 1) | (index > UINT32_MAX ? HASHED : 0)};
 }
 
+/* Indices that it comes to cover stay in the buckets, and are copied when next added. So growing
+ * it visits nothing. */
+static bool cover(struct table *table, uint64_t index)
+{
+    const uint64_t largest = index > table->largest ? index : table->largest;
+    if (largest >= table->covered && largest / TABLE_SPARSEST <= table->count) {
+        if (!block_reserve(&table->direct, largest + 1, sizeof(uint32_t)))
+            return false;
+        table->covered = largest + 1;
+    }
+    table->largest = largest;
+    return true;
+}
+
 static bool append(struct table *table, const saew_vector *vector, size_t at)
 {
     const uint32_t slot = (uint32_t)table->count;
@@ -245,6 +287,10 @@ static bool append(struct table *table, const saew_vector *vector, size_t at)
     ((uint64_t *)table->key.bytes)[slot] = key;
     if (!table->named && key == slot && slot == table->identical) {
         table->identical++;
+    } else if (!table->named && !cover(table, key)) {
+        return false;
+    } else if (!table->named && key < table->covered) {
+        direct_marks(table)[key] = slot + 1;
     } else {
         const struct entry entry = bucket_entry(table, slot);
         if (!buckets_insert(&table->buckets, entry.tag, entry.mark))
@@ -277,11 +323,16 @@ int table_add(struct table *table, const saew_vector *vector, uint32_t *slot,
         return code;
     for (size_t i = 0; i < vector->size;) {
         for (const size_t end = guess(table, vector, i, slot); i < end; i++) {
-            if (slot[i] != TABLE_ABSENT || (slot[i] = search(table, vector, i)) != TABLE_ABSENT)
+            if (slot[i] != TABLE_ABSENT)
                 continue;
-            slot[i] = (uint32_t)table->count;
-            if ((code = add_absent(table, vector, i, room, error)))
-                return code;
+            slot[i] = search(table, vector, i);
+            if (slot[i] == TABLE_ABSENT) {
+                slot[i] = (uint32_t)table->count;
+                if ((code = add_absent(table, vector, i, room, error)))
+                    return code;
+            }
+            if (!vector->name && index_at(vector, i) < table->covered)
+                direct_marks(table)[index_at(vector, i)] = slot[i] + 1;
         }
     }
     return SAEW_OK;
@@ -290,6 +341,9 @@ int table_add(struct table *table, const saew_vector *vector, uint32_t *slot,
 void table_truncate(struct table *table, size_t count)
 {
     for (; table->count > count; table->count--) {
+        const uint64_t key = table_indices(table)[table->count - 1];
+        if (!table->named && key < table->covered)
+            direct_marks(table)[key] = 0;
         if (table->count == table->identical) {
             table->identical--;
         } else {

@@ -1,5 +1,8 @@
 /* The feature table gives each index or name a slot: 0, 1, 2... in the order that they first come.
- * Two coordinates never share one. An indexed feature costs at most 26 bytes. */
+ * Two coordinates never share one. An index is found in the first of these that has it:
+ *   - below `identical`, it is its own slot;
+ *   - below `covered`, in a plain array, which grows while the indices are dense enough for it;
+ *   - in the buckets, like a name. */
 #ifndef SAEW_TABLE_H
 #define SAEW_TABLE_H
 
@@ -9,15 +12,18 @@
 #define TABLE_ABSENT UINT32_MAX
 
 enum {
-    TABLE_SLOT_BYTES = 26,
+    TABLE_SLOT_BYTES = 26, /* its key and its share of the buckets, at most */
+    TABLE_SPARSEST = 4, /* places in the plain array for each feature, at most; each is 4 bytes */
     TABLE_MOST_SLOTS = 2000000000,
 };
 
 struct table {
     size_t count;
-    bool named;       /* means nothing while `count` is 0 */
-    size_t identical; /* slots below it are their own index, and are not in the buckets */
-    struct block key; /* uint64_t a slot: its index, or where its name ends in `text` */
+    bool named; /* means nothing while `count` is 0 */
+    size_t identical, covered;
+    uint64_t largest;    /* index ever added */
+    struct block direct; /* uint32_t an index: its slot + 1, or 0 */
+    struct block key;    /* uint64_t a slot: its index, or where its name ends in `text` */
     struct block text;
     struct buckets buckets;
 };

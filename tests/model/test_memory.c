@@ -49,7 +49,7 @@ static int reload(saew_model **model, saew_error *error)
 
 enum {
     WIDE_KIND = KINDS,
-    STEPS = 90
+    STEPS = 24
 };
 
 static int take_step(int kind, unsigned step, saew_model **model, saew_error *error)
@@ -57,48 +57,51 @@ static int take_step(int kind, unsigned step, saew_model **model, saew_error *er
     if (step == 0)
         return kind_new(kind % KINDS, model, error);
     if (kind == WIDE_KIND)
-        return step < 3 ? feed_wide(*model, error) : SAEW_OK;
-    if (step % 20 == 10)
+        return feed_wide(*model, error);
+    if (step % 10 == 3)
         return read_all(*model, error);
-    if (step == 45)
+    if (step == 15)
         return reload(model, error);
-    if (step == 80 && status_of(*model).window_rows)
+    if (step == 20 && status_of(*model).window_rows)
         return model_refit(*model, NULL, NULL, error);
-    return kind_feed(kind, *model, step, error);
+    return kind_feed(kind, *model, 2 * step, error);
 }
 
-/* Runs a model's life with one allocation failing; the step that it hits is taken again. Returns
- * whether the failure came at all. */
-static bool live(int kind, long turn, uint64_t *outcome)
+/* Takes a step with one allocation failing, and then again if it did. Returns whether it did. */
+static bool stumble(int kind, unsigned step, long turn, saew_model **model)
 {
-    const long held = allocation_live();
-    saew_model *model = NULL;
-    saew_error error;
+    saew_error error = {0};
+    const uint64_t before = *model ? fingerprint(*model) : 0;
     allocation_fail_after(turn);
-    for (unsigned step = 0; step < STEPS; step++) {
-        const int code = take_step(kind, step, &model, &error);
-        if (code == SAEW_OK)
-            continue;
-        ck_assert_msg(code == SAEW_NO_MEMORY && error.code == code && allocation_failed(),
-                      "kind %d, turn %ld, step %u: %s", kind, turn, step, error.message);
-        assert_ok(take_step(kind, step, &model, NULL));
-    }
+    const int code = take_step(kind, step, model, &error);
     const bool failed = allocation_failed();
-    *outcome = fingerprint(model);
-    saew_model_free(model);
-    ck_assert_msg(allocation_live() == held, "kind %d, turn %ld leaks", kind, turn);
-    return failed;
+    if (code == SAEW_OK)
+        return failed;
+    ck_assert_msg(failed && code == SAEW_NO_MEMORY && error.code == code,
+                  "kind %d, step %u, turn %ld: %s", kind, step, turn, error.message);
+    ck_assert_msg((*model ? fingerprint(*model) : 0) == before,
+                  "kind %d, step %u, turn %ld is half applied", kind, step, turn);
+    assert_ok(take_step(kind, step, model, NULL));
+    return true;
 }
 
+/* In each life, the same turn of every step fails. It ends as a life with no failures does. */
 START_TEST(a_failed_allocation_leaves_no_trace)
 {
     for (int kind = 0; kind <= WIDE_KIND; kind++) {
         uint64_t wanted = 0;
-        uint64_t outcome = 0;
-        long turn = 0;
-        live(kind, -1, &wanted);
-        for (; live(kind, turn, &outcome); turn++)
-            ck_assert_msg(outcome == wanted, "kind %d, turn %ld changes the model", kind, turn);
+        long turn = -1;
+        for (bool failed = true; failed; turn++) {
+            const long held = allocation_live();
+            saew_model *model = NULL;
+            failed = turn < 0;
+            for (unsigned step = 0; step < (kind == WIDE_KIND ? 3 : STEPS); step++)
+                failed |= stumble(kind, step, turn, &model);
+            wanted = turn < 0 ? fingerprint(model) : wanted;
+            ck_assert_msg(fingerprint(model) == wanted, "kind %d, turn %ld differs", kind, turn);
+            saew_model_free(model);
+            ck_assert_msg(allocation_live() == held, "kind %d, turn %ld leaks", kind, turn);
+        }
         ck_assert_int_gt(turn, 10);
     }
 }

@@ -7,18 +7,25 @@ static const struct table_room ROOMY = {SIZE_MAX, SIZE_MAX};
 
 enum {
     KEYS = 400000,
-    PATTERNS = 6
+    PATTERNS = 8
 };
 static uint64_t key[KEYS];
 static uint32_t slot[KEYS];
 
-/* Distinct indices: dense, dense with a gap, strided, differing only in high bits, and scattered.
+/* Distinct indices: dense, dense with a gap, strided, differing only in high bits, scattered,
+ * shuffled, and thin with one far off.
  */
 static void make_keys(int pattern)
 {
     for (uint64_t i = 0; i < KEYS; i++) {
-        const uint64_t keys[PATTERNS] = {i,       i + (i > 100), i << 12,
-                                         i << 32, i << 44,       i * 0x9e3779b97f4a7c15U >> 1};
+        const uint64_t keys[PATTERNS] = {i,
+                                         i + (i > 100),
+                                         i << 12,
+                                         i << 32,
+                                         i << 44,
+                                         i * 0x9e3779b97f4a7c15U >> 1,
+                                         i * 7919 % KEYS,
+                                         3 * (i ^ 255) + (i == 2000 ? 1ULL << 40 : 0)};
         key[i] = keys[pattern];
     }
 }
@@ -45,7 +52,8 @@ static double share_at_home(const struct table *table)
     for (uint32_t i = 0; i < KEYS; i++) {
         const uint32_t tag =
             key[i] > UINT32_MAX ? buckets_hash(~table->buckets.seed, key[i]) : (uint32_t)key[i];
-        home += i < table->identical || bucket_match(buckets_home(&table->buckets, tag), tag);
+        home += i < table->identical || key[i] < table->covered ||
+                bucket_match(buckets_home(&table->buckets, tag), tag);
     }
     return (double)home / KEYS;
 }
@@ -59,7 +67,8 @@ START_TEST(patterns_neither_collide_nor_pile_up)
         make_keys(pattern);
         for (size_t size = 0; size < KEYS; size += 4000) {
             add_keys(&table, size, size + 4000);
-            ck_assert_uint_le(table_memory(&table), TABLE_SLOT_BYTES * table.count);
+            ck_assert_uint_le(table_memory(&table),
+                              (TABLE_SLOT_BYTES + 4 * TABLE_SPARSEST) * table.count);
         }
         assert_slots(&table, KEYS, KEYS);
         ck_assert_double_gt(share_at_home(&table), 0.9);
