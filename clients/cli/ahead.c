@@ -8,8 +8,8 @@
 #include <string.h>
 
 enum {
-    /* Enough to keep reading through a short pause of the learner, at about 1 MB each. */
-    SLOTS = 16,
+    /* A batch is about 1 MB. With more of them, each would leave the cache before its turn. */
+    SLOTS = 4,
 };
 
 typedef struct slot {

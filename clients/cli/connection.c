@@ -173,18 +173,12 @@ int ask_status(saew_client *client, const char *producer, json_t **status, saew_
 
 int fetch_export(saew_client *client, loaded_export *loaded, saew_error *error)
 {
-    json_t *status = NULL;
     const saew_reply *estimate = NULL;
-    int code = ask_status(client, NULL, &status, error);
-    if (!code)
-        code = saew_client_estimate(client, &estimate, error);
-    if (!code) {
-        json_t *exported = export_reply(estimate);
-        json_object_set(exported, "tau", json_object_get(status, "tau"));
-        code = exported ? export_adopt(loaded, exported, error) : error_no_memory(error);
-    }
-    json_decref(status);
-    return code;
+    const int code = saew_client_estimate(client, &estimate, error);
+    if (code)
+        return code;
+    json_t *exported = export_reply(estimate);
+    return exported ? export_adopt(loaded, exported, error) : error_no_memory(error);
 }
 
 const char *field_text(const json_t *object, const char *key)

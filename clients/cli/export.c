@@ -47,11 +47,12 @@ json_t *export_estimate(json_t *head, const char *loss, double intercept,
 
 json_t *export_reply(const saew_reply *estimate)
 {
-    json_t *head = json_pack(
-        "{ss sI sI sI so* so* so*}", "model", estimate->model, "version",
-        (json_int_t)estimate->version, "step", (json_int_t)estimate->step, "session",
-        (json_int_t)estimate->session, "radius", json_real(estimate->radius), "recent_loss",
-        json_real(estimate->recent_loss), "dropped", estimate->dropped ? json_true() : NULL);
+    json_t *head =
+        json_pack("{ss sI sI sI so* so* so* so*}", "model", estimate->model, "version",
+                  (json_int_t)estimate->version, "step", (json_int_t)estimate->step, "session",
+                  (json_int_t)estimate->session, "radius", json_real(estimate->radius), "tau",
+                  json_real(estimate->tau), "recent_loss", json_real(estimate->recent_loss),
+                  "dropped", estimate->dropped ? json_true() : NULL);
     return export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
 }
 

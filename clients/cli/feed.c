@@ -1,6 +1,6 @@
 /* saew feed: streams files to a model, and can say exactly how far it got. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "connection.h"
@@ -97,8 +97,10 @@ static int open_files(feeding *feed, saew_error *error)
         export_guide_reader(&feed->settings.start, options);
     else if (feed->known.json)
         export_guide_reader(&feed->known, options);
-    return source_open(&feed->source, feed->given->operands + 1, feed->given->operand_count - 1,
-                       error);
+    const int code = source_open(&feed->source, feed->given->operands + 1,
+                                 feed->given->operand_count - 1, error);
+    return code ? code
+                : source_match(&feed->source, field_text(feed->status, "coordinates"), error);
 }
 
 /* For a model that exists, this holds the options against its own. */
@@ -194,8 +196,15 @@ static int explain_stop(const feeding *feed, const char *producer, int code, sae
     if (!rows && !unanswered)
         return error_wrap(error, code, "no row was learned");
     note("%s", error->message);
-    if (code == SAEW_SEQUENCE || code == SAEW_NO_MODEL)
+    /* A daemon that lost only its latest rows, as in a power cut, still knows where to go on. */
+    uint64_t last_seq = 0;
+    wire_read_integer(wire_find(&feed->client->pipeline.reply, "last_seq"), "last_seq", &last_seq,
+                      NULL);
+    if (code == SAEW_NO_MODEL || (code == SAEW_SEQUENCE && !last_seq))
         return error_set(error, code, "%" PRIu64 " rows were acknowledged before that", rows);
+    const char *fate = code == SAEW_SEQUENCE ? "the daemon has lost the last of them"
+                       : unanswered          ? "some more may have been learned"
+                                             : "no other was learned";
     const char *token = argument_text(feed->given, "resume", ":");
     char count[sizeof ":18446744073709551615"] = "";
     if (strchr(token, ':'))
@@ -204,8 +213,7 @@ static int explain_stop(const feeding *feed, const char *producer, int code, sae
                      "%" PRIu64
                      " rows were acknowledged, and %s. To go on from there, run the same "
                      "command with --resume %s%s",
-                     rows, unanswered ? "some more may have been learned" : "no other was learned",
-                     producer, count);
+                     rows, fate, producer, count);
 }
 
 static int report(feeding *feed, saew_error *error)
@@ -233,6 +241,9 @@ static int report(feeding *feed, saew_error *error)
 static int run(const arguments *given, saew_error *error)
 {
     feeding feed = {.given = given, .model = given->operands[0]};
+    if (given->operand_count == 1 && isatty(STDIN_FILENO) && !access(feed.model, F_OK))
+        return error_set(error, USAGE_ERROR, "'%s' is a file; the model's name comes before it",
+                         feed.model);
     int code = prepare(&feed, error);
     if (!code) {
         char producer[CLIENT_PRODUCER_SIZE];

@@ -1,5 +1,5 @@
 /* saew predict: one prediction a row, from a daemon's model or from an export. */
-#include <stdlib.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "connection.h"
@@ -56,11 +56,10 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
 static int predict_all(predictor *from, row_source *source, saew_error *error)
 {
     const bool has_weights = from->model.weights.size > 0;
-    if (has_weights && !from->model.by_index && !reader_has_names(source->reader))
-        return error_set(error, SAEW_CONFLICT, "the model has features by name, but %s by index",
-                         source->path);
     struct reader_batch batch;
-    int code = SAEW_OK;
+    const char *coordinates =
+        from->model.by_index ? field_text(from->model.json, "coordinates") : "name";
+    int code = source_match(source, coordinates, error);
     while (!code && !(code = source_next(source, &batch, error)) && batch.examples.x.rows)
         code = predict_batch(from, &batch, error);
     const struct reader_counts counts = source_counts(source);
@@ -68,6 +67,15 @@ static int predict_all(predictor *from, row_source *source, saew_error *error)
     if (!code && counts.rows && has_weights && !from->met_a_weight)
         note("warning: no row has any of the model's features");
     return code;
+}
+
+/* The status tells the client the limit on a message, and the weights tell how to read the file. */
+static int meet_model(predictor *from, saew_error *error)
+{
+    json_t *status = NULL;
+    const int code = ask_status(from->client, NULL, &status, error);
+    json_decref(status);
+    return code ? code : fetch_export(from->client, &from->model, error);
 }
 
 static int run(const arguments *given, saew_error *error)
@@ -79,7 +87,10 @@ static int run(const arguments *given, saew_error *error)
     int code = path ? export_load(&from.model, path, error)
                     : open_client(&from.client, given, given->operands[0], error);
     if (!code && !path)
-        code = fetch_export(from.client, &from.model, error);
+        code = meet_model(&from, error);
+    if (code && !path && !access(given->operands[0], F_OK))
+        note("'%s' is a file, where a model's name is expected; an export goes after --export",
+             given->operands[0]);
     row_source source = {.options = file_options_given(given)};
     source.options.features_only = source.options.live = true;
     const size_t first_file = path ? 0 : 1;

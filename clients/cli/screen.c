@@ -109,7 +109,7 @@ int screen_draw(json_t *screen, bool connected, saew_error *error)
                             error);
     }
     if (shown < models)
-        printf("%zu more models do not fit. ", models - shown);
+        printf("No room for %zu more model%s. ", models - shown, plural(models - shown));
     if (!connected || !models)
         fputs(connected ? "Waiting for a model. " : "Waiting for the daemon. ", stdout);
     fputs("Ctrl-C ends this." END_LINE "\033[J\033[?7h", stdout);

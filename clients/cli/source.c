@@ -71,6 +71,17 @@ struct reader_counts source_counts(const row_source *source)
     return counts;
 }
 
+int source_match(const row_source *source, const char *coordinates, saew_error *error)
+{
+    const bool has_names = reader_has_names(source->reader);
+    if (strcmp(coordinates, has_names ? "index" : "name") != 0)
+        return SAEW_OK;
+    return error_set(error, SAEW_CONFLICT,
+                     "the model knows its features by %s, but %s gives them by %s", coordinates,
+                     strcmp(source->path, "-") != 0 ? source->path : "the input",
+                     has_names ? "name" : "index");
+}
+
 bool source_may_pause(const row_source *source)
 {
     if (reader_counts(source->reader).size)
@@ -88,12 +99,14 @@ const char *source_loss(const row_source *source)
 
 static int turn_to_next_file(row_source *source, saew_error *error)
 {
+    const char *coordinates = reader_has_names(source->reader) ? "name" : "index";
     json_t *layout = reader_layout(source->reader);
     source->options.loss = source_loss(source);
     source->finished = source_counts(source);
     source_close(source);
     source->options.layout = source->layout = layout;
-    return open_next(source, error);
+    const int code = open_next(source, error);
+    return code ? code : source_match(source, coordinates, error);
 }
 
 static void hint_at_loss(row_source *source, const saew_examples *examples)

@@ -24,6 +24,9 @@ void source_close(row_source *source);
 int source_next(row_source *source, struct reader_batch *batch, saew_error *error);
 struct reader_counts source_counts(const row_source *source);
 
+/* Refuses a file that has names for a model whose `coordinates` are "index", or the reverse. */
+int source_match(const row_source *source, const char *coordinates, saew_error *error);
+
 /* Whether the next batch may have to wait for whoever writes the input. */
 bool source_may_pause(const row_source *source);
 

@@ -30,6 +30,8 @@ static void print_fields(json_t *status)
         const int length = (int)json_object_iter_key_len(at);
         if (json_is_array(value) || json_is_object(value))
             continue;
+        if (!strcmp(json_object_iter_key(at), "model"))
+            putchar('\n');
         print_text(stdout, json_object_iter_key(at), (size_t)length);
         printf("%*s", length < LABEL_WIDTH ? LABEL_WIDTH - length : 1, "");
         print_value(value, 0);

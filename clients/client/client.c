@@ -166,7 +166,8 @@ int client_wait(saew_client *client, size_t left, saew_error *error)
     become_new_producer(client, NULL);
     return error_wrap(error, code,
                       "the daemon no longer has all that it acknowledged (the model was dropped, "
-                      "the daemon restarted without its state, or this producer was long idle)");
+                      "the daemon restarted without its state or with an older one, or this "
+                      "producer was long idle)");
 }
 
 int saew_client_flush(saew_client *client, saew_error *error)

@@ -42,6 +42,7 @@ int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply
                           .session = integer_field(map, "session"),
                           .radius = real_field(map, "radius", 0),
                           .intercept = real_field(map, "intercept", 0),
+                          .tau = real_field(map, "tau", NAN),
                           .recent_loss = real_field(map, "recent_loss", NAN),
                           .model = text_field(reader, map, "model"),
                           .loss = text_field(reader, map, "loss"),

@@ -20,6 +20,7 @@ typedef struct saew_reply {
     uint64_t session;
     double radius;
     double intercept;
+    double tau;         /* of a quantile model's estimate; else NAN */
     double recent_loss; /* of an estimate; NAN if the daemon knows none */
     saew_vector vector; /* a point, an estimate's non-zeros, or predictions */
     const char *model;  /* of an estimate */

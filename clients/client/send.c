@@ -114,6 +114,8 @@ static int write_batches(saew_client *client, const saew_examples *examples,
 
 int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
 {
+    if (examples->x.rows && !examples->y)
+        return error_set(error, SAEW_INVALID, "y: is missing");
     int code = check_shape(&examples->x, error);
     if (!code)
         code = make_room(client, error);
