@@ -20,12 +20,14 @@ static saew_examples slice(const saew_examples *rows, size_t first, size_t most)
     return part;
 }
 
+/* The rows are dense, or there is just one. */
 static int sum_gradients(saew_model *model, const saew_examples *rows, struct loss loss,
                          double *sum, saew_error *error)
 {
     const size_t columns = rows->x.columns;
+    const saew_vector at = {.size = columns, .index = rows->x.entries.index};
     saew_vector point;
-    const int code = saew_model_point(model, &(saew_vector){.size = columns}, &point, error);
+    const int code = saew_model_point(model, &at, &point, error);
     memset(sum, 0, columns * sizeof *sum);
     for (size_t row = 0; !code && row < rows->x.rows; row++) {
         const double *x = rows->x.entries.value + row * columns;
@@ -65,6 +67,23 @@ int bench_gradients(saew_model *model, const saew_examples *rows, int loss, doub
     }
     free(sum);
     free(version);
+    return code;
+}
+
+int bench_record(saew_model *model, const saew_examples *rows, double *recorded, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (size_t row = 0; !code && row < rows->x.rows; row++) {
+        saew_vector x = slice(rows, row, 1).x.entries;
+        double *gradient = recorded + row * x.size;
+        code = sum_gradients(model, (saew_examples[]){slice(rows, row, 1)},
+                             (struct loss){LOSS_LOGISTIC, 0}, gradient, error);
+        for (size_t i = 0; i < x.size; i++)
+            gradient[i] = (float)gradient[i];
+        x.value = gradient;
+        if (!code)
+            code = saew_model_gradient(model, &x, 1, saew_model_version(model), error);
+    }
     return code;
 }
 

@@ -9,6 +9,11 @@
 SAEW_API int bench_gradients(saew_model *model, const saew_examples *rows, int loss, double tau,
                              size_t batch, size_t producers, saew_error *error);
 
+/* Learns the logistic gradients of sparse rows one by one, and puts each in its row's place in
+ * `recorded`, rounded to floats. A daemon that is sent them goes through the same points. */
+SAEW_API int bench_record(saew_model *model, const saew_examples *rows, double *recorded,
+                          saew_error *error);
+
 /* Sends the rows as examples, in small batches, and runs each refit when it is due and at the end.
  */
 SAEW_API int bench_examples(saew_model *model, const saew_examples *rows, saew_error *error);

@@ -95,6 +95,11 @@ class Model:
         )
         return self
 
+    def record(self, rows):
+        gradients = np.empty(rows.x.shape)
+        call(library.bench_record, self.model, view(rows), address(gradients))
+        return gradients
+
     def examples(self, rows):
         call(library.bench_examples, self.model, view(rows))
         return self

@@ -14,7 +14,7 @@ import numpy as np
 import peers
 import zmq
 from report import figure, ratio, table
-from streams import uniform_batches
+from streams import Rows, uniform_batches
 
 PROGRAMS = native.BUILD / "tests/bench"
 REPEATS = 3  # the best of these counts, since noise only ever slows a run
@@ -92,6 +92,12 @@ def pack(**request):
         return msgpack.ExtType(1, array.astype("<u4").tobytes())
 
     return msgpack.packb(request, default=packed)
+
+
+def pack_rows(rows):
+    indptr = np.arange(0, rows.x.size + 1, rows.x.shape[1])
+    x = dict(indptr=indptr, index=rows.index, value=rows.x)
+    return pack(op="examples", model="m", x=x, y=rows.y)
 
 
 @contextmanager
@@ -222,15 +228,7 @@ def rate_table(unit, found, lines):
 
 def rows(run):
     count, window = run.size(1_000_000), 16
-    messages = [
-        pack(
-            op="examples",
-            model="m",
-            y=batch.y,
-            x=dict(indptr=np.arange(0, batch.x.size + 1, 50), index=batch.index, value=batch.x),
-        )
-        for batch in uniform_batches(count)
-    ]
+    messages = [pack_rows(batch) for batch in uniform_batches(count)]
     found = {
         "echo": echo_rate(run, messages, count, window),
         "alone": daemon_rate(run, messages, count, window, layer=False),
@@ -257,8 +255,9 @@ def rows(run):
 
 def gradients(run):
     count, window, messages = run.size(400_000), 256, []
+    twin = native.Model()
     for batch in uniform_batches(count):
-        for index, value in zip(batch.index, -batch.y[:, None] / 2 * batch.x):
+        for index, value in zip(batch.index, twin.record(batch)):
             messages.append(
                 pack(op="gradient", model="m", version=len(messages), index=index, value=value)
             )
@@ -278,34 +277,31 @@ def gradients(run):
     )
 
 
-def round_trips(served, indices):
-    """Sends a gradient for each list of indices, in lock-step. Returns a line of the table."""
-    generator, before, seconds = np.random.default_rng(0), served.estimate(), []
-    version = before["version"]
-    for index in indices:
-        value = generator.normal(size=len(index)) + (index % 100 == 0)
-        message = pack(op="gradient", model="m", version=version, index=index, value=value)
+def round_trips(served, batches):
+    """Sends each batch of indices as rows, in lock-step. Returns a line of the table."""
+    first_session, seconds = served.estimate()["session"], []
+    for seed, index in enumerate(batches):
+        message = pack_rows(Rows(*native.draw_values(seed, index), "logistic", index))
         start = time.perf_counter()
         served.send(message)
         seconds.append(time.perf_counter() - start)
-        version += 1
-    sessions = served.estimate()["session"] - before["session"]
-    return [
-        f"{len(seconds):,}",
-        str(sessions),
-        *map(figure, 1000 * np.percentile(seconds, [50, 100])),
-    ]
+    sessions = served.estimate()["session"] - first_session
+    return [str(sessions), *map(figure, 1000 * np.percentile(seconds, [50, 100]))]
 
 
 def pauses(run):
-    features, generator, lines = run.size(10_000_000), np.random.default_rng(0), []
-    for label, journal in ("", False), (", with snapshots each second", True):
-        with started(journal, "--snapshot-interval", "1") as served:
-            new = generator.permutation(features).reshape(-1, 1000)
-            lines.append([f"Growing to {features:,} features{label}", *round_trips(served, new)])
-            known = generator.integers(features, size=(run.size(60_000), 50))
-            lines.append([f"Learning at that size{label}", *round_trips(served, known)])
-    return table(["While", "Requests", "Sessions ended", "Median, ms", "Longest, ms"], lines)
+    features, lines = run.size(10_000_000), []
+    new = np.random.default_rng(0).permutation(features).astype(np.uint64).reshape(-1, 20, 50)
+    known = native.draw_indices(0, run.size(300_000), 50, features, True).reshape(-1, 20, 50)
+    for label, layer, journal in (
+        ("Layer off", False, False),
+        ("Layer off, a snapshot each second", False, True),
+        ("Defaults", True, False),
+    ):
+        with started(journal, "--snapshot-interval", "1", layer=layer) as served:
+            lines.append([label, f"growing to {features:,} features", *round_trips(served, new)])
+            lines.append(["", "learning at that size", *round_trips(served, known)])
+    return table(["Model", "While", "Sessions ended", "Median, ms", "Longest, ms"], lines)
 
 
 SECTIONS = [kernels, scale, rows, gradients, pauses]

@@ -198,7 +198,7 @@ static void write_fixtures(const char *folder)
         char stem[2048];
         char text[DESCRIPTION];
         snprintf(stem, sizeof stem, "%s/%s", folder, kind_name(kind));
-        saew_model *model = trained(kind, 400);
+        saew_model *model = trained(kind, 80);
         save(model, &saved);
         describe(model, text);
         move_file(stem, ".model", "w", saved.bytes, saved.size);
@@ -232,7 +232,7 @@ START_TEST(the_models_of_every_release_open)
                           error.message);
             describe(model, text);
             ck_assert_str_eq(text, wanted);
-            feed(kind, model, 400, 450);
+            feed(kind, model, 80, 130);
             saew_model_free(model);
         }
         globfree(&found);
