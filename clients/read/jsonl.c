@@ -5,7 +5,8 @@
 #include "sheet.h"
 
 enum {
-    NESTING_LIMIT = 16
+    NESTING_LIMIT = 16,
+    VALUE_COUNT_LIMIT = 1000000, /* Jansson takes up to 250 bytes for each */
 };
 
 /* The integers up to this size are all doubles. */
@@ -119,6 +120,20 @@ static int refuse_syntax(saew_name line, const json_error_t *fault, saew_error *
                      fault->column, fix);
 }
 
+/* Every value follows a comma or an opening bracket. */
+static bool has_too_many_values(saew_name line)
+{
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t at = 0; line.length > VALUE_COUNT_LIMIT && at < line.length; at++) {
+        const char character = line.text[at];
+        at += character == '\\';
+        in_string ^= character == '"';
+        values += !in_string && (character == ',' || character == '[' || character == '{');
+    }
+    return values > VALUE_COUNT_LIMIT;
+}
+
 /* Python's json module writes a missing number as NaN, which JSON does not have. */
 static saew_name replace_nan(saew_name line, struct buffer *rewritten)
 {
@@ -150,6 +165,9 @@ static int read_jsonl_row(struct reader *reader, saew_error *error)
         return error_set(error, SAEW_MALFORMED,
                          "this is a JSON array, but JSON Lines has one object on each line; "
                          "`jq -c '.[]'` converts it");
+    if (has_too_many_values(line))
+        return error_set(error, SAEW_MALFORMED, "the row has more than the limit of %d values",
+                         VALUE_COUNT_LIMIT);
     struct jsonl *jsonl = reader->state;
     line = replace_nan(line, &jsonl->line);
     if (jsonl->line.failed)

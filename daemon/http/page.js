@@ -49,11 +49,12 @@ function drawFigure(card, name, value, remark, curve, floor = Infinity) {
   drawCurve(figure.querySelector("svg"), card.samples.map(curve), floor);
 }
 
+// A bar grows as the square root of its weight, so that one large weight does not hide the rest.
 function weightRow([name, weight], largest) {
   const row = copyOf("weight").querySelector("tr");
   row.classList.toggle("negative", weight < 0);
   row.cells[0].textContent = row.cells[0].title = name;
-  row.querySelector("div").style.width = `max(1px, ${48 * Math.abs(weight / largest)}%)`;
+  row.querySelector("div").style.width = `max(1px, ${48 * Math.sqrt(Math.abs(weight / largest))}%)`;
   row.querySelector(".value").textContent = real(weight);
   return row;
 }

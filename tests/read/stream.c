@@ -128,6 +128,7 @@ START_TEST(refuses_past_its_limits)
     drain_text("a.svm", repeat("1 1:1\n1", " 1234567:1.234567", 1 << 20, "\n"),
                "line 2: the line is longer than the limit of 16 MiB");
     drain_text("a.csv", repeat("", "a,", 1000001, "\n"), "limit of 1000000 columns");
+    drain_text("a.jsonl", repeat("{\"a\":[", "1,", 1000000, "1]}\n"), "limit of 1000000 values");
     drain_text("a.vw", repeat("1 | ", "a", 1025, "\n"), "limit of 1024 bytes");
     drain_text("a.jsonl", repeat("{\"a\":", "[", 100000, "\n"),
                "line 1: this is not JSON: maximum parsing depth");
