@@ -65,6 +65,9 @@ int handle_refit(struct request *request)
         return error_set(request->error, SAEW_INVALID, "result: must be binary data");
     int code = model_prepare_refit(entry->model, result->via.bin.ptr, result->via.bin.size,
                                    request->error);
+    /* After an upgrade, a refit of the earlier release may no longer fit. The next replaces it. */
+    if (code && code != SAEW_NO_MEMORY && request->role == ROLE_REPLAY)
+        return SAEW_OK;
     if (code)
         return code;
     code = request_record(request);

@@ -105,6 +105,7 @@ static void start_job(struct refitter *refitter, struct entry *entry)
         return;
     }
     entry->refitting = true;
+    log_print(LOG_DEBUG, "refit of %s: started", entry->name);
     memcpy(refitter->model, entry->name, sizeof refitter->model);
     refitter->first_version = first_version_of(entry);
     refitter->cancelled = false;

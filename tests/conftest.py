@@ -62,6 +62,7 @@ class Daemon:
         self.flags = [str(flag) for flag in flags]
         self.options = options or {}
         self.popen = popen
+        self.wrapper = []  # a command that ends by executing its arguments
         self.process = None
         self.link = None
         self.log = []
@@ -76,7 +77,10 @@ class Daemon:
         """Returns once the daemon is ready. `log` starts afresh."""
         self.log, self._seen, self._ended = [], 0, False
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **self.popen
+            self.wrapper + self.command,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            **self.popen,
         )
         self._reader = threading.Thread(target=self._read_log, daemon=True)
         self._reader.start()

@@ -1,1 +1,25 @@
-EXTRA_DIST += tests/conftest.py
+DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_crashes.py \
+	tests/daemon/test_limits.py tests/daemon/test_process.py tests/daemon/test_protocol.py \
+	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
+	tests/daemon/test_storage.py
+TESTS += $(DAEMON_TESTS)
+EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures
+
+if HAVE_CHECK
+check_PROGRAMS += tests/daemon/test_wire
+TESTS += tests/daemon/test_wire
+tests_daemon_test_wire_LDADD = lib/wire/libwire.la $(TEST_LIBS)
+endif
+
+# Stores this release's state directory, which every later release must open.
+.PHONY: daemon-fixture
+daemon-fixture: daemon/saewd
+	$(AM_TESTS_ENVIRONMENT) \
+	SAEW_WRITE_FIXTURE=$(abs_top_srcdir)/tests/daemon/fixtures/store-$(VERSION).tar.xz \
+	$(PY_LOG_COMPILER) $(top_srcdir)/tests/daemon/test_releases.py
+
+if FUZZ
+noinst_PROGRAMS += tests/fuzz/request
+tests_fuzz_request_LDADD = daemon/libdaemon.la lib/libcore.la
+tests_fuzz_request_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+endif

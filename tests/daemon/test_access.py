@@ -1,0 +1,156 @@
+"""Keys, roles, and the reload of the client list."""
+
+import signal
+
+import pytest
+import zmq
+import zmq.auth
+from steps import gradient, refusal_to_start
+from zmq.utils.monitor import recv_monitor_message
+
+ROLES = ("read-only", "writer", "admin")
+
+
+class Keys:
+    def __init__(self, folder):
+        _, self.secret_file = zmq.auth.create_certificates(folder, "server")
+        (folder / "server.key_secret").chmod(0o600)
+        self.server = zmq.auth.load_certificate(self.secret_file)[0]
+        self.pairs = {name: zmq.curve_keypair() for name in (*ROLES, "stranger")}
+        self.list = folder / "clients"
+        self.flags = ("--key", self.secret_file, "--clients", self.list, "--heartbeat", 10**9)
+        self.admit({role: role for role in ROLES})
+
+    def admit(self, roles):
+        lines = [f"{role} {self.pairs[name][0].decode()} a label" for name, role in roles.items()]
+        self.list.write_text("# role, key, label\n\n" + "\r\n".join(lines))
+        self.list.chmod(0o600)
+
+    def of(self, name):
+        public, secret = self.pairs[name]
+        return dict(curve_serverkey=self.server, curve_publickey=public, curve_secretkey=secret)
+
+
+@pytest.fixture
+def keys(tmp_path):
+    return Keys(tmp_path)
+
+
+@pytest.fixture
+def guarded(start_daemon, keys):
+    daemon = start_daemon(*keys.flags, options=keys.of("admin"))
+    daemon.ask(op="create", model="m")
+    return daemon
+
+
+def reload(daemon, outcome="reloaded"):
+    daemon.process.send_signal(signal.SIGHUP)
+    return daemon.wait_log(outcome)
+
+
+def watch(link):
+    monitor = link.get_monitor_socket()
+    monitor.rcvtimeo = link.rcvtimeo
+    return monitor
+
+
+def handshake(monitor):
+    """Waits for the end of the next handshake, and says whether it succeeded."""
+    failures = (
+        zmq.EVENT_HANDSHAKE_FAILED_AUTH
+        | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+        | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    )
+    while not (event := recv_monitor_message(monitor)["event"]) & failures:
+        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            return True
+    return False
+
+
+def is_admitted(kind, endpoint, options):
+    with zmq.Context.instance().socket(kind) as link:
+        for name, value in dict(linger=0, rcvtimeo=60000, **options).items():
+            setattr(link, name, value)
+        with watch(link) as monitor:
+            link.connect(endpoint)
+            admitted = handshake(monitor)
+            link.disable_monitor()
+    return admitted
+
+
+def test_only_listed_keys_get_in_at_either_socket(guarded, keys):
+    for kind, endpoint in ((zmq.DEALER, guarded.listen), (zmq.SUB, guarded.publish)):
+        assert is_admitted(kind, endpoint, keys.of("read-only"))
+        assert not is_admitted(kind, endpoint, keys.of("stranger"))
+        assert not is_admitted(kind, endpoint, {})
+    assert keys.pairs["stranger"][0].decode() in guarded.wait_log("unlisted key")
+
+
+def test_each_role_may_do_its_part_and_no_more(guarded, keys):
+    needs = {
+        "read-only": ["status", "point", "estimate", "predict"],
+        "writer": ["create", "gradient", "examples", "forget", "tune"],
+        "admin": ["backup", "drop"],
+    }
+    for rank, role in enumerate(ROLES):
+        link = guarded.connect(**keys.of(role))
+        for needed, ops in needs.items():
+            for op in ops:
+                denied = link.request(op=op, model="m").get("error") == "denied"
+                assert denied == (rank < ROLES.index(needed)), (role, op)
+
+
+def test_a_reload_changes_the_rights_of_open_connections(guarded, keys):
+    writer = guarded.connect(**keys.of("writer"))
+    writer.ask(**gradient())
+    keys.admit({"admin": "admin", "writer": "read-only", "read-only": "read-only"})
+    reload(guarded)
+    assert writer.request(**gradient())["error"] == "denied"
+    assert writer.ask(op="estimate", model="m")["step"] == 1
+    keys.admit({"admin": "admin", "stranger": "writer"})
+    reload(guarded)
+    assert writer.request(op="status")["error"] == "denied"
+    assert guarded.connect(**keys.of("stranger")).ask(**gradient())["step"] == 2
+
+
+@pytest.mark.parametrize("transport", ["tcp", "ipc"])
+def test_a_revoked_subscriber_hears_no_more(start_daemon, keys, tmp_path_factory, transport):
+    publish = f"ipc://{tmp_path_factory.mktemp('ipc')}/out" if transport == "ipc" else None
+    daemon = start_daemon(*keys.flags, options=keys.of("admin"), publish=publish)
+    daemon.ask(op="create", model="m")
+    revoked, kept = daemon.subscribe(**keys.of("read-only")), daemon.subscribe(**keys.of("writer"))
+    assert revoked.reply()["step"] == kept.reply()["step"] == 0
+    with watch(revoked) as monitor:
+        keys.admit({"admin": "admin", "writer": "writer"})
+        reload(daemon)
+        daemon.ask(**gradient())
+        while kept.reply()["step"] == 0:
+            pass
+        assert not handshake(monitor)
+        revoked.disable_monitor()
+    while revoked.poll(0):
+        assert revoked.reply()["step"] == 0
+
+
+def test_a_broken_list_leaves_the_old_one_in_force(guarded, keys):
+    keys.list.write_text("admin short\n")
+    assert "clients:1: expected a public key" in reload(guarded, "kept the old")
+    assert guarded.connect().ask(**gradient())["step"] == 1
+
+
+def test_faulty_key_files_stop_the_start(new_daemon, keys, tmp_path):
+    daemon, key = new_daemon(*keys.flags), keys.pairs["admin"][0].decode()
+    for text, cause in [
+        (f"\nroot {key}\n", "clients:2: expected read-only, writer or admin"),
+        (f"admin {'#' * 40}\n", "clients:1: expected a public key"),
+        (f"admin {key}\nwriter {key}\n", "have the same key"),
+    ]:
+        keys.list.write_text(text)
+        assert cause in refusal_to_start(daemon)
+    keys.list.chmod(0o666)
+    assert "anyone can change" in refusal_to_start(daemon)
+    secret = tmp_path / "server.key_secret"
+    secret.write_text((tmp_path / "server.key").read_text())
+    assert "no valid secret-key" in refusal_to_start(daemon)
+    secret.chmod(0o644)
+    assert "must be private" in refusal_to_start(daemon)

@@ -1,0 +1,83 @@
+"""Refits off the loop: on request and by themselves, journalled, and safe to interrupt."""
+
+import numpy as np
+import pytest
+from steps import await_status, examples, seeded, state, weights
+
+ON_REQUEST = ("--refit-cpu", 0)
+
+
+def feed(daemon, batches=10):
+    daemon.ask(op="create", model="m")
+    random = seeded()
+    for _ in range(batches):
+        daemon.ask(**examples(random, rows=50, columns=20))
+
+
+def tune(daemon):
+    before = daemon.ask(op="tune", model="m")["refits"]
+    status = await_status(daemon, lambda status: not status["refitting"], model="m")
+    assert status["refits"] == before + 1 and "refit_error" not in status
+    return status
+
+
+def test_tune_brings_a_refit_that_status_shows(start_daemon):
+    daemon = start_daemon(*ON_REQUEST)
+    feed(daemon)
+    assert daemon.ask(op="status", model="m")["refits"] == 0
+    candidates = tune(daemon)["candidates"]
+    assert len(candidates) > 1 and any("loss" in candidate for candidate in candidates)
+    assert sum(candidate["weight"] for candidate in candidates) == pytest.approx(1)
+    found = weights(daemon.ask(op="estimate", model="m"))
+    assert (found["f0"], found["f1"]) == pytest.approx((2, -1), abs=0.05)
+
+
+def test_refits_come_by_themselves(daemon):
+    feed(daemon)
+    assert await_status(daemon, lambda status: status["refits"] > 0, model="m")["window_rows"] > 0
+
+
+@pytest.mark.parametrize("options", [{"layer": False}, {"window": 0}])
+def test_a_model_that_keeps_no_rows_cannot_be_tuned(daemon, options):
+    daemon.ask(op="create", model="m", **options)
+    daemon.ask(**examples(seeded()))
+    assert daemon.request(op="tune", model="m")["error"] == "invalid"
+    assert daemon.ask(op="status", model="m")["window_rows"] == 0
+
+
+def test_recovery_repeats_refits_exactly_where_they_fell(start_daemon, tmp_path):
+    daemon = start_daemon("--state-dir", tmp_path, *ON_REQUEST)
+    feed(daemon)
+    random = seeded(1)
+    for _ in range(20):
+        daemon.ask(op="tune", model="m")
+        daemon.ask(**examples(random, columns=20))
+    await_status(daemon, lambda status: not status["refitting"], model="m")
+    daemon.ask(**examples(random, columns=20))
+    before = state(daemon)
+    daemon.kill()
+    assert before["m"][0]["refits"] > 0 and state(daemon.start()) == before
+
+
+def begin_long_refit(daemon):
+    x = seeded().standard_normal((4000, 200)).astype("<f4")
+    daemon.ask(op="create", model="m", loss="logistic")
+    y = (x[:, :50].sum(1) > 0).astype(np.float64)
+    daemon.ask(op="examples", model="m", x=dict(value=x.ravel(), columns=200), y=y)
+    daemon.ask(op="tune", model="m")
+    daemon.wait_log("refit of m: started")
+
+
+def test_a_refit_does_not_reach_the_model_that_replaced_its_own(start_daemon):
+    daemon = start_daemon(*ON_REQUEST, "--log-level", "debug")
+    begin_long_refit(daemon)
+    daemon.ask(op="drop", model="m")
+    feed(daemon)
+    assert tune(daemon)["refits"] == 1
+
+
+def test_a_stop_during_a_refit_keeps_the_model(start_daemon, tmp_path):
+    daemon = start_daemon(*ON_REQUEST, "--log-level", "debug", "--state-dir", tmp_path)
+    begin_long_refit(daemon)
+    daemon.stop()
+    assert daemon.start().ask(op="status", model="m")["step"] == 4000

@@ -1,0 +1,88 @@
+"""Stores that each release wrote, which every later one must open. `make daemon-fixture` adds this
+release's. Such a store was killed: it has a snapshot, and a journal with every kind of record."""
+
+import json
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+from steps import await_status, examples, noise, seeded, weights
+
+FIXTURES = Path(__file__).with_name("fixtures")
+FLAGS = ("--refit-cpu", 0)
+KEPT = ("model", "loss", "schedule", "step", "version", "features", "producers", "last_seq")
+
+
+def describe(daemon):
+    models = [status["model"] for status in daemon.ask(op="status")["models"]]
+    described = {}
+    for model in models:
+        status = daemon.ask(op="status", model=model, producer="p")
+        point = daemon.ask(op="point", model=model)
+        described[model] = dict(
+            status={key: status[key] for key in KEPT},
+            coordinates=point.get("name") or point["index"],
+            estimate=daemon.ask(op="estimate", model=model),
+        )
+    return described
+
+
+def fill(daemon, prefix):
+    random = seeded()
+    for model in ("rows", "gradients", "gone"):
+        daemon.ask(op="create", model=prefix + model, window=100)
+    for seq in range(1, 11):
+        daemon.ask(**examples(random, prefix + "rows", rows=40, producer="p", seq=seq))
+        daemon.ask(**noise(random, prefix + "gradients", size=5, producer="p", seq=seq))
+    daemon.ask(**noise(random, prefix + "gradients", size=5, producer="q", seq=1))
+    daemon.ask(op="forget", model=prefix + "gradients", producer="q")
+    daemon.ask(op="drop", model=prefix + "gone")
+    daemon.ask(op="tune", model=prefix + "rows")
+    await_status(daemon, lambda status: status["refits"] == 1, model=prefix + "rows")
+
+
+def write_store(daemon, folder, archive):
+    fill(daemon, "saved-")
+    daemon.stop()
+    fill(daemon.start(), "journalled-")
+    (folder / "expected.json").write_text(json.dumps(describe(daemon)))
+    daemon.kill()
+    with tarfile.open(archive, "w:xz") as tar:
+        for path in sorted(folder.iterdir()):
+            member = tarfile.TarInfo(path.name)
+            member.size = path.stat().st_size
+            with path.open("rb") as file:
+                tar.addfile(member, file)
+
+
+def check_store(start_daemon, archive, folder):
+    folder.mkdir()
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            (folder / Path(member.name).name).write_bytes(tar.extractfile(member).read())
+    daemon = start_daemon("--state-dir", folder, *FLAGS)
+    expected, found = json.loads((folder / "expected.json").read_text()), describe(daemon)
+    assert len(found) == len(expected) == 4
+    for model, then in expected.items():
+        now = found[model]
+        assert (now["status"], now["coordinates"]) == (then["status"], then["coordinates"])
+        if model.startswith("saved-"):
+            assert weights(now["estimate"]) == pytest.approx(weights(then["estimate"]))
+            assert now["estimate"]["intercept"] == pytest.approx(then["estimate"]["intercept"])
+    # A later learner may make something slightly different of the same journal.
+    assert weights(found["journalled-rows"]["estimate"])["f0"] == pytest.approx(2, abs=0.1)
+    assert daemon.ask(**examples(seeded(), "saved-rows", producer="p", seq=11))["step"] == 420
+
+
+def test_this_release_opens_its_own_store(start_daemon, tmp_path):
+    archive = os.environ.get("SAEW_WRITE_FIXTURE", tmp_path / "store.tar.xz")
+    write_store(start_daemon("--state-dir", tmp_path / "old", *FLAGS), tmp_path / "old", archive)
+    check_store(start_daemon, archive, tmp_path / "new")
+
+
+def test_every_releases_store_opens(start_daemon, tmp_path):
+    archives = sorted(FIXTURES.glob("store-*.tar.xz"))
+    assert archives
+    for archive in archives:
+        check_store(start_daemon, archive, tmp_path / archive.name)

@@ -1,0 +1,284 @@
+"""Snapshots, backups, a disk that fails, and stores that must not be opened."""
+
+import contextlib
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+from steps import await_status, files, noise, pipeline, refusal_to_start, seeded, state, until
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def stored(start_daemon, folder):
+    """A daemon with one model, some of it in a snapshot and some in the journal."""
+    daemon = start_daemon("--state-dir", folder)
+    daemon.ask(op="create", model="m")
+    feed(daemon, 1, 20)
+    daemon.stop()
+    daemon.start()
+    for seq in range(21, 41):
+        feed(daemon, seq, 1)
+    return daemon
+
+
+def numbered(first, count, size=300):
+    seqs = range(first, first + count)
+    return [noise(seeded(seq), size=size, producer="p", seq=seq) for seq in seqs]
+
+
+def feed(daemon, first, count):
+    assert all(reply["ok"] for reply in pipeline(daemon.link, numbered(first, count)))
+
+
+def unbroken(start_daemon, count):
+    daemon = start_daemon()
+    daemon.ask(op="create", model="m")
+    feed(daemon, 1, count)
+    return state(daemon)
+
+
+def test_a_clean_stop_leaves_a_private_snapshot_and_no_journal(stored, folder):
+    before = state(stored)
+    assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.iterdir()])
+    stored.stop()
+    assert set(files(folder)) == {"snapshot.db", "mark"}
+    assert state(stored.start()) == before and stored.wait_log("replaying 0 requests")
+
+
+@pytest.mark.parametrize("flags", [("--snapshot-bytes", "200k"), ("--snapshot-interval", 1)])
+def test_snapshots_keep_the_journal_short(start_daemon, folder, flags):
+    daemon = start_daemon("--state-dir", folder, *flags)
+    daemon.ask(op="create", model="m")
+    feed(daemon, 1, 500)
+    await_status(daemon, lambda status: status["snapshots"] and status["journal_bytes"] < 500_000)
+    before = state(daemon)
+    daemon.kill()
+    assert int(daemon.start().wait_log("replaying").split()[-2]) < 200
+    assert state(daemon) == before
+
+
+def fetch_backup(daemon, backup):
+    data = b""
+    while True:
+        request = dict(op="backup", backup=backup, offset=len(data))
+        piece = until(lambda: (reply := daemon.ask(**request))["ready"] and reply)
+        data += piece["data"]
+        if len(data) == piece["size"]:
+            return data
+
+
+def test_a_backup_of_a_live_daemon_restores(stored, start_daemon, tmp_path):
+    stored.ask(**noise(seeded(), size=60_000))
+    before, backup = state(stored), stored.ask(op="backup")["backup"]
+    data = fetch_backup(stored, backup)
+    feed(stored, 41, 5)
+    assert len(data) > 1 << 20 and fetch_backup(stored, backup) == data
+    assert stored.request(op="backup", backup=backup, offset=1 << 40)["error"] == "invalid"
+    assert stored.request(op="backup", backup=backup + 9)["error"] == "conflict"
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/snapshot.db").write_bytes(data)
+    restored = start_daemon("--state-dir", tmp_path / "new")
+    assert state(restored) == before
+    feed(restored, 41, 5)
+    assert state(restored) == state(stored)
+
+
+def test_a_second_daemon_is_refused(stored, new_daemon, folder):
+    before = files(folder)
+    assert "in use by another saewd" in refusal_to_start(new_daemon("--state-dir", folder))
+    assert files(folder) == before
+    feed(stored, 41, 1)
+
+
+def overwrite(path, fraction, text=b"\xa5" * 4096):
+    data = bytearray(path.read_bytes())
+    at = int(len(data) * fraction)
+    data[at:at + len(text)] = text
+    path.write_bytes(data)
+
+
+def execute(path, sql):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute(sql)
+
+
+def cut(path, fraction):
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * fraction)])
+
+
+SNAPSHOT, JOURNAL, LOG = "snapshot.db", "journal-2.db", "journal-2.db-wal"
+HARM = [
+    (SNAPSHOT, lambda path: overwrite(path, 0), "damaged"),
+    (SNAPSHOT, lambda path: overwrite(path, 0.7), "damaged"),
+    (SNAPSHOT, lambda path: cut(path, 0.6), "damaged"),
+    (SNAPSHOT, lambda path: cut(path, 0), "damaged"),
+    (SNAPSHOT, lambda path: path.unlink(), "missing"),
+    (SNAPSHOT, lambda path: execute(path, "DELETE FROM piece"), "damaged"),
+    (SNAPSHOT, lambda path: execute(path, "PRAGMA user_version = 2"), "newer saewd"),
+    (JOURNAL, lambda path: cut(path, 0), "damaged"),
+    (JOURNAL, lambda path: path.unlink(), JOURNAL),
+    (JOURNAL, lambda path: execute(path, "PRAGMA user_version = 2"), "newer saewd"),
+    (JOURNAL, lambda path: execute(path, "UPDATE piece SET checksum = 1"), "checksum"),
+    (JOURNAL, lambda path: execute(path, "DELETE FROM piece WHERE number % 5 = 0"), "damaged"),
+    (LOG, lambda path: overwrite(path, 0), "lacks its last 20 commits"),
+    (LOG, lambda path: overwrite(path, 0.5), "lacks its last"),
+    (LOG, lambda path: cut(path, 0.9), "lacks its last"),
+    (LOG, lambda path: path.unlink(), "lacks its last 20 commits"),
+]
+
+
+def test_a_damaged_or_newer_store_is_reported_and_left_untouched(stored, new_daemon, folder):
+    stored.kill()
+    for number, (name, harm, cause) in enumerate(HARM):
+        copy = shutil.copytree(folder, folder.with_name(f"copy{number}"))
+        harm(copy / name)
+        before = files(copy)
+        message = refusal_to_start(new_daemon("--state-dir", copy))
+        assert cause in message and "untouched" in message, number
+        assert files(copy) == before, number
+
+
+def test_after_a_power_cut_an_earlier_whole_state_is_left(stored, start_daemon, folder):
+    """The log loses its end while a later journal survives; with no mark, nothing forbids that."""
+    stored.kill()
+    kept = files(folder)
+    await_status(stored.start(), lambda status: status["snapshots"] == 1)
+    feed(stored, 41, 5)
+    stored.kill()
+    for name in (SNAPSHOT, JOURNAL, LOG):
+        (folder / name).write_bytes(kept[name])
+    cut(folder / LOG, 0.5)
+    assert "journal-3.db: it is damaged" in refusal_to_start(stored)
+    (folder / "mark").unlink()
+    step = stored.start().ask(op="status", model="m")["step"]
+    assert 20 < step < 40 and state(stored) == unbroken(start_daemon, step)
+    feed(stored, step + 1, 50 - step)
+    stored.kill()
+    assert state(stored.start()) == unbroken(start_daemon, 50)
+
+
+def assert_writes_are_refused(daemon, step, cause):
+    before = state(daemon)
+    writes = [
+        *numbered(step + 1, 1),
+        dict(op="create", model="other"),
+        dict(op="forget", model="m", producer="p"),
+        dict(op="drop", model="m"),
+        noise(seeded(), size=2000, producer="new", seq=1),
+    ]
+    *refusals, reading = pipeline(daemon.link, [*writes, dict(op="estimate", model="m")])
+    assert all(reply["error"] == "storage" and cause in reply["message"] for reply in refusals)
+    assert reading == before["m"][2] and state(daemon) == before
+    assert cause in daemon.ask(op="status")["storage_error"]
+
+
+def test_a_failed_group_is_undone_in_memory(stored, start_daemon):
+    subscriber = stored.subscribe("m/")
+    subscriber.reply()
+    unlimited = resource.prlimit(stored.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(stored.process.pid, resource.RLIMIT_FSIZE, (1, unlimited[1]))
+    assert_writes_are_refused(stored, 40, "File too large")
+    resource.prlimit(stored.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    feed(stored, 41, 10)
+    assert "storage_error" not in stored.ask(op="status")
+    while (estimate := subscriber.reply())["step"] < 50:
+        assert "dropped" not in estimate
+    expected = unbroken(start_daemon, 50)
+    assert state(stored) == expected
+    stored.kill()
+    assert state(stored.start()) == expected
+
+
+@pytest.fixture
+def small_disk(new_daemon, folder):
+    """A daemon on a file system of 4 MiB that only it has mounted, and the way to that."""
+    folder.mkdir()
+    mount = f'mount -t tmpfs -o size=4m none {folder} && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+        pytest.skip("cannot mount a small file system here")
+    daemon = new_daemon("--state-dir", folder)
+    daemon.wrapper = wrapper
+    daemon.start().ask(op="create", model="m")
+    return daemon, Path(f"/proc/{daemon.process.pid}/root{folder}")
+
+
+def test_a_full_disk_refuses_writes_until_there_is_room(small_disk, start_daemon, tmp_path):
+    daemon, disk = small_disk
+    feed(daemon, 1, 10)
+    with pytest.raises(OSError):
+        (disk / "filler").write_bytes(bytes(5 << 20))
+    assert_writes_are_refused(daemon, 10, "the disk is full")
+    (disk / "filler").unlink()
+    until(lambda: daemon.request(**numbered(11, 1)[0])["ok"])
+    for request in numbered(12, 400):  # several times what the disk holds
+        until(lambda: daemon.request(**request)["ok"])
+    assert state(daemon) == unbroken(start_daemon, 411)
+
+
+@pytest.fixture
+def traced(new_daemon, folder, tmp_path):
+    """Starts a daemon with --fsync under strace. LeakSanitizer cannot stop one: it is killed."""
+    trace = tmp_path / "trace"
+    if not shutil.which("strace") or subprocess.run(["strace", "-o", trace, "true"]).returncode:
+        pytest.skip("strace is missing or forbidden")
+    daemon = new_daemon("--state-dir", folder, "--fsync")
+
+    def start(*options):
+        daemon.wrapper = ["strace", "-D", "-f", "-y", "-s", "80", "-o", str(trace), *options]
+        daemon.start().ask(op="create", model="m")
+        daemon.wrapper = []
+        return daemon, trace
+
+    yield start
+    if daemon.process.returncode is None:
+        daemon.kill()
+
+
+def test_with_fsync_no_reply_leaves_before_its_group_is_on_disk(traced):
+    daemon, trace = traced("-e", "trace=pwrite64,fsync,fdatasync,sendto")
+    for seq in range(1, 11):
+        feed(daemon, seq, 1)
+    daemon.kill()
+    unsynced, synced, replies = False, 0, 0
+    for line in trace.read_text().splitlines():
+        if "pwrite64(" in line and "-wal>" in line:
+            unsynced = True
+        elif "sync" in line and line.endswith("= 0") and unsynced:
+            unsynced, synced = False, synced + 1
+        elif "sendto(" in line and "last_seq" in line:
+            replies += 1
+            assert not unsynced and synced > replies
+    assert replies == 10
+
+
+def test_with_fsync_requests_share_commits(start_daemon, folder):
+    daemon = start_daemon("--state-dir", folder, "--fsync")
+    daemon.ask(op="create", model="m")
+    daemon.process.send_signal(signal.SIGSTOP)
+    for request in numbered(1, 500, size=5):
+        daemon.link.post(**request)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert all(daemon.link.reply()["ok"] for _ in range(500))
+    status = daemon.ask(op="status")
+    assert status["storage"] == "fsync" and status["commits"] < 250
+
+
+def test_a_request_whose_fsync_fails_counts_once(traced, start_daemon):
+    daemon, trace = traced("-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO:when=9")
+    for request in numbered(1, 20):
+        del request["producer"], request["seq"]
+        daemon.ask(**request)
+    assert daemon.wait_log("Input/output error") and daemon.wait_log("written again")
+    before = state(daemon)
+    daemon.kill()
+    assert before["m"][0]["step"] == 20 and state(daemon.start()) == before
