@@ -186,6 +186,7 @@ void refitter_stop(struct refitter *refitter)
 {
     if (!refitter->server)
         return;
-    refitter->stopping = refitter->cancelled = true;
+    refitter->stopping = true;
+    refitter->cancelled = true;
     uv_close((uv_handle_t *)&refitter->timer, NULL);
 }

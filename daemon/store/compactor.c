@@ -39,6 +39,7 @@ static void note_success(struct compactor *compactor, const char *path)
 static void note_failure(struct compactor *compactor)
 {
     log_print(LOG_ERR, "cannot write a snapshot: %s", compactor->outcome->message);
+    compactor->room_at_failure = compactor->store->room;
     compactor->retry_at = uv_hrtime() + compactor->retry_delay;
     if (compactor->retry_delay < LAST_RETRY_DELAY)
         compactor->retry_delay *= 2;
@@ -49,6 +50,7 @@ static void conclude(struct compactor *compactor)
     compactor->busy = false;
     if (compactor->stopping)
         return;
+    store_measure_room(compactor->store);
     const struct path path = directory_path(&compactor->store->directory, SNAPSHOT_FILE);
     if (compactor->outcome->code)
         note_failure(compactor);
@@ -56,7 +58,6 @@ static void conclude(struct compactor *compactor)
         note_success(compactor, path.text);
     if (compactor->for_backup)
         backup_offer(&compactor->backup, compactor->number, path.text, compactor->outcome);
-    store_measure_room(compactor->store);
     compactor_notice(compactor);
 }
 
@@ -176,14 +177,14 @@ static bool is_due(struct compactor *compactor)
         return false;
     const uint64_t now = uv_hrtime();
     compactor->changed_at = compactor->changed_at ? compactor->changed_at : now;
-    if (now < compactor->retry_at)
+    if (now < compactor->retry_at && store->room / 2 <= compactor->room_at_failure + MIB)
         return false;
     /* Writing a snapshot should not cost more than the journal that it replaces did, unless the
      * disk needs that room. */
     const uint64_t bytes = store->service->storage.journal_bytes;
     return earlier_journals || now - compactor->changed_at >= config->snapshot_interval * SECOND ||
            (bytes >= config->snapshot_bytes && bytes >= store->snapshot_bytes) ||
-           (bytes + store->snapshot_bytes >= store->room && bytes >= store->snapshot_bytes / 4);
+           (bytes + store_reserve(store) >= store->room && bytes >= store->snapshot_bytes / 4);
 }
 
 void compactor_notice(struct compactor *compactor)

@@ -22,6 +22,7 @@ struct compactor {
                         come again after a restart */
     uint64_t changed_at; /* when a change was first seen that no snapshot has; else 0 */
     uint64_t retry_at, retry_delay;
+    uint64_t room_at_failure; /* far more than this ends the delay */
     struct backup backup;
 
     struct ledger journal;

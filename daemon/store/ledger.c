@@ -42,15 +42,36 @@ static const char log_sql[] = "PRAGMA locking_mode = EXCLUSIVE;"
                               "PRAGMA journal_mode = WAL;"
                               "PRAGMA wal_autocheckpoint = 0;";
 
+/* The write-ahead log's file, if one is open. */
+static sqlite3_file *log_of(sqlite3 *database)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(database, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    return log && log->pMethods ? log : NULL;
+}
+
+/* After a failed commit, only the file still knows the cause. */
+static int system_error_of(sqlite3 *database)
+{
+    int number = 0;
+    sqlite3_file *log = log_of(database);
+    if (log)
+        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &number);
+    if (!number)
+        sqlite3_file_control(database, NULL, SQLITE_FCNTL_LAST_ERRNO, &number);
+    return number ? number : sqlite3_system_errno(database);
+}
+
 static int fail(sqlite3 *database, saew_error *error)
 {
     const int cause = sqlite3_errcode(database);
-    const int system = sqlite3_system_errno(database);
     if (cause == SQLITE_NOMEM)
         return error_no_memory(error);
     if (cause == SQLITE_FULL)
         return error_set(error, SAEW_STORAGE, "the disk is full");
-    if ((cause == SQLITE_IOERR || cause == SQLITE_CANTOPEN) && system)
+    const int system =
+        cause == SQLITE_IOERR || cause == SQLITE_CANTOPEN ? system_error_of(database) : 0;
+    if (system)
         return error_set(error, SAEW_STORAGE, "%s", strerror(system));
     const bool damaged = cause == SQLITE_CORRUPT || cause == SQLITE_NOTADB || cause == SQLITE_ERROR;
     return error_set(error, SAEW_STORAGE, "%s%s", damaged ? "it is damaged: " : "",
@@ -137,10 +158,9 @@ int ledger_append(struct ledger *ledger, struct chain *chain, const void *bytes,
 
 uint64_t ledger_log_bytes(const struct ledger *ledger)
 {
-    sqlite3_file *log = NULL;
+    sqlite3_file *log = log_of(ledger->database);
     sqlite3_int64 size = 0;
-    sqlite3_file_control(ledger->database, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    if (log && log->pMethods)
+    if (log)
         log->pMethods->xFileSize(log, &size);
     return (uint64_t)size;
 }

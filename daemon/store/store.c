@@ -13,6 +13,9 @@
 /* Groups are formed only while this much room would be left, and this long after a failure. */
 #define SPARE_ROOM (8 * MIB)
 #define WARY_TIME (10 * SECOND)
+/* The next snapshot is expected to be larger than the last by one part in this many, and more. */
+#define GROWTH_PART 4
+#define LEAST_RESERVE (256 * KIB)
 /* A buffer that one large request has grown past this is given back. */
 #define KEPT_BYTES (16 * MIB)
 
@@ -69,14 +72,29 @@ static void clear_group(struct store *store)
     }
 }
 
+uint64_t store_reserve(const struct store *store)
+{
+    return store->snapshot_bytes + store->snapshot_bytes / GROWTH_PART + LEAST_RESERVE;
+}
+
+static int check_room(struct store *store, saew_error *error)
+{
+    store_measure_room(store);
+    if (store->room >= store_reserve(store) + store->group.size)
+        return SAEW_OK;
+    return error_set(error, SAEW_STORAGE, "the disk is full, but for room for a snapshot");
+}
+
 static int write_group(struct store *store, saew_error *error)
 {
-    int code = ensure_journal(store, error);
+    int code = check_room(store, error);
+    if (!code)
+        code = ensure_journal(store, error);
     if (!code)
         code = ledger_append(&store->journal, &store->chain, store->group.data, store->group.size,
                              error);
+    store->room -= code ? 0 : store->group.size;
     clear_group(store);
-    store_measure_room(store);
     if (code)
         return note_failure(store, error);
     mark_write(store->mark, store->chain.number, store->service->config->fsync);
@@ -110,7 +128,8 @@ bool store_admit(struct store *store, size_t size)
     if (store->failed_at && !status_of(store)->error.code &&
         uv_hrtime() - store->failed_at > WARY_TIME)
         store->failed_at = 0;
-    store->singly = store->failed_at || store->room < SPARE_ROOM + 2 * (store->group.size + size);
+    store->singly = store->failed_at || store->room < SPARE_ROOM + store_reserve(store) +
+                                                          2 * (store->group.size + size);
     return !store->singly || store->group.size == 0;
 }
 

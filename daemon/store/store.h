@@ -50,6 +50,9 @@ int store_roll_back(struct store *store, saew_error *error);
 
 void store_measure_room(struct store *store);
 
+/* The room that the journal leaves for the next snapshot, without which it could never shrink. */
+uint64_t store_reserve(const struct store *store);
+
 /* Goes on in `journal`, which is of the next generation. No group may be waiting. */
 void store_switch(struct store *store, struct ledger journal);
 

@@ -112,7 +112,8 @@ static int open_list(struct wire_reader *reader, const msgpack_object *object, c
             return SAEW_INVALID;
         }
     } else {
-        return mismatch(object, field, "an array or a packed array", error);
+        mismatch(object, field, "an array or a packed array", error);
+        return SAEW_INVALID;
     }
     *room = wire_allocate(reader, *size, sizeof(uint64_t));
     return *room ? SAEW_OK : error_no_memory(error);

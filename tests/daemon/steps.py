@@ -1,6 +1,8 @@
 """Requests and checks that the daemon's tests share."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -66,9 +68,19 @@ def await_status(daemon, holds, **request):
     return until(lambda: holds(status := daemon.ask(op="status", **request)) and status)
 
 
+@contextlib.contextmanager
+def paused(daemon):
+    """Lets requests pile up."""
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
 def refusal_to_start(daemon):
     done = subprocess.run(daemon.command, capture_output=True, text=True, timeout=PATIENCE)
-    assert done.returncode == 1 and "ready" not in done.stderr, done.stderr
+    assert done.returncode == 1 and "ready: " not in done.stderr, done.stderr
     return done.stderr
 
 

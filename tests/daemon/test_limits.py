@@ -1,13 +1,12 @@
 """Each limit refuses by name, and no client's habits cost the others much."""
 
 import resource
-import signal
 
 import msgpack
 import numpy as np
 import pytest
 import zmq
-from steps import SANITIZED, await_status, gradient, pipeline, resident_bytes, state
+from steps import SANITIZED, await_status, gradient, paused, pipeline, resident_bytes, state
 
 MIB = 1 << 20
 
@@ -148,13 +147,12 @@ def test_a_flood_of_tiny_messages_starves_nobody(capped):
 
 def test_clients_take_turns(capped):
     daemon = capped()
-    busy, work = daemon.connect(), wide(5000)
+    busy, work = daemon.connect(sndhwm=0), wide(5000)
     busy.ask(**work)
-    daemon.process.send_signal(signal.SIGSTOP)
-    for _ in range(1000):
-        busy.post(**work)
-    daemon.link.post(**gradient())
-    daemon.process.send_signal(signal.SIGCONT)
+    with paused(daemon):
+        for _ in range(1000):
+            busy.post(**work)
+        daemon.link.post(**gradient())
     assert daemon.link.reply()["step"] < 900
 
 

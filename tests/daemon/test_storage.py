@@ -3,13 +3,22 @@
 import contextlib
 import resource
 import shutil
-import signal
 import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
-from steps import await_status, files, noise, pipeline, refusal_to_start, seeded, state, until
+from steps import (
+    await_status,
+    files,
+    noise,
+    paused,
+    pipeline,
+    refusal_to_start,
+    seeded,
+    state,
+    until,
+)
 
 
 @pytest.fixture
@@ -264,10 +273,9 @@ def test_with_fsync_no_reply_leaves_before_its_group_is_on_disk(traced):
 def test_with_fsync_requests_share_commits(start_daemon, folder):
     daemon = start_daemon("--state-dir", folder, "--fsync")
     daemon.ask(op="create", model="m")
-    daemon.process.send_signal(signal.SIGSTOP)
-    for request in numbered(1, 500, size=5):
-        daemon.link.post(**request)
-    daemon.process.send_signal(signal.SIGCONT)
+    with paused(daemon):
+        for request in numbered(1, 500, size=5):
+            daemon.link.post(**request)
     assert all(daemon.link.reply()["ok"] for _ in range(500))
     status = daemon.ask(op="status")
     assert status["storage"] == "fsync" and status["commits"] < 250
