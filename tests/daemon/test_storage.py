@@ -67,11 +67,17 @@ def test_a_clean_stop_leaves_a_private_snapshot_and_no_journal(stored, folder):
 def test_snapshots_keep_the_journal_short(start_daemon, folder, flags):
     daemon = start_daemon("--state-dir", folder, *flags)
     daemon.ask(op="create", model="m")
-    feed(daemon, 1, 500)
-    await_status(daemon, lambda status: status["snapshots"] and status["journal_bytes"] < 500_000)
+    for first in (1, 1001):
+        feed(daemon, first, 1000)
+
+    def allowed():
+        return max(200 << 10, (folder / "snapshot.db").stat().st_size)
+
+    await_status(daemon, lambda status: status["snapshots"] and status["journal_bytes"] < allowed())
     before = state(daemon)
     daemon.kill()
-    assert int(daemon.start().wait_log("replaying").split()[-2]) < 200
+    most = allowed() / (300 * 12)  # a request has 300 indices and values
+    assert int(daemon.start().wait_log("replaying").split()[-2]) <= most
     assert state(daemon) == before
 
 
