@@ -58,6 +58,7 @@ struct row_learner_ops {
     /* The refit calls of host.h; all NULL where there is none. `prepare_refit` validates the bytes
      * and takes memory, with no effect on what is learned; `apply_refit` may or may not follow. */
     bool (*refit_due)(const struct row_learner *learner);
+    bool (*refit_pays)(const struct row_learner *learner, bool rows_are_over);
     int (*take_refit)(struct row_learner *learner, size_t memory, struct refit_job **job,
                       saew_error *error);
     int (*prepare_refit)(struct row_learner *learner, size_t slots, const void *result, size_t size,

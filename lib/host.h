@@ -122,6 +122,10 @@ struct refit_job;
 /* Whether a refit is due. It depends only on what was learned, and holds until one is applied. */
 bool model_refit_due(const saew_model *model);
 
+/* For a caller that waits for its refits: whether one is worth the wait, now or after the last row.
+ */
+bool model_refit_pays(const saew_model *model, bool rows_are_over);
+
 /* Works whether or not one is due. SAEW_INVALID says why this model has nothing to refit. The job
  * will hold about `memory` bytes at most; SIZE_MAX sets no limit. */
 int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, saew_error *error);

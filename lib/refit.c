@@ -19,6 +19,12 @@ bool model_refit_due(const saew_model *model)
     return learner && learner->ops->refit_due && learner->ops->refit_due(learner);
 }
 
+bool model_refit_pays(const saew_model *model, bool rows_are_over)
+{
+    const struct row_learner *learner = model->engine.rows;
+    return learner && learner->ops->refit_pays && learner->ops->refit_pays(learner, rows_are_over);
+}
+
 int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, saew_error *error)
 {
     *job = NULL;

@@ -45,7 +45,7 @@ static int learn_batch(saew_model *model, const copied_batch *batch, saew_error 
         length = stretch_length(saew_model_step(model), rows - first);
         const saew_examples stretch = rows_slice(&batch->examples, first, length, indptr);
         int code = saew_model_examples(model, &stretch, NULL, error);
-        if (!code && model_refit_due(model))
+        if (!code && model_refit_pays(model, false))
             code = refit(model, error);
         if (code)
             return error_wrap(error, code, "%s, lines %" PRIu64 " to %" PRIu64, batch->path,
@@ -71,7 +71,7 @@ static int learn_all(saew_model *model, row_source *source, saew_error *error)
     file_note_left_out(source_counts(source));
     if (!saew_model_step(model))
         return error_set(error, SAEW_INVALID, "there is no labelled row to learn from");
-    return refit(model, error);
+    return model_refit_pays(model, true) ? refit(model, error) : SAEW_OK;
 }
 
 static json_t *describe(const struct model_status *status, const row_source *source)

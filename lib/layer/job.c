@@ -11,13 +11,16 @@
 /* The multiply-adds after which the tuner settles for its best penalty so far: about a second. */
 static const double WORK_BUDGET = 1e9;
 
+/* A lead of this many standard errors over SAEW's estimate shows that its support is too small. */
+static const double CLEAR_LEAD = 3;
+
 struct job {
     struct refit_job base;
     struct window window;
     struct loss loss;
     uint64_t rows_seen;
     double label_centre;
-    size_t slots, memory;
+    size_t slots, estimate_size, memory;
     void *result;
 
     size_t max_nonzero;
@@ -46,50 +49,82 @@ static struct contest judge(const struct job *job, const struct excerpt *excerpt
     return contest;
 }
 
-static int tune(const struct job *job, const struct excerpt *excerpt,
-                struct tune_settings *settings, saew_tuning **tuning, struct verdict *verdict,
-                saew_error *error)
+struct attempt {
+    saew_tuning *tuning; /* NULL with nothing to learn from */
+    struct contest contest;
+};
+
+static int tune(const struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
+                struct attempt *attempt, saew_error *error)
 {
-    double *held_out_margin = malloc((excerpt->rows + 1) * sizeof *held_out_margin);
-    if (!held_out_margin)
+    settings.held_out = malloc(excerpt->rows * sizeof *settings.held_out);
+    if (!settings.held_out)
         return error_no_memory(error);
-    settings->held_out = held_out_margin;
     const saew_examples examples = excerpt_examples(excerpt);
-    const int code = tune_lasso(tuning, &examples, NULL, settings, error);
-    if (code == SAEW_OK) {
-        const struct contest contest = judge(job, excerpt, held_out_margin);
-        verdict->fitted = true;
-        verdict->size = (*tuning)->size;
-        verdict->intercept = (*tuning)->intercept;
-        verdict->gain = contest.gain;
-        verdict->squares = contest.squares;
-    }
-    free(held_out_margin);
+    const int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
+    if (code == SAEW_OK)
+        attempt->contest = judge(job, excerpt, settings.held_out);
+    free(settings.held_out);
 
     /* Having nothing to learn from is a result too: applying it puts off the next refit. */
     return code == SAEW_INVALID ? SAEW_OK : code;
 }
 
-static int refit(struct job *job, const struct excerpt *excerpt, struct tune_settings *settings,
+/* The Lasso pays for small errors on the true features with many false ones. If it has far more
+ * features than SAEW and little to show for them, the truth may be as sparse as SAEW says. */
+static bool may_be_too_dense(const struct job *job, const struct attempt *attempt)
+{
+    const double lead = contest_lead(&attempt->contest);
+    return attempt->tuning && job->estimate_size > job->keep_count &&
+           attempt->tuning->size > 2 * job->estimate_size && lead > 0 && lead < CLEAR_LEAD;
+}
+
+/* Tunes again on as many features as SAEW has, and keeps what does better on the held-out rows. */
+static int try_sparser(const struct job *job, const struct excerpt *excerpt,
+                       struct tune_settings settings, struct attempt *best, saew_error *error)
+{
+    struct attempt other = {0};
+    settings.max_nonzero = job->estimate_size - job->keep_count;
+    const int code = tune(job, excerpt, settings, &other, error);
+    if (other.tuning && other.tuning->validation_loss <= best->tuning->validation_loss) {
+        saew_tuning_free(best->tuning);
+        *best = other;
+    } else {
+        saew_tuning_free(other.tuning);
+    }
+    return code;
+}
+
+static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
+{
+    const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
+    const struct verdict verdict = {.rows_seen = job->rows_seen,
+                                    .fitted = attempt->tuning != NULL,
+                                    .size = tuning.size,
+                                    .intercept = tuning.intercept,
+                                    .gain = attempt->contest.gain,
+                                    .squares = attempt->contest.squares};
+    return verdict_encode(&verdict, tuning.index, tuning.weight, size);
+}
+
+static int refit(struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
                  size_t *size, saew_error *error)
 {
-    saew_tuning *tuning = NULL;
-    struct verdict verdict = {.rows_seen = job->rows_seen};
-    const int code = tune(job, excerpt, settings, &tuning, &verdict, error);
-    if (code)
-        return code;
+    struct attempt best = {0};
+    int code = tune(job, excerpt, settings, &best, error);
+    if (!code && may_be_too_dense(job, &best))
+        code = try_sparser(job, excerpt, settings, &best, error);
     free(job->result);
-    job->result = tuning ? verdict_encode(&verdict, tuning->index, tuning->weight, size)
-                         : verdict_encode(&verdict, NULL, NULL, size);
-    saew_tuning_free(tuning);
-    return job->result ? SAEW_OK : error_no_memory(error);
+    job->result = code ? NULL : encode(job, &best, size);
+    saew_tuning_free(best.tuning);
+    return code || job->result ? code : error_no_memory(error);
 }
 
 static int run(struct refit_job *base, saew_progress *progress, void *context, const void **result,
                size_t *size, saew_error *error)
 {
     struct job *job = (struct job *)base;
-    struct tune_settings settings = {
+    const struct tune_settings settings = {
         .logistic = job->loss.kind == LOSS_LOGISTIC,
         .budget = WORK_BUDGET,
         .memory = (double)job->memory,
@@ -107,7 +142,7 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
         code = error_set(error, SAEW_LIMIT, "a refit's memory limit of %zu bytes holds no row",
                          job->memory);
     else
-        code = refit(job, &excerpt, &settings, size, error);
+        code = refit(job, &excerpt, settings, size, error);
     excerpt_free(&excerpt);
     *result = job->result;
     return code;
@@ -121,25 +156,26 @@ static void job_free(struct refit_job *base)
     free(job);
 }
 
-struct refit_job *job_new(const struct window *window, const struct stream *stream,
-                          const struct settings *settings, size_t slots, size_t memory)
+struct refit_job *job_new(const struct job_order *order)
 {
+    const struct settings *settings = order->settings;
     struct job *job = malloc(sizeof *job + settings->keep_count * sizeof *job->keep);
     if (!job)
         return NULL;
     *job = (struct job){
         .base = {run, job_free},
         .loss = settings->loss,
-        .rows_seen = stream->rows,
-        .label_centre = stream->label.value,
-        .slots = slots,
-        .memory = memory,
+        .rows_seen = order->stream->rows,
+        .label_centre = order->stream->label.value,
+        .slots = order->slots,
+        .estimate_size = order->estimate_size,
+        .memory = order->memory,
         .max_nonzero = settings->max_nonzero,
         .keep_count = settings->keep_count,
     };
     for (size_t k = 0; k < settings->keep_count; k++)
         job->keep[k] = settings->keep[k];
-    if (window_share(window, &job->window))
+    if (window_share(order->window, &job->window))
         return &job->base;
     free(job);
     return NULL;

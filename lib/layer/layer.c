@@ -15,7 +15,7 @@
 #include "tracker.h"
 
 enum {
-    LAYOUT = 1
+    LAYOUT = 2
 };
 
 /* The sparse candidates come first, in the order of their kinds. */
@@ -51,8 +51,12 @@ enum {
     LEASH_HOLDER = CANDIDATE_TRACKERS + 1,
 };
 
-/* Weights to start from are trusted this much more than learners that start from nothing. */
-static const double UNSTARTED_PRIOR = 1e-3;
+/* The trackers are the best predictors on the first rows, unless SAEW was given weights to start
+ * from. Priors say so; after some hundred rows they no longer matter. */
+static const double SAEW_PRIOR = 0.25;
+static const double REFIT_PRIOR = 0.5;
+static const double TRACKER_PRIOR = 1;
+static const double TRACKER_PRIOR_IF_STARTED = 2.5e-4;
 
 static const char SORTED_WITH_REFIT[] =
     "the rows are sorted by label, so the estimate is the refit on a sample of all of them and the "
@@ -161,7 +165,15 @@ static void mix(struct layer *layer, const struct row *row, double point_margin,
 static void wake_trackers(struct layer *layer)
 {
     for (size_t k = CANDIDATE_TRACKERS; k < CANDIDATES; k++)
-        mixer_admit(&layer->mixer, k, layer->started ? UNSTARTED_PRIOR : 1);
+        mixer_admit(&layer->mixer, k, layer->started ? TRACKER_PRIOR_IF_STARTED : TRACKER_PRIOR);
+}
+
+static size_t best_tracker(const struct layer *layer)
+{
+    size_t best = CANDIDATE_TRACKERS;
+    for (size_t k = best + 1; k < CANDIDATES; k++)
+        best = layer->candidate[k].weight > layer->candidate[best].weight ? k : best;
+    return best;
 }
 
 static double learn_row(struct layer *layer, const struct row *row, double point_margin)
@@ -178,9 +190,9 @@ static double learn_row(struct layer *layer, const struct row *row, double point
     mixer_learn(&layer->mixer, loss, margins.leashed, margins.mixture, row->label, weight);
     tracker_learn(&layer->tracker, layer->cells.bytes, row, weight, &layer->stream, loss);
     window_add(&layer->window, row, own[SPARSE_ESTIMATE], &layer->stream, loss);
-    if (layer->referee.has_refit)
-        referee_compare(&layer->referee, own[SPARSE_ESTIMATE], own[SPARSE_REFIT], row->label,
-                        weight);
+    const struct rivals rivals = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
+                                  own[best_tracker(layer)]};
+    referee_compare(&layer->referee, &rivals, row->label, weight);
     if (layer->stream.rows == 1)
         wake_trackers(layer);
     return margins.mixture;
@@ -188,12 +200,8 @@ static double learn_row(struct layer *layer, const struct row *row, double point
 
 static void learn_slice(struct layer *layer, const struct rows *rows, double *margin)
 {
-    const struct cell *cell = layer->cells.bytes;
     layer->saew->ops->learn(layer->saew, rows, margin);
     for (size_t i = 0; i < rows->count; i++) {
-        if (i + 1 < rows->count && !rows->dense)
-            for (uint64_t k = rows->start[i + 1]; k < rows->start[i + 2]; k++)
-                __builtin_prefetch(&cell[rows->slot[k]], 1);
         struct row row = row_at(rows, i);
         if (layer->settings->loss.kind == LOSS_LOGISTIC)
             row.label = row.label > 0;
@@ -312,6 +320,11 @@ static bool refit_due(const struct row_learner *base)
     return referee_refit_is_due(&((const struct layer *)base)->referee);
 }
 
+static bool refit_pays(const struct row_learner *base, bool rows_are_over)
+{
+    return referee_refit_pays(&((const struct layer *)base)->referee, rows_are_over);
+}
+
 static const char *why_no_refit(const struct layer *layer)
 {
     if (layer->settings->loss.kind == LOSS_QUANTILE)
@@ -327,7 +340,13 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
     struct layer *layer = (struct layer *)base;
     if (why_no_refit(layer))
         return error_set(error, SAEW_INVALID, "%s", why_no_refit(layer));
-    *job = job_new(&layer->window, &layer->stream, layer->settings, layer->slots, most_bytes);
+    const struct job_order order = {.window = &layer->window,
+                                    .stream = &layer->stream,
+                                    .settings = layer->settings,
+                                    .slots = layer->slots,
+                                    .estimate_size = layer->sparse[SPARSE_ESTIMATE].size,
+                                    .memory = most_bytes};
+    *job = job_new(&order);
     return *job ? SAEW_OK : error_no_memory(error);
 }
 
@@ -359,7 +378,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
         const double weight = verdict_weight(result, i, &slot);
         sparse_append(refit, layer->cells.bytes, slot, weight);
     }
-    mixer_admit(&layer->mixer, SPARSE_REFIT, 1);
+    mixer_admit(&layer->mixer, SPARSE_REFIT, REFIT_PRIOR);
 }
 
 static const struct row_learner_ops LAYER_OPS = {
@@ -373,6 +392,7 @@ static const struct row_learner_ops LAYER_OPS = {
     .memory = memory,
     .transfer = transfer,
     .refit_due = refit_due,
+    .refit_pays = refit_pays,
     .take_refit = take_refit,
     .prepare_refit = prepare_refit,
     .apply_refit = apply_refit,
@@ -399,8 +419,8 @@ struct row_learner *layer_new(const struct settings *settings)
         layer->saew->slot_bytes + sizeof(struct cell) + sizeof(uint32_t) + sizeof(double);
     referee_init(&layer->referee, settings, &layer->stream, &layer->window);
     mixer_init(&layer->mixer, layer->candidate, CANDIDATES, ROWS_PER_LOSS);
-    mixer_admit(&layer->mixer, SPARSE_ESTIMATE, 1);
-    mixer_admit(&layer->mixer, CANDIDATE_POINT, 1);
+    mixer_admit(&layer->mixer, SPARSE_ESTIMATE, SAEW_PRIOR);
+    mixer_admit(&layer->mixer, CANDIDATE_POINT, SAEW_PRIOR);
     refresh_estimate(layer);
     return &layer->base;
 }

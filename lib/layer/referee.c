@@ -2,8 +2,8 @@
 
 #include "fields.h"
 
-/* The leads, in standard errors, at which the refit takes over and gives way. The gap between them
- * keeps the published weights from flapping. */
+/* The leads, in standard errors, at which a new refit is published and at which it gives way. The
+ * gap between them keeps the published weights from flapping. */
 struct bar {
     double take_over, give_way;
 };
@@ -11,13 +11,16 @@ struct bar {
 /* A refit that has seen all the rows only has to be ahead. Once the stream has outgrown the window,
  * SAEW has seen more, and a lead that could be luck is not enough. */
 static const struct bar COMPLETE_BAR = {0, -2};
-static const struct bar PARTIAL_BAR = {3, 1};
+static const struct bar PARTIAL_BAR = {2, 0.5};
+
+/* A lead that is looked at after every row must be larger, or luck would reach it in the end. */
+static const double CLEAR_LEAD = 3;
 
 enum {
     FIRST_REFIT_ROWS = 64,
 
     /* Refits come as the rows double, or quadruple once a refit takes a noticeable time. */
-    CHEAP_WINDOW_BYTES = 1 << 20,
+    CHEAP_WINDOW_BYTES = 640 << 10,
     CHEAP_GROWTH = 2,
     DEAR_GROWTH = 4,
 
@@ -25,6 +28,12 @@ enum {
      * apart, which keeps their cost to a fraction of the learning's. Sorted rows are not steady. */
     STEADY_WINDOWS = 32,
     SORTED_WINDOWS = 4,
+
+    /* After this many windows, a sound SAEW is out of reach of a refit on one. */
+    LONG_STREAM_WINDOWS = 4,
+
+    /* The tracker's contest is not close when it matters, so one row in this many is enough. */
+    ROWS_PER_TRACKER_LOSS = 7,
 };
 
 /* Evidence fades over the rows that the window holds, or this many if that is more. */
@@ -46,24 +55,39 @@ static bool window_is_complete(const struct referee *referee, uint64_t rows_seen
     return rows_seen < 2 * (uint64_t)referee->window->rows;
 }
 
-void referee_compare(struct referee *referee, double estimate_margin, double refit_margin,
-                     double label, double weight)
+static void update_lead(struct referee *referee)
 {
-    const struct loss loss = referee->settings->loss;
-    const double kept = 1 - 1 / (SHORTEST_MEMORY + (double)referee->window->rows);
-    contest_add(&referee->contest, loss_value(loss, estimate_margin, label),
-                loss_value(loss, refit_margin, label), weight, kept);
     if (!window_is_complete(referee, referee->stream->rows))
         referee->refit_is_complete = false;
 
     const double lead = contest_lead(&referee->contest);
     if (!referee->refit_leads) {
-        referee->refit_leads = lead > PARTIAL_BAR.take_over;
+        referee->refit_leads = lead > CLEAR_LEAD;
     } else if (lead < current_bar(referee).give_way) {
         /* The truth may have moved: refit again once the window holds only rows from after this. */
         const uint64_t renewed = referee->stream->rows + referee->window->rows;
         referee->due_at = renewed < referee->due_at ? renewed : referee->due_at;
         referee->refit_leads = false;
+    }
+}
+
+void referee_compare(struct referee *referee, const struct rivals *margin, double label,
+                     double weight)
+{
+    const bool tracker_counts = referee->stream->rows % ROWS_PER_TRACKER_LOSS == 0;
+    if (referee->window->rows == 0 || !(tracker_counts || referee->has_refit))
+        return;
+    const struct loss loss = referee->settings->loss;
+    const double estimate_loss = loss_value(loss, margin->estimate, label);
+    const double fading = 1 / (SHORTEST_MEMORY + (double)referee->window->rows);
+    if (tracker_counts)
+        contest_add(&referee->tracker_contest, estimate_loss,
+                    loss_value(loss, margin->best_tracker, label), weight,
+                    1 - ROWS_PER_TRACKER_LOSS * fading);
+    if (referee->has_refit) {
+        contest_add(&referee->contest, estimate_loss, loss_value(loss, margin->refit, label),
+                    weight, 1 - fading);
+        update_lead(referee);
     }
 }
 
@@ -111,6 +135,20 @@ bool referee_refit_is_due(const struct referee *referee)
     return referee->window->rows > 0 && referee->stream->rows >= referee->due_at;
 }
 
+/* Before the end, a refit only improves the predictions, which the trackers make nearly as well. */
+bool referee_refit_pays(const struct referee *referee, bool rows_are_over)
+{
+    const struct window *window = referee->window;
+    const bool is_cheap = window->bytes < CHEAP_WINDOW_BYTES;
+    if (!rows_are_over)
+        return is_cheap && referee_refit_is_due(referee);
+    const bool is_long = referee->stream->rows / LONG_STREAM_WINDOWS >= window->rows;
+    const bool saew_is_sound = contest_lead(&referee->tracker_contest) < -CLEAR_LEAD &&
+                               !referee->refit_leads &&
+                               !stream_is_sorted(referee->stream, referee->settings->loss);
+    return window->rows > 0 && (is_cheap || !is_long || !saew_is_sound);
+}
+
 void referee_transfer(struct referee *referee, struct archive *archive)
 {
     archive_u64(archive, &referee->refits, 1);
@@ -118,7 +156,6 @@ void referee_transfer(struct referee *referee, struct archive *archive)
     transfer_flag(archive, &referee->has_refit);
     transfer_flag(archive, &referee->refit_is_complete);
     transfer_flag(archive, &referee->refit_leads);
-    archive_finite(archive, &referee->contest.gain, 1);
-    archive_finite(archive, &referee->contest.squares, 1);
-    typical_transfer(&referee->contest.loss_size, archive);
+    contest_transfer(&referee->contest, archive);
+    contest_transfer(&referee->tracker_contest, archive);
 }

@@ -17,20 +17,26 @@ struct referee {
     bool refit_is_complete; /* it saw all that SAEW had seen by then, or nearly */
     bool refit_leads;
     struct contest contest;
+    struct contest tracker_contest; /* shows whether SAEW's estimate leaves anything to gain */
 };
 
 void referee_init(struct referee *referee, const struct settings *settings,
                   const struct stream *stream, const struct window *window);
 
-/* Counts a row that neither candidate has learned. */
-void referee_compare(struct referee *referee, double estimate_margin, double refit_margin,
-                     double label, double weight);
+/* The margins on a row that none has learned. The refit's is not read until there is one. */
+struct rivals {
+    double estimate, refit, best_tracker;
+};
+
+void referee_compare(struct referee *referee, const struct rivals *margin, double label,
+                     double weight);
 
 /* `started` says that SAEW knows more than the rows, as it was given weights to start from. */
 void referee_receive(struct referee *referee, const struct verdict *verdict, bool started);
 
 bool referee_publishes_refit(const struct referee *referee);
 bool referee_refit_is_due(const struct referee *referee);
+bool referee_refit_pays(const struct referee *referee, bool rows_are_over);
 
 void referee_transfer(struct referee *referee, struct archive *archive);
 

@@ -13,6 +13,7 @@ struct row {
     const double *value;
     double label;
     double weight;
+    size_t following; /* slots of later rows that lie after its own */
 };
 
 static inline struct row row_at(const struct rows *rows, size_t i)
@@ -22,6 +23,7 @@ static inline struct row row_at(const struct rows *rows, size_t i)
         .slot = rows->slot + rows->start[i],
         .value = rows->value + rows->start[i],
         .label = rows->label ? rows->label[i] : 0,
+        .following = rows->start[rows->count] - rows->start[i + 1],
         .weight = rows->weight ? rows->weight[i] : 1,
     };
 }

@@ -1,12 +1,14 @@
 #include "stream.h"
 
-/* Two labels count as sorted if they alternate this many times less often than shuffled ones would.
- * Time series with long runs, such as market moves, alternate a few times less often. */
+/* Two labels count as sorted if, but for one block of either, they alternate this many times less
+ * often than shuffled ones would. Time series with long runs alternate a few times less often. */
 static const double SORTED_RUN_FACTOR = 50;
+static const double CHANGES_OF_ONE_BLOCK = 2;
 
-/* Fewer real labels than this may be in order by chance. */
+/* With fewer rows, or fewer changes of label to expect, the order may be chance. */
+static const double FEWEST_EXPECTED_CHANGES = 10;
 enum {
-    FEWEST_SORTED_ROWS = 64
+    FEWEST_SORTED_ROWS = 32
 };
 
 double stream_add(struct stream *stream, struct loss loss, const struct row *row)
@@ -28,20 +30,27 @@ double stream_add(struct stream *stream, struct loss loss, const struct row *row
     return relative_weight(&stream->weight, row->weight);
 }
 
+static double changes_if_shuffled(const struct stream *stream)
+{
+    const double rows = (double)stream->rows;
+    const double positives = (double)stream->positives;
+    return rows > 0 ? 2 * positives * (rows - positives) / rows : 0;
+}
+
 bool stream_may_be_sorted(const struct stream *stream, struct loss loss)
 {
     if (loss.kind != LOSS_LOGISTIC)
         return stream->rises == 0 || stream->falls == 0;
-    const double rows = (double)stream->rows;
-    const double positives = (double)stream->positives;
     const double changes = (double)stream->rises + (double)stream->falls;
-    return SORTED_RUN_FACTOR * changes * rows <= 2 * positives * (rows - positives);
+    return changes <= CHANGES_OF_ONE_BLOCK + changes_if_shuffled(stream) / SORTED_RUN_FACTOR;
 }
 
 bool stream_is_sorted(const struct stream *stream, struct loss loss)
 {
-    return stream->rows >= FEWEST_SORTED_ROWS && (stream->rises > 0 || stream->falls > 0) &&
-           stream_may_be_sorted(stream, loss);
+    const bool varies = loss.kind == LOSS_LOGISTIC
+                            ? changes_if_shuffled(stream) >= FEWEST_EXPECTED_CHANGES
+                            : stream->rises > 0 || stream->falls > 0;
+    return stream->rows >= FEWEST_SORTED_ROWS && varies && stream_may_be_sorted(stream, loss);
 }
 
 void stream_transfer(struct stream *stream, struct archive *archive)

@@ -38,6 +38,11 @@ enum {
     ROWS_TO_ANCHOR = 32
 };
 
+/* Cells are fetched this many values ahead, one at a time: a processor drops a burst of hints. */
+enum {
+    PREFETCH_DISTANCE = 64
+};
+
 /* A feature of the row at hand. The intercept comes last. */
 struct entry {
     float direction[TRACKERS];
@@ -89,8 +94,11 @@ void tracker_margins(struct tracker *tracker, const struct cell *cell, const str
 {
     struct entry *entry = tracker->entries.bytes;
     struct sums sums = {0};
-    for (size_t i = 0; i < row->size; i++)
+    for (size_t i = 0; i < row->size; i++) {
+        if (i + PREFETCH_DISTANCE < row->size + row->following)
+            __builtin_prefetch(&cell[row->slot[i + PREFETCH_DISTANCE]], 1);
         add_feature(&sums, &entry[i], &cell[row->slot[i]], row->value[i]);
+    }
     add_feature(&sums, &entry[row->size], &tracker->intercept, 1);
 
     for (int t = 0; t < TRACKERS; t++) {

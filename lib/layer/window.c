@@ -263,8 +263,11 @@ bool window_read(struct window_reader *reader, struct row *row, double *margin)
         return false;
     const struct window_piece *piece = piece_at(reader->window, reader->piece);
     struct record *record = record_at(piece, reader->offset);
-    *row = (struct row){record->size, record_slots(record), record->value, record->label,
-                        record->weight * piece->multiplier};
+    *row = (struct row){.size = record->size,
+                        .slot = record_slots(record),
+                        .value = record->value,
+                        .label = record->label,
+                        .weight = record->weight * piece->multiplier};
     *margin = record->margin;
     reader->offset += record_bytes(record->size);
     if (reader->offset == piece->bytes)

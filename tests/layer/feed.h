@@ -1,4 +1,4 @@
-/* Generated rows with a known truth, and a way to feed them as `saew fit` does. */
+/* Generated rows with a known truth, and ways to feed them. */
 #ifndef TESTS_LAYER_FEED_H
 #define TESTS_LAYER_FEED_H
 

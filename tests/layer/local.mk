@@ -8,3 +8,6 @@ tests_layer_test_learning_LDADD = tests/layer/libfeed.la $(TEST_LIBS)
 tests_layer_test_state_LDADD = tests/layer/libfeed.la $(FAILING_LIBS) $(TEST_LIBS)
 tests_layer_test_state_LDFLAGS = $(FAILING_LINK_FLAGS) -pthread
 endif
+
+TESTS += tests/layer/test_public_data.py
+EXTRA_DIST += tests/layer/test_public_data.py tests/layer/public_data.py

@@ -260,6 +260,59 @@ START_TEST(sorted_rows_get_a_good_fit_and_a_warning)
 }
 END_TEST
 
+START_TEST(a_few_positives_at_the_end_are_called_sorted)
+{
+    struct problem problem = problem_new(LOSS_LOGISTIC, 2000, 2, 0, 1);
+    for (size_t i = 0; i < problem.rows; i++)
+        problem.y[i] = i >= problem.rows - 20;
+    saew_model *model = fitted_model(&problem, NULL);
+    ck_assert_uint_eq(status_of(model).warning_count, 1);
+    ck_assert_double_eq_tol(fitted_by(model).intercept, log(1.0 / 99), 0.3);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* Only the first rows are refitted on the way. At the end of a long stream that SAEW has learned
+ * well, a refit on the last window has nothing to add. */
+START_TEST(a_caller_that_waits_gets_only_the_refits_that_pay)
+{
+    const saew_option options[] = {{.name = "window", .number = 2 * WINDOW}, {0}};
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)20 * WINDOW, 60, 4, 1);
+    saew_model *model = model_for(problem.loss, options);
+    for (size_t first = 0; first < problem.rows; first += 100) {
+        const saew_examples rows = problem_rows(&problem, first, 100);
+        EXPECT(saew_model_examples(model, &rows, NULL, NULL) == SAEW_OK);
+        EXPECT(first > 0 || model_refit_pays(model, false));
+        EXPECT(first < WINDOW || !model_refit_pays(model, false));
+        EXPECT(first > (size_t)7 * WINDOW || model_refit_pays(model, true));
+    }
+    ck_assert(model_refit_due(model));
+    ck_assert(!model_refit_pays(model, true));
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* A tuned Lasso alone keeps several false features for each true one. */
+START_TEST(a_short_sparse_problem_gets_a_sparse_answer)
+{
+    const size_t seeds = 8;
+    size_t nonzero = 0;
+    double error = 0;
+    for (size_t seed = 0; seed < seeds; seed++) {
+        struct problem problem = problem_new(LOSS_SQUARED, 1000, 60, 4, seed);
+        saew_model *model = fitted_model(&problem, NULL);
+        nonzero += fitted_by(model).nonzero;
+        error += error_of(model, &problem) / oracle_error(4, problem.rows);
+        saew_model_free(model);
+        problem_free(&problem);
+    }
+    ck_assert_uint_le(nonzero, 9 * seeds);
+    ck_assert_double_lt(error, 3 * (double)seeds);
+}
+END_TEST
+
 START_TEST(rare_labels_and_long_runs_are_not_called_sorted)
 {
     struct problem problem = problem_new(LOSS_LOGISTIC, 3000, 2, 0, 1);
@@ -328,6 +381,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, max_nonzero_and_keep_hold_for_every_candidate, 0, 2);
     tcase_add_test(tests, a_quantile_model_has_the_layer_but_keeps_no_rows);
     tcase_add_loop_test(tests, sorted_rows_get_a_good_fit_and_a_warning, 0, 2);
+    tcase_add_test(tests, a_few_positives_at_the_end_are_called_sorted);
+    tcase_add_test(tests, a_caller_that_waits_gets_only_the_refits_that_pay);
+    tcase_add_test(tests, a_short_sparse_problem_gets_a_sparse_answer);
     tcase_add_loop_test(tests, rare_labels_and_long_runs_are_not_called_sorted, 0, 2);
     tcase_add_test(tests, a_start_is_predicted_from_and_survives_early_refits);
     tcase_add_loop_test(tests, the_grid_finds_constants_that_work, 0, 2);
