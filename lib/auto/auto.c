@@ -203,6 +203,7 @@ struct learner *auto_new(size_t max_nonzero)
     a->ball.era = 1;
     a->stream = (struct stream){.weight = 1,
                                 .level = 1,
+                                .units = 1,
                                 .recent = 1,
                                 .kurtosis = 3,
                                 .patience = 1,

@@ -76,6 +76,7 @@ struct lesson {
     double gradient; /* to the sum of gradients */
     double energy;   /* to the energy, for each unit of a squared value */
     double weight;
+    double inertia;
     double quiet; /* a first value is dropped if the second one's ratio is below this */
 
     /* A coordinate is a candidate when (point_score * average point * sqrt(energy) -

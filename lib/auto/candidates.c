@@ -58,7 +58,7 @@ void candidates_weigh(struct automatic *a)
             const double root = sqrt(c->energy) / unit;
             e->unit = root / stream->temperature;
             e->mean = c->point / c->weight * e->unit;
-            e->pull = -c->gradient / stream->weight / root;
+            e->pull = -c->gradient * stream->units / stream->weight / root;
         }
     }
 }

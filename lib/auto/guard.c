@@ -120,14 +120,16 @@ struct verdict guard_round(struct automatic *a, const struct learner_gradient *g
 
     struct verdict verdict = {
         .level = measures->voters > 0 ? fmax(measures->level / measures->voters, LOWEST_LEVEL) : 1,
+        .cut = 1,
         .trust = freshness(a, (double)gradient->lag),
     };
     (void)weight;
-    const double rounds = stream->memory / round->weight;
+    const double rounds = stream->memory / stream->weight / stream->count;
     const double limit = stream->patience * fmax(LOUD_ROUND, LARGEST_SHARE * rounds);
     if (verdict.level > limit) {
-        verdict.trust *= sqrt(limit / verdict.level);
-        stream->patience *= searching(a) ? 1 : PATIENCE_GAIN;
+        verdict.cut = sqrt(limit / verdict.level);
+        verdict.trust *= verdict.cut;
+        stream->patience *= searching(a) || stream->run > 0 ? 1 : PATIENCE_GAIN;
         clipped = true;
     }
     stream->clipped += clipped;

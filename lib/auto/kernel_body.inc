@@ -133,7 +133,7 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
     const real share = inverse(most(c.weight, splat(TINY)));
     const real lever = only(known, c.centre + offset - c.point * share);
     sums->offset += g * offset;
-    sums->offset_squares += (noise * offset) * (noise * offset);
+    sums->offset_squares += only(touched, offset * offset * c.energy * share);
     sums->offset_noise += noise * offset;
     sums->lever += g * lever;
     sums->centre += noise * c.centre;
@@ -190,9 +190,12 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const flags moves = at_least(c.weight, splat(YOUNG_ROUNDS * round->weight));
     const real weight = only(touched, splat(lesson->weight));
     c.gradient = pick(dropped, splat(0), c.gradient) + g * lesson->gradient;
-    c.energy = pick(dropped, splat(0), c.energy) + noise * noise * lesson->energy;
+    const real added = noise * noise * lesson->energy;
+    c.energy = pick(dropped, splat(0), c.energy) + added;
     c.point = pick(dropped, splat(0), c.point) + weight * load(round->point + at);
     c.weight = pick(dropped, splat(0), c.weight) + weight;
+    const real share = inverse(most(c.weight, splat(TINY)));
+    c.energy += lesson->inertia * (c.energy * share * weight - added);
 
     const real reach = reach_of(&c);
     const real u = clamp(only(moves, g) * reach * lesson->rate, LARGEST_STEP);
@@ -207,7 +210,7 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     gains->seen += only(both(touched, unseen), splat(1));
     c.stamp = pick(touched, pick(listed, splat(LISTED), splat(ball->session)), c.stamp);
 
-    const real average = c.point * inverse(most(c.weight, splat(TINY)));
+    const real average = c.point * share;
     const real score =
         (average * c.energy * lesson->point_score - c.gradient * lesson->gradient_score) * reach;
     unsigned chosen = bits(both(touched, below(splat(1), score * score))) & ~bits(listed);

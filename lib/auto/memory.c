@@ -16,8 +16,8 @@ void memory_forget(struct automatic *a, double factor)
 {
     struct stream *stream = &a->stream;
     const double least =
-        fmax(8 * stream->count + 2 * stream->lag, 30) * stream->weight / stream->memory;
-    stream->weight /= fmax(factor, fmin(least, 1));
+        fmax(4 * stream->count + 2 * stream->lag, 30) * stream->weight / stream->memory;
+    stream->weight /= factor < 1 ? fmax(factor, fmin(least, 1)) : factor;
 }
 
 /* Scales the candidates' sums and drops those of all others. */
@@ -39,6 +39,7 @@ static void new_era(struct automatic *a, double factor)
 void memory_erase(struct automatic *a)
 {
     new_era(a, 0);
+    a->stream.rounds = 0;
 }
 
 /* How far the session alone puts the optimum from the centre, as a chi-squared over the support. */
@@ -63,7 +64,7 @@ static double disagreement(struct automatic *a, double *freedom)
         const double root = sqrt(c->energy * weight / c->weight) / energy_unit(stream);
         e->mean =
             past * ((c->point - opening->point) / weight - c->centre) * root / stream->temperature;
-        e->pull = past * (opening->gradient - c->gradient) / stream->weight / root;
+        e->pull = past * (opening->gradient - c->gradient) * stream->units / stream->weight / root;
         e->chosen = opening->roles & SUPPORTED;
         *freedom += e->chosen;
         if (e->chosen && !(opening->roles & IN_BLOCK))
@@ -88,32 +89,31 @@ bool memory_follow_drift(struct automatic *a, double level)
     struct stream *stream = &a->stream;
     double freedom = 0;
     const double distance = disagreement(a, &freedom) / fmax(level, 1);
-    const double doubt = 1 + 4 / stream->certainty;
-    const double limit = doubt * 1.5 * (freedom + 4 * sqrt(2 * freedom) + 10);
-    const double wander =
-        0.5 * a->session.boldness * a->session.examples * stream->weight / stream->memory;
-    if (!(distance > limit) || a->session.cost > 2 * wander * fmax(level, 1))
+    const double limit = 1.5 * (freedom + 4 * sqrt(2 * freedom) + 10);
+    if (!(distance > limit))
         return false;
 
     /* The candidates keep the whole of this session, which is the best guide there is. */
     const double factor = fmax(pow((freedom + 3) / distance, 1.5), 1e-4);
     const struct candidate *candidates = a->candidates.bytes;
-    const double boost = 1 / factor - 1;
+    const double recent = fmin(a->session.examples * stream->weight, stream->memory);
+    const double left = (factor * (stream->memory - recent) + recent) / stream->memory;
+    const double past = factor / left;
+    const double fresh = 1 / left;
     for (size_t i = 0; i < a->candidate_count; i++) {
         struct coordinate *c = coordinate_of(a, i);
-        if (c->weight < candidates[i].weight || c->energy < candidates[i].energy)
+        const struct candidate *opening = &candidates[i];
+        if (c->weight <= opening->weight)
             continue;
-        c->gradient += boost * (c->gradient - candidates[i].gradient);
-        c->energy += boost * (c->energy - candidates[i].energy);
-        c->point += boost * (c->point - candidates[i].point);
-        c->weight += boost * (c->weight - candidates[i].weight);
+        const double scale = c->energy / c->weight;
+        c->gradient = past * opening->gradient + fresh * (c->gradient - opening->gradient);
+        c->point = past * opening->point + fresh * (c->point - opening->point);
+        c->weight = past * opening->weight + fresh * (c->weight - opening->weight);
+        c->energy = scale * c->weight;
     }
-    const double recent = a->session.examples * stream->weight;
-    stream->memory += boost * recent;
-    stream->spread +=
-        (1 / (factor * factor) - 1) * a->session.level * stream->weight * stream->weight;
-    memory_forget(a, factor);
-    stream->debt = fmax((1 + stream->debt) * factor - 1, 0);
+    const double spread = fmin(a->session.level * stream->weight * stream->weight, stream->spread);
+    stream->spread = past * past * (stream->spread - spread) + fresh * fresh * spread;
+    memory_forget(a, left);
     stream->restarts++;
     return true;
 }
@@ -126,9 +126,8 @@ void memory_age(struct automatic *a, double level)
 
     /* Weighing by inverse variance: what was gathered under more noise counts for less. That
      * leaves the variance of the sums as it was. */
-    const double debt = 1 + stream->debt;
-    const double calmer = debt > 2 ? level * pow(debt / 2, -0.3) : level;
-    stream->debt = fmax(debt * calmer * fading - 1, 0);
+    const double debt = stream->memory / stream->weight / stream->age;
+    const double calmer = debt > 1 ? level * pow(debt, -0.3) : level;
     stream->level = fmin(fmax(stream->level * level, 1e-100), 1e100);
     stream->recent /= level;
     stream->spread /= level;

@@ -55,6 +55,13 @@ static double start_share(const struct automatic *a, size_t candidate)
     return START_EXAMPLES / (START_EXAMPLES + examples);
 }
 
+static double maturity(const struct automatic *a, size_t candidate)
+{
+    const struct stream *stream = &a->stream;
+    const double weight = coordinate_of(a, candidate)->weight;
+    return weight / (weight + 1 * stream->kurtosis * stream->count * stream->weight);
+}
+
 static void appraise(struct automatic *a, double *right)
 {
     const struct candidate *candidates = a->candidates.bytes;
@@ -62,7 +69,7 @@ static void appraise(struct automatic *a, double *right)
     struct evidence *evidence = a->evidence.bytes;
     for (size_t i = 0; i < a->candidate_count; i++) {
         const double score = evidence[i].mean + evidence[i].pull;
-        evidence[i].worth = score * score;
+        evidence[i].worth = score * score * maturity(a, i);
     }
 
     double column[WHITENED];
@@ -109,15 +116,25 @@ static double choose(struct automatic *a, double strictness)
     double best_surplus = 0;
     for (size_t k = 0; k < count && started + k < a->max_nonzero; k++) {
         const double price = price_of((double)k + 1, a->ball.seen, ranking[k / 2].worth);
-        surplus += fmin(ranking[k].worth, 1e6) - strictness * price;
+        surplus += fmin(ranking[k].worth, 1e6) -
+                   strictness * price * (1 + 4 * (double)k * stream->weight / stream->memory);
         if (surplus > best_surplus) {
             best_surplus = surplus;
             best = k + 1;
         }
     }
-    for (size_t k = 0; k < best; k++)
+    const double price =
+        price_of((double)best + 1, a->ball.seen, best ? ranking[best / 2].worth : 0);
+    const double dear =
+        strictness * price * (1 + 4 * (double)best * stream->weight / stream->memory);
+    for (size_t k = 0; k < count && started + k < a->max_nonzero; k++) {
+        const double belief = 1 / (1 + exp((dear - ranking[k].worth) / 2));
+        if (belief < (best ? 0.15 : 0.5))
+            break;
         evidence[ranking[k].at].chosen = true;
-    return price_of((double)best + 1, a->ball.seen, best ? ranking[best / 2].worth : 0);
+        evidence[ranking[k].at].doubt = belief < 0.99 ? 1 - belief : 0;
+    }
+    return price;
 }
 
 double project(struct automatic *a, double strictness)
@@ -140,19 +157,43 @@ double project(struct automatic *a, double strictness)
     for (size_t i = 0; i < a->candidate_count; i++)
         if (evidence[i].chosen && !(candidates[i].roles & IN_BLOCK))
             distance += evidence[i].pull * evidence[i].pull;
-    const double allowed = 0.5 * a->stream.memory / a->stream.weight;
+    const double allowed =
+        a->stream.daring * a->stream.memory / a->stream.weight / fmax(a->stream.kurtosis / 3, 1);
+    if (strictness < 1)
+        a->stream.leaning = distance;
+    if (strictness < 1)
+        a->stream.dared = a->stream.daring * fmin(distance / allowed, 1);
     const double step =
         (distance > allowed ? sqrt(allowed / distance) : 1) / (1 + 0.3 / sqrt(a->stream.certainty));
     for (size_t m = 0; m < block->size; m++)
-        right[m] -= (1 - step) * pull[m];
+        right[m] -= pull[m];
+    double newton[WHITENED];
+    double rarest = 1;
+    for (size_t m = 0; m < block->size; m++) {
+        newton[m] = solution[m];
+        if (in[m])
+            rarest = fmin(rarest, maturity(a, block->member[m]));
+    }
     for (size_t i = 0; i < a->candidate_count; i++)
-        evidence[i].value = evidence[i].mean + step * evidence[i].pull;
+        evidence[i].value = evidence[i].mean +
+                            step * evidence[i].pull * maturity(a, i) / pow(a->stream.coupling, 1);
     solve_subset(block, in, right, solution, a->algebra.bytes);
     for (size_t m = 0; m < block->size; m++)
-        evidence[block->member[m]].value = solution[m];
+        evidence[block->member[m]].value = solution[m] + step * rarest * newton[m];
+
+    for (size_t m = 0; m < block->size; m++) {
+        struct evidence *e = &evidence[block->member[m]];
+        newton[m] = e->doubt * e->value;
+        in[m] = e->chosen && e->doubt == 0;
+    }
+    solve_product(block, newton, right);
+    solve_subset(block, in, right, solution, a->algebra.bytes);
+    for (size_t m = 0; m < block->size; m++)
+        evidence[block->member[m]].value += solution[m];
 
     for (size_t i = 0; i < a->candidate_count; i++) {
         struct evidence *e = &evidence[i];
+        e->value *= 1 - e->doubt;
         const double centre = coordinate_of(a, i)->centre;
         e->value = e->unit > 0 ? e->value / e->unit : centre;
         if (candidates[i].roles & STARTED)

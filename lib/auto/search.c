@@ -7,8 +7,6 @@
 #include "state.h"
 
 /* Between the mean signed size of a round in a small ball, 0, and in a large one, about 0.8. */
-static const double DIVIDE = 0.3;
-static const double LARGEST_VOTE = 2;
 
 /* Calling a ball too small by mistake costs one more session. The opposite mistake ends the search,
  * and so needs far more evidence. */
@@ -20,11 +18,9 @@ static const double STRIDE = 6;
 /* The search's result is right to within a small factor. */
 static const double FIRST_CERTAINTY = 1;
 
-bool search_observe(struct automatic *a, const struct measures *measures, double level)
+bool search_observe(struct automatic *a, double vote)
 {
-    if (measures->offset == 0)
-        return false;
-    a->search.evidence += copysign(fmin(sqrt(level), LARGEST_VOTE), measures->offset) - DIVIDE;
+    a->search.evidence += vote;
     return a->search.evidence < TOO_SMALL || a->search.evidence > LARGE_ENOUGH;
 }
 
@@ -43,7 +39,14 @@ void search_step(struct automatic *a)
         return;
     }
     const double variance = session->variance;
-    stream->temperature = variance / fmax(session->work, sqrt(variance)) * 0.5;
+    const double tried = stream->temperature;
+    stream->temperature = variance / fmax(session->work, 1 * sqrt(variance)) * 0.5;
     stream->certainty = FIRST_CERTAINTY;
-    memory_forget(a, 0);
+    stream->temperature = fmin(stream->temperature, 0.2 * tried);
+    stream->temperature /= fmax(-log(a->session.faintest) / 2, 1);
+    stream->coupling = 1;
+    stream->daring = 0.25;
+    stream->peak = stream->level;
+    stream->curvature = stream->level / stream->temperature;
+    memory_forget(a, 0.5);
 }

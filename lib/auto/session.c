@@ -4,14 +4,14 @@
 
 /* A session lasts this share of the examples remembered. */
 static const double SESSION_SHARE = 0.2;
-static const double FEWEST_ROUNDS = 8;
+static const double FEWEST_ROUNDS = 5;
 
 /* It also outlasts the gradients in flight, so that most of its own are taken in its own ball. */
 static const double ROUND_TRIPS = 3;
 
 /* The corners of a supported coordinate lie so far out that BOA closes a gap this many times within
  * the examples remembered. More would add noise; fewer would leave the temperature unmeasured. */
-static const double BOLDNESS = 12;
+static const double BOLDNESS = 8;
 
 /* The prior mass off the support, against that on it. */
 static const double OUTSIDE_SHARE = 0.25;
@@ -22,11 +22,21 @@ static const double TRIAL_PRICE = 0.75;
 static double level_of(const struct automatic *a)
 {
     const struct session *s = &a->session;
-    const double seen = log(s->level / s->examples);
-    const double variance = (a->stream.kurtosis - 1) / s->rounds;
-    const double change = fmax(0.03, seen * seen - 5 * variance);
-    const double gain = change / (change + variance);
-    return gain < 0.5 ? 1 + gain * expm1(seen) : fmax(exp(gain * seen), variance / (1 + variance));
+    const struct stream *stream = &a->stream;
+    const double mean = s->level / s->examples;
+    const double share = fmin(s->examples * stream->weight / stream->memory, 0.9);
+    const double plain = 1 + share * (mean - 1);
+    const double seen = log(mean);
+    const double own = s->level_squares / s->examples / mean / mean - 1;
+    const double variance = fmax(own, mean < 1 ? stream->kurtosis - 1 : 0) / s->rounds + 1e-9;
+    const double change = fmax(seen * seen - 5 * variance, 0) + 0.01;
+    const double jump = exp(seen * change / (change + variance));
+    if (mean > 1)
+        return variance < 0.4 ? fmax(plain, jump) : plain;
+    double level = fmin(plain, fmax(jump, variance / (1 + variance) * 1));
+    if (stream->level / stream->temperature < stream->curvature / 8)
+        level = fmax(level, fmin(stream->peak * 1 / stream->rounds / stream->level, 1));
+    return level;
 }
 
 static void recentre(struct automatic *a)
@@ -49,15 +59,41 @@ static void session_close(struct automatic *a)
     const struct session *s = &a->session;
     const double level = level_of(a);
     const double mean = s->level / s->examples;
-    if (mean > 0)
-        stream->kurtosis =
-            fmax(stream->kurtosis +
-                     0.3 * (s->level_squares / s->examples / mean / mean - stream->kurtosis),
-                 1);
-    stream->patience = fmax(stream->patience / fmax(level, 1) / 2, 1);
+    const double kurtosis = s->level_squares / s->examples / fmax(mean * mean, level * level);
+    stream->kurtosis +=
+        (kurtosis - stream->kurtosis) * s->rounds / (s->rounds + 10 * stream->kurtosis);
+    stream->kurtosis = fmax(
+        stream->kurtosis,
+        mean > 10 && level < mean / 2
+            ? fmin(level * stream->memory / stream->weight / stream->count, stream->rounds) * 0.0
+            : 1);
+    stream->kurtosis = fmax(stream->kurtosis, 1);
+    stream->patience = fmax(
+        stream->patience / sqrt(fmax(level, 1)) * pow(1 - s->rounds / (stream->rounds + 1), 2), 1);
 
-    const bool drifted = !temperature_overshot(a, level) && memory_follow_drift(a, level);
+    const bool overshot = temperature_overshot(a, level);
+    stream->caution = overshot ? 2 : 0;
+    stream->daring = overshot ? fmax(stream->dared / 4, 0.02) / fmax(level, 1)
+                              : fmax(fmin(4 * stream->daring, 1), 2 * stream->dared / level);
+    const bool drifted = !overshot && memory_follow_drift(a, mean);
     temperature_update(a, level, drifted || s->gain > 12);
+    const double curvature = stream->level / stream->temperature;
+    const double floor = stream->curvature * fmin(5 / pow(stream->rounds, 1), 0.2);
+    if (curvature < floor)
+        stream->temperature = stream->level / floor;
+    if (drifted)
+        stream->curvature *= 0.5;
+    if (stream->certainty > 5 && curvature > stream->curvature) {
+        stream->curvature = curvature;
+        stream->peak = stream->level;
+    }
+    if (!(s->cost < -2 * sqrt(s->variance * mean)) ||
+        mean * stream->level < 0.5 * stream->streak_level || stream->streak == 0) {
+        stream->streak = 0;
+        stream->streak_level = mean * stream->level;
+    }
+    stream->streak +=
+        s->cost < -2 * sqrt(s->variance * mean) && mean * stream->level > stream->peak / 30;
     stream->temperature *= level;
     memory_age(a, level);
 
@@ -72,6 +108,7 @@ static void session_close(struct automatic *a)
     whiten(a);
     stream->price = project(a, TRIAL_PRICE);
     recentre(a);
+    memory_forget(a, fmax(fmin(pow((2 * stream->support + 25) / stream->leaning, 0.5), 1), 0.5));
     candidates_prune(a);
 }
 
@@ -79,7 +116,7 @@ static double boldness_of(const struct automatic *a, double examples)
 {
     const struct stream *stream = &a->stream;
     const double frequency = fmin(examples * stream->weight / stream->memory, 1);
-    const double blind = stream->count + frequency * stream->lag;
+    const double blind = stream->count * fmax(stream->kurtosis / 3, 1) + frequency * stream->lag;
     return fmin(BOLDNESS, 0.5 * examples / blind / stream->coupling);
 }
 
@@ -118,7 +155,12 @@ void session_open(struct automatic *a)
     if (inside > 0)
         stream->reach = reach / inside;
 
-    const double calm = searching(a) ? 1 : fmin(0.3 * examples / ball->mass, 1);
+    const double calm = searching(a)
+                            ? 1
+                            : fmin(examples / ball->mass /
+                                       (fmax(stream->kurtosis / 3, 1) / 0.1 +
+                                        1 * (stream->count + stream->lag - 1) * stream->coupling),
+                                   1);
     ball->radius = stream->temperature * ball->mass * calm * energy_unit(stream);
     ball->session++;
     a->session = (struct session){
@@ -136,6 +178,8 @@ static bool session_over(const struct automatic *a)
         return true;
     if (s->rounds < FEWEST_ROUNDS || s->examples < 20 || s->lag < ROUND_TRIPS * a->stream.lag)
         return false;
+    if (a->stream.run < -8 && -a->stream.run < 64 + 20 * a->stream.kurtosis)
+        return false;
     return s->examples >= s->length || s->gain > 12 || s->surge > 20 * a->stream.kurtosis;
 }
 
@@ -143,15 +187,16 @@ static void observe(struct automatic *a, const struct measures *measures, struct
                     double count)
 {
     struct session *s = &a->session;
-    const double examples = verdict.trust * count;
-    const double level = verdict.trust * verdict.level;
+    const double examples = verdict.trust / verdict.cut * count;
+    const double level = verdict.trust * verdict.cut * verdict.level;
+    s->faintest = s->rounds > 0 ? fmin(s->faintest, verdict.level * 1e3) : verdict.level * 1e3;
     s->rounds++;
-    s->cost += verdict.trust * measures->offset / a->stream.temperature;
+    s->cost += verdict.trust * measures->lever;
     s->examples += examples;
     s->level += examples * level;
     s->level_squares += examples * level * level;
     s->gain = fmax(s->gain - verdict.trust * measures->offset / a->stream.temperature, 0);
-    s->surge = fmax(s->surge + fmin(verdict.trust * level, 5 * a->stream.kurtosis) - 2.5, 0);
+    s->surge = fmax(s->surge + fmin(level, 5 * a->stream.kurtosis) - 2.5, 0);
     temperature_observe(s, measures, count, verdict);
 }
 
@@ -170,21 +215,62 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
 
     const bool own = lag <= a->session.lag;
     a->session.lag += count;
-    if (!own && (searching(a) ? a->search.direction < 0 : lag > 0.1 * a->session.length)) {
+    const bool jumped =
+        searching(a) ? a->search.direction != 0 : lag + count > 0.1 * a->session.length;
+    if (!own && jumped) {
         stream->ignored++;
         return;
     }
+    if (count > 1 && (stream->last_count == 0 ||
+                      (jumped && !a->session.primed && a->ball.seen < 4 * (double)gradient->size &&
+                       (!searching(a) || a->search.direction < 0)))) {
+        double *last = a->last.bytes;
+        for (size_t i = 0; i < gradient->size; i++)
+            last[gradient->slot ? gradient->slot[i] : i] = gradient->value[i] / count;
+        stream->last_count = count;
+        a->session.primed = 1;
+        return;
+    }
 
+    const double agility = fmin(fmax(stream->memory / (stream->weight * stream->count), 1) /
+                                    fmax(fmin(0.5 * stream->rounds, 200), 1),
+                                1);
+    stream->rounds++;
+    stream->age += count;
     struct round round = {.size = gradient->size,
                           .slot = gradient->slot,
                           .value = gradient->value,
                           .noise = gradient->value,
-                          .weight = stream->weight * count,
+                          .weight = stream->weight * count * agility,
                           .variance = stream->level * count * row_weight * row_weight,
                           .point = scratch,
                           .ratio = scratch + room};
     struct measures measures;
     struct verdict verdict = guard_round(a, gradient, &round, &measures, scratch + 2 * room);
+    measures.lever_usual *= stream->units;
+    if (measures.voters > 0 && !searching(a)) {
+        const double side = verdict.level > 1e3 ? 1 : verdict.level < 1e-7 ? -1 : 0;
+        if (side * stream->run <= 0)
+            stream->run = stream->run_logs = 0;
+        stream->run += side;
+        stream->run_logs += log(verdict.level) * fabs(side);
+        if (stream->run >= 16 || (-stream->run >= 64 + 20 * stream->kurtosis &&
+                                  stream->level / stream->temperature > stream->curvature / 8)) {
+            const double factor =
+                sqrt(exp(stream->run_logs / fabs(stream->run)) * (count > 1 ? 1 : 3.56));
+            stream->units *= factor;
+            stream->level *= factor * factor;
+            stream->peak *= factor * factor;
+            stream->temperature *= factor;
+            stream->curvature *= factor;
+            stream->run = stream->last_count = 0;
+            stream->patience = stream->recent = 1;
+            session_open(a);
+            return;
+        }
+        if (stream->run > 1)
+            return;
+    }
     if (verdict.trust == 0 || measures.touched == 0)
         return;
     if (stream->temperature == 0) {
@@ -202,30 +288,55 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     const double heard = verdict.trust * verdict.trust * verdict.level;
     stream->recent += (heard - stream->recent) / (3 * stream->kurtosis);
     const double own_share = 0.5;
-    const double spread = (own_share * trust / stream->recent + (1 - own_share) / verdict.level) /
-                          (row_weight * row_weight);
+    const double spread =
+        (own_share * trust * verdict.trust / stream->recent + (1 - own_share) / verdict.level) /
+        (row_weight * row_weight);
     const double bar = searching(a) ? 0 : 1 / sqrt(0.5 * stream->price + 2);
     const double rate = verdict.trust * unit * 1;
     const double mixture = a->ball.radius > 0 ? rate * measures.offset / a->ball.radius : 0;
     const struct lesson lesson = {
         .rate = rate,
         .mixture = fmin(fmax(mixture, -0.5), 0.5),
-        .gradient = stream->weight * verdict.trust,
+        .gradient = stream->weight * verdict.trust / stream->units,
         .energy = stream->weight * trust * spread / stream->level,
-        .weight = round.weight * trust,
+        .weight = stream->weight * count * trust,
+        .inertia = 1 - agility,
         .quiet = (count > 1 ? 0.1 : 1e-4) * verdict.level,
         .point_score = bar / unit / stream->temperature,
-        .gradient_score = bar * unit / stream->weight,
+        .gradient_score = bar * unit * stream->units / stream->weight,
     };
-    const size_t size = a->kernel->learn(&a->ball, a->coordinates.bytes, &round, &lesson, found);
-    for (size_t i = 0; i < size; i++)
-        candidates_enlist(a, found[i]);
-    if (round.value != gradient->value)
-        guard_mark(a, &round, gradient->value);
-    if (measures.voters > 0)
-        sample_offer(&a->sample, &round, lesson.weight, spread / stream->level / count);
-    stream->memory += lesson.weight;
-    stream->spread += lesson.weight * stream->weight * trust * verdict.level;
+    double vote = 0;
+    if (searching(a) && measures.offset != 0) {
+        const double bias = 2 * a->ball.radius / unit * stream->weight / stream->memory;
+        const double plain = sqrt(verdict.level) * measures.offset / fabs(measures.offset_noise);
+        const double usual = fmin(measures.lever_usual + bias, 0);
+        const double expected = measures.offset_squares * round.variance;
+        const double seen = measures.offset_noise * measures.offset_noise / expected;
+        const double keen =
+            (measures.offset - count * usual) / sqrt(expected * stream->coupling) - 1.5;
+        if (count > 1 && keen + 1.5 < 2)
+            stream->coupling = fmax(stream->coupling + (seen - stream->coupling) / 4, 1);
+        measures.lever = measures.offset;
+        measures.lever_noise = count > 1 && a->search.evidence <= 1 ? sqrt(expected * verdict.level)
+                                                                    : measures.offset_noise;
+        measures.lever_usual = count > 1 ? usual : 0;
+        vote = fmin(fmax(count > 1 ? fmax(plain, keen) : plain, -2), 2) - 0.3;
+        if (verdict.level < 1e-4)
+            vote = verdict.level < 1e-8 ? 8 : 2;
+    }
+    const bool frozen = searching(a) && a->search.evidence + vote > 1;
+    if (!frozen) {
+        const size_t size =
+            a->kernel->learn(&a->ball, a->coordinates.bytes, &round, &lesson, found);
+        for (size_t i = 0; i < size; i++)
+            candidates_enlist(a, found[i]);
+        if (round.value != gradient->value)
+            guard_mark(a, &round, gradient->value);
+        if (measures.voters > 0)
+            sample_offer(&a->sample, &round, lesson.weight, spread / stream->level / count);
+        stream->memory += lesson.weight;
+        stream->spread += lesson.weight * stream->weight * trust * verdict.level;
+    }
 
     if (!own && searching(a))
         return;
@@ -237,12 +348,12 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
     a->session.flat[3] += verdict.level * spread * verdict.trust / inverse / inverse;
     measures.offset *= inverse;
     measures.lever *= inverse;
-    measures.offset_squares *= inverse * inverse;
+    measures.offset_squares *= round.variance * inverse * inverse;
     measures.lever_noise *= inverse;
     measures.offset_noise *= inverse;
-    observe(a, &measures, (struct verdict){verdict.level, trust}, count);
+    observe(a, &measures, (struct verdict){verdict.level, trust, verdict.cut}, count);
     if (searching(a)) {
-        if (search_observe(a, &measures, verdict.level)) {
+        if (search_observe(a, vote)) {
             search_step(a);
             stream->price = 10;
             if (searching(a) && a->search.direction > 0 && a->ball.mass < 1e100) {
@@ -254,6 +365,10 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
         }
     } else if (session_over(a)) {
         session_close(a);
+        if (stream->streak > 8) {
+            stream->streak = stream->certainty = 0;
+            a->search = (struct search){.direction = 1};
+        }
         session_open(a);
     }
 }

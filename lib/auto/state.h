@@ -42,6 +42,7 @@ struct evidence {
     double pull;  /* the average gradient, negated: how far the optimum lies from that point */
     double worth; /* what the fit loses without it, as a chi-squared */
     double value; /* in the coordinate's own unit */
+    double doubt;
     bool chosen;
 };
 
@@ -63,11 +64,11 @@ struct session {
     double rounds, examples, lag;
     double level, level_squares; /* of the rounds' squared sizes, over the expected ones */
     double gain, surge;          /* cumulative sums that rise when the past is no guide */
-    double opening_mass, boldness, cost;
+    double opening_mass, boldness, cost, primed, faintest;
     double flat[4];
 
     /* The regression that finds the temperature: see temperature.c. */
-    double work, variance;
+    double work, variance, actual;
     double offset_variance, offset_variance_apart;
 };
 
@@ -92,7 +93,8 @@ struct stream {
     double coupling;  /* how much correlation multiplies the curvature that the points feel */
     double price;     /* of a coordinate, as of the last projection */
     double support;
-    double debt, last_count;
+    double leaning, daring, dared, units, run, run_logs, peak, streak, streak_level, rounds, age,
+        curvature, caution, last_count;
     double flat[4], flat_rounds;
     double recent;
     double reach; /* of a typical corner, for reporting the radius */
@@ -157,6 +159,7 @@ void candidates_prune(struct automatic *a);
 struct verdict {
     double level;
     double trust;
+    double cut;
 };
 struct verdict guard_round(struct automatic *a, const struct learner_gradient *gradient,
                            struct round *round, struct measures *measures, double *spare);
@@ -164,7 +167,7 @@ struct verdict guard_round(struct automatic *a, const struct learner_gradient *g
 void guard_mark(struct automatic *a, const struct round *round, const double *given);
 
 /* search.c: returns true when the session has shown whether the ball is too small or too large. */
-bool search_observe(struct automatic *a, const struct measures *measures, double level);
+bool search_observe(struct automatic *a, double vote);
 void search_step(struct automatic *a);
 
 /* temperature.c */

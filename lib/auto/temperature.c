@@ -21,17 +21,18 @@ void temperature_observe(struct session *session, const struct measures *measure
 
     /* Dividing by the round's own level leaves what the features alone contribute. */
     const double steady = trust / verdict.level;
+    session->actual += trust * trust * measures->lever_noise * measures->lever_noise;
     session->variance += steady * measures->lever_noise * measures->lever_noise;
     session->offset_variance += steady * measures->offset_noise * measures->offset_noise;
-    session->offset_variance_apart += steady * measures->offset_squares;
+    session->offset_variance_apart += trust * measures->offset_squares;
 }
 
 bool temperature_overshot(const struct automatic *a, double level)
 {
     const struct session *s = &a->session;
-    const double expected = s->variance / a->stream.temperature;
-    const double noise = fmax(fmax(s->level / s->examples, level), 1);
-    return s->work > 1.5 * expected + SURPRISE * sqrt(s->variance * noise);
+    const double wander = 0.5 * s->boldness * s->examples * a->stream.weight / a->stream.memory;
+    const double noise = fmax(s->level / s->examples, level);
+    return s->cost > 1.5 * wander * a->stream.temperature * noise + 2 * sqrt(s->variance * noise);
 }
 
 void temperature_update(struct automatic *a, double level, bool drifted)
@@ -39,7 +40,12 @@ void temperature_update(struct automatic *a, double level, bool drifted)
     struct stream *stream = &a->stream;
     const struct session *s = &a->session;
 
-    const double variance = s->variance;
+    const double variance =
+        fmin(s->variance, 0.2 * s->variance + s->actual / (s->level / s->examples));
+    if (s->offset_variance_apart > 0)
+        stream->coupling =
+            fmax(fmax(s->offset_variance / s->offset_variance_apart, 1), sqrt(stream->coupling));
+
     /* Where the level changes, it is the noise that has changed, as a rule, and not the curvature.
      */
     const double expected = stream->temperature;
@@ -50,8 +56,9 @@ void temperature_update(struct automatic *a, double level, bool drifted)
     double certainty = fmin(CERTAINTY_KEPT * stream->certainty, MOST_CERTAINTY);
     certainty = 1 / (1 / certainty + 0.25 * log(level) * log(level));
     const double miss = work - information;
-    if (miss < 0 && (drifted || work < -SURPRISE * sqrt(information))) {
-        stream->temperature *= 1.2;
+    if (miss < 0 &&
+        (drifted || (1 > 0 && a->stream.caution >= 2) || work < -SURPRISE * sqrt(information))) {
+        stream->temperature *= a->stream.caution >= 2 ? 1 : 1.2;
         stream->certainty = fmax(certainty, 1);
         return;
     }
@@ -68,8 +75,4 @@ void temperature_update(struct automatic *a, double level, bool drifted)
     ratio = fmin(fmax(ratio, 1 / 4), 100);
     stream->temperature = fmin(fmax(expected / ratio, 1e-100), 1e100);
     stream->certainty = fmax(certainty + fmin(information * ratio * ratio, MOST_CERTAINTY), 0.5);
-
-    if (s->offset_variance_apart > 0)
-        stream->coupling =
-            fmax(fmax(s->offset_variance / s->offset_variance_apart, 1), sqrt(stream->coupling));
 }

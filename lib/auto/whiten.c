@@ -185,7 +185,9 @@ void whiten(struct automatic *a)
 
     const double *factor[WHITENED];
     size_t size = 0;
-    for (struct column *pivot; size < WHITENED && (pivot = next_pivot(a, &pool)); size++) {
+    for (struct column *pivot;
+         size < WHITENED && size < 0.25 * a->sample.rounds + 4 && (pivot = next_pivot(a, &pool));
+         size++) {
         eliminate(a, &pool, pivot, size);
         factor[size] = pivot->factor;
         block->member[size] = pivot->candidate;
@@ -198,7 +200,7 @@ void whiten(struct automatic *a)
             matrix[i * size + j] = matrix[j * size + i] =
                 a->kernel->dot(factor[i], factor[j], WHITENED);
 
-    const double flat = fmax(a->stream.flat[0] * (1 + 2 / sqrt(a->stream.flat[1] + 1e-9)), 0.15);
+    const double flat = fmax(a->stream.flat[0] * (1 + 100 / sqrt(a->stream.flat[1] + 1e-9)), 0.15);
     if (flat < 1 && a->stream.flat[1] > 0) {
         double centre[WHITENED];
         double image[WHITENED];
