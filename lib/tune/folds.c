@@ -101,8 +101,7 @@ static void set_referee_aside(struct folds *folds, struct run *run, struct fold 
         (given && rows >= 2 * side->rows->columns))
         return;
     const double share = hold_out(run, *side, 0, HELD_OUT_ONE_IN, &folds->referee, side);
-    const double validated = (1 - share) / (given || folds->count > 1 ? 1 : HELD_OUT_ONE_IN);
-    folds->referee_share = share / (share + validated);
+    folds->referee_share = given ? share : 1;
 }
 
 size_t folds_wanted(const struct tune_settings *settings, size_t rows)

@@ -21,9 +21,11 @@ struct fold {
 struct folds {
     size_t count;
     struct fold *fold;
-    struct fold whole;    /* all the training rows, for the final fit */
-    struct side referee;  /* rows that no fold has; see referee.h */
-    double referee_share; /* of all that is held out; 0 if there are none */
+    struct fold whole;   /* all the training rows, for the final fit */
+    struct side referee; /* rows that no fold has; see referee.h */
+    /* Their part in the loss that is reported: that of the caller's validation rows is on all of
+     * those, and otherwise it is on the referee's alone. 0 if there is no referee. */
+    double referee_share;
     double baseline_loss;
 };
 

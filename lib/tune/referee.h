@@ -11,7 +11,7 @@ struct referee {
     double *penalty; /* the solver's own lasso or ridge */
     double *chosen;
     double own_loss;      /* of the chosen penalties, on the referee's rows */
-    double held_out_loss; /* on those and the validation rows together */
+    double held_out_loss; /* to report: see folds.referee_share */
     int rejections;       /* since the last choice */
 };
 

@@ -1,6 +1,6 @@
 /* A ridge penalty for each feature. The best common penalty is the start, and SRBA goes on from it
- * in stages. An exact fit judges each stage: one that gains raises SRBA's rate, and one that does
- * not is undone and lowers it. */
+ * in stages. An exact fit judges each stage: one that gains restores some of SRBA's rate, and one
+ * that does not is undone and lowers it. */
 #include "referee.h"
 #include "srba.h"
 
@@ -16,7 +16,7 @@ static const double FIRST_PENALTY = 20;
 /* Penalties beyond these are as good as none and as a ban. */
 static const double LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e7;
 
-static const double RATE_GROWTH = 1.2, RATE_CUT = 0.4, LARGEST_RATE = 0.5;
+static const double RATE_GROWTH = 1.2, RATE_CUT = 0.4;
 static const double NEGLIGIBLE_GAIN = 1e-4;
 static const double COMMON_PROGRESS = 0.2;
 
@@ -75,6 +75,7 @@ static double tune_each(struct ridge *ridge, double loss)
     struct solver *solver = &ridge->solver;
     struct srba *srba = &ridge->srba;
     const size_t bytes = ridge->columns * sizeof *ridge->best;
+    const double first_rate = srba->rate;
     struct referee referee;
     if (referee_new(&referee, solver, solver->ridge))
         return loss;
@@ -90,7 +91,7 @@ static double tune_each(struct ridge *ridge, double loss)
         const double trial = run_stage(ridge);
         idle = trial < (1 - NEGLIGIBLE_GAIN) * loss ? 0 : idle + 1;
         gained = trial < loss;
-        srba->rate = fmin(srba->rate * (gained ? RATE_GROWTH : RATE_CUT), LARGEST_RATE);
+        srba->rate = fmin(srba->rate * (gained ? RATE_GROWTH : RATE_CUT), first_rate);
         if (gained) {
             loss = trial;
             memcpy(ridge->best, solver->ridge, bytes);

@@ -63,8 +63,7 @@ void rows_column_moments(const struct rows *rows, size_t column, const double *w
     const struct compressed *lines = &rows->by_column;
     const size_t size = rows_column_size(rows, column);
     const int dense = column < rows->dense_columns;
-    const double *value =
-        dense ? rows_dense_column(rows, column) : lines->value + lines->start[column];
+    const double *value = rows_column_values(rows, column);
     const uint32_t *at = lines->at + lines->start[column];
     double first = 0, second = 0;
     for (size_t k = 0; k < size; k++) {

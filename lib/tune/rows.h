@@ -26,6 +26,12 @@ static inline const double *rows_dense_column(const struct rows *rows, size_t co
     return rows->block + column * rows->count;
 }
 
+static inline const double *rows_column_values(const struct rows *rows, size_t column)
+{
+    return column < rows->dense_columns ? rows_dense_column(rows, column)
+                                        : rows->by_column.value + rows->by_column.start[column];
+}
+
 /* The values stored, in one column and in all. */
 size_t rows_column_size(const struct rows *rows, size_t column);
 size_t rows_size(const struct rows *rows);

@@ -66,6 +66,20 @@ static struct probe refine(const struct search *search, struct probe below, stru
     return best;
 }
 
+/* Tries one step above the guess. That serves as the first step if the loss is still falling there.
+ */
+static bool jump_to_guess(const struct search *search, const struct probe *empty,
+                          struct probe *probe)
+{
+    if (!(search->guess > 0) || log(search->guess) + 2 * STEP >= empty->log_penalty)
+        return false;
+    *probe = try_penalty(search, log(search->guess) + STEP, 0);
+    if (probe->slope > 0 && probe->loss < empty->loss)
+        return true;
+    search->recall(search->state);
+    return false;
+}
+
 struct probe search_penalty(const struct search *search, double largest)
 {
     struct probe walk[MOST_STEPS + 1] = {try_penalty(search, log(largest), 0)};
@@ -74,10 +88,9 @@ struct probe search_penalty(const struct search *search, double largest)
     while (last < MOST_STEPS && !walk[last].is_last && run_may_go_on(search->run)) {
         last++;
         const double done = WALK_SHARE * last / (last + USUAL_STEPS / 2);
-        double next = walk[last - 1].log_penalty - STEP;
-        if (last == 1 && search->guess > 0)
-            next = fmin(next, log(search->guess) + STEP);
-        const struct probe probe = walk[last] = try_penalty(search, next, done);
+        if (last > 1 || !jump_to_guess(search, &walk[0], &walk[1]))
+            walk[last] = try_penalty(search, walk[last - 1].log_penalty - STEP, done);
+        const struct probe probe = walk[last];
         if (probe.loss < walk[best].loss) {
             best = last;
             search->remember(search->state);

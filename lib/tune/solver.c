@@ -1,5 +1,6 @@
 #include "solver.h"
 
+#include <cblas.h>
 #include <stdlib.h>
 
 #include "result.h"
@@ -49,6 +50,10 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
     solver->gradient = run_doubles(run, rows->columns + 1);
     solver->set_gradient = run_doubles(run, rows->columns);
     solver->set_w = run_doubles(run, rows->columns);
+    solver->mass = run_doubles(run, rows->columns);
+    for (size_t j = 0; j < rows->columns && solver->mass; j++)
+        solver->mass[j] =
+            cblas_dasum((int)rows_column_size(rows, j), rows_column_values(rows, j), 1);
     return hessian_new(&solver->hessian, run, rows);
 }
 
@@ -72,20 +77,29 @@ static double find_slopes(struct solver *solver, const struct side *side, double
     return sum;
 }
 
-static void find_gradient(struct solver *solver, const struct fold *fold)
+/* With `screen`, a column at zero whose gradient cannot reach its penalty is not read, and gets 0.
+ * In wide sparse data that is most of them. */
+static void find_gradient(struct solver *solver, const struct fold *fold, bool screen)
 {
     const struct rows *rows = fold->train.rows;
     solver->gradient[rows->columns] = find_slopes(solver, &fold->train, solver->hessian.curvature);
-    for (size_t j = 0; j < rows->columns; j++)
-        solver->gradient[j] =
-            solver->ridge[j] * fold->w[j] + rows_column_dot(rows, j, solver->slope);
-    run_spend(solver->run, (double)(rows_size(rows) + 8 * (rows->count + rows->columns)));
+    const double steepest = fabs(solver->slope[cblas_idamax((int)rows->count, solver->slope, 1)]);
+    size_t work = 8 * rows->count + 4 * rows->columns;
+    for (size_t j = 0; j < rows->columns; j++) {
+        solver->gradient[j] = solver->ridge[j] * fold->w[j];
+        if (screen && fold->w[j] == 0 &&
+            (fold->barred[j] || steepest * solver->mass[j] < solver->lasso[j]))
+            continue;
+        solver->gradient[j] += rows_column_dot(rows, j, solver->slope);
+        work += rows_column_size(rows, j);
+    }
+    run_spend(solver->run, (double)work);
 }
 
 void solver_differentiate(struct solver *solver, const struct fold *fold)
 {
     predict(solver, fold->train.rows, fold->w);
-    find_gradient(solver, fold);
+    find_gradient(solver, fold, false);
 }
 
 /* How far a column at zero is from its optimality condition; infinite for one that is in play. */
@@ -224,7 +238,7 @@ void solver_fit(struct solver *solver, struct fold *fold)
     double loss = side_loss(&fold->train, solver->run, solver->margin);
     const double smallest = SMALLEST_OBJECTIVE * loss;
     for (int step = 0; step < MOST_NEWTON_STEPS && run_may_go_on(solver->run); step++) {
-        find_gradient(solver, fold);
+        find_gradient(solver, fold, true);
         choose_working_set(solver, fold);
         const double gain = set_up_model(solver, fold);
         const double enough =

@@ -8,7 +8,9 @@ enum {
     POWER_STEPS = 4,  /* each calibration goes on from the last */
 };
 
-static const double FIRST_RATE = 0.3;
+/* How far a typical h moves in a step, which z and v can follow; and at most in a period, within
+ * which the steps' sizes are not adjusted. */
+static const double STEP_RATE = 0.04, PERIOD_RATE = 3;
 
 /* How much of a hypergradient's mean square is renewed in a period. */
 static const double RENEWAL = 0.1;
@@ -55,11 +57,11 @@ int srba_new(struct srba *srba, struct solver *solver, enum srba_method method, 
     const size_t columns = solver->data.train.columns;
     *srba = (struct srba){.solver = solver,
                           .method = method,
-                          .rate = FIRST_RATE,
                           .caution = 1,
                           .least_ridge = least_ridge,
                           .most_ridge = most_ridge};
     choose_batches(srba);
+    srba->rate = fmin(STEP_RATE * (double)srba->steps, PERIOD_RATE);
     srba->fold = run_allocate(run, solver->folds.count, sizeof *srba->fold);
     for (size_t k = 0; k < solver->folds.count && !run->code; k++) {
         srba->fold[k] = (struct srba_fold){new_point(run, columns), new_point(run, columns),
