@@ -93,12 +93,14 @@ static double figure(const struct report *report, const char *name)
     return json_number_value(json_object_get(report->json, name));
 }
 
-static void print_summary(const struct report *report)
+static void print_summary(const struct report *report, bool has_penalties)
 {
     const double folds = figure(report, "folds");
     printf("%.0f rows, validated on ", figure(report, "rows"));
     if (folds == 0)
         printf("%zu others\n", report->input->validation.examples.x.rows);
+    else if (has_penalties)
+        printf("a fifth of them that tuning left aside\n");
     else if (folds == 1)
         printf("a fifth of them\n");
     else
@@ -141,7 +143,7 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
 {
     const json_t *weights = json_object_get(report->json, "weights");
     progress_clear();
-    print_summary(report);
+    print_summary(report, has_penalties);
     if (json_object_get(report->json, "groups")) {
         const int code = print_groups(report, error);
         if (code || !weights)

@@ -28,6 +28,8 @@ int hessian_new(struct hessian *hessian, struct run *run, const struct rows *row
     hessian->ridge = run_doubles(run, rows->columns);
     hessian->scratch = run_doubles(run, CONJUGATE_VECTORS * rows->columns);
     hessian->gram = run_doubles(run, widest * widest);
+    hessian->row_place = run_allocate(run, widest + 1, sizeof *hessian->row_place);
+    hessian->row_value = run_doubles(run, widest + 1);
     hessian->tile = run_doubles(run, widest * TILE_ROWS);
     return run->code;
 }
@@ -71,9 +73,10 @@ static double gram_work(const struct hessian *hessian)
 }
 
 /* Adds a row's products that have a sparse factor. Each lands on one side of the diagonal. */
-static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense, uint32_t *place,
-                           double *value)
+static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense)
 {
+    uint32_t *place = hessian->row_place;
+    double *value = hessian->row_value;
     const struct compressed *lines = &hessian->rows->by_row;
     size_t count = 0;
     for (size_t k = lines->start[row]; k < lines->start[row + 1]; k++) {
@@ -95,8 +98,7 @@ static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense, ui
 
 static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t dense)
 {
-    double root[TILE_ROWS], value[LARGEST_GRAM + 1];
-    uint32_t place[LARGEST_GRAM + 1];
+    double root[TILE_ROWS];
     for (size_t i = 0; i < count; i++)
         root[i] = sqrt(hessian->curvature[first + i]);
     for (size_t k = 0; k < dense; k++) {
@@ -108,7 +110,7 @@ static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t
                 TILE_ROWS, 1, hessian->gram, (int)hessian->size);
     for (size_t i = 0; i < count && dense < hessian->size; i++)
         if (root[i] > 0)
-            add_sparse_row(hessian, first + i, dense, place, value);
+            add_sparse_row(hessian, first + i, dense);
 }
 
 static void make_gram(struct hessian *hessian)

@@ -26,7 +26,8 @@ struct hessian {
 
     double *gram; /* without the ridge */
     bool has_gram;
-    double *tile;
+    double *tile, *row_value;
+    uint32_t *row_place;
     uint32_t *place; /* by column: 1 + its place, while the Gram matrix is made */
 
     double sweeps_expected, products_expected, products;

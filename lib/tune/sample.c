@@ -58,9 +58,9 @@ static double list_error(struct tasks *tasks, const double *mean, const struct s
 double tasks_error(struct tasks *tasks, const struct problem *problem, const struct sample *sample,
                    const double *w, double label_factor, double *gradient)
 {
-    if (sample->table)
-        return table_error(tasks, sample, w, label_factor, gradient);
-    return list_error(tasks, problem->mean, sample, w, label_factor, gradient);
+    if (sample->row)
+        return list_error(tasks, problem->mean, sample, w, label_factor, gradient);
+    return table_error(tasks, sample, w, label_factor, gradient);
 }
 
 /* Puts a row, centred and weighted, in a line of a table with `stride` lines. */
