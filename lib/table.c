@@ -148,7 +148,7 @@ static void guess_indices(const struct table *table, const uint64_t *index, size
     size_t others = 0;
     uint64_t bits = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (index[i] < covered) {
+        if (index[i] < covered && direct[index[i]]) {
             slot[i] = direct[index[i]] - 1;
         } else if (index[i] < identical) {
             slot[i] = (uint32_t)index[i];
@@ -255,15 +255,23 @@ static struct entry bucket_entry(const struct table *table, uint32_t slot)
     return (struct entry){index_tag(table, index), (slot + 1) | (index > UINT32_MAX ? HASHED : 0)};
 }
 
+/* Places that the plain array gains with one new index, at most. Its pages are then first touched
+ * over many calls, and not all in one. */
+enum {
+    COVER_STEP = 64
+};
+
 /* Indices that it comes to cover stay in the buckets, and are copied when next added. So growing
  * it visits nothing. */
 static bool cover(struct table *table, uint64_t index)
 {
     const uint64_t largest = index > table->largest ? index : table->largest;
     if (largest >= table->covered && largest / TABLE_SPARSEST <= table->count) {
-        if (!block_reserve(&table->direct, largest + 1, sizeof(uint32_t)))
+        const size_t covered =
+            largest < table->covered + COVER_STEP ? largest + 1 : table->covered + COVER_STEP;
+        if (!block_reserve(&table->direct, covered, sizeof(uint32_t)))
             return false;
-        table->covered = largest + 1;
+        table->covered = covered;
     }
     table->largest = largest;
     return true;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import tempfile
 import time
@@ -133,18 +134,17 @@ class Daemon:
         return self.send(pack(op="estimate", model="m"))
 
 
-def spare_endpoints(count):
-    probes = [zmq.Context.instance().socket(zmq.PAIR) for _ in range(count)]
-    ports = [probe.bind_to_random_port("tcp://127.0.0.1", 20_000, 30_000) for probe in probes]
-    for probe in probes:
-        probe.close()
-    return [f"tcp://127.0.0.1:{port}" for port in ports]
+def spare_endpoints():
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(
+        ("127.0.0.1", 0)
+    ) as two:
+        return [f"tcp://127.0.0.1:{probe.getsockname()[1]}" for probe in (one, two)]
 
 
 @contextmanager
 def started(journal, *flags, **options):
     """A daemon with a logistic model `m`, and a subscriber to it."""
-    listen, publish = spare_endpoints(2)
+    listen, publish = spare_endpoints()
     with tempfile.TemporaryDirectory() as folder:
         flags += ("--state-dir", f"{folder}/state") * journal
         with running(
