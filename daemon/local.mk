@@ -12,7 +12,8 @@ daemon_libdaemon_la_SOURCES = \
 	daemon/store/backup.h daemon/store/compactor.c daemon/store/compactor.h \
 	daemon/store/directory.c daemon/store/directory.h daemon/store/ledger.c \
 	daemon/store/ledger.h daemon/store/mark.c daemon/store/mark.h daemon/store/recovery.c \
-	daemon/store/recovery.h daemon/store/snapshot.c daemon/store/snapshot.h \
+	daemon/store/recovery.h daemon/store/scribe.c daemon/store/scribe.h \
+	daemon/store/snapshot.c daemon/store/snapshot.h \
 	daemon/store/store.c daemon/store/store.h
 daemon_libdaemon_la_LIBADD = lib/wire/libwire.la $(UV_LIBS) $(ZMQ_LIBS) $(SQLITE_LIBS) \
 	$(INIH_LIBS) $(XXHASH_LIBS) $(SYSTEMD_LIBS)

@@ -6,9 +6,12 @@
 #include "log.h"
 #include "units.h"
 
-/* A batch ends at any of these, so that timers, subscribers and its own replies never wait long. */
-#define BATCH_TIME (2 * MILLISECOND)
-#define BATCH_BYTES (2 * MIB)
+/* A turn ends at either of these, so that timers and subscribers never wait long. */
+#define TURN_TIME (8 * MILLISECOND)
+#define TURN_BYTES (8 * MIB)
+/* A group of either size is worth a commit of its own. */
+#define GROUP_REQUESTS 256
+#define GROUP_BYTES (256 * KIB)
 
 #define ENVELOPE_BYTES 1024
 #define LINGER_MS 1000
@@ -129,47 +132,82 @@ static void finish(struct server *server, struct exchange *exchange)
     zmq_msg_close(&exchange->request);
 }
 
-/* Commits and sends the batch from `first` on. If the commit fails, the store takes the service
- * back to before it, and the requests are handled again, each committed by itself. */
-static void settle(struct server *server, size_t first)
+static void finish_up_to(struct server *server, size_t end)
 {
-    saew_error error;
-    if (server->store && !store_commit(server->store)) {
-        server->failed = store_roll_back(server->store, &error) != SAEW_OK;
-        for (size_t i = first; i < server->batch_size && !server->failed; i++) {
-            drop_reply(&server->batch[i]);
-            answer(server, &server->batch[i]);
-        }
+    for (; server->finished < end; server->finished++)
+        finish(server, &server->turn[server->finished]);
+}
+
+/* After a failed commit the store takes the service back to the last good one. The unfinished
+ * requests are then handled again, and the store commits each by itself. */
+static void start_over(struct server *server)
+{
+    server->failed = store_roll_back(server->store, &server->failure) != SAEW_OK;
+    for (size_t i = server->finished; i < server->handled && !server->failed; i++) {
+        drop_reply(&server->turn[i]);
+        answer(server, &server->turn[i]);
     }
-    for (size_t i = first; i < server->batch_size; i++)
-        finish(server, &server->batch[i]);
-    server->on_settled(server->context, server->failed ? &error : NULL);
+    finish_up_to(server, server->handled);
+}
+
+/* Sends the replies of the group that was being committed, and commits the one gathered since. */
+static void advance(struct server *server, bool in_background)
+{
+    struct store *store = server->store;
+    bool good = !store || store_await(store);
+    if (good)
+        finish_up_to(server, server->committing);
+    if (good && store)
+        good = in_background ? store_begin_commit(store) : store_commit(store);
+    server->committing = server->handled;
+    if (!good)
+        start_over(server);
+    else if (!store || !in_background)
+        finish_up_to(server, server->handled);
+}
+
+static void settle(struct server *server)
+{
+    advance(server, false);
+    server->on_settled(server->context, server->failed ? &server->failure : NULL);
+}
+
+/* Handles the next request. Returns its bytes with its reply's, or 0 if there is none. */
+static size_t take_request(struct server *server)
+{
+    struct exchange *exchange = &server->turn[server->handled];
+    if (!receive(server->watch.socket, exchange))
+        return 0;
+    if (server->store && !store_admit(server->store, zmq_msg_size(&exchange->request)))
+        settle(server);
+    const size_t bytes = server->failed ? 0 : answer(server, exchange);
+    server->handled++;
+    return bytes;
 }
 
 static void on_requests(void *context)
 {
     struct server *server = context;
-    const uint64_t deadline = uv_hrtime() + BATCH_TIME;
-    size_t settled = 0;
+    const uint64_t deadline = uv_hrtime() + TURN_TIME;
     size_t bytes = 0;
+    size_t committed_bytes = 0;
     server->service->now = (uint64_t)time(NULL);
-    server->batch_size = 0;
-    while (!server->failed && server->batch_size < BATCH_REQUESTS && bytes < BATCH_BYTES) {
-        struct exchange *exchange = &server->batch[server->batch_size];
-        if (!receive(server->watch.socket, exchange))
+    server->finished = server->committing = server->handled = 0;
+    for (size_t more = 0; !server->failed && (more = take_request(server));) {
+        bytes += more;
+        /* A dropped model must get its last message before a later failure can discard it. */
+        if (server->handled == TURN_REQUESTS || bytes >= TURN_BYTES || uv_hrtime() > deadline ||
+            server->service->dropped)
             break;
-        if (server->store && !store_admit(server->store, zmq_msg_size(&exchange->request))) {
-            settle(server, settled);
-            settled = server->batch_size;
+        const bool enough = server->handled - server->committing >= GROUP_REQUESTS ||
+                            bytes - committed_bytes >= GROUP_BYTES;
+        if (enough && !(server->store && store_would_wait(server->store))) {
+            advance(server, true);
+            committed_bytes = bytes;
         }
-        if (!server->failed)
-            bytes += answer(server, exchange);
-        server->batch_size++;
-        if (uv_hrtime() > deadline)
-            break;
     }
-    if (server->batch_size > settled)
-        settle(server, settled);
+    if (server->handled > 0)
+        settle(server);
 }
 
 int server_submit(struct server *server, struct wire_writer *request, saew_error *error)

@@ -1,5 +1,7 @@
-/* The ROUTER socket. Requests are taken in batches, one from each client in turn. A batch's changes
- * are committed together, and only then do its replies leave. */
+/* The ROUTER socket. A turn of the loop takes requests from the clients in rotation. Their changes
+ * are committed in groups, each while the next is being learned, and only then do replies leave.
+ * A turn ends with all committed, so nothing else on the loop sees a change that may yet be lost.
+ */
 #ifndef SAEWD_SERVER_H
 #define SAEWD_SERVER_H
 
@@ -8,7 +10,7 @@
 #include "store/store.h"
 #include "unread.h"
 
-#define BATCH_REQUESTS 256
+#define TURN_REQUESTS 1024
 /* The frames before a request, with the client's identity that ZeroMQ adds. */
 #define ENVELOPE_FRAMES 16
 
@@ -27,7 +29,8 @@ struct server {
     struct store *store; /* NULL if nothing is kept */
     const struct access *access;
 
-    /* Called after each commit. If `failure` is not NULL the state is lost, and serving must end.
+    /* Called when all is committed. If `failure` is not NULL the state is lost, and serving must
+     * end.
      */
     void (*on_settled)(void *context, const saew_error *failure);
     void *context;
@@ -37,16 +40,20 @@ struct server {
     struct unread unread;
     struct wire_writer writer;
     bool failed;
+    saew_error failure;
     uint64_t logged_at;
-    size_t batch_size;
-    struct exchange batch[BATCH_REQUESTS];
+
+    /* This turn's exchanges: up to `finished` they are done with, up to `committing` their commit
+     * has begun, and up to `handled` they have been applied. */
+    size_t finished, committing, handled;
+    struct exchange turn[TURN_REQUESTS];
 };
 
 /* The first five members must be set. */
 int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *error);
 void server_stop(struct server *server);
 
-/* Applies and commits a request of the daemon's own. Not for use within a batch. */
+/* Applies and commits a request of the daemon's own. Not for use within a turn. */
 int server_submit(struct server *server, struct wire_writer *request, saew_error *error);
 
 #endif

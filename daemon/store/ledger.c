@@ -37,10 +37,12 @@ static const char create_sql[] =
                                           " checksum INTEGER NOT NULL, bytes BLOB NOT NULL);";
 
 /* The log is never copied into its database: both are deleted once a snapshot has taken their
- * place. So every byte is written once, and no commit waits for a checkpoint. */
+ * place. So every byte is written once, and no commit waits for a checkpoint. Pages are
+ * not read again, so a small cache leaves the processor's own to the models. */
 static const char log_sql[] = "PRAGMA locking_mode = EXCLUSIVE;"
                               "PRAGMA journal_mode = WAL;"
-                              "PRAGMA wal_autocheckpoint = 0;";
+                              "PRAGMA wal_autocheckpoint = 0;"
+                              "PRAGMA cache_size = 16;";
 
 /* The write-ahead log's file, if one is open. */
 static sqlite3_file *log_of(sqlite3 *database)

@@ -63,12 +63,12 @@ static int ensure_journal(struct store *store, saew_error *error)
     return code;
 }
 
-static void clear_group(struct store *store)
+static void clear(msgpack_sbuffer *group)
 {
-    store->group.size = 0;
-    if (store->group.alloc > KEPT_BYTES) {
-        msgpack_sbuffer_destroy(&store->group);
-        msgpack_sbuffer_init(&store->group);
+    group->size = 0;
+    if (group->alloc > KEPT_BYTES) {
+        msgpack_sbuffer_destroy(group);
+        msgpack_sbuffer_init(group);
     }
 }
 
@@ -77,26 +77,22 @@ uint64_t store_reserve(const struct store *store)
     return store->snapshot_bytes + store->snapshot_bytes / GROWTH_PART + LEAST_RESERVE;
 }
 
-static int check_room(struct store *store, saew_error *error)
+static int prepare_commit(struct store *store, saew_error *error)
 {
     store_measure_room(store);
-    if (store->room >= store_reserve(store) + store->group.size)
-        return SAEW_OK;
-    return error_set(error, SAEW_STORAGE, "the disk is full, but for room for a snapshot");
+    if (store->room < store_reserve(store) + store->group.size)
+        return error_set(error, SAEW_STORAGE, "the disk is full, but for room for a snapshot");
+    store->room -= store->group.size;
+    return ensure_journal(store, error);
 }
 
-static int write_group(struct store *store, saew_error *error)
+/* A failure also voids the group that has gathered since. */
+static int conclude_commit(struct store *store, int code, saew_error *error)
 {
-    int code = check_room(store, error);
-    if (!code)
-        code = ensure_journal(store, error);
-    if (!code)
-        code = ledger_append(&store->journal, &store->chain, store->group.data, store->group.size,
-                             error);
-    store->room -= code ? 0 : store->group.size;
-    clear_group(store);
-    if (code)
+    if (code) {
+        clear(&store->group);
         return note_failure(store, error);
+    }
     mark_write(store->mark, store->chain.number, store->service->config->fsync);
     struct storage_status *status = status_of(store);
     if (status->error.code)
@@ -105,6 +101,16 @@ static int write_group(struct store *store, saew_error *error)
     status->commits++;
     status->journal_bytes = store->earlier_bytes + ledger_log_bytes(&store->journal);
     return SAEW_OK;
+}
+
+static int write_group(struct store *store, saew_error *error)
+{
+    int code = prepare_commit(store, error);
+    if (!code)
+        code = ledger_append(&store->journal, &store->chain, store->group.data, store->group.size,
+                             error);
+    clear(&store->group);
+    return conclude_commit(store, code, error);
 }
 
 static int record(void *context, const void *request, size_t size, saew_error *error)
@@ -128,9 +134,10 @@ bool store_admit(struct store *store, size_t size)
     if (store->failed_at && !status_of(store)->error.code &&
         uv_hrtime() - store->failed_at > WARY_TIME)
         store->failed_at = 0;
-    store->singly = store->failed_at || store->room < SPARE_ROOM + store_reserve(store) +
-                                                          2 * (store->group.size + size);
-    return !store->singly || store->group.size == 0;
+    const bool before = store->singly;
+    const uint64_t needed = SPARE_ROOM + store_reserve(store) + 2 * (store->group.size + size);
+    store->singly = store->failed_at || store->room < needed;
+    return store->singly == before;
 }
 
 void store_commit_singly(struct store *store)
@@ -142,6 +149,34 @@ bool store_commit(struct store *store)
 {
     saew_error error;
     return store->group.size == 0 || write_group(store, &error) == SAEW_OK;
+}
+
+bool store_begin_commit(struct store *store)
+{
+    if (store->group.size == 0)
+        return true;
+    saew_error error;
+    const int code = prepare_commit(store, &error);
+    if (code)
+        conclude_commit(store, code, &error);
+    else
+        scribe_begin(&store->scribe, &store->journal, store->chain, &store->group);
+    return code == SAEW_OK;
+}
+
+bool store_await(struct store *store)
+{
+    if (!store->scribe.busy)
+        return true;
+    saew_error error;
+    const int code = scribe_wait(&store->scribe, &store->chain, &error);
+    clear(&store->scribe.piece);
+    return conclude_commit(store, code, &error) == SAEW_OK;
+}
+
+bool store_would_wait(const struct store *store)
+{
+    return store->scribe.busy && !store->scribe.done;
 }
 
 void store_measure_room(struct store *store)
@@ -246,6 +281,8 @@ int store_open(struct store *store, struct service *service, saew_error *error)
     code = recover(store, error);
     if (!code)
         code = take_over(store, error);
+    if (!code)
+        code = scribe_start(&store->scribe, error);
     service->hooks.record = record;
     service->hooks.store = store;
     service->storage.mode = service->config->fsync ? "fsync" : "journal";
@@ -286,6 +323,7 @@ void store_close(struct store *store)
 {
     if (!store->service)
         return;
+    scribe_stop(&store->scribe);
     ledger_close(&store->journal);
     msgpack_sbuffer_destroy(&store->group);
     if (store->mark >= 0)

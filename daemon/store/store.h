@@ -9,6 +9,7 @@
 #include <uv.h>
 
 #include "recovery.h"
+#include "scribe.h"
 
 struct store {
     struct service *service; /* NULL when closed */
@@ -27,6 +28,7 @@ struct store {
     uint64_t snapshot_bytes;
 
     msgpack_sbuffer group;
+    struct scribe scribe;
     bool singly;
     uint64_t room, failed_at, logged_at;
 };
@@ -36,14 +38,19 @@ struct store {
 int store_open(struct store *store, struct service *service, saew_error *error);
 void store_close(struct store *store);
 
-/* Call this before each request. If it returns false, commit before handling the request. */
+/* Call this before each request. If it returns false, the way of committing changes: commit and
+ * answer all earlier requests first. */
 bool store_admit(struct store *store, size_t size);
 
 /* Has the next request committed before it is applied. No group may be waiting. */
 void store_commit_singly(struct store *store);
 
-/* Commits the group. If that fails, call store_roll_back(). */
+/* Commits the group here, or begins to on another thread. One commit runs at a time, and
+ * store_await() ends the one that was begun, if any. After a failure, call store_roll_back(). */
 bool store_commit(struct store *store);
+bool store_begin_commit(struct store *store);
+bool store_await(struct store *store);
+bool store_would_wait(const struct store *store);
 
 /* Takes the service back to the last commit. If that fails, its state is of no use. */
 int store_roll_back(struct store *store, saew_error *error);

@@ -36,6 +36,13 @@ def assert_kept(daemon, acknowledged):
         assert status["last_seq"] >= request["seq"]
 
 
+def catch_a_snapshot(daemon, folder):
+    """Returns while a snapshot is being written or, if that was missed, just after."""
+    request = dict(op="backup", backup=daemon.ask(op="backup")["backup"])
+    while not (folder / "snapshot.tmp").exists() and not daemon.ask(**request)["ready"]:
+        pass
+
+
 def test_hundreds_of_kills_end_in_the_state_of_an_unbroken_run(start_daemon, tmp_path):
     random = seeded()
     scripts = {model: script(model, KILLS * ROUND, random) for model in MODELS}
@@ -53,6 +60,8 @@ def test_hundreds_of_kills_end_in_the_state_of_an_unbroken_run(start_daemon, tmp
             for _ in range(random.integers(ROUND + 1)):
                 assert link.reply()["ok"]
                 done[model] += 1
+        if kill % 4 == 2:
+            catch_a_snapshot(daemon, tmp_path)
         daemon.kill()
         for link in links.values():
             link.close()
@@ -60,7 +69,7 @@ def test_hundreds_of_kills_end_in_the_state_of_an_unbroken_run(start_daemon, tmp
         daemon.start()
         for model in MODELS:
             assert_kept(daemon, scripts[model][: done[model]])
-    print(f"{in_snapshot} of {KILLS} kills came while a snapshot was being written")
+    assert in_snapshot > 0
 
     unbroken = start_daemon("--refit-cpu", 0)
     create_all(unbroken)

@@ -92,7 +92,9 @@ def fetch_backup(daemon, backup):
 
 
 def test_a_backup_of_a_live_daemon_restores(stored, start_daemon, tmp_path):
-    stored.ask(**noise(seeded(), size=60_000))
+    stored.ask(op="create", model="long")
+    names = [f"{number:01000}" for number in range(1500)]
+    stored.ask(op="gradient", model="long", version=0, name=names, value=[1] * 1500)
     before, backup = state(stored), stored.ask(op="backup")["backup"]
     data = fetch_backup(stored, backup)
     feed(stored, 41, 5)
@@ -211,6 +213,24 @@ def test_a_failed_group_is_undone_in_memory(stored, start_daemon):
     assert state(stored) == expected
     stored.kill()
     assert state(stored.start()) == expected
+
+
+def test_a_failure_amid_a_stream_keeps_exactly_what_was_acknowledged(stored, start_daemon):
+    """The failing commit is one of several in a turn, and later requests are already applied."""
+    room = stored.ask(op="status")["journal_bytes"] + (1 << 20)
+    resource.prlimit(stored.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    with paused(stored):
+        for seq in range(41, 641):
+            stored.link.post(**noise(seeded(seq), size=300))
+    kept = [seq for seq in range(41, 641) if stored.link.reply()["ok"]]
+    assert 0 < len(kept) < 600
+    reference = start_daemon()
+    reference.ask(op="create", model="m")
+    feed(reference, 1, 40)
+    pipeline(reference.link, [noise(seeded(seq), size=300) for seq in kept])
+    assert state(stored) == state(reference)
+    stored.kill()
+    assert state(stored.start()) == state(reference)
 
 
 @pytest.fixture
