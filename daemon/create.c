@@ -72,6 +72,9 @@ static int read_value(struct request *request, const msgpack_object *value, saew
     case MSGPACK_OBJECT_EXT:
     case MSGPACK_OBJECT_MAP:
         return read_vector(request, value, option);
+    case MSGPACK_OBJECT_NIL:
+        return error_set(request->error, SAEW_INVALID,
+                         "%s: is nil; leave it out to get the default", option->name);
     default:
         return wire_read_real(value, option->name, &option->number, request->error);
     }

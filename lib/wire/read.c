@@ -264,6 +264,19 @@ static int read_dense_shape(const msgpack_object *columns, saew_matrix *matrix, 
     return SAEW_OK;
 }
 
+/* With neither index nor name, each row's values are at 0, 1, 2... */
+static int number_columns(struct wire_reader *reader, saew_matrix *matrix, saew_error *error)
+{
+    uint64_t *index = wire_allocate(reader, matrix->entries.size, sizeof *index);
+    if (!index)
+        return error_no_memory(error);
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (uint64_t at = matrix->indptr[row]; at < matrix->indptr[row + 1]; at++)
+            index[at] = at - matrix->indptr[row];
+    matrix->entries.index = index;
+    return SAEW_OK;
+}
+
 static int read_sparse_shape(struct wire_reader *reader, const msgpack_object *indptr,
                              saew_matrix *matrix, saew_error *error)
 {
@@ -279,7 +292,8 @@ static int read_sparse_shape(struct wire_reader *reader, const msgpack_object *i
         if (matrix->indptr[i] < matrix->indptr[i - 1])
             return error_set(error, SAEW_INVALID, "indptr[%zu]: is below the one before it", i);
     matrix->rows = size - 1;
-    return SAEW_OK;
+    const bool bare = !matrix->entries.index && !matrix->entries.name && matrix->entries.size > 0;
+    return bare ? number_columns(reader, matrix, error) : SAEW_OK;
 }
 
 int wire_read_matrix(struct wire_reader *reader, const msgpack_object *map, saew_matrix *matrix,

@@ -70,6 +70,16 @@ def test_every_form_of_a_list_means_the_same(daemon):
     assert all(point == points[0] for point in points)
 
 
+def test_every_form_of_a_matrix_means_the_same(daemon):
+    daemon.ask(op="create", model="m", start=[1, 10])
+    for x in (
+        dict(value=[1, 2, 3, 0], columns=2),
+        dict(value=[1, 2, 3], indptr=[0, 2, 3]),
+        dict(value=[2, 1, 3], indptr=[0, 2, 3], index=[1, 0, 0]),
+    ):
+        assert daemon.ask(op="predict", model="m", x=x)["prediction"] == [21, 3]
+
+
 def test_packed_replies_and_chosen_coordinates(m):
     largest = 2**63 - 1
     m.ask(**gradient(index=[largest, 4], value=[1, -2]))
