@@ -9,11 +9,11 @@
 #include "output.h"
 
 enum {
-    FEATURES = 1000,
+    FEATURES = 500,
     SUPPORT = 5,
     /* The estimate is shown after this many rows, and each time that they have doubled. */
     FIRST_REPORT = 125,
-    ROWS = FIRST_REPORT << 8,
+    ROWS = FIRST_REPORT << 7,
     BAR_MARKS_PER_DECADE = 6,
     BAR_WIDTH = 40,
 };
@@ -168,7 +168,7 @@ static const option_spec options[] = {
 
 const command demo_command = {
     .name = "demo",
-    .summary = "watch the daemon find 5 features among 1000",
+    .summary = "watch the daemon find 5 features among 500",
     .operands = "",
     .description = "Streams the gradients of a generated sparse problem to a running daemon, and "
                    "shows a subscriber's estimate closing on the truth. It takes a few seconds, in "

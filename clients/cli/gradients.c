@@ -1,126 +1,74 @@
 #include "gradients.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
+#include "clients/client/rows.h"
 #include "interrupt.h"
 #include "lib/error.h"
 #include "lib/host.h"
 
 enum {
-    /* All rows of a round use one point. A young model moves with every row and an old one hardly
-     * at all, so a round is this small a part of the steps so far. */
+    /* All rows of a round use one point, and so cost one round trip. A young model moves with every
+     * row and an old one hardly at all, so a round is this small a part of the steps so far. */
     STEPS_PER_ROUND_ROW = 256,
+    LONGEST_ROUND = 512,
 };
 
-/* The distinct features of some rows, and a gradient over them. */
-typedef struct row_round {
-    size_t size;
-    uint64_t *index;
-    saew_name *name;
-    double *gradient;
-    size_t *place; /* of each entry's feature */
-} row_round;
-
-static void round_free(row_round *rows)
+/* Each row's gradient goes by itself: from a sum, the learner could not tell its noise as well. */
+static int send_row(const gradient_sender *sender, const saew_examples *rows, size_t row,
+                    double margin, uint64_t version, double *values, saew_error *error)
 {
-    free(rows->index);
-    free(rows->name);
-    free(rows->gradient);
-    free(rows->place);
+    uint64_t indptr[2];
+    const saew_examples one = rows_slice(rows, row, 1, indptr);
+    const double weight = one.weight ? *one.weight : 1;
+    const double slope = weight * loss_slope(sender->loss, margin, *one.y);
+    const double loss = weight * loss_value(sender->loss, margin, *one.y);
+    saew_gradient gradient = {one.x.entries, version, 1, &slope,
+                              loss <= MODEL_LARGEST_VALUE ? &loss : NULL};
+    for (size_t at = 0; at < one.x.entries.size; at++)
+        values[at] = slope * one.x.entries.value[at];
+    gradient.vector.value = values;
+    return saew_client_gradient(sender->client, &gradient, error);
 }
 
-static bool holds(const row_round *rows, size_t place, const saew_vector *entries, size_t at)
+static int send_round(const gradient_sender *sender, const saew_examples *rows, saew_error *error)
 {
-    if (!entries->name)
-        return rows->index[place] == entries->index[at];
-    const saew_name name = entries->name[at];
-    return rows->name[place].length == name.length &&
-           !memcmp(rows->name[place].text, name.text, name.length);
-}
-
-/* `cells` is an open hash table of places plus one, never more than half full. */
-static size_t find_place(row_round *rows, size_t *cells, size_t cell_count,
-                         const saew_vector *entries, size_t at)
-{
-    const uint64_t hash = entries->name
-                              ? XXH3_64bits(entries->name[at].text, entries->name[at].length)
-                              : XXH3_64bits(&entries->index[at], sizeof *entries->index);
-    size_t cell = hash % cell_count;
-    while (cells[cell] && !holds(rows, cells[cell] - 1, entries, at))
-        cell = (cell + 1) % cell_count;
-    if (!cells[cell]) {
-        if (entries->name)
-            rows->name[rows->size] = entries->name[at];
-        else
-            rows->index[rows->size] = entries->index[at];
-        cells[cell] = ++rows->size;
-    }
-    return cells[cell] - 1;
-}
-
-static bool round_gather(row_round *rows, const saew_vector *entries, size_t start, size_t count)
-{
-    const size_t room = count + 1;
-    *rows = (row_round){.gradient = calloc(room, sizeof *rows->gradient),
-                        .place = calloc(room, sizeof *rows->place)};
-    if (entries->name)
-        rows->name = calloc(room, sizeof *rows->name);
-    else
-        rows->index = calloc(room, sizeof *rows->index);
-    size_t *cells = calloc(2 * room, sizeof *cells);
-    const bool allocated = cells && rows->gradient && rows->place && (rows->name || rows->index);
-    for (size_t i = 0; allocated && i < count; i++)
-        rows->place[i] = find_place(rows, cells, 2 * room, entries, start + i);
-    free(cells);
-    return allocated;
-}
-
-static int send_sum(gradient_sender *sender, const saew_examples *examples, size_t first,
-                    size_t count, row_round *rows, saew_error *error)
-{
-    const saew_vector sum = {rows->size, rows->gradient, rows->index, rows->name};
+    const saew_matrix *x = &rows->x;
     const saew_reply *point = NULL;
-    const int code = saew_client_point(sender->client, &sum, &point, error);
+    int code = saew_client_point(sender->client, &x->entries, &point, error);
     if (code)
         return code;
-    if (point->vector.size != sum.size)
+    if (point->vector.size != x->entries.size)
         return error_set(error, SAEW_MALFORMED, "the daemon sent a point of the wrong size");
-    const uint64_t *indptr = examples->x.indptr;
-    const double *value = examples->x.entries.value;
-    double intercept = 0;
-    double loss_sum = 0;
-    for (size_t row = first; row < first + count; row++) {
-        double margin = point->intercept;
-        for (size_t at = indptr[row]; at < indptr[row + 1]; at++)
-            margin += value[at] * point->vector.value[rows->place[at - indptr[first]]];
-        const double weight = examples->weight ? examples->weight[row] : 1;
-        const double slope = weight * loss_slope(sender->loss, margin, examples->y[row]);
-        for (size_t at = indptr[row]; at < indptr[row + 1]; at++)
-            rows->gradient[rows->place[at - indptr[first]]] += slope * value[at];
-        intercept += slope;
-        loss_sum += weight * loss_value(sender->loss, margin, examples->y[row]);
+    const uint64_t version = point->version;
+    double margin[LONGEST_ROUND] = {0};
+    for (size_t row = 0; row < x->rows; row++) {
+        margin[row] = point->intercept;
+        for (size_t at = row_start(x, row); at < row_start(x, row + 1); at++)
+            margin[row] += x->entries.value[at] * point->vector.value[at];
     }
-    const saew_gradient gradient = {sum, point->version, count, &intercept,
-                                    loss_sum <= MODEL_LARGEST_VALUE ? &loss_sum : NULL};
-    return saew_client_gradient(sender->client, &gradient, error);
+    double *values = malloc((x->entries.size + 1) * sizeof *values);
+    if (!values)
+        return error_no_memory(error);
+    for (size_t row = 0; !code && row < x->rows; row++)
+        code = send_row(sender, rows, row, margin[row], version, values, error);
+    free(values);
+    return code;
 }
 
 int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error)
 {
-    const uint64_t *indptr = examples->x.indptr;
+    sender->client->pipeline.depth = LONGEST_ROUND + 1;
     int code = SAEW_OK;
     for (size_t first = 0, count = 0; !code && first < examples->x.rows; first += count) {
         if (interrupted())
             return error_set(error, SAEW_CANCELLED, "interrupted");
         count = 1 + sender->step / STEPS_PER_ROUND_ROW;
+        count = count < LONGEST_ROUND ? count : LONGEST_ROUND;
         count = count < examples->x.rows - first ? count : examples->x.rows - first;
-        row_round rows;
-        code = round_gather(&rows, &examples->x.entries, indptr[first],
-                            indptr[first + count] - indptr[first])
-                   ? send_sum(sender, examples, first, count, &rows, error)
-                   : error_no_memory(error);
-        round_free(&rows);
+        uint64_t indptr[LONGEST_ROUND + 1];
+        const saew_examples rows = rows_slice(examples, first, count, indptr);
+        code = send_round(sender, &rows, error);
         sender->step += count;
     }
     return code;

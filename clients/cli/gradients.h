@@ -1,8 +1,8 @@
-/* Turns rows into gradients, so that the daemon sees sums and never the rows themselves. */
+/* Turns rows into gradients, at points that it fetches from the daemon. */
 #ifndef CLI_GRADIENTS_H
 #define CLI_GRADIENTS_H
 
-#include "clients/client/saew-client.h"
+#include "clients/client/client.h"
 #include "lib/loss.h"
 
 typedef struct gradient_sender {
