@@ -1,0 +1,108 @@
+/* Lets a test call libsaew-client one line at a time: driver ENDPOINT MODEL [OPTION NUMBER]...
+ *
+ * A line is a word and a number. The answer is the code, the examples acknowledged and the error's
+ * message or the call's result. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clients/client/saew-client.h"
+
+enum {
+    MOST_ROWS = 4096,
+    COLUMNS = 3,
+    MOST_OPTIONS = 8,
+};
+
+static double values[MOST_ROWS * COLUMNS];
+static double labels[MOST_ROWS];
+
+static void fill_rows(void)
+{
+    for (size_t i = 0; i < MOST_ROWS * COLUMNS; i++)
+        values[i] = drand48() - 0.5;
+    for (size_t row = 0; row < MOST_ROWS; row++)
+        labels[row] = 2 * values[row * COLUMNS + 1];
+}
+
+static saew_examples dense_rows(size_t rows)
+{
+    return (saew_examples){.x = {rows, COLUMNS, NULL, {rows * COLUMNS, values}}, .y = labels};
+}
+
+static int send_gradients(saew_client *client, size_t count, size_t size, saew_error *error)
+{
+    const saew_reply *point = NULL;
+    int code = saew_client_point(client, NULL, &point, error);
+    const saew_gradient gradient = {.vector = {size, values}, .version = code ? 0 : point->version};
+    for (size_t i = 0; !code && i < count; i++)
+        code = saew_client_gradient(client, &gradient, error);
+    return code;
+}
+
+static int ask(saew_client *client, const char *word, saew_error *error)
+{
+    const saew_examples first = dense_rows(1);
+    const saew_reply *reply = NULL;
+    const int code = strcmp(word, "predict") != 0
+                         ? saew_client_estimate(client, &reply, error)
+                         : saew_client_predict(client, &first.x, &reply, error);
+    if (!code)
+        snprintf(error->message, sizeof error->message, "%g %g",
+                 reply->vector.size ? reply->vector.value[0] : NAN, labels[0]);
+    return code;
+}
+
+static int call(saew_client *client, const char *word, size_t number, saew_error *error)
+{
+    saew_examples rows = dense_rows(number);
+    if (!strcmp(word, "create"))
+        return saew_client_create(client, NULL, 0, error);
+    if (!strcmp(word, "drop"))
+        return saew_client_drop(client, error);
+    if (!strcmp(word, "flush"))
+        return saew_client_flush(client, error);
+    if (!strcmp(word, "gradients"))
+        return send_gradients(client, number, COLUMNS, error);
+    if (!strcmp(word, "wide"))
+        return send_gradients(client, 1, number, error);
+    if (!strcmp(word, "predict") || !strcmp(word, "estimate"))
+        return ask(client, word, error);
+    if (!strcmp(word, "short"))
+        rows.x.entries.size--;
+    const double label = labels[0];
+    if (!strcmp(word, "bad"))
+        labels[0] = NAN;
+    const int code = saew_client_examples(client, &rows, error);
+    labels[0] = label;
+    return code;
+}
+
+int main(int argc, char **argv)
+{
+    saew_option options[MOST_OPTIONS];
+    size_t count = 0;
+    for (int i = 3; i + 1 < argc && count < MOST_OPTIONS; i += 2)
+        options[count++] = (saew_option){argv[i], .number = strtod(argv[i + 1], NULL)};
+    saew_client *client = NULL;
+    saew_error error = {0};
+    int code = saew_client_new(&client, argv[1], argv[2], options, count, &error);
+    if (code) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    fill_rows();
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        const size_t length = strcspn(line, " \n");
+        const size_t number = strtoul(line + length, NULL, 10);
+        line[length] = '\0';
+        error.message[0] = '\0';
+        code = call(client, line, number, &error);
+        printf("%d %" PRIu64 " %s\n", code, saew_client_acknowledged(client), error.message);
+        fflush(stdout);
+    }
+    saew_client_free(client);
+    return 0;
+}

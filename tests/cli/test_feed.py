@@ -1,0 +1,219 @@
+"""saew feed: what it teaches, and that each row counts once however it stops."""
+
+import gzip
+import re
+import signal
+
+import numpy as np
+import pytest
+from tools import (
+    PATIENCE,
+    Relay,
+    Terminal,
+    at,
+    data_file,
+    saew,
+    saew_json,
+    start,
+    step,
+    svmlight_lines,
+    wait_until,
+    write,
+)
+
+LINES = svmlight_lines(4000)
+MODES = pytest.mark.parametrize("mode", [[], ["--gradients"]], ids=["examples", "gradients"])
+
+
+def token(message):
+    return re.search(r"--resume (\S+)", message)[1]
+
+
+def give(process, lines):
+    process.stdin.write("".join(lines))
+    process.stdin.flush()
+
+
+@MODES
+def test_files_gzip_and_standard_input(daemon, tmp_path, mode):
+    plain = write(tmp_path / "a.svm", LINES[:1000])
+    packed = tmp_path / "b.svm.gz"
+    packed.write_bytes(gzip.compress("".join(LINES[1000:2000]).encode()))
+    assert "fed 2000 rows" in saew("feed", "m", plain, packed, *mode, *at(daemon)).stdout
+    saew("feed", "m", *mode, *at(daemon), input="".join(LINES[2000:]))
+    model = saew_json("get", "m", *at(daemon))
+    assert model["step"] == 4000
+    assert (model["intercept"], model["weights"]["1"], model["weights"]["3"]) == pytest.approx(
+        (1, 2, -1), abs=0.05
+    )
+    wait_until(lambda: daemon.ask(op="status", model="m")["producers"] == 0)
+
+
+@MODES
+def test_a9a_gives_a_subscriber_a_good_estimate(daemon, mode):
+    saew("feed", "m", data_file("a9a.svm.gz"), "--loss", "logistic", *mode, *at(daemon))
+    estimate = saew_json("watch", "m", "--count", 1, "--publish", daemon.publish, *at(daemon))
+    assert estimate["step"] == 32561
+    losses = []
+    for line in gzip.open(data_file("a9a.t.svm.gz"), "rt"):
+        label, *pairs = line.split()
+        margin = sum(
+            estimate["weights"].get(j, 0) * float(v) for j, v in (pair.split(":") for pair in pairs)
+        )
+        losses.append(np.logaddexp(0, -float(label) * (margin + estimate["intercept"])))
+    assert np.mean(losses) < 0.34
+
+
+@MODES
+@pytest.mark.parametrize("form, row", [("svmlight", "1 4:1\n"), ("vw", "1 | a\n")])
+def test_rows_with_no_features(daemon, mode, form, row):
+    bare = "2\n" if form == "svmlight" else "2 |\n"
+    for text in (bare, row + bare, bare):
+        saew("feed", "m", "--format", form, *mode, *at(daemon), input=text)
+    assert step(daemon) == 4
+
+
+def test_gradients_by_name_with_weights_and_no_row_on_the_wire(daemon, tmp_path):
+    x = np.random.default_rng(0).standard_normal(3000)
+    rows = [
+        f"{3 * v:.4f},{v:.4f},1\n" if i % 2 else f"{-3 * v:.4f},{v:.4f},0.001\n"
+        for i, v in enumerate(x)
+    ]
+    path = write(tmp_path / "a.csv", ["y,size,w\n", *rows])
+    with Relay(daemon) as relay:
+        saew("feed", "m", path, "--gradients", "--target", "y", "--weight", "w", *at(relay))
+        assert b"gradient" in relay.requests and b"examples" not in relay.requests
+    assert saew_json("get", "m", *at(daemon))["weights"]["size"] == pytest.approx(3, abs=0.1)
+
+
+@MODES
+def test_a_bad_row_stops_the_feed_exactly_there(daemon, tmp_path, mode):
+    path = write(tmp_path / "a.svm", [*LINES[:1500], "1 2:oops\n", *LINES[1500:2000]])
+    message = saew("feed", "m", path, *mode, *at(daemon), status=1).stderr
+    assert "1501" in message and "1500 rows were acknowledged, and no other" in message
+    assert step(daemon) == 1500
+    again = ["feed", "m", path, *mode, "--skip-bad-rows", "--resume", token(message), *at(daemon)]
+    assert "skipped 1 bad row" in saew(*again).stderr
+    assert step(daemon) == 2000
+    wait_until(lambda: daemon.ask(op="status", model="m")["producers"] == 0)
+    assert "does not know this feed" in saew(*again, status=1).stderr
+    assert step(daemon) == 2000
+
+
+def test_an_interrupted_feed_ends_like_an_unbroken_one(start_daemon):
+    daemon = start_daemon("--refit-cpu", 0)
+    feed = start("saew", "feed", "m", *at(daemon))
+    give(feed, LINES[:1234])
+    wait_until(lambda: step(daemon) == 1234)
+    feed.send_signal(signal.SIGINT)
+    assert feed.wait(PATIENCE) == 1
+    message = feed.communicate()[1]
+    assert "1234 rows were acknowledged" in message
+    saew("feed", "m", "--resume", token(message), *at(daemon), input="".join(LINES))
+    saew("feed", "whole", *at(daemon), input="".join(LINES))
+    assert (
+        saew_json("get", "m", *at(daemon))["weights"]
+        == saew_json("get", "whole", *at(daemon))["weights"]
+    )
+
+
+def test_a_named_feed_survives_its_own_kill_and_never_repeats(daemon):
+    command = ["feed", "m", "--resume", "nightly", *at(daemon)]
+    feed = start("saew", *command)
+    give(feed, LINES[:1100])
+    wait_until(lambda: step(daemon) == 1100)
+    feed.kill()
+    feed.communicate()
+    assert "fed 2900 rows" in saew(*command, input="".join(LINES)).stdout
+    assert "fed 0 rows" in saew(*command, input="".join(LINES)).stdout
+    assert "ends 3990 rows before" in saew(*command, input="".join(LINES[:10]), status=1).stderr
+    assert step(daemon) == 4000
+
+
+def test_rows_whose_replies_were_lost_are_not_fed_again(daemon):
+    with Relay(daemon, last_heard=b"examples") as relay:
+        feed = start("saew", "feed", "m", *at(relay))
+        give(feed, LINES[:1100])
+        wait_until(lambda: step(daemon) > 0)
+        wait_until(lambda: feed.send_signal(signal.SIGINT) or feed.poll())
+    message = feed.communicate()[1]
+    assert "some more may have been learned" in message
+    saew("feed", "m", "--resume", token(message), *at(daemon), input="".join(LINES))
+    assert step(daemon) == 4000
+
+
+@MODES
+def test_feed_rides_out_restarts(start_daemon, tmp_path, mode):
+    daemon = start_daemon("--state-dir", tmp_path / "state")
+    feed = start("saew", "feed", "m", *mode, *at(daemon))
+    for first in range(0, 4000, 1000):
+        give(feed, LINES[first:][:1000])
+        wait_until(lambda: step(daemon) > first)
+        daemon.kill()
+        daemon.start()
+    assert "fed 4000 rows" in feed.communicate(timeout=PATIENCE)[0]
+    assert step(daemon) == 4000
+
+
+def test_a_restart_without_state_stops_the_feed(daemon):
+    feed = start("saew", "feed", "m", *at(daemon))
+    give(feed, LINES[:1100])
+    wait_until(lambda: step(daemon) == 1100)
+    daemon.kill()
+    daemon.start()
+    message = feed.communicate("".join(LINES[1100:1200]), timeout=PATIENCE)[1]
+    assert (
+        feed.returncode == 1
+        and "restarted without its state" in message
+        and "--resume" not in message
+    )
+
+
+def test_a_feed_goes_on_from_an_older_state(start_daemon, tmp_path):
+    state, older = tmp_path / "state", tmp_path / "older"
+    older.mkdir(mode=0o700)
+    daemon = start_daemon("--state-dir", state)
+    feed = start("saew", "feed", "m", *at(daemon))
+    give(feed, LINES[:1100])
+    wait_until(lambda: step(daemon) == 1100)
+    saew("backup", older / "snapshot.db", *at(daemon))
+    for end in (1110, 1120):
+        give(feed, LINES[:end][-10:])
+        wait_until(lambda: step(daemon) == end)
+    daemon.kill()
+    daemon.flags = ["--state-dir", str(older)]
+    daemon.start()
+    message = feed.communicate("".join(LINES[1120:1200]), timeout=PATIENCE)[1]
+    assert "has lost the last of them" in message
+    saew("feed", "m", "--resume", token(message), *at(daemon), input="".join(LINES))
+    assert step(daemon) == 4000
+
+
+def test_feed_follows_the_model_and_the_daemons_limit(start_daemon, tmp_path):
+    daemon = start_daemon("--max-message", 4096)
+    path = write(tmp_path / "a.svm", LINES[:500])
+    saew("create", "m", "--loss", "quantile", "--tau", 0.9, "--max-nonzero", 1, *at(daemon))
+    assert (
+        "has the quantile loss"
+        in saew("feed", "m", path, "--loss", "squared", *at(daemon), status=1).stderr
+    )
+    assert "tau" in saew("feed", "m", path, "--tau", 0.5, *at(daemon), status=1).stderr
+    assert (
+        "missing.svm"
+        in saew("feed", "m", path, tmp_path / "missing.svm", *at(daemon), status=1).stderr
+    )
+    saew("feed", "m", path, "--skip", 100, *at(daemon))
+    assert (
+        "no row was learned" in saew("feed", "m", path, "--gradients", *at(daemon), status=1).stderr
+    )
+    named = write(tmp_path / "a.csv", "x,y\n1,2\n")
+    assert "by index" in saew("feed", "m", named, *at(daemon), status=1).stderr
+    assert step(daemon) == 400
+
+
+def test_progress_shows_only_on_a_terminal(daemon, tmp_path):
+    path = write(tmp_path / "a.svm", LINES)
+    for command in (["feed", "m", path, *at(daemon)], ["fit", path]):
+        assert "\r" not in saew(*command).stderr
+        with Terminal(*command) as terminal:
+            terminal.expect("%  ")

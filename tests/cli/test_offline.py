@@ -1,0 +1,180 @@
+"""What saew does with no daemon: its usage, fit, predict from an export, and keygen."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zmq.auth
+from tools import BUILD, data_file, saew, saew_json, svmlight_lines, write
+
+COMMANDS = "demo create feed predict get watch status drop backup keygen fit tune".split()
+COMPLETION = Path(__file__).parents[2] / "clients/cli/saew.bash"
+MANUAL = Path(__file__).parents[2] / "docs/command-line.md"
+
+
+def flags(command):
+    return re.findall(r"^  (--[a-z0-9-]+)", saew(command, "--help").stdout, re.M)
+
+
+def complete(*words):
+    script = 'source "$1"; shift; COMP_WORDS=(saew "$@"); COMP_CWORD=$#; '
+    script += '_saew saew "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"'
+    return subprocess.check_output(
+        ["bash", "-c", script, "bash", COMPLETION, *words], text=True
+    ).split()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_man_page_and_completion_agree(command):
+    assert f"saew {command}" in saew(command, "--help").stdout.split("Example:")[1]
+    page = (BUILD / "clients/saew.1").read_text().replace("\\-", "-")
+    section = page.split(f".SS saew {command} ")[1].split("\n.S")[0]
+    assert (
+        re.findall(r"^\.B (--[a-z0-9-]+)", section, re.M)
+        == flags(command)
+        == complete(command, "--")
+    )
+
+
+def test_the_manual_has_every_option():
+    text = MANUAL.read_text() + MANUAL.with_name("files.md").read_text()
+    assert [flag for command in COMMANDS[:-1] for flag in flags(command) if flag not in text] == []
+
+
+def test_completion_of_commands_and_values():
+    assert complete("f") == ["feed", "fit"]
+    assert complete("fit", "--loss", "q") == ["quantile"]
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ([], "Usage"),
+        (["fly"], "unknown command 'fly'"),
+        (["fit"], "expected FILE"),
+        (["drop", "a", "b"], "unexpected argument 'b'"),
+        (["fit", "-", "--colour"], "unknown option '--colour'"),
+        (["fit", "-", "--los", "squared"], "did you mean --loss"),
+        (["fit", "-", "--loss"], "needs a value"),
+        (["fit", "-", "--json=1"], "takes no value"),
+        (["fit", "-", "--loss", "hinge"], "squared|logistic|quantile"),
+        (["fit", "-", "--tau", "nan"], "a number"),
+        (["fit", "-", "--max-nonzero", "-1"], "a whole number"),
+        (["fit", "-", "--loss", "quantile", "--tau", "2"], "tau"),
+        (["get", "m", "--json", "--csv"], "choose one"),
+        (["status", "--key", "k"], "go together"),
+        (["predict"], "MODEL"),
+        (["\x1b[2J"], "\\x1b[2J"),
+    ],
+)
+def test_a_wrong_command_line_is_status_2(words, cause):
+    done = saew(*words, status=2, input="1 1:1\n")
+    assert cause in done.stderr and not done.stdout
+
+
+def test_fit_is_repeatable_and_finds_the_truth(tmp_path):
+    lines = svmlight_lines(3000)
+    path = write(tmp_path / "a.svm", lines)
+    fit = saew_json("fit", path)
+    assert fit == saew_json("fit", "-", input="".join(lines))
+    assert fit["rows"] == 3000 and fit["progressive_loss"] < 0.5
+    assert (fit["intercept"], fit["weights"]["1"], fit["weights"]["3"]) == pytest.approx(
+        (1, 2, -1), abs=0.02
+    )
+    assert set(saew_json("fit", path, "--max-nonzero", 1, "--keep", 5)["weights"]) <= {"1", "5"}
+
+
+def test_fit_keeps_the_files_names_and_units(tmp_path):
+    x = np.random.default_rng(0).standard_normal((2000, 2))
+    rows = [f"{5000 + 1000 * a:.2f},{b / 1000:.7f},{a + b:.4f}\n" for a, b in x]
+    path = write(tmp_path / "a.csv", ["größe,\x1b[2J,y\n", *rows])
+    assert saew_json("fit", path, "--target", "y")["weights"] == pytest.approx(
+        {"größe": 1e-3, "\x1b[2J": 1e3}, rel=0.02
+    )
+    table = saew("fit", path, "--target", "y").stdout
+    assert "größe" in table and "\\x1b[2J" in table and "\x1b" not in table
+
+
+def test_fit_on_wine():
+    assert (
+        "alcohol" in saew("fit", data_file("winequality-white.csv"), "--target", "quality").stdout
+    )
+
+
+def test_fit_refuses_bad_rows_or_skips_them(tmp_path):
+    lines = svmlight_lines(30000)
+    path = write(tmp_path / "a.svm", [*lines[:20000], "1 2:oops\n", *lines[20000:]])
+    done = saew("fit", path, status=1)
+    assert "20001" in done.stderr and not done.stdout
+    fit = saew_json("fit", path, "--skip-bad-rows", "--no-layer")
+    assert (fit["rows"], fit["skipped_rows"]) == (30000, 1)
+    assert saew("fit", write(tmp_path / "empty.svm", []), status=1).stderr
+
+
+def test_fit_passes_on_the_models_warnings(tmp_path):
+    x = np.random.default_rng(0).standard_normal(6000)
+    path = write(
+        tmp_path / "a.svm", [f"{int(i >= 3000)} 1:{v + (i >= 3000):.3f}\n" for i, v in enumerate(x)]
+    )
+    done = saew("fit", path, "--loss", "logistic", "--window", 500, "--json")
+    warnings = json.loads(done.stdout)["warnings"]
+    assert warnings and all(warning in done.stderr for warning in warnings)
+
+
+def test_predict_from_an_export(tmp_path):
+    export = write(
+        tmp_path / "m.json",
+        json.dumps(dict(loss="logistic", intercept=-1, weights={"2": 0.5, "70": 1})),
+    )
+    out = saew("predict", "--export", export, input="0 2:2 3:9\n1 70:3\n").stdout
+    assert list(map(float, out.split())) == pytest.approx([0.5, 1 / (1 + np.exp(-2))])
+    write(export, json.dumps(dict(loss="squared", intercept=1, weights={"a^x": 2})))
+    assert (
+        saew("predict", "--export", export, "--format", "vw", input="'first|a x:3\n").stdout
+        == "7 first\n"
+    )
+    line = saew_json("predict", "--export", export, "--format", "vw", input="'first|a x:3\n")
+    assert line == dict(line=1, prediction=7, tag="first")
+    assert (
+        "no row has any"
+        in saew("predict", "--export", export, "--format", "vw", input="|b x\n").stderr
+    )
+    assert "by name" in saew("predict", "--export", export, input="1 1:1\n", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("feature,weight", "line 1"),
+        ('{"loss": "squared", "intercept": 0}', "weights"),
+        ('{"loss": "hinge", "intercept": 0, "weights": {}}', "hinge"),
+        ('{"loss": "squared", "intercept": 0, "weights": {"a": "1"}}', "weight of 'a'"),
+    ],
+)
+def test_a_bad_export_is_refused(tmp_path, text, cause):
+    assert (
+        cause
+        in saew("predict", "--export", write(tmp_path / "m.json", text), input="", status=1).stderr
+    )
+
+
+def test_a_full_disk_is_a_failure():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(["saew", "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "No space" in done.stderr
+
+
+def test_keygen_is_private_and_overwrites_nothing(tmp_path):
+    public = saew("keygen", tmp_path / "a").stdout.strip().encode()
+    pair = zmq.auth.load_certificate(tmp_path / "a.key")
+    assert pair[0] == public == zmq.curve_public(pair[1])
+    assert zmq.auth.load_certificate(tmp_path / "a.pub") == (public, None)
+    assert (tmp_path / "a.key").stat().st_mode & 0o777 == 0o600
+    saew("keygen", tmp_path / "a", status=1)
+    assert zmq.auth.load_certificate(tmp_path / "a.key") == pair
+    (tmp_path / "a.key").unlink()
+    saew("keygen", tmp_path / "a", status=1)
+    assert not (tmp_path / "a.key").exists()
