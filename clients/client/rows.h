@@ -17,7 +17,7 @@ static inline saew_examples rows_slice(const saew_examples *all, size_t first, s
     const size_t start = row_start(&all->x, first);
     for (size_t row = 0; row <= rows; row++)
         indptr[row] = row_start(&all->x, first + row) - start;
-    const saew_vector part = {indptr[rows], entries->value ? entries->value + start : NULL,
+    const saew_vector part = {indptr[rows], start ? entries->value + start : entries->value,
                               entries->index ? entries->index + start : NULL,
                               entries->name ? entries->name + start : NULL};
     return (saew_examples){{rows, all->x.columns, all->x.indptr ? indptr : NULL, part},

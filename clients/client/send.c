@@ -114,8 +114,9 @@ static int write_batches(saew_client *client, const saew_examples *examples,
 
 int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
 {
-    if (examples->x.rows && !examples->y)
-        return error_set(error, SAEW_INVALID, "y: is missing");
+    if ((examples->x.rows && !examples->y) ||
+        (examples->x.entries.size && !examples->x.entries.value))
+        return error_set(error, SAEW_INVALID, "examples need both y and the values of x");
     int code = check_shape(&examples->x, error);
     if (!code)
         code = make_room(client, error);
