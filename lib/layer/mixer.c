@@ -18,6 +18,9 @@ static const double OUTLIER_FACTOR = 256;
 /* A candidate this far behind in log-weight weighs 0, so that wild margins cannot leak through. */
 static const double NEGLIGIBLE_SCORE = 30;
 
+/* The learning rate is about one over the regrets' size, so smaller ones than this count as 0. */
+static const double SMALLEST_REGRET = 1e-140;
+
 void mixer_init(struct mixer *mixer, struct mixer_candidate *candidate, size_t count,
                 uint64_t rows_per_loss)
 {
@@ -90,11 +93,15 @@ static void end_round(struct mixer *mixer, uint64_t rows)
         struct boa_expert *expert = &candidate->expert;
 
         /* A record on a far larger scale than today's says nothing, and would take ages to fade. */
-        const double share = expert->range > OUTLIER_FACTOR * limit ? 0 : kept;
+        const bool is_void = expert->range > OUTLIER_FACTOR * limit ||
+                             expert->variance < SMALLEST_REGRET * SMALLEST_REGRET;
+        const double share = is_void ? 0 : kept;
         expert->regret *= share;
         expert->variance *= share;
         expert->range *= share;
-        candidate->score = boa_expert_update(expert, candidate->round_regret, log_experts);
+        const double regret =
+            fabs(candidate->round_regret) > SMALLEST_REGRET ? candidate->round_regret : 0;
+        candidate->score = boa_expert_update(expert, regret, log_experts);
         candidate->round_regret = 0;
     }
     set_weights(mixer);

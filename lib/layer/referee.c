@@ -143,7 +143,7 @@ bool referee_refit_pays(const struct referee *referee, bool rows_are_over)
     if (!rows_are_over)
         return is_cheap && referee_refit_is_due(referee);
     const bool is_long = referee->stream->rows / LONG_STREAM_WINDOWS >= window->rows;
-    const bool saew_is_sound = contest_lead(&referee->tracker_contest) < -CLEAR_LEAD &&
+    const bool saew_is_sound = contest_lead(&referee->tracker_contest) < -PARTIAL_BAR.take_over &&
                                !referee->refit_leads &&
                                !stream_is_sorted(referee->stream, referee->settings->loss);
     return window->rows > 0 && (is_cheap || !is_long || !saew_is_sound);

@@ -175,11 +175,13 @@ static struct record *append_record(struct window *window, const struct record *
 static void drop_piece(struct window *window, size_t i)
 {
     struct window_piece *piece = piece_at(window, i);
-    window->rows -= piece->rows;
-    window->bytes -= piece->chunk->capacity;
-    chunk_release(piece->chunk);
+    const struct window_piece dropped = *piece;
     window->piece_count--;
     memmove(piece, piece + 1, (window->piece_count - i) * sizeof *piece);
+    window->rows -= dropped.rows;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that memmove replaced the last one */
+    window->bytes -= dropped.chunk->capacity;
+    chunk_release(dropped.chunk);
 }
 
 static double rows_stood_for(const struct window_piece *piece)

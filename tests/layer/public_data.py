@@ -127,7 +127,7 @@ def measure(folder, name, seeds):
         ratios.append(test.mean_loss(layer["weights"], layer["intercept"]) / batch[0])
     fits = [layer, fit(train, "--window", "0"), fit(train, "--no-layer")]
     scores = [score(test, one["weights"], one["intercept"]) for one in (fits[0], fits[2])]
-    shape = f"{train.x.shape[0]:,} x {train.x.shape[1]:,}"
+    shape = f"{train.x.shape[0]:,} x {len(np.unique(train.x.indices)):,}"
     cells = [f"{loss:.4g} ({nonzero})" for loss, nonzero in (*scores, batch)]
     return (
         [name, shape, *cells, f"{min(ratios):.3f} to {max(ratios):.3f}"],

@@ -277,15 +277,15 @@ END_TEST
  * well, a refit on the last window has nothing to add. */
 START_TEST(a_caller_that_waits_gets_only_the_refits_that_pay)
 {
-    const saew_option options[] = {{.name = "window", .number = 2 * WINDOW}, {0}};
-    struct problem problem = problem_new(LOSS_SQUARED, (size_t)20 * WINDOW, 60, 4, 1);
+    const saew_option options[] = {{.name = "window", .number = 4 * WINDOW}, {0}};
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)17 * WINDOW, 60, 4, 1);
     saew_model *model = model_for(problem.loss, options);
     for (size_t first = 0; first < problem.rows; first += 100) {
         const saew_examples rows = problem_rows(&problem, first, 100);
         EXPECT(saew_model_examples(model, &rows, NULL, NULL) == SAEW_OK);
         EXPECT(first > 0 || model_refit_pays(model, false));
         EXPECT(first < WINDOW || !model_refit_pays(model, false));
-        EXPECT(first > (size_t)7 * WINDOW || model_refit_pays(model, true));
+        EXPECT(first > (size_t)15 * WINDOW || model_refit_pays(model, true));
     }
     ck_assert(model_refit_due(model));
     ck_assert(!model_refit_pays(model, true));

@@ -4,6 +4,7 @@
 
 #include "feed.h"
 #include "lib/examples.h"
+#include "lib/layer/mixer.h"
 #include "lib/layer/window.h"
 #include "lib/sections.h"
 #include "tests/support/allocation.h"
@@ -112,6 +113,57 @@ START_TEST(a_loaded_model_goes_on_exactly)
 }
 END_TEST
 
+static double extreme_number(uint64_t *seed)
+{
+    static const double SIZE[] = {0, 5e-324, 1e-299, 1e-160, 1e-30, 1, 1e15, 1e30};
+    return SIZE[random_below(seed, sizeof SIZE / sizeof *SIZE)];
+}
+
+/* The loader refuses numbers that are not finite, so no legal input may ever produce one. */
+START_TEST(extreme_input_leaves_a_state_that_loads)
+{
+    uint64_t seed = _i;
+    problem.loss = (enum loss_kind)(_i % 3);
+    const uint64_t one_in = 1 + random_below(&seed, 3) * 20;
+    const double usual = extreme_number(&seed);
+    for (size_t i = 0; i < ROWS * (problem.columns + 2); i++) /* values, labels and weights */
+        problem.x[i] = copysign(random_below(&seed, one_in) ? usual * random_uniform(&seed)
+                                                            : extreme_number(&seed),
+                                problem.x[i]);
+    for (size_t i = 0; problem.loss == LOSS_LOGISTIC && i < ROWS; i++)
+        problem.y[i] = (double)random_below(&seed, 2);
+    saew_model *model = model_after(ROWS - 100, _i % 10 == 0);
+    double prediction[100];
+    learn(model, ROWS - 100, 100, prediction);
+    for (size_t i = 0; i < 100; i++)
+        EXPECT(isfinite(prediction[i]));
+
+    struct bytes bytes = saved(model);
+    saew_model *loaded = NULL;
+    saew_error error = {0};
+    expect(!saew_model_load(&loaded, bytes_read, &bytes, &error), error.message, __FILE__,
+           __LINE__);
+    free(bytes.data);
+    expect_same_and_free(model, loaded);
+}
+END_TEST
+
+/* Once the candidates agree, their old regrets fade towards underflow, here for 900 memories. */
+START_TEST(regrets_that_fade_away_leave_the_weights_finite)
+{
+    struct mixer_candidate candidate[2] = {0};
+    struct mixer mixer;
+    mixer_init(&mixer, candidate, 2, 1);
+    mixer_admit(&mixer, 0, 1);
+    mixer_admit(&mixer, 1, 1);
+    mixer_learn(&mixer, (struct loss){0}, (double[]){0, 1}, 0.5, 1, 1);
+    for (size_t row = 0; row < (size_t)900 * 8192; row++)
+        mixer_learn(&mixer, (struct loss){0}, (double[]){1, 1}, 1, 1, 1);
+    ck_assert_double_eq(candidate[0].weight, 0.5);
+    ck_assert_double_eq(candidate[1].weight, 0.5);
+}
+END_TEST
+
 struct run {
     struct refit_job *job;
     const void *result;
@@ -216,7 +268,7 @@ START_TEST(a_damaged_result_is_refused_or_harmless)
     EXPECT(model_prepare_refit(younger, run.result, run.size, NULL) == SAEW_INVALID);
     saew_model_free(younger);
 
-    unsigned char *bytes = malloc(run.size);
+    unsigned char *bytes = malloc(run.size + 1);
     for (size_t bit = 0; bit < 8 * run.size; bit++) {
         memcpy(bytes, run.result, run.size);
         bytes[bit / 8] ^= 1U << bit % 8;
@@ -409,6 +461,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, batches_and_reads_change_nothing, 0, KINDS);
     tcase_add_loop_test(tests, rows_of_weight_zero_teach_nothing, 0, KINDS);
     tcase_add_loop_test(tests, a_loaded_model_goes_on_exactly, 0, KINDS);
+    tcase_add_loop_test(tests, extreme_input_leaves_a_state_that_loads, 0, 90);
+    tcase_add_test(tests, regrets_that_fade_away_leave_the_weights_finite);
     tcase_add_test(tests, a_job_runs_beside_learning_and_its_bytes_replay);
     tcase_add_test(tests, a_job_can_be_cancelled);
     tcase_add_test(tests, a_job_takes_fewer_rows_to_fit_its_memory);
