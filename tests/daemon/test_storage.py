@@ -234,10 +234,10 @@ def test_a_failure_amid_a_stream_keeps_exactly_what_was_acknowledged(stored, sta
 
 
 @pytest.fixture
-def small_disk(new_daemon, folder):
-    """A daemon on a file system of 4 MiB that only it has mounted, and the way to that."""
+def small_disk(request, new_daemon, folder):
+    """A daemon on a file system of a few MiB that only it has mounted, and the way to that."""
     folder.mkdir()
-    mount = f'mount -t tmpfs -o size=4m none {folder} && exec "$@"'
+    mount = f'mount -t tmpfs -o size={request.param} none {folder} && exec "$@"'
     wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
         pytest.skip("cannot mount a small file system here")
@@ -247,6 +247,7 @@ def small_disk(new_daemon, folder):
     return daemon, Path(f"/proc/{daemon.process.pid}/root{folder}")
 
 
+@pytest.mark.parametrize("small_disk", ["4m"], indirect=True)
 def test_a_full_disk_refuses_writes_until_there_is_room(small_disk, start_daemon, tmp_path):
     daemon, disk = small_disk
     feed(daemon, 1, 10)
@@ -258,6 +259,20 @@ def test_a_full_disk_refuses_writes_until_there_is_room(small_disk, start_daemon
     for request in numbered(12, 400):  # several times what the disk holds
         until(lambda: daemon.request(**request)["ok"])
     assert state(daemon) == unbroken(start_daemon, 411)
+
+
+@pytest.mark.parametrize("small_disk", ["9m"], indirect=True)
+def test_a_failed_group_does_not_repeat_a_request_committed_singly(small_disk):
+    """There is room to group the small requests, but not the large one before them."""
+    daemon, _ = small_disk
+    room = daemon.ask(op="status")["journal_bytes"] + (500 << 10)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    with paused(daemon):
+        for padding in [400_000, *[20_000] * 10]:
+            daemon.link.post(**noise(seeded(), id=bytes(padding)))
+    kept = [daemon.link.reply()["ok"] for _ in range(11)]
+    assert kept[0] and not kept[-1]
+    assert daemon.ask(op="status", model="m")["step"] == sum(kept)
 
 
 @pytest.fixture
