@@ -1,5 +1,6 @@
 """A socket to the daemon, with its keys, and what can be told of its connection."""
 
+import asyncio
 import math
 import os
 import time
@@ -51,14 +52,14 @@ def _read_keys(path: Path) -> tuple[bytes, bytes | None]:
 
 
 class Channel:
-    def __init__(self, kind: int, address: Address, poller: zmq.Poller | None = None) -> None:
+    def __init__(self, kind: int, address: Address) -> None:
         self.address = address
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
         self.socket.linger = 0
         # The default address comes from a file descriptor, which a closing socket may still hold.
         self._monitor = self.socket.get_monitor_socket(WATCHED_EVENTS, f"inproc://{uuid.uuid4()}")
         self.close = weakref.finalize(self, _close, self.socket, self._monitor, os.getpid())
-        self.poller = poller or zmq.Poller()
+        self.poller = zmq.Poller()
         self.poller.register(self.socket, zmq.POLLIN)
         self.poller.register(self._monitor, zmq.POLLIN)
         self._connect()
@@ -82,6 +83,27 @@ class Channel:
             raise invalid(
                 f"{address.endpoint!r} is not an endpoint like tcp://HOST:PORT: {cause}"
             ) from None
+
+    async def poll_async(self, milliseconds: int | None) -> None:
+        """Waits for a message or an event, and may return early.
+
+        pyzmq's own asynchronous poller leaves readers behind on sockets that are then closed.
+        """
+        # The descriptors signal changes only, so what is there already must be looked for first.
+        if self.poller.poll(0):
+            return await asyncio.sleep(0)
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        descriptors = [self.socket.fileno(), self._monitor.fileno()]
+        timer = None if milliseconds is None else loop.call_later(milliseconds / 1000, woken.set)
+        for descriptor in descriptors:
+            loop.add_reader(descriptor, woken.set)
+        try:
+            await woken.wait()
+        finally:
+            for descriptor in descriptors:
+                loop.remove_reader(descriptor)
+            if timer:
+                timer.cancel()
 
     def broke(self) -> bool:
         """Whether the connection broke since the last call. Raises if the daemon turned us away."""

@@ -50,6 +50,8 @@ class Client:
             (fields["keep"],) = coordinates(fields["keep"]).values()
         if isinstance(start := fields.get("start"), Estimate):
             fields = {"loss": start.loss, **fields, "start": start.weights}
+            if start.tau is not None and fields["loss"] == start.loss:
+                fields.setdefault("tau", start.tau)
             if start.intercept:
                 fields.setdefault("start_intercept", start.intercept)
         if "start" in fields:

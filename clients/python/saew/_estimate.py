@@ -43,6 +43,7 @@ class Estimate:
     weights: dict[Feature, float]
     intercept: float = 0.0
     loss: str = "squared"
+    tau: float | None = None
     model: str = ""
     version: int = 0
     step: int = 0
@@ -70,7 +71,8 @@ class Estimate:
 
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
-        export = {name: value for name, value in vars(self).items() if name != "dropped"}
+        export = {name: value for name, value in vars(self).items() if value is not None}
+        del export["dropped"]
         with open(path, "w", encoding="utf-8") as file:
             print(json.dumps(export, ensure_ascii=False), file=file)
 

@@ -4,6 +4,7 @@ What a column means follows from its type alone, so every slice of a frame is re
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,72 +12,97 @@ import numpy as np
 from ._errors import invalid
 from ._wire import Array
 
-# The features that a column yields, then for each row which of them it has, and with what value.
-Column = tuple[list[str], Array | int, Array]
+# Some features' names, then for each row which of them it has, and with what value.
+Part = tuple[list[str], Array | int, Array]
 
-NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
+DATE_KINDS = ("datetime64", "datetime", "date")
 
-
-def _numbers(name: str, cells: Any) -> Column:
-    value = cells.to_numpy(np.float64, na_value=np.nan)
-    return [name], 0, np.where(np.isnan(value), 0, value)
-
-
-def _dates(name: str, cells: Any) -> Column:
-    import pandas
-
-    since_1970 = pandas.to_datetime(cells, utc=True) - pandas.Timestamp(0, tz="UTC")
-    return _numbers(name, since_1970.dt.total_seconds())
+MISSING = "?"
+MISSING_SPELLINGS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
+NUMBER = r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*$"
+DATE = r"\s*\d+[-/.]\d+[-/.]\d+(?:$|[ T])"
 
 
-def _categories(name: str, cells: Any) -> Column:
+def _spelled(category: Any) -> str:
+    if isinstance(category, float) and category.is_integer():
+        return str(int(category))
+    text = str(category).strip()
+    if text.lower() in MISSING_SPELLINGS:
+        return MISSING
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _categories(name: str, cells: Any) -> Part:
     code, seen = cells.factorize()
-    return [f"{name}={value}" for value in seen], code, code >= 0
+    # A missing cell's code is -1, the last place.
+    spellings = [*map(_spelled, seen), *[MISSING] * bool((code < 0).any())]
+    distinct, merged = np.unique(np.array(spellings, object), return_inverse=True)
+    return [f"{name}={spelling}" for spelling in distinct], merged[code], np.ones(len(code))
 
 
-def _words(name: str, cells: Any) -> Column:
+def _numbers(name: str, cells: Any) -> Part:
+    value = cells.to_numpy(np.float64, na_value=np.nan)
+    missing = np.isnan(value)
+    if missing.any():
+        # Training and predicting must fill in the same value, and only the caller sees both.
+        raise invalid(
+            f"column {name!r} has no value at row {cells.index[missing.argmax()]!r}; "
+            "fill it in with fillna, or leave the row out with dropna"
+        )
+    return [name], 0, value
+
+
+def _dates(name: str, cells: Any) -> Iterator[Part]:
     import pandas
 
-    words = cells.dropna().drop_duplicates().astype(object)
-    numbers = words[pandas.to_numeric(words, errors="coerce").notna()]
-    if len(numbers):
+    epoch, day = pandas.Timestamp(0, tz="UTC"), pandas.Timedelta(days=1)
+    yield _numbers(name, (pandas.to_datetime(cells, utc=True) - epoch) / day)
+    if cells.dtype == object:  # Each cell may have a zone of its own.
+        cells = cells.map(lambda cell: pandas.Timestamp(cell).tz_localize(None))
+    local = pandas.to_datetime(cells).dt
+    yield _categories(f"{name}.month", local.month_name())
+    yield _categories(f"{name}.weekday", local.day_name())
+    hours, which, _ = _categories(f"{name}.hour", local.hour)
+    yield hours, which, local.hour.to_numpy() > 0
+
+
+def _words(name: str, cells: Any) -> Part:
+    words = cells.dropna().drop_duplicates()
+    strays = words[words.str.match(f"{NUMBER}|{DATE}").to_numpy(bool)]
+    if len(strays):
         raise invalid(
-            f"column {name!r} is text but holds the number {numbers.iloc[0]!r} at row "
-            f"{numbers.index[0]!r}; convert it with pandas.to_numeric or astype('category')"
+            f"column {name!r} is text but holds {strays.iloc[0]!r} at row {strays.index[0]!r}; "
+            "convert it with pandas.to_numeric, pandas.to_datetime or astype('category')"
         )
     return _categories(name, cells)
 
 
-def _read_column(name: str, cells: Any) -> Column:
+def _parts(name: str, cells: Any) -> Iterator[Part]:
     import pandas
 
-    if cells.dtype.kind in "biuf":
-        return _numbers(name, cells)
     kind = pandas.api.types.infer_dtype(cells, skipna=True)
-    if kind == "categorical":
-        return _categories(name, cells)
-    if kind in NUMBER_KINDS:
-        return _numbers(name, cells)
-    if kind in ("datetime64", "datetime", "date"):
-        return _dates(name, cells)
-    if kind == "string":
-        return _words(name, cells)
-    raise invalid(f"column {name!r} holds {kind} values; use numbers, text, categories or dates")
+    if kind in NUMBER_KINDS or cells.dtype.kind in "iuf":
+        yield _numbers(name, cells)
+    elif kind in DATE_KINDS:
+        yield from _dates(name, cells)
+    elif kind in ("categorical", "boolean") or cells.isna().all():
+        yield _categories(name, cells)
+    elif kind == "string":
+        yield _words(name, cells)
+    else:
+        raise invalid(f"column {name!r} holds {kind} values; use numbers, text or dates")
 
 
 def frame_columns(frame: Any) -> tuple[list[str], Array, Array]:
-    """The features' names, and for each cell its feature's position among them and its value.
-
-    A missing cell has the value 0.
-    """
+    """The features' names, and tables of each row's positions among them and of their values."""
+    parts = [part for label, cells in frame.items() for part in _parts(str(label), cells)]
     names: list[str] = []
-    position = np.empty(frame.shape, np.int32, order="F")
-    value = np.empty(frame.shape, order="F")
-    for at, (label, cells) in enumerate(frame.items()):
-        features, which, value[:, at] = _read_column(str(label), cells)
-        position[:, at] = which + len(names)
+    position = np.empty((len(frame), len(parts)), np.int32, order="F")
+    value = np.empty(position.shape, order="F")
+    for at, (features, which, values) in enumerate(parts):
+        position[:, at], value[:, at] = which + len(names), values
         names += features
     if len(set(names)) < len(names):
-        repeated = Counter(names).most_common(1)[0][0]
-        raise invalid(f"two columns give a feature named {repeated!r}")
+        raise invalid(f"two columns give a feature named {Counter(names).most_common(1)[0][0]!r}")
     return names, position, value

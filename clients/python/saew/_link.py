@@ -6,6 +6,7 @@ copy can arrive, and a daemon that is merely slow never gets a second copy.
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import zmq
@@ -143,13 +144,19 @@ class Link:
             # swallowed a reply. Requests that are still wanted go out again on the next socket.
             self.disconnect()
             raise
+        oldest = next(iter(self._waiting.values()))
         # The daemon cannot echo the id of a request that it could not parse, but keeps the order.
-        request = self._waiting.get(reply.get("id", next(iter(self._waiting))))
-        if request:
-            request.reply = reply
-            self.abandon(request)
+        answered = reply.get("id", oldest.id)
+        if answered == oldest.id:
+            oldest.reply = reply
+            self.abandon(oldest)
+        elif answered in self._waiting:
+            # ZeroMQ reconnected by itself, and this request overtook some that were lost.
+            self.disconnect()
 
     def _next_message(self) -> bytes:
+        with suppress(zmq.Again):
+            return self._connected().socket.recv(zmq.DONTWAIT)
         deadline = Deadline(self.timeout, self.address)
         while True:
             channel = self._connected()

@@ -39,6 +39,9 @@ class Rows:
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """Cuts the rows into ranges of a message's size."""
+        if 0 < len(self) <= MESSAGE_ENTRIES - self.value.size:
+            yield 0, len(self)
+            return
         cost = self.indptr + np.arange(len(self.indptr))
         start = 0
         while start < len(self):
@@ -50,7 +53,7 @@ class Rows:
     def matrix(self, start: int, stop: int) -> Fields:
         """The protocol's matrix for a range of rows."""
         first, last = self.indptr[start], self.indptr[stop]
-        indptr = narrow(self.indptr[start:stop + 1] - first)
+        indptr = np.subtract(self.indptr[start:stop + 1], first).astype(np.uint32)
         if self.index is None:
             value = self.value[start:stop].ravel()
             if self.names is None:
@@ -103,7 +106,8 @@ def _convert(x: Any) -> Rows:
         return _from_frame(x)
     if is_sparse(x):
         x = x.tocsr()
-        return Rows(reals(x.data[:x.nnz], "x"), x.indptr, x.indices[:x.nnz])
+        size = x.indptr[-1]
+        return Rows(reals(x.data[:size], "x"), x.indptr, x.indices[:size])
     if isinstance(x, Mapping):
         return _from_dicts([x])
     if isinstance(x, Sequence) and (not x or isinstance(x[0], Mapping)):

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 import zmq
-import zmq.asyncio
 
 from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of
 from ._estimate import Estimate, estimate_from
@@ -20,11 +19,10 @@ BACKLOG_MESSAGES = 10_000
 class _Listener:
     """One loop's socket. The two kinds of loop differ only in how they wait on it."""
 
-    def __init__(self, subscription: "Subscription", poller: zmq.Poller) -> None:
+    def __init__(self, subscription: "Subscription") -> None:
         self._subscription = subscription
-        self._channel = Channel(zmq.SUB, subscription._address, poller)
-        self._channel.socket.subscribe(f"{subscription._model}/" if subscription._model else "")
-        self.close = self._channel.close
+        self.channel = Channel(zmq.SUB, subscription._address)
+        self.channel.socket.subscribe(f"{subscription._model}/" if subscription._model else "")
         self.ended = False
         self._restart_clock()
 
@@ -33,9 +31,9 @@ class _Listener:
 
     def take(self) -> Iterator[Estimate]:
         """The newest waiting estimate of each model."""
-        socket = self._channel.socket
+        socket = self.channel.socket
         newest: dict[tuple[str, bool], Fields] = {}
-        self.deadline.breaks += self._channel.broke()
+        self.deadline.breaks += self.channel.broke()
         for _ in range(BACKLOG_MESSAGES):
             if self.ended or not socket.poll(0):
                 break
@@ -60,25 +58,23 @@ class Subscription:
     _timeout: float | None
 
     def __iter__(self) -> Iterator[Estimate]:
-        poller = zmq.Poller()
-        listener = _Listener(self, poller)
+        listener = _Listener(self)
         try:
             while not listener.ended:
-                poller.poll(listener.deadline.milliseconds_left())
+                listener.channel.poller.poll(listener.deadline.milliseconds_left())
                 yield from listener.take()
         finally:
-            listener.close()
+            listener.channel.close()
 
     async def __aiter__(self) -> AsyncIterator[Estimate]:
-        poller = zmq.asyncio.Poller()
-        listener = _Listener(self, poller)
+        listener = _Listener(self)
         try:
             while not listener.ended:
-                await poller.poll(listener.deadline.milliseconds_left())
+                await listener.channel.poll_async(listener.deadline.milliseconds_left())
                 for estimate in listener.take():
                     yield estimate
         finally:
-            listener.close()
+            listener.channel.close()
 
 
 def subscribe(

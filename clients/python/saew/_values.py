@@ -19,11 +19,12 @@ LARGEST_INDEX = 2**63 - 1
 
 def is_pandas(value: Any, kind: str) -> bool:
     """Whether `value` is a pandas `kind`. If pandas was never imported, it cannot be."""
-    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def is_sparse(value: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return bool(issparse and issparse(value))
 
 
 def reals(values: Any, what: str) -> Array:

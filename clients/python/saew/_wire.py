@@ -16,13 +16,11 @@ EXTENSION_CODES = {np.dtype(name): code for code, name in EXTENSION_TYPES.items(
 
 
 def _pack_other(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if not isinstance(value, np.ndarray):
-        raise invalid(f"{value!r:.60} cannot be sent")
-    if value.dtype in EXTENSION_CODES:
-        return msgpack.ExtType(EXTENSION_CODES[value.dtype], value.tobytes())
-    return value.tolist()
+    if isinstance(value, np.ndarray) and (code := EXTENSION_CODES.get(value.dtype)):
+        return msgpack.ExtType._make((code, value.tobytes()))
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    raise invalid(f"{value!r:.60} cannot be sent")
 
 
 def _unpack_array(code: int, data: bytes) -> Array:

@@ -88,9 +88,13 @@ def _run(model: Model, stream: Stream, data: tuple[Any, ...], run: str | None, c
     cluster = cluster or distributed.get_client()
     prefix = run or uuid.uuid4().hex
     names = [f"{prefix}/{number}" for number in range(counts[0])]
-    task = delayed(partial(_task, stream), name=f"saew-{uuid.uuid4().hex}", pure=False)
+    task = delayed(partial(_task, stream), pure=False)
+    tasks = [
+        task(name, *parts, dask_key_name=f"saew-{uuid.uuid4().hex}")
+        for name, *parts in zip(names, *columns)
+    ]
     workers = set(cluster.nthreads())
-    futures = cluster.compute([task(name, *parts) for name, *parts in zip(names, *columns)])
+    futures = cluster.compute(tasks)
     try:
         results = cluster.gather(futures)
     finally:
