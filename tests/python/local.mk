@@ -1,0 +1,18 @@
+PYTHON_CLIENT_TESTS = \
+	tests/python/test_dask.py \
+	tests/python/test_delivery.py \
+	tests/python/test_inputs.py \
+	tests/python/test_install.py \
+	tests/python/test_learning.py \
+	tests/python/test_manual.py \
+	tests/python/test_sklearn.py
+TESTS += $(PYTHON_CLIENT_TESTS)
+EXTRA_DIST += $(PYTHON_CLIENT_TESTS) tests/python/conftest.py tests/python/problems.py \
+	tests/python/relay.py
+
+check_PROGRAMS += tests/bench/client_peer
+tests_bench_client_peer_LDADD = clients/libsaew-client.la $(UV_LIBS)
+EXTRA_DIST += tests/bench/python_client.py
+.PHONY: bench-python
+bench-python: all tests/bench/client_peer
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(top_srcdir)/tests/bench/python_client.py $(BENCH)

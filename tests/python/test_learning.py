@@ -1,0 +1,167 @@
+"""Learning with one's own loss, and subscribing to the result."""
+
+import asyncio
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sparse
+
+import saew
+from problems import planted, squared
+
+
+@pytest.mark.parametrize("in_flight", [1, 4])
+def test_a_loss_of_ones_own_finds_the_truth(client, in_flight):
+    def huber(w, batch):
+        x, y = batch
+        return np.clip(x @ w - y, -1, 1) @ x
+
+    x, y, truth = planted(8000)
+    y[::50] += 1000 * (-1) ** np.arange(160)
+    model = client.create("m")
+    assert model.learn(huber, saew.batches(x, y, size=8), in_flight=in_flight) == 8000
+    np.testing.assert_allclose(model.estimate().dense(20), truth, atol=0.03)
+    status = model.status()
+    assert (status["step"], status["producers"]) == (8000, 0)
+    assert status["largest_lag"] == 8 * (in_flight - 1)
+
+
+@pytest.mark.parametrize("form", ["array", "sparse", "frame", "dicts"])
+def test_one_function_serves_every_table_with_an_intercept(client, form):
+    x, y, _ = planted(3000, columns=6, nonzero=2, noise=0)
+    frame = pd.DataFrame(x, index=range(3000, 0, -1)).add_prefix("x")
+    table = {"array": x, "sparse": sparse.coo_matrix(x), "frame": frame,
+             "dicts": frame.to_dict("records")}[form]
+    model = client.create("m")
+    model.learn(squared, saew.batches(table, pd.Series(y + 3), size=8), intercept=True)
+    assert model.estimate().intercept == pytest.approx(3, abs=0.05)
+    assert np.std(model.estimate().predict(table) - y) < 0.05
+
+
+def test_wide_rows_ask_only_for_their_own_coordinates(client):
+    def gradient(w, batch):
+        widths.append(len(w))
+        return squared(w, batch)
+
+    random, widths = np.random.default_rng(0), []
+    index = np.c_[np.full(2000, 2**40), random.integers(2**40, size=(2000, 2))]
+    value = random.standard_normal((2000, 3))
+    x = sparse.csr_matrix((value.ravel(), index.ravel(), range(0, 6001, 3)), (2000, 2**41))
+    model = client.create("m")
+    model.learn(gradient, saew.batches(x, 2 * value[:, 0], size=4))
+    assert max(widths) == 9
+    assert model.estimate().weights[2**40] == pytest.approx(2, abs=0.1)
+
+
+def test_with_features_batches_are_the_callers_own(client):
+    def mean(w, batch):
+        miss = w - np.array([[len(word), 1] for word in batch])
+        return 2 * miss.sum(0), np.sum(miss**2)
+
+    model = client.create("m", keep=["length", "one"])
+    assert model.learn(mean, [["abc", "abcde"], []] * 1500, features=["length", "one"]) == 3000
+    assert model.estimate().weights == pytest.approx({"length": 4, "one": 1}, abs=0.1)
+    assert model.status()["progressive_loss"] > 1
+    assert model.point(["one", "unseen"]).features == ["one", "unseen"]
+
+
+def test_a_failing_function_or_source_keeps_the_batches_before_it(client):
+    def source():
+        yield from saew.batches(x, y, size=10)
+        raise OSError("the disk")
+
+    x, y, _ = planted(30)
+    model = client.create("m")
+    with pytest.raises(OSError, match="the disk"):
+        model.learn(squared, source())
+    with pytest.raises(saew.Error, match="has 3 values, but the point has 20"):
+        model.learn(lambda w, batch: w[:3], source())
+    assert model.estimate().step == 30
+
+
+def test_a_named_stream_run_again_counts_once(client):
+    def counted(w, batch):
+        calls.append(1)
+        return squared(w, batch)
+
+    x, y, _ = planted(1000)
+    resumed, unbroken, calls = client.create("resumed"), client.create("unbroken"), []
+    resumed.learn(squared, saew.batches(x[:600], y[:600], size=10), producer="job")
+    assert resumed.learn(counted, saew.batches(x, y, size=10), producer="job") == 1000
+    unbroken.learn(squared, saew.batches(x, y, size=10))
+    assert len(calls) == 41
+    assert resumed.estimate().step == 1000
+    assert resumed.estimate().weights == unbroken.estimate().weights
+
+
+def test_threads_and_copies_share_a_model(client):
+    x, y, _ = planted(500)
+    model = client.create("m")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda each: each.feed(x, y), [model, pickle.loads(pickle.dumps(model))] * 4))
+    assert model.estimate().step == 4000
+
+
+def test_a_loop_gets_the_current_estimate_then_changes_until_the_drop(daemon):
+    client = saew.Client(daemon.listen)
+    x, y, _ = planted(300)
+    model = client.create("m", window=0)
+    client.create("m2").feed(x, y)
+    steps = []
+    for estimate in saew.subscribe("m", daemon.publish):
+        assert estimate.model == "m"
+        if estimate.step not in steps and not estimate.dropped:
+            steps.append(estimate.step)
+            assert estimate == model.estimate()
+            model.drop() if estimate.step == 600 else model.feed(x, y)
+    assert steps == [0, 300, 600] and estimate.dropped
+
+
+def test_async_loops_run_side_by_side_and_can_be_cancelled(daemon):
+    async def follow(name, joined):
+        async for estimate in saew.subscribe(name, daemon.publish):
+            joined.set()
+            if estimate.step:
+                return estimate.model
+
+    async def main():
+        joined = [asyncio.Event() for _ in range(3)]
+        tasks = [asyncio.create_task(follow(*pair)) for pair in zip(["a", None, "b"], joined)]
+        for event in joined:
+            await event.wait()
+        await asyncio.to_thread(a.feed, [[1.0]], [1.0])
+        tasks[2].cancel()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    a, _ = map(saew.Client(daemon.listen).create, "ab")
+    one, every, cancelled = asyncio.run(main())
+    assert (one, every, type(cancelled)) == ("a", "a", asyncio.CancelledError)
+
+
+def test_async_loops_leave_nothing_in_the_event_loop(daemon):
+    async def main():
+        asyncio.get_running_loop().set_exception_handler(lambda _, error: errors.append(error))
+        for _ in range(20):
+            async for _ in saew.subscribe("m", daemon.publish):
+                break
+        with pytest.raises(saew.Timeout):
+            await anext(aiter(saew.subscribe("absent", daemon.publish, timeout=0.05)))
+
+    errors = []
+    daemon.ask(op="create", model="m")
+    asyncio.run(main())
+    assert errors == []
+
+
+def test_a_subscriber_rides_out_a_restart(start_daemon, tmp_path):
+    daemon = start_daemon("--state-dir", tmp_path / "state")
+    model = saew.Client(daemon.listen).create("m")
+    estimates = iter(saew.subscribe("m", daemon.publish))
+    assert next(estimates).step == 0
+    daemon.kill()
+    daemon.start()
+    model.feed([[1.0]], [1.0])
+    assert next(estimate.step for estimate in estimates if estimate.step) == 1
