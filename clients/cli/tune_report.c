@@ -150,8 +150,9 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
             return code;
         putchar('\n');
     } else {
-        printf(has_penalties ? "a penalty for each feature (see --json), starting from %.4g\n"
-                             : "penalty %.4g\n",
+        printf(has_penalties
+                   ? "a penalty for each feature (see --json); the best common one is %.4g\n"
+                   : "penalty %.4g\n",
                figure(report, "penalty"));
     }
     printf("%zu of %zu features, intercept %.6g\n\n", json_object_size(weights),

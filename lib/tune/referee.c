@@ -1,12 +1,12 @@
 #include "referee.h"
 
 enum {
-    MOST_REJECTIONS = 3
+    MOST_SETBACKS = 3
 };
 
 int referee_new(struct referee *referee, struct solver *solver, double *penalty)
 {
-    *referee = (struct referee){.solver = solver, .own_loss = INFINITY};
+    *referee = (struct referee){.solver = solver, .own_loss = INFINITY, .last_loss = INFINITY};
     referee->penalty = penalty;
     referee->chosen = run_doubles(solver->run, solver->data.train.columns);
     return solver->run->code;
@@ -30,11 +30,13 @@ bool referee_judge(struct referee *referee, double validation_loss)
     struct solver *solver = referee->solver;
     const double share = solver->folds.referee_share;
     const double loss = share > 0 ? own_loss(solver) : validation_loss;
-    if (loss > referee->own_loss)
-        return ++referee->rejections < MOST_REJECTIONS;
+    referee->setbacks = loss > referee->last_loss ? referee->setbacks + 1 : 0;
+    referee->last_loss = loss;
+    referee->is_past_choice = loss > referee->own_loss;
+    if (referee->is_past_choice)
+        return referee->setbacks < MOST_SETBACKS;
     referee->own_loss = loss;
     referee->held_out_loss = share * loss + (1 - share) * validation_loss;
-    referee->rejections = 0;
     memcpy(referee->chosen, referee->penalty, solver->data.train.columns * sizeof(double));
     return true;
 }
@@ -43,7 +45,7 @@ double referee_conclude(struct referee *referee)
 {
     struct solver *solver = referee->solver;
     memcpy(referee->penalty, referee->chosen, solver->data.train.columns * sizeof(double));
-    if (referee->rejections) {
+    if (referee->is_past_choice) {
         run_extend(solver->run);
         folds_recall(&solver->folds);
         solver_evaluate(solver, NULL);

@@ -1,6 +1,6 @@
 /* With a penalty for each feature, tuning can fit the validation rows as a model fits its training
  * rows. The referee picks among the penalties of a descent by rows that the descent never sees.
- * Where the folds set none aside, it picks the last. */
+ * Where the folds set none aside, it goes by the validation loss. */
 #ifndef SAEW_TUNE_REFEREE_H
 #define SAEW_TUNE_REFEREE_H
 
@@ -12,7 +12,9 @@ struct referee {
     double *chosen;
     double own_loss;      /* of the chosen penalties, on the referee's rows */
     double held_out_loss; /* to report: see folds.referee_share */
-    int rejections;       /* since the last choice */
+    double last_loss;
+    int setbacks;        /* rises of the loss in a row */
+    bool is_past_choice; /* the folds hold the fits of later penalties */
 };
 
 int referee_new(struct referee *referee, struct solver *solver, double *penalty);

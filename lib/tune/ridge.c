@@ -16,6 +16,9 @@ static const double FIRST_PENALTY = 20;
 /* Penalties beyond these are as good as none and as a ban. */
 static const double LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e7;
 
+/* The least penalty that SRBA starts from, as a share of the column's variance. */
+static const double LEAST_START = 0.03;
+
 static const double RATE_GROWTH = 1.2, RATE_CUT = 0.4;
 static const double NEGLIGIBLE_GAIN = 1e-4;
 static const double COMMON_PROGRESS = 0.2;
@@ -70,6 +73,18 @@ static double run_stage(struct ridge *ridge)
     return run_may_go_on(ridge->solver.run) ? loss : INFINITY;
 }
 
+/* A penalty that is as good as none has no hypergradient, and would stay where it is. */
+static double lift_penalties(struct ridge *ridge)
+{
+    struct solver *solver = &ridge->solver;
+    for (size_t j = 0; j < ridge->columns; j++) {
+        const double spread = solver->data.column[j].spread;
+        solver->ridge[j] = fmax(solver->ridge[j], LEAST_START * spread * spread);
+    }
+    folds_recall(&solver->folds);
+    return settle(ridge);
+}
+
 static double tune_each(struct ridge *ridge, double loss)
 {
     struct solver *solver = &ridge->solver;
@@ -79,7 +94,8 @@ static double tune_each(struct ridge *ridge, double loss)
     struct referee referee;
     if (referee_new(&referee, solver, solver->ridge))
         return loss;
-    bool gained = false, wanted = referee_judge(&referee, loss);
+    bool gained = true, wanted = referee_judge(&referee, loss);
+    loss = lift_penalties(ridge);
     memcpy(ridge->best, solver->ridge, bytes);
     for (int stage = 1, idle = 0; stage <= MOST_STAGES && idle < PATIENCE; stage++) {
         if (!wanted || !run_may_go_on(solver->run))

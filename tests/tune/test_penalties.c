@@ -215,6 +215,17 @@ START_TEST(a_penalty_for_each_feature_beats_one_for_all)
 }
 END_TEST
 
+/* The best common penalty is next to none here, where every hypergradient vanishes. */
+START_TEST(ridge_bans_noise_beside_strong_features)
+{
+    make_rows((struct shape){.rows = 100, .columns = 24, .noise = 0.001});
+    saew_tuning *tuning = tuned(tune_ridge, &train, &validation, settings);
+    ck_assert_double_lt(tuning->penalty, 1e-3);
+    ck_assert_double_lt(tuning->validation_loss, 1.15e-6);
+    saew_tuning_free(tuning);
+}
+END_TEST
+
 START_TEST(many_penalties_do_not_fit_noise)
 {
     make_rows((struct shape){.rows = 100, .columns = 150, .noise = 100});
@@ -309,6 +320,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, srba_notices_a_step_that_is_too_long);
     tcase_add_loop_test(cases, the_search_is_as_good_as_a_grid, 0, SHAPE_COUNT);
     tcase_add_loop_test(cases, a_penalty_for_each_feature_beats_one_for_all, 0, 4);
+    tcase_add_test(cases, ridge_bans_noise_beside_strong_features);
     tcase_add_loop_test(cases, many_penalties_do_not_fit_noise, 0, 2);
     tcase_add_test(cases, units_and_offsets_do_not_matter);
     tcase_add_loop_test(cases, one_hot_and_repeated_columns_converge, 0, 4);
