@@ -95,7 +95,8 @@ static void fill_triangle(struct tasks *tasks, const double *mean, struct sample
     }
 }
 
-static void sample_make(struct sample *sample, struct tasks *tasks, const double *mean,
+/* Returns false with no memory. */
+static bool sample_make(struct sample *sample, struct tasks *tasks, const double *mean,
                         struct row_list list, bool tables)
 {
     const size_t width = tasks->columns + 1, lines = list.count < width ? list.count : width;
@@ -106,14 +107,17 @@ static void sample_make(struct sample *sample, struct tasks *tasks, const double
     if (!tables && LIST_COST * entries < lines * width) {
         uint32_t *row = run_allocate(tasks->run, list.count, sizeof *row);
         sample->row = row ? memcpy(row, list.row, list.count * sizeof *row) : NULL;
-        return;
+        return row != NULL;
     }
     sample->lines = lines;
     sample->table = run_allocate(tasks->run, lines, width * sizeof *sample->table);
-    if (sample->table && list.count > width)
+    if (!sample->table)
+        return false;
+    if (list.count > width)
         fill_triangle(tasks, mean, sample, list.row);
-    for (size_t k = 0; sample->table && list.count <= width && k < list.count; k++)
+    for (size_t k = 0; list.count <= width && k < list.count; k++)
         write_line(tasks, mean, sample, list.row[k], sample->table + k, lines);
+    return true;
 }
 
 static void find_means(double *mean, struct row_list list)
@@ -157,10 +161,9 @@ void problem_make(struct problem *problem, struct tasks *tasks, struct row_list 
     if (run->code)
         return;
     find_means(problem->mean, train);
-    sample_make(&problem->train, tasks, problem->mean, train, tables);
-    if (validation.count)
-        sample_make(&problem->validation, tasks, problem->mean, validation, tables);
-    if (run->code)
+    if (!sample_make(&problem->train, tasks, problem->mean, train, tables) ||
+        (validation.count &&
+         !sample_make(&problem->validation, tasks, problem->mean, validation, tables)))
         return;
     problem->variance = tasks_error(tasks, problem, &problem->train, problem->w, 1, NULL);
     if (validation.count)
