@@ -161,10 +161,11 @@ def main():
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--write", action="store_true", help="put the tables in docs/scaling.md")
     options = parser.parse_args()
+    load = f"\nThe load average before the run was {os.getloadavg()[0]:.1f}.\n"
     x, y = workload(options.rows)
     for name, measure, effort in [("python", beside_c, options.repeats),
                                   ("capacity", capacity, options.seconds)]:
-        text = measure(x, y, effort)
+        text = measure(x, y, effort) + load
         print(text, flush=True)
         if options.write:
             rewrite(TOP / "docs/scaling.md", name, text)
