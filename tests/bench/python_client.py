@@ -140,7 +140,7 @@ def carry(x, y, seconds, kind, size, producers=1, models=1, layer=False, journal
         memory = process.memory_info().rss >> 20
     label = ", ".join([kind] + ["layer"] * layer + ["journal"] * journal)
     counts = map(str, (size, producers, models))
-    return [label, *counts, figure(rows / taken), figure(rows / cpu), str(memory)]
+    return [label, *counts, figure(rows / taken), ratio(rows, cpu or None), str(memory)]
 
 
 def capacity(x, y, seconds):
