@@ -26,16 +26,17 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
     const size_t listed = slots < MOST_CANDIDATES ? slots : MOST_CANDIDATES;
     const size_t whitened = slots < WHITENED ? slots : WHITENED;
     const size_t pair = sizeof(double) + sizeof(uint32_t);
-    const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
-                      block_reserve(&a->last, slots, sizeof(double)) &&
-                      block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
-                      block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
-                      block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
-                      block_reserve(&a->estimate, listed, pair) &&
-                      block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
-                      block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
-                      block_reserve(&a->round, widest + KERNEL_LANES, 3 * sizeof(double) + pair) &&
-                      sample_reserve(&a->sample, widest);
+    const bool done =
+        block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
+        block_reserve(&a->last, slots, sizeof(double)) &&
+        block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
+        block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
+        block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
+        block_reserve(&a->estimate, listed, pair) &&
+        block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
+        block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
+        block_reserve(&a->round, widest + KERNEL_LANES, ROUND_ARRAYS * sizeof(double)) &&
+        sample_reserve(&a->sample, widest);
     if (done)
         a->slots = slots;
     return done;
@@ -73,7 +74,7 @@ static void point(const struct learner *learner, const uint32_t *slot, size_t si
 
 static void update(struct learner *learner, const struct learner_gradient *gradient)
 {
-    session_learn((struct automatic *)learner, gradient);
+    round_learn((struct automatic *)learner, gradient);
 }
 
 static struct learner_estimate estimate(struct learner *learner)
@@ -83,14 +84,15 @@ static struct learner_estimate estimate(struct learner *learner)
     const struct evidence *evidence = a->evidence.bytes;
     double *value = a->estimate.bytes;
     uint32_t *slot = value ? (uint32_t *)(value + a->candidate_count) : NULL;
-    if (!searching(a)) {
+    if (!searching(&a->stream)) {
         candidates_weigh(a);
-        project(a, 1);
+        choose(a, 1);
+        project(a);
     }
     size_t size = 0;
     for (size_t i = 0; value && i < a->candidate_count; i++) {
         slot[size] = candidates[i].slot;
-        value[size] = searching(a) ? coordinate_of(a, i)->centre : evidence[i].value;
+        value[size] = searching(&a->stream) ? coordinate_of(a, i)->centre : evidence[i].value;
         size += value[size] != 0;
     }
     return (struct learner_estimate){size, slot, value};
@@ -99,16 +101,17 @@ static struct learner_estimate estimate(struct learner *learner)
 static struct learner_status status(const struct learner *learner)
 {
     const struct automatic *a = (const struct automatic *)learner;
+    const size_t slot_bytes =
+        sizeof(struct coordinate) + (a->stream.batches.count > 0 ? sizeof(double) : 0);
     return (struct learner_status){
         .session = (uint64_t)a->ball.session - 1,
-        .radius = a->ball.radius * a->stream.reach,
+        .radius = a->ball.radius * a->stream.corner,
         .clipped = (uint64_t)a->stream.clipped,
         .ignored = (uint64_t)a->stream.ignored,
         .restarts = (uint64_t)a->stream.restarts,
-        .memory = sizeof *a + a->slots * sizeof(struct coordinate) + a->candidates.size +
-                  a->evidence.size + a->ranking.size + a->estimate.size + a->algebra.size +
-                  a->round.size + a->whitening.matrix.size + a->sample.slot.size +
-                  a->sample.value.size,
+        .memory = sizeof *a + a->slots * slot_bytes + a->candidates.size + a->evidence.size +
+                  a->ranking.size + a->estimate.size + a->algebra.size + a->round.size +
+                  a->whitening.matrix.size + a->sample.slot.size + a->sample.value.size,
     };
 }
 
@@ -132,7 +135,7 @@ static void transfer_candidates(struct automatic *a, struct archive *archive)
         struct candidate *c = &candidates[i];
         archive_u32(archive, &c->slot, 1);
         archive_u32(archive, &c->roles, 1);
-        double *sums[] = {&c->gradient, &c->energy, &c->point, &c->weight};
+        double *sums[] = {&c->gradient, &c->point, &c->weight};
         for (size_t k = 0; k < sizeof sums / sizeof *sums; k++)
             archive_f64(archive, sums[k], 1);
         if (!archive_require(archive, c->slot < a->slots, "a candidate's slot"))
@@ -144,6 +147,9 @@ static void transfer_candidates(struct automatic *a, struct archive *archive)
     if (!archive_require(archive, block->size <= WHITENED && block->size <= count, "the block"))
         return;
     archive_u32(archive, block->member, block->size);
+    archive_u32(archive, &block->entangled, 1);
+    archive_f64(archive, block->carried, block->size);
+    archive_f64(archive, block->energy, block->size);
     archive_f64(archive, block->matrix.bytes, (size_t)block->size * block->size);
     for (size_t m = 0; m < block->size; m++)
         archive_require(archive, block->member[m] < count, "a member of the block");
@@ -155,8 +161,6 @@ static void transfer(struct learner *learner, struct archive *archive)
     const struct stream *stream = &a->stream;
     TRANSFER_REALS(archive, &a->ball, 1);
     TRANSFER_REALS(archive, &a->stream, 1);
-    TRANSFER_REALS(archive, &a->session, 1);
-    TRANSFER_REALS(archive, &a->search, 1);
     archive_require(archive,
                     is_count(a->ball.session - 1) && is_count(stream->clipped) &&
                         is_count(stream->ignored) && is_count(stream->restarts),
@@ -165,13 +169,15 @@ static void transfer(struct learner *learner, struct archive *archive)
     /* Slots that were reserved and never used are left out, so that they make no difference. */
     const struct coordinate *coordinates = a->coordinates.bytes;
     uint64_t used = a->slots;
-    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].stamp == 0)
+    const double *last = a->last.bytes;
+    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].stamp == 0 &&
+           last[used - 1] == 0)
         used--;
     archive_u64(archive, &used, 1);
     if (!archive_require(archive, used <= a->slots, "the number of coordinates"))
         return;
     TRANSFER_REALS(archive, (struct coordinate *)a->coordinates.bytes, used);
-    if (stream->last_count > 0)
+    if (stream->batches.count > 0)
         archive_f64(archive, a->last.bytes, used);
     transfer_candidates(a, archive);
     sample_transfer(&a->sample, a->slots, archive);
@@ -201,14 +207,19 @@ struct learner *auto_new(size_t max_nonzero)
     a->max_nonzero =
         max_nonzero && max_nonzero < LEARNER_MOST_NONZERO ? max_nonzero : LEARNER_MOST_NONZERO;
     a->ball.era = 1;
-    a->stream = (struct stream){.weight = 1,
-                                .level = 1,
-                                .units = 1,
-                                .recent = 1,
-                                .kurtosis = 3,
-                                .patience = 1,
-                                .coupling = 1,
-                                .reach = 1};
+    a->stream = (struct stream){
+        .corner = 1,
+        .memory.weight = 1,
+        .noise = {.level = 1,
+                  .highest = 1,
+                  .units = 1,
+                  .recent = 1,
+                  .kurtosis = NORMAL_KURTOSIS,
+                  .patience = 1},
+        .batches.tails = NORMAL_KURTOSIS,
+        .heat.coupling = 1,
+        .search.faintest = 1,
+    };
     session_open(a);
     return &a->learner;
 }

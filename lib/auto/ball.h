@@ -45,28 +45,34 @@ struct ball {
  */
 #define SETTLED_ROUNDS 8.0
 
-/* One gradient. `slot` may be NULL, for 0, 1, 2... */
+/* A value whose square would lose its digits counts as zero. */
+#define SMALLEST_SQUARE 1e-200
+
+/* One gradient. `slot` may be NULL, for 0, 1, 2... For a single example, `noise` and `size_of` are
+ * the values themselves. */
 struct round {
     size_t size;
     const uint32_t *slot;
     const double *value;
-    const double *noise; /* the values less their mean, as far as it can be told */
-    double weight;       /* what it would add to a coordinate's weight at full trust */
+    const double *noise;   /* the values less their mean, as far as that can be told */
+    const double *size_of; /* their squares go to the energies */
+    double weight;         /* of one round, for telling a coordinate's age from its weight */
+    double voting;         /* the weight from which a coordinate votes on the level */
     double variance; /* a value's expected square, for a coordinate whose energy is its weight */
     double *point;   /* scratch that `measure` fills for `learn` */
-    double *ratio;   /* the same: each value's square over its expected square */
+    double *ratio;   /* the same: each noise's square over its expected square */
 };
 
 /* Sums over a round's coordinates, taken before it is learned. The `offset` is the point less the
  * centre, and the `lever` is the point less the average point. */
 struct measures {
     double touched;
-    double voters, level; /* the coordinates that are not young, and the sum of their ratios */
-    double loudest;       /* the largest ratio, with young coordinates discounted */
-    double offset, offset_squares;           /* of gradient * offset */
-    double lever, lever_noise, offset_noise; /* of gradient * lever */
-    double centre;                           /* of gradient * centre */
-    double lever_usual;                      /* of average gradient * lever, for one example */
+    double voters, level;        /* the coordinates that vote, and the sum of their ratios */
+    double loudest;              /* the largest ratio, with young coordinates discounted */
+    double offset, offset_noise; /* of value * offset, and of noise * offset */
+    double offset_variance;      /* of offset^2 * energy / weight */
+    double lever, lever_noise;   /* of value * lever, and of noise * lever */
+    double lever_usual;          /* of average gradient * lever, for one example */
 };
 
 /* What a round adds, for each unit of its values. */
@@ -76,8 +82,8 @@ struct lesson {
     double gradient; /* to the sum of gradients */
     double energy;   /* to the energy, for each unit of a squared value */
     double weight;
-    double inertia;
-    double quiet; /* a first value is dropped if the second one's ratio is below this */
+    double inertia; /* the share of the added energy that the scale so far stands in for */
+    double quiet;   /* a first value is dropped if the second one's ratio is below this */
 
     /* A coordinate is a candidate when (point_score * average point * sqrt(energy) -
      * gradient_score * gradient / sqrt(energy))^2 passes 1. */

@@ -27,7 +27,7 @@ struct candidate *candidates_enlist(struct automatic *a, uint32_t slot)
         c->up = c->down = a->ball.prior / 2;
     c->stamp = LISTED;
     struct candidate *candidate = &candidates[a->candidate_count++];
-    *candidate = (struct candidate){slot, 0, c->gradient, c->energy, c->point, c->weight};
+    *candidate = (struct candidate){slot, 0, c->gradient, c->point, c->weight};
     return candidate;
 }
 
@@ -49,18 +49,45 @@ void candidates_weigh(struct automatic *a)
 {
     const struct stream *stream = &a->stream;
     struct evidence *evidence = a->evidence.bytes;
-    const double unit = energy_unit(stream);
+    const double reach = energy_unit(stream);
     for (size_t i = 0; i < a->candidate_count; i++) {
         const struct coordinate *c = coordinate_of(a, i);
         struct evidence *e = &evidence[i];
         *e = (struct evidence){0};
         if (c->energy > 0 && c->weight > 0) {
-            const double root = sqrt(c->energy) / unit;
-            e->unit = root / stream->temperature;
+            const double root = sqrt(c->energy) / reach;
+            e->unit = root / stream->heat.temperature;
             e->mean = c->point / c->weight * e->unit;
-            e->pull = -c->gradient * stream->units / stream->weight / root;
+            e->pull = -c->gradient * stream->noise.units / stream->memory.weight / root;
         }
     }
+    candidates_rescale_block(a);
+}
+
+/* Where features are nearly combinations of one another, their scales must come from the same
+ * rounds as their correlations, or the combinations would not cancel. */
+void candidates_rescale_block(struct automatic *a)
+{
+    const struct whitening *block = &a->whitening;
+    for (size_t m = 0; m < block->size; m++) {
+        const double own = coordinate_of(a, block->member[m])->energy;
+        if (block->energy[m] > 0 && own > 0) {
+            struct evidence *e = (struct evidence *)a->evidence.bytes + block->member[m];
+            const double factor = sqrt(block->energy[m] * a->stream.memory.total / own);
+            e->unit *= factor;
+            e->mean *= factor;
+            e->pull /= factor;
+        }
+    }
+}
+
+/* Near 0 for a coordinate that has not met one of the large gradients yet, and near 1 after many.
+ */
+double candidates_maturity(const struct automatic *a, size_t candidate)
+{
+    const struct stream *stream = &a->stream;
+    const double weight = coordinate_of(a, candidate)->weight;
+    return weight / (weight + tails_of(stream, weight) * stream->count * stream->memory.weight);
 }
 
 void candidates_prune(struct automatic *a)

@@ -9,15 +9,11 @@
 /* Stands in for a zero under a division; the quotient is then multiplied by zero or not used. */
 #define TINY 1e-290
 
-/* A value whose square would lose its digits counts as zero. */
-#define SMALLEST_SQUARE 1e-200
-
 /* BOA's guarantee needs the learning rate times a corner's regret to stay within this. */
 #define LARGEST_STEP 0.5
 
 enum {
-    FIELDS = sizeof(struct coordinate) / sizeof(double),
-    PREFETCH_AHEAD = 32
+    FIELDS = sizeof(struct coordinate) / sizeof(double)
 };
 
 /* LANES coordinates, field by field. */
@@ -99,8 +95,8 @@ static void point_all(const struct ball *shared, const struct coordinate *coordi
 }
 
 struct sums {
-    real touched, voters, level, loudest, offset, offset_squares, lever, lever_noise, offset_noise,
-        lever_usual, centre;
+    real touched, voters, level, loudest, offset, offset_variance, lever, lever_noise, offset_noise,
+        lever_usual;
 };
 
 INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coordinates,
@@ -124,7 +120,7 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
 
     const real rounds = c.weight * (1 / round->weight);
     const real settled = least(rounds * (1 / SETTLED_ROUNDS), splat(1));
-    const flags votes = both(known, at_least(rounds, splat(YOUNG_ROUNDS)));
+    const flags votes = both(known, at_least(c.weight, splat(round->voting)));
     sums->touched += only(touched, splat(1));
     sums->voters += only(votes, splat(1));
     sums->level += only(votes, ratio);
@@ -133,10 +129,9 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
     const real share = inverse(most(c.weight, splat(TINY)));
     const real lever = only(known, c.centre + offset - c.point * share);
     sums->offset += g * offset;
-    sums->offset_squares += only(touched, offset * offset * c.energy * share);
+    sums->offset_variance += only(touched, offset * offset * c.energy * share);
     sums->offset_noise += noise * offset;
     sums->lever += g * lever;
-    sums->centre += noise * c.centre;
     sums->lever_noise += noise * lever;
     sums->lever_usual += c.gradient * share * lever;
 }
@@ -158,9 +153,8 @@ static void measure_all(const struct ball *shared, const struct coordinate *coor
         .level = total(sums.level),
         .loudest = largest(sums.loudest),
         .offset = total(sums.offset),
-        .offset_squares = total(sums.offset_squares),
+        .offset_variance = total(sums.offset_variance),
         .lever = total(sums.lever),
-        .centre = total(sums.centre),
         .lever_noise = total(sums.lever_noise),
         .offset_noise = total(sums.offset_noise),
         .lever_usual = total(sums.lever_usual),
@@ -182,7 +176,7 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const real value = load_some(round->value + at, count);
     const flags touched = at_least(value * value, splat(SMALLEST_SQUARE));
     const real g = only(touched, value);
-    const real noise = only(touched, load_some(round->noise + at, count));
+    const real size_of = only(touched, load_some(round->size_of + at, count));
 
     /* Nothing could check a coordinate's first value, so it goes if it dwarfs the second. */
     const flags first = both(touched, below(c.weight, splat(1.5 * round->weight)));
@@ -190,13 +184,14 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const flags moves = at_least(c.weight, splat(YOUNG_ROUNDS * round->weight));
     const real weight = only(touched, splat(lesson->weight));
     c.gradient = pick(dropped, splat(0), c.gradient) + g * lesson->gradient;
-    const real added = noise * noise * lesson->energy;
+    const real added = size_of * size_of * lesson->energy;
     c.energy = pick(dropped, splat(0), c.energy) + added;
     c.point = pick(dropped, splat(0), c.point) + weight * load(round->point + at);
     c.weight = pick(dropped, splat(0), c.weight) + weight;
     const real share = inverse(most(c.weight, splat(TINY)));
     c.energy += lesson->inertia * (c.energy * share * weight - added);
 
+    /* BOA's step. */
     const real reach = reach_of(&c);
     const real u = clamp(only(moves, g) * reach * lesson->rate, LARGEST_STEP);
     const real tilt = u * (1 - 2 * lesson->mixture);

@@ -2,51 +2,165 @@
  *
  * No gradient tells it until the points move far enough to feel the curvature. In a ball that is
  * too small, gradients point back to the centre no more often than away from it. In one that is
- * large enough, they mostly point back. Each short session runs a sequential test between the two,
- * and the ball grows or shrinks until the answer changes. */
+ * large enough, they mostly point back. A sequential test decides between the two, and the ball
+ * grows or shrinks until the answer changes. */
 #include "state.h"
 
-/* Between the mean signed size of a round in a small ball, 0, and in a large one, about 0.8. */
+/* The first temperature, in units of the squared gradient or of 1, whichever is less. Those are the
+ * units of a squared loss and of a log loss, and too small a ball does no harm. */
+static const double FIRST_GUESS = 1e-2;
 
-/* Calling a ball too small by mistake costs one more session. The opposite mistake ends the search,
+static const double STRIDE = 6;
+
+/* Shrinking takes double strides, and ends after this many, as it would never end at an exact
+ * optimum. For a quadratic, too large a ball measures the temperature as well as any. */
+static const double MOST_DESCENTS = 4;
+
+/* A vote is the round's signed size. Its mean is 0 in a small ball and about 0.8 in a large one. */
+static const double LARGEST_VOTE = 2;
+static const double DIVIDE = 0.3;
+
+/* Calling a ball too small by mistake costs one more stride. The opposite mistake ends the search,
  * and so needs far more evidence. */
 static const double TOO_SMALL = -0.9;
 static const double LARGE_ENOUGH = 7;
 
-static const double STRIDE = 6;
+/* From here on the point is likely to be a poor one, and nothing is learned at it. */
+static const double SUSPECT = 1;
 
-/* The search's result is right to within a small factor. */
-static const double FIRST_CERTAINTY = 1;
+/* A gradient that all but vanishes has felt the curvature too, and beyond doubt at the square. */
+static const double VANISHED = 1e-4;
 
-bool search_observe(struct automatic *a, double vote)
+/* A batch shows the curvature by its change from the average gradient, before any overshoot. That
+ * vote must beat this many standard deviations, and twice the bias that comes from the point having
+ * followed the average gradient's noise. */
+static const double BATCH_MARGIN = 1.5;
+static const double BIAS_MARGIN = 2;
+
+/* Too low a result is mended within a few sessions; too high a one throws the centre far off. */
+static const double CAUTION = 0.5;
+static const double MOST_OF_TRIED = 0.2;
+static const double FIRST_DARING = 0.25;
+
+/* Stands in for a coordinate's price until the first projection. */
+static const double FIRST_PRICE = 10;
+
+/* What the search gathered counts for this much. */
+static const double MEMORY_KEPT = 0.5;
+
+void search_begin(struct automatic *a, const struct round *round, double count)
 {
-    a->search.evidence += vote;
-    return a->search.evidence < TOO_SMALL || a->search.evidence > LARGE_ENOUGH;
+    double squares = 0;
+    double touched = 0;
+    for (size_t i = 0; i < round->size; i++) {
+        squares += round->value[i] * round->value[i];
+        touched += round->value[i] != 0;
+    }
+    const double temperature = FIRST_GUESS * between(1 / VAST, squares / touched / count, 1);
+    a->stream.heat.temperature = temperature;
+    a->ball.radius = temperature * a->stream.session.boldness * a->stream.session.reach;
 }
 
-void search_step(struct automatic *a)
+static double batch_vote(struct automatic *a, struct measures *measures,
+                         const struct verdict *verdict)
 {
     struct stream *stream = &a->stream;
-    const struct session *session = &a->session;
-    const double direction = a->search.evidence < 0 ? 1 : -1;
-    const bool bracketed = direction < 0 && a->search.direction > 0;
-    if (direction < 0 && !bracketed)
-        memory_erase(a);
-    a->search = (struct search){.direction = direction};
-    if (!bracketed) {
-        stream->temperature *= direction > 0 ? STRIDE : 1 / (STRIDE * STRIDE);
-        stream->temperature = fmin(fmax(stream->temperature, 1e-100), 1e100);
+    const double bias = a->ball.radius / stream->session.reach / remembered(stream);
+    measures->lever_usual = lesser(measures->lever_usual + BIAS_MARGIN * bias, 0);
+    const double work = measures->offset - verdict->count * measures->lever_usual;
+    const double vote = work / sqrt(measures->offset_variance * stream->heat.coupling);
+    if (vote < LARGEST_VOTE) {
+        const double coupling =
+            measures->offset_noise * measures->offset_noise / measures->offset_variance;
+        stream->heat.coupling = greater((3 * stream->heat.coupling + coupling) / 4, 1);
+    }
+    return vote - BATCH_MARGIN;
+}
+
+double search_vote(struct automatic *a, struct measures *measures, const struct verdict *verdict)
+{
+    const struct stream *stream = &a->stream;
+    measures->lever = measures->offset;
+    measures->lever_noise = measures->offset_noise;
+    const bool moved = measures->offset_noise != 0 && measures->offset_variance > 0;
+    double vote =
+        moved ? sqrt(verdict->level) * measures->offset / fabs(measures->offset_noise) : 0;
+
+    /* Only in the first search is the average gradient that of the centre. */
+    if (moved && verdict->count > 1 && stream->heat.curvature == 0)
+        vote = greater(vote, batch_vote(a, measures, verdict));
+    else
+        measures->lever_usual = 0;
+    if (!moved)
+        return 0;
+
+    /* Until the point holds still, a batch's noise includes the point's own move. */
+    if (verdict->count > 1 && stream->search.evidence <= SUSPECT)
+        measures->lever_noise = sqrt(measures->offset_variance * verdict->level);
+    if (verdict->level < VANISHED)
+        return verdict->level < VANISHED * VANISHED ? LARGE_ENOUGH + 1 : LARGEST_VOTE;
+    return between(-LARGEST_VOTE, vote, LARGEST_VOTE) - DIVIDE;
+}
+
+bool search_holds_still(const struct search *search, double vote)
+{
+    return search->evidence + vote > SUSPECT;
+}
+
+static void finish(struct stream *stream)
+{
+    const struct session *s = &stream->session;
+    struct heat *heat = &stream->heat;
+    const double measured = s->variance / greater(s->work, sqrt(s->variance));
+
+    /* Where the gradient has died away, the secant is flatter than the start by the margin. */
+    const double margin = greater(log(10 * VANISHED / stream->search.faintest) / 2, 1);
+    const double temperature = lesser(CAUTION * measured, MOST_OF_TRIED * heat->temperature);
+    *heat = (struct heat){
+        .temperature = between(1 / VAST, temperature / margin, VAST),
+        .certainty = 1,
+        .coupling = 1,
+        .curvature_level = stream->noise.level,
+        .daring = FIRST_DARING,
+    };
+    heat->curvature = stream->noise.level / heat->temperature;
+    stream->search = (struct search){.faintest = 1};
+    stream->price = FIRST_PRICE;
+    memory_forget(stream, MEMORY_KEPT);
+}
+
+/* BOA's weights stay as they are, so that gradients in flight were taken in the same direction. */
+static void grow(struct automatic *a)
+{
+    struct stream *stream = &a->stream;
+    const struct session *s = &stream->session;
+    if (stream->heat.temperature < VAST) {
+        stream->heat.temperature *= STRIDE;
+        a->ball.radius *= STRIDE;
+    }
+    stream->search = (struct search){.direction = 1, .faintest = 1};
+    stream->session = (struct session){.boldness = s->boldness, .reach = s->reach};
+}
+
+void search_go_on(struct automatic *a, double vote, double level)
+{
+    struct stream *stream = &a->stream;
+    struct search *search = &stream->search;
+    search->evidence += vote;
+    search->faintest = lesser(search->faintest, level);
+    if (search->evidence < TOO_SMALL)
+        grow(a);
+    if (search->evidence <= LARGE_ENOUGH) {
+        if (!(a->ball.mass < VAST))
+            session_open(a);
         return;
     }
-    const double variance = session->variance;
-    const double tried = stream->temperature;
-    stream->temperature = variance / fmax(session->work, 1 * sqrt(variance)) * 0.5;
-    stream->certainty = FIRST_CERTAINTY;
-    stream->temperature = fmin(stream->temperature, 0.2 * tried);
-    stream->temperature /= fmax(-log(a->session.faintest) / 2, 1);
-    stream->coupling = 1;
-    stream->daring = 0.25;
-    stream->peak = stream->level;
-    stream->curvature = stream->level / stream->temperature;
-    memory_forget(a, 0.5);
+    if (search->direction > 0 || search->descents >= MOST_DESCENTS) {
+        finish(stream);
+    } else {
+        memory_erase(a);
+        stream->heat.temperature = greater(stream->heat.temperature / STRIDE / STRIDE, 1 / VAST);
+        *search = (struct search){.direction = -1, .descents = search->descents + 1, .faintest = 1};
+    }
+    session_open(a);
 }

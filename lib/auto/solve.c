@@ -49,12 +49,14 @@ void solve_product(const struct whitening *block, const double *x, double *produ
     }
 }
 
-/* Returns the solution's chi-squared. */
-double solve_subset(const struct whitening *block, const bool *in, const double *right,
-                    double *solution, double *scratch)
+/* `ridge`, if not NULL, is added to the diagonal. Returns the solution's chi-squared. */
+double solve_subset(const struct whitening *block, const bool *in, const double *ridge,
+                    const double *right, double *solution, double *scratch)
 {
     const size_t size = block->size;
     fill(block, right, scratch);
+    for (size_t i = 0; ridge && i < size; i++)
+        scratch[i * (size + 2)] += ridge[i];
     for (size_t i = 0; i < size; i++)
         if (in[i])
             sweep(scratch, size, i);
@@ -68,15 +70,16 @@ double solve_subset(const struct whitening *block, const bool *in, const double 
 
 /* Backward elimination: the member that costs least to lose goes first. A member is worth at least
  * as much as those that went before it, so that any price keeps a set from this one path. */
-void solve_worths(const struct whitening *block, const bool *forced, const double *right,
-                  double *worth, double *scratch)
+void solve_worths(const struct whitening *block, const bool *in, const bool *forced,
+                  const double *right, double *worth, double *scratch)
 {
     const size_t size = block->size;
     bool removable[WHITENED];
     fill(block, right, scratch);
     for (size_t i = 0; i < size; i++) {
-        sweep(scratch, size, i);
-        removable[i] = !forced[i];
+        if (in[i])
+            sweep(scratch, size, i);
+        removable[i] = in[i] && !forced[i];
         worth[i] = 0;
     }
     for (double highest = 0;;) {

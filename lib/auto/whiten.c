@@ -15,8 +15,19 @@ static const double FEWEST_TOUCHES = 6;
 /* The squared t-statistic from which a correlation counts. */
 static const double SIGNIFICANT = 14;
 
-/* The squared score from which a candidate off the support joins the block. */
+/* The squared score from which a candidate off the support joins the block. Its average point
+ * counts for more than its pull, as the others must make up for it. */
 static const double PROMISING = 5;
+static const double MEAN_WEIGHT = 4;
+
+/* The block has this many members, and one more for so many sampled rounds. */
+static const double FIRST_MEMBERS = 4;
+static const double ROUNDS_PER_MEMBER = 4;
+
+/* Shares of a variance: one with less left is correlated with the block, or nearly a combination.
+ */
+static const double ENTANGLED = 0.8;
+static const double NEARLY_DEPENDENT = 0.05;
 
 /* A sparse coordinate's frequency in the sample is only roughly that in the stream. This many
  * touches of its own keep it from seeming an exact combination of others. */
@@ -24,6 +35,7 @@ static const double RIDGE_TOUCHES = 2;
 
 /* The least share of its variance that a coordinate keeps: well above rounding error. */
 static const double LEAST_RESIDUAL = 1e-10;
+static const double NOTHING_LEFT = 1e-9;
 
 enum {
     TABLE_BITS = 11,
@@ -32,11 +44,12 @@ enum {
 
 struct column {
     uint32_t candidate;
-    bool taken;
-    double *values; /* by sampled round, less what the block explains; of length 1 with `ridge` */
-    double *factor; /* its row of the Cholesky factor */
     uint32_t touches;
-    double ridge;
+    bool taken, dense;
+    double *values;  /* by sampled round, less what the block explains */
+    double *factor;  /* its row of the Cholesky factor */
+    double square;   /* the sum of its squares, before they were scaled to 1 with `ridge` */
+    double ridge;    /* variance of its own, in no round */
     double residual; /* the share of its variance that is left */
     double pull;     /* less what the block explains */
 };
@@ -51,6 +64,12 @@ size_t whiten_scratch(size_t slots)
     return (slots < POOL ? slots : POOL) * (SAMPLE_ROUNDS + KERNEL_LANES + WHITENED);
 }
 
+bool whiten_can_judge(const struct automatic *a, size_t candidate)
+{
+    const double touches = coordinate_of(a, candidate)->weight * (double)a->sample.rounds;
+    return touches >= FEWEST_TOUCHES * a->stream.memory.total;
+}
+
 static void choose_pool(struct automatic *a, struct pool *pool)
 {
     const struct candidate *candidates = a->candidates.bytes;
@@ -58,10 +77,9 @@ static void choose_pool(struct automatic *a, struct pool *pool)
     struct ranked *ranking = a->ranking.bytes;
     size_t count = 0;
     for (uint32_t i = 0; i < a->candidate_count; i++) {
-        const double frequency = coordinate_of(a, i)->weight / a->stream.memory;
         const struct evidence *e = &evidence[i];
         const double worth = e->mean * e->mean + e->pull * e->pull;
-        if (frequency * (double)a->sample.rounds >= FEWEST_TOUCHES && e->unit > 0)
+        if (whiten_can_judge(a, i) && e->unit > 0)
             ranking[count++] = (struct ranked){candidates[i].roles & KEPT ? INFINITY : worth, i};
     }
     ranking_sort(ranking, count);
@@ -115,7 +133,9 @@ static void normalise(const struct automatic *a, struct column *column, size_t r
         column->taken = true;
         return;
     }
-    const double ridge = RIDGE_TOUCHES / touches * (1 - touches / (double)a->sample.rounds);
+    column->dense = touches >= (double)a->sample.rounds;
+    column->square = square;
+    const double ridge = column->dense ? 0 : RIDGE_TOUCHES / touches;
     column->ridge = ridge / (1 + ridge) + LEAST_RESIDUAL;
     const double scale = sqrt((1 - column->ridge) / square);
     for (size_t r = 0; r < rows; r += 2) {
@@ -137,7 +157,8 @@ static struct column *next_pivot(const struct automatic *a, struct pool *pool)
         if (candidates[column->candidate].roles & SUPPORTED)
             return column;
         const double mean = evidence[column->candidate].mean;
-        const double worth = mean * mean * 4 + column->pull * column->pull / column->residual;
+        const double worth =
+            MEAN_WEIGHT * mean * mean + column->pull * column->pull / column->residual;
         if (worth > highest) {
             highest = worth;
             best = column;
@@ -166,8 +187,73 @@ static void eliminate(const struct automatic *a, struct pool *pool, struct colum
         column->residual =
             column->ridge + a->kernel->dot(column->values, column->values, pool->rows);
         column->factor[order] = slope * pivot->factor[order];
-        column->pull -= slope * pivot->pull;
+        column->pull = column->residual < NOTHING_LEFT ? 0 : column->pull - slope * pivot->pull;
     }
+}
+
+/* The stored energy, for each unit of weight, that one unit of the sample's squares stands for. */
+static double energy_per_square(const struct automatic *a, const struct pool *pool)
+{
+    double logs = 0;
+    double dense = 0;
+    for (size_t j = 0; j < pool->size; j++)
+        if (pool->column[j].dense) {
+            logs +=
+                log(coordinate_of(a, pool->column[j].candidate)->energy / pool->column[j].square);
+            dense++;
+        }
+    return exp(logs / greater(dense, 1)) / a->stream.memory.total;
+}
+
+/* Returns whether it stopped for want of promising candidates, rather than of room. */
+static bool gather_members(struct automatic *a, struct pool *pool, const double **factor)
+{
+    struct candidate *candidates = a->candidates.bytes;
+    struct whitening *block = &a->whitening;
+    const double room =
+        lesser(WHITENED, FIRST_MEMBERS + (double)a->sample.rounds / ROUNDS_PER_MEMBER);
+    const double energy = energy_per_square(a, pool);
+    double least = 1;
+    while (block->size < room) {
+        struct column *pivot = next_pivot(a, pool);
+        if (!pivot)
+            break;
+        const size_t m = block->size++;
+        eliminate(a, pool, pivot, m);
+        factor[m] = pivot->factor;
+        block->member[m] = pivot->candidate;
+        block->energy[m] = pivot->dense ? pivot->square * energy : 0;
+        candidates[pivot->candidate].roles |=
+            pivot->residual < NOTHING_LEFT ? IN_BLOCK | REDUNDANT : IN_BLOCK;
+        least = lesser(least, pivot->residual);
+    }
+    if (least > NEARLY_DEPENDENT)
+        memset(block->energy, 0, sizeof block->energy);
+    return block->size < WHITENED;
+}
+
+/* The rest of the pool is zero in the projection, so the block takes over its average point. */
+static void settle_rest(struct automatic *a, const struct pool *pool, const double **factor,
+                        bool complete)
+{
+    struct whitening *block = &a->whitening;
+    double sum[WHITENED] = {0};
+    block->entangled = 0;
+    for (size_t j = 0; j < pool->size; j++) {
+        const struct column *column = &pool->column[j];
+        struct evidence *e = (struct evidence *)a->evidence.bytes + column->candidate;
+        if (column->taken || column->residual == 1)
+            continue;
+        const uint32_t roles =
+            ((const struct candidate *)a->candidates.bytes)[column->candidate].roles;
+        if (!(roles & SUPPORTED))
+            a->kernel->add(sum, e->mean, column->factor, WHITENED);
+        block->entangled |= complete && column->residual < ENTANGLED;
+        if (fabs(column->pull) < fabs(e->pull))
+            e->pull = column->pull;
+    }
+    for (size_t m = 0; m < block->size; m++)
+        block->carried[m] = a->kernel->dot(sum, factor[m], WHITENED);
 }
 
 void whiten(struct automatic *a)
@@ -175,7 +261,9 @@ void whiten(struct automatic *a)
     struct candidate *candidates = a->candidates.bytes;
     struct whitening *block = &a->whitening;
     for (size_t m = 0; m < block->size; m++)
-        candidates[block->member[m]].roles &= ~(uint32_t)IN_BLOCK;
+        candidates[block->member[m]].roles &= ~(uint32_t)(IN_BLOCK | REDUNDANT);
+    block->size = 0;
+    candidates_weigh(a);
 
     struct pool pool;
     choose_pool(a, &pool);
@@ -184,42 +272,12 @@ void whiten(struct automatic *a)
         normalise(a, &pool.column[j], pool.rows);
 
     const double *factor[WHITENED];
-    size_t size = 0;
-    for (struct column *pivot;
-         size < WHITENED && size < 0.25 * a->sample.rounds + 4 && (pivot = next_pivot(a, &pool));
-         size++) {
-        eliminate(a, &pool, pivot, size);
-        factor[size] = pivot->factor;
-        block->member[size] = pivot->candidate;
-        candidates[pivot->candidate].roles |= IN_BLOCK;
-    }
-    block->size = (uint32_t)size;
+    const bool complete = gather_members(a, &pool, factor);
     double *matrix = block->matrix.bytes;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < block->size; i++)
         for (size_t j = 0; j <= i; j++)
-            matrix[i * size + j] = matrix[j * size + i] =
+            matrix[i * block->size + j] = matrix[j * block->size + i] =
                 a->kernel->dot(factor[i], factor[j], WHITENED);
-
-    const double flat = fmax(a->stream.flat[0] * (1 + 100 / sqrt(a->stream.flat[1] + 1e-9)), 0.15);
-    if (flat < 1 && a->stream.flat[1] > 0) {
-        double centre[WHITENED];
-        double image[WHITENED];
-        double square = 0;
-        const struct evidence *evidence = a->evidence.bytes;
-        for (size_t m = 0; m < size; m++)
-            centre[m] =
-                coordinate_of(a, block->member[m])->centre * evidence[block->member[m]].unit;
-        solve_product(block, centre, image);
-        for (size_t m = 0; m < size; m++)
-            square += centre[m] * image[m];
-        for (size_t i = 0; square > 0 && i < size; i++)
-            for (size_t j = 0; j < size; j++)
-                matrix[i * size + j] -= (1 - flat) * image[i] * image[j] / square;
-    }
-
-    /* The rest of the pool has been looked at, and is not to be judged again as if on its own. */
-    for (size_t j = 0; j < pool.size; j++)
-        if (!pool.column[j].taken && pool.column[j].residual < 1)
-            ((struct evidence *)a->evidence.bytes)[pool.column[j].candidate].pull =
-                pool.column[j].pull;
+    candidates_rescale_block(a);
+    settle_rest(a, &pool, factor, complete);
 }

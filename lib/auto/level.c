@@ -1,0 +1,122 @@
+/* The noise level: the one factor that all coordinates' energies share. It falls by many orders of
+ * magnitude as a precise model is learned, and jumps when the truth changes. */
+#include "state.h"
+
+/* A session's level counts as a real change, and not as one more sample of the old level, as far as
+ * its squared logarithm passes this many times its variance. Some small change is always expected.
+ */
+static const double SIGNIFICANT = 5;
+static const double USUAL_CHANGE = 0.01;
+
+/* A rise whose relative variance is above this is the work of a few rounds. */
+static const double SPIKY = 0.4;
+
+/* No step towards the minimum of a quadratic lowers the level by this much. A loss that saturates
+ * does, and its rare large gradients are still to come. */
+static const double SATURATED = 1e-3;
+
+/* The kurtosis is an average over this many rounds for each unit of itself. */
+static const double KURTOSIS_ROUNDS = 10;
+
+/* Levels past these, for long enough, mean that the gradients come in other units. A fall needs far
+ * longer, as rare events leave long runs of small gradients. */
+static const double FAR_ABOVE = 1e3;
+static const double FAR_BELOW = 1e-7;
+static const double RISING_RUN = 16;
+static const double FALLING_RUN = 64;
+static const double FALLING_RUN_KURTOSES = 20;
+
+static double falling_run(const struct noise *noise)
+{
+    return FALLING_RUN + FALLING_RUN_KURTOSES * noise->kurtosis;
+}
+
+bool level_may_be_falling(const struct stream *stream)
+{
+    const double run = -stream->noise.run;
+    return run > RISING_RUN / 2 && run < falling_run(&stream->noise);
+}
+
+/* Makes the past read as if its gradients had been `factor` times as large. */
+static void change_units(struct stream *stream, double factor)
+{
+    struct noise *noise = &stream->noise;
+    const double square = between(1 / VAST, noise->level * factor * factor, VAST) / noise->level;
+    factor = sqrt(square);
+    noise->units *= factor;
+    noise->level *= square;
+    noise->highest *= square;
+    noise->run = 0;
+    noise->patience = noise->recent = 1;
+    stream->batches.rare *= square;
+    stream->heat.temperature *= factor;
+    stream->heat.curvature *= factor;
+    stream->heat.curvature_level *= square;
+}
+
+enum run level_follow_run(struct stream *stream, const struct verdict *verdict)
+{
+    struct noise *noise = &stream->noise;
+    const bool above = verdict->level * noise->level > FAR_ABOVE * noise->highest;
+    const double side = above - (verdict->level < FAR_BELOW);
+    if (side * noise->run <= 0)
+        noise->run = noise->run_logs = 0;
+    if (side == 0 || searching(stream))
+        return NO_RUN;
+    noise->run += side;
+    noise->run_logs += log(verdict->level);
+    if (noise->run < RISING_RUN &&
+        (-noise->run < falling_run(noise) || temperature_collapsed(stream)))
+        return noise->run > 1 ? IN_RUN : NO_RUN;
+    const double geometric = exp(noise->run_logs / fabs(noise->run));
+    change_units(stream, sqrt(geometric * (verdict->count > 1 ? 1 : MEAN_OVER_GEOMETRIC)));
+    return NEW_UNITS;
+}
+
+double level_change(const struct stream *stream)
+{
+    const struct session *s = &stream->session;
+    const struct noise *noise = &stream->noise;
+    const double mean = s->level / s->examples;
+    const double averaged = 1 + lesser(session_share(stream), 0.9) * (mean - 1);
+
+    /* A session that has met no rare event cannot show how heavy the tails are. */
+    const double kurtosis = s->level_squares / s->examples / mean / mean;
+    const double spread = greater(mean < 1 ? greater(kurtosis, noise->kurtosis) : kurtosis, 1);
+    const double variance = (spread - 1) / s->rounds;
+    const double seen = log(mean);
+    const double real = greater(seen * seen - SIGNIFICANT * variance, 0) + USUAL_CHANGE;
+    const double believed = exp(seen * real / (real + variance));
+    if (mean > 1)
+        return variance < SPIKY ? greater(averaged, believed) : averaged;
+
+    double change = averaged;
+    if (mean > SATURATED)
+        change = lesser(averaged, greater(believed, variance / (1 + variance)));
+
+    /* While the curvature falls along with the level, it is as if one large gradient had been met.
+     */
+    if (temperature_collapsed(stream))
+        change =
+            between(stream->heat.curvature_level / stream->memory.rounds / noise->level, change, 1);
+    return change;
+}
+
+void level_update(struct stream *stream, double change)
+{
+    const struct session *s = &stream->session;
+    struct noise *noise = &stream->noise;
+    const double mean = greater(s->level / s->examples, change);
+    const double kurtosis = s->level_squares / s->examples / mean / mean;
+    noise->kurtosis +=
+        (kurtosis - noise->kurtosis) * s->rounds / (s->rounds + KURTOSIS_ROUNDS * noise->kurtosis);
+    noise->kurtosis = greater(noise->kurtosis, 1);
+
+    /* Patience wears off as the stream grows, and as the level takes in what it let through. */
+    const double before = 1 - s->rounds / (stream->memory.rounds + 1);
+    noise->patience = greater(noise->patience * before * before / sqrt(greater(change, 1)), 1);
+
+    noise->level = between(1 / VAST, noise->level * change, VAST);
+    noise->highest = greater(noise->highest, noise->level);
+    noise->recent /= change;
+}
