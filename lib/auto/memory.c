@@ -12,8 +12,10 @@ static const double LEAST_ROUND_TRIPS = 2;
 static const double LEAST_EXAMPLES = 30;
 
 /* After the level rises, the past is worth more than its number of examples, which steadies the
- * centre against an overshoot. Each session takes away this power of the excess. */
+ * centre against an overshoot. Each session takes away this power of the excess, which is bounded.
+ */
 static const double EXCESS_REPAID = 0.3;
+static const double MOST_EXCESS = 30;
 
 /* A correction's chi-squared may be this much for each coordinate, and this much more. Beyond it, a
  * modest error in the curvature would outweigh the noise, so the past gives way to newer points. */
@@ -58,11 +60,12 @@ void memory_age(struct automatic *a, double change)
     struct stream *stream = &a->stream;
     struct memory *memory = &stream->memory;
     const double fading = pow(1 - lesser(session_share(stream), 0.5), FADING);
-    const double excess = greater(remembered(stream) / memory->examples, 1);
+    const double excess = remembered(stream) / memory->examples;
+    const double kept = fading * change * pow(greater(excess, 1), -EXCESS_REPAID);
 
     /* Weighing by inverse variance: what was gathered under more noise counts for less. */
     memory->spread /= change;
-    memory_forget(stream, fading * change * pow(excess, -EXCESS_REPAID));
+    memory_forget(stream, lesser(kept, MOST_EXCESS / excess));
     if (memory->weight > HEAVIEST || memory->weight < 1 / HEAVIEST) {
         new_era(a, 1 / memory->weight);
         memory->weight = 1;

@@ -16,7 +16,8 @@ static const double ROUND_TRIPS = 3;
 static const double ALARMING_GAIN = 12;
 
 /* It also ends early once the rounds' levels, each less SURGE_ALLOWANCE and at most SURGE_STEP
- * kurtoses, have added up to ALARMING_SURGE kurtoses. */
+ * kurtoses, have added up to ALARMING_SURGE kurtoses, or when it holds more energy than the past.
+ */
 static const double SURGE_ALLOWANCE = 2.5;
 static const double SURGE_STEP = 5;
 static const double ALARMING_SURGE = 20;
@@ -112,9 +113,9 @@ void session_open(struct automatic *a)
     share_prior(a);
     const double boldness =
         searching(stream) ? ball->mass : lesser(ball->mass, boldness_allowed(stream));
+    const double age = lesser(remembered(stream), stream->memory.examples);
     stream->session = (struct session){
-        .length =
-            lesser(SESSION_SHARE * remembered(stream), FASTEST_GROWTH * stream->session.examples),
+        .length = lesser(SESSION_SHARE * age, FASTEST_GROWTH * stream->session.examples),
         .boldness = boldness,
         .opening_mass = ball->mass - ball->prior * ball->seen,
         .reach = energy_unit(stream),
@@ -200,7 +201,7 @@ static bool session_over(const struct automatic *a)
     if (s->rounds < FEWEST_ROUNDS || s->examples < FEWEST_EXAMPLES ||
         s->arrived < ROUND_TRIPS * stream->lag || level_may_be_falling(stream))
         return false;
-    return s->examples >= s->length || s->gain > ALARMING_GAIN ||
+    return s->examples >= s->length || s->gain > ALARMING_GAIN || s->level > remembered(stream) ||
            s->surge > ALARMING_SURGE * stream->noise.kurtosis;
 }
 
