@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* Less than this counts as no regret, since dividing by it could overflow. */
+#define BOA_LEAST_VARIANCE 1e-280
+
 /* All zeros is an expert that has seen nothing. */
 struct boa_expert {
     double regret;   /* R: the sum of r - eta r^2 */
@@ -16,7 +19,7 @@ struct boa_expert {
 static inline double boa_expert_update(struct boa_expert *expert, double regret, double log_experts)
 {
     expert->variance += regret * regret;
-    if (!(expert->variance > 0))
+    if (!(expert->variance > BOA_LEAST_VARIANCE))
         return 0;
     if (fabs(regret) > expert->range)
         expert->range = fabs(regret);

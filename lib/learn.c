@@ -91,9 +91,9 @@ static int check_gradient(const saew_model *model, const double *intercept, uint
                          "version is %" PRIu64 ", but the model has only reached %" PRIu64, version,
                          saew_model_version(model));
     if (fabs(loss_sum) > MODEL_LARGEST_VALUE)
-        return error_set(error, SAEW_INVALID, "loss_sum is %g: " VALUE_RULE, loss_sum);
+        return error_set(error, SAEW_INVALID, "loss_sum is %.10g: " VALUE_RULE, loss_sum);
     if (intercept && !(fabs(*intercept) <= MODEL_LARGEST_VALUE))
-        return error_set(error, SAEW_INVALID, "intercept is %g: " VALUE_RULE, *intercept);
+        return error_set(error, SAEW_INVALID, "intercept is %.10g: " VALUE_RULE, *intercept);
     if (intercept && model->engine.input == INPUT_GRADIENTS && !model->engine.affine.intercept)
         return error_set(error, SAEW_CONFLICT,
                          "intercept is given, but this model's first gradient had none");

@@ -208,9 +208,11 @@ static int check_kind(const struct table *table, const saew_vector *vector, saew
         return error_set(error, SAEW_INVALID, "index and name are both given: use one");
     if (!vector->size || !table->count || table->named == (vector->name != NULL))
         return SAEW_OK;
-    return error_set(error, SAEW_CONFLICT, "%s",
-                     table->named ? "name is missing: this model's coordinates have names"
-                                  : "name is given, but this model's coordinates have indices");
+    return error_set(error, SAEW_CONFLICT, "%s, but this model's coordinates have %s",
+                     vector->name    ? "name is given"
+                     : vector->index ? "index is given"
+                                     : "name is missing",
+                     table->named ? "names" : "indices");
 }
 
 /* A coordinate that is in the table has passed this already. */
@@ -225,22 +227,25 @@ static int check_absent(const saew_vector *vector, size_t entry, saew_error *err
     return SAEW_OK;
 }
 
+/* Checks the vector's kind, and writes the slots that are quick to find; TABLE_ABSENT for others.
+ */
+static int guess_all(const struct table *table, const saew_vector *vector, uint32_t *slot,
+                     saew_error *error)
+{
+    const int code = check_kind(table, vector, error);
+    for (size_t first = 0; !code && first < vector->size; first += BATCH)
+        guess(table, vector, first, slot);
+    return code;
+}
+
 int table_find(const struct table *table, const saew_vector *vector, uint32_t *slot,
                saew_error *error)
 {
-    const int code = check_kind(table, vector, error);
-    if (code)
-        return code;
-    for (size_t i = 0; i < vector->size;) {
-        for (const size_t end = guess(table, vector, i, slot); i < end; i++) {
-            if (slot[i] != TABLE_ABSENT)
-                continue;
-            slot[i] = search(table, vector, i);
-            if (slot[i] == TABLE_ABSENT && check_absent(vector, i, error))
-                return SAEW_INVALID;
-        }
-    }
-    return SAEW_OK;
+    int code = guess_all(table, vector, slot, error);
+    for (size_t i = 0; !code && i < vector->size; i++)
+        if (slot[i] == TABLE_ABSENT && (slot[i] = search(table, vector, i)) == TABLE_ABSENT)
+            code = check_absent(vector, i, error);
+    return code;
 }
 
 struct entry {

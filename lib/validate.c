@@ -35,7 +35,8 @@ int check_values(const char *field, const double *value, size_t count, saew_erro
         return SAEW_OK;
     for (size_t i = 0; i < count; i++)
         if (!(fabs(value[i]) <= MODEL_LARGEST_VALUE))
-            return error_set(error, SAEW_INVALID, "%s[%zu] is %g: " VALUE_RULE, field, i, value[i]);
+            return error_set(error, SAEW_INVALID, "%s[%zu] is %.10g: " VALUE_RULE, field, i,
+                             value[i]);
     return SAEW_OK;
 }
 

@@ -24,9 +24,9 @@ def planted(run):
     learners = {  # each with its number of seeds
         "gradients": (15, lambda p: Model().gradients(p.rows).weights(p.columns)),
         "examples": (5, lambda p: examples_model(p.shape.loss).examples(p.rows).weights(p.columns)),
-        "ftrl": (15, lambda p: ftrl_for(p.columns, p.shape.rows).learn(p.rows).best(p.error)[0]),
+        "ftrl": (9, lambda p: ftrl_for(p.columns, p.shape.rows).learn(p.rows).best(p.error)[0]),
         "lasso": (5, lambda p: peers.lasso(p.rows)),
-        "vw": (3, lambda p: peers.vw_weights(p.rows)),
+        "vw": (1, lambda p: peers.vw_weights(p.rows)),
     }
     lines = []
     for name, shape in SHAPES.items():
@@ -95,7 +95,7 @@ def paper(run):
 
     results = [
         ("BOA alone", stream(lambda: boa_alone(shape, 1))),
-        tuned("fixed", "length_factor", [0.1, 0.3, 1, 3]),
+        tuned("fixed", "length_factor", [0.3, 1, 3, 10]),
         tuned("confidence", "alpha", [10, 20, 30, 50, 100], gradient_bound=1e-5),
         ("Batch Lasso, cross-validated", score(lambda problem: peers.lasso(problem.rows))),
         ("`auto`, untuned", stream(Model)),
@@ -116,7 +116,7 @@ FLOOR, AUTO, FIXED, BOA = "Told the support", "saew `auto`", "saew `fixed`", "BO
 FTRL, LASSO, VW = "FTRL, tuned for each n", "Batch Lasso", "Vowpal Wabbit, defaults"
 
 
-def curve_errors(problem, stops, with_vw):
+def curve_errors(problem, stops, with_peers, with_vw):
     """Each learner's squared error after each number of rows."""
     shape, errors = problem.shape, defaultdict(list)
     models = {
@@ -130,8 +130,9 @@ def curve_errors(problem, stops, with_vw):
             name: model.gradients(problem.rows[start:stop]).weights(shape.columns)
             for name, model in models.items()
         }
-        fits[FTRL] = ftrl_for(shape.columns, stop).learn(so_far).best(problem.error)[0]
-        fits[LASSO] = peers.lasso(so_far)
+        if with_peers:
+            fits[FTRL] = ftrl_for(shape.columns, stop).learn(so_far).best(problem.error)[0]
+            fits[LASSO] = peers.lasso(so_far)
         fits[VW] = peers.vw_weights(so_far) if with_vw else None
         for name, weights in fits.items():
             if weights is not None:
@@ -182,7 +183,9 @@ def curves(run):
     ]
     runs = defaultdict(list)
     for seed in run.seeds(15):
-        for name, errors in curve_errors(Planted(shape, seed), stops, seed in run.seeds(3)).items():
+        for name, errors in curve_errors(
+            Planted(shape, seed), stops, seed in run.seeds(9), seed == 0
+        ).items():
             runs[name].append(errors)
     errors = {name: np.median(seeds, 0) for name, seeds in runs.items()}
     draw_curves(run.pictures / "error-against-n.png", stops, errors)

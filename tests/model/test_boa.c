@@ -127,6 +127,18 @@ START_TEST(survives_extreme_regrets)
 }
 END_TEST
 
+START_TEST(survives_regrets_whose_squares_underflow)
+{
+    for (int exponent = -170; exponent < -130; exponent++) {
+        saew_boa *boa = make(2, NULL);
+        for (int step = 0; step < 20; step++)
+            assert_ok(saew_boa_update(boa, VALUES(pow(10, exponent), 0), NULL));
+        ck_assert(saew_boa_weights(boa)[0] >= 0.5 && saew_boa_weights(boa)[0] < 1);
+        saew_boa_free(boa);
+    }
+}
+END_TEST
+
 START_TEST(refuses_bad_input)
 {
     saew_boa *boa = NULL;
@@ -142,4 +154,5 @@ START_TEST(refuses_bad_input)
 END_TEST
 
 SUITE("boa", matches_the_opera_package, follows_the_rule_as_written,
-      an_expert_with_no_regret_keeps_its_prior, survives_extreme_regrets, refuses_bad_input)
+      an_expert_with_no_regret_keeps_its_prior, survives_extreme_regrets,
+      survives_regrets_whose_squares_underflow, refuses_bad_input)

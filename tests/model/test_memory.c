@@ -70,8 +70,10 @@ static int take_step(int kind, unsigned step, saew_model **model, saew_error *er
 /* Takes a step with one allocation failing, and then again if it did. Returns whether it did. */
 static bool stumble(int kind, unsigned step, long turn, saew_model **model)
 {
+    static uint64_t before[STEPS]; /* from the life with no failures, which comes first */
     saew_error error = {0};
-    const uint64_t before = *model ? fingerprint(*model) : 0;
+    if (turn < 0)
+        before[step] = *model ? fingerprint(*model) : 0;
     allocation_fail_after(turn);
     const int code = take_step(kind, step, model, &error);
     const bool failed = allocation_failed();
@@ -79,7 +81,7 @@ static bool stumble(int kind, unsigned step, long turn, saew_model **model)
         return failed;
     ck_assert_msg(failed && code == SAEW_NO_MEMORY && error.code == code,
                   "kind %d, step %u, turn %ld: %s", kind, step, turn, error.message);
-    ck_assert_msg((*model ? fingerprint(*model) : 0) == before,
+    ck_assert_msg((*model ? fingerprint(*model) : 0) == before[step],
                   "kind %d, step %u, turn %ld is half applied", kind, step, turn);
     assert_ok(take_step(kind, step, model, NULL));
     return true;
