@@ -87,6 +87,15 @@ void guard_mark(struct automatic *a, const struct round *round, const double *gi
     }
 }
 
+/* Outliers that come back are rare events, and the gap between two is about the kurtosis. */
+static void expect_outliers(struct noise *noise, double level, double round)
+{
+    if (noise->patience > 1)
+        noise->kurtosis = greater(noise->kurtosis, lesser(level, round - noise->last_outlier));
+    noise->last_outlier = round;
+    noise->patience = lesser(PATIENCE_FACTOR * pow(noise->patience, PATIENCE_POWER), VAST);
+}
+
 void guard_measure(struct automatic *a, struct round *round, struct measures *measures,
                    struct verdict *verdict)
 {
@@ -108,7 +117,7 @@ void guard_measure(struct automatic *a, struct round *round, struct measures *me
         verdict->cut = sqrt(limit / verdict->level);
         verdict->trust *= verdict->cut;
         if (!searching(stream) && noise->run <= 0)
-            noise->patience = lesser(PATIENCE_FACTOR * pow(noise->patience, PATIENCE_POWER), VAST);
+            expect_outliers(noise, verdict->level, stream->memory.rounds);
         clipped = true;
     }
     stream->clipped += clipped;

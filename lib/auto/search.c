@@ -16,9 +16,11 @@ static const double STRIDE = 6;
  * optimum. For a quadratic, too large a ball measures the temperature as well as any. */
 static const double MOST_DESCENTS = 4;
 
-/* A vote is the round's signed size. Its mean is 0 in a small ball and about 0.8 in a large one. */
+/* A vote is the round's signed size. Its mean is 0 in a small ball and about 0.8 in a large one. A
+ * gradient that points back counts even if small, as those above a high quantile are. */
 static const double LARGEST_VOTE = 2;
-static const double DIVIDE = 0.3;
+static const double LEAST_VOTE = 0.7;
+static const double DIVIDE = 0.4;
 
 /* Calling a ball too small by mistake costs one more stride. The opposite mistake ends the search,
  * and so needs far more evidence. */
@@ -99,7 +101,12 @@ double search_vote(struct automatic *a, struct measures *measures, const struct 
         measures->lever_noise = sqrt(measures->offset_variance * verdict->level);
     if (verdict->level < VANISHED)
         return verdict->level < VANISHED * VANISHED ? LARGE_ENOUGH + 1 : LARGEST_VOTE;
-    return between(-LARGEST_VOTE, vote, LARGEST_VOTE) - DIVIDE;
+    vote = vote > 0 ? between(LEAST_VOTE, vote, LARGEST_VOTE) : greater(vote, -LARGEST_VOTE);
+
+    /* A row on which the offset happens to have little effect says little. */
+    const double effect =
+        fabs(measures->offset_noise) / sqrt(measures->offset_variance * verdict->level);
+    return (vote - DIVIDE) * (verdict->count > 1 ? 1 : lesser(effect, 1));
 }
 
 bool search_holds_still(const struct search *search, double vote)
@@ -115,9 +122,11 @@ static void finish(struct stream *stream)
 
     /* Where the gradient has died away, the secant is flatter than the start by the margin. */
     const double margin = greater(log(10 * VANISHED / stream->search.faintest) / 2, 1);
-    const double temperature = lesser(CAUTION * measured, MOST_OF_TRIED * heat->temperature);
+    double temperature = CAUTION * measured;
+    if (stream->search.direction != 0)
+        temperature = lesser(temperature, MOST_OF_TRIED * heat->temperature) / margin;
     *heat = (struct heat){
-        .temperature = between(1 / VAST, temperature / margin, VAST),
+        .temperature = between(1 / VAST, temperature, VAST),
         .certainty = 1,
         .coupling = 1,
         .curvature_level = stream->noise.level,
@@ -155,7 +164,10 @@ void search_go_on(struct automatic *a, double vote, double level)
             session_open(a);
         return;
     }
-    if (search->direction > 0 || search->descents >= MOST_DESCENTS) {
+
+    /* Gradients that vanish in the very first ball come from labels that are mostly 0. */
+    if (search->direction > 0 || search->descents >= MOST_DESCENTS ||
+        (search->direction == 0 && level < VANISHED)) {
         finish(stream);
     } else {
         memory_erase(a);

@@ -6,8 +6,10 @@
 static const double SESSION_SHARE = 0.2;
 static const double FASTEST_GROWTH = 2;
 
-/* It needs enough rounds to measure anything, and must outlast the gradients in flight. */
+/* It needs enough rounds to measure anything and to meet a rare event, and must outlast the
+ * gradients in flight. */
 static const double FEWEST_ROUNDS = 5;
+static const double FEWEST_KURTOSES = 1;
 static const double FEWEST_EXAMPLES = 20;
 static const double ROUND_TRIPS = 3;
 
@@ -198,8 +200,9 @@ static bool session_over(const struct automatic *a)
     const double usual_mass = s->opening_mass + a->ball.prior * a->ball.seen;
     if (!(a->ball.mass < usual_mass * MASS_RANGE && a->ball.mass * MASS_RANGE > usual_mass))
         return true;
-    if (s->rounds < FEWEST_ROUNDS || s->examples < FEWEST_EXAMPLES ||
-        s->arrived < ROUND_TRIPS * stream->lag || level_may_be_falling(stream))
+    if (s->rounds < greater(FEWEST_ROUNDS, FEWEST_KURTOSES * stream->noise.kurtosis) ||
+        s->examples < FEWEST_EXAMPLES || s->arrived < ROUND_TRIPS * stream->lag ||
+        level_may_be_falling(stream))
         return false;
     return s->examples >= s->length || s->gain > ALARMING_GAIN || s->level > remembered(stream) ||
            s->surge > ALARMING_SURGE * stream->noise.kurtosis;

@@ -86,6 +86,7 @@ struct noise {
     double recent;        /* the last few rounds' squared sizes, over the expected ones */
     double kurtosis;      /* of the same ratio */
     double patience;      /* multiplies the size from which a round is an outlier */
+    double last_outlier;  /* its round */
     double run, run_logs; /* rounds in a row that were far too large, or (negative) too small */
 };
 
