@@ -10,7 +10,7 @@ enum {
     PAGE = 64 << 10, /* a multiple of every usual page size */
     HUGE_PAGE = 2 << 20,
     SMALLEST_MAPPED = 256 << 10,
-    SMALLEST_HUGE = 4 * HUGE_PAGE, /* below it, a half-used huge page would be too large a share */
+    SMALLEST_HUGE = 2 * HUGE_PAGE, /* below it, a half-used huge page would be too large a share */
 };
 
 static size_t round_up(size_t size, size_t unit)

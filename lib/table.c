@@ -148,8 +148,11 @@ static void guess_indices(const struct table *table, const uint64_t *index, size
     size_t others = 0;
     uint64_t bits = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (index[i] < covered && direct[index[i]]) {
+        if (index[i] < covered) {
             slot[i] = direct[index[i]] - 1;
+            /* One that is missing is left to the plain search, so that table_add copies it here. */
+            if (slot[i] == TABLE_ABSENT && table->buckets.entries)
+                __builtin_prefetch(buckets_home(&table->buckets, (uint32_t)index[i]));
         } else if (index[i] < identical) {
             slot[i] = (uint32_t)index[i];
         } else {

@@ -18,7 +18,7 @@ from report import figure, ratio, table
 from streams import Rows, uniform_batches
 
 PROGRAMS = native.BUILD / "tests/bench"
-REPEATS = 3  # the best of these counts, since noise only ever slows a run
+REPEATS = 2  # the best of these counts, since noise only ever slows a run
 
 
 def rates(*arguments, hwcaps=""):
@@ -186,7 +186,7 @@ def wall_seconds(run, action):
         action()
         return time.perf_counter() - start
 
-    return min(once() for _ in run.seeds(2))
+    return min(once() for _ in run.seeds(REPEATS))
 
 
 def text_rates(run, rows):

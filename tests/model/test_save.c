@@ -6,6 +6,11 @@
 #include "helpers.h"
 #include "kinds.h"
 
+/* The build gives the full path. */
+#ifndef FIXTURES
+#define FIXTURES "tests/model/fixtures"
+#endif
+
 enum {
     HEADER = 12,
     FRAME = 12,

@@ -126,6 +126,22 @@ START_TEST(names_never_share_a_slot)
 }
 END_TEST
 
+START_TEST(dense_indices_end_up_in_the_plain_array)
+{
+    struct table table;
+    table_init(&table);
+    make_keys(6);
+    add_keys(&table, 0, KEYS);
+    add_keys(&table, 0, KEYS);
+    ck_assert_uint_eq(table.covered, KEYS);
+    size_t missing = 0;
+    for (uint32_t i = 0; i < KEYS; i++)
+        missing += ((const uint32_t *)table.direct.bytes)[key[i]] != i + 1;
+    ck_assert_uint_eq(missing, 0);
+    table_free(&table);
+}
+END_TEST
+
 START_TEST(a_hashed_index_is_not_mistaken_for_its_tag)
 {
     struct table table;
@@ -167,4 +183,5 @@ END_TEST
 
 SUITE("table", patterns_neither_collide_nor_pile_up,
       truncation_undoes_additions_at_any_stage_of_growth, names_never_share_a_slot,
-      a_hashed_index_is_not_mistaken_for_its_tag, names_must_be_utf8)
+      dense_indices_end_up_in_the_plain_array, a_hashed_index_is_not_mistaken_for_its_tag,
+      names_must_be_utf8)
