@@ -11,9 +11,9 @@ enum {
 static void release(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct block *blocks[] = {&a->coordinates,      &a->last,     &a->candidates,
-                              &a->whitening.matrix, &a->round,    &a->evidence,
-                              &a->ranking,          &a->estimate, &a->algebra};
+    struct block *blocks[] = {&a->views.view,       &a->coordinates, &a->last,     &a->candidates,
+                              &a->whitening.matrix, &a->round,       &a->evidence, &a->ranking,
+                              &a->estimate,         &a->algebra};
     for (size_t i = 0; i < sizeof blocks / sizeof(struct block *); i++)
         block_free(blocks[i]);
     sample_free(&a->sample);
@@ -25,6 +25,7 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
     struct automatic *a = (struct automatic *)learner;
     const size_t listed = slots < MOST_CANDIDATES ? slots : MOST_CANDIDATES;
     const size_t whitened = slots < WHITENED ? slots : WHITENED;
+    const size_t viewed = widest < WIDEST_VIEW ? widest : WIDEST_VIEW;
     const size_t pair = sizeof(double) + sizeof(uint32_t);
     const bool done =
         block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
@@ -36,6 +37,7 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
         block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
         block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
         block_reserve(&a->round, widest + KERNEL_LANES, ROUND_ARRAYS * sizeof(double)) &&
+        block_reserve(&a->views.view, viewed + KERNEL_LANES, VIEW_VALUES * sizeof(double)) &&
         sample_reserve(&a->sample, widest);
     if (done)
         a->slots = slots;
@@ -59,17 +61,15 @@ static void start(struct learner *learner, uint32_t slot, double value)
     }
 }
 
+/* These two write only to scratch space. */
 static void prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
 {
-    const struct coordinate *coordinates = ((const struct automatic *)learner)->coordinates.bytes;
-    for (size_t i = 0; slot && i < size; i++)
-        __builtin_prefetch(&coordinates[slot[i]], 1);
+    views_expect((struct automatic *)learner, slot, size);
 }
 
 static void point(const struct learner *learner, const uint32_t *slot, size_t size, double *values)
 {
-    const struct automatic *a = (const struct automatic *)learner;
-    a->kernel->point(&a->ball, a->coordinates.bytes, slot, size, values);
+    views_point((struct automatic *)learner, slot, size, values);
 }
 
 static void update(struct learner *learner, const struct learner_gradient *gradient)

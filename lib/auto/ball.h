@@ -59,8 +59,9 @@ struct round {
     double weight;         /* of one round, for telling a coordinate's age from its weight */
     double voting;         /* the weight from which a coordinate votes on the level */
     double variance; /* a value's expected square, for a coordinate whose energy is its weight */
-    double *point;   /* scratch that `measure` fills for `learn` */
-    double *ratio;   /* the same: each noise's square over its expected square */
+    double *ratio;   /* `measure` fills it for `learn`: each noise's square over the expected one */
+    const void *view;      /* of these slots, or NULL */
+    const uint32_t *ahead; /* with a view: as many slots that will be wanted next, and LANES more */
 };
 
 /* Sums over a round's coordinates, taken before it is learned. The `offset` is the point less the
@@ -92,8 +93,12 @@ struct lesson {
 
 struct kernel {
     const char *name;
-    void (*point)(const struct ball *ball, const struct coordinate *coordinates,
-                  const uint32_t *slot, size_t size, double *point);
+
+    /* Reads coordinates into `view`, in the form that the two below work on, and their point into
+     * `point`. Either may be NULL. A view is aligned to a cache line, takes VIEW_VALUES doubles for
+     * each slot, and only saves time: results are the same without it. */
+    void (*view)(const struct ball *ball, const struct coordinate *coordinates,
+                 const uint32_t *slot, size_t size, void *view, double *point);
     void (*measure)(const struct ball *ball, const struct coordinate *coordinates,
                     const struct round *round, struct measures *measures);
 
@@ -108,7 +113,8 @@ struct kernel {
 
 /* The most lanes of any path. A round's scratch has room for this many more values. */
 enum {
-    KERNEL_LANES = 8
+    KERNEL_LANES = 8,
+    VIEW_VALUES = 10,
 };
 
 /* The widest path that the processor runs. */

@@ -17,6 +17,7 @@ struct candidate *candidates_enlist(struct automatic *a, uint32_t slot)
     }
     if (a->candidate_count == MOST_CANDIDATES || a->candidate_count >= a->slots)
         return NULL;
+    a->views.size = 0;
     if (c->stamp == 0) {
         a->ball.seen++;
         a->ball.mass += a->ball.prior;

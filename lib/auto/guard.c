@@ -103,8 +103,10 @@ void guard_measure(struct automatic *a, struct round *round, struct measures *me
     struct noise *noise = &stream->noise;
     a->kernel->measure(&a->ball, a->coordinates.bytes, round, measures);
     bool clipped = measures->loudest > LOUD && clip_values(a, round, verdict->count);
-    if (clipped)
+    if (clipped) {
+        round->view = NULL; /* a coordinate may have started afresh */
         a->kernel->measure(&a->ball, a->coordinates.bytes, round, measures);
+    }
     verdict->level =
         measures->voters > 0 ? between(LOWEST_LEVEL, measures->level / measures->voters, VAST) : 1;
     if (verdict->count > 1)

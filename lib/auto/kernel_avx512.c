@@ -21,10 +21,17 @@ typedef __mmask8 flags;
 #define total _mm512_reduce_add_pd
 #define largest _mm512_reduce_max_pd
 #define inverse(value) (1 / (value))
-#define inverse_root(value) (1 / _mm512_sqrt_pd(value))
 #define first_lanes(count) ((flags)((1U << (count)) - 1))
 #define load_some(from, count) _mm512_maskz_loadu_pd(first_lanes(count), from)
 #define store_some(to, value, count) _mm512_mask_storeu_pd(to, first_lanes(count), value)
+
+/* Good to 1e-8 after one Newton step, which is plenty for a reach, and far quicker than dividing.
+ */
+static inline real inverse_root(real value)
+{
+    const real guess = _mm512_rsqrt14_pd(value);
+    return guess * (1.5 - (0.5 * guess) * (value * guess));
+}
 
 /* Transposes an 8 by 8 matrix in three rounds, which swap blocks of 1, 2 and 4 values. */
 static inline __attribute__((always_inline)) void transpose(const real from[8], real to[8])

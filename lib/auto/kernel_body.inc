@@ -1,5 +1,6 @@
 /* The hot loops, compiled once for each instruction set. The including file defines LANES, the
  * types `real` and `flags`, the operations on them, and KERNEL with KERNEL_NAME. */
+#include <stdbool.h>
 #include <string.h>
 
 #include "ball.h"
@@ -16,13 +17,18 @@ enum {
     FIELDS = sizeof(struct coordinate) / sizeof(double)
 };
 
-/* LANES coordinates, field by field. */
-union lanes {
-    struct {
-        real centre, up, down, stamp, gradient, energy, point, weight;
+/* LANES coordinates, field by field, and their offsets from the centre. */
+struct lanes {
+    union {
+        struct {
+            real centre, up, down, stamp, gradient, energy, point, weight;
+        };
+        real field[FIELDS];
     };
-    real field[FIELDS];
+    real reach, offset;
 };
+
+_Static_assert(sizeof(struct lanes) == LANES * VIEW_VALUES * sizeof(double), "a view's size");
 
 INLINE real load(const double *from)
 {
@@ -50,10 +56,19 @@ INLINE void locate(const struct coordinate *coordinates, const uint32_t *slot, s
         line[i] = (double *)(i < count ? &coordinates[slot ? slot[at + i] : at + i] : spare);
 }
 
-/* Loads coordinates, as they would be had every session's end visited them. */
-INLINE union lanes refresh(const struct ball *ball, double *const line[LANES])
+INLINE real reach_of(const struct lanes *c)
 {
-    union lanes c;
+    return inverse_root(most(c->energy, splat(TINY)));
+}
+
+/* Loads coordinates, as they would be had every session's end visited them. */
+INLINE struct lanes fetch(const struct ball *ball, const struct coordinate *coordinates,
+                          const uint32_t *slot, size_t at, size_t count)
+{
+    static const struct coordinate spare;
+    double *line[LANES];
+    locate(coordinates, slot, at, count, &spare, line);
+    struct lanes c;
     gather(line, c.field);
     const flags listed = below(c.stamp, splat(0));
     const flags current = either(listed, at_least(c.stamp, splat(ball->session)));
@@ -64,34 +79,47 @@ INLINE union lanes refresh(const struct ball *ball, double *const line[LANES])
     c.energy = only(remembered, c.energy);
     c.point = only(remembered, c.point);
     c.weight = only(remembered, c.weight);
+    c.reach = reach_of(&c);
+    c.offset = (c.up - c.down) * (ball->radius / ball->mass) * c.reach;
     return c;
 }
 
-INLINE real reach_of(const union lanes *c)
+INLINE void view_lanes(const struct ball *ball, const struct coordinate *coordinates,
+                       const uint32_t *slot, size_t at, size_t count, struct lanes *view,
+                       double *point)
 {
-    return inverse_root(most(c->energy, splat(TINY)));
+    const struct lanes c = fetch(ball, coordinates, slot, at, count);
+    if (view)
+        view[at / LANES] = c;
+    if (point)
+        store_some(point + at, c.centre + c.offset, count);
 }
 
-INLINE void point_lanes(const struct ball *ball, const struct coordinate *coordinates,
-                        const uint32_t *slot, size_t at, size_t count, double *point)
-{
-    static const struct coordinate spare;
-    double *line[LANES];
-    locate(coordinates, slot, at, count, &spare, line);
-    const union lanes c = refresh(ball, line);
-    const real offset = (c.up - c.down) * (ball->radius / ball->mass) * reach_of(&c);
-    store_some(point + at, c.centre + offset, count);
-}
-
-static void point_all(const struct ball *shared, const struct coordinate *coordinates,
-                      const uint32_t *slot, size_t size, double *point)
+static void view_all(const struct ball *shared, const struct coordinate *coordinates,
+                     const uint32_t *slot, size_t size, void *view, double *point)
 {
     const struct ball ball = *shared;
     size_t at = 0;
     for (; at + LANES <= size; at += LANES)
-        point_lanes(&ball, coordinates, slot, at, LANES, point);
+        view_lanes(&ball, coordinates, slot, at, LANES, view, point);
     if (at < size)
-        point_lanes(&ball, coordinates, slot, at, size - at, point);
+        view_lanes(&ball, coordinates, slot, at, size - at, view, point);
+}
+
+INLINE struct lanes lanes_of(const struct ball *ball, const struct coordinate *coordinates,
+                             const struct round *round, size_t at, size_t count, bool viewed)
+{
+    return viewed ? ((const struct lanes *)round->view)[at / LANES]
+                  : fetch(ball, coordinates, round->slot, at, count);
+}
+
+/* Spread over the arithmetic, the next round's cache misses cost little. Both passes ask for them,
+ * as a processor drops a request that it has no room for. */
+INLINE void look_ahead(const struct coordinate *coordinates, const struct round *round, size_t at)
+{
+#pragma GCC unroll 8
+    for (size_t i = 0; i < LANES; i++)
+        __builtin_prefetch(&coordinates[round->ahead[at + i]], 0, 2);
 }
 
 struct sums {
@@ -100,22 +128,20 @@ struct sums {
 };
 
 INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coordinates,
-                          const struct round *round, size_t at, size_t count, struct sums *sums)
+                          const struct round *round, size_t at, size_t count, bool viewed,
+                          struct sums *sums)
 {
-    static const struct coordinate spare;
-    double *line[LANES];
-    locate(coordinates, round->slot, at, count, &spare, line);
-    const union lanes c = refresh(ball, line);
+    if (viewed)
+        look_ahead(coordinates, round, at);
+    const struct lanes c = lanes_of(ball, coordinates, round, at, count, viewed);
     const real g = load_some(round->value + at, count);
     const flags touched = at_least(g * g, splat(SMALLEST_SQUARE));
     const flags known = both(touched, below(splat(0), c.energy));
 
-    const real reach = reach_of(&c);
-    const real offset = (c.up - c.down) * (ball->radius / ball->mass) * reach;
+    const real offset = c.offset;
     const real noise = load_some(round->noise + at, count);
-    const real scaled = only(known, noise) * reach;
+    const real scaled = only(known, noise) * c.reach;
     const real ratio = scaled * scaled * c.weight * (1 / round->variance);
-    store(round->point + at, c.centre + offset);
     store(round->ratio + at, ratio);
 
     const real rounds = c.weight * (1 / round->weight);
@@ -143,10 +169,12 @@ static void measure_all(const struct ball *shared, const struct coordinate *coor
     const struct round round = *given;
     struct sums sums = {0};
     size_t at = 0;
+    for (; round.view && at + LANES <= round.size; at += LANES)
+        measure_lanes(&ball, coordinates, &round, at, LANES, true, &sums);
     for (; at + LANES <= round.size; at += LANES)
-        measure_lanes(&ball, coordinates, &round, at, LANES, &sums);
+        measure_lanes(&ball, coordinates, &round, at, LANES, false, &sums);
     if (at < round.size)
-        measure_lanes(&ball, coordinates, &round, at, round.size - at, &sums);
+        measure_lanes(&ball, coordinates, &round, at, round.size - at, round.view, &sums);
     *measures = (struct measures){
         .touched = total(sums.touched),
         .voters = total(sums.voters),
@@ -167,12 +195,11 @@ struct gains {
 
 INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinates,
                           const struct round *round, const struct lesson *lesson, size_t at,
-                          size_t count, struct gains *gains, uint32_t *found)
+                          size_t count, bool viewed, struct gains *gains, uint32_t *found)
 {
-    struct coordinate spare = {0};
-    double *line[LANES];
-    locate(coordinates, round->slot, at, count, &spare, line);
-    union lanes c = refresh(ball, line);
+    if (viewed)
+        look_ahead(coordinates, round, at);
+    struct lanes c = lanes_of(ball, coordinates, round, at, count, viewed);
     const real value = load_some(round->value + at, count);
     const flags touched = at_least(value * value, splat(SMALLEST_SQUARE));
     const real g = only(touched, value);
@@ -186,7 +213,7 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     c.gradient = pick(dropped, splat(0), c.gradient) + g * lesson->gradient;
     const real added = size_of * size_of * lesson->energy;
     c.energy = pick(dropped, splat(0), c.energy) + added;
-    c.point = pick(dropped, splat(0), c.point) + weight * load(round->point + at);
+    c.point = pick(dropped, splat(0), c.point) + weight * (c.centre + c.offset);
     c.weight = pick(dropped, splat(0), c.weight) + weight;
     const real share = inverse(most(c.weight, splat(TINY)));
     c.energy += lesson->inertia * (c.energy * share * weight - added);
@@ -196,8 +223,11 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const real u = clamp(only(moves, g) * reach * lesson->rate, LARGEST_STEP);
     const real tilt = u * (1 - 2 * lesson->mixture);
     const real before = c.up + c.down;
-    c.up *= small_exp(-tilt - u * u);
-    c.down *= small_exp(tilt - u * u);
+    real rise;
+    real fall;
+    exp_pair(-u * u, tilt, &rise, &fall);
+    c.up *= fall;
+    c.down *= rise;
     gains->mass += c.up + c.down - before;
 
     const flags listed = below(c.stamp, splat(0));
@@ -209,6 +239,9 @@ INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinate
     const real score =
         (average * c.energy * lesson->point_score - c.gradient * lesson->gradient_score) * reach;
     unsigned chosen = bits(both(touched, below(splat(1), score * score))) & ~bits(listed);
+    struct coordinate spare;
+    double *line[LANES];
+    locate(coordinates, round->slot, at, count, &spare, line);
     scatter(line, c.field);
 
     size_t size = 0;
@@ -228,11 +261,15 @@ static size_t learn_all(struct ball *shared, struct coordinate *coordinates,
     struct gains gains = {0};
     size_t size = 0;
     size_t at = 0;
+    for (; round.view && at + LANES <= round.size; at += LANES)
+        size +=
+            learn_lanes(&ball, coordinates, &round, &lesson, at, LANES, true, &gains, found + size);
     for (; at + LANES <= round.size; at += LANES)
-        size += learn_lanes(&ball, coordinates, &round, &lesson, at, LANES, &gains, found + size);
-    if (at < round.size)
-        size += learn_lanes(&ball, coordinates, &round, &lesson, at, round.size - at, &gains,
+        size += learn_lanes(&ball, coordinates, &round, &lesson, at, LANES, false, &gains,
                             found + size);
+    if (at < round.size)
+        size += learn_lanes(&ball, coordinates, &round, &lesson, at, round.size - at, round.view,
+                            &gains, found + size);
     const double seen = total(gains.seen);
     shared->seen += seen;
     shared->mass += total(gains.mass) + seen * ball.prior;
@@ -253,4 +290,4 @@ static void add_all(double *to, double factor, const double *from, size_t size)
         store(to + at, load(to + at) + factor * load(from + at));
 }
 
-const struct kernel KERNEL = {KERNEL_NAME, point_all, measure_all, learn_all, dot_all, add_all};
+const struct kernel KERNEL = {KERNEL_NAME, view_all, measure_all, learn_all, dot_all, add_all};

@@ -23,7 +23,7 @@ typedef bool flags;
 #define largest(value) (value)
 #define inverse(value) (1 / (value))
 #define inverse_root(value) (1 / sqrt(value))
-#define small_exp exp
+#define exp_pair(a, t, rise, fall) (*(rise) = exp((a) + (t)), *(fall) = exp((a) - (t)))
 #define load_some(from, count) (*(from))
 #define store_some(to, value, count) (*(to) = (value))
 #define gather(line, field) memcpy(field, (line)[0], sizeof(field))

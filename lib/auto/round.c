@@ -155,9 +155,9 @@ void round_learn(struct automatic *a, const struct learner_gradient *gradient)
         .noise = gradient->value,
         .size_of = gradient->value,
         .variance = stream->noise.level * count * weight * weight,
-        .point = round_array(a, gradient->size, POINTS),
         .ratio = round_array(a, gradient->size, RATIOS),
     };
+    views_take(a, &round);
     const double fresh = admit(a, &round, count, (double)gradient->lag);
     if (fresh == 0)
         return;

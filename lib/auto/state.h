@@ -17,8 +17,9 @@
 
 enum {
     MOST_CANDIDATES = 3 * LEARNER_MOST_NONZERO, /* kept, chosen, and as many that may be next */
-    POOL = 512,                                 /* candidates searched for correlations */
-    WHITENED = 96,                              /* of them, those that are solved for together */
+    WIDEST_VIEW = 256, /* a view of more would not stay in the first cache */
+    POOL = 512,        /* candidates searched for correlations */
+    WHITENED = 96,     /* of them, those that are solved for together */
 };
 
 /* The kurtosis of normal noise. Steps are smaller by the factor that a stream's exceeds it. */
@@ -148,6 +149,14 @@ struct stream {
     struct session session;
 };
 
+/* The last coordinates that were read, ready for a gradient on them, and those to come: views.c. */
+struct views {
+    struct block view;
+    size_t size, ahead_size; /* 0 for none */
+    uint32_t slot[WIDEST_VIEW];
+    uint32_t ahead[WIDEST_VIEW + KERNEL_LANES];
+};
+
 struct automatic {
     struct learner learner;
     const struct kernel *kernel;
@@ -164,6 +173,7 @@ struct automatic {
     uint32_t candidate_count;
 
     /* Scratch. */
+    struct views views;
     struct block round;    /* ROUND_ARRAYS arrays of doubles, as wide as a gradient */
     struct block evidence; /* struct evidence, by candidate */
     struct block ranking;  /* struct ranked */
@@ -172,7 +182,6 @@ struct automatic {
 };
 
 enum round_array {
-    POINTS,
     RATIOS,
     CLIPPED,
     NOISES,
@@ -258,6 +267,11 @@ static inline double *round_array(const struct automatic *a, size_t size, enum r
 {
     return (double *)a->round.bytes + (size_t)which * (size + KERNEL_LANES);
 }
+
+/* views.c */
+void views_expect(struct automatic *a, const uint32_t *slot, size_t size);
+void views_point(struct automatic *a, const uint32_t *slot, size_t size, double *point);
+void views_take(struct automatic *a, struct round *round);
 
 /* round.c */
 void round_learn(struct automatic *a, const struct learner_gradient *gradient);
