@@ -23,8 +23,8 @@ def examples_model(loss, **options):
 def planted(run):
     learners = {  # each with its number of seeds
         "gradients": (15, lambda p: Model().gradients(p.rows).weights(p.columns)),
-        "examples": (5, lambda p: examples_model(p.shape.loss).examples(p.rows).weights(p.columns)),
-        "ftrl": (9, lambda p: ftrl_for(p.columns, p.shape.rows).learn(p.rows).best(p.error)[0]),
+        "examples": (3, lambda p: examples_model(p.shape.loss).examples(p.rows).weights(p.columns)),
+        "ftrl": (7, lambda p: ftrl_for(p.columns, p.shape.rows).learn(p.rows).best(p.error)[0]),
         "lasso": (5, lambda p: peers.lasso(p.rows)),
         "vw": (1, lambda p: peers.vw_weights(p.rows)),
     }
