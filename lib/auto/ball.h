@@ -96,7 +96,7 @@ struct kernel {
 
     /* Reads coordinates into `view`, in the form that the two below work on, and their point into
      * `point`. Either may be NULL. A view is aligned to a cache line, takes VIEW_VALUES doubles for
-     * each slot, and only saves time: results are the same without it. */
+     * each slot, and only saves time. */
     void (*view)(const struct ball *ball, const struct coordinate *coordinates,
                  const uint32_t *slot, size_t size, void *view, double *point);
     void (*measure)(const struct ball *ball, const struct coordinate *coordinates,

@@ -87,11 +87,15 @@ void guard_mark(struct automatic *a, const struct round *round, const double *gi
     }
 }
 
-/* Outliers that come back are rare events, and the gap between two is about the kurtosis. */
+/* Outliers that come back are rare events, and the gap between two is about the kurtosis. Those
+ * that come in a row are not rare. */
 static void expect_outliers(struct noise *noise, double level, double round)
 {
-    if (noise->patience > 1)
-        noise->kurtosis = greater(noise->kurtosis, lesser(level, round - noise->last_outlier));
+    const double gap = round - noise->last_outlier;
+    if (gap == 1)
+        noise->kurtosis = greater(noise->kurtosis / 2, lesser(noise->kurtosis, NORMAL_KURTOSIS));
+    else if (noise->patience > 1)
+        noise->kurtosis = greater(noise->kurtosis, lesser(level, gap));
     noise->last_outlier = round;
     noise->patience = lesser(PATIENCE_FACTOR * pow(noise->patience, PATIENCE_POWER), VAST);
 }

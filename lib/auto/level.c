@@ -114,7 +114,7 @@ void level_update(struct stream *stream, double change)
 
     /* Patience wears off as the stream grows, and as the level takes in what it let through. */
     const double before = 1 - s->rounds / (stream->memory.rounds + 1);
-    noise->patience = greater(noise->patience * before * before / sqrt(greater(change, 1)), 1);
+    noise->patience = greater(noise->patience * before * before / greater(change, 1), 1);
 
     noise->level = between(1 / VAST, noise->level * change, VAST);
     noise->highest = greater(noise->highest, noise->level);

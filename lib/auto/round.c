@@ -170,8 +170,10 @@ void round_learn(struct automatic *a, const struct learner_gradient *gradient)
     struct measures measures;
     struct verdict verdict = {.count = count, .weight = weight, .trust = fresh * weight};
     guard_measure(a, &round, &measures, &verdict);
-    if (measures.touched == 0)
+    if (measures.touched == 0) {
+        stream->search.often_zero += stream->search.direction == 0;
         return;
+    }
     stream->memory.rounds++;
     stream->memory.examples += count;
     const enum run run = measures.voters > 0 ? level_follow_run(stream, &verdict) : NO_RUN;

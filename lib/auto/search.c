@@ -63,13 +63,12 @@ void search_begin(struct automatic *a, const struct round *round, double count)
     a->ball.radius = temperature * a->stream.session.boldness * a->stream.session.reach;
 }
 
-static double batch_vote(struct automatic *a, struct measures *measures,
-                         const struct verdict *verdict)
+static double batch_vote(struct automatic *a, struct measures *measures, double usual, double count)
 {
     struct stream *stream = &a->stream;
     const double bias = a->ball.radius / stream->session.reach / remembered(stream);
-    measures->lever_usual = lesser(measures->lever_usual + BIAS_MARGIN * bias, 0);
-    const double work = measures->offset - verdict->count * measures->lever_usual;
+    measures->lever_usual = lesser(usual + BIAS_MARGIN * bias, 0);
+    const double work = measures->offset - count * measures->lever_usual;
     const double vote = work / sqrt(measures->offset_variance * stream->heat.coupling);
     if (vote < LARGEST_VOTE) {
         const double coupling =
@@ -79,34 +78,47 @@ static double batch_vote(struct automatic *a, struct measures *measures,
     return vote - BATCH_MARGIN;
 }
 
+/* Where gradients vanish whatever the point, as with labels that are mostly 0, that tells nothing.
+ */
+static double vanished_vote(struct search *search, double level)
+{
+    if (search->direction == 0)
+        search->often_zero = 1;
+    if (search->often_zero != 0)
+        return 0;
+    return level < VANISHED * VANISHED ? LARGE_ENOUGH + 1 : LARGEST_VOTE;
+}
+
 double search_vote(struct automatic *a, struct measures *measures, const struct verdict *verdict)
 {
-    const struct stream *stream = &a->stream;
+    struct stream *stream = &a->stream;
+    const double usual = measures->lever_usual;
     measures->lever = measures->offset;
     measures->lever_noise = measures->offset_noise;
-    const bool moved = measures->offset_noise != 0 && measures->offset_variance > 0;
-    double vote =
-        moved ? sqrt(verdict->level) * measures->offset / fabs(measures->offset_noise) : 0;
-
-    /* Only in the first search is the average gradient that of the centre. */
-    if (moved && verdict->count > 1 && stream->heat.curvature == 0)
-        vote = greater(vote, batch_vote(a, measures, verdict));
-    else
-        measures->lever_usual = 0;
-    if (!moved)
+    measures->lever_usual = 0;
+    if (measures->offset_noise == 0 || !(measures->offset_variance > 0))
         return 0;
 
-    /* Until the point holds still, a batch's noise includes the point's own move. */
-    if (verdict->count > 1 && stream->search.evidence <= SUSPECT)
-        measures->lever_noise = sqrt(measures->offset_variance * verdict->level);
-    if (verdict->level < VANISHED)
-        return verdict->level < VANISHED * VANISHED ? LARGE_ENOUGH + 1 : LARGEST_VOTE;
+    /* An outlier among the very first rounds makes all later ones look small. */
+    const double level = verdict->level / lesser(stream->noise.recent, 1);
+    if (level < VANISHED)
+        return vanished_vote(&stream->search, level);
+    const double expected = sqrt(measures->offset_variance * verdict->level);
+    double vote = sqrt(level) * measures->offset / fabs(measures->offset_noise);
+    double say = 1;
+    if (verdict->count == 1) {
+        /* A row on which the offset happens to have little effect says little. */
+        say = lesser(fabs(measures->offset_noise) / expected, 1);
+    } else {
+        /* Only in the first search is the average gradient that of the centre. */
+        if (stream->heat.curvature == 0)
+            vote = greater(vote, batch_vote(a, measures, usual, verdict->count));
+        /* Until the point holds still, a batch's noise includes the point's own move. */
+        if (stream->search.evidence <= SUSPECT)
+            measures->lever_noise = expected;
+    }
     vote = vote > 0 ? between(LEAST_VOTE, vote, LARGEST_VOTE) : greater(vote, -LARGEST_VOTE);
-
-    /* A row on which the offset happens to have little effect says little. */
-    const double effect =
-        fabs(measures->offset_noise) / sqrt(measures->offset_variance * verdict->level);
-    return (vote - DIVIDE) * (verdict->count > 1 ? 1 : lesser(effect, 1));
+    return say * (vote - DIVIDE);
 }
 
 bool search_holds_still(const struct search *search, double vote)
@@ -122,9 +134,8 @@ static void finish(struct stream *stream)
 
     /* Where the gradient has died away, the secant is flatter than the start by the margin. */
     const double margin = greater(log(10 * VANISHED / stream->search.faintest) / 2, 1);
-    double temperature = CAUTION * measured;
-    if (stream->search.direction != 0)
-        temperature = lesser(temperature, MOST_OF_TRIED * heat->temperature) / margin;
+    const double temperature =
+        lesser(CAUTION * measured, MOST_OF_TRIED * heat->temperature) / margin;
     *heat = (struct heat){
         .temperature = between(1 / VAST, temperature, VAST),
         .certainty = 1,
@@ -133,9 +144,16 @@ static void finish(struct stream *stream)
         .daring = FIRST_DARING,
     };
     heat->curvature = stream->noise.level / heat->temperature;
-    stream->search = (struct search){.faintest = 1};
+    stream->search = (struct search){.faintest = 1, .often_zero = 1}; /* for any later search */
     stream->price = FIRST_PRICE;
     memory_forget(stream, MEMORY_KEPT);
+}
+
+static void turn(struct search *search, double direction)
+{
+    search->direction = direction;
+    search->evidence = 0;
+    search->faintest = 1;
 }
 
 /* BOA's weights stay as they are, so that gradients in flight were taken in the same direction. */
@@ -147,7 +165,7 @@ static void grow(struct automatic *a)
         stream->heat.temperature *= STRIDE;
         a->ball.radius *= STRIDE;
     }
-    stream->search = (struct search){.direction = 1, .faintest = 1};
+    turn(&stream->search, 1);
     stream->session = (struct session){.boldness = s->boldness, .reach = s->reach};
 }
 
@@ -156,7 +174,8 @@ void search_go_on(struct automatic *a, double vote, double level)
     struct stream *stream = &a->stream;
     struct search *search = &stream->search;
     search->evidence += vote;
-    search->faintest = lesser(search->faintest, level);
+    if (search->often_zero == 0)
+        search->faintest = lesser(search->faintest, level);
     if (search->evidence < TOO_SMALL)
         grow(a);
     if (search->evidence <= LARGE_ENOUGH) {
@@ -164,15 +183,13 @@ void search_go_on(struct automatic *a, double vote, double level)
             session_open(a);
         return;
     }
-
-    /* Gradients that vanish in the very first ball come from labels that are mostly 0. */
-    if (search->direction > 0 || search->descents >= MOST_DESCENTS ||
-        (search->direction == 0 && level < VANISHED)) {
+    if (search->direction > 0 || search->descents >= MOST_DESCENTS) {
         finish(stream);
     } else {
         memory_erase(a);
         stream->heat.temperature = greater(stream->heat.temperature / STRIDE / STRIDE, 1 / VAST);
-        *search = (struct search){.direction = -1, .descents = search->descents + 1, .faintest = 1};
+        search->descents++;
+        turn(search, -1);
     }
     session_open(a);
 }

@@ -112,6 +112,7 @@ struct heat {
 struct search {
     double direction; /* 1 while the ball is too small, -1 while too large, 0 at first */
     double descents;
+    double often_zero;
     double evidence;
     double faintest; /* the lowest level in this ball */
 };

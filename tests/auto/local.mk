@@ -1,0 +1,12 @@
+if HAVE_CHECK
+auto_tests = tests/auto/test_kernels tests/auto/test_accuracy tests/auto/test_robustness
+check_PROGRAMS += $(auto_tests)
+TESTS += $(auto_tests)
+
+tests_auto_test_kernels_LDADD = $(TEST_LIBS)
+tests_auto_test_accuracy_SOURCES = tests/auto/test_accuracy.c tests/auto/planted.c \
+	tests/auto/planted.h
+tests_auto_test_accuracy_LDADD = $(TEST_LIBS)
+tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/planted.c
+tests_auto_test_robustness_LDADD = $(TEST_LIBS)
+endif
