@@ -5,12 +5,12 @@
  * has the odds against any one, 2 ln(d / k), and the cost of stating a value as large as the others
  * are, the logarithm of their typical worth. Small values are more common than that implies, hence
  * the discount and the cap. */
-static const double BASE_PRICE = 1;
+static const double BASE_PRICE = 1.75;
 static const double SIZE_DISCOUNT = 0.7;
 static const double LARGEST_TYPICAL = 1000;
 
 /* The price doubles where the support has one coordinate for every so many examples remembered. */
-static const double CROWDED = 4;
+static const double CROWDED = 8;
 
 /* Coordinates that are less likely than this to matter are left out, and those above SURE count in
  * full. The first of all must be more likely than not, so that pure noise gives nothing. */

@@ -3,8 +3,8 @@
 #include "state.h"
 
 /* Each session, the past keeps this power of its share. Early points lie far from the optimum,
- * where a quadratic is a poor model of the risk. The price is about 2% more variance. */
-static const double FADING = 0.15;
+ * where a quadratic is a poor model of the risk. The price is about 1% more variance. */
+static const double FADING = 0.1;
 
 /* Forgetting leaves at least this much, or the next steps would be taken blind. */
 static const double LEAST_ROUNDS = 4;

@@ -42,7 +42,7 @@ static const double BIAS_MARGIN = 2;
 /* Too low a result is mended within a few sessions; too high a one throws the centre far off. */
 static const double CAUTION = 0.5;
 static const double MOST_OF_TRIED = 0.2;
-static const double FIRST_DARING = 0.25;
+static const double FIRST_DARING = 0.05;
 
 /* Stands in for a coordinate's price until the first projection. */
 static const double FIRST_PRICE = 10;
@@ -99,6 +99,13 @@ double search_vote(struct automatic *a, struct measures *measures, const struct 
     if (measures->offset_noise == 0 || !(measures->offset_variance > 0))
         return 0;
 
+    /* Such a row has no residual but the offset's own, and so shows the temperature exactly. */
+    if (verdict->level < VANISHED && stream->search.often_zero != 0 && verdict->count == 1 &&
+        stream->heat.curvature == 0 && measures->offset > 0) {
+        stream->search.exact = measures->offset / verdict->level;
+        return LARGEST_VOTE;
+    }
+
     /* An outlier among the very first rounds makes all later ones look small. */
     const double level = verdict->level / lesser(stream->noise.recent, 1);
     if (level < VANISHED)
@@ -134,8 +141,9 @@ static void finish(struct stream *stream)
 
     /* Where the gradient has died away, the secant is flatter than the start by the margin. */
     const double margin = greater(log(10 * VANISHED / stream->search.faintest) / 2, 1);
-    const double temperature =
-        lesser(CAUTION * measured, MOST_OF_TRIED * heat->temperature) / margin;
+    double temperature = lesser(CAUTION * measured, MOST_OF_TRIED * heat->temperature) / margin;
+    if (stream->search.exact > 0)
+        temperature = CAUTION * stream->search.exact;
     *heat = (struct heat){
         .temperature = between(1 / VAST, temperature, VAST),
         .certainty = 1,
@@ -152,7 +160,7 @@ static void finish(struct stream *stream)
 static void turn(struct search *search, double direction)
 {
     search->direction = direction;
-    search->evidence = 0;
+    search->evidence = search->exact = 0;
     search->faintest = 1;
 }
 
@@ -183,7 +191,7 @@ void search_go_on(struct automatic *a, double vote, double level)
             session_open(a);
         return;
     }
-    if (search->direction > 0 || search->descents >= MOST_DESCENTS) {
+    if (search->direction > 0 || search->exact > 0 || search->descents >= MOST_DESCENTS) {
         finish(stream);
     } else {
         memory_erase(a);

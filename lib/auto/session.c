@@ -3,13 +3,13 @@
 #include "state.h"
 
 /* A session lasts this share of the examples remembered, and at most so many times the last one. */
-static const double SESSION_SHARE = 0.2;
+static const double SESSION_SHARE = 0.3;
 static const double FASTEST_GROWTH = 2;
 
 /* It needs enough rounds to measure anything and to meet a rare event, and must outlast the
  * gradients in flight. */
 static const double FEWEST_ROUNDS = 5;
-static const double FEWEST_KURTOSES = 1;
+static const double FEWEST_KURTOSES = 3;
 static const double FEWEST_EXAMPLES = 20;
 static const double ROUND_TRIPS = 3;
 
@@ -30,7 +30,7 @@ static const double MASS_RANGE = 1e3;
 /* A coordinate's boldness is its corners' prior weight, and the radius is the temperature times the
  * sum of them. BOA then closes a gap in that coordinate so many times within the examples
  * remembered. More adds noise to the points; less leaves the temperature unmeasured. */
-static const double BOLDNESS = 14;
+static const double BOLDNESS = 18;
 
 /* No step may close more than this share of a gap before the gradients show its effect. */
 static const double LARGEST_BLIND_STEP = 0.5;
@@ -40,10 +40,10 @@ static const double OUTSIDE_SHARE = 0.25;
 
 /* The most boldness in all, for each example remembered. Wandering then adds half as much to the
  * noise's variance. */
-static const double MOST_WANDERING = 0.05;
+static const double MOST_WANDERING = 0.08;
 
 /* The centre takes in a coordinate at this share of its price, to try it out. */
-static const double TRIAL_PRICE = 0.75;
+static const double TRIAL_PRICE = 0.85;
 
 /* A coordinate becomes a candidate when its squared score passes this share of the price, plus 2.
  */
@@ -187,6 +187,7 @@ void session_observe(struct stream *stream, const struct measures *measures,
     const double lever = measures->lever_noise * measures->lever_noise;
     s->cost += trust * measures->lever;
     s->work += trust * (measures->lever - verdict->count * measures->lever_usual);
+    s->usual_squares += examples * measures->lever_usual * measures->lever_usual;
     s->variance += steadied * lever;
     s->actual_variance += trust * trust * lever;
     s->coupled += steadied * measures->offset_noise * measures->offset_noise;

@@ -112,7 +112,8 @@ struct heat {
 struct search {
     double direction; /* 1 while the ball is too small, -1 while too large, 0 at first */
     double descents;
-    double often_zero;
+    double often_zero; /* gradients have vanished even in the first ball */
+    double exact;      /* the temperature, if such a one has shown it */
     double evidence;
     double faintest; /* the lowest level in this ball */
 };
@@ -132,6 +133,7 @@ struct session {
     double cost;                      /* of gradient . lever */
     double work;                      /* the same, less the average gradient's part */
     double variance, actual_variance; /* of that, at the usual level and at each round's own */
+    double usual_squares;             /* of that part */
     double coupled, uncoupled; /* of (noise . offset)^2, and what independent features would give */
 };
 

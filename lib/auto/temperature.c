@@ -18,11 +18,15 @@ static const double CURVATURE_POWER = 0.5;
 static const double SURPRISE = 3;
 
 /* Too high a temperature does the harm, so it rises by less in one session than it may fall. */
-static const double LARGEST_RISE = 4;
+static const double LARGEST_RISE = 2;
 static const double LARGEST_FALL = 100;
 
 /* While the optimum moves, the work says nothing but that the ball may be too small. */
 static const double DRIFTING_RISE = 1.2;
+
+/* The variance is half the actual one, as the energies are. Past this kurtosis the actual one rests
+ * on so few rounds that it may only lower the temperature. */
+static const double HEAVY_KURTOSIS = 8;
 
 /* Where a loss has saturated, both the work and the actual variance are near zero. This share of
  * the variance at the usual level is added, against the actual one's own noise. */
@@ -35,7 +39,7 @@ static const double OVERSHOT_DEVIATIONS = 2;
 
 /* The trust region of the correction, in noise variances for each example. It shrinks after an
  * overshoot, comes back to the usual, and goes past that only by doubling what was just used. */
-static const double USUAL_DARING = 1;
+static const double USUAL_DARING = 0.2;
 static const double LEAST_DARING = 0.02;
 static const double DARING_FACTOR = 4;
 
@@ -75,16 +79,28 @@ bool temperature_collapsed(const struct stream *stream)
     return stream->noise.level / stream->heat.temperature * COLLAPSE < stream->heat.curvature;
 }
 
+static double variance_of(const struct stream *stream)
+{
+    const struct session *s = &stream->session;
+    const double actual = s->actual_variance / session_level(s);
+    const double light = lesser(HEAVY_KURTOSIS / stream->noise.kurtosis, 1);
+    const double mixed = s->variance + light * light / 2 * greater(actual - s->variance, 0);
+    return lesser(mixed, USUAL_VARIANCE_SHARE * s->variance + actual);
+}
+
 static void regress(struct stream *stream, double change, bool overshot, bool drifted)
 {
     const struct session *s = &stream->session;
     struct heat *heat = &stream->heat;
-    const double variance = lesser(s->variance, USUAL_VARIANCE_SHARE * s->variance +
-                                                    s->actual_variance / session_level(s));
+    const double variance = variance_of(stream);
+
+    /* The average gradient is taken off every row alike, whatever its features: that is noise too.
+     */
+    const double unevenness = variance > 0 ? 2 * s->usual_squares / variance : 0;
 
     /* In units of the temperature so far. Each coordinate of the support has followed the noise of
      * the average gradient, which adds one nat of work over the examples remembered. */
-    const double level = greater(greater(session_level(s), change), 1);
+    const double level = greater(greater(session_level(s), change), 1) + unevenness;
     const double information = variance / heat->temperature / heat->temperature / level;
     const double bias = stream->support * session_share(stream);
     const double work = (s->work / heat->temperature - bias) / level;
@@ -93,6 +109,8 @@ static void regress(struct stream *stream, double change, bool overshot, bool dr
     double certainty =
         1 / (1 / lesser(CERTAINTY_KEPT * heat->certainty, MOST_CERTAINTY) + doubt * doubt);
     const double miss = work - information;
+
+    /* A convex risk never gives negative work unless its optimum moves. */
     if (miss < 0 && (drifted || overshot || work < -SURPRISE * sqrt(information))) {
         heat->temperature *= overshot ? 1 : DRIFTING_RISE;
         heat->certainty = greater(certainty, 1);
