@@ -35,7 +35,7 @@ static const double RIDGE_TOUCHES = 2;
 
 /* The least share of its variance that a coordinate keeps: well above rounding error. */
 static const double LEAST_RESIDUAL = 1e-10;
-static const double NOTHING_LEFT = 1e-9;
+static const double NEXT_TO_NOTHING = 1e-6;
 
 enum {
     TABLE_BITS = 11,
@@ -167,6 +167,12 @@ static struct column *next_pivot(const struct automatic *a, struct pool *pool)
     return best;
 }
 
+/* Nothing is left of it but the least residuals, its own and those that it took on. */
+static bool redundant(const struct column *column)
+{
+    return column->residual < lesser(2 * column->ridge, NEXT_TO_NOTHING);
+}
+
 static void eliminate(const struct automatic *a, struct pool *pool, struct column *pivot,
                       size_t order)
 {
@@ -187,7 +193,7 @@ static void eliminate(const struct automatic *a, struct pool *pool, struct colum
         column->residual =
             column->ridge + a->kernel->dot(column->values, column->values, pool->rows);
         column->factor[order] = slope * pivot->factor[order];
-        column->pull = column->residual < NOTHING_LEFT ? 0 : column->pull - slope * pivot->pull;
+        column->pull = redundant(column) ? 0 : column->pull - slope * pivot->pull;
     }
 }
 
@@ -224,7 +230,7 @@ static bool gather_members(struct automatic *a, struct pool *pool, const double 
         block->member[m] = pivot->candidate;
         block->energy[m] = pivot->dense ? pivot->square * energy : 0;
         candidates[pivot->candidate].roles |=
-            pivot->residual < NOTHING_LEFT ? IN_BLOCK | REDUNDANT : IN_BLOCK;
+            redundant(pivot) ? IN_BLOCK | REDUNDANT : IN_BLOCK;
         least = lesser(least, pivot->residual);
     }
     if (least > NEARLY_DEPENDENT)
