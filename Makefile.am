@@ -33,7 +33,7 @@ dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = README.md quickstart docs .ci .clang-format .clang-tidy .flake8 mypy.ini
+EXTRA_DIST = README.md quickstart docs debian .ci .clang-format .clang-tidy .flake8 mypy.ini
 
 include lib/local.mk
 include lib/auto/local.mk

@@ -31,17 +31,18 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 # Debian's libblas.so.3 is whichever BLAS ranks first, as a rule the threaded OpenBLAS. That one
-# starts a thread per core and reserves 128 MB for each in every process that links it, and its
-# serial build is not thread-safe. Serial BLIS under the reference LAPACK has neither fault, so it
-# is linked by path where it is installed. LAPACK_CFLAGS and LAPACK_LIBS choose any other.
+# starts a thread per core and reserves 128 MB for each in every process that links it. So BLIS
+# without threads, under the reference LAPACK, is linked by path where it is installed.
+# LAPACK_CFLAGS and LAPACK_LIBS choose any other, which must be safe to call from several threads.
+# The code needs only LAPACKE's header lapack.h: liblapacke would load the first-ranked LAPACK.
 system_libdir=/usr/lib/$($CC -print-multiarch 2>/dev/null)
 AS_IF([test -z "$LAPACK_LIBS" && test -e "$system_libdir/blis-serial/libblas.so" &&
        test -e "$system_libdir/lapack/liblapack.so"],
   [for dir in "$system_libdir/lapack" "$system_libdir/blis-serial"; do
      LAPACK_LIBS="$LAPACK_LIBS -L$dir -R$dir"
    done
-   LAPACK_LIBS="$LAPACK_LIBS -llapacke -llapack -lblas"],
-  [PKG_CHECK_MODULES([LAPACK], [lapacke lapack blas])])
+   LAPACK_LIBS="$LAPACK_LIBS -llapack -lblas"],
+  [PKG_CHECK_MODULES([LAPACK], [lapack blas])])
 
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--without-systemd], [do not report readiness to systemd or feed its watchdog])])

@@ -1,6 +1,6 @@
 # A test is a Check program or a pytest file. Both find the built programs on PATH.
 TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider
+PY_LOG_COMPILER = $(PYTHON) -B -m pytest -q -rs --tb=short -p no:cacheprovider
 AM_TESTS_ENVIRONMENT = \
 	export PATH="$(abs_top_builddir)/daemon:$(abs_top_builddir)/clients:$$PATH"; \
 	export SAEW_BUILD="$(abs_top_builddir)" OPENBLAS_NUM_THREADS=1; \
@@ -23,6 +23,14 @@ tally:
 	@$(TALLY)
 check-local: check-TESTS
 	@$(TALLY)
+
+# The fuzz targets are the programs under tests/fuzz/, which need --enable-fuzz.
+LIST_FUZZ_TARGETS = printf '%s\n' $(noinst_PROGRAMS) | grep ^tests/fuzz/
+.PHONY: fuzz-targets list-fuzz-targets
+fuzz-targets: $(BUILT_SOURCES)
+	@targets=`$(LIST_FUZZ_TARGETS)` && $(MAKE) $(AM_MAKEFLAGS) $$targets
+list-fuzz-targets:
+	@$(LIST_FUZZ_TARGETS)
 
 include tests/auto/local.mk
 include tests/bench/local.mk
