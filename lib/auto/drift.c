@@ -13,7 +13,7 @@ static const double MODEL_ERROR = 1.5;
 
 /* The past then keeps this power of the expected chi-squared over the actual one. At a power of 1
  * its bias would match the noise; the excess allows for a change that came late in the session. */
-static const double FORGETTING_POWER = 1.5;
+static const double FORGETTING_POWER = 3;
 static const double LEAST_KEPT = 1e-4;
 
 /* Each candidate's evidence from this session alone, with the mean taken from the centre. */

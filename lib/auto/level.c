@@ -18,6 +18,9 @@ static const double SATURATED = 1e-3;
 /* The kurtosis is an average over this many rounds for each unit of itself. */
 static const double KURTOSIS_ROUNDS = 10;
 
+/* A steady rise by this factor drowns the rare events that there were before. */
+static const double DROWNING = 100;
+
 /* Levels past these, for long enough, mean that the gradients come in other units. A fall needs far
  * longer, as rare events leave long runs of small gradients. */
 static const double FAR_ABOVE = 1e3;
@@ -49,9 +52,10 @@ static void change_units(struct stream *stream, double factor)
     noise->run = 0;
     noise->patience = noise->recent = 1;
     stream->batches.rare *= square;
-    stream->heat.temperature *= factor;
-    stream->heat.curvature *= factor;
-    stream->heat.curvature_level *= square;
+
+    /* The temperature goes as the factor if the loss was scaled, and as its square if the noise was. */
+    stream->heat.temperature = greater(stream->heat.temperature * lesser(factor, square), 1 / VAST);
+    search_again(stream);
 }
 
 enum run level_follow_run(struct stream *stream, const struct verdict *verdict)
@@ -110,6 +114,8 @@ void level_update(struct stream *stream, double change)
     const double kurtosis = s->level_squares / s->examples / mean / mean;
     noise->kurtosis +=
         (kurtosis - noise->kurtosis) * s->rounds / (s->rounds + KURTOSIS_ROUNDS * noise->kurtosis);
+    if (change > DROWNING && kurtosis < SPIKY * s->rounds)
+        noise->kurtosis = kurtosis;
     noise->kurtosis = greater(noise->kurtosis, 1);
 
     /* Patience wears off as the stream grows, and as the level takes in what it let through. */

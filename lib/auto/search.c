@@ -42,6 +42,7 @@ static const double BIAS_MARGIN = 2;
 /* Too low a result is mended within a few sessions; too high a one throws the centre far off. */
 static const double CAUTION = 0.5;
 static const double MOST_OF_TRIED = 0.2;
+static const double LEAST_CURVATURE = 0.125; /* the true one, against what the result implies */
 static const double FIRST_DARING = 0.05;
 
 /* Stands in for a coordinate's price until the first projection. */
@@ -61,6 +62,12 @@ void search_begin(struct automatic *a, const struct round *round, double count)
     const double temperature = FIRST_GUESS * between(1 / VAST, squares / touched / count, 1);
     a->stream.heat.temperature = temperature;
     a->ball.radius = temperature * a->stream.session.boldness * a->stream.session.reach;
+}
+
+void search_again(struct stream *stream)
+{
+    stream->heat.certainty = 0;
+    stream->search.direction = 1;
 }
 
 static double batch_vote(struct automatic *a, struct measures *measures, double usual, double count)
@@ -151,7 +158,7 @@ static void finish(struct stream *stream)
         .curvature_level = stream->noise.level,
         .daring = FIRST_DARING,
     };
-    heat->curvature = stream->noise.level / heat->temperature;
+    heat->curvature = LEAST_CURVATURE * stream->noise.level / heat->temperature;
     stream->search = (struct search){.faintest = 1, .often_zero = 1}; /* for any later search */
     stream->price = FIRST_PRICE;
     memory_forget(stream, MEMORY_KEPT);

@@ -309,6 +309,7 @@ void level_update(struct stream *stream, double change);
 
 /* search.c: `vote` also puts the round's measures in the form that the search wants. */
 void search_begin(struct automatic *a, const struct round *round, double count);
+void search_again(struct stream *stream);
 double search_vote(struct automatic *a, struct measures *measures, const struct verdict *verdict);
 bool search_holds_still(const struct search *search, double vote);
 void search_go_on(struct automatic *a, double vote, double level);

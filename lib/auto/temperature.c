@@ -173,8 +173,6 @@ void temperature_update(struct stream *stream, double change, bool overshot, boo
     regress(stream, change, overshot, drifted);
     hold_curvature(stream);
     heat->temperature = between(1 / VAST, heat->temperature * change, VAST);
-    if (stuck(stream)) {
-        heat->certainty = 0;
-        stream->search.direction = 1;
-    }
+    if (stuck(stream))
+        search_again(stream);
 }
