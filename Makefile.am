@@ -7,7 +7,7 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_srcdir)/
 	$(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno -Wall -Wextra -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla
-AM_LDFLAGS = -Wl,--as-needed
+AM_LDFLAGS = -Wl,--as-needed $(LAPACK_RPATH)
 if WERROR
 AM_CFLAGS += -Werror
 endif

@@ -18,7 +18,7 @@ AC_SEARCH_LIBS([exp], [m])
 PKG_CHECK_MODULES([UV], [libuv])
 PKG_CHECK_MODULES([ZMQ], [libzmq >= 4.3])
 PKG_CHECK_MODULES([MSGPACK], [msgpack-c], [], [PKG_CHECK_MODULES([MSGPACK], [msgpack])])
-PKG_CHECK_MODULES([XXHASH], [libxxhash])
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0])
 PKG_CHECK_MODULES([SQLITE], [sqlite3])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([ZLIB], [zlib])
@@ -39,10 +39,12 @@ system_libdir=/usr/lib/$($CC -print-multiarch 2>/dev/null)
 AS_IF([test -z "$LAPACK_LIBS" && test -e "$system_libdir/blis-serial/libblas.so" &&
        test -e "$system_libdir/lapack/liblapack.so"],
   [for dir in "$system_libdir/lapack" "$system_libdir/blis-serial"; do
-     LAPACK_LIBS="$LAPACK_LIBS -L$dir -R$dir"
+     LAPACK_LIBS="$LAPACK_LIBS -L$dir"
+     LAPACK_RPATH="$LAPACK_RPATH -Wl,-rpath,$dir"
    done
    LAPACK_LIBS="$LAPACK_LIBS -llapack -lblas"],
   [PKG_CHECK_MODULES([LAPACK], [lapack blas])])
+AC_SUBST([LAPACK_RPATH])
 
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--without-systemd], [do not report readiness to systemd or feed its watchdog])])

@@ -11,7 +11,9 @@
 #include "archive.h"
 
 /* The most coordinates that the `auto` schedule chooses, keeps or starts from: each on its own. */
-enum { LEARNER_MOST_NONZERO = 32768 };
+enum {
+    LEARNER_MOST_NONZERO = 32768
+};
 
 struct learner_gradient {
     size_t size;

@@ -168,10 +168,8 @@ static void guess_indices(const struct table *table, const uint64_t *index, size
         guess_small_indices(table, beyond, others, found);
     else
         guess_hashed_indices(table, beyond, others, found);
-
-    /* An index that the plain array has come to cover is left open, so that adding it copies it there. */
     for (size_t i = 0; i < others; i++)
-        slot[place[i]] = beyond[i] < covered ? TABLE_ABSENT : found[i];
+        slot[place[i]] = found[i];
 }
 
 static void guess_names(const struct table *table, const saew_name *name, size_t count,

@@ -53,7 +53,8 @@ static void change_units(struct stream *stream, double factor)
     noise->patience = noise->recent = 1;
     stream->batches.rare *= square;
 
-    /* The temperature goes as the factor if the loss was scaled, and as its square if the noise was. */
+    /* The temperature goes as the factor if the loss was scaled, and as its square if the noise
+     * was. */
     stream->heat.temperature = greater(stream->heat.temperature * lesser(factor, square), 1 / VAST);
     search_again(stream);
 }

@@ -229,8 +229,7 @@ static bool gather_members(struct automatic *a, struct pool *pool, const double 
         factor[m] = pivot->factor;
         block->member[m] = pivot->candidate;
         block->energy[m] = pivot->dense ? pivot->square * energy : 0;
-        candidates[pivot->candidate].roles |=
-            redundant(pivot) ? IN_BLOCK | REDUNDANT : IN_BLOCK;
+        candidates[pivot->candidate].roles |= redundant(pivot) ? IN_BLOCK | REDUNDANT : IN_BLOCK;
         least = lesser(least, pivot->residual);
     }
     if (least > NEARLY_DEPENDENT)

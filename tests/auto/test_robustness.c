@@ -315,7 +315,8 @@ START_TEST(reading_changes_no_bit)
     const struct automatic *read = (const struct automatic *)pair[0];
     const struct automatic *unread = (const struct automatic *)pair[1];
     ck_assert_double_gt(read->stream.support, 2);
-    ck_assert_mem_eq(read->coordinates.bytes, unread->coordinates.bytes, COLUMNS * sizeof(struct coordinate));
+    ck_assert_mem_eq(read->coordinates.bytes, unread->coordinates.bytes,
+                     COLUMNS * sizeof(struct coordinate));
     for (size_t k = 0; k < 2; k++)
         pair[k]->ops->free(pair[k]);
 }
