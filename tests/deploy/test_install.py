@@ -119,8 +119,9 @@ def test_an_edited_configuration_is_never_replaced_or_removed(tmp_path):
     make("install-config", tmp_path)
     config = installed(tmp_path, "saewd.conf")
     config.write_text("fsync = true\n")
-    make("install-config", tmp_path)
+    make("install", tmp_path)
     make("uninstall", tmp_path)
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config]
     assert config.read_text() == "fsync = true\n"
 
 
