@@ -288,7 +288,10 @@ static int learn_examples(struct request *request, const saew_examples *examples
         if (!prediction)
             return error_no_memory(request->error);
     }
-    int code = model_prepare_examples(request->entry->model, examples, request->error);
+    int code = service_admit_rows(request->service, request->entry, &examples->x, request->role,
+                                  request->error);
+    if (!code)
+        code = model_prepare_examples(request->entry->model, examples, request->error);
     if (!code)
         code = learn(request, turn, prediction);
     if (!code && request->role != ROLE_REPLAY)

@@ -5,8 +5,16 @@
 
 #include "lib/error.h"
 #include "names.h"
+#include "units.h"
 
 #define FIRST_CAPACITY 16
+/* What a model's window takes for a row, and for each of its values. */
+#define KEPT_ROW_BYTES 32
+#define KEPT_VALUE_BYTES 12
+/* A full window gives back what it takes, in steps. So with the budget spent, its model may still
+ * swell by one part in this many, and by its scratch space. */
+#define LEEWAY_PART 8
+#define LEEWAY_BYTES MIB
 
 int service_init(struct service *service, const struct config *config, saew_error *error)
 {
@@ -136,4 +144,28 @@ void service_count_memory(struct service *service, struct entry *entry)
     const size_t memory = sizeof *entry + model_memory(entry->model) + entry->producers.memory;
     service->memory += memory - entry->memory;
     entry->memory = memory;
+}
+
+static bool can_take_rows_in_place(const struct entry *entry, size_t bytes)
+{
+    struct model_status status;
+    model_status(entry->model, &status);
+    const bool is_full = status.step > status.window_rows;
+    if (!status.layer || (is_full && status.window_rows == 0))
+        return true; /* it keeps none */
+    const size_t leeway = entry->granted / LEEWAY_PART + LEEWAY_BYTES;
+    return is_full && entry->memory + bytes <= entry->granted + leeway;
+}
+
+int service_admit_rows(const struct service *service, struct entry *entry, const saew_matrix *x,
+                       enum role role, saew_error *error)
+{
+    const size_t bytes = x->rows * KEPT_ROW_BYTES + x->entries.size * KEPT_VALUE_BYTES;
+    if (role == ROLE_REPLAY || service->memory + bytes <= service->config->max_memory)
+        entry->granted = entry->memory;
+    else if (!can_take_rows_in_place(entry, bytes))
+        return error_set(error, SAEW_LIMIT,
+                         "x: keeping these rows would pass the memory budget (max-memory); "
+                         "a model with a smaller window takes less");
+    return SAEW_OK;
 }

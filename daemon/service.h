@@ -27,7 +27,8 @@ struct entry {
     struct producers producers;
 
     /* The rest is not stored. Times are the loop's, in milliseconds. */
-    size_t memory; /* as counted in the service's total */
+    size_t memory;  /* as counted in the service's total */
+    size_t granted; /* what it held when it was loaded, or when its rows last fitted the budget */
     uint64_t duplicates;
     bool changed; /* since it was published */
     bool wanted;  /* by a new subscriber */
@@ -119,5 +120,9 @@ static inline void service_touch(struct service *service, struct entry *entry)
 
 /* Brings the total up to date with what an entry now holds. */
 void service_count_memory(struct service *service, struct entry *entry);
+
+/* Refuses rows that the model would keep, and that the memory budget has no room for. */
+int service_admit_rows(const struct service *service, struct entry *entry, const saew_matrix *x,
+                       enum role role, saew_error *error);
 
 #endif

@@ -103,6 +103,7 @@ static int get_entry(struct source source, struct service *service, saew_error *
         return error_no_memory(error);
     code = get_producers(source, &entry->producers, error);
     service_count_memory(service, entry);
+    entry->granted = entry->memory;
     return code;
 }
 

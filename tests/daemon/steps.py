@@ -11,6 +11,7 @@ import numpy as np
 
 SANITIZED = bool(os.environ.get("SAEW_SANITIZE"))
 PATIENCE = 60
+MIB = 1 << 20
 # What `status` says of the running process rather than of the stored model.
 PASSING = {"memory", "duplicates", "refitting", "refit_error"}
 
@@ -26,6 +27,13 @@ def examples(random, model="m", rows=20, columns=6, **fields):
     names = [f"f{column}" for column in range(columns)] * rows
     matrix = dict(indptr=list(range(0, x.size + 1, columns)), name=names, value=x.ravel())
     return dict(op="examples", model=model, x=matrix, y=y, **fields)
+
+
+def dense_rows(random, rows, columns, model="m"):
+    """Rows whose label is their first value, with noise."""
+    x = random.standard_normal((rows, columns), "<f4")
+    y = x[:, 0] + random.standard_normal(rows)
+    return dict(op="examples", model=model, x=dict(value=x.ravel(), columns=columns), y=y)
 
 
 def noise(random, model="m", size=30, **fields):
@@ -88,9 +96,15 @@ def files(directory):
     return {path.name: path.read_bytes() for path in directory.iterdir()}
 
 
-def resident_bytes(daemon):
-    pages = Path(f"/proc/{daemon.process.pid}/statm").read_text().split()[1]
-    return int(pages) * os.sysconf("SC_PAGESIZE")
+def resident_bytes(daemon, field="VmRSS"):
+    """The field VmHWM is the most that there has been."""
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(status.split(f"{field}:")[1].split()[0]) << 10
+
+
+def grew_less_than(limit, daemon, before, field="VmRSS"):
+    """The sanitizers keep freed memory aside, so under them the size says nothing."""
+    return SANITIZED or resident_bytes(daemon, field) - before < limit
 
 
 def seeded(seed=0):

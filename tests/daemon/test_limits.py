@@ -6,19 +6,24 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
-from steps import SANITIZED, await_status, gradient, paused, pipeline, resident_bytes, state
-
-MIB = 1 << 20
+from steps import (
+    MIB,
+    SANITIZED,
+    await_status,
+    dense_rows,
+    gradient,
+    grew_less_than,
+    paused,
+    pipeline,
+    resident_bytes,
+    seeded,
+    state,
+)
 
 
 def wide(size, start=0, **fields):
     index = np.arange(start, start + size, dtype="<u4")
     return gradient(index=index, value=np.ones(size, "<f4"), **fields)
-
-
-def grew_less_than(limit, daemon, before):
-    """The sanitizers keep freed memory aside, so under them the size says nothing."""
-    return SANITIZED or resident_bytes(daemon) - before < limit
 
 
 @pytest.fixture
@@ -78,6 +83,26 @@ def test_the_memory_budget_is_shared_and_a_drop_frees_it(capped):
     assert daemon.ask(op="status")["total_memory"] <= MIB
     daemon.ask(op="drop", model="m0")
     daemon.ask(**create("again"))
+
+
+def test_windows_stop_growing_at_the_memory_budget_and_full_ones_go_on(capped, tmp_path):
+    daemon = capped("--max-memory", "8M", "--refit-cpu", 0, "--state-dir", tmp_path)
+    random = seeded()
+    others = {"full": dict(window=4000), "none": dict(window=0), "off": dict(layer=False)}
+    for model, options in others.items():
+        daemon.ask(op="create", model=model, **options)
+        pipeline(daemon.link, [dense_rows(random, 100, 50, model) for _ in range(45)])
+    replies = pipeline(daemon.link, [dense_rows(random, 100, 50) for _ in range(200)])
+    assert replies[0]["ok"] and "max-memory" in replies[-1]["message"]
+    assert 7 * MIB < daemon.ask(op="status")["total_memory"] < 8.2 * MIB
+    daemon.flags += ["--max-memory", "1M"]
+    for end in (daemon.kill, daemon.stop):
+        before = state(daemon)
+        end()
+        assert state(daemon.start()) == before
+        for model in [*others] * 20:
+            daemon.ask(**dense_rows(random, 100, 50, model))
+    assert daemon.request(**dense_rows(random, 4000, 50, "full"))["error"] == "limit"
 
 
 def test_memory_that_the_system_refuses_is_a_refusal(capped):
