@@ -150,8 +150,8 @@ static void on_chores(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     daemon->service.uptime = (uv_hrtime() - daemon->started_at) / SECOND;
     unread_sweep(&daemon->server.unread);
-    if (daemon->server.store)
-        store_measure_room(&daemon->store);
+    if (daemon->server.store && !daemon->failure.code)
+        store_probe(&daemon->store);
     forget_idle_producers(daemon);
     refitter_notice(&daemon->refitter);
     compactor_notice(&daemon->compactor);

@@ -68,7 +68,7 @@ static void clear(msgpack_sbuffer *group)
     group->size = 0;
     if (group->alloc > KEPT_BYTES) {
         msgpack_sbuffer_destroy(group);
-        msgpack_sbuffer_init(group);
+        *group = (msgpack_sbuffer){0};
     }
 }
 
@@ -113,14 +113,19 @@ static int write_group(struct store *store, saew_error *error)
     return conclude_commit(store, code, error);
 }
 
+static bool begin_piece(struct store *store)
+{
+    const piece_time time = store->service->now;
+    return msgpack_sbuffer_write(&store->group, (const char *)&time, sizeof time) == 0;
+}
+
 static int record(void *context, const void *request, size_t size, saew_error *error)
 {
     struct store *store = context;
     msgpack_sbuffer *group = &store->group;
     const size_t before = group->size;
-    const piece_time time = store->service->now;
     const request_length length = (request_length)size;
-    if ((before == 0 && msgpack_sbuffer_write(group, (const char *)&time, sizeof time)) ||
+    if ((before == 0 && !begin_piece(store)) ||
         msgpack_sbuffer_write(group, (const char *)&length, sizeof length) ||
         msgpack_sbuffer_write(group, request, size)) {
         group->size = before;
@@ -182,6 +187,13 @@ bool store_would_wait(const struct store *store)
 void store_measure_room(struct store *store)
 {
     store->room = directory_room(&store->directory);
+}
+
+void store_probe(struct store *store)
+{
+    store_measure_room(store);
+    if (status_of(store)->error.code && begin_piece(store))
+        store_commit(store);
 }
 
 int store_roll_back(struct store *store, saew_error *error)

@@ -57,6 +57,10 @@ int store_roll_back(struct store *store, saew_error *error);
 
 void store_measure_room(struct store *store);
 
+/* Measures the room and, if writes are being refused, tries an empty commit: clients that heed the
+ * error may send nothing that would show it to be over. No group may be waiting. */
+void store_probe(struct store *store);
+
 /* The room that the journal leaves for the next snapshot, without which it could never shrink. */
 uint64_t store_reserve(const struct store *store);
 

@@ -97,6 +97,11 @@ def test_is_unhealthy_while_storage_refuses_writes(start_daemon, free_port, tmp_
     assert web.get("/healthz").status == 503
     assert web.metrics()["saewd_storage_failing"] == 1
     resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+    web.daemon.wait_log("can be written again")  # with no client writing
+    assert web.get("/healthz").status == 200
+    web.daemon.ask(op="create", model="m")
+    web.daemon.kill()
+    assert web.daemon.start().ask(op="status", model="m")["step"] == 0
 
 
 def test_clients_that_stall_hold_nothing_up(web):
