@@ -1,5 +1,6 @@
 #include "refitter.h"
 
+#include <malloc.h>
 #include <time.h>
 
 #include "lib/error.h"
@@ -15,8 +16,8 @@
  * least one part in this many of all. */
 #define PAUSE 3
 #define NEW_ROWS_PART 10
-/* Unused budget is saved up to this, so that a young model's many small refits need not wait. */
-#define MOST_CREDIT ((int64_t)SECOND)
+/* Unused budget is saved for this long, so that a young model's many small refits need not wait. */
+#define SAVING_MS 4000
 
 static int64_t thread_cpu_time(void)
 {
@@ -50,6 +51,7 @@ static void run_job(uv_work_t *work)
     const int64_t start = thread_cpu_time();
     refitter->error.code = refit_job_run(refitter->job, is_cancelled, refitter, &refitter->result,
                                          &refitter->result_size, &refitter->error);
+    malloc_trim(0); /* else each thread of the pool would keep what its largest refit took */
     refitter->spent = thread_cpu_time() - start;
 }
 
@@ -69,7 +71,8 @@ static void conclude(struct refitter *refitter, struct entry *entry)
     entry->refitting = false;
     entry->refit_at = uv_now(refitter->timer.loop);
     entry->refit_error = refitter->error;
-    log_print(LOG_DEBUG, "refit of %s: %s", entry->name,
+    log_print(LOG_DEBUG, "refit of %s, after %.3f ms of CPU time: %s", entry->name,
+              (double)refitter->spent / MILLISECOND,
               refitter->error.code ? refitter->error.message : "applied");
 }
 
@@ -84,7 +87,7 @@ static void on_job_done(uv_work_t *work, int status)
         conclude(refitter, entry);
     refit_job_free(refitter->job);
     refitter->job = NULL;
-    refitter->credit -= refitter->spent;
+    refitter->debt += refitter->spent;
     refitter_notice(refitter);
 }
 
@@ -93,6 +96,7 @@ static void start_job(struct refitter *refitter, struct entry *entry)
     const bool asked = entry->tune_requested;
     entry->tune_requested = false;
     entry->fed_at = 0;
+    refitter->spent = 0;
     entry->refit_step = saew_model_step(entry->model);
     refitter->error.code =
         model_refit_take(entry->model, refitter->server->service->config->refit_memory,
@@ -117,6 +121,8 @@ static bool is_due(const struct entry *entry, uint64_t now, uint64_t unix_time)
     if (entry->refit_error.code && now < entry->refit_at + RETRY_DELAY_MS)
         return false;
     const uint64_t new_rows = saew_model_step(entry->model) - entry->refit_step;
+    if (entry->refit_error.code == SAEW_LIMIT && new_rows == 0)
+        return false; /* the same rows would not fit again */
     return model_refit_due(entry->model) || (entry->fed_at && unix_time > entry->fed_at + PAUSE &&
                                              new_rows > entry->refit_step / NEW_ROWS_PART);
 }
@@ -143,11 +149,13 @@ static uint64_t time_to_wait(struct refitter *refitter, uint64_t now)
 {
     const int64_t rate =
         (int64_t)(refitter->server->service->config->refit_cpu * MILLISECOND / 100);
-    refitter->credit += (int64_t)(now - refitter->credited_at) * rate;
-    refitter->credited_at = now;
-    if (refitter->credit > MOST_CREDIT || rate == 0)
-        refitter->credit = MOST_CREDIT;
-    return refitter->credit >= 0 || rate == 0 ? 0 : (uint64_t)(-refitter->credit / rate) + 1;
+    if (rate == 0)
+        return 0;
+    refitter->debt -= (int64_t)(now - refitter->paid_at) * rate;
+    refitter->debt = refitter->debt < 0 ? 0 : refitter->debt;
+    refitter->paid_at = now;
+    const int64_t wait = refitter->debt / rate - SAVING_MS;
+    return wait > 0 ? (uint64_t)wait : 0;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -159,11 +167,14 @@ static void on_timer(uv_timer_t *timer)
     }
     const uint64_t now = uv_now(timer->loop);
     const uint64_t wait = time_to_wait(refitter, now);
-    struct entry *entry = wait ? NULL : choose(refitter->server->service, now);
-    if (entry)
-        start_job(refitter, entry);
-    else if (wait)
+    struct entry *entry = choose(refitter->server->service, now);
+    if (entry && wait) {
+        log_print(LOG_DEBUG, "refit of %s: waits %ju ms for refit-cpu", entry->name,
+                  (uintmax_t)wait);
         uv_timer_start(timer, on_timer, wait, 0);
+    } else if (entry) {
+        start_job(refitter, entry);
+    }
 }
 
 void refitter_notice(struct refitter *refitter)
@@ -175,8 +186,6 @@ void refitter_notice(struct refitter *refitter)
 void refitter_start(struct refitter *refitter, uv_loop_t *loop, struct server *server)
 {
     refitter->server = server;
-    refitter->credit = MOST_CREDIT;
-    refitter->credited_at = uv_now(loop);
     uv_timer_init(loop, &refitter->timer);
     refitter->timer.data = refitter->work.data = refitter;
     refitter_notice(refitter);

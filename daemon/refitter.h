@@ -10,8 +10,8 @@ struct refitter {
     uv_timer_t timer;
     atomic_bool cancelled;
     bool stopping;
-    int64_t credit; /* CPU nanoseconds that may be spent */
-    uint64_t credited_at;
+    int64_t debt; /* CPU nanoseconds that the budget has yet to pay for */
+    uint64_t paid_at;
 
     /* The running job. Its model is known by name and first version: it may be dropped meanwhile.
      */

@@ -1,8 +1,21 @@
 """Refits off the loop: on request and by themselves, journalled, and safe to interrupt."""
 
+import re
+import time
+
 import numpy as np
 import pytest
-from steps import await_status, examples, seeded, state, weights
+from steps import (
+    MIB,
+    await_status,
+    dense_rows,
+    examples,
+    grew_less_than,
+    resident_bytes,
+    seeded,
+    state,
+    weights,
+)
 
 ON_REQUEST = ("--refit-cpu", 0)
 
@@ -76,8 +89,53 @@ def test_a_refit_does_not_reach_the_model_that_replaced_its_own(start_daemon):
     assert tune(daemon)["refits"] == 1
 
 
-def test_a_stop_during_a_refit_keeps_the_model(start_daemon, tmp_path):
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_an_end_during_a_refit_keeps_the_model(start_daemon, tmp_path, end):
     daemon = start_daemon(*ON_REQUEST, "--log-level", "debug", "--state-dir", tmp_path)
     begin_long_refit(daemon)
-    daemon.stop()
+    getattr(daemon, end)()
     assert daemon.start().ask(op="status", model="m")["step"] == 4000
+
+
+def test_refits_wait_once_they_have_spent_their_share_of_a_core(start_daemon):
+    """A slow machine only loosens the bound. At 1%, a second earns 10 ms, and 40 can be saved."""
+    start = time.monotonic()
+    daemon = start_daemon("--refit-cpu", 1, "--log-level", "debug")
+    daemon.ask(op="create", model="m")
+    daemon.ask(**dense_rows(seeded(), 4000, 30))
+    spent = []
+    while "waits" not in (line := next_refit(daemon)):
+        spent.append(float(re.search(r"after (\S+) ms of CPU time: applied", line)[1]))
+        assert sum(spent[:-1]) <= 41 + 10 * (time.monotonic() - start)
+        daemon.ask(op="tune", model="m")
+    assert sum(spent) > 40
+
+
+def next_refit(daemon):
+    """The log's line on how the next refit ended, or on why it has not started."""
+    line = daemon.wait_log("refit of m")
+    return daemon.wait_log("refit of m") if line.endswith("started") else line
+
+
+def test_a_refit_keeps_to_its_memory_and_gives_it_back(start_daemon):
+    """All of these rows would take it about 30 MiB."""
+    daemon, random = start_daemon(*ON_REQUEST, "--refit-memory", "16M"), seeded()
+    daemon.ask(op="create", model="m")
+    for _ in range(40):
+        daemon.ask(**dense_rows(random, 1000, 30))
+    before = resident_bytes(daemon)
+    tune(daemon)
+    assert grew_less_than(16 * MIB, daemon, before, "VmHWM")
+    assert grew_less_than(4 * MIB, daemon, before)
+    assert weights(daemon.ask(op="estimate", model="m"))[0] == pytest.approx(1, abs=0.05)
+
+
+def test_a_refit_that_cannot_fit_says_so_and_learning_goes_on(start_daemon):
+    daemon = start_daemon(*ON_REQUEST, "--refit-memory", "16M")
+    daemon.ask(op="create", model="m")
+    daemon.ask(**dense_rows(seeded(), 2, 50_000))
+    daemon.ask(op="tune", model="m")
+    status = await_status(daemon, lambda status: not status["refitting"], model="m")
+    assert status["refits"] == 0 and "memory limit" in status["refit_error"]
+    assert daemon.ask(**dense_rows(seeded(), 100, 5))["step"] == 102
+    tune(daemon)
