@@ -18,6 +18,8 @@
 #define LARGEST_NUMBER INT32_MAX
 /* SQLite holds at most 10^9 bytes in a row. */
 #define LARGEST_MESSAGE (512 * MIB)
+/* A refit of many features takes most of this, however few rows it is left with. */
+#define LEAST_REFIT_MEMORY (16 * MIB)
 #define LARGEST_SIZE ((uint64_t)1 << 60)
 
 enum kind {
@@ -78,7 +80,8 @@ static const struct setting {
      "silence that forgets a producer"},
     {"refit-cpu", "PERCENT", NUMBER, AT(refit_cpu), "25", 0, 100,
      "of one core; 0 refits only on request"},
-    {"refit-memory", "SIZE", SIZE, AT(refit_memory), "512M", MIB, LARGEST_SIZE, "a running refit"},
+    {"refit-memory", "SIZE", SIZE, AT(refit_memory), "512M", LEAST_REFIT_MEMORY, LARGEST_SIZE,
+     "a running refit"},
 };
 
 static void *member_of(struct config *config, const struct setting *setting)
@@ -214,7 +217,8 @@ struct parse {
     saew_error *error;
 };
 
-/* Ends the file at the first error. Indentation goes, or inih would continue the line before. */
+/* Ends the file at the first error. Indentation goes, or inih would continue the line before. After
+ * a value, inih takes only ';' for the start of a comment, and would put '#' into a path. */
 static char *next_line(char *line, int size, void *context)
 {
     struct parse *parse = context;
@@ -225,6 +229,14 @@ static char *next_line(char *line, int size, void *context)
         parse->code = error_set(parse->error, SAEW_INVALID,
                                 "the line is not text of under %d bytes", size - 1);
         return NULL;
+    }
+    for (char *at = line; *at; at++) {
+        if (isblank((unsigned char)*at) && at[1] == '#')
+            at[1] = ';';
+        if (*at == '\r' && at[1] != '\0' && !isspace((unsigned char)at[1])) {
+            parse->code = error_set(parse->error, SAEW_INVALID, "lines must end in LF or CR LF");
+            return NULL;
+        }
     }
     const char *start = line + strspn(line, " \t");
     return memmove(line, start, strlen(start) + 1);

@@ -26,6 +26,12 @@ def test_flags_override_the_file(start_daemon, tmp_path):
     assert (status["max_memory"], status["max_message"]) == (3 << 30, 2 << 20)
 
 
+def test_a_comment_after_a_path_is_no_part_of_it(start_daemon, tmp_path):
+    (tmp_path / "conf").write_text("state-dir = here#1\t# on the fast disk\n")
+    start_daemon("--config", "conf", cwd=tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["conf", "here#1"]
+
+
 @pytest.mark.parametrize(
     "text, cause",
     [
@@ -43,8 +49,9 @@ def test_flags_override_the_file(start_daemon, tmp_path):
         ("publish = tcp://127.0.0.1:99999", "expected tcp://"),
         ("publish = tcp://127.0.0.1:7617", "must differ"),
         ("key = /nonexistent", "must be set together"),
+        ("[saewd]\rstate-dir = here\r", ":1: lines must end in LF"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_check_config_names_the_fault(tmp_path, text, cause):
     (tmp_path / "conf").write_text(text)
