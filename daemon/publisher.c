@@ -7,9 +7,9 @@
 /* A subscription is a topic's prefix, but CURVE's handshake must pass as well. */
 #define LARGEST_FRAME 1024
 #define SUBSCRIPTIONS_A_TURN 256
-/* A burst is kept well below the subscribers' queues, and short enough not to delay requests. */
-#define ESTIMATES_A_TURN 32
 #define TURN_TIME (2 * MILLISECOND)
+/* All models can go out at once, and ZeroMQ learns of sent messages only every half queue. */
+#define QUEUED_A_MODEL 2
 /* Subscribing over and over makes a model go out no more often than this. */
 #define WANTED_INTERVAL_MS 10
 /* ZeroMQ lets go of an address in the background. */
@@ -55,12 +55,11 @@ static void on_timer(uv_timer_t *timer)
     const uint64_t now = uv_now(timer->loop);
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
     uint64_t soonest = UINT64_MAX;
-    size_t sent = 0;
     for (size_t i = 0; i < service->model_count; i++) {
         struct entry *entry = service->models[publisher->next++ % service->model_count];
         if (due_at(service->config, entry) <= now) {
             publish(publisher, entry, false);
-            if (++sent == ESTIMATES_A_TURN || uv_hrtime() > deadline) {
+            if (uv_hrtime() > deadline) {
                 soonest = now + 1;
                 break;
             }
@@ -81,20 +80,35 @@ static bool topic_starts_with(const char *model, saew_name prefix)
     return prefix.length <= length && memcmp(model, prefix.text, prefix.length) == 0;
 }
 
+/* With a shorter queue, a slow subscriber would miss the same models at every heartbeat. This holds
+ * for the present subscribers only: a new one starts with the size from before the socket was bound.
+ */
+static void lengthen_queues(struct publisher *publisher)
+{
+    const size_t size = QUEUED_A_MODEL * publisher->most_models;
+    if (size > publisher->service->config->publish_queue)
+        socket_set(publisher->watch.socket, ZMQ_SNDHWM, (int)size);
+}
+
 static void on_subscriptions(void *context)
 {
     struct publisher *publisher = context;
     const struct service *service = publisher->service;
+    bool subscribed = false;
     for (int i = 0; i < SUBSCRIPTIONS_A_TURN; i++) {
         char frame[1 + LONGEST_MODEL_NAME + 1]; /* 1 to subscribe, then a prefix */
         const int size = zmq_recv(publisher->watch.socket, frame, sizeof frame, ZMQ_DONTWAIT);
         if (size < 0)
-            return;
+            break;
         if (size == 0 || (size_t)size > sizeof frame || frame[0] != 1)
             continue;
         const saew_name prefix = {frame + 1, (size_t)size - 1};
         for (size_t j = 0; j < service->model_count; j++)
             service->models[j]->wanted |= topic_starts_with(service->models[j]->name, prefix);
+        subscribed = true;
+    }
+    if (subscribed) {
+        lengthen_queues(publisher);
         uv_timer_start(&publisher->timer, on_timer, 0, 0);
     }
 }
@@ -102,6 +116,10 @@ static void on_subscriptions(void *context)
 void publisher_notice(struct publisher *publisher)
 {
     struct service *service = publisher->service;
+    if (service->model_count > publisher->most_models) {
+        publisher->most_models = service->model_count;
+        lengthen_queues(publisher);
+    }
     while (service->dropped) {
         struct entry *entry = service->dropped;
         service->dropped = entry->next_dropped;

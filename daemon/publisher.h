@@ -12,7 +12,8 @@ struct publisher {
     struct endpoint endpoint;
     uv_timer_t timer, rebind_timer;
     struct wire_writer writer;
-    size_t next; /* the model to look at first, so that all get their turn */
+    size_t most_models; /* that there have been at once */
+    size_t next;        /* the model to look at first, so that all get their turn */
     uint64_t logged_at;
 };
 

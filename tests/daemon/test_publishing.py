@@ -2,7 +2,8 @@
 
 import time
 
-from steps import gradient, noise, seeded
+import numpy as np
+from steps import await_status, gradient, noise, seeded
 
 QUIET = ("--heartbeat", 10**9)
 
@@ -48,15 +49,23 @@ def test_an_unchanged_model_has_a_heartbeat(start_daemon):
     assert [subscriber.reply()["step"] for _ in range(5)] == [0] * 5
 
 
-def test_one_subscriber_hears_of_more_models_than_its_queue_holds(start_daemon):
-    daemon = start_daemon("--heartbeat", 1000)
-    missing = {f"m{number}" for number in range(400)}
-    for model in missing:
-        daemon.ask(op="create", model=model)
-    subscriber = daemon.subscribe()
+def test_a_slow_subscriber_misses_none_of_many_models(start_daemon, tmp_path_factory):
+    """It reads only when all have been sent, and its socket holds far fewer."""
+    publish = f"ipc://{tmp_path_factory.mktemp('ipc')}/out"
+    daemon, models = start_daemon(*QUIET, "--publish-queue", 4, publish=publish), range(100)
+    start = dict(start=dict(value=np.ones(1000)), keep=np.arange(1000, dtype="<u4"))
+    daemon.ask(op="create", model="m0", **start)
+    early = daemon.subscribe(rcvhwm=1)
+    early.reply()
+    for number in models:
+        daemon.ask(op="create", model=f"m{number}", **start)
+    missing = {f"m{number}" for number in models[1:]}
     while missing:
-        missing.discard(subscriber.reply()["model"])
-    assert daemon.ask(op="status")["published"] >= 400
+        missing.discard(early.reply()["model"])
+    sent = daemon.ask(op="status")["published"]
+    late = daemon.subscribe(rcvhwm=1)
+    await_status(daemon, lambda status: status["published"] >= sent + len(models))
+    assert {late.reply()["model"] for _ in models} == {f"m{number}" for number in models}
 
 
 def test_a_subscriber_gets_the_estimate_again_after_a_restart(start_daemon, tmp_path):
