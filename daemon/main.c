@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "arguments.h"
@@ -14,6 +15,12 @@ static void prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
     /* Were it inherited as ignored, the outcome of a snapshot's process would be lost. */
     signal(SIGCHLD, SIG_DFL);
+    /* Each client takes a descriptor, and the usual 1,024 are only for programs that select(). */
+    struct rlimit descriptors;
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+        descriptors.rlim_cur = descriptors.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &descriptors);
+    }
     /* One thread for a refit, and one for a snapshot's files. */
     setenv("UV_THREADPOOL_SIZE", "2", 1);
 }

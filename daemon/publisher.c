@@ -81,7 +81,8 @@ static bool topic_starts_with(const char *model, saew_name prefix)
 }
 
 /* With a shorter queue, a slow subscriber would miss the same models at every heartbeat. This holds
- * for the present subscribers only: a new one starts with the size from before the socket was bound.
+ * for the present subscribers only: a new one starts with the size from before the socket was
+ * bound.
  */
 static void lengthen_queues(struct publisher *publisher)
 {

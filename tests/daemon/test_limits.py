@@ -137,6 +137,12 @@ def test_an_oversized_frame_costs_only_its_sender_the_connection(capped):
     assert daemon.ask(op="status", model="m")["step"] == 0
 
 
+def test_clients_may_outnumber_the_soft_limit_on_descriptors(start_daemon):
+    limits = (40, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    daemon = start_daemon(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits))
+    assert all(daemon.connect().ask(op="status") for _ in range(50))
+
+
 def test_a_long_envelope_is_refused(capped):
     daemon = capped()
     for envelope in ([b""] * 5000, [b"x" * 5000]):
