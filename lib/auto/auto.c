@@ -74,7 +74,10 @@ static void point(const struct learner *learner, const uint32_t *slot, size_t si
 
 static void update(struct learner *learner, const struct learner_gradient *gradient)
 {
-    round_learn((struct automatic *)learner, gradient);
+    struct automatic *a = (struct automatic *)learner;
+    struct learner_gradient admitted = *gradient;
+    if (repeats_admit(a, &admitted))
+        round_learn(a, &admitted);
 }
 
 static struct learner_estimate estimate(struct learner *learner)
@@ -163,7 +166,9 @@ static void transfer(struct learner *learner, struct archive *archive)
     TRANSFER_REALS(archive, &a->stream, 1);
     archive_require(archive,
                     is_count(a->ball.session - 1) && is_count(stream->clipped) &&
-                        is_count(stream->ignored) && is_count(stream->restarts),
+                        is_count(stream->ignored) && is_count(stream->restarts) &&
+                        is_count(stream->repeats.rounds) && is_count(stream->repeats.tried) &&
+                        stream->repeats.tried <= TRIAL_ROUNDS - 1,
                     "the learner's counters");
 
     /* Slots that were reserved and never used are left out, so that they make no difference. */

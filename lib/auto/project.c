@@ -96,7 +96,7 @@ struct correction project(struct automatic *a)
     const struct candidate *candidates = a->candidates.bytes;
     const struct stream *stream = &a->stream;
     struct evidence *evidence = a->evidence.bytes;
-    struct solution solution;
+    struct solution solution = {0};
     correct_block(a, &solution);
 
     double squared_length = solution.squared_length;

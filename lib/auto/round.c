@@ -187,7 +187,7 @@ void round_learn(struct automatic *a, const struct learner_gradient *gradient)
     steady(&stream->noise, &measures, &verdict);
 
     const double vote = searching(stream) ? search_vote(a, &measures, &verdict) : 0;
-    if (!searching(stream) || !search_holds_still(&stream->search, vote)) {
+    if (!searching(stream) || !search_holds_still(&stream->search, &measures, vote)) {
         learn(a, &round, &measures, &verdict, agility);
         if (round.value != gradient->value)
             guard_mark(a, &round, gradient->value);

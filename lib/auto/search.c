@@ -135,9 +135,10 @@ double search_vote(struct automatic *a, struct measures *measures, const struct 
     return say * (vote - DIVIDE);
 }
 
-bool search_holds_still(const struct search *search, double vote)
+/* A round whose coordinates are all at the centre cannot vote, and never would if it were held. */
+bool search_holds_still(const struct search *search, const struct measures *measures, double vote)
 {
-    return search->evidence + vote > SUSPECT;
+    return search->evidence + vote > SUSPECT && measures->offset_variance > 0;
 }
 
 static void finish(struct stream *stream)

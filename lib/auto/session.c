@@ -125,6 +125,7 @@ void session_open(struct automatic *a)
     };
     ball->radius = stream->heat.temperature * boldness * stream->session.reach;
     ball->session++;
+    a->views.size = 0;
 }
 
 static void recentre(struct automatic *a)

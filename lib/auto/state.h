@@ -20,6 +20,7 @@ enum {
     WIDEST_VIEW = 256, /* a view of more would not stay in the first cache */
     POOL = 512,        /* candidates searched for correlations */
     WHITENED = 96,     /* of them, those that are solved for together */
+    TRIAL_ROUNDS = 5,  /* gradients that a young model gets at its first point */
 };
 
 /* The kurtosis of normal noise. Steps are smaller by the factor that a stream's exceeds it. */
@@ -118,6 +119,16 @@ struct search {
     double faintest; /* the lowest level in this ball */
 };
 
+/* Whether gradients at one point are the same: repeats.c. */
+struct repeats {
+    double found;
+    double rounds, next_trial;
+    double first_square;
+    double held;     /* examples since this trial began */
+    double failures; /* trials in a row */
+    double tried, fingerprint[TRIAL_ROUNDS];
+};
+
 /* What the current session has seen. The sums are over its rounds. */
 struct session {
     double length;       /* examples after which it ends */
@@ -149,6 +160,7 @@ struct stream {
     struct batches batches;
     struct heat heat;
     struct search search;
+    struct repeats repeats;
     struct session session;
 };
 
@@ -190,6 +202,7 @@ enum round_array {
     NOISES,
     SIZES,
     FOUND,
+    DITHERED,
     ROUND_ARRAYS
 };
 
@@ -276,6 +289,9 @@ void views_expect(struct automatic *a, const uint32_t *slot, size_t size);
 void views_point(struct automatic *a, const uint32_t *slot, size_t size, double *point);
 void views_take(struct automatic *a, struct round *round);
 
+/* repeats.c: returns whether the gradient is to be learned, and may add noise to it. */
+bool repeats_admit(struct automatic *a, struct learner_gradient *gradient);
+
 /* round.c */
 void round_learn(struct automatic *a, const struct learner_gradient *gradient);
 
@@ -311,7 +327,7 @@ void level_update(struct stream *stream, double change);
 void search_begin(struct automatic *a, const struct round *round, double count);
 void search_again(struct stream *stream);
 double search_vote(struct automatic *a, struct measures *measures, const struct verdict *verdict);
-bool search_holds_still(const struct search *search, double vote);
+bool search_holds_still(const struct search *search, const struct measures *measures, double vote);
 void search_go_on(struct automatic *a, double vote, double level);
 
 /* temperature.c */

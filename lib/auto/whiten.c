@@ -276,7 +276,7 @@ void whiten(struct automatic *a)
     for (size_t j = 0; j < pool.size; j++)
         normalise(a, &pool.column[j], pool.rows);
 
-    const double *factor[WHITENED];
+    const double *factor[WHITENED] = {0};
     const bool complete = gather_members(a, &pool, factor);
     double *matrix = block->matrix.bytes;
     for (size_t i = 0; i < block->size; i++)

@@ -1,5 +1,6 @@
 if HAVE_CHECK
-auto_tests = tests/auto/test_kernels tests/auto/test_accuracy tests/auto/test_robustness
+auto_tests = tests/auto/test_kernels tests/auto/test_accuracy tests/auto/test_robustness \
+	tests/auto/test_repeats
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
@@ -9,4 +10,5 @@ tests_auto_test_accuracy_SOURCES = tests/auto/test_accuracy.c tests/auto/planted
 tests_auto_test_accuracy_LDADD = $(TEST_LIBS)
 tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/planted.c
 tests_auto_test_robustness_LDADD = $(TEST_LIBS)
+tests_auto_test_repeats_LDADD = $(TEST_LIBS)
 endif
