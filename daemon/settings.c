@@ -217,6 +217,17 @@ struct parse {
     saew_error *error;
 };
 
+/* What inih would pass over in silence, or NULL. */
+static const char *hidden_fault(const char *line)
+{
+    const char *carriage_return = strchr(line, '\r');
+    if (carriage_return && carriage_return[strspn(carriage_return, "\r\n")])
+        return "lines must end in LF or CR LF";
+    if (*line == '[' && line[strcspn(line, "=;#")] == '=')
+        return "a section's name must stand alone on its line";
+    return NULL;
+}
+
 /* Ends the file at the first error. Indentation goes, or inih would continue the line before. After
  * a value, inih takes only ';' for the start of a comment, and would put '#' into a path. */
 static char *next_line(char *line, int size, void *context)
@@ -230,15 +241,15 @@ static char *next_line(char *line, int size, void *context)
                                 "the line is not text of under %d bytes", size - 1);
         return NULL;
     }
-    for (char *at = line; *at; at++) {
+    const char *start = line + strspn(line, " \t");
+    const char *fault = hidden_fault(start);
+    if (fault) {
+        parse->code = error_set(parse->error, SAEW_INVALID, "%s", fault);
+        return NULL;
+    }
+    for (char *at = line; *at; at++)
         if (isblank((unsigned char)*at) && at[1] == '#')
             at[1] = ';';
-        if (*at == '\r' && at[1] != '\0' && !isspace((unsigned char)at[1])) {
-            parse->code = error_set(parse->error, SAEW_INVALID, "lines must end in LF or CR LF");
-            return NULL;
-        }
-    }
-    const char *start = line + strspn(line, " \t");
     return memmove(line, start, strlen(start) + 1);
 }
 

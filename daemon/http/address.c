@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -105,7 +106,10 @@ static bool is_listed(const char *host, const char *names)
 {
     while (names && *names) {
         const size_t length = strcspn(names, ", ");
-        if (length && length == strlen(host) && strncasecmp(names, host, length) == 0)
+        char entry[HOST_BYTES];
+        char listed[HOST_BYTES];
+        snprintf(entry, sizeof entry, "%.*s", (int)length, names);
+        if (length && split(entry, listed) && strcasecmp(listed, host) == 0)
             return true;
         names += length + (names[length] != '\0');
     }

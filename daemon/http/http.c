@@ -166,7 +166,8 @@ int http_start(struct http **started, uv_loop_t *loop, const struct service *ser
         free(http);
         return error_wrap(error, code, "http: cannot listen on %s", config->http);
     }
-    log_print(LOG_INFO, "the live page, /metrics and /healthz are on %s", config->http);
+    log_print(LOG_INFO, "the live page, /metrics and /healthz are on %s%s",
+              strchr(config->http, ':') ? "" : "127.0.0.1:", config->http);
     *started = http;
     return SAEW_OK;
 }

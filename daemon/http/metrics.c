@@ -52,7 +52,7 @@ static const struct metric model_metrics[MODEL_METRICS] = {
              "Examples learned between the last gradient's point and its arrival."},
     [CLIPPED] = {"model_clipped_gradients_total",
                  "Gradients cut down for being far larger than the rest."},
-    [RESTARTS] = {"model_restarts_total", "Times that the learner widened its search again."},
+    [RESTARTS] = {"model_restarts_total", "Times that drift made the learner drop the past."},
     [WINDOW] = {"model_window_rows", "Rows kept for refitting."},
     [REFITS] = {"model_refits_total", "Refits applied."},
     [WARNINGS] = {"model_warnings", "Warnings in the model's status."},

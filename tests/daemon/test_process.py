@@ -50,8 +50,9 @@ def test_a_comment_after_a_path_is_no_part_of_it(start_daemon, tmp_path):
         ("publish = tcp://127.0.0.1:7617", "must differ"),
         ("key = /nonexistent", "must be set together"),
         ("[saewd]\rstate-dir = here\r", ":1: lines must end in LF"),
+        ("[saewd] state-dir = here", ":1: a section's name must stand alone"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_check_config_names_the_fault(tmp_path, text, cause):
     (tmp_path / "conf").write_text(text)

@@ -13,7 +13,7 @@ from web import PATIENCE, Web
 
 @pytest.fixture
 def web(start_daemon, free_port):
-    return Web(start_daemon, free_port(), "--http-hosts", "saewd.test, other.test")
+    return Web(start_daemon, free_port(), "--http-hosts", "saewd.test, other.test:80,[fd00::1]")
 
 
 def test_answers_get_and_head_and_nothing_else(web):
@@ -27,7 +27,8 @@ def test_answers_get_and_head_and_nothing_else(web):
 
 
 def test_refuses_foreign_hosts(web):
-    for host in ("localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]:80", "Other.test:443"):
+    listed = ("saewd.test", "Other.test:443", "[fd00::1]:80")
+    for host in ("localhost", "LOCALHOST:8080", "127.0.0.1:1", "[::1]:80", *listed):
         assert web.get("/healthz", Host=host).status == 200, host
     foreign = ("a.test", "localhost.a.test", "127.0.0.1.a.test", "localhost:80@a.test", "192.0.2.1",
                "saewd.test.a.test", "saewd", "[::1", "", "x" * 300)
