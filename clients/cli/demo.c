@@ -89,6 +89,17 @@ static void print_comparison(const problem *task, const double *weights)
             printf("%8zu  %9.4f  %13.4f\n", j, task->truth[j], weights[j]);
 }
 
+static int send_up_to(problem *task, gradient_sender *sender, uint64_t step, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (uint64_t drawn = sender->step; !code && drawn < step; drawn += FIRST_REPORT) {
+        const saew_examples rows = draw_rows(task);
+        code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
+                             : gradients_send(sender, &rows, error);
+    }
+    return code ? code : gradients_finish(sender, error);
+}
+
 static int await_step(saew_subscriber *subscriber, const gradient_sender *sender,
                       const saew_reply **estimate, saew_error *error)
 {
@@ -108,20 +119,19 @@ static int play(problem *task, saew_client *client, saew_subscriber *subscriber,
            FEATURES, SUPPORT, client->model, "examples", "non-zeros", "squared error");
     gradient_sender sender = {.client = client, .loss = {LOSS_SQUARED}};
     double weights[FEATURES];
-    for (uint64_t report = FIRST_REPORT; report <= ROWS; report *= 2) {
-        int code = SAEW_OK;
-        while (!code && sender.step < report) {
-            const saew_examples rows = draw_rows(task);
-            code = gradients_send(&sender, &rows, error);
-        }
+    int code = SAEW_OK;
+    for (uint64_t report = FIRST_REPORT; !code && report <= ROWS; report *= 2) {
         const saew_reply *estimate = NULL;
+        code = send_up_to(task, &sender, report, error);
         if (code || (code = await_step(subscriber, &sender, &estimate, error)))
-            return code;
+            break;
         spread(&estimate->vector, weights);
         print_step(task, estimate, weights);
     }
-    print_comparison(task, weights);
-    return SAEW_OK;
+    if (!code)
+        print_comparison(task, weights);
+    gradients_free(&sender);
+    return code;
 }
 
 /* The model is named after the client's random producer name, so it is nobody else's. */

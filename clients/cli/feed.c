@@ -156,6 +156,19 @@ static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
     return saew_client_examples(feed->client, &rows, error);
 }
 
+/* However the input ends, the rows before that are sent. A failure to send is the earlier cause. */
+static int end_input(feeding *feed, int code, saew_error *error)
+{
+    interrupts_settle();
+    if (code && feed->sender.held.count < SUM_FEWEST_ROWS)
+        return code;
+    saew_error failure;
+    if (!gradients_finish(&feed->sender, &failure))
+        return code;
+    *error = failure;
+    return failure.code;
+}
+
 static int send_all(feeding *feed, saew_error *error)
 {
     for (;;) {
@@ -163,7 +176,7 @@ static int send_all(feeding *feed, saew_error *error)
         int code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
                                  : source_next(&feed->source, &batch, error);
         if (code || !batch.examples.x.rows)
-            return code;
+            return end_input(feed, code, error);
         code = send_batch(feed, batch.examples, error);
         /* While this process waits for input, it could neither send again nor hear a refusal. */
         if (!code && source_may_pause(&feed->source))
@@ -254,6 +267,7 @@ static int run(const arguments *given, saew_error *error)
         file_note_left_out(source_counts(&feed.source));
         code = code ? explain_stop(&feed, producer, code, error) : report(&feed, error);
     }
+    gradients_free(&feed.sender);
     source_close(&feed.source);
     export_free(&feed.known);
     settings_release(&feed.settings);
@@ -263,7 +277,7 @@ static int run(const arguments *given, saew_error *error)
 }
 
 static const option_spec options[] = {
-    {"gradients", OPTION_FLAG, NULL, "compute gradients here, and send those in place of the rows"},
+    {"gradients", OPTION_FLAG, NULL, "send sums of several rows' gradients, in place of the rows"},
     {"resume", OPTION_TEXT, "TOKEN",
      "go on with a stopped feed, by the token that it printed. A name of your own, given from the "
      "first run on, also works after a kill"},

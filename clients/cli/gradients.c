@@ -3,73 +3,219 @@
 #include <stdlib.h>
 
 #include "clients/client/rows.h"
-#include "interrupt.h"
 #include "lib/error.h"
 #include "lib/host.h"
+#include "lib/table.h"
 
 enum {
-    /* All rows of a round use one point, and so cost one round trip. A young model moves with every
-     * row and an old one hardly at all, so a round is this small a part of the steps so far. */
-    STEPS_PER_ROUND_ROW = 256,
-    LONGEST_ROUND = 512,
+    /* The learner needs some hundreds of sums, whatever their size, and each costs a round trip. So
+     * a sum has this small a part of the steps so far, from SUM_FEWEST_ROWS up. */
+    STEPS_PER_SUMMED_ROW = 256,
+    SUM_MOST_ROWS = 512,
+    /* No less than what a gradient's message needs beside its vector, and for each coordinate
+     * beside the text of a name. */
+    MESSAGE_BYTES = 384,
+    COORDINATE_BYTES = 16,
 };
 
-/* Each row's gradient goes by itself: from a sum, the learner could not tell its noise as well. */
-static int send_row(const gradient_sender *sender, const saew_examples *rows, size_t row,
-                    double margin, uint64_t version, double *values, saew_error *error)
+/* The rows of one sum, and the distinct features that they have. */
+typedef struct row_sum {
+    saew_examples rows;
+    uint64_t indptr[SUM_MOST_ROWS + 1];
+    struct table features;
+    struct block slots;     /* uint32_t an entry of the rows */
+    struct block keys;      /* the features' indices or names, sorted */
+    struct block key_slots; /* uint32_t a key */
+    struct block by_slot;   /* double: the point, and then the gradient */
+    struct block by_key;    /* double: the gradient */
+    saew_vector vector;     /* of `keys` and `by_key` */
+} row_sum;
+
+static void free_sum(row_sum *sum)
 {
-    uint64_t indptr[2];
-    const saew_examples one = rows_slice(rows, row, 1, indptr);
-    const double weight = one.weight ? *one.weight : 1;
-    const double slope = weight * loss_slope(sender->loss, margin, *one.y);
-    const double loss = weight * loss_value(sender->loss, margin, *one.y);
-    saew_gradient gradient = {one.x.entries, version, 1, &slope,
-                              loss <= MODEL_LARGEST_VALUE ? &loss : NULL};
-    for (size_t at = 0; at < one.x.entries.size; at++)
-        values[at] = slope * one.x.entries.value[at];
-    gradient.vector.value = values;
+    struct block *blocks[] = {&sum->slots, &sum->keys, &sum->key_slots, &sum->by_slot,
+                              &sum->by_key};
+    for (size_t k = 0; k < sizeof blocks / sizeof(struct block *); k++)
+        block_free(blocks[k]);
+    table_free(&sum->features);
+}
+
+/* Takes the next `count` rows or, to fit a message, as few as `fewest`. */
+static int gather(row_sum *sum, const gradient_sender *sender, size_t count, size_t fewest,
+                  saew_error *error)
+{
+    const struct table_room any_room = {TABLE_MOST_SLOTS, SIZE_MAX};
+    for (;; count = count / 2 > fewest ? count / 2 : fewest) {
+        table_truncate(&sum->features, 0);
+        sum->rows = rows_slice(&sender->batch.examples, sender->sent, count, sum->indptr);
+        if (!block_reserve(&sum->slots, sum->rows.x.entries.size, sizeof(uint32_t)))
+            return error_no_memory(error);
+        const int code =
+            table_add(&sum->features, &sum->rows.x.entries, sum->slots.bytes, any_room, error);
+        const size_t bytes =
+            MESSAGE_BYTES + COORDINATE_BYTES * sum->features.count + table_text(&sum->features);
+        if (code || bytes <= sender->client->max_message || count == fewest)
+            return code;
+    }
+}
+
+static int compare_indices(const void *left, const void *right)
+{
+    const uint64_t *first = left, *second = right;
+    return (*first > *second) - (*first < *second);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    const saew_name *first = left, *second = right;
+    const int order = (first->length > second->length) - (first->length < second->length);
+    return order ? order : memcmp(first->text, second->text, first->length);
+}
+
+/* In the order that they came, the features would tell which of them each row has. */
+static int sort_features(row_sum *sum, saew_error *error)
+{
+    const size_t size = sum->features.count;
+    if (!block_reserve(&sum->keys, size, sizeof(saew_name)) ||
+        !block_reserve(&sum->key_slots, size, sizeof(uint32_t)) ||
+        !block_reserve(&sum->by_slot, size, sizeof(double)) ||
+        !block_reserve(&sum->by_key, size, sizeof(double)))
+        return error_no_memory(error);
+    sum->vector = (saew_vector){size, sum->by_key.bytes, NULL, NULL};
+    if (sum->rows.x.entries.name) {
+        saew_name *names = sum->keys.bytes;
+        for (uint32_t slot = 0; slot < size; slot++)
+            names[slot] = table_name(&sum->features, slot);
+        qsort(names, size, sizeof *names, compare_names);
+        sum->vector.name = names;
+    } else {
+        uint64_t *indices = sum->keys.bytes;
+        for (uint32_t slot = 0; slot < size; slot++)
+            indices[slot] = table_indices(&sum->features)[slot];
+        qsort(indices, size, sizeof *indices, compare_indices);
+        sum->vector.index = indices;
+    }
+    return table_find(&sum->features, &sum->vector, sum->key_slots.bytes, error);
+}
+
+/* Puts the gradient at `point` into the sum's vector, and adds to `intercept` and `loss_sum`. */
+static void differentiate(row_sum *sum, struct loss loss, const saew_reply *point,
+                          double *intercept, double *loss_sum)
+{
+    const saew_examples *rows = &sum->rows;
+    const uint32_t *slot = sum->slots.bytes, *key_slot = sum->key_slots.bytes;
+    const double *x = rows->x.entries.value;
+    double *by_slot = sum->by_slot.bytes, slope[SUM_MOST_ROWS];
+    for (size_t k = 0; k < sum->vector.size; k++)
+        by_slot[key_slot[k]] = point->vector.value[k];
+    for (size_t row = 0; row < rows->x.rows; row++) {
+        const double weight = rows->weight ? rows->weight[row] : 1;
+        double margin = point->intercept;
+        for (size_t at = sum->indptr[row]; at < sum->indptr[row + 1]; at++)
+            margin += x[at] * by_slot[slot[at]];
+        slope[row] = weight * loss_slope(loss, margin, rows->y[row]);
+        *intercept += slope[row];
+        *loss_sum += weight * loss_value(loss, margin, rows->y[row]);
+    }
+    memset(by_slot, 0, sum->vector.size * sizeof *by_slot);
+    for (size_t row = 0; row < rows->x.rows; row++)
+        for (size_t at = sum->indptr[row]; at < sum->indptr[row + 1]; at++)
+            by_slot[slot[at]] += slope[row] * x[at];
+    for (size_t k = 0; k < sum->vector.size; k++)
+        ((double *)sum->by_key.bytes)[k] = by_slot[key_slot[k]];
+}
+
+static int send_sum(gradient_sender *sender, row_sum *sum, saew_error *error)
+{
+    const saew_reply *point = NULL;
+    int code = sort_features(sum, error);
+    if (!code)
+        code = saew_client_point(sender->client, &sum->vector, &point, error);
+    if (code)
+        return code;
+    if (point->vector.size != sum->vector.size)
+        return error_set(error, SAEW_MALFORMED, "the daemon sent a point of the wrong size");
+    double intercept = 0, loss_sum = 0;
+    differentiate(sum, sender->loss, point, &intercept, &loss_sum);
+    const saew_gradient gradient = {sum->vector, point->version, sum->rows.x.rows, &intercept,
+                                    loss_sum <= MODEL_LARGEST_VALUE ? &loss_sum : NULL};
+    sender->step += sum->rows.x.rows;
+    sender->sent += sum->rows.x.rows;
     return saew_client_gradient(sender->client, &gradient, error);
 }
 
-static int send_round(const gradient_sender *sender, const saew_examples *rows, saew_error *error)
+/* Sends the held rows but for the last `spared`, unless they are too few for a sum. */
+static int send_held(gradient_sender *sender, size_t spared, saew_error *error)
 {
-    const saew_matrix *x = &rows->x;
-    const saew_reply *point = NULL;
-    int code = saew_client_point(sender->client, &x->entries, &point, error);
-    if (code)
-        return code;
-    if (point->vector.size != x->entries.size)
-        return error_set(error, SAEW_MALFORMED, "the daemon sent a point of the wrong size");
-    const uint64_t version = point->version;
-    double margin[LONGEST_ROUND] = {0};
-    for (size_t row = 0; row < x->rows; row++) {
-        margin[row] = point->intercept;
-        for (size_t at = row_start(x, row); at < row_start(x, row + 1); at++)
-            margin[row] += x->entries.value[at] * point->vector.value[at];
+    row_sum sum = {0};
+    table_init(&sum.features);
+    int code = SAEW_OK;
+    while (!code && sender->held.count - sender->sent >= SUM_FEWEST_ROWS + spared) {
+        const size_t left = sender->held.count - sender->sent - spared;
+        size_t count = sender->step / STEPS_PER_SUMMED_ROW;
+        count = count < SUM_FEWEST_ROWS ? SUM_FEWEST_ROWS
+                : count < SUM_MOST_ROWS ? count
+                                        : SUM_MOST_ROWS;
+        count = count < left ? count : left;
+        /* What one call spares is under two sums, and the last call must leave nothing. */
+        const size_t fewest = spared ? SUM_FEWEST_ROWS : left;
+        code = gather(&sum, sender, count > fewest ? count : fewest, fewest, error);
+        if (!code)
+            code = send_sum(sender, &sum, error);
     }
-    double *values = malloc((x->entries.size + 1) * sizeof *values);
-    if (!values)
-        return error_no_memory(error);
-    for (size_t row = 0; !code && row < x->rows; row++)
-        code = send_row(sender, rows, row, margin[row], version, values, error);
-    free(values);
+    free_sum(&sum);
+    return code;
+}
+
+static int append_rows(struct rows *rows, const saew_examples *from, size_t first,
+                       saew_error *error)
+{
+    const saew_vector *entries = &from->x.entries;
+    int code = SAEW_OK;
+    for (size_t row = first; !code && row < from->x.rows; row++) {
+        for (size_t at = from->x.indptr[row]; !code && at < from->x.indptr[row + 1]; at++)
+            if (entries->name)
+                code =
+                    rows_add_name(rows, text_of(""), entries->name[at], entries->value[at], error);
+            else if (!rows_add_index(rows, entries->index[at], entries->value[at]))
+                code = error_no_memory(error);
+        const struct row labelled = {.label = from->y[row],
+                                     .weight = from->weight ? from->weight[row] : 1};
+        code = code ? code : rows_keep(rows, &labelled, error);
+    }
     return code;
 }
 
 int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error)
 {
-    sender->client->pipeline.depth = LONGEST_ROUND + 1;
-    int code = SAEW_OK;
-    for (size_t first = 0, count = 0; !code && first < examples->x.rows; first += count) {
-        if (interrupted())
-            return error_set(error, SAEW_CANCELLED, "interrupted");
-        count = 1 + sender->step / STEPS_PER_ROUND_ROW;
-        count = count < LONGEST_ROUND ? count : LONGEST_ROUND;
-        count = count < examples->x.rows - first ? count : examples->x.rows - first;
-        uint64_t indptr[LONGEST_ROUND + 1];
-        const saew_examples rows = rows_slice(examples, first, count, indptr);
-        code = send_round(sender, &rows, error);
-        sender->step += count;
-    }
-    return code;
+    struct rows joined;
+    int code = rows_init(&joined, 2 * SUM_FEWEST_ROWS + examples->x.rows,
+                         examples->x.entries.name != NULL, error);
+    if (!code)
+        code = append_rows(&joined, &sender->batch.examples, sender->sent, error);
+    if (!code)
+        code = append_rows(&joined, examples, 0, error);
+    rows_free(&sender->held);
+    sender->held = joined;
+    sender->sent = 0;
+    if (code)
+        return code;
+    rows_hand_over(&sender->held, &sender->batch);
+    return send_held(sender, SUM_FEWEST_ROWS, error);
+}
+
+int gradients_finish(gradient_sender *sender, saew_error *error)
+{
+    const size_t left = sender->held.count - sender->sent;
+    if (left && left < SUM_FEWEST_ROWS)
+        return error_set(error, SAEW_INVALID,
+                         "--gradients sums at least %d rows, so as not to show any one, but there "
+                         "%s only %zu",
+                         SUM_FEWEST_ROWS, left == 1 ? "is" : "are", left);
+    return send_held(sender, 0, error);
+}
+
+void gradients_free(gradient_sender *sender)
+{
+    rows_free(&sender->held);
 }

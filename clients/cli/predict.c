@@ -44,8 +44,6 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
     const saew_matrix *x = &batch->examples.x;
     const saew_reply *reply = NULL;
     int code = from->client ? saew_client_predict(from->client, x, &reply, error) : SAEW_OK;
-    if (!code && reply && reply->vector.size != x->rows)
-        code = error_set(error, SAEW_MALFORMED, "the daemon sent the wrong number of predictions");
     for (size_t row = 0; !code && row < x->rows; row++) {
         const double local = reply && from->met_a_weight ? 0 : predict_locally(from, x, row);
         code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);

@@ -111,6 +111,7 @@ void saew_client_free(saew_client *client)
         say_goodbye(client);
     pipeline_destroy(&client->pipeline);
     wire_writer_destroy(&client->writer);
+    free(client->predictions);
     free(client->model);
     free(client);
 }
@@ -267,13 +268,6 @@ int saew_client_point(saew_client *client, const saew_vector *at, const saew_rep
         wire_put_names(writer, "name", at->name, at->size);
     else if (at)
         put_indices(writer, "index", at);
-    return ask_for_reply(client, reply, error);
-}
-
-int saew_client_predict(saew_client *client, const saew_matrix *x, const saew_reply **reply,
-                        saew_error *error)
-{
-    wire_put_matrix(client_begin(client, "predict"), "x", x, WIRE_F64);
     return ask_for_reply(client, reply, error);
 }
 

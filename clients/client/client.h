@@ -21,6 +21,7 @@ struct saew_client {
     bool remembered;    /* the daemon is not to forget the producer */
     saew_error delayed; /* a wait that failed after its call had taken the input */
     saew_reply reply;
+    double *predictions; /* of `reply`, joined from several messages */
 };
 
 struct saew_subscriber {

@@ -21,7 +21,7 @@ static inline saew_examples rows_slice(const saew_examples *all, size_t first, s
                               entries->index ? entries->index + start : NULL,
                               entries->name ? entries->name + start : NULL};
     return (saew_examples){{rows, all->x.columns, all->x.indptr ? indptr : NULL, part},
-                           all->y + first,
+                           all->y ? all->y + first : NULL,
                            all->weight ? all->weight + first : NULL};
 }
 

@@ -1,7 +1,9 @@
-/* The requests that teach a model: numbered, cut into batches, and not waited for. */
+/* The requests that carry rows or gradients. Rows are cut into batches. What teaches a model is
+ * numbered, and not waited for. */
 #include <stdlib.h>
 
 #include "client.h"
+#include "reply.h"
 #include "rows.h"
 
 enum {
@@ -61,6 +63,8 @@ int saew_client_gradient(saew_client *client, const saew_gradient *gradient, sae
 
 static int check_shape(const saew_matrix *x, saew_error *error)
 {
+    if (x->entries.size && !x->entries.value)
+        return error_set(error, SAEW_INVALID, "x: has no values");
     for (size_t row = 0; row < x->rows; row++)
         if (row_start(x, row) > row_start(x, row + 1))
             return error_set(error, SAEW_INVALID, "indptr: falls at row %zu", row);
@@ -70,13 +74,21 @@ static int check_shape(const saew_matrix *x, saew_error *error)
     return SAEW_OK;
 }
 
-static void put_rows(struct wire_writer *writer, const saew_examples *batch)
+/* With a `seq` the rows are to be learned, and with 0 predicted. */
+static int write_rows(saew_client *client, const saew_examples *batch, uint64_t seq,
+                      struct request_queue *requests, saew_error *error)
 {
     const saew_matrix *x = &batch->x;
+    struct wire_writer *writer =
+        seq ? begin_numbered(client, "examples", seq) : client_begin(client, "predict");
     wire_put_matrix(writer, "x", x, shortest_form(x->entries.value, x->entries.size));
-    wire_put_reals(writer, "y", batch->y, x->rows, shortest_form(batch->y, x->rows));
+    if (seq)
+        wire_put_reals(writer, "y", batch->y, x->rows, shortest_form(batch->y, x->rows));
+    else
+        wire_put_bool(writer, "packed", true);
     if (batch->weight)
         wire_put_reals(writer, "weight", batch->weight, x->rows, WIRE_F64);
+    return client_end(client, requests, seq, x->rows, error);
 }
 
 static size_t rows_in_batch(const saew_matrix *x, size_t first, size_t most)
@@ -88,7 +100,7 @@ static size_t rows_in_batch(const saew_matrix *x, size_t first, size_t most)
     return rows;
 }
 
-/* `*seq` is the last number used, before and after. */
+/* `*seq` is the last number used, before and after. With no `seq`, the rows are to be predicted. */
 static int write_batches(saew_client *client, const saew_examples *examples,
                          struct request_queue *requests, uint64_t *seq, saew_error *error)
 {
@@ -98,13 +110,13 @@ static int write_batches(saew_client *client, const saew_examples *examples,
     for (size_t first = 0; !code && first < examples->x.rows;) {
         const size_t rows = rows_in_batch(&examples->x, first, most);
         const saew_examples batch = rows_slice(examples, first, rows, indptr);
-        put_rows(begin_numbered(client, "examples", *seq + 1), &batch);
-        code = client_end(client, requests, *seq + 1, rows, error);
+        code = write_rows(client, &batch, seq ? *seq + 1 : 0, requests, error);
         if (code == SAEW_LIMIT && rows > 1) {
             most = rows / 2;
             code = SAEW_OK;
         } else if (!code) {
-            ++*seq;
+            if (seq)
+                ++*seq;
             first += rows;
         }
     }
@@ -114,9 +126,8 @@ static int write_batches(saew_client *client, const saew_examples *examples,
 
 int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
 {
-    if ((examples->x.rows && !examples->y) ||
-        (examples->x.entries.size && !examples->x.entries.value))
-        return error_set(error, SAEW_INVALID, "examples need both y and the values of x");
+    if (examples->x.rows && !examples->y)
+        return error_set(error, SAEW_INVALID, "examples need y");
     int code = check_shape(&examples->x, error);
     if (!code)
         code = make_room(client, error);
@@ -138,4 +149,49 @@ int saew_client_examples(saew_client *client, const saew_examples *examples, sae
     if (code)
         client->delayed = failure;
     return SAEW_OK;
+}
+
+/* Sends the first of `requests`, and puts its predictions after the `*done` that are there. */
+static int predict_batch(saew_client *client, struct request_queue *requests, size_t *done,
+                         saew_error *error)
+{
+    struct pipeline *pipeline = &client->pipeline;
+    struct request_queue one = STAILQ_HEAD_INITIALIZER(one);
+    struct request *request = STAILQ_FIRST(requests);
+    const size_t rows = request->examples;
+    STAILQ_REMOVE_HEAD(requests, next);
+    STAILQ_INSERT_TAIL(&one, request, next);
+    pipeline_add(pipeline, &one);
+    int code = client_wait(client, 0, error);
+    if (!code)
+        code = reply_read(&pipeline->reader, &pipeline->reply, &client->reply, error);
+    if (code)
+        return code;
+    if (client->reply.vector.size != rows)
+        return error_set(error, SAEW_MALFORMED, "the daemon sent the wrong number of predictions");
+    memcpy(client->predictions + *done, client->reply.vector.value, rows * sizeof(double));
+    *done += rows;
+    return SAEW_OK;
+}
+
+int saew_client_predict(saew_client *client, const saew_matrix *x, const saew_reply **reply,
+                        saew_error *error)
+{
+    *reply = &client->reply;
+    struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
+    int code = check_shape(x, error);
+    if (!code)
+        code = client_wait(client, SIZE_MAX, error);
+    if (!code)
+        code = write_batches(client, &(saew_examples){.x = *x}, &requests, NULL, error);
+    free(client->predictions);
+    client->predictions = calloc(x->rows + 1, sizeof *client->predictions);
+    if (!code && !client->predictions)
+        code = error_no_memory(error);
+    size_t done = 0;
+    while (!code && !STAILQ_EMPTY(&requests))
+        code = predict_batch(client, &requests, &done, error);
+    requests_free(&requests);
+    client->reply.vector = (saew_vector){.size = done, .value = client->predictions};
+    return code;
 }

@@ -1,9 +1,11 @@
 """saew feed: what it teaches, and that each row counts once however it stops."""
 
 import gzip
+import io
 import re
 import signal
 
+import msgpack
 import numpy as np
 import pytest
 from tools import (
@@ -69,8 +71,8 @@ def test_a9a_gives_a_subscriber_a_good_estimate(daemon, mode):
 def test_rows_with_no_features(daemon, mode, form, row):
     bare = "2\n" if form == "svmlight" else "2 |\n"
     for text in (bare, row + bare, bare):
-        saew("feed", "m", "--format", form, *mode, *at(daemon), input=text)
-    assert step(daemon) == 4
+        saew("feed", "m", "--format", form, *mode, *at(daemon), input=4 * text)
+    assert step(daemon) == 16
 
 
 def test_gradients_by_name_with_weights_and_no_row_on_the_wire(daemon, tmp_path):
@@ -84,6 +86,71 @@ def test_gradients_by_name_with_weights_and_no_row_on_the_wire(daemon, tmp_path)
         saew("feed", "m", path, "--gradients", "--target", "y", "--weight", "w", *at(relay))
         assert b"gradient" in relay.requests and b"examples" not in relay.requests
     assert saew_json("get", "m", *at(daemon))["weights"]["size"] == pytest.approx(3, abs=0.1)
+
+
+def gradients_through(relay):
+    """In a request, `op` is the first field, after the bytes that open the map."""
+    opening = rb"(?:[\x80-\x8f]|\xde..|\xdf....)\xa2op\xa8gradient"
+    for found in re.finditer(opening, relay.requests, re.DOTALL):
+        yield next(msgpack.Unpacker(io.BytesIO(relay.requests[found.start():])))
+
+
+@pytest.mark.parametrize("rows", [4, 7, 1025, 2051])
+def test_gradients_are_sorted_sums_of_several_rows_however_the_input_ends(daemon, tmp_path, rows):
+    path = write(tmp_path / "a.svm", [f"1 {9000 - row}:1 9001:2\n" for row in range(rows)])
+    with Relay(daemon) as relay:
+        saew("feed", "m", path, "--gradients", *at(relay))
+    sums = list(gradients_through(relay))
+    counts = [gradient["count"] for gradient in sums]
+    assert min(counts) >= 4 and sum(counts) == step(daemon) == rows
+    first, count = sums[0], counts[0]
+    assert np.frombuffer(first["index"].data, "<u4").tolist() == [*range(9001 - count, 9002)]
+    assert np.frombuffer(first["value"].data, "<f4").tolist() == [-2] * count + [-4 * count]
+    assert (first["intercept"], first["loss_sum"]) == (-2 * count, count)
+
+
+def test_too_few_rows_for_a_sum_are_not_sent(daemon):
+    command = ["feed", "m", "--gradients", *at(daemon)]
+    assert "at least 4 rows" in saew(*command, input="".join(LINES[:3]), status=1).stderr
+    assert "line 2" in saew(*command, input=LINES[0] + "1 2:oops\n", status=1).stderr
+    assert step(daemon) == 0
+
+
+def test_an_interrupted_feed_of_gradients_sends_the_rows_that_it_held(daemon):
+    command = ["feed", "m", "--gradients", *at(daemon)]
+    feed = start("saew", *command)
+    give(feed, LINES[:100])
+    wait_until(lambda: step(daemon) >= 93)
+    give(feed, LINES[100:104])
+    wait_until(lambda: step(daemon) == 100)
+    feed.send_signal(signal.SIGINT)
+    feed.wait(PATIENCE)
+    message = feed.communicate()[1]
+    assert "104 rows were acknowledged, and no other" in message
+    saew(*command, "--resume", token(message), input="".join(LINES[:200]))
+    assert step(daemon) == 200
+
+
+@pytest.mark.parametrize("form, word", [("svmlight", "{}:1"), ("vw", "| feature{}")])
+def test_gradients_and_predictions_fit_a_small_limit(start_daemon, tmp_path, form, word):
+    daemon = start_daemon("--max-message", 2048)
+    rows = [
+        f"{row % 7} " + " ".join(word.format(j) for j in (row % 7, *range(9 * row, 9 * row + 9)))
+        for row in range(9000)
+    ]
+    path = write(tmp_path / f"a.{form}", "\n".join(rows))
+    saew("feed", "m", path, "--gradients", *at(daemon))
+    assert step(daemon) == 9000
+    export = write(tmp_path / "m.json", saew("get", "m", "--json", *at(daemon)).stdout)
+    served, local = (
+        np.array(saew("predict", *source, path).stdout.split(), float)
+        for source in (["m", *at(daemon)], ["--export", export])
+    )
+    assert served == pytest.approx(local) and local.std() > 1
+    wide = "1 " + " ".join(map(word.format, range(400))) + "\n"
+    for command in (["predict", "m"], ["feed", "m", "--gradients"]):
+        refusal = saew(*command, "--format", form, *at(daemon), input=4 * wide, status=1)
+        assert "over the limit of 2048" in refusal.stderr
 
 
 @MODES

@@ -19,6 +19,10 @@ import pytest
 BUILD = Path(os.environ.get("SAEW_BUILD", "."))
 PATIENCE = 60
 
+# They would send saew to the developer's own daemon.
+for variable in ("SAEW_DAEMON", "SAEW_PUBLISH", "SAEW_KEY", "SAEW_SERVER_KEY"):
+    os.environ.pop(variable, None)
+
 
 def saew(*words, status=0, **how):
     done = subprocess.run(
