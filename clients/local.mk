@@ -9,7 +9,8 @@ clients_libclient_la_LIBADD = lib/wire/libwire.la $(ZMQ_LIBS)
 lib_LTLIBRARIES += clients/libsaew-client.la
 clients_libsaew_client_la_SOURCES = lib/error.c
 clients_libsaew_client_la_LIBADD = clients/libclient.la
-clients_libsaew_client_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+# Not AM_LDFLAGS: a library that uses no LAPACK should not carry its search path.
+clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 0:0:0 -no-undefined
 include_HEADERS += clients/client/saew-client.h
 pkgconfig_DATA += clients/saew-client.pc
 
