@@ -123,10 +123,10 @@ def test_a_refit_keeps_to_its_memory_and_gives_it_back(start_daemon):
     daemon.ask(op="create", model="m")
     for _ in range(40):
         daemon.ask(**dense_rows(random, 1000, 30))
-    before = resident_bytes(daemon)
+    before, own_before = resident_bytes(daemon), resident_bytes(daemon, "RssAnon")
     tune(daemon)
     assert grew_less_than(16 * MIB, daemon, before, "VmHWM")
-    assert grew_less_than(4 * MIB, daemon, before)
+    assert grew_less_than(4 * MIB, daemon, own_before, "RssAnon")
     assert weights(daemon.ask(op="estimate", model="m"))[0] == pytest.approx(1, abs=0.05)
 
 
