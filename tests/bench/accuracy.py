@@ -1,6 +1,7 @@
 """How close each learner comes to a planted truth. Each function is a section of the report."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import peers
@@ -209,20 +210,39 @@ def curves(run):
     )
 
 
+def errors_under_lag(problems, mixes):
+    """For each number of producers and of rows in a message, the median error and the worst."""
+    errors = []
+    for problem in problems:
+        models = [Model().gradients(problem.rows, batch, producers) for producers, batch in mixes]
+        errors.append([problem.error(model.weights(problem.columns)) for model in models])
+    return [f"{figure(np.median(mix))} ({figure(max(mix))})" for mix in zip(*errors)]
+
+
 def stale(run):
     mixes, lines = [(1, 1), (8, 32), (64, 4)], []
     for loss in "squared", "logistic":
-        shape, errors = Shape(200_000, 100, 10, 6, loss).cut(8 if run.quick else 1), []
-        for seed in run.seeds(5):
-            problem = Planted(shape, seed)
-            models = [
-                Model().gradients(problem.rows, batch, producers) for producers, batch in mixes
-            ]
-            errors.append([problem.error(model.weights(shape.columns)) for model in models])
-        lines.append(
-            [loss, *(f"{figure(np.median(mix))} ({figure(max(mix))})" for mix in zip(*errors))]
-        )
+        shape = Shape(200_000, 100, 10, 6, loss).cut(8 if run.quick else 1)
+        problems = (Planted(shape, seed) for seed in run.seeds(5))
+        lines.append([loss, *errors_under_lag(problems, mixes)])
     return table(["Loss", *(f"{producers} × {batch}" for producers, batch in mixes)], lines)
+
+
+def worst(run):
+    plain = Shape(20_000, 30, 5, 3)
+    shapes = {
+        "squared": plain,
+        "noise 0.01": replace(plain, noise=0.01),
+        "correlated at 0.9": replace(plain, correlation=0.9),
+        "units from 1e-4 to 1e4": replace(plain, decades=4),
+        "logistic": replace(plain, loss="logistic"),
+        "quantile": replace(plain, loss="quantile"),
+    }
+    mixes, lines = [(1, 1), (8, 32), (256, 1)], []
+    for name, shape in shapes.items():
+        problems = (Planted(shape, seed) for seed in run.seeds(200))
+        lines.append([name, *errors_under_lag(problems, mixes)])
+    return table(["Stream", *(f"{producers} × {batch}" for producers, batch in mixes)], lines)
 
 
 def drift(run):
@@ -290,4 +310,4 @@ def zipf(run):
     )
 
 
-SECTIONS = [planted, paper, curves, stale, drift, zipf]
+SECTIONS = [planted, paper, curves, stale, worst, drift, zipf]
