@@ -150,6 +150,7 @@ static void on_chores(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     daemon->service.uptime = (uv_hrtime() - daemon->started_at) / SECOND;
     unread_sweep(&daemon->server.unread);
+    service_trim(&daemon->service);
     if (daemon->server.store && !daemon->failure.code)
         store_probe(&daemon->store);
     forget_idle_producers(daemon);

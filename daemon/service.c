@@ -139,11 +139,30 @@ void service_remove(struct service *service, struct entry *entry)
     service->memory -= entry->memory;
 }
 
-void service_count_memory(struct service *service, struct entry *entry)
+static void recount(struct service *service, struct entry *entry)
 {
     const size_t memory = sizeof *entry + model_memory(entry->model) + entry->producers.memory;
     service->memory += memory - entry->memory;
     entry->memory = memory;
+}
+
+void service_count_memory(struct service *service, struct entry *entry)
+{
+    recount(service, entry);
+    if (service->memory > service->config->max_memory) {
+        model_free_scratch(entry->model);
+        recount(service, entry);
+    }
+}
+
+void service_trim(struct service *service)
+{
+    if (service->memory < service->config->max_memory / 2)
+        return;
+    for (size_t i = 0; i < service->model_count; i++) {
+        model_free_scratch(service->models[i]->model);
+        recount(service, service->models[i]);
+    }
 }
 
 static bool can_take_rows_in_place(const struct entry *entry, size_t bytes)

@@ -121,6 +121,9 @@ static inline void service_touch(struct service *service, struct entry *entry)
 /* Brings the total up to date with what an entry now holds. */
 void service_count_memory(struct service *service, struct entry *entry);
 
+/* Where memory is getting short, takes back the scratch space that large requests left behind. */
+void service_trim(struct service *service);
+
 /* Refuses rows that the model would keep, and that the memory budget has no room for. */
 int service_admit_rows(const struct service *service, struct entry *entry, const saew_matrix *x,
                        enum role role, saew_error *error);

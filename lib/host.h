@@ -33,6 +33,10 @@ int model_new(saew_model **model, const saew_option *options, size_t option_coun
 void model_set_limits(saew_model *model, struct model_limits limits);
 size_t model_memory(const saew_model *model);
 
+/* Frees what is kept only to make the next call quicker. A point that was handed out goes with it.
+ */
+void model_free_scratch(saew_model *model);
+
 /* SAEW_OK if these options make the same model, defaults included. Otherwise SAEW_CONFLICT, naming
  * the first that differs, or what saew_model_new would say of them. */
 int model_same_options(saew_model *model, const saew_option *options, size_t option_count,

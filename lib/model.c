@@ -154,6 +154,15 @@ void model_trim(saew_model *model)
     }
 }
 
+void model_free_scratch(saew_model *model)
+{
+    stage_free(&model->stage);
+    block_free(&model->margin);
+    block_free(&model->point_slot);
+    block_free(&model->point_value);
+    block_free(&model->point_name);
+}
+
 size_t model_memory(const saew_model *model)
 {
     const struct engine *engine = &model->engine;

@@ -105,6 +105,15 @@ def test_windows_stop_growing_at_the_memory_budget_and_full_ones_go_on(capped, t
     assert daemon.request(**dense_rows(random, 4000, 50, "full"))["error"] == "limit"
 
 
+def test_large_reads_do_not_spend_the_memory_budget(capped):
+    daemon, index = capped("--max-memory", "4M"), np.arange(400_000, dtype="<u4")
+    daemon.ask(**gradient())
+    daemon.ask(op="point", model="m", index=index, packed=True)
+    daemon.ask(op="predict", model="m", x=dict(index=index, value=index, indptr=[0, index.size]))
+    assert daemon.ask(op="status")["total_memory"] <= 4 * MIB
+    daemon.ask(**wide(1000))
+
+
 def test_memory_that_the_system_refuses_is_a_refusal(capped):
     if SANITIZED:
         pytest.skip("the sanitizers cannot run in a small address space")
