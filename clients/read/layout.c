@@ -102,7 +102,7 @@ static bool hint_from_feature(struct sheet *sheet, saew_name feature)
         return hint != NULL;
     bool is_date = false;
     const saew_name dated = column_before(feature, text_end(name), &is_date);
-    if (is_date && json_object_set_new(hint_for(sheet, dated), "numeric", json_true()) != 0)
+    if (is_date && json_object_set_new(hint_for(sheet, dated), "calendar", json_of_text(name)) != 0)
         return false;
     return json_object_set_new(hint, "type", json_string(kind_names[KIND_CATEGORY])) == 0 &&
            json_array_append_new(json_object_get(hint, "values"), json_of_text(value)) == 0;
@@ -171,6 +171,11 @@ int layout_apply(struct sheet *sheet, struct column *column, saew_error *error)
         column->role = ROLE_IGNORED;
     column->kind = kind_in(hint);
     column->numeric = json_is_true(json_object_get(hint, "numeric"));
+    /* A weight for "day.month=May" makes "day" a date, unless "day.month" is a column itself. */
+    const saew_name calendar = field(hint, "calendar");
+    if (calendar.length && column->kind == KIND_UNKNOWN && !sheet_find(sheet, calendar))
+        column->kind = KIND_DATE;
+    column->numeric |= column->kind == KIND_DATE && !kept_columns(sheet);
     column->inherited = kept_columns(sheet) && column->kind != KIND_UNKNOWN;
     if (column->inherited) {
         json_decref(column->unit);

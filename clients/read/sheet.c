@@ -72,6 +72,10 @@ void sheet_free(struct sheet *sheet)
     free(sheet->columns);
     json_decref(sheet->places);
     json_decref(sheet->hints);
+    json_decref(sheet->ignored.exact);
+    json_decref(sheet->ignored.folded);
+    json_decref(sheet->categorical.exact);
+    json_decref(sheet->categorical.folded);
     free(sheet);
 }
 
@@ -113,18 +117,43 @@ static bool is_named(struct sheet *sheet, const struct column *column, saew_name
     return text_equals(text_fold(name, &sheet->scratch[0]), text_fold(wanted, &sheet->scratch[1]));
 }
 
-/* A list is split at commas, unless the whole of it is a column's name. */
-static saew_name take_listed(const struct sheet *sheet, saew_name *list)
+/* Indexes a list of names, so that a long one costs no more for each column. It is split at commas,
+ * unless the whole of it is a column's name. As in is_named, a name that is no column's stands for
+ * its every letter case. Each is stored with whether a column has answered to it. */
+static bool list_load(struct sheet *sheet, struct column_list *list, const char *text)
 {
-    return text_trim(text_take_until(list, sheet_find(sheet, *list) ? '\0' : ','));
+    *list = (struct column_list){json_object(), json_object()};
+    saew_name rest = text_of(text ? text : "");
+    const char separator = sheet_find(sheet, rest) ? '\0' : ',';
+    int failed = !list->exact || !list->folded;
+    while (rest.length && !failed) {
+        const saew_name name = text_trim(text_take_until(&rest, separator));
+        if (!name.length)
+            continue;
+        const saew_name key = text_fold(name, &sheet->scratch[0]);
+        failed = json_object_setn_new_nocheck(list->exact, name.text, name.length, json_false()) ||
+                 (!sheet_find(sheet, name) &&
+                  json_object_setn_new_nocheck(list->folded, key.text, key.length, json_false()));
+    }
+    return !failed;
 }
 
-static bool is_listed(struct sheet *sheet, const struct column *column, const char *list)
+static bool answer(json_t *names, saew_name name)
 {
-    for (saew_name rest = text_of(list ? list : ""); rest.length;)
-        if (is_named(sheet, column, take_listed(sheet, &rest)))
-            return true;
-    return false;
+    return json_object_getn(names, name.text, name.length) &&
+           !json_object_setn_new_nocheck(names, name.text, name.length, json_true());
+}
+
+static bool is_listed(struct sheet *sheet, const struct column *column, struct column_list list)
+{
+    if (!json_object_size(list.exact))
+        return false;
+    const saew_name name = text_of_json(column->name);
+    bool listed = answer(list.exact, name);
+    listed |= answer(list.folded, text_fold(name, &sheet->scratch[0]));
+    for (size_t at = 0; sheet->open && at < name.length; at++)
+        listed |= name.text[at] == '.' && answer(list.exact, (saew_name){name.text, at});
+    return listed;
 }
 
 static saew_name wanted_name(const struct sheet *sheet, const char *option, const char *key)
@@ -139,9 +168,9 @@ static int assign_role(struct sheet *sheet, struct column *column, saew_error *e
     const int code = layout_apply(sheet, column, error);
     if (code)
         return code;
-    if (is_listed(sheet, column, options->categorical))
+    if (is_listed(sheet, column, sheet->categorical))
         column->kind = KIND_CATEGORY;
-    if (is_listed(sheet, column, options->ignore))
+    if (is_listed(sheet, column, sheet->ignored))
         column->role = ROLE_IGNORED;
     const saew_name wanted[] = {
         [ROLE_TARGET] = wanted_name(sheet, options->target, "target"),
@@ -218,19 +247,20 @@ static int require(struct sheet *sheet, const char *whose, saew_name wanted, sae
 }
 
 /* A key of an open sheet may turn up later, so there a list can name one not yet seen. */
-static int require_listed(struct sheet *sheet, const char *flag, const char *list,
+static int require_listed(struct sheet *sheet, const char *flag, struct column_list list,
                           saew_error *error)
 {
-    int code = SAEW_OK;
-    for (saew_name rest = text_of(list ? list : ""); rest.length && !code;) {
-        const saew_name wanted = take_listed(sheet, &rest);
+    for (void *at = json_object_iter(list.exact); at; at = json_object_iter_next(list.exact, at)) {
+        const saew_name wanted = text_of(json_object_iter_key(at));
+        const saew_name key = text_fold(wanted, &sheet->scratch[0]);
+        if (json_is_true(json_object_iter_value(at)) ||
+            json_is_true(json_object_getn(list.folded, key.text, key.length)))
+            continue;
         if (!sheet->open)
-            code = require(sheet, flag, wanted, error);
-        else if (place_of(sheet, wanted) == sheet->count)
-            reader_note(sheet->reader, "the first rows have no \"%.*s\" (%s)", QUOTED(wanted),
-                        flag);
+            return sheet_refuse_absent(sheet, flag, wanted, error);
+        reader_note(sheet->reader, "the first rows have no \"%.*s\" (%s)", QUOTED(wanted), flag);
     }
-    return code;
+    return SAEW_OK;
 }
 
 static int require_columns(struct sheet *sheet, saew_error *error)
@@ -243,8 +273,8 @@ static int require_columns(struct sheet *sheet, saew_error *error)
     if (!code)
         code = require(sheet, "--weight", text_of(options->weight ? options->weight : ""), error);
     if (!code && !options->layout)
-        code = require_listed(sheet, "--ignore", options->ignore, error);
-    return code ? code : require_listed(sheet, "--categorical", options->categorical, error);
+        code = require_listed(sheet, "--ignore", sheet->ignored, error);
+    return code ? code : require_listed(sheet, "--categorical", sheet->categorical, error);
 }
 
 static struct column *default_target(struct sheet *sheet)
@@ -304,6 +334,10 @@ int sheet_settle(struct sheet *sheet, saew_error *error)
 {
     int code = observe_sample(sheet, error);
     sheet->settled = true;
+    const struct reader_options *options = &sheet->reader->options;
+    if (!code && (!list_load(sheet, &sheet->ignored, options->ignore) ||
+                  !list_load(sheet, &sheet->categorical, options->categorical)))
+        code = error_no_memory(error);
     if (code || !sheet->count)
         return code;
     for (size_t place = 0; place < sheet->count && !code; place++)
@@ -312,7 +346,7 @@ int sheet_settle(struct sheet *sheet, saew_error *error)
         code = require_columns(sheet, error);
     if (!code)
         code = layout_require(sheet, error);
-    if (!code && !sheet->reader->options.features_only)
+    if (!code && !options->features_only)
         code = choose_target(sheet, error);
     return code ? code : sheet_infer_kinds(sheet, error);
 }

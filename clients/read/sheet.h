@@ -69,6 +69,12 @@ struct cell {
     double number;
 };
 
+/* The columns that an option names: JSON objects, by name and by its folded case. */
+struct column_list {
+    json_t *exact;
+    json_t *folded;
+};
+
 struct sheet {
     struct reader *reader;
     bool open; /* rows may bring new columns, and leave some out, as in JSON Lines */
@@ -81,7 +87,9 @@ struct sheet {
     struct column *target;
     struct column spare; /* stands for any column past the limit of an open sheet */
     json_t *hints;       /* from layout.c */
-    size_t spellings;    /* of all columns */
+    struct column_list ignored;
+    struct column_list categorical;
+    size_t spellings; /* of all columns */
     enum way decimal;
     enum way dates;
     bool points_are_plain; /* with nothing else to go by, 1.234 has a decimal point */

@@ -178,3 +178,12 @@ def test_keygen_is_private_and_overwrites_nothing(tmp_path):
     (tmp_path / "a.key").unlink()
     saew("keygen", tmp_path / "a", status=1)
     assert not (tmp_path / "a.key").exists()
+
+
+def test_a_long_list_of_columns_to_ignore(tmp_path):
+    """Held name by name against each column, this list would take minutes."""
+    names = [f"Column{j}" for j in range(8000)]
+    rows = [",".join([str(v)] * len(names) + [str(2 * v)]) + "\n" for v in (1, 2, 3)]
+    path = write(tmp_path / "a.csv", [",".join(names) + ",y\n", *rows])
+    layout = saew_json("fit", path, "--ignore", ",".join(names[1:]).lower())["layout"]
+    assert [column["type"] for column in layout["columns"]] == ["number"] + ["ignored"] * 7999

@@ -87,6 +87,10 @@ START_TEST(follows_the_names_of_the_weights)
                                    "no column \"Size\"", options});
     check_case(&(struct file_case){"a.csv", "zip,town,size,day\n1,x,big,2024-02-01\n", "",
                                    "\"big\" is not a number", options});
+    check_case(&(struct file_case){"a.csv", "zip,town,size,day\n1,x,2,45323\n", "",
+                                   "\"45323\" is not a date", options});
+    check_case(&(struct file_case){"a.csv", "Zip,Town,Size,Day,Day.hour\n1,x,2,5,3\n",
+                                   "0 Zip=1 Town=x Size:2 Day:5 Day.hour=3\n", NULL, options});
 }
 END_TEST
 
