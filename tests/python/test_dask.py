@@ -36,12 +36,13 @@ def cluster(tmp_path_factory):
 
 def test_the_error_is_within_twice_that_of_one_producer(cluster, client):
     errors = []
-    for seed in range(2):
-        x, y, truth = planted(96_000, columns=40, nonzero=10, noise=1, seed=seed)
+    for seed in range(3):
+        x, y, truth = planted(8000, columns=40, nonzero=10, noise=1, seed=seed)
         alone, together = client.create(f"alone{seed}"), client.create(f"together{seed}")
-        alone.learn(squared, saew.batches(x, y))
+        alone.learn(squared, saew.batches(x, y, size=8))
         parts = cluster.scatter(np.split(x, 8)), cluster.scatter(np.split(y, 8))
-        assert saew.dask.learn(together, squared, *parts) == together.estimate().step == 96_000
+        rows = saew.dask.learn(together, squared, *parts, batch_size=8)
+        assert rows == together.estimate().step == 8000
         assert together.status()["producers"] == 0
         errors.append([np.sum((m.estimate().dense(40) - truth) ** 2) for m in (alone, together)])
     one_producer, workers = np.mean(errors, 0)

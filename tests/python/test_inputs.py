@@ -137,7 +137,10 @@ def test_bad_input_is_named_and_none_of_it_is_learned(client):
         (({2**63: 1}, 1), "feature 9223372036854775808"),
         (({1.5: 1}, 1), "feature 1.5"),
         (({"a": None}, 1), "feature 'a' is nan"),
-        (({"a": "red"}, 1), "real numbers"),
+        (([{"a": 1}, {"a": "red"}], [1, 1]), "row 1, feature 'a' is a str"),
+        (({"a": [1, 2]}, [1, 1]), "a dict of columns"),
+        *(((frame([text]), 1), "'c' is text but holds")
+          for text in ["1,5", "$1,200", "(12)", "12 %", "1 234,5", "31 Jan 2024", "May 1st, 2024"]),
         ((frame([np.inf]), 1), "row 0, feature 'c' is inf"),
         ((frame(["1.5", "oops"]), [1, 1]), "'c' is text but holds '1.5' at row 0"),
         ((frame(["2020-01-31"]), 1), "pandas.to_datetime"),
@@ -152,6 +155,7 @@ def test_bad_input_is_named_and_none_of_it_is_learned(client):
         assert refusal.value.code == "invalid" and isinstance(refusal.value, ValueError)
     assert model.feed([], []) == model.estimate().step == 0
     assert model.feed([{}, {}], [0, 1]) == 2
+    assert model.feed(frame(["10.0.0.1", "4 Privet Drive", "May"]), [0, 1, 0]) == 3
 
 
 def test_a_model_starts_from_anothers_estimate(client):
@@ -166,6 +170,23 @@ def test_an_estimate_refuses_the_other_kind_of_feature():
         saew.Estimate({"a": 1.0}).predict([[1.0]])
     with pytest.raises(ValueError, match="are indices"):
         saew.Estimate({0: 1.0}).predict({"a": 1.0})
+
+
+def test_an_estimate_refuses_a_frame_without_its_columns():
+    estimate = saew.Estimate({"size": 1.0, "a=b=c": 2.0, "day.hour=3": 4.0})
+    frame = pd.DataFrame({"size": [1], "a=b": ["3 May St"], "day": [pd.Timestamp(2024, 1, 1, 3)]})
+    assert estimate.predict(frame).tolist() == [5]
+    for column in frame:
+        with pytest.raises(ValueError, match=f"no column for the estimate's feature '{column}"):
+            estimate.predict(frame.drop(columns=column))
+
+
+@pytest.mark.parametrize("feature, coordinates", [("7", "name"), (7, "index")])
+def test_an_export_tells_a_name_of_digits_from_an_index(tmp_path, feature, coordinates):
+    path = tmp_path / "model.json"
+    saew.Estimate({feature: 2.0}).save(path)
+    assert json.loads(path.read_text())["coordinates"] == coordinates
+    assert saew.Estimate.load(path).weights == {feature: 2}
 
 
 def test_exports_load_or_are_refused(tmp_path):

@@ -110,6 +110,8 @@ def test_a_loop_gets_the_current_estimate_then_changes_until_the_drop(daemon):
     x, y, _ = planted(300)
     model = client.create("m", window=0)
     client.create("m2").feed(x, y)
+    with pytest.raises(ValueError, match="a model's name"):
+        saew.subscribe(model, daemon.publish)
     steps = []
     for estimate in saew.subscribe("m", daemon.publish):
         assert estimate.model == "m"

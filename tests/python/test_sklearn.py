@@ -79,7 +79,7 @@ def test_a_named_model_is_shared_by_column_name_and_never_wiped(client):
 
 
 def test_quantile(client):
-    x, y, _ = planted(50_000, noise=1)
+    x, y, _ = planted(30_000, noise=1)
     regressor = Regressor(client, loss="quantile", tau=0.9).fit(x, y)
     assert np.mean(y < regressor.predict(x)) == pytest.approx(0.9, abs=0.03)
 

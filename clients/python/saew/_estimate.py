@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ._channel import Path
 from ._errors import invalid
+from ._frame import require_columns
 from ._rows import Rows, as_rows
-from ._values import LARGEST_INDEX, Feature, real_list
+from ._values import LARGEST_INDEX, Feature, is_pandas, real_list
 from ._wire import Array, Fields
 
 LOSSES = ("squared", "logistic", "quantile")
@@ -65,7 +66,7 @@ class Estimate:
             raise invalid(f"{path} is not an exported model: it has no {field}") from None
         except (AttributeError, RecursionError, TypeError, ValueError) as cause:
             raise invalid(f"{path} is not an exported model: {cause}") from None
-        if all(map(_is_index, features)):
+        if export.get("coordinates") != "name" and all(map(_is_index, features)):
             features = [int(feature) for feature in features]
         return estimate_from({**export, "name": features, "value": values[:-1]})
 
@@ -73,6 +74,8 @@ class Estimate:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
         export = {name: value for name, value in vars(self).items() if value is not None}
         del export["dropped"]
+        if self.weights:
+            export["coordinates"] = "name" if self._has_names() else "index"
         with open(path, "w", encoding="utf-8") as file:
             print(json.dumps(export, ensure_ascii=False), file=file)
 
@@ -83,6 +86,8 @@ class Estimate:
     def margin(self, x: Any) -> NDArray[np.float64]:
         """For each row, the intercept plus the weighted sum of its features."""
         rows = as_rows(x)
+        if is_pandas(x, "DataFrame") and self._has_names():
+            require_columns(x, map(str, self.weights))
         if not rows.value.size:
             return np.full(len(rows), float(self.intercept))
         margin: Array
@@ -109,7 +114,7 @@ class Estimate:
             return self._at_indices(columns)
         names: list[Any] = rows.names.tolist()
         if self.weights and not self._has_names():
-            # An export cannot tell the column named "3" from index 3.
+            # An export without `coordinates` cannot tell the column named "3" from index 3.
             if not any(map(_is_index, names)):
                 raise invalid("the estimate's features are indices, but those of x are names")
             names = [int(name) if _is_index(name) else name for name in names]

@@ -4,7 +4,7 @@ What a column means follows from its type alone, so every slice of a frame is re
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,16 @@ DATE_KINDS = ("datetime64", "datetime", "date")
 
 MISSING = "?"
 MISSING_SPELLINGS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
-NUMBER = r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*$"
-DATE = r"\s*\d+[-/.]\d+[-/.]\d+(?:$|[ T])"
+CALENDAR_PARTS = (".month", ".weekday", ".hour")
+
+# What read_csv leaves as text, as in "1,5", "$1,200", "(12)", "12%" and "31 Jan 2024".
+DIGITS = r"(?:\d+(?:[.,'\s]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
+NUMBER = rf"\s*\(?[-+\u2212]?(?:[$€£¥₹] ?-?)?{DIGITS}(?:\s?[%$€£¥₹])?\)?\s*$"
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    rf"\s*(?:\d+[-/.]\d+[-/.]\d+|\d\d?[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d\d?[a-z]*,? \d{{4}})"
+    "(?:$|[ T])"
+)
 
 
 def _spelled(category: Any) -> str:
@@ -69,7 +77,7 @@ def _dates(name: str, cells: Any) -> Iterator[Part]:
 
 def _words(name: str, cells: Any) -> Part:
     words = cells.dropna().drop_duplicates()
-    strays = words[words.str.match(f"{NUMBER}|{DATE}").to_numpy(bool)]
+    strays = words[words.str.match(f"{NUMBER}|{DATE}", case=False).to_numpy(bool)]
     if len(strays):
         raise invalid(
             f"column {name!r} is text but holds {strays.iloc[0]!r} at row {strays.index[0]!r}; "
@@ -106,3 +114,13 @@ def frame_columns(frame: Any) -> tuple[list[str], Array, Array]:
     if len(set(names)) < len(names):
         raise invalid(f"two columns give a feature named {Counter(names).most_common(1)[0][0]!r}")
     return names, position, value
+
+
+def require_columns(frame: Any, features: Iterable[str]) -> None:
+    """Refuses a frame that lacks the column of one of `features`, which would read as 0."""
+    labels = {str(label) for label in frame.columns}
+    labels |= {label + part for label in labels for part in CALENDAR_PARTS}
+    for feature in features:
+        sources = (feature[:at] for at, sign in enumerate(feature + "=") if sign == "=")
+        if labels.isdisjoint(sources):
+            raise invalid(f"x has no column for the estimate's feature {feature!r}")

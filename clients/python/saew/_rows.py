@@ -1,6 +1,6 @@
 """One form for every kind of table that a user may hand over."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -79,6 +79,16 @@ def _from_array(x: Any) -> Rows:
     return Rows(value, np.arange(len(value) + 1) * value.shape[1])
 
 
+def _refuse_sized(rows: Sequence[Any]) -> None:
+    for number, row in enumerate(rows):
+        for key, cell in row.items():
+            if isinstance(cell, Sized) and not (isinstance(cell, np.ndarray) and cell.ndim == 0):
+                raise invalid(
+                    f"x: row {number}, feature {key!r} is a {type(cell).__name__}, but dicts hold "
+                    "real numbers; for categories, or for a dict of columns, use a pandas frame"
+                )
+
+
 def _from_dicts(rows: Sequence[Any]) -> Rows:
     if not all(isinstance(row, Mapping) for row in rows):
         raise invalid("x mixes dicts with other kinds of row")
@@ -86,9 +96,10 @@ def _from_dicts(rows: Sequence[Any]) -> Rows:
     column = np.array(
         [positions.setdefault(key, len(positions)) for row in rows for key in row], np.intp
     )
-    value = reals([value for row in rows for value in row.values()], "x")
-    if value.ndim != 1:
-        raise invalid("x: each feature of a row must have one number")
+    cells = [cell for row in rows for cell in row.values()]
+    if any(issubclass(kind, Sized) for kind in set(map(type, cells))):
+        _refuse_sized(rows)
+    value = reals(cells, "x")
     indptr, keys = _offsets([len(row) for row in rows]), coordinates(positions)
     if "name" in keys:
         return Rows(value, indptr, column).named(keys["name"])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import zmq
 
 from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of
+from ._errors import invalid
 from ._estimate import Estimate, estimate_from
 from ._wire import Fields, unpack
 
@@ -89,5 +90,7 @@ def subscribe(
 
     The current estimate comes first. A loop that falls behind skips to the newest.
     """
+    if not isinstance(model, str | None):
+        raise invalid(f"expected a model's name, not {model!r}")
     endpoint = endpoint or os.environ.get("SAEW_PUBLISH") or DEFAULT_ENDPOINT
     return Subscription(model, address_of(endpoint, key, server_key), timeout)
