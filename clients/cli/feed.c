@@ -1,5 +1,6 @@
 /* saew feed: streams files to a model, and can say exactly how far it got. */
 #include <inttypes.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -13,6 +14,9 @@
 enum {
     /* Messages of up to a megabyte each: enough to keep the daemon busy, in little memory. */
     FEED_PIPELINE = 16,
+    /* A feed of one in this many of the model's rows is worth a refit. */
+    REFIT_SHARE = 10,
+    REFIT_POLL_MILLISECONDS = 10,
 };
 
 typedef struct feeding {
@@ -229,6 +233,25 @@ static int explain_stop(const feeding *feed, const char *producer, int code, sae
                      rows, fate, producer, count);
 }
 
+/* The daemon would refit by itself after a pause, too late for a `saew get` that follows at once.
+ * The rows are safe by now, so a failure here is not the feed's. `*status` is kept up to date. */
+static void await_refit(feeding *feed, json_t **status)
+{
+    const uint64_t rows = feed->resumed + saew_client_acknowledged(feed->client);
+    if (!field_count(*status, "window_rows") || rows * REFIT_SHARE < field_count(*status, "step"))
+        return;
+    client_begin(feed->client, "tune");
+    if (client_ask(feed->client, NULL))
+        return;
+    do {
+        progress_show(-1, "refitting");
+        poll(NULL, 0, REFIT_POLL_MILLISECONDS);
+        json_decref(*status);
+    } while (!ask_status(feed->client, NULL, status, NULL) && !interrupted() &&
+             json_is_true(json_object_get(*status, "refitting")));
+    progress_clear();
+}
+
 static int report(feeding *feed, saew_error *error)
 {
     if (feed->to_pass)
@@ -244,6 +267,8 @@ static int report(feeding *feed, saew_error *error)
     json_t *status = NULL;
     if (ask_status(feed->client, NULL, &status, NULL))
         return SAEW_OK;
+    await_refit(feed, &status);
+    interrupts_settle();
     const json_t *warnings = json_object_get(status, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         note("warning: %s", json_string_value(json_array_get(warnings, i)));

@@ -157,7 +157,7 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
     }
     printf("%zu of %zu features, intercept %.6g\n\n", json_object_size(weights),
            result_named(report, "penalties").size, figure(report, "intercept"));
-    return print_weights(weights, 0, error);
+    return print_weights(weights, weights_to_show(), error);
 }
 
 int tune_report(const saew_tuning *tuning, const struct tune_input *input, const arguments *given,

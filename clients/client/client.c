@@ -134,12 +134,10 @@ int client_end(saew_client *client, struct request_queue *requests, uint64_t seq
     if (code)
         return code;
     const size_t size = client->writer.buffer.size;
-    /* The daemon's limit is on the frame as it travels, which CURVE makes longer. */
-    const size_t sealing = *client->pipeline.link.server_key ? LINK_CURVE_OVERHEAD : 0;
-    if (size + sealing > client->max_message)
+    if (size > client->max_message)
         return error_set(error, SAEW_LIMIT,
-                         "a message of %zu bytes is over the limit of %zu (max_message)",
-                         size + sealing, client->max_message);
+                         "a message of %zu bytes is over the limit of %zu (max_message)", size,
+                         client->max_message);
     struct request *request = malloc(sizeof *request + size);
     if (!request)
         return error_no_memory(error);

@@ -8,11 +8,6 @@
 #include "lib/error.h"
 #include "lib/wire/wire.h"
 
-enum {
-
-    LINK_CURVE_OVERHEAD = 33, /* bytes added to each message */
-};
-
 /* Starts zeroed. */
 struct link {
     void *context;

@@ -51,6 +51,15 @@ def test_files_gzip_and_standard_input(daemon, tmp_path, mode):
     wait_until(lambda: daemon.ask(op="status", model="m")["producers"] == 0)
 
 
+def test_a_short_file_is_refitted_when_the_feed_ends(start_daemon):
+    daemon = start_daemon("--refit-cpu", 0)
+    saew("feed", "m", *at(daemon), input="".join(LINES[:50]))
+    weights = saew_json("get", "m", *at(daemon))["weights"]
+    assert (weights["1"], weights["3"]) == pytest.approx((2, -1), abs=0.05)
+    saew("feed", "m", *at(daemon), input="".join(LINES[50:52]))
+    assert daemon.ask(op="status", model="m")["refits"] == 1
+
+
 @MODES
 def test_a9a_gives_a_subscriber_a_good_estimate(daemon, mode):
     saew("feed", "m", data_file("a9a.svm.gz"), "--loss", "logistic", *mode, *at(daemon))
