@@ -5,8 +5,8 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_srcdir)/
 	$(UV_CFLAGS) $(ZMQ_CFLAGS) $(MSGPACK_CFLAGS) $(XXHASH_CFLAGS) $(LAPACK_CFLAGS) \
 	$(SQLITE_CFLAGS) $(INIH_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno -Wall -Wextra -Wshadow -Wformat=2 \
-	-Wstrict-prototypes -Wmissing-prototypes -Wvla
+AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno -fopenmp-simd -Wall -Wextra -Wshadow \
+	-Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 AM_LDFLAGS = -Wl,--as-needed $(LAPACK_RPATH)
 if WERROR
 AM_CFLAGS += -Werror

@@ -68,6 +68,7 @@ const uint32_t *affine_slots(struct affine *affine, size_t buffer, const uint32_
 {
     uint32_t *shifted = affine->slot[buffer].bytes;
     shifted[0] = 0;
+#pragma omp simd
     for (size_t i = 0; i < size; i++)
         shifted[i + 1] = slot[i] + 1;
     affine->learner->ops->prefetch(affine->learner, shifted + 1, size);

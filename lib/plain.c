@@ -19,6 +19,7 @@ static double margin_at(const double *point, const double *value, size_t size)
     double sum[4] = {point[0], 0, 0, 0}; /* four chains, so that additions overlap */
     size_t i = 0;
     for (; i + 4 <= size; i += 4)
+#pragma GCC unroll 4
         for (size_t k = 0; k < 4; k++)
             sum[k] += point[i + k + 1] * value[i + k];
     for (; i < size; i++)
@@ -49,6 +50,7 @@ static double learn_row(struct plain *plain, const struct rows *rows, size_t row
     double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
     slope = weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
     scratch[0] = slope;
+#pragma omp simd
     for (size_t i = 0; i < size; i++)
         scratch[i + 1] = slope * value[i];
     const struct learner_gradient gradient = {

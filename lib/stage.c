@@ -7,6 +7,8 @@ enum {
     /* With the set mostly empty, the branch on a collision is predictable. */
     SMALLEST_SET_BITS = 11,
     LARGEST_ROW = 1 << 30,
+    SIEVE = 1 << 13,
+    WIDEST_SIFTED = 256, /* a place in the row is a byte */
 };
 
 static bool is_identity(const uint32_t *slot, size_t size)
@@ -24,6 +26,34 @@ static bool rises(const uint64_t *index, const struct rows *rows)
         for (size_t at = rows->start[row] + 1; at < rows->start[row + 1]; at++)
             if (index[at] <= index[at - 1])
                 return false;
+    return true;
+}
+
+static bool comes_again(const uint32_t *slot, size_t at, size_t end)
+{
+    for (size_t later = at + 1; later < end; later++)
+        if (slot[later] == slot[at])
+            return true;
+    return false;
+}
+
+/* Short rows in any order are sifted by their slots' low bits, which is far quicker than merging
+ * them. Each writes its place in the sieve, and only one that is overwritten can come again. */
+static bool surely_distinct(const struct rows *rows)
+{
+    if (rows->widest > WIDEST_SIFTED)
+        return false;
+    uint8_t sieve[SIEVE];
+    const uint32_t *slot = rows->slot;
+    for (size_t row = 0; row < rows->count; row++) {
+        const size_t from = rows->start[row];
+        const size_t to = rows->start[row + 1];
+        for (size_t at = from; at < to; at++)
+            sieve[slot[at] % SIEVE] = (uint8_t)at;
+        for (size_t at = from; at < to; at++)
+            if (sieve[slot[at] % SIEVE] != (uint8_t)at && comes_again(slot, at, to))
+                return false;
+    }
     return true;
 }
 
@@ -123,8 +153,11 @@ static int stage_entries(struct stage *stage, struct table *table, const struct 
     rows->dense = true;
     for (size_t row = 0; rows->dense && row < (dense && rows->count ? 1 : rows->count); row++)
         rows->dense = is_identity(slot + rows->start[row], rows->start[row + 1] - rows->start[row]);
-    const bool clean = rows->dense || ((dense || (entries->index && rises(entries->index, rows))) &&
-                                       (room || !any_absent(slot, distinct.size)));
+    if (rows->dense)
+        return SAEW_OK;
+    const bool clean =
+        (room || !any_absent(slot, distinct.size)) &&
+        (dense || (entries->index && rises(entries->index, rows)) || surely_distinct(rows));
     return clean ? SAEW_OK : merge_rows(stage, rows, error);
 }
 

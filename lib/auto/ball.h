@@ -60,7 +60,7 @@ struct round {
     double voting;         /* the weight from which a coordinate votes on the level */
     double variance; /* a value's expected square, for a coordinate whose energy is its weight */
     double *ratio;   /* `measure` fills it for `learn`: each noise's square over the expected one */
-    const void *view;      /* of these slots, or NULL */
+    void *view;      /* of these slots, or NULL; `learn` uses it up */
     const uint32_t *ahead; /* with a view: as many slots that will be wanted next, and LANES more */
 };
 

@@ -14,7 +14,8 @@
 #define LARGEST_STEP 0.5
 
 enum {
-    FIELDS = sizeof(struct coordinate) / sizeof(double)
+    FIELDS = sizeof(struct coordinate) / sizeof(double),
+    STRETCH = 64, /* coordinates that are learned together */
 };
 
 /* LANES coordinates, field by field, and their offsets from the centre. */
@@ -40,6 +41,11 @@ INLINE real load(const double *from)
 INLINE void store(double *to, real value)
 {
     memcpy(to, &value, sizeof value);
+}
+
+INLINE real unless(flags mask, real value)
+{
+    return pick(mask, splat(0), value);
 }
 
 INLINE real clamp(real value, double bound)
@@ -113,12 +119,20 @@ INLINE struct lanes lanes_of(const struct ball *ball, const struct coordinate *c
                   : fetch(ball, coordinates, round->slot, at, count);
 }
 
-/* Spread over the arithmetic, the next round's cache misses cost little. Both passes ask for them,
- * as a processor drops a request that it has no room for. */
-INLINE void look_ahead(const struct coordinate *coordinates, const struct round *round, size_t at)
+/* Spread over the arithmetic, the next round's cache misses cost little. Each of the four loops
+ * over a view asks for half of them, as a processor drops a request that it has no room for. */
+enum half {
+    EVEN,
+    ODD
+};
+
+INLINE void look_ahead(const struct coordinate *coordinates, const struct round *round, size_t at,
+                       enum half half)
 {
+    if (!round->view)
+        return;
 #pragma GCC unroll 8
-    for (size_t i = 0; i < LANES; i++)
+    for (size_t i = half; i < LANES; i += 2)
         __builtin_prefetch(&coordinates[round->ahead[at + i]], 0, 2);
 }
 
@@ -131,8 +145,7 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
                           const struct round *round, size_t at, size_t count, bool viewed,
                           struct sums *sums)
 {
-    if (viewed)
-        look_ahead(coordinates, round, at);
+    look_ahead(coordinates, round, at, EVEN);
     const struct lanes c = lanes_of(ball, coordinates, round, at, count, viewed);
     const real g = load_some(round->value + at, count);
     const flags touched = at_least(g * g, splat(SMALLEST_SQUARE));
@@ -189,67 +202,97 @@ static void measure_all(const struct ball *shared, const struct coordinate *coor
     };
 }
 
-struct gains {
-    real mass, seen;
-};
-
-INLINE size_t learn_lanes(const struct ball *ball, struct coordinate *coordinates,
-                          const struct round *round, const struct lesson *lesson, size_t at,
-                          size_t count, bool viewed, struct gains *gains, uint32_t *found)
+/* Adds the round to the coordinates' sums. Their `offset` then holds BOA's u. */
+INLINE void record_lanes(const struct coordinate *coordinates, const struct round *round,
+                         const struct lesson *lesson, size_t at, size_t count, struct lanes *c)
 {
-    if (viewed)
-        look_ahead(coordinates, round, at);
-    struct lanes c = lanes_of(ball, coordinates, round, at, count, viewed);
+    look_ahead(coordinates, round, at, ODD);
     const real value = load_some(round->value + at, count);
     const flags touched = at_least(value * value, splat(SMALLEST_SQUARE));
     const real g = only(touched, value);
     const real size_of = only(touched, load_some(round->size_of + at, count));
+    const flags moves = at_least(c->weight, splat(YOUNG_ROUNDS * round->weight));
 
     /* Nothing could check a coordinate's first value, so it goes if it dwarfs the second. */
-    const flags first = both(touched, below(c.weight, splat(1.5 * round->weight)));
+    const flags first = both(touched, below(c->weight, splat(1.5 * round->weight)));
     const flags dropped = both(first, below(load(round->ratio + at), splat(lesson->quiet)));
-    const flags moves = at_least(c.weight, splat(YOUNG_ROUNDS * round->weight));
     const real weight = only(touched, splat(lesson->weight));
-    c.gradient = pick(dropped, splat(0), c.gradient) + g * lesson->gradient;
     const real added = size_of * size_of * lesson->energy;
-    c.energy = pick(dropped, splat(0), c.energy) + added;
-    c.point = pick(dropped, splat(0), c.point) + weight * (c.centre + c.offset);
-    c.weight = pick(dropped, splat(0), c.weight) + weight;
-    const real share = inverse(most(c.weight, splat(TINY)));
-    c.energy += lesson->inertia * (c.energy * share * weight - added);
+    c->gradient = unless(dropped, c->gradient) + g * lesson->gradient;
+    c->point = unless(dropped, c->point) + weight * (c->centre + c->offset);
+    c->weight = unless(dropped, c->weight) + weight;
+    real energy = unless(dropped, c->energy) + added;
+    if (lesson->inertia != 0)
+        energy += lesson->inertia * (energy * weight / most(c->weight, splat(TINY)) - added);
+    c->energy = energy;
+    c->reach = reach_of(c);
+    c->offset = clamp(only(moves, g) * lesson->rate * c->reach, LARGEST_STEP);
+}
 
-    /* BOA's step. */
-    const real reach = reach_of(&c);
-    const real u = clamp(only(moves, g) * reach * lesson->rate, LARGEST_STEP);
-    const real tilt = u * (1 - 2 * lesson->mixture);
-    const real before = c.up + c.down;
+/* BOA's step. Returns the weight that the corners have gained. */
+INLINE real step_lanes(const struct lesson *lesson, struct lanes *c)
+{
+    const real u = c->offset;
+    const real before = c->up + c->down;
     real rise;
     real fall;
-    exp_pair(-u * u, tilt, &rise, &fall);
-    c.up *= fall;
-    c.down *= rise;
-    gains->mass += c.up + c.down - before;
+    exp_pair(-u * u, u * (1 - 2 * lesson->mixture), &rise, &fall);
+    c->up *= fall;
+    c->down *= rise;
+    return c->up + c->down - before;
+}
 
-    const flags listed = below(c.stamp, splat(0));
-    const flags unseen = both(at_least(c.stamp, splat(0)), below(c.stamp, splat(1)));
-    gains->seen += only(both(touched, unseen), splat(1));
-    c.stamp = pick(touched, pick(listed, splat(LISTED), splat(ball->session)), c.stamp);
+struct gains {
+    real mass, seen;
+    uint32_t *found; /* the end of the new candidates' slots */
+};
 
-    const real average = c.point * share;
-    const real score =
-        (average * c.energy * lesson->point_score - c.gradient * lesson->gradient_score) * reach;
-    unsigned chosen = bits(both(touched, below(splat(1), score * score))) & ~bits(listed);
+INLINE void put_back(const struct ball *ball, struct coordinate *coordinates,
+                     const struct round *round, const struct lesson *lesson, size_t at,
+                     size_t count, struct lanes c, struct gains *gains)
+{
+    look_ahead(coordinates, round, at, ODD);
+    const real value = load_some(round->value + at, count);
+    const flags touched = at_least(value * value, splat(SMALLEST_SQUARE));
+    const flags unlisted = both(touched, at_least(c.stamp, splat(0)));
+    gains->seen += only(both(unlisted, below(c.stamp, splat(1))), splat(1));
+    c.stamp = pick(touched, pick(unlisted, splat(ball->session), splat(LISTED)), c.stamp);
+
     struct coordinate spare;
     double *line[LANES];
     locate(coordinates, round->slot, at, count, &spare, line);
     scatter(line, c.field);
 
-    size_t size = 0;
+    /* The score times the weight, which saves a division. */
+    const real score = c.reach * (c.point * lesson->point_score * c.energy -
+                                  c.gradient * lesson->gradient_score * c.weight);
+    unsigned chosen = bits(both(unlisted, below(c.weight * c.weight, score * score)));
     for (; chosen; chosen &= chosen - 1) {
         const size_t i = at + (size_t)__builtin_ctz(chosen);
-        found[size++] = round->slot ? round->slot[i] : (uint32_t)i;
+        *gains->found++ = round->slot ? round->slot[i] : (uint32_t)i;
     }
-    return size;
+}
+
+/* A coordinate's update is one long chain of slow operations. Cut into three loops over a stretch
+ * of coordinates, many chains overlap. */
+INLINE void learn_stretch(const struct ball *ball, struct coordinate *coordinates,
+                          const struct round *round, const struct lesson *lesson, size_t from,
+                          size_t to, struct lanes *restrict c, struct gains *gains)
+{
+    const size_t whole = (to - from) / LANES;
+    const size_t rest = (to - from) % LANES;
+    for (size_t k = 0; k < whole; k++)
+        record_lanes(coordinates, round, lesson, from + k * LANES, LANES, &c[k]);
+    if (rest)
+        record_lanes(coordinates, round, lesson, to - rest, rest, &c[whole]);
+    for (size_t k = 0; k < whole + (rest > 0); k++) {
+        look_ahead(coordinates, round, from + k * LANES, EVEN);
+        gains->mass += step_lanes(lesson, &c[k]);
+    }
+    for (size_t k = 0; k < whole; k++)
+        put_back(ball, coordinates, round, lesson, from + k * LANES, LANES, c[k], gains);
+    if (rest)
+        put_back(ball, coordinates, round, lesson, to - rest, rest, c[whole], gains);
 }
 
 static size_t learn_all(struct ball *shared, struct coordinate *coordinates,
@@ -258,22 +301,20 @@ static size_t learn_all(struct ball *shared, struct coordinate *coordinates,
     const struct ball ball = *shared;
     const struct round round = *given;
     const struct lesson lesson = *taught;
-    struct gains gains = {0};
-    size_t size = 0;
-    size_t at = 0;
-    for (; round.view && at + LANES <= round.size; at += LANES)
-        size +=
-            learn_lanes(&ball, coordinates, &round, &lesson, at, LANES, true, &gains, found + size);
-    for (; at + LANES <= round.size; at += LANES)
-        size += learn_lanes(&ball, coordinates, &round, &lesson, at, LANES, false, &gains,
-                            found + size);
-    if (at < round.size)
-        size += learn_lanes(&ball, coordinates, &round, &lesson, at, round.size - at, round.view,
-                            &gains, found + size);
+    struct gains gains = {.found = found};
+    for (size_t from = 0; from < round.size; from += STRETCH) {
+        const size_t size = round.size - from < STRETCH ? round.size - from : STRETCH;
+        struct lanes own[STRETCH / LANES];
+        struct lanes *view = round.view ? (struct lanes *)round.view + from / LANES : own;
+        if (!round.view)
+            view_all(&ball, round.slot ? coordinates : coordinates + from,
+                     round.slot ? round.slot + from : NULL, size, own, NULL);
+        learn_stretch(&ball, coordinates, &round, &lesson, from, from + size, view, &gains);
+    }
     const double seen = total(gains.seen);
     shared->seen += seen;
     shared->mass += total(gains.mass) + seen * ball.prior;
-    return size;
+    return (size_t)(gains.found - found);
 }
 
 static double dot_all(const double *a, const double *b, size_t size)

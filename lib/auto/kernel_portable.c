@@ -24,7 +24,7 @@ typedef bool flags;
 #define inverse(value) (1 / (value))
 #define inverse_root(value) (1 / sqrt(value))
 #define exp_pair(a, t, rise, fall) (*(rise) = exp((a) + (t)), *(fall) = exp((a) - (t)))
-#define load_some(from, count) (*(from))
+#define load_some(from, count) ((void)(count), *(from))
 #define store_some(to, value, count) (*(to) = (value))
 #define gather(line, field) memcpy(field, (line)[0], sizeof(field))
 #define scatter(line, field) memcpy((line)[0], field, sizeof(field))
