@@ -104,6 +104,12 @@ int export_load(loaded_export *loaded, const char *path, saew_error *error)
     json_error_t problem;
     json_t *json = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
     fclose(file);
+    if (json_object_get(json, "tasks") && !json_object_get(json, "weights")) {
+        json_decref(json);
+        return error_set(error, SAEW_INVALID,
+                         "%s has a model for each task; choose one with tune's --export-task",
+                         path);
+    }
     const int code =
         json ? export_adopt(loaded, json, error)
              : error_set(error, SAEW_INVALID, "line %d: %s", problem.line, problem.text);

@@ -99,6 +99,7 @@ static int observe_quantity(struct column *column, const struct readings *readin
     }
     evidence->quantities++;
     evidence->attached += valid->attached;
+    evidence->fractional |= valid->value != floor(valid->value);
     if (!column->unit)
         column->unit = json_of_text(valid->unit);
     evidence->mixed_units |= !text_equals(text_of_json(column->unit), valid->unit);

@@ -2,10 +2,10 @@
 #include "sheet.h"
 
 /* Numbers with one unit are quantities. With several units that touch the digits, as in "4A" and
- * "12B", they are codes. */
+ * "12B", they are codes, unless there is a fraction among them, as in "1.5K" and "2M". */
 static uint32_t count_codes(const struct evidence *evidence)
 {
-    return evidence->mixed_units ? evidence->attached : 0;
+    return evidence->mixed_units && !evidence->fractional ? evidence->attached : 0;
 }
 
 /* A few words do not make a column of numbers into categories, nor does one word however common:

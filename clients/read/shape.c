@@ -17,7 +17,8 @@ struct outline {
     uint64_t line;
     size_t count;
     size_t filled;
-    size_t distinct;   /* filled fields that differ from the one before */
+    size_t distinct; /* filled fields that differ from the one before */
+    bool is_comment;
     bool has_fraction; /* some number is not a whole one */
     bool counts_up;    /* 0, 1, 2..., as pandas names columns that have no names */
     unsigned char kinds[SURVEYED_COLUMNS];
@@ -35,6 +36,8 @@ static void outline_record(const struct record *record, struct outline *outline)
 {
     *outline = (struct outline){
         .count = record->count, .filled = record->filled, .counts_up = record->filled > 2};
+    saew_name first = record_field(record, 0);
+    outline->is_comment = text_take_prefix(&first, "#");
     const size_t unnamed = record_field(record, 0).length == 0;
     for (size_t place = 0; place < record->filled && place < SURVEYED_COLUMNS; place++) {
         const saew_name field = record_field(record, place);
@@ -174,6 +177,17 @@ static struct tally tally_numeric_columns(const struct survey *survey, const str
     return tally;
 }
 
+/* A title or a comment may hold separators, and so look as full as the header below it. */
+static bool is_likelier_header(const struct outline *later, const struct outline *earlier,
+                               size_t width)
+{
+    if ((later->filled > width) != (earlier->filled > width))
+        return earlier->filled > width;
+    if (later->distinct != earlier->distinct)
+        return later->distinct > earlier->distinct;
+    return earlier->is_comment;
+}
+
 /* The header is the fullest record above the first row of values. Without one, that row may itself
  * be a header whose names are numbers, such as "country,2019,2020,growth". */
 static void find_header(struct survey *survey, struct shape *shape)
@@ -190,7 +204,8 @@ static void find_header(struct survey *survey, struct shape *shape)
         if (!tally.values || !is_full) {
             const bool is_wide = 2 * record->distinct > surveyed ||
                                  (record->count == shape->width && record->distinct > 1);
-            if (!tally.values && is_wide && (!header || record->distinct > header->distinct))
+            if (!tally.values && is_wide &&
+                (!header || is_likelier_header(record, header, shape->width)))
                 header = record;
             continue;
         }

@@ -41,6 +41,7 @@ struct evidence {
     uint32_t dates;
     uint32_t words;
     bool mixed_units;
+    bool fractional;          /* some quantity is not a whole number */
     uint32_t number_votes[2]; /* cells that can be read in only that way */
     uint32_t date_votes[2];
     double sums[2]; /* of the numbers, read in each way */

@@ -100,6 +100,12 @@ def test_text_labels_mean_the_logistic_loss():
     assert fit["loss"] == "logistic" and fit["weights"]["a"] > 1
 
 
+def test_a_result_with_several_tasks_asks_for_one():
+    fit = tune("groups", "train-shops.csv", "--task", "shop", "--steps", 2, "--target", "y")
+    Path("tasks.json").write_text(json.dumps(fit))
+    assert "--export-task" in saew("predict", "--export", "tasks.json", "train.csv").stderr
+
+
 @pytest.mark.parametrize(
     "words",
     [
