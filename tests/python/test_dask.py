@@ -65,7 +65,7 @@ def test_arrays_frames_and_repeated_runs(cluster, client):
     assert model.estimate().weights[f"x{truth.argmax()}"] == pytest.approx(truth.max(), abs=0.05)
 
     with pytest.raises(ValueError, match="partitioned alike"):
-        saew.dask.feed(model, frame, frame.y.repartition(2))
+        saew.dask.feed(model, frame, frame.y.repartition(npartitions=2))
     with pytest.raises(saew.Error) as refusal:
         saew.dask.learn(model, squared, *arrays)
     assert refusal.value.code in ("conflict", "invalid")
@@ -95,19 +95,17 @@ def test_a_finished_partition_whose_result_is_lost_counts_once(cluster, client):
         return squared(w, (x, y))
 
     class Finished(distributed.SchedulerPlugin):
-        def start(self, scheduler):
-            self.scheduler = scheduler
-
         def transition(self, key, start, finish, *_, **details):
             if key.startswith("saew-") and finish == "memory":
-                self.scheduler.log_event("finished", details["worker"])
+                scheduler.log_event("finished", details["worker"])
 
     x, y, _ = planted(200)
     model = client.create("m")
     parts = [np.split(part, 2) for part in (x, y, np.arange(200))]
     holders = queue.Queue()
     cluster.wait_for_workers(2)
-    cluster.register_scheduler_plugin(Finished())
+    scheduler = cluster.cluster.scheduler
+    scheduler.add_plugin(Finished())
     cluster.subscribe_topic("finished", lambda event: holders.put(event[1]))
     with ThreadPoolExecutor(1) as pool:
         rows = pool.submit(saew.dask.learn, model, held_back, *parts, cluster=cluster)

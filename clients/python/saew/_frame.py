@@ -3,6 +3,7 @@
 What a column means follows from its type alone, so every slice of a frame is read alike.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -30,6 +31,7 @@ DATE = (
     rf"\s*(?:\d+[-/.]\d+[-/.]\d+|\d\d?[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d\d?[a-z]*,? \d{{4}})"
     "(?:$|[ T])"
 )
+NUMBER_OR_DATE = re.compile(f"{NUMBER}|{DATE}", re.IGNORECASE)
 
 
 def _spelled(category: Any) -> str:
@@ -55,7 +57,7 @@ def _numbers(name: str, cells: Any) -> Part:
     if missing.any():
         # Training and predicting must fill in the same value, and only the caller sees both.
         raise invalid(
-            f"column {name!r} has no value at row {cells.index[missing.argmax()]!r}; "
+            f"column {name!r} has no value at row {cells.index[missing.argmax()]}; "
             "fill it in with fillna, or leave the row out with dropna"
         )
     return [name], 0, value
@@ -76,13 +78,12 @@ def _dates(name: str, cells: Any) -> Iterator[Part]:
 
 
 def _words(name: str, cells: Any) -> Part:
-    words = cells.dropna().drop_duplicates()
-    strays = words[words.str.match(f"{NUMBER}|{DATE}", case=False).to_numpy(bool)]
-    if len(strays):
-        raise invalid(
-            f"column {name!r} is text but holds {strays.iloc[0]!r} at row {strays.index[0]!r}; "
-            "convert it with pandas.to_numeric, pandas.to_datetime or astype('category')"
-        )
+    for row, word in cells.dropna().drop_duplicates().items():
+        if NUMBER_OR_DATE.match(word):
+            raise invalid(
+                f"column {name!r} is text but holds {word!r} at row {row}; "
+                "convert it with pandas.to_numeric, pandas.to_datetime or astype('category')"
+            )
     return _categories(name, cells)
 
 

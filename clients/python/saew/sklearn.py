@@ -231,8 +231,8 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
             self.classes_ = _two_classes(y if classes is None else classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes were {self.classes_} in an earlier call, not {classes}")
-        unknown = y[~np.isin(y, self.classes_)]
-        if len(unknown):
+        unknown = y[~np.isin(y, self.classes_)].tolist()
+        if unknown:
             raise ValueError(f"y holds {unknown[0]!r}, but the classes are {self.classes_}")
         return self._fetch(self._learn(x, y == self.classes_[1], sample_weight))
 
