@@ -15,6 +15,9 @@
 /* After a failure the delay doubles between these. */
 #define FIRST_RETRY_DELAY SECOND
 #define LAST_RETRY_DELAY (64 * SECOND)
+/* A child whose file has not grown for this long is stuck. The limit doubles each time that it is
+ * reached, so that a slow disk gets what it needs. */
+#define FIRST_PATIENCE (3 * SECOND)
 /* Backups' ids start at the Unix time with this many bits to count in. */
 #define NUMBER_BITS 16
 
@@ -129,6 +132,8 @@ static void fork_writer(struct compactor *compactor)
         return;
     }
     compactor->child = child;
+    compactor->draft_bytes = 0;
+    compactor->grown_at = uv_hrtime();
     uv_queue_work(compactor->loop, &compactor->work, install, on_installed);
 }
 
@@ -187,11 +192,32 @@ static bool is_due(struct compactor *compactor)
            (bytes + store_reserve(store) >= store->room && bytes >= store->snapshot_bytes / 4);
 }
 
+/* An allocator that is not safe to fork, for one, can leave the child waiting for a lock. */
+static void end_stuck_child(struct compactor *compactor)
+{
+    const uint64_t now = uv_hrtime();
+    if (now - compactor->grown_at < compactor->patience)
+        return;
+    const uint64_t bytes = file_size(draft_of(compactor).text);
+    siginfo_t ending = {0};
+    waitid(P_PID, (id_t)compactor->child, &ending, WEXITED | WNOWAIT | WNOHANG);
+    if (bytes == compactor->draft_bytes && !ending.si_pid) {
+        log_print(LOG_WARNING, "ending a snapshot that has written nothing for %ju s",
+                  (uintmax_t)(compactor->patience / SECOND));
+        kill(compactor->child, SIGKILL);
+        compactor->patience *= 2;
+    }
+    compactor->draft_bytes = bytes;
+    compactor->grown_at = now;
+}
+
 void compactor_notice(struct compactor *compactor)
 {
     if (!compactor->store || compactor->stopping)
         return;
     backup_expire(&compactor->backup);
+    if (compactor->child > 0)
+        end_stuck_child(compactor);
     if (!compactor->busy && (compactor->backup.wanted > compactor->number || is_due(compactor)))
         begin(compactor);
 }
@@ -220,6 +246,7 @@ int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *
         .work.data = compactor,
         .number = (uint64_t)time(NULL) << NUMBER_BITS,
         .retry_delay = FIRST_RETRY_DELAY,
+        .patience = FIRST_PATIENCE,
         .outcome = shared,
     };
     compactor->backup.ready = compactor->backup.wanted = compactor->number;

@@ -28,6 +28,7 @@ struct compactor {
     struct ledger journal;
     struct position position;
     pid_t child;
+    uint64_t draft_bytes, grown_at, patience;
     saew_error *outcome; /* in memory that the child shares */
 };
 

@@ -1,12 +1,15 @@
 """Snapshots, backups, a disk that fails, and stores that must not be opened."""
 
 import contextlib
+import os
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from steps import (
     await_status,
@@ -79,6 +82,34 @@ def test_snapshots_keep_the_journal_short(start_daemon, folder, flags):
     most = allowed() / (300 * 12)  # a request has 300 indices and values
     assert int(daemon.start().wait_log("replaying").split()[-2]) <= most
     assert state(daemon) == before
+
+
+def stop_a_snapshot(daemon):
+    """Asks for one, and returns whether its process was stopped before it could finish."""
+    daemon.ask(op="backup")
+    pid = daemon.process.pid
+    with paused(daemon):  # so that it cannot reap the child
+        until(lambda: process_state(pid) == "T")
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            os.kill(int(child), signal.SIGSTOP)
+            until(lambda: process_state(child) in "TZ")
+            return process_state(child) == "T"
+
+
+def process_state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().split()[2]
+
+
+def test_a_stuck_snapshot_is_ended_and_the_next_one_is_written(start_daemon, folder):
+    daemon = start_daemon("--state-dir", folder)
+    daemon.ask(op="create", model="m")
+    daemon.ask(op="gradient", model="m", version=0, value=np.ones(500_000))
+    until(lambda: stop_a_snapshot(daemon))
+    daemon.wait_log("ending a snapshot that has written nothing")
+    daemon.wait_log("cannot write a snapshot")
+    taken = daemon.ask(op="status")["snapshots"]
+    daemon.ask(op="backup")
+    await_status(daemon, lambda status: status["snapshots"] > taken)
 
 
 def fetch_backup(daemon, backup):
