@@ -36,9 +36,11 @@ enum {
     /* The candidates' losses are for display, and dear. A prime misses most cycles in the data. */
     ROWS_PER_LOSS = 13,
     /* SAEW's estimate is too dear to read for every row. It is copied after this fraction of the
-     * rows kept, or seen if none are kept, and after this many at most. */
+     * rows kept, or seen if none are kept, and after this many at most. A large one is dearer, and
+     * waits for as many rows as it has weights. */
     REFRESH_DIVISOR = 16,
     LONGEST_REFRESH = 4096,
+    LARGE_ESTIMATE = 1024,
 };
 
 /* BOA needs bounded losses, and only the trackers' margins are bounded by design: SAEW's can be far
@@ -117,7 +119,10 @@ static bool reserve(struct row_learner *base, size_t slots, const struct rows *r
 static uint64_t refresh_interval(const struct layer *layer)
 {
     const uint64_t rows = layer->window.rows > 0 ? layer->window.rows : layer->stream.rows;
-    return rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
+    const uint64_t usual =
+        rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
+    const uint64_t size = layer->sparse[SPARSE_ESTIMATE].size;
+    return size > LARGE_ESTIMATE && size > usual ? size : usual;
 }
 
 static void refresh_estimate(struct layer *layer)
