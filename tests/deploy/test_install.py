@@ -125,12 +125,16 @@ def test_an_edited_configuration_is_never_replaced_or_removed(tmp_path):
     assert config.read_text() == "fsync = true\n"
 
 
-def test_the_man_page_has_every_flag_of_the_daemon(stage):
+def test_the_man_page_has_every_flag_of_the_daemon_with_its_default(stage):
     page = installed(stage, "saewd.1").read_text().replace("\\-", "-")
+    usage = run(installed(stage, "bin/saewd"), "--help")
     flag = r"--[a-z][a-z-]*"
-    flags = set(re.findall(flag, run(installed(stage, "bin/saewd"), "--help")))
-    assert "--listen" in flags
-    assert flags == set(re.findall(rf"^\.B[IR]? ({flag})", page, re.MULTILINE))
+    entries = dict(re.findall(rf"^\.B[IR]? ({flag})(.*?)^\.[TPS][PSH]", page, re.M | re.S))
+    defaults = dict(re.findall(rf"^  ({flag}) .*\((\S+)\)$", usage, re.M))
+    assert "--listen" in defaults
+    assert set(entries) == set(re.findall(flag, usage))
+    for name, default in defaults.items():
+        assert re.search(rf"\({re.escape(default)}[,)]", entries[name]), name
 
 
 def test_the_debian_source_depends_on_every_library_that_quickstart_installs():
