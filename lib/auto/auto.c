@@ -11,9 +11,11 @@ enum {
 static void release(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct block *blocks[] = {&a->views.view,       &a->coordinates, &a->last,     &a->candidates,
-                              &a->whitening.matrix, &a->round,       &a->evidence, &a->ranking,
-                              &a->estimate,         &a->algebra};
+    struct block *blocks[] = {&a->views.view,    &a->coordinates,      &a->last,
+                              &a->candidates,    &a->whitening.matrix, &a->round,
+                              &a->evidence,      &a->ranking,          &a->estimate,
+                              &a->algebra,       &a->gathered.slot,    &a->gathered.value,
+                              &a->gathered.place};
     for (size_t i = 0; i < sizeof blocks / sizeof(struct block *); i++)
         block_free(blocks[i]);
     sample_free(&a->sample);
@@ -25,11 +27,16 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
     struct automatic *a = (struct automatic *)learner;
     const size_t listed = slots < MOST_CANDIDATES ? slots : MOST_CANDIDATES;
     const size_t whitened = slots < WHITENED ? slots : WHITENED;
+    const size_t gathered = slots < WIDEST_GATHERED ? slots : WIDEST_GATHERED;
+    widest = widest > gathered ? widest : gathered;
     const size_t viewed = widest < WIDEST_VIEW ? widest : WIDEST_VIEW;
     const size_t pair = sizeof(double) + sizeof(uint32_t);
     const bool done =
         block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
         block_reserve(&a->last, slots, sizeof(double)) &&
+        block_reserve(&a->gathered.place, slots, sizeof(uint16_t)) &&
+        block_reserve(&a->gathered.slot, gathered, sizeof(uint32_t)) &&
+        block_reserve(&a->gathered.value, gathered, sizeof(double)) &&
         block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
         block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
         block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
@@ -77,7 +84,7 @@ static void update(struct learner *learner, const struct learner_gradient *gradi
     struct automatic *a = (struct automatic *)learner;
     struct learner_gradient admitted = *gradient;
     if (repeats_admit(a, &admitted))
-        round_learn(a, &admitted);
+        serial_learn(a, &admitted);
 }
 
 static struct learner_estimate estimate(struct learner *learner)
@@ -104,8 +111,8 @@ static struct learner_estimate estimate(struct learner *learner)
 static struct learner_status status(const struct learner *learner)
 {
     const struct automatic *a = (const struct automatic *)learner;
-    const size_t slot_bytes =
-        sizeof(struct coordinate) + (a->stream.batches.count > 0 ? sizeof(double) : 0);
+    const size_t slot_bytes = sizeof(struct coordinate) +
+                              (a->stream.batches.count > 0 ? sizeof(double) + sizeof(uint16_t) : 0);
     return (struct learner_status){
         .session = (uint64_t)a->ball.session - 1,
         .radius = a->ball.radius * a->stream.corner,
@@ -114,18 +121,14 @@ static struct learner_status status(const struct learner *learner)
         .restarts = (uint64_t)a->stream.restarts,
         .memory = sizeof *a + a->slots * slot_bytes + a->candidates.size + a->evidence.size +
                   a->ranking.size + a->estimate.size + a->algebra.size + a->round.size +
-                  a->whitening.matrix.size + a->sample.slot.size + a->sample.value.size,
+                  a->whitening.matrix.size + a->gathered.slot.size + a->gathered.value.size +
+                  sample_memory(&a->sample),
     };
 }
 
 /* For the structs that hold nothing but doubles. */
 #define TRANSFER_REALS(archive, object, count)                                                     \
     archive_f64(archive, (double *)(object), (count) * (sizeof *(object) / sizeof(double)))
-
-static bool is_count(double value)
-{
-    return value >= 0 && value < 0x1p63;
-}
 
 static void transfer_candidates(struct automatic *a, struct archive *archive)
 {
@@ -185,6 +188,7 @@ static void transfer(struct learner *learner, struct archive *archive)
     if (stream->batches.count > 0)
         archive_f64(archive, a->last.bytes, used);
     transfer_candidates(a, archive);
+    serial_transfer(a, archive);
     sample_transfer(&a->sample, a->slots, archive);
 }
 
@@ -217,6 +221,7 @@ struct learner *auto_new(size_t max_nonzero)
         .memory.weight = 1,
         .noise = {.level = 1,
                   .highest = 1,
+                  .lowest = 1,
                   .units = 1,
                   .recent = 1,
                   .kurtosis = NORMAL_KURTOSIS,
@@ -224,6 +229,7 @@ struct learner *auto_new(size_t max_nonzero)
         .batches.tails = NORMAL_KURTOSIS,
         .heat.coupling = 1,
         .search.faintest = 1,
+        .serial.wanted = 1,
     };
     session_open(a);
     return &a->learner;

@@ -73,6 +73,7 @@ struct measures {
     double offset, offset_noise; /* of value * offset, and of noise * offset */
     double offset_variance;      /* of offset^2 * energy / weight */
     double lever, lever_noise;   /* of value * lever, and of noise * lever */
+    double sketch;               /* of value * reach: one number that stands for the gradient */
     double lever_usual;          /* of average gradient * lever, for one example */
 };
 

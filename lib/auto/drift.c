@@ -16,6 +16,12 @@ static const double MODEL_ERROR = 1.5;
 static const double FORGETTING_POWER = 3;
 static const double LEAST_KEPT = 1e-4;
 
+/* A change that raises the level this much, to within a factor of its highest ever, leaves nothing
+ * of the past worth keeping. The search then begins well below the temperature so far. */
+static const double UPHEAVAL = 1e4;
+static const double NEAR_HIGHEST = 1e-6;
+static const double COOLING = 1e-3;
+
 /* Each candidate's evidence from this session alone, with the mean taken from the centre. */
 static void weigh_session(struct automatic *a)
 {
@@ -110,5 +116,23 @@ bool drift_follow(struct automatic *a)
     drop_past(a, greater(pow((freedom + 3) / distance, FORGETTING_POWER), LEAST_KEPT));
     stream->heat.curvature /= 2; /* the new risk may be flatter */
     stream->restarts++;
+    return true;
+}
+
+/* Where features are far from centred, the scales and correlations that were sampled during so
+ * large a change are too poor to find the way back. */
+bool drift_starts_afresh(struct automatic *a)
+{
+    struct stream *stream = &a->stream;
+    struct noise *noise = &stream->noise;
+    if (noise->level < greater(UPHEAVAL * noise->lowest, NEAR_HIGHEST * noise->highest))
+        return false;
+    noise->lowest = noise->level;
+    noise->kurtosis = NORMAL_KURTOSIS;
+    noise->patience = 1;
+    memory_erase(a);
+    stream->memory.examples = 0;
+    stream->heat.temperature = greater(COOLING * stream->heat.temperature, 1 / VAST);
+    search_again(stream);
     return true;
 }

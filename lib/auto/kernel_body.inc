@@ -138,7 +138,7 @@ INLINE void look_ahead(const struct coordinate *coordinates, const struct round 
 
 struct sums {
     real touched, voters, level, loudest, offset, offset_variance, lever, lever_noise, offset_noise,
-        lever_usual;
+        lever_usual, sketch;
 };
 
 INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coordinates,
@@ -160,6 +160,7 @@ INLINE void measure_lanes(const struct ball *ball, const struct coordinate *coor
     const real rounds = c.weight * (1 / round->weight);
     const real settled = least(rounds * (1 / SETTLED_ROUNDS), splat(1));
     const flags votes = both(known, at_least(c.weight, splat(round->voting)));
+    sums->sketch += only(known, g) * c.reach;
     sums->touched += only(touched, splat(1));
     sums->voters += only(votes, splat(1));
     sums->level += only(votes, ratio);
@@ -198,6 +199,7 @@ static void measure_all(const struct ball *shared, const struct coordinate *coor
         .lever = total(sums.lever),
         .lever_noise = total(sums.lever_noise),
         .offset_noise = total(sums.offset_noise),
+        .sketch = total(sums.sketch),
         .lever_usual = total(sums.lever_usual),
     };
 }

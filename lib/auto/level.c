@@ -12,8 +12,10 @@ static const double USUAL_CHANGE = 0.01;
 static const double SPIKY = 0.4;
 
 /* No step towards the minimum of a quadratic lowers the level by this much. A loss that saturates
- * does, and its rare large gradients are still to come. */
+ * does, and its rare large gradients are still to come. After this many such sessions they are
+ * overdue. */
 static const double SATURATED = 1e-3;
+static const double FAINT_SESSIONS = 3;
 
 /* The kurtosis is an average over this many rounds for each unit of itself. */
 static const double KURTOSIS_ROUNDS = 10;
@@ -29,6 +31,9 @@ static const double RISING_RUN = 16;
 static const double FALLING_RUN = 64;
 static const double FALLING_RUN_KURTOSES = 20;
 
+/* The logarithm of a squared normal variable has a variance of 4.9. */
+static const double WIDEST_LOG_VARIANCE = 25;
+
 static double falling_run(const struct noise *noise)
 {
     return FALLING_RUN + FALLING_RUN_KURTOSES * noise->kurtosis;
@@ -40,6 +45,16 @@ bool level_may_be_falling(const struct stream *stream)
     return run > RISING_RUN / 2 && run < falling_run(&stream->noise);
 }
 
+/* Other units leave the levels' logarithms as close together as they were. The slopes of a loss
+ * that has saturated differ by many orders of magnitude. */
+static bool saturated(const struct stream *stream)
+{
+    const struct noise *noise = &stream->noise;
+    const double mean = noise->run_logs / fabs(noise->run);
+    return temperature_collapsed(stream) ||
+           noise->run_squares / fabs(noise->run) - mean * mean > WIDEST_LOG_VARIANCE;
+}
+
 /* Makes the past read as if its gradients had been `factor` times as large. */
 static void change_units(struct stream *stream, double factor)
 {
@@ -49,6 +64,7 @@ static void change_units(struct stream *stream, double factor)
     noise->units *= factor;
     noise->level *= square;
     noise->highest *= square;
+    noise->lowest *= square;
     noise->run = 0;
     noise->patience = noise->recent = 1;
     stream->batches.rare *= square;
@@ -65,13 +81,13 @@ enum run level_follow_run(struct stream *stream, const struct verdict *verdict)
     const bool above = verdict->level * noise->level > FAR_ABOVE * noise->highest;
     const double side = above - (verdict->level < FAR_BELOW);
     if (side * noise->run <= 0)
-        noise->run = noise->run_logs = 0;
+        noise->run = noise->run_logs = noise->run_squares = 0;
     if (side == 0 || searching(stream))
         return NO_RUN;
     noise->run += side;
     noise->run_logs += log(verdict->level);
-    if (noise->run < RISING_RUN &&
-        (-noise->run < falling_run(noise) || temperature_collapsed(stream)))
+    noise->run_squares += log(verdict->level) * log(verdict->level);
+    if (noise->run < RISING_RUN && (-noise->run < falling_run(noise) || saturated(stream)))
         return noise->run > 1 ? IN_RUN : NO_RUN;
     const double geometric = exp(noise->run_logs / fabs(noise->run));
     change_units(stream, sqrt(geometric * (verdict->count > 1 ? 1 : MEAN_OVER_GEOMETRIC)));
@@ -96,7 +112,7 @@ double level_change(const struct stream *stream)
         return variance < SPIKY ? greater(averaged, believed) : averaged;
 
     double change = averaged;
-    if (mean > SATURATED)
+    if (mean > SATURATED || noise->faint >= FAINT_SESSIONS)
         change = lesser(averaged, greater(believed, variance / (1 + variance)));
 
     /* While the curvature falls along with the level, it is as if one large gradient had been met.
@@ -111,6 +127,7 @@ void level_update(struct stream *stream, double change)
 {
     const struct session *s = &stream->session;
     struct noise *noise = &stream->noise;
+    noise->faint = s->level / s->examples > SATURATED ? 0 : noise->faint + 1;
     const double mean = greater(s->level / s->examples, change);
     const double kurtosis = s->level_squares / s->examples / mean / mean;
     noise->kurtosis +=
@@ -125,5 +142,7 @@ void level_update(struct stream *stream, double change)
 
     noise->level = between(1 / VAST, noise->level * change, VAST);
     noise->highest = greater(noise->highest, noise->level);
+    if (!temperature_collapsed(stream))
+        noise->lowest = lesser(noise->lowest, noise->level);
     noise->recent /= change;
 }

@@ -3,7 +3,7 @@ lib_libcore_la_SOURCES += lib/auto/auto.c lib/auto/ball.h lib/auto/batch.c lib/a
 	lib/auto/kernel_portable.c lib/auto/level.c lib/auto/memory.c lib/auto/project.c \
 	lib/auto/ranking.c lib/auto/round.c lib/auto/sample.c lib/auto/sample.h lib/auto/search.c \
 	lib/auto/session.c lib/auto/solve.c lib/auto/state.h lib/auto/temperature.c lib/auto/views.c \
-	lib/auto/repeats.c lib/auto/whiten.c
+	lib/auto/repeats.c lib/auto/serial.c lib/auto/whiten.c
 EXTRA_DIST += lib/auto/kernel_body.inc lib/auto/small_exp.inc
 
 # Each vector path is compiled with its own instruction set, and called only where that exists.

@@ -60,8 +60,8 @@ void memory_age(struct automatic *a, double change)
     struct stream *stream = &a->stream;
     struct memory *memory = &stream->memory;
     const double fading = pow(1 - lesser(session_share(stream), 0.5), FADING);
-    const double excess = remembered(stream) / memory->examples;
-    const double kept = fading * change * pow(greater(excess, 1), -EXCESS_REPAID);
+    const double excess = greater(remembered(stream) / memory->examples, 1);
+    const double kept = fading * change * pow(excess, -EXCESS_REPAID);
 
     /* Weighing by inverse variance: what was gathered under more noise counts for less. */
     memory->spread /= change;

@@ -193,6 +193,8 @@ void round_learn(struct automatic *a, const struct learner_gradient *gradient)
             guard_mark(a, &round, gradient->value);
     }
     if (!searching(stream)) {
+        if (stream->repeats.found == 0)
+            serial_observe(stream, verdict.trust / weight * measures.sketch);
         session_observe(stream, &measures, &verdict);
         session_go_on(a);
     } else if (own) {

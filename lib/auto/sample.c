@@ -36,6 +36,12 @@ void sample_free(struct sample *sample)
     block_free(&sample->value);
 }
 
+/* Room for more is never touched, and so takes no memory. */
+size_t sample_memory(const struct sample *sample)
+{
+    return sample->start[sample->rounds] * (sizeof(uint32_t) + sizeof(double));
+}
+
 void sample_clear(struct sample *sample)
 {
     sample->rounds = 0;

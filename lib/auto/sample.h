@@ -25,6 +25,7 @@ struct sample {
 
 bool sample_reserve(struct sample *sample, size_t widest);
 void sample_free(struct sample *sample);
+size_t sample_memory(const struct sample *sample);
 void sample_clear(struct sample *sample);
 
 /* May keep the round's values, times sqrt(`square`). */

@@ -156,6 +156,9 @@ static void session_close(struct automatic *a)
     level_update(stream, change);
     memory_age(a, change);
 
+    if (drifted && drift_starts_afresh(a))
+        return;
+
     /* The next centre. */
     candidates_enlist_sampled(a);
     whiten(a);

@@ -17,10 +17,11 @@
 
 enum {
     MOST_CANDIDATES = 3 * LEARNER_MOST_NONZERO, /* kept, chosen, and as many that may be next */
-    WIDEST_VIEW = 256, /* a view of more would not stay in the first cache */
-    POOL = 512,        /* candidates searched for correlations */
-    WHITENED = 96,     /* of them, those that are solved for together */
-    TRIAL_ROUNDS = 5,  /* gradients that a young model gets at its first point */
+    WIDEST_VIEW = 256,      /* a view of more would not stay in the first cache */
+    POOL = 512,             /* candidates searched for correlations */
+    WHITENED = 96,          /* of them, those that are solved for together */
+    WIDEST_GATHERED = 4096, /* coordinates in a sum of correlated gradients */
+    TRIAL_ROUNDS = 5,       /* gradients that a young model gets at its first point */
 };
 
 /* The kurtosis of normal noise. Steps are smaller by the factor that a stream's exceeds it. */
@@ -82,14 +83,17 @@ struct memory {
 
 /* The size of the gradients: level.c and guard.c. */
 struct noise {
-    double level;         /* the unit of the energies */
-    double highest;       /* level so far */
-    double units;         /* the unit of the sums of gradients */
-    double recent;        /* the last few rounds' squared sizes, over the expected ones */
-    double kurtosis;      /* of the same ratio */
-    double patience;      /* multiplies the size from which a round is an outlier */
-    double last_outlier;  /* its round */
-    double run, run_logs; /* rounds in a row that were far too large, or (negative) too small */
+    double level;        /* the unit of the energies */
+    double highest;      /* level so far */
+    double lowest;       /* since the last fresh start, but for where the loss had saturated */
+    double units;        /* the unit of the sums of gradients */
+    double recent;       /* the last few rounds' squared sizes, over the expected ones */
+    double kurtosis;     /* of the same ratio */
+    double patience;     /* multiplies the size from which a round is an outlier */
+    double faint;        /* sessions in a row that were far below the level */
+    double last_outlier; /* its round */
+    double run;          /* rounds in a row that were far too large, or (negative) too small */
+    double run_logs, run_squares; /* of the logarithms of their levels */
 };
 
 /* Gradients that sum several examples: batch.c. */
@@ -129,6 +133,24 @@ struct repeats {
     double tried, fingerprint[TRIAL_ROUNDS];
 };
 
+/* Sums over the sketches of some rounds in a row. */
+struct autocovariance {
+    double rounds, sum, squares, products, last;
+};
+
+/* How far neighbouring rounds are alike, and the gradients that wait to be one round: serial.c. */
+struct serial {
+    struct autocovariance seen;
+    double was_correlated;
+    double wanted, gradients;
+    double size, count, lag, weight;
+};
+
+struct gathered {
+    struct block slot, value;
+    struct block place; /* uint16_t, by slot: its position in those two */
+};
+
 /* What the current session has seen. The sums are over its rounds. */
 struct session {
     double length;       /* examples after which it ends */
@@ -161,6 +183,7 @@ struct stream {
     struct heat heat;
     struct search search;
     struct repeats repeats;
+    struct serial serial;
     struct session session;
 };
 
@@ -182,6 +205,7 @@ struct automatic {
     struct stream stream;
     struct sample sample;
     struct whitening whitening;
+    struct gathered gathered;
     struct block coordinates; /* struct coordinate, by slot */
     struct block last;        /* double, by slot: its mean value in the last batch that had it */
     struct block candidates;  /* struct candidate */
@@ -230,6 +254,11 @@ static inline double greater(double a, double b)
 static inline double between(double low, double value, double high)
 {
     return lesser(greater(value, low), high);
+}
+
+static inline bool is_count(double value)
+{
+    return value >= 0 && value < 0x1p63;
 }
 
 static inline bool searching(const struct stream *stream)
@@ -292,6 +321,11 @@ void views_take(struct automatic *a, struct round *round);
 /* repeats.c: returns whether the gradient is to be learned, and may add noise to it. */
 bool repeats_admit(struct automatic *a, struct learner_gradient *gradient);
 
+/* serial.c: `learn` makes rounds of gradients. */
+void serial_learn(struct automatic *a, const struct learner_gradient *gradient);
+void serial_observe(struct stream *stream, double sketch);
+void serial_transfer(struct automatic *a, struct archive *archive);
+
 /* round.c */
 void round_learn(struct automatic *a, const struct learner_gradient *gradient);
 
@@ -337,6 +371,7 @@ void temperature_update(struct stream *stream, double change, bool overshot, boo
 
 /* drift.c: returns whether the session contradicted the past. */
 bool drift_follow(struct automatic *a);
+bool drift_starts_afresh(struct automatic *a);
 
 /* memory.c */
 void memory_forget(struct stream *stream, double factor);

@@ -1,6 +1,6 @@
 if HAVE_CHECK
 auto_tests = tests/auto/test_kernels tests/auto/test_accuracy tests/auto/test_robustness \
-	tests/auto/test_repeats
+	tests/auto/test_repeats tests/auto/test_serial
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
@@ -11,4 +11,5 @@ tests_auto_test_accuracy_LDADD = $(TEST_LIBS)
 tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/planted.c
 tests_auto_test_robustness_LDADD = $(TEST_LIBS)
 tests_auto_test_repeats_LDADD = $(TEST_LIBS)
+tests_auto_test_serial_LDADD = $(MODEL_TEST_LIBS)
 endif

@@ -57,7 +57,7 @@ END_TEST
 
 START_TEST(it_recovers_after_the_truth_changes)
 {
-    const struct shape shape = {"drift", 5000, 50, 5, 3, .noise = 1};
+    const struct shape shape = {"drift", 5000, _i ? 30 : 50, 5, 3, 1, .mean = _i ? 1000 : 0};
     double errors = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct planted planted;
@@ -160,7 +160,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, it_is_nearly_as_good_as_knowing_the_support, 0,
                         sizeof SHAPES / sizeof *SHAPES);
     tcase_add_test(cases, pure_noise_gives_a_nearly_empty_estimate);
-    tcase_add_test(cases, it_recovers_after_the_truth_changes);
+    tcase_add_loop_test(cases, it_recovers_after_the_truth_changes, 0, 2);
     tcase_add_loop_test(cases, one_hot_groups_are_learned_from_sums_of_any_size, 0, 9);
     suite_add_tcase(suite, cases);
     return suite;
