@@ -9,8 +9,9 @@
 /* A turn ends at either of these, so that timers and subscribers never wait long. */
 #define TURN_TIME (8 * MILLISECOND)
 #define TURN_BYTES (8 * MIB)
-/* A group of either size is worth a commit of its own. */
-#define GROUP_REQUESTS 256
+/* A group of either size is worth a commit of its own. Its replies then go out, so that a client
+ * that pipelines can send more while the next group is learned. */
+#define GROUP_REQUESTS 64
 #define GROUP_BYTES (256 * KIB)
 
 #define ENVELOPE_BYTES 1024
