@@ -29,30 +29,33 @@ static bool rises(const uint64_t *index, const struct rows *rows)
     return true;
 }
 
-static bool comes_again(const uint32_t *slot, size_t at, size_t end)
+static bool came_before(const uint32_t *slot, size_t from, size_t at)
 {
-    for (size_t later = at + 1; later < end; later++)
-        if (slot[later] == slot[at])
-            return true;
-    return false;
+    while (slot[from] != slot[at])
+        from++;
+    return from < at;
 }
 
 /* Short rows in any order are sifted by their slots' low bits, which is far quicker than merging
- * them. Each writes its place in the sieve, and only one that is overwritten can come again. */
+ * them. Only a slot whose bits this row has already marked can be a repeat. */
 static bool surely_distinct(const struct rows *rows)
 {
     if (rows->widest > WIDEST_SIFTED)
         return false;
     uint8_t sieve[SIEVE];
-    const uint32_t *slot = rows->slot;
+    const uint32_t *restrict slot = rows->slot;
     for (size_t row = 0; row < rows->count; row++) {
+        const uint8_t mark = (uint8_t)(1 + row % UINT8_MAX);
+        if (mark == 1)
+            memset(sieve, 0, sizeof sieve);
         const size_t from = rows->start[row];
         const size_t to = rows->start[row + 1];
-        for (size_t at = from; at < to; at++)
-            sieve[slot[at] % SIEVE] = (uint8_t)at;
-        for (size_t at = from; at < to; at++)
-            if (sieve[slot[at] % SIEVE] != (uint8_t)at && comes_again(slot, at, to))
+        for (size_t at = from; at < to; at++) {
+            uint8_t *place = &sieve[slot[at] % SIEVE];
+            if (*place == mark && came_before(slot, from, at))
                 return false;
+            *place = mark;
+        }
     }
     return true;
 }

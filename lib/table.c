@@ -331,13 +331,27 @@ static int add_absent(struct table *table, const saew_vector *vector, size_t ent
     return append(table, vector, entry) ? SAEW_OK : error_no_memory(error);
 }
 
+/* The usual case in one tight loop. Returns the first entry that is not in the plain array. */
+static size_t find_direct(const struct table *table, const saew_vector *vector,
+                          uint32_t *restrict slot)
+{
+    const uint32_t *direct = direct_marks(table);
+    const uint64_t *index = vector->index;
+    const size_t size = index ? vector->size : 0;
+    const size_t covered = table->covered;
+    size_t i = 0;
+    for (; i < size && index[i] < covered && direct[index[i]]; i++)
+        slot[i] = direct[index[i]] - 1;
+    return i;
+}
+
 int table_add(struct table *table, const saew_vector *vector, uint32_t *slot,
               struct table_room room, saew_error *error)
 {
     int code = check_kind(table, vector, error);
     if (code)
         return code;
-    for (size_t i = 0; i < vector->size;) {
+    for (size_t i = find_direct(table, vector, slot); i < vector->size;) {
         for (const size_t end = guess(table, vector, i, slot); i < end; i++) {
             if (slot[i] != TABLE_ABSENT)
                 continue;
