@@ -15,5 +15,7 @@ EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py test
 	tests/bench/report.py tests/bench/speed.py tests/bench/streams.py
 CLEANFILES += error-against-n.png
 
-bench: all tests/bench/echo tests/bench/rates tests/bench/native.la
+# `all` runs a make of its own, so what else is needed cannot be built beside it.
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/echo tests/bench/rates tests/bench/native.la
 	SAEW_BUILD=$(abs_builddir) $(PYTHON) -B $(top_srcdir)/tests/bench/run $(BENCH)

@@ -14,5 +14,6 @@ check_PROGRAMS += tests/bench/client_peer
 tests_bench_client_peer_LDADD = clients/libsaew-client.la $(UV_LIBS)
 EXTRA_DIST += tests/bench/python_client.py
 .PHONY: bench-python
-bench-python: all tests/bench/client_peer
+bench-python: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/client_peer
 	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(top_srcdir)/tests/bench/python_client.py $(BENCH)
