@@ -10,7 +10,7 @@
 #include "tests/support/suite.h"
 
 enum {
-    SLOTS = 61,
+    SLOTS = 149,
     ROOM = SLOTS + KERNEL_LANES,
     SEEDS = 200
 };
