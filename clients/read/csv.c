@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "record.h"
+#include "scan.h"
 #include "shape.h"
 #include "sheet.h"
 
@@ -138,6 +139,17 @@ static int refuse_totals(struct reader *reader, const struct csv *csv, saew_erro
                      QUOTED(first));
 }
 
+/* A feature's number, as programs print it, needs none of the care that the sheet takes of text. */
+static struct cell cell_of(const struct sheet *sheet, const struct column *column, saew_name text)
+{
+    struct cell cell = {.text = text};
+    cell.is_number = sheet->settled && column->role == ROLE_FEATURE &&
+                     column->kind == KIND_NUMBER && !column->unit && text.length &&
+                     (sheet->decimal == WAY_FIRST || !text_has(text, '.')) &&
+                     scan_number(text.text, text_end(text), &cell.number) == text_end(text);
+    return cell;
+}
+
 static int read_csv_row(struct reader *reader, saew_error *error)
 {
     struct csv *csv = reader->state;
@@ -156,9 +168,11 @@ static int read_csv_row(struct reader *reader, saew_error *error)
                          "the row that starts with \"%.*s\" has %zu cells, but the table has %zu "
                          "columns; check its quotes, or give --separator or --header-line",
                          QUOTED(record_field(record, 0)), record->count, csv->named);
-    for (size_t place = 0; place < csv->named && !code; place++)
-        code = sheet_cell(sheet, sheet->columns[place],
-                          (struct cell){.text = record_field(record, place)}, error);
+    for (size_t place = 0; place < csv->named && !code; place++) {
+        struct column *column = sheet->columns[place];
+        code =
+            sheet_cell(sheet, column, cell_of(sheet, column, record_field(record, place)), error);
+    }
     return code;
 }
 

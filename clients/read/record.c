@@ -6,6 +6,10 @@ enum {
     FIELD_BLOCK = 1 << 16
 }; /* libcsv grows a field's buffer by this much at a time */
 
+struct span {
+    size_t start, length;
+};
+
 void record_init(struct record *record, char separator)
 {
     *record = (struct record){.separator = separator};
@@ -16,16 +20,22 @@ void record_free(struct record *record)
 {
     csv_free(&record->parser);
     buffer_free(&record->text);
-    buffer_free(&record->ends);
+    buffer_free(&record->spans);
 }
 
 saew_name record_field(const struct record *record, size_t place)
 {
     if (place >= record->filled)
         return text_of("");
-    const size_t *ends = (const size_t *)(const void *)record->ends.bytes;
-    const size_t start = place ? ends[place - 1] : 0;
-    return (saew_name){record->text.bytes + start, ends[place] - start};
+    const struct span span = ((const struct span *)(const void *)record->spans.bytes)[place];
+    return (saew_name){record->text.bytes + span.start, span.length};
+}
+
+static void add_field(struct record *record, struct span span)
+{
+    buffer_append(&record->spans, (saew_name){(const char *)&span, sizeof span});
+    if (span.length)
+        record->filled = record->count;
 }
 
 static void on_field(void *bytes, size_t length, void *context)
@@ -34,10 +44,9 @@ static void on_field(void *bytes, size_t length, void *context)
     if ((!bytes && record->separator == ' ') || ++record->count > COLUMN_LIMIT)
         return;
     const saew_name field = bytes ? text_trim((saew_name){bytes, length}) : text_of("");
+    add_field(record, (struct span){record->text.length, field.length});
     buffer_append(&record->text, field);
-    buffer_append(&record->ends, (saew_name){(const char *)&record->text.length, sizeof(size_t)});
-    if (field.length)
-        record->filled = record->count;
+    buffer_append(&record->text, text_of("\n"));
 }
 
 static void on_end(int terminator, void *context)
@@ -56,7 +65,7 @@ static void restart(struct record *record, bool strict)
         csv_set_blk_size(&record->parser, FIELD_BLOCK);
     }
     csv_set_opts(&record->parser, options);
-    record->text.length = record->ends.length = record->count = record->filled = 0;
+    record->text.length = record->spans.length = record->count = record->filled = 0;
     record->complete = false;
 }
 
@@ -89,9 +98,29 @@ static int read_continuation(struct record *record, struct reader *reader, saew_
     return SAEW_OK;
 }
 
+/* Most lines have no quote, and for those libcsv's walk over every byte is most of the reading. */
+static void split_unquoted(struct record *record, saew_name line)
+{
+    buffer_append(&record->text, line);
+    record->complete = true;
+    const char *start = line.text, *end = text_end(line);
+    while (++record->count <= COLUMN_LIMIT) {
+        const char *stop = memchr(start, record->separator, (size_t)(end - start));
+        const saew_name field = text_trim(text_between(start, stop ? stop : end));
+        add_field(record, (struct span){(size_t)(field.text - line.text), field.length});
+        if (!stop)
+            return;
+        start = stop + 1;
+    }
+}
+
 static int split(struct record *record, struct reader *reader, saew_name line, saew_error *error)
 {
     restart(record, true);
+    if (record->separator != ' ' && !text_has(line, '"')) {
+        split_unquoted(record, line);
+        return SAEW_OK;
+    }
     if (feed(record, line))
         return record->complete ? SAEW_OK : read_continuation(record, reader, error);
     if (csv_error(&record->parser) != CSV_EPARSE)
@@ -106,12 +135,14 @@ static int split(struct record *record, struct reader *reader, saew_name line, s
 
 int record_read(struct record *record, struct reader *reader, saew_error *error)
 {
+    static const char padding[INPUT_PADDING] = {0};
     do {
         saew_name line;
         int code = reader_line(reader, &line, error);
         if (!code && line.text)
             code = split(record, reader, line, error);
-        if (record->text.failed || record->ends.failed)
+        buffer_append(&record->text, (saew_name){padding, sizeof padding});
+        if (record->text.failed || record->spans.failed)
             return error_no_memory(error);
         if (code || !line.text)
             return code;

@@ -1,4 +1,4 @@
-/* CSV records, split into fields by libcsv. */
+/* CSV records, split into fields by libcsv if they have quotes. */
 #ifndef READ_RECORD_H
 #define READ_RECORD_H
 
@@ -14,7 +14,7 @@ struct record {
     struct csv_parser parser;
     char separator; /* a space stands for any run of them */
     struct buffer text;
-    struct buffer ends; /* of each field in `text`, as size_t */
+    struct buffer spans; /* of each field in `text` */
     size_t count;
     size_t filled; /* the count without the empty fields at the end */
     bool complete;
@@ -26,7 +26,8 @@ void record_free(struct record *record);
 /* Reads the next record that has a filled field, and sets row.line as reader_line does. */
 int record_read(struct record *record, struct reader *reader, saew_error *error);
 
-/* Without the blanks around it. Empty past the last field. */
+/* Without the blanks around it. Empty past the last field. A filled field is followed by
+ * INPUT_PADDING readable bytes. */
 saew_name record_field(const struct record *record, size_t place);
 
 #endif

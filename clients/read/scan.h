@@ -1,8 +1,8 @@
-/* The hot path of svmlight and Vowpal Wabbit text. It looks at eight bytes at once, so that a
+/* The hot path of svmlight, Vowpal Wabbit and CSV. It looks at eight bytes at once, so that a
  * word's length costs no mispredicted branch.
  *
- * These functions read past the end of a word, so they are only for lines from input_line, which
- * are followed by INPUT_PADDING readable bytes. */
+ * These functions read past the end of a word, so they are only for lines from input_line and
+ * fields from record_field, which are followed by INPUT_PADDING readable bytes. */
 #ifndef READ_SCAN_H
 #define READ_SCAN_H
 

@@ -21,9 +21,10 @@ saew_name text_take_until(saew_name *rest, char separator)
 
 bool text_take_prefix(saew_name *text, const char *prefix)
 {
-    const size_t length = strlen(prefix);
-    if (text->length < length || memcmp(text->text, prefix, length) != 0)
-        return false;
+    size_t length = 0;
+    for (; prefix[length]; length++)
+        if (length == text->length || text->text[length] != prefix[length])
+            return false;
     *text = text_between(text->text + length, text_end(*text));
     return true;
 }
