@@ -26,7 +26,7 @@ struct hessian {
 
     double *gram; /* without the ridge */
     bool has_gram;
-    double *tile, *row_value;
+    double *tile, *row_value; /* scratch */
     uint32_t *row_place;
     uint32_t *place; /* by column: 1 + its place, while the Gram matrix is made */
 

@@ -275,6 +275,22 @@ START_TEST(one_hot_and_repeated_columns_converge)
 }
 END_TEST
 
+/* The labels depend on small differences between columns, which sweeps alone take ages to find. */
+START_TEST(nearly_collinear_columns_fit_within_a_small_budget)
+{
+    make_rows(SHAPES[0]);
+    for (size_t i = 0; i < train.shape.rows; i++) {
+        double *row = train.x + i * train.shape.columns;
+        for (size_t j = 1; j < train.shape.columns; j++)
+            row[j] = row[0] + 0.005 * row[j];
+    }
+    saew_tuning *tuning = tuned(tune_lasso, &train, NULL, (struct tune_settings){.budget = 5e7});
+    ck_assert_double_lt(tuning->validation_loss, 1.2);
+    ck_assert_double_eq_tol(weight_of(tuning, 2), 1 / 0.005, 40);
+    saew_tuning_free(tuning);
+}
+END_TEST
+
 START_TEST(a_cap_keeps_the_strongest_features_unshrunk)
 {
     make_rows(SHAPES[0]);
@@ -324,6 +340,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, many_penalties_do_not_fit_noise, 0, 2);
     tcase_add_test(cases, units_and_offsets_do_not_matter);
     tcase_add_loop_test(cases, one_hot_and_repeated_columns_converge, 0, 4);
+    tcase_add_test(cases, nearly_collinear_columns_fit_within_a_small_budget);
     tcase_add_loop_test(cases, a_cap_keeps_the_strongest_features_unshrunk, 0, 2);
     tcase_add_loop_test(cases, held_out_margins_give_the_validation_loss, 0, 2);
     suite_add_tcase(suite, cases);
