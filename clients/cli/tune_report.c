@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/tune/folds.h"
 #include "output.h"
 
 /* A gain on the intercept alone below this share of its loss is easily had by chance. */
@@ -96,10 +97,11 @@ static double figure(const struct report *report, const char *name)
 static void print_summary(const struct report *report, bool has_penalties)
 {
     const double folds = figure(report, "folds");
+    const size_t others = report->input->validation.examples.x.rows;
     printf("%.0f rows, validated on ", figure(report, "rows"));
     if (folds == 0)
-        printf("%zu others\n", report->input->validation.examples.x.rows);
-    else if (has_penalties)
+        printf("%zu other%s\n", others, others == 1 ? "" : "s");
+    else if (has_penalties && folds_can_spare((size_t)figure(report, "rows"), (size_t)folds))
         printf("a fifth of them that tuning left aside\n");
     else if (folds == 1)
         printf("a fifth of them\n");

@@ -97,8 +97,7 @@ static void set_referee_aside(struct folds *folds, struct run *run, struct fold 
     const bool given = shared->validation.rows->count > 0;
     struct side *side = given ? &shared->validation : &shared->train;
     const size_t rows = side->rows->count;
-    if (rows < 2 * folds->count || rows < 2 * HELD_OUT_ONE_IN ||
-        (given && rows >= 2 * side->rows->columns))
+    if (!folds_can_spare(rows, folds->count) || (given && rows >= 2 * side->rows->columns))
         return;
     const double share = hold_out(run, *side, 0, HELD_OUT_ONE_IN, &folds->referee, side);
     folds->referee_share = given ? share : 1;

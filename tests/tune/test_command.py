@@ -217,3 +217,9 @@ def test_a9a_reaches_the_batch_lasso():
         "lasso", data / "a9a.svm.gz", "--validation", data / "a9a.t.svm.gz", "--loss", "logistic"
     )
     assert fit["validation_loss"] < 0.3245 and len(fit["weights"]) <= 110
+
+
+@pytest.mark.parametrize(("rows", "words"), [(9, "5 folds"), (10, "that tuning left aside")])
+def test_the_summary_says_whether_rows_were_left_aside(rows, words):
+    write(Path("few.csv"), [*NAMES, "y"], np.column_stack(regression(1, rows)))
+    assert saew("tune", "ridge", "few.csv").stdout.splitlines()[0].endswith(words)
