@@ -14,6 +14,10 @@ static const double WORK_BUDGET = 1e9;
 /* A lead of this many standard errors over SAEW's estimate shows that its support is too small. */
 static const double CLEAR_LEAD = 3;
 
+enum {
+    FEWEST_OF_CLASS = 10
+};
+
 struct job {
     struct refit_job base;
     struct window window;
@@ -28,7 +32,19 @@ struct job {
     uint64_t keep[];
 };
 
-/* Only the newer half of the rows counts: on the older half, SAEW was still learning. */
+/* Only the newer half of the rows counts: on the older half, SAEW was still learning. But where
+ * that half has hardly any of one class, it would favour an estimate that ignores the class. */
+static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
+{
+    const double *label = excerpt->label.bytes;
+    const size_t half = excerpt->rows / 2;
+    size_t of_class[2] = {0};
+    for (size_t i = half; i < excerpt->rows; i++)
+        of_class[label[i] > 0]++;
+    const bool lacks_class = of_class[0] < FEWEST_OF_CLASS || of_class[1] < FEWEST_OF_CLASS;
+    return job->loss.kind == LOSS_LOGISTIC && lacks_class ? 0 : half;
+}
+
 static struct contest judge(const struct job *job, const struct excerpt *excerpt,
                             const double *held_out_margin)
 {
@@ -37,9 +53,10 @@ static struct contest judge(const struct job *job, const struct excerpt *excerpt
     const double *estimate_margin = excerpt->estimate_margin.bytes;
     struct typical usual_weight = {0};
     struct contest contest = {0};
+    const size_t first = first_judged(job, excerpt);
     for (size_t i = 0; i < excerpt->rows; i++) {
         typical_add(&usual_weight, weight[i]);
-        if (i < excerpt->rows / 2 || isnan(held_out_margin[i]))
+        if (i < first || isnan(held_out_margin[i]))
             continue;
         const double margin = clip(held_out_margin[i], LARGEST_MARGIN);
         contest_add(&contest, loss_value(job->loss, estimate_margin[i], label[i]),

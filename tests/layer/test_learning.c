@@ -215,6 +215,40 @@ START_TEST(a_quantile_model_has_the_layer_but_keeps_no_rows)
 }
 END_TEST
 
+START_TEST(a_poor_quantile_estimate_gets_a_warning)
+{
+    const bool is_offset = _i;
+    struct problem problem = problem_new(LOSS_QUANTILE, 2000, 10, 4, 1);
+    for (size_t i = 0; is_offset && i < problem.rows * problem.columns; i++)
+        problem.x[i] += 100;
+    for (size_t i = 0; is_offset && i < problem.rows; i++)
+        problem.y[i] += 1000;
+    saew_model *model =
+        fitted_model(&problem, (saew_option[]){{.name = "tau", .number = 0.9}, {0}});
+    const struct model_status status = status_of(model);
+    ck_assert_uint_eq(status.warning_count, is_offset);
+    if (is_offset)
+        ck_assert_ptr_nonnull(strstr(status.warning[0], "quantile"));
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* About 9 rows in 2,000 are positive. */
+START_TEST(a_rare_class_is_not_answered_with_an_empty_estimate)
+{
+    struct problem problem = problem_new(LOSS_LOGISTIC, 2000, 30, 2, _i);
+    for (size_t i = 0; i < problem.rows; i++) {
+        const double *x = problem.x + i * problem.columns;
+        problem.y[i] = x[0] - x[1] + x[2] > 4.5;
+    }
+    saew_model *model = fitted_model(&problem, NULL);
+    ck_assert_uint_gt(fitted_by(model).nonzero, 0);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 static int compare_labels(const void *a, const void *b)
 {
     const double first = **(double *const *)a;
@@ -380,6 +414,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, example_weights_count, 0, 2);
     tcase_add_loop_test(tests, max_nonzero_and_keep_hold_for_every_candidate, 0, 2);
     tcase_add_test(tests, a_quantile_model_has_the_layer_but_keeps_no_rows);
+    tcase_add_loop_test(tests, a_poor_quantile_estimate_gets_a_warning, 0, 2);
+    tcase_add_loop_test(tests, a_rare_class_is_not_answered_with_an_empty_estimate, 18, 27);
     tcase_add_loop_test(tests, sorted_rows_get_a_good_fit_and_a_warning, 0, 2);
     tcase_add_test(tests, a_few_positives_at_the_end_are_called_sorted);
     tcase_add_test(tests, a_caller_that_waits_gets_only_the_refits_that_pay);
