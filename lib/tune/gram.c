@@ -9,9 +9,6 @@ enum {
     TILE_ROWS = 128,     /* of the dense columns, for one call of BLAS */
 };
 
-/* What a multiply-add costs within a product of dense matrices, where one in a loop costs 1. */
-static const double MATRIX_WORK = 0.1;
-
 /* A column whose variance is below this share of its mean square is the intercept over again. */
 static const double LEAST_VARIANCE = 1e-12;
 
@@ -30,7 +27,8 @@ int hessian_new(struct hessian *hessian, struct run *run, const struct rows *row
     hessian->gram = run_doubles(run, widest * widest);
     hessian->row_place = run_allocate(run, widest + 1, sizeof *hessian->row_place);
     hessian->row_value = run_doubles(run, widest + 1);
-    hessian->tile = run_doubles(run, widest * TILE_ROWS);
+    hessian->tile_size = widest * TILE_ROWS;
+    hessian->tile = run_doubles(run, hessian->tile_size);
     return run->code;
 }
 

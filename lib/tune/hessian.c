@@ -15,9 +15,6 @@ enum {
     SWEEPS_PER_LEAP = 32,
 };
 
-/* The share of the squared residual that a leap may leave. */
-static const double LEAP_RESIDUAL = 1e-6;
-
 static double product_work(const struct hessian *hessian)
 {
     return hessian->has_gram ? hessian_gram_product_work(hessian) : 2 * (double)hessian->entries;
@@ -61,77 +58,20 @@ static double sweep(struct hessian *hessian, double *gradient, const double *las
     return gain;
 }
 
-static void multiply_gram(struct hessian *hessian, const double *x, double *product)
-{
-    const int size = (int)hessian->size;
-    cblas_dsymv(CblasColMajor, CblasUpper, size, 1, hessian->gram, size, x, 1, 0, product, 1);
-}
-
-/* The Hessian on the non-zeros of `w`. */
-struct support {
-    struct hessian *hessian;
-    const double *w;
-    int products;
-};
-
-static void multiply_support(void *context, const double *x, double *product)
-{
-    struct support *support = context;
-    struct hessian *hessian = support->hessian;
-    multiply_gram(hessian, x, product);
-    for (size_t k = 0; k < hessian->size; k++)
-        product[k] = support->w[k] != 0 ? product[k] + hessian->ridge[k] * x[k] : 0;
-    support->products++;
-    run_spend(hessian->run, product_work(hessian) + 8 * (double)hessian->size);
-}
-
-/* While no sign changes the objective is a quadratic. This goes straight for its minimum, and
- * returns whether a weight that reached zero stopped it short. */
-static bool leap(struct support *support, double *gradient, const double *lasso, double *w)
-{
-    struct hessian *hessian = support->hessian;
-    const size_t size = hessian->size;
-    double *downhill = hessian->tile, *move = downhill + size, *product = move + size;
-    for (size_t k = 0; k < size; k++)
-        downhill[k] = w[k] != 0 ? -gradient[k] - copysign(lasso[hessian->column[k]], w[k]) : 0;
-    const struct linear_system system = {
-        hessian->run, size, multiply_support, support, hessian->diagonal, hessian->scratch,
-    };
-    conjugate_solve(&system, downhill, LEAP_RESIDUAL, move);
-
-    double length = 1;
-    size_t stop = size;
-    for (size_t k = 0; k < size; k++) {
-        if (lasso[hessian->column[k]] > 0 && w[k] * (w[k] + length * move[k]) < 0) {
-            length = -w[k] / move[k];
-            stop = k;
-        }
-    }
-    multiply_gram(hessian, move, product);
-    for (size_t k = 0; k < size; k++) {
-        w[k] = k == stop ? 0 : w[k] + length * move[k];
-        gradient[k] += length * (product[k] + hessian->ridge[k] * move[k]);
-    }
-    return stop < size;
-}
-
 void hessian_descend(struct hessian *hessian, double *gradient, const double *lasso, double gain,
                      double *w)
 {
     double shift = 0;
     memset(hessian->by_row, 0, hessian->rows->count * sizeof *hessian->by_row);
     hessian_expect(hessian, hessian->sweeps_expected);
-    struct support support = {hessian, w, 0};
     int sweeps = 1;
     for (; sweep(hessian, gradient, lasso, &shift, w) > gain; sweeps++) {
         if (!run_may_go_on(hessian->run) ||
             sweeps >= (hessian->has_gram ? MOST_GRAM_SWEEPS : MOST_ROW_SWEEPS))
             break;
         if (hessian->has_gram) {
-            /* Leaps get about as much work as the sweeps, in case that they do not help. */
-            while (sweeps % SWEEPS_PER_LEAP == 0 && support.products < sweeps &&
-                   leap(&support, gradient, lasso, w))
-                continue;
+            if (sweeps % SWEEPS_PER_LEAP == 0)
+                hessian_leap(hessian, gradient, lasso, w);
             continue;
         }
         hessian_expect(hessian, sweeps);
@@ -149,7 +89,7 @@ static void multiply(void *context, const double *x, double *product)
     const struct rows *rows = hessian->rows;
     const int size = (int)hessian->size;
     if (hessian->has_gram) {
-        multiply_gram(hessian, x, product);
+        cblas_dsymv(CblasColMajor, CblasUpper, size, 1, hessian->gram, size, x, 1, 0, product, 1);
     } else {
         const double shift = cblas_ddot(size, hessian->mean, 1, x, 1);
         memset(hessian->by_row, 0, rows->count * sizeof *hessian->by_row);

@@ -10,6 +10,9 @@
 #include "rows.h"
 #include "run.h"
 
+/* What a multiply-add costs within a product of dense matrices, where one in a loop costs 1. */
+static const double MATRIX_WORK = 0.1;
+
 struct hessian {
     struct run *run;
     const struct rows *rows;
@@ -27,6 +30,7 @@ struct hessian {
     double *gram; /* without the ridge */
     bool has_gram;
     double *tile, *row_value; /* scratch */
+    size_t tile_size;
     uint32_t *row_place;
     uint32_t *place; /* by column: 1 + its place, while the Gram matrix is made */
 
@@ -56,6 +60,10 @@ void hessian_expect(struct hessian *hessian, double products);
  * by coordinate descent, until a sweep gains less than `gain`. Overwrites `gradient`. */
 void hessian_descend(struct hessian *hessian, double *gradient, const double *lasso, double gain,
                      double *w);
+
+/* A step of the same descent, on the Gram matrix, to the minimum with the signs that `w` has. It
+ * moves as many non-zeros as its scratch can hold, which is some hundreds. */
+void hessian_leap(struct hessian *hessian, double *gradient, const double *lasso, double *w);
 
 /* Solves H x = b by conjugate gradients, until the squared residual is `share` of what it was. */
 void hessian_solve(struct hessian *hessian, const double *b, double share, double *x);

@@ -16,6 +16,7 @@ lib_libcore_la_SOURCES += \
 	lib/tune/input.c \
 	lib/tune/input.h \
 	lib/tune/lasso.c \
+	lib/tune/leap.c \
 	lib/tune/merge.c \
 	lib/tune/referee.c \
 	lib/tune/referee.h \

@@ -291,6 +291,31 @@ START_TEST(nearly_collinear_columns_fit_within_a_small_budget)
 }
 END_TEST
 
+/* As in spectra, each column is nearly its neighbour, and the Hessian on the non-zeros is singular.
+ */
+START_TEST(a_wide_collinear_fit_is_optimal_within_a_small_budget)
+{
+    make_rows((struct shape){.rows = 40, .columns = MOST_COLUMNS, .noise = 1});
+    for (size_t k = 0; k < train.shape.rows * MOST_COLUMNS; k++)
+        train.x[k] = k % MOST_COLUMNS ? train.x[k - 1] + 0.02 * train.x[k] : train.x[k];
+    ck_assert(!solver_new(&solver, &run, &train.examples, &validation.examples, false));
+    const double penalty = 1e-5;
+    for (size_t j = 0; j < MOST_COLUMNS; j++)
+        solver.lasso[j] = penalty;
+    solver.tolerance = 1e-14;
+    struct fold *fold = &solver.folds.fold[0];
+    solver_fit(&solver, fold);
+    ck_assert_double_lt(run.work, 5e7);
+    solver_differentiate(&solver, fold);
+    for (size_t j = 0; j < MOST_COLUMNS; j++) {
+        if (fold->w[j] != 0)
+            ck_assert_double_eq_tol(solver.gradient[j], -copysign(penalty, fold->w[j]), 1e-7);
+        else
+            ck_assert_double_le(fabs(solver.gradient[j]), penalty + 1e-7);
+    }
+}
+END_TEST
+
 START_TEST(a_cap_keeps_the_strongest_features_unshrunk)
 {
     make_rows(SHAPES[0]);
@@ -341,6 +366,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, units_and_offsets_do_not_matter);
     tcase_add_loop_test(cases, one_hot_and_repeated_columns_converge, 0, 4);
     tcase_add_test(cases, nearly_collinear_columns_fit_within_a_small_budget);
+    tcase_add_test(cases, a_wide_collinear_fit_is_optimal_within_a_small_budget);
     tcase_add_loop_test(cases, a_cap_keeps_the_strongest_features_unshrunk, 0, 2);
     tcase_add_loop_test(cases, held_out_margins_give_the_validation_loss, 0, 2);
     suite_add_tcase(suite, cases);
