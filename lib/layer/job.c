@@ -6,6 +6,7 @@
 #include "excerpt.h"
 #include "lib/error.h"
 #include "lib/tune/tune.h"
+#include "shift.h"
 #include "verdict.h"
 
 /* The multiply-adds after which the tuner settles for its best penalty so far: about a second. */
@@ -78,7 +79,10 @@ static int tune(const struct job *job, const struct excerpt *excerpt, struct tun
     if (!settings.held_out)
         return error_no_memory(error);
     const saew_examples examples = excerpt_examples(excerpt);
-    const int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
+    int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
+    if (code == SAEW_OK && job->loss.kind == LOSS_QUANTILE &&
+        !shift_to_quantile(excerpt, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
+        code = error_no_memory(error);
     if (code == SAEW_OK)
         attempt->contest = judge(job, excerpt, settings.held_out);
     free(settings.held_out);

@@ -66,16 +66,6 @@ static const char SORTED_WITH_REFIT[] =
 static const char SORTED_WITHOUT_REFIT[] =
     "the rows are sorted by label, so the estimate fits only the last label seen: shuffle the rows";
 
-/* A quantile model has no refit to step in for a poor estimate, and its progressive loss is the
- * mixture's, which hides one. Recent losses are rough, so only a wide gap is reported. */
-static const double POOR_ESTIMATE = 2;
-enum {
-    ROWS_TO_JUDGE = 256
-};
-static const char POOR_QUANTILE_ESTIMATE[] =
-    "the estimate's recent loss is over twice that of the model's own predictions: a quantile "
-    "model has no refit, so give it more rows, in random order, with features centred on 0";
-
 struct layer {
     struct row_learner base;
     const struct settings *settings;
@@ -277,13 +267,6 @@ static struct learner_estimate estimate(struct row_learner *base, double *interc
     return layer->saew->ops->estimate(layer->saew, intercept);
 }
 
-static bool quantile_estimate_is_poor(const struct layer *layer)
-{
-    return layer->settings->loss.kind == LOSS_QUANTILE && layer->stream.rows >= ROWS_TO_JUDGE &&
-           mixer_loss(&layer->mixer, SPARSE_ESTIMATE) >
-               POOR_ESTIMATE * mixer_loss(&layer->mixer, best_tracker(layer));
-}
-
 static void status(const struct row_learner *base, struct model_status *status)
 {
     const struct layer *layer = (const struct layer *)base;
@@ -310,8 +293,6 @@ static void status(const struct row_learner *base, struct model_status *status)
     if (stream_is_sorted(&layer->stream, layer->settings->loss))
         status->warning[status->warning_count++] =
             layer->referee.has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
-    else if (quantile_estimate_is_poor(layer))
-        status->warning[status->warning_count++] = POOR_QUANTILE_ESTIMATE;
 }
 
 static size_t memory(const struct row_learner *base)
@@ -351,8 +332,6 @@ static bool refit_pays(const struct row_learner *base, bool rows_are_over)
 
 static const char *why_no_refit(const struct layer *layer)
 {
-    if (layer->settings->loss.kind == LOSS_QUANTILE)
-        return "the quantile loss has no refit";
     if (layer->settings->window == 0)
         return "window is 0, so no rows are kept to refit on";
     return layer->window.rows == 0 ? "there are no rows to refit on yet" : NULL;
@@ -433,7 +412,7 @@ struct row_learner *layer_new(const struct settings *settings)
         .started = settings->start_count > 0 || settings->start_intercept != 0,
         .saew = settings->schedule == SCHEDULE_GRID ? grid_new(settings) : plain_new(settings),
         .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
-        .window.most_rows = settings->loss.kind == LOSS_QUANTILE ? 0 : settings->window,
+        .window.most_rows = settings->window,
     };
     if (!layer->saew || !reserve(&layer->base, settings->slots, NULL)) {
         layer_free(&layer->base);

@@ -5,4 +5,5 @@ lib_libcore_la_SOURCES += \
 	lib/layer/referee.c lib/layer/referee.h lib/layer/row.h lib/layer/sparse.c \
 	lib/layer/sparse.h lib/layer/stream.c lib/layer/stream.h lib/layer/tracker.c \
 	lib/layer/tracker.h lib/layer/typical.c lib/layer/typical.h lib/layer/verdict.c \
-	lib/layer/verdict.h lib/layer/window.c lib/layer/window.h
+	lib/layer/verdict.h lib/layer/window.c lib/layer/window.h lib/layer/shift.c \
+	lib/layer/shift.h

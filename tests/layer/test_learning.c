@@ -197,38 +197,56 @@ START_TEST(max_nonzero_and_keep_hold_for_every_candidate)
 }
 END_TEST
 
-START_TEST(a_quantile_model_has_the_layer_but_keeps_no_rows)
+/* The least pinball loss at 0.9 for standard normal noise: its density at that quantile. */
+static const double LEAST_PINBALL = 0.1755;
+static const saew_option HIGH_QUANTILE[] = {{.name = "tau", .number = 0.9}, {0}};
+
+START_TEST(a_quantile_model_predicts_well)
 {
     struct problem problem = problem_new(LOSS_QUANTILE, 6000, 10, 2, 1);
-    saew_model *model =
-        fitted_model(&problem, (saew_option[]){{.name = "tau", .number = 0.9}, {0}});
-    const struct model_status status = status_of(model);
-    ck_assert(status.layer);
-    ck_assert_uint_eq(status.window_rows, 0);
-    ck_assert_double_lt(status.progressive_loss, 1.1 * 0.1755); /* the normal's density there */
-    ck_assert(publishes(model, "saew-estimate"));
-    saew_error error;
-    ck_assert_int_eq(model_refit(model, NULL, NULL, &error), SAEW_INVALID);
-    ck_assert_ptr_nonnull(strstr(error.message, "quantile"));
+    saew_model *model = fitted_model(&problem, HIGH_QUANTILE);
+    ck_assert_double_lt(status_of(model).progressive_loss, 1.1 * LEAST_PINBALL);
     saew_model_free(model);
     problem_free(&problem);
 }
 END_TEST
 
-START_TEST(a_poor_quantile_estimate_gets_a_warning)
+START_TEST(a_quantile_is_fitted_on_few_rows_far_from_zero)
 {
-    const bool is_offset = _i;
-    struct problem problem = problem_new(LOSS_QUANTILE, 2000, 10, 4, 1);
-    for (size_t i = 0; is_offset && i < problem.rows * problem.columns; i++)
+    struct problem problem = problem_new(LOSS_QUANTILE, 600, 10, 4, _i);
+    for (size_t i = 0; i < problem.rows * problem.columns; i++)
         problem.x[i] += 100;
-    for (size_t i = 0; is_offset && i < problem.rows; i++)
+    for (size_t i = 0; i < problem.rows; i++)
         problem.y[i] += 1000;
-    saew_model *model =
-        fitted_model(&problem, (saew_option[]){{.name = "tau", .number = 0.9}, {0}});
-    const struct model_status status = status_of(model);
-    ck_assert_uint_eq(status.warning_count, is_offset);
-    if (is_offset)
-        ck_assert_ptr_nonnull(strstr(status.warning[0], "quantile"));
+    saew_model *model = fitted_model(&problem, HIGH_QUANTILE);
+    const struct fitted fitted = fitted_by(model);
+    double loss = 0;
+    double covered = 0;
+    for (size_t i = 0; i < problem.rows; i++) {
+        double margin = fitted.intercept;
+        for (size_t j = 0; j < problem.columns; j++)
+            margin += fitted.weight[j] * problem.x[i * problem.columns + j];
+        loss += loss_value((struct loss){LOSS_QUANTILE, 0.9}, margin, problem.y[i]);
+        covered += problem.y[i] <= margin;
+    }
+    ck_assert_double_lt(loss / (double)problem.rows, 1.15 * LEAST_PINBALL);
+    ck_assert_double_eq_tol(covered / (double)problem.rows, 0.9, 0.03);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* The first feature moves only the spread, which the refit cannot see. */
+START_TEST(a_quantile_follows_the_spread)
+{
+    struct problem problem = problem_new(LOSS_QUANTILE, 20000, 10, 0, _i);
+    for (size_t i = 0; i < problem.rows; i++) {
+        double *flag = &problem.x[i * problem.columns];
+        *flag = *flag > 0;
+        problem.y[i] *= 1 + *flag;
+    }
+    saew_model *model = fitted_model(&problem, HIGH_QUANTILE);
+    ck_assert_double_eq_tol(fitted_by(model).weight[0], 1.2816, 0.15);
     saew_model_free(model);
     problem_free(&problem);
 }
@@ -413,8 +431,9 @@ Suite *test_suite(void)
                         OUTLIER_PLACES * OUTLIER_FIELDS * OUTLIER_SIZES);
     tcase_add_loop_test(tests, example_weights_count, 0, 2);
     tcase_add_loop_test(tests, max_nonzero_and_keep_hold_for_every_candidate, 0, 2);
-    tcase_add_test(tests, a_quantile_model_has_the_layer_but_keeps_no_rows);
-    tcase_add_loop_test(tests, a_poor_quantile_estimate_gets_a_warning, 0, 2);
+    tcase_add_test(tests, a_quantile_model_predicts_well);
+    tcase_add_loop_test(tests, a_quantile_is_fitted_on_few_rows_far_from_zero, 0, 3);
+    tcase_add_loop_test(tests, a_quantile_follows_the_spread, 0, 2);
     tcase_add_loop_test(tests, a_rare_class_is_not_answered_with_an_empty_estimate, 18, 27);
     tcase_add_loop_test(tests, sorted_rows_get_a_good_fit_and_a_warning, 0, 2);
     tcase_add_test(tests, a_few_positives_at_the_end_are_called_sorted);
