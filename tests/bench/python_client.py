@@ -14,7 +14,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import cycle, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -108,8 +108,10 @@ def beside_c(x, y, repeats):
 
 def produce(send, models, batches, start, seconds):
     def until_the_end():
-        while time.monotonic() < end:
-            yield from takewhile(lambda _: time.monotonic() < end, batches)
+        """Each producer has an order of its own, so that they do not echo one another."""
+        order = np.random.default_rng().permutation(len(batches))
+        for at in takewhile(lambda _: time.monotonic() < end, cycle(order)):
+            yield batches[at]
 
     start.wait()
     end = time.monotonic() + seconds
