@@ -24,6 +24,19 @@ static saew_examples rows_in(const uint64_t *words)
                            .y = value + size};
 }
 
+/* A call for each batch, as in Python, so that encoding overlaps with learning. */
+static int feed(saew_client *client, saew_examples rows, size_t batch, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (size_t left = rows.x.rows; !code && left > 0; left -= rows.x.rows) {
+        rows.x.rows = left < batch ? left : batch;
+        code = saew_client_examples(client, &rows, error);
+        rows.x.indptr += rows.x.rows;
+        rows.y += rows.x.rows;
+    }
+    return code;
+}
+
 int main(int argc, char **argv)
 {
     struct stat file;
@@ -44,7 +57,7 @@ int main(int argc, char **argv)
 
     uint64_t start = uv_hrtime();
     int failed = saew_client_new(&client, argv[1], argv[2], &batch, 1, &error) ||
-                 saew_client_examples(client, &examples, &error) ||
+                 feed(client, examples, (size_t)batch.number, &error) ||
                  saew_client_flush(client, &error);
     if (failed)
         fprintf(stderr, "%s\n", error.message);
