@@ -8,7 +8,7 @@ enum {
     SMALLEST_SET_BITS = 11,
     LARGEST_ROW = 1 << 30,
     SIEVE = 1 << 13,
-    WIDEST_SIFTED = 256, /* a place in the row is a byte */
+    WIDEST_SIFTED = 256, /* in a wider row, too many slots would share their bits */
 };
 
 static bool is_identity(const uint32_t *slot, size_t size)

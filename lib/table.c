@@ -230,21 +230,12 @@ static int check_absent(const saew_vector *vector, size_t entry, saew_error *err
     return SAEW_OK;
 }
 
-/* Checks the vector's kind, and writes the slots that are quick to find; TABLE_ABSENT for others.
- */
-static int guess_all(const struct table *table, const saew_vector *vector, uint32_t *slot,
-                     saew_error *error)
-{
-    const int code = check_kind(table, vector, error);
-    for (size_t first = 0; !code && first < vector->size; first += BATCH)
-        guess(table, vector, first, slot);
-    return code;
-}
-
 int table_find(const struct table *table, const saew_vector *vector, uint32_t *slot,
                saew_error *error)
 {
-    int code = guess_all(table, vector, slot, error);
+    int code = check_kind(table, vector, error);
+    for (size_t first = 0; !code && first < vector->size; first += BATCH)
+        guess(table, vector, first, slot);
     for (size_t i = 0; !code && i < vector->size; i++)
         if (slot[i] == TABLE_ABSENT && (slot[i] = search(table, vector, i)) == TABLE_ABSENT)
             code = check_absent(vector, i, error);

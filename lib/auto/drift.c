@@ -108,7 +108,7 @@ static void drop_past(struct automatic *a, double kept)
 bool drift_follow(struct automatic *a)
 {
     struct stream *stream = &a->stream;
-    const double level = greater(stream->session.level / stream->session.examples, 1);
+    const double level = greater(session_level(&stream->session), 1);
     double freedom = 0;
     const double distance = disagreement(a, &freedom) / level;
     if (!(distance > MODEL_ERROR * (freedom + DEVIATIONS * sqrt(2 * freedom) + MARGIN)))

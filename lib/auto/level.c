@@ -85,8 +85,9 @@ enum run level_follow_run(struct stream *stream, const struct verdict *verdict)
     if (side == 0 || searching(stream))
         return NO_RUN;
     noise->run += side;
-    noise->run_logs += log(verdict->level);
-    noise->run_squares += log(verdict->level) * log(verdict->level);
+    const double logarithm = log(verdict->level);
+    noise->run_logs += logarithm;
+    noise->run_squares += logarithm * logarithm;
     if (noise->run < RISING_RUN && (-noise->run < falling_run(noise) || saturated(stream)))
         return noise->run > 1 ? IN_RUN : NO_RUN;
     const double geometric = exp(noise->run_logs / fabs(noise->run));
@@ -98,7 +99,7 @@ double level_change(const struct stream *stream)
 {
     const struct session *s = &stream->session;
     const struct noise *noise = &stream->noise;
-    const double mean = s->level / s->examples;
+    const double mean = session_level(s);
     const double averaged = 1 + lesser(session_share(stream), 0.9) * (mean - 1);
 
     /* A session that has met no rare event cannot show how heavy the tails are. */
@@ -127,8 +128,8 @@ void level_update(struct stream *stream, double change)
 {
     const struct session *s = &stream->session;
     struct noise *noise = &stream->noise;
-    noise->faint = s->level / s->examples > SATURATED ? 0 : noise->faint + 1;
-    const double mean = greater(s->level / s->examples, change);
+    noise->faint = session_level(s) > SATURATED ? 0 : noise->faint + 1;
+    const double mean = greater(session_level(s), change);
     const double kurtosis = s->level_squares / s->examples / mean / mean;
     noise->kurtosis +=
         (kurtosis - noise->kurtosis) * s->rounds / (s->rounds + KURTOSIS_ROUNDS * noise->kurtosis);

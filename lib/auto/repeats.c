@@ -28,11 +28,6 @@ static uint64_t mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
-static uint64_t slot_of(const struct learner_gradient *gradient, size_t i)
-{
-    return gradient->slot ? gradient->slot[i] : i;
-}
-
 /* The same for gradients that agree in the first 20 bits of each value, in whatever order. */
 static double fingerprint(const struct learner_gradient *gradient)
 {

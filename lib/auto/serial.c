@@ -70,7 +70,7 @@ static void gather(struct automatic *a, const struct learner_gradient *gradient)
     uint16_t *place = a->gathered.place.bytes;
     size_t size = (size_t)serial->size;
     for (size_t i = 0; i < gradient->size; i++) {
-        const uint32_t own = gradient->slot ? gradient->slot[i] : (uint32_t)i;
+        const uint32_t own = slot_of(gradient, i);
         if (place[own] >= size || slot[place[own]] != own) {
             place[own] = (uint16_t)size;
             slot[size] = own;

@@ -272,7 +272,12 @@ static inline double remembered(const struct stream *stream)
     return stream->memory.total / stream->memory.weight;
 }
 
-/* The current session's part of them. */
+static inline double session_level(const struct session *s)
+{
+    return s->level / s->examples;
+}
+
+/* The current session's part of the examples remembered. */
 static inline double session_share(const struct stream *stream)
 {
     return lesser(stream->session.examples / remembered(stream), 1);
@@ -295,6 +300,11 @@ static inline struct coordinate *coordinate_of(const struct automatic *a, size_t
 {
     const struct candidate *candidates = a->candidates.bytes;
     return (struct coordinate *)a->coordinates.bytes + candidates[candidate].slot;
+}
+
+static inline uint32_t slot_of(const struct learner_gradient *gradient, size_t i)
+{
+    return gradient->slot ? gradient->slot[i] : (uint32_t)i;
 }
 
 static inline size_t slot_at(const struct round *round, size_t i)

@@ -60,11 +60,6 @@ static const double STUCK_SESSIONS = 8;
 static const double STUCK_DEVIATIONS = 2;
 static const double STUCK_GAIN = 30;
 
-static double session_level(const struct session *s)
-{
-    return s->level / s->examples;
-}
-
 bool temperature_overshot(const struct stream *stream, double change)
 {
     const struct session *s = &stream->session;

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
+#include "lib/tune/tune.h"
+
 /* What this copy and the tuner together hold for a row, a value and a feature, with some slack. */
 enum {
     BYTES_PER_ROW = 256,
     BYTES_PER_VALUE = 48,
     BYTES_PER_FEATURE = 560,
-    GRAM_SIDE = 1024, /* the tuner's Gram matrix, and the rows of its tile */
-    GRAM_TILE = 128,
 };
 
 /* A number is an outlier if it is ten times the fourth largest of its column, among enough values.
@@ -104,9 +104,9 @@ static void append_unless_outlier(struct excerpt *excerpt, const struct screen *
 static size_t bytes_needed(size_t rows, size_t values, size_t slots)
 {
     const size_t features = values < slots ? values : slots;
-    const size_t side = features < GRAM_SIDE ? features : GRAM_SIDE;
+    const size_t side = features < LARGEST_GRAM ? features : LARGEST_GRAM;
     return rows * BYTES_PER_ROW + values * BYTES_PER_VALUE + features * BYTES_PER_FEATURE +
-           side * (side + GRAM_TILE) * sizeof(double);
+           side * (side + GRAM_TILE_ROWS) * sizeof(double);
 }
 
 static bool fill(struct excerpt *excerpt, struct screen *screen, const struct window *window,

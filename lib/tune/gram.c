@@ -3,11 +3,7 @@
 
 #include "conjugate.h"
 #include "hessian.h"
-
-enum {
-    LARGEST_GRAM = 1024, /* 8 MiB */
-    TILE_ROWS = 128,     /* of the dense columns, for one call of BLAS */
-};
+#include "tune.h"
 
 /* A column whose variance is below this share of its mean square is the intercept over again. */
 static const double LEAST_VARIANCE = 1e-12;
@@ -27,7 +23,7 @@ int hessian_new(struct hessian *hessian, struct run *run, const struct rows *row
     hessian->gram = run_doubles(run, widest * widest);
     hessian->row_place = run_allocate(run, widest + 1, sizeof *hessian->row_place);
     hessian->row_value = run_doubles(run, widest + 1);
-    hessian->tile_size = widest * TILE_ROWS;
+    hessian->tile_size = widest * GRAM_TILE_ROWS;
     hessian->tile = run_doubles(run, hessian->tile_size);
     return run->code;
 }
@@ -83,29 +79,29 @@ static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense)
         count += hessian->place[lines->at[k]] != 0;
     }
     const double root = sqrt(hessian->curvature[row]);
-    const double *dense_value = hessian->tile + row % TILE_ROWS;
+    const double *dense_value = hessian->tile + row % GRAM_TILE_ROWS;
     for (size_t a = 0; a < count; a++) {
         double *line = hessian->gram + place[a] * hessian->size;
         const double weighted = hessian->curvature[row] * value[a];
         for (size_t b = 0; b <= a; b++)
             line[place[b]] += weighted * value[b];
         for (size_t b = 0; b < dense; b++)
-            line[b] += root * value[a] * dense_value[b * TILE_ROWS];
+            line[b] += root * value[a] * dense_value[b * GRAM_TILE_ROWS];
     }
 }
 
 static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t dense)
 {
-    double root[TILE_ROWS];
+    double root[GRAM_TILE_ROWS];
     for (size_t i = 0; i < count; i++)
         root[i] = sqrt(hessian->curvature[first + i]);
     for (size_t k = 0; k < dense; k++) {
         const double *column = rows_dense_column(hessian->rows, hessian->column[k]) + first;
         for (size_t i = 0; i < count; i++)
-            hessian->tile[k * TILE_ROWS + i] = root[i] * column[i];
+            hessian->tile[k * GRAM_TILE_ROWS + i] = root[i] * column[i];
     }
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)dense, (int)count, 1, hessian->tile,
-                TILE_ROWS, 1, hessian->gram, (int)hessian->size);
+                GRAM_TILE_ROWS, 1, hessian->gram, (int)hessian->size);
     for (size_t i = 0; i < count && dense < hessian->size; i++)
         if (root[i] > 0)
             add_sparse_row(hessian, first + i, dense);
@@ -119,8 +115,8 @@ static void make_gram(struct hessian *hessian)
     memset(gram, 0, size * size * sizeof *gram);
     for (size_t k = 0; k < size; k++)
         hessian->place[hessian->column[k]] = (uint32_t)k + 1;
-    for (size_t first = 0; first < rows && !hessian->run->code; first += TILE_ROWS) {
-        const size_t count = rows - first < TILE_ROWS ? rows - first : TILE_ROWS;
+    for (size_t first = 0; first < rows && !hessian->run->code; first += GRAM_TILE_ROWS) {
+        const size_t count = rows - first < GRAM_TILE_ROWS ? rows - first : GRAM_TILE_ROWS;
         add_tile(hessian, first, count, dense);
         run_spend(hessian->run, work * (double)count);
     }

@@ -6,6 +6,12 @@
 
 #include "saew.h"
 
+/* The sides of the Gram matrix and of its tile, which a caller's memory limit must allow for. */
+enum {
+    LARGEST_GRAM = 1024,  /* 8 MiB */
+    GRAM_TILE_ROWS = 128, /* of the dense columns, for one call of BLAS */
+};
+
 /* Zero is the default of every field. */
 struct tune_settings {
     bool logistic;
