@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <syslog.h>
-#include <uv.h>
 
 #include "lib/error.h"
 #include "lib/wire/wire.h"
+#include "systemd/cgroup.h"
 #include "units.h"
 
 /* A snapshot's process can come to hold a second copy of the models. */
@@ -189,32 +189,9 @@ int config_set(struct config *config, const char *name, const char *value, saew_
     return error_set(error, SAEW_INVALID, "there is no setting '%s'", name);
 }
 
-/* The cap of this process's control group, or 0. Before 1.45, libuv reads only version 1 groups. */
-static uint64_t group_memory(void)
-{
-    uint64_t cap = uv_get_constrained_memory();
-    char group[256] = "", path[sizeof(group) + 32], text[32];
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    if (!file)
-        return cap;
-    const bool unified = fscanf(file, "0::%255[^\n]", group) == 1;
-    fclose(file);
-    snprintf(path, sizeof(path), "/sys/fs/cgroup%s/memory.max", group);
-    if (unified && (file = fopen(path, "re"))) {
-        if (fgets(text, sizeof(text), file))
-            cap = strtoull(text, NULL, 10);
-        fclose(file);
-    }
-    return cap;
-}
-
 int config_defaults(struct config *config, saew_error *error)
 {
-    const uint64_t machine = uv_get_total_memory();
-    const uint64_t group = group_memory();
-    *config = (struct config){
-        .max_memory = (group > 0 && group < machine ? group : machine) / MEMORY_SHARE,
-    };
+    *config = (struct config){.max_memory = usable_memory() / MEMORY_SHARE};
     int code = SAEW_OK;
     for (size_t i = 0; i < COUNT_OF(settings) && !code; i++)
         if (settings[i].initial)

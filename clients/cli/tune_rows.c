@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <uv.h>
 
 #include "output.h"
+#include "systemd/cgroup.h"
 
 static const double MEBIBYTE = 0x1p20;
 
@@ -22,8 +22,7 @@ struct reading {
 
 static double memory_allowed(const arguments *given)
 {
-    const uint64_t total = uv_get_total_memory(), group = uv_get_constrained_memory();
-    const double usable = (double)(group && group < total ? group : total);
+    const double usable = (double)usable_memory();
     return argument_number(given, "memory", DEFAULT_MEMORY_SHARE * usable / MEBIBYTE) * MEBIBYTE;
 }
 
