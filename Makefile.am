@@ -36,12 +36,8 @@ TESTS =
 EXTRA_DIST = README.md quickstart docs debian .ci .clang-format .clang-tidy .flake8 mypy.ini
 
 include lib/local.mk
-include lib/auto/local.mk
-include lib/layer/local.mk
-include lib/tune/local.mk
-include lib/wire/local.mk
+include common/local.mk
 include daemon/local.mk
-include daemon/http/local.mk
 include clients/local.mk
 include clients/read/local.mk
 include clients/python/local.mk

@@ -3,9 +3,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "arguments.h"
-#include "daemon.h"
-#include "log.h"
+#include "daemon/base/log.h"
+#include "daemon/config/arguments.h"
+#include "daemon/loop/daemon.h"
 
 static void prepare_process(void)
 {

@@ -2,7 +2,7 @@ configdir = $(sysconfdir)/saewd
 sysusersdir = $(prefix)/lib/sysusers.d
 
 EXTRA_DIST += systemd/saewd.service.in systemd/saewd.sysusers systemd/saewd.conf \
-	systemd/saewd.1.in systemd/cgroup.h
+	systemd/saewd.1.in
 
 # The unit and the man page name the installed files, so they are written when they are installed:
 # `make install prefix=DIR` gets the right paths too.

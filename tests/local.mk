@@ -37,8 +37,8 @@ include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/daemon/local.mk
 include tests/deploy/local.mk
+include tests/ensemble/local.mk
 include tests/http/local.mk
-include tests/layer/local.mk
 include tests/model/local.mk
 include tests/python/local.mk
 include tests/read/local.mk

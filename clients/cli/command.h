@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 /* Beside the codes of saew.h: the command line itself is wrong, and the exit status is 2. */
 enum {

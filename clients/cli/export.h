@@ -5,10 +5,10 @@
 
 #include <jansson.h>
 
+#include "base/error.h"
 #include "clients/client/saew-client.h"
 #include "clients/read/reader.h"
-#include "lib/error.h"
-#include "lib/loss.h"
+#include "loss/loss.h"
 
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,

@@ -4,7 +4,7 @@
 #include "ahead.h"
 #include "clients/client/rows.h"
 #include "commands.h"
-#include "lib/host.h"
+#include "model/host.h"
 #include "output.h"
 #include "settings.h"
 

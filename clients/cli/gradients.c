@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "clients/client/rows.h"
-#include "lib/error.h"
-#include "lib/host.h"
-#include "lib/table.h"
+#include "features/table.h"
+#include "model/host.h"
 
 enum {
     /* The learner needs some hundreds of sums, whatever their size, and each costs a round trip. So

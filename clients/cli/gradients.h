@@ -5,7 +5,7 @@
 
 #include "clients/client/client.h"
 #include "clients/read/rows.h"
-#include "lib/loss.h"
+#include "loss/loss.h"
 
 enum {
     SUM_FEWEST_ROWS = 4,

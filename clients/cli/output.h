@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 /* Prints UTF-8 with each byte of a control character, or of no character at all, as \xNN. */
 void print_text(FILE *out, const char *text, size_t length);

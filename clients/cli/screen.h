@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 /* Takes `estimate`, from export_reply(). */
 int screen_update(json_t *screen, json_t *estimate, saew_error *error);

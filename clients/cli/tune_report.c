@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/tune/folds.h"
 #include "output.h"
+#include "tune/common/folds.h"
 
 /* A gain on the intercept alone below this share of its loss is easily had by chance. */
 static const double SLIGHT_GAIN = 0.01;

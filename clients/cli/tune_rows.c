@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/cgroup.h"
 #include "output.h"
-#include "systemd/cgroup.h"
 
 static const double MEBIBYTE = 0x1p20;
 

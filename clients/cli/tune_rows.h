@@ -2,7 +2,7 @@
 #ifndef CLI_TUNE_ROWS_H
 #define CLI_TUNE_ROWS_H
 
-#include "lib/table.h"
+#include "features/table.h"
 #include "source.h"
 
 struct held_rows {

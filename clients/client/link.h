@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <zmq.h>
 
-#include "lib/error.h"
-#include "lib/wire/wire.h"
+#include "base/error.h"
+#include "common/wire/wire.h"
 
 /* Starts zeroed. */
 struct link {

@@ -5,7 +5,7 @@
 
 #include <sys/queue.h>
 
-#include "lib/wire/wire.h"
+#include "common/wire/wire.h"
 #include "link.h"
 
 enum {

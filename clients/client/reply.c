@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 static uint64_t integer_field(const msgpack_object *map, const char *field)
 {

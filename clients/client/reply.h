@@ -2,7 +2,7 @@
 #ifndef CLIENT_REPLY_H
 #define CLIENT_REPLY_H
 
-#include "lib/wire/wire.h"
+#include "common/wire/wire.h"
 #include "saew-client.h"
 
 /* Fields that `map` lacks read as zero or empty. `reply` lives as long as `map` does. */

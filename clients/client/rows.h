@@ -2,7 +2,7 @@
 #ifndef CLIENT_ROWS_H
 #define CLIENT_ROWS_H
 
-#include "lib/saew.h"
+#include "saew.h"
 
 static inline size_t row_start(const saew_matrix *x, size_t row)
 {

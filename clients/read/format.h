@@ -5,9 +5,9 @@
 #ifndef READ_FORMAT_H
 #define READ_FORMAT_H
 
+#include "base/error.h"
 #include "input.h"
 #include "label.h"
-#include "lib/error.h"
 #include "rows.h"
 
 struct format {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <unistr.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 enum {
     /* The sample is SAMPLE_BYTES long, or longer if it needs that to hold SAMPLE_LINES. */

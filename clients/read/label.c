@@ -1,6 +1,6 @@
 #include "label.h"
 
-#include "lib/error.h"
+#include "base/error.h"
 #include "number.h"
 
 static const char *const class_keys[2] = {"negative", "positive"};

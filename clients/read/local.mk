@@ -1,4 +1,4 @@
-# The file readers. Whoever links them provides lib/error.c.
+# The file readers. Whoever links them provides lib/base/error.c.
 noinst_LTLIBRARIES += clients/read/libread.la
 clients_read_libread_la_SOURCES = \
 	clients/read/cell.c clients/read/cell.h clients/read/csv.c clients/read/date.c \

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 enum {
     BATCH_ENTRIES = 1 << 16,

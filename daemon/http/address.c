@@ -1,4 +1,4 @@
-#include "address.h"
+#include "daemon/http/address.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 enum {
     HOST_BYTES = 256,

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-#include "lib/saew.h"
+#include "saew.h"
 
 union address {
     struct sockaddr any;

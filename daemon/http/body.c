@@ -1,4 +1,4 @@
-#include "body.h"
+#include "daemon/http/body.h"
 
 #include <stdlib.h>
 #include <string.h>

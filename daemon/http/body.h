@@ -6,7 +6,7 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
-#include "daemon/service.h"
+#include "daemon/service/service.h"
 
 /* What the routes may use. */
 struct site {

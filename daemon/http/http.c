@@ -1,14 +1,14 @@
 /* Runs libmicrohttpd from the loop, in short turns with rests between them. */
-#include "http.h"
+#include "daemon/http/http.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "address.h"
-#include "daemon/log.h"
-#include "daemon/units.h"
-#include "lib/error.h"
-#include "routes.h"
+#include "base/error.h"
+#include "daemon/base/log.h"
+#include "daemon/base/units.h"
+#include "daemon/http/address.h"
+#include "daemon/http/routes.h"
 
 enum {
     /* Past this many connections the oldest is closed, so idle ones cannot lock a scraper out. */

@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "daemon/service.h"
+#include "daemon/service/service.h"
 
 struct http;
 

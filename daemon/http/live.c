@@ -5,8 +5,8 @@
 #include <string.h>
 #include <uv.h>
 
-#include "body.h"
-#include "lib/learner.h"
+#include "daemon/http/body.h"
+#include "saew/learner.h"
 
 enum {
     MODELS_A_PAGE = 12,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "body.h"
-#include "lib/learner.h"
+#include "daemon/http/body.h"
+#include "saew/learner.h"
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */

@@ -1,9 +1,9 @@
-#include "routes.h"
+#include "daemon/http/routes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "address.h"
+#include "daemon/http/address.h"
 
 static const char plain_text[] = "text/plain; charset=utf-8";
 

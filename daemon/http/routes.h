@@ -1,7 +1,7 @@
 #ifndef SAEWD_HTTP_ROUTES_H
 #define SAEWD_HTTP_ROUTES_H
 
-#include "body.h"
+#include "daemon/http/body.h"
 
 /* libmicrohttpd's handler of requests. `context` is the struct site. */
 enum MHD_Result routes_answer(void *context, struct MHD_Connection *connection, const char *path,

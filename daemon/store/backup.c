@@ -1,4 +1,4 @@
-#include "backup.h"
+#include "daemon/store/backup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,9 +6,9 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "daemon/units.h"
-#include "directory.h"
-#include "lib/error.h"
+#include "base/error.h"
+#include "daemon/base/units.h"
+#include "daemon/store/directory.h"
 
 #define PIECE_BYTES MIB
 #define IDLE_TIME (60 * SECOND)

@@ -1,8 +1,8 @@
 /* Hands a snapshot to a client in pieces. The daemon never writes to a path that a client names. */
-#ifndef SAEWD_BACKUP_H
-#define SAEWD_BACKUP_H
+#ifndef SAEWD_STORE_BACKUP_H
+#define SAEWD_STORE_BACKUP_H
 
-#include "lib/wire/wire.h"
+#include "common/wire/wire.h"
 
 /* A backup's id is the number of the snapshot that it waits for. */
 struct backup {

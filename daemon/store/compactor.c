@@ -1,4 +1,4 @@
-#include "compactor.h"
+#include "daemon/store/compactor.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,9 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
-#include "daemon/units.h"
-#include "lib/error.h"
+#include "base/error.h"
+#include "daemon/base/log.h"
+#include "daemon/base/units.h"
 
 /* After a failure the delay doubles between these. */
 #define FIRST_RETRY_DELAY SECOND

@@ -6,11 +6,11 @@
  *   3. The thread pool waits for the child, installs the file and removes the earlier journals.
  *
  * The steps never overlap, so no thread is inside SQLite during the fork. */
-#ifndef SAEWD_COMPACTOR_H
-#define SAEWD_COMPACTOR_H
+#ifndef SAEWD_STORE_COMPACTOR_H
+#define SAEWD_STORE_COMPACTOR_H
 
-#include "backup.h"
-#include "store.h"
+#include "daemon/store/backup.h"
+#include "daemon/store/store.h"
 
 struct compactor {
     struct store *store;

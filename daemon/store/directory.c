@@ -1,4 +1,4 @@
-#include "directory.h"
+#include "daemon/store/directory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 #define JOURNAL_PREFIX "journal-"
 #define NEW_JOURNAL_FILE "journal.tmp"

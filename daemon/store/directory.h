@@ -1,11 +1,11 @@
 /* The state directory and the names of its files. A file gets its name only when it is whole and on
  * the disk. These functions may be called from any thread. */
-#ifndef SAEWD_DIRECTORY_H
-#define SAEWD_DIRECTORY_H
+#ifndef SAEWD_STORE_DIRECTORY_H
+#define SAEWD_STORE_DIRECTORY_H
 
 #include <limits.h>
 
-#include "ledger.h"
+#include "daemon/store/blob_log.h"
 
 #define SNAPSHOT_FILE "snapshot.db"
 #define NEW_SNAPSHOT_FILE "snapshot.tmp"

@@ -1,10 +1,10 @@
-#include "recovery.h"
+#include "daemon/store/recovery.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
-#include "lib/error.h"
+#include "base/error.h"
+#include "daemon/base/log.h"
 
 static int replay_piece(struct recovery *recovery, const char *bytes, size_t size,
                         struct wire_writer *reply, saew_error *error)

@@ -1,9 +1,9 @@
 /* Rebuilding the service from the snapshot and the journals. Nothing here changes a file. */
-#ifndef SAEWD_RECOVERY_H
-#define SAEWD_RECOVERY_H
+#ifndef SAEWD_STORE_RECOVERY_H
+#define SAEWD_STORE_RECOVERY_H
 
-#include "directory.h"
-#include "snapshot.h"
+#include "daemon/store/directory.h"
+#include "daemon/store/snapshot.h"
 
 /* A piece of journal is the time as 8 bytes, then requests, each after its length as 4 bytes. */
 typedef uint64_t piece_time;

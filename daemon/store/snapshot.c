@@ -1,9 +1,9 @@
-#include "snapshot.h"
+#include "daemon/store/snapshot.h"
 
 #include <stdlib.h>
 
-#include "daemon/units.h"
-#include "lib/error.h"
+#include "base/error.h"
+#include "daemon/base/units.h"
 
 #define PIECE_BYTES (256 * KIB)
 

@@ -1,9 +1,9 @@
 /* The service's whole state in a ledger of its own. */
-#ifndef SAEWD_SNAPSHOT_H
-#define SAEWD_SNAPSHOT_H
+#ifndef SAEWD_STORE_SNAPSHOT_H
+#define SAEWD_STORE_SNAPSHOT_H
 
-#include "daemon/service.h"
-#include "ledger.h"
+#include "daemon/service/service.h"
+#include "daemon/store/blob_log.h"
 
 /* Where the journal takes over from a snapshot. */
 struct position {

@@ -1,14 +1,14 @@
-#include "store.h"
+#include "daemon/store/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/log.h"
-#include "daemon/units.h"
-#include "lib/error.h"
-#include "mark.h"
+#include "base/error.h"
+#include "daemon/base/log.h"
+#include "daemon/base/units.h"
+#include "daemon/store/high_water_mark.h"
 
 /* Groups are formed only while this much room would be left, and this long after a failure. */
 #define SPARE_ROOM (8 * MIB)

@@ -8,8 +8,8 @@
 
 #include <uv.h>
 
-#include "recovery.h"
-#include "scribe.h"
+#include "daemon/store/journal_writer.h"
+#include "daemon/store/recovery.h"
 
 struct store {
     struct service *service; /* NULL when closed */

@@ -1,8 +1,8 @@
 /* saew_tune(): the methods by name, and their options. */
-#include "tune.h"
+#include "tune/common/tune.h"
 
-#include "lib/error.h"
-#include "lib/loss.h"
+#include "base/error.h"
+#include "loss/loss.h"
 
 enum method {
     LASSO = 1,

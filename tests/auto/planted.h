@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "lib/loss.h"
-#include "lib/saew.h"
+#include "loss/loss.h"
+#include "saew.h"
 
 enum {
     MOST_COLUMNS = 200

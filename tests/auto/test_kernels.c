@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "lib/auto/ball.h"
+#include "saew/auto/ball.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

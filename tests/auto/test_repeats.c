@@ -1,8 +1,8 @@
 /* Gradients with no fresh noise: of an exact function, or of the same rows over and over. */
 #include <string.h>
 
-#include "lib/loss.h"
-#include "lib/saew.h"
+#include "loss/loss.h"
+#include "saew.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

@@ -1,9 +1,9 @@
 /* Inputs that must not spoil a model for good. */
 #include <string.h>
 
-#include "lib/auto/state.h"
-#include "lib/host.h"
+#include "model/host.h"
 #include "planted.h"
+#include "saew/auto/state.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <zmq.h>
 
-#include "lib/error.h"
+#include "base/error.h"
 
 /* In these benchmarks every row has `columns` entries. */
 static saew_examples slice(const saew_examples *rows, size_t first, size_t most)

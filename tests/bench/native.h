@@ -2,7 +2,7 @@
 #ifndef BENCH_NATIVE_H
 #define BENCH_NATIVE_H
 
-#include "lib/host.h"
+#include "model/host.h"
 
 /* Sends the gradients of dense rows, summed `batch` at a time. Each is `producers` - 1 messages old
  * when it arrives. */

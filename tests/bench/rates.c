@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/host.h"
-#include "lib/learner.h"
+#include "model/host.h"
+#include "saew/learner.h"
 #include "sparse.h"
 #include "tests/support/random.h"
 

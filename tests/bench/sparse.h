@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "lib/saew.h"
+#include "saew.h"
 
 /* Draws `width` distinct indices for each row, unsorted: uniformly or, with `zipf`, index k with a
  * chance close to 1 / (k + 1.5). */

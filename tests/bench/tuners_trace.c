@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "lib/tune/srba.h"
+#include "tune/ridge/srba.h"
 
 enum argument {
     METHOD = 1,

@@ -8,7 +8,7 @@ EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daem
 if HAVE_CHECK
 check_PROGRAMS += tests/daemon/test_wire
 TESTS += tests/daemon/test_wire
-tests_daemon_test_wire_LDADD = lib/wire/libwire.la $(TEST_LIBS)
+tests_daemon_test_wire_LDADD = common/wire/libwire.la $(TEST_LIBS)
 endif
 
 # Stores this release's state directory, which every later release must open.

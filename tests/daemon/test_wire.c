@@ -1,4 +1,4 @@
-#include "lib/wire/wire.h"
+#include "common/wire/wire.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "lib/host.h"
+#include "model/host.h"
 
 struct source {
     const uint8_t *bytes;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "daemon/service.h"
+#include "daemon/service/service.h"
 
 #define MOST_MESSAGES 12
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

@@ -2,7 +2,7 @@
 #ifndef TESTS_MODEL_HELPERS_H
 #define TESTS_MODEL_HELPERS_H
 
-#include "lib/host.h"
+#include "model/host.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_MODEL_KINDS_H
 #define TESTS_MODEL_KINDS_H
 
-#include "lib/host.h"
+#include "model/host.h"
 
 enum {
     KINDS = 8,

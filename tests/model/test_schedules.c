@@ -1,5 +1,5 @@
 #include "helpers.h"
-#include "lib/projection.h"
+#include "saew/projection.h"
 
 #define FIXED TEXT("schedule", "fixed")
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
+#include "features/table.h"
 #include "helpers.h"
-#include "lib/table.h"
 
 static const struct table_room ROOMY = {SIZE_MAX, SIZE_MAX};
 

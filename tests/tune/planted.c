@@ -3,7 +3,7 @@
 #include <check.h>
 #include <stdlib.h>
 
-#include "lib/loss.h"
+#include "loss/loss.h"
 #include "tests/support/random.h"
 
 static double truth(struct shape shape, size_t task, size_t column)

@@ -2,7 +2,7 @@
 #ifndef TESTS_TUNE_PLANTED_H
 #define TESTS_TUNE_PLANTED_H
 
-#include "lib/tune/tune.h"
+#include "tune/common/tune.h"
 
 struct shape {
     size_t rows, columns;

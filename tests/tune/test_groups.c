@@ -1,9 +1,9 @@
 /* The group Lasso, its smooth solver, and the finding of groups. */
-#include "lib/tune/discover.h"
-#include "lib/tune/smooth.h"
 #include "planted.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
+#include "tune/groups/discover.h"
+#include "tune/groups/smooth.h"
 
 enum {
     COLUMNS = 12,

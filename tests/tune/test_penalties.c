@@ -1,9 +1,9 @@
 /* The Lasso and ridge tuners: optimality, hypergradients, SRBA, and what they find. */
 #include <stdlib.h>
 
-#include "lib/tune/srba.h"
 #include "planted.h"
 #include "tests/support/suite.h"
+#include "tune/ridge/srba.h"
 
 static const struct shape SHAPES[] = {
     {.rows = 300, .columns = 24, .noise = 1},

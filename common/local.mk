@@ -1,0 +1,3 @@
+EXTRA_DIST += common/cgroup.h
+
+include common/wire/local.mk

@@ -1,0 +1,43 @@
+/* The daemon's settings: defaults, then an INI file, then flags. See docs/configuration.md. */
+#ifndef SAEWD_CONFIG_SETTINGS_H
+#define SAEWD_CONFIG_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "saew.h"
+
+/* A string is NULL if it is not set. */
+struct config {
+    char *listen, *publish, *http, *http_hosts;
+    uint64_t publish_interval, heartbeat; /* milliseconds */
+    int log_level;
+
+    char *state_dir;
+    bool fsync;
+    uint64_t snapshot_bytes;
+    uint64_t snapshot_interval; /* seconds */
+
+    char *key, *clients;
+    bool allow_unauthenticated;
+
+    uint64_t max_message, max_items, max_name, max_models, max_coordinates, max_producers;
+    uint64_t max_memory, max_unread;
+    uint64_t receive_queue, publish_queue; /* messages */
+    uint64_t producer_idle;                /* seconds */
+
+    uint64_t refit_cpu; /* percent of one core */
+    uint64_t refit_memory;
+};
+
+/* Call config_free() whether or not these succeed. */
+int config_defaults(struct config *config, saew_error *error);
+int config_read(struct config *config, const char *path, saew_error *error);
+int config_set(struct config *config, const char *name, const char *value, saew_error *error);
+void config_free(struct config *config);
+
+/* The name of setting `number`, or NULL past the last. A switch needs no value as a flag. */
+const char *config_name(size_t number, bool *is_switch);
+void config_print_help(FILE *stream);
+
+#endif

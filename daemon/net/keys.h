@@ -1,0 +1,27 @@
+/* The daemon's secret key and the list of clients, as read from their files. */
+#ifndef SAEWD_NET_KEYS_H
+#define SAEWD_NET_KEYS_H
+
+#include "daemon/service/service.h"
+
+#define KEY_BYTES 32
+
+struct client {
+    char key[WIRE_KEY_LENGTH + 1]; /* first, so that a key can stand for its client in a search */
+    enum role role;
+    size_t line;
+};
+
+struct client_list {
+    struct client *clients; /* sorted by key */
+    size_t count;
+};
+
+int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error);
+
+/* On failure the list is empty. */
+int client_list_read(struct client_list *list, const char *path, saew_error *error);
+void client_list_free(struct client_list *list);
+enum role client_list_role(const struct client_list *list, const char *key);
+
+#endif

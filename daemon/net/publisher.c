@@ -1,0 +1,190 @@
+#include "daemon/net/publisher.h"
+
+#include "daemon/base/log.h"
+#include "daemon/base/units.h"
+
+#define LINGER_MS 200
+/* A subscription is a topic's prefix, but CURVE's handshake must pass as well. */
+#define LARGEST_FRAME 1024
+#define SUBSCRIPTIONS_A_TURN 256
+#define TURN_TIME (2 * MILLISECOND)
+/* All models can go out at once, and ZeroMQ learns of sent messages only every half queue. */
+#define QUEUED_A_MODEL 2
+/* Subscribing over and over makes a model go out no more often than this. */
+#define WANTED_INTERVAL_MS 10
+/* ZeroMQ lets go of an address in the background. */
+#define REBIND_DELAY_MS 20
+
+static void publish(struct publisher *publisher, struct entry *entry, bool dropped)
+{
+    entry->changed = entry->wanted = false;
+    entry->published_at = uv_now(publisher->timer.loop);
+    struct wire_writer *writer = &publisher->writer;
+    saew_error error;
+    wire_begin(writer);
+    const int code = entry_put_estimate(entry, WIRE_PLAIN, writer, &error);
+    if (dropped)
+        wire_put_bool(writer, "dropped", true);
+    if (code || wire_end(writer, &error)) {
+        if (log_due(&publisher->logged_at))
+            log_print(LOG_ERR, "cannot publish %s: %s", entry->name, error.message);
+        return;
+    }
+    char topic[LONGEST_MODEL_NAME + sizeof "/"];
+    const int length = snprintf(topic, sizeof topic, "%s/", entry->name);
+    socket_send(publisher->watch.socket, topic, (size_t)length, ZMQ_SNDMORE);
+    socket_send(publisher->watch.socket, writer->buffer.data, writer->buffer.size, 0);
+    publisher->service->counters.published++;
+}
+
+static uint64_t due_at(const struct config *config, const struct entry *entry)
+{
+    uint64_t wait = config->heartbeat;
+    if (entry->changed && config->publish_interval < wait)
+        wait = config->publish_interval;
+    if (entry->wanted && WANTED_INTERVAL_MS < wait)
+        wait = WANTED_INTERVAL_MS;
+    return entry->published_at ? entry->published_at + wait : 0;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct publisher *publisher = timer->data;
+    const struct service *service = publisher->service;
+    uv_update_time(timer->loop);
+    const uint64_t now = uv_now(timer->loop);
+    const uint64_t deadline = uv_hrtime() + TURN_TIME;
+    uint64_t soonest = UINT64_MAX;
+    for (size_t i = 0; i < service->model_count; i++) {
+        struct entry *entry = service->models[publisher->next++ % service->model_count];
+        if (due_at(service->config, entry) <= now) {
+            publish(publisher, entry, false);
+            if (uv_hrtime() > deadline) {
+                soonest = now + 1;
+                break;
+            }
+        }
+        const uint64_t due = due_at(service->config, entry);
+        soonest = due < soonest ? due : soonest;
+    }
+    if (soonest != UINT64_MAX)
+        uv_timer_start(timer, on_timer, soonest - now, 0);
+    watch_check(&publisher->watch);
+}
+
+static bool topic_starts_with(const char *model, saew_name prefix)
+{
+    const size_t length = strlen(model);
+    if (prefix.length == length + 1 && prefix.text[length] == '/')
+        prefix.length--;
+    return prefix.length <= length && memcmp(model, prefix.text, prefix.length) == 0;
+}
+
+/* With a shorter queue, a slow subscriber would miss the same models at every heartbeat. This holds
+ * for the present subscribers only: a new one starts with the size from before the socket was
+ * bound.
+ */
+static void lengthen_queues(struct publisher *publisher)
+{
+    const size_t size = QUEUED_A_MODEL * publisher->most_models;
+    if (size > publisher->service->config->publish_queue)
+        socket_set(publisher->watch.socket, ZMQ_SNDHWM, (int)size);
+}
+
+static void on_subscriptions(void *context)
+{
+    struct publisher *publisher = context;
+    const struct service *service = publisher->service;
+    bool subscribed = false;
+    for (int i = 0; i < SUBSCRIPTIONS_A_TURN; i++) {
+        char frame[1 + LONGEST_MODEL_NAME + 1]; /* 1 to subscribe, then a prefix */
+        const int size = zmq_recv(publisher->watch.socket, frame, sizeof frame, ZMQ_DONTWAIT);
+        if (size < 0)
+            break;
+        if (size == 0 || (size_t)size > sizeof frame || frame[0] != 1)
+            continue;
+        const saew_name prefix = {frame + 1, (size_t)size - 1};
+        for (size_t j = 0; j < service->model_count; j++)
+            service->models[j]->wanted |= topic_starts_with(service->models[j]->name, prefix);
+        subscribed = true;
+    }
+    if (subscribed) {
+        lengthen_queues(publisher);
+        uv_timer_start(&publisher->timer, on_timer, 0, 0);
+    }
+}
+
+void publisher_notice(struct publisher *publisher)
+{
+    struct service *service = publisher->service;
+    if (service->model_count > publisher->most_models) {
+        publisher->most_models = service->model_count;
+        lengthen_queues(publisher);
+    }
+    while (service->dropped) {
+        struct entry *entry = service->dropped;
+        service->dropped = entry->next_dropped;
+        publish(publisher, entry, true);
+        entry_free(entry);
+        service->changed = true;
+    }
+    if (service->changed)
+        uv_timer_start(&publisher->timer, on_timer, 0, 0);
+    service->changed = false;
+}
+
+static void on_rebind(uv_timer_t *timer)
+{
+    struct publisher *publisher = timer->data;
+    saew_error error;
+    if (!endpoint_bind(&publisher->endpoint, publisher->watch.socket, publisher->endpoint.name,
+                       &error))
+        uv_timer_stop(timer);
+    else if (log_due(&publisher->logged_at))
+        log_print(LOG_WARNING, "%s; trying again", error.message);
+    watch_check(&publisher->watch);
+}
+
+/* ZeroMQ cannot close one connection, but unbinding closes all that came through the address. */
+void publisher_evict(struct publisher *publisher)
+{
+    zmq_unbind(publisher->watch.socket, publisher->endpoint.name);
+    watch_check(&publisher->watch);
+    uv_timer_start(&publisher->rebind_timer, on_rebind, REBIND_DELAY_MS, REBIND_DELAY_MS);
+}
+
+int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
+                    struct service *service, const struct access *access, saew_error *error)
+{
+    int code = watch_open(&publisher->watch, loop, zmq, ZMQ_XPUB, LINGER_MS, on_subscriptions,
+                          publisher, error);
+    if (code)
+        return code;
+    publisher->service = service;
+    uv_timer_init(loop, &publisher->timer);
+    uv_timer_init(loop, &publisher->rebind_timer);
+    publisher->timer.data = publisher->rebind_timer.data = publisher;
+    void *socket = publisher->watch.socket;
+    socket_set(socket, ZMQ_XPUB_VERBOSE, 1); /* else a topic's second subscriber goes unseen */
+    socket_set(socket, ZMQ_SNDHWM, (int)service->config->publish_queue);
+    code = access_guard(access, socket, LARGEST_FRAME, error);
+    if (!code)
+        code = endpoint_bind(&publisher->endpoint, socket, service->config->publish, error);
+    service->publish_endpoint = publisher->endpoint.name;
+    publisher_notice(publisher);
+    return code;
+}
+
+void publisher_stop(struct publisher *publisher)
+{
+    if (!publisher->watch.socket)
+        return;
+    const struct service *service = publisher->service;
+    for (size_t i = 0; i < service->model_count; i++)
+        if (service->models[i]->changed)
+            publish(publisher, service->models[i], false);
+    uv_close((uv_handle_t *)&publisher->timer, NULL);
+    uv_close((uv_handle_t *)&publisher->rebind_timer, NULL);
+    watch_close(&publisher->watch);
+    wire_writer_destroy(&publisher->writer);
+}

@@ -1,0 +1,32 @@
+/* The XPUB socket: each model's estimate goes out on a change, for a new subscriber, and as a
+ * heartbeat. */
+#ifndef SAEWD_NET_PUBLISHER_H
+#define SAEWD_NET_PUBLISHER_H
+
+#include "daemon/net/access.h"
+#include "daemon/net/endpoint.h"
+
+struct publisher {
+    struct service *service;
+    struct watch watch;
+    struct endpoint endpoint;
+    uv_timer_t timer, rebind_timer;
+    struct wire_writer writer;
+    size_t most_models; /* that there have been at once */
+    size_t next;        /* the model to look at first, so that all get their turn */
+    uint64_t logged_at;
+};
+
+int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
+                    struct service *service, const struct access *access, saew_error *error);
+
+/* Publishes what has changed, and closes. */
+void publisher_stop(struct publisher *publisher);
+
+/* Call this whenever all changes to the service have been committed. */
+void publisher_notice(struct publisher *publisher);
+
+/* Disconnects every subscriber. Those whose keys are still listed come back by themselves. */
+void publisher_evict(struct publisher *publisher);
+
+#endif

@@ -1,0 +1,97 @@
+/* The ops that look after models: drop, forget, tune and backup, and the daemon's own refit. */
+#include "base/error.h"
+#include "daemon/service/request.h"
+
+int handle_drop(struct request *request)
+{
+    struct service *service = request->service;
+    struct entry *entry = request->entry;
+    const int code = request_record(request);
+    if (code)
+        return code;
+    const uint64_t version = saew_model_version(entry->model);
+    if (version >= service->next_version)
+        service->next_version = version + 1;
+    service_remove(service, entry);
+    request->entry = NULL;
+    if (request->role == ROLE_REPLAY) {
+        entry_free(entry);
+        return SAEW_OK;
+    }
+    struct entry **last = &service->dropped;
+    while (*last)
+        last = &(*last)->next_dropped;
+    *last = entry;
+    return SAEW_OK;
+}
+
+int handle_forget(struct request *request)
+{
+    saew_name name;
+    int code = request_read_producer(request, &name);
+    if (code)
+        return code;
+    struct producer *producer = producers_find(&request->entry->producers, name);
+    if (!producer)
+        return SAEW_OK;
+    code = request_record(request);
+    if (!code)
+        producers_remove(&request->entry->producers, producer);
+    return code;
+}
+
+int handle_tune(struct request *request)
+{
+    struct entry *entry = request->entry;
+    /* Taking a job is cheap, and says why there is nothing to refit. */
+    struct refit_job *job = NULL;
+    const int code = model_refit_take(entry->model, request->service->config->refit_memory, &job,
+                                      request->error);
+    if (code)
+        return code;
+    refit_job_free(job);
+    entry->tune_requested = true;
+    struct model_status status;
+    model_status(entry->model, &status);
+    wire_put_integer(request->reply, "refits", status.refits);
+    return SAEW_OK;
+}
+
+int handle_refit(struct request *request)
+{
+    struct entry *entry = request->entry;
+    const msgpack_object *result = request->fields.at[FIELD_RESULT];
+    if (!result || result->type != MSGPACK_OBJECT_BIN)
+        return error_set(request->error, SAEW_INVALID, "result: must be binary data");
+    int code = model_prepare_refit(entry->model, result->via.bin.ptr, result->via.bin.size,
+                                   request->error);
+    /* After an upgrade, a refit of the earlier release may no longer fit. The next replaces it. */
+    if (code && code != SAEW_NO_MEMORY && request->role == ROLE_REPLAY)
+        return SAEW_OK;
+    if (code)
+        return code;
+    code = request_record(request);
+    if (code) {
+        model_abandon(entry->model);
+        return code;
+    }
+    model_commit(entry->model, NULL);
+    service_touch(request->service, entry);
+    return SAEW_OK;
+}
+
+int handle_backup(struct request *request)
+{
+    const struct storage_hooks *hooks = &request->service->hooks;
+    const msgpack_object *const *at = request->fields.at;
+    uint64_t id = 0;
+    uint64_t offset = 0;
+    if ((at[FIELD_BACKUP] || at[FIELD_OFFSET]) &&
+        (wire_read_integer(at[FIELD_BACKUP], "backup", &id, request->error) ||
+         request_option_integer(request, FIELD_OFFSET, &offset)))
+        return SAEW_INVALID;
+    if (!hooks->backup)
+        return error_set(request->error, SAEW_STORAGE,
+                         "there is nothing to back up: saewd runs without --state-dir");
+    return hooks->backup(hooks->compactor, id, offset, request->reply, request->error);
+}

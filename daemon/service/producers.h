@@ -1,0 +1,41 @@
+/* A model's producers, each with the last `seq` that was applied. */
+#ifndef SAEWD_SERVICE_PRODUCERS_H
+#define SAEWD_SERVICE_PRODUCERS_H
+
+#include <sys/queue.h>
+
+#include "saew.h"
+
+#define LONGEST_PRODUCER_NAME 1024
+
+struct producer {
+    saew_name name; /* first, so that a name can stand for its producer in a search */
+    uint64_t last_seq;
+    uint64_t step;      /* examples learned from it */
+    uint64_t last_time; /* Unix seconds */
+    TAILQ_ENTRY(producer) link;
+    char text[];
+};
+
+struct producers {
+    void *tree;
+    TAILQ_HEAD(producer_list, producer) by_age; /* the longest silent is first */
+    size_t count;
+    size_t memory;
+};
+
+void producers_init(struct producers *producers);
+void producers_destroy(struct producers *producers);
+
+struct producer *producers_find(struct producers *producers, saew_name name);
+
+/* The name must be new. Returns NULL with no memory. */
+struct producer *producers_add(struct producers *producers, saew_name name);
+void producers_remove(struct producers *producers, struct producer *producer);
+void producers_advance(struct producers *producers, struct producer *producer, uint64_t seq,
+                       uint64_t time);
+
+/* The bytes that a producer of this name takes. */
+size_t producer_memory(saew_name name);
+
+#endif

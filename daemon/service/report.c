@@ -1,0 +1,158 @@
+/* The ops that describe models: estimate and status. */
+#include <math.h>
+
+#include "base/error.h"
+#include "daemon/service/request.h"
+#include "saew/learner.h"
+
+static void put_if_known(struct wire_writer *writer, const char *key, double value)
+{
+    if (isfinite(value))
+        wire_put_real(writer, key, value);
+}
+
+static void put_summary(struct wire_writer *writer, const struct entry *entry,
+                        const struct model_status *status)
+{
+    wire_put_string(writer, "model", entry->name);
+    wire_put_integer(writer, "version", status->version);
+    wire_put_integer(writer, "step", status->step);
+    wire_put_integer(writer, "session", status->session);
+    wire_put_real(writer, "radius", status->radius);
+    wire_put_string(writer, "loss", loss_name(status->loss.kind));
+    if (status->loss.kind == LOSS_QUANTILE)
+        wire_put_real(writer, "tau", status->loss.tau);
+    put_if_known(writer, "recent_loss", status->recent_loss);
+}
+
+int entry_put_estimate(struct entry *entry, enum wire_form form, struct wire_writer *writer,
+                       saew_error *error)
+{
+    struct model_status status;
+    model_status(entry->model, &status);
+    saew_vector weights;
+    double intercept = 0;
+    const int code = saew_model_estimate(entry->model, &weights, &intercept, error);
+    if (code)
+        return code;
+    put_summary(writer, entry, &status);
+    wire_put_real(writer, "intercept", intercept);
+    put_reply_vector(writer, &weights, form);
+    return SAEW_OK;
+}
+
+int handle_estimate(struct request *request)
+{
+    return entry_put_estimate(request->entry, request->form, request->reply, request->error);
+}
+
+static void put_staleness(struct wire_writer *writer, const struct model_status *status)
+{
+    wire_put_integer(writer, "stale", status->stale);
+    wire_put_integer(writer, "ignored", status->ignored);
+    wire_put_integer(writer, "last_lag", status->last_lag);
+    wire_put_real(writer, "mean_lag", status->mean_lag);
+    wire_put_integer(writer, "largest_lag", status->largest_lag);
+}
+
+static void put_layer(struct wire_writer *writer, const struct entry *entry,
+                      const struct model_status *status)
+{
+    wire_put_bool(writer, "layer", status->layer);
+    wire_put_integer(writer, "window_rows", status->window_rows);
+    wire_put_integer(writer, "refits", status->refits);
+    wire_put_bool(writer, "refitting", entry->refitting || entry->tune_requested);
+    if (entry->refit_error.code)
+        wire_put_string(writer, "refit_error", entry->refit_error.message);
+    wire_open_array(writer, "candidates");
+    for (size_t i = 0; i < status->candidate_count; i++) {
+        const struct model_candidate *candidate = &status->candidate[i];
+        wire_open_map(writer, NULL);
+        wire_put_string(writer, "name", candidate->name);
+        wire_put_real(writer, "weight", candidate->weight);
+        put_if_known(writer, "loss", candidate->loss);
+        wire_put_bool(writer, "published", candidate->published);
+        wire_close(writer);
+    }
+    wire_close(writer);
+}
+
+static void put_model(struct wire_writer *writer, const struct entry *entry)
+{
+    struct model_status status;
+    model_status(entry->model, &status);
+    put_summary(writer, entry, &status);
+    wire_put_string(writer, "schedule", status.schedule);
+    wire_put_string(writer, "input", status.input);
+    wire_put_string(writer, "coordinates", status.coordinates);
+    wire_put_bool(writer, "learns_intercept", status.learns_intercept);
+    put_if_known(writer, "error_bound", status.error_bound);
+    put_if_known(writer, "progressive_loss", status.progressive_loss);
+    wire_put_integer(writer, "features", status.features);
+    wire_put_integer(writer, "memory", entry->memory);
+    wire_put_integer(writer, "producers", entry->producers.count);
+    wire_put_integer(writer, "duplicates", entry->duplicates);
+    wire_put_integer(writer, "clipped", status.clipped);
+    wire_put_integer(writer, "restarts", status.restarts);
+    put_staleness(writer, &status);
+    put_layer(writer, entry, &status);
+    wire_open_array(writer, "warnings");
+    for (size_t i = 0; i < status.warning_count; i++)
+        wire_put_string(writer, NULL, status.warning[i]);
+    wire_close(writer);
+}
+
+static void put_daemon(struct wire_writer *writer, const struct service *service)
+{
+    wire_put_integer(writer, "protocol", WIRE_PROTOCOL);
+    wire_put_string(writer, "release", PACKAGE_VERSION);
+    wire_put_string(writer, "kernel", kernel_name());
+    wire_put_string(writer, "publish", service->publish_endpoint);
+    wire_put_integer(writer, "uptime", service->uptime);
+    wire_put_integer(writer, "requests", service->counters.requests);
+    wire_put_integer(writer, "refused", service->counters.refused);
+    wire_put_integer(writer, "dropped_replies", service->counters.dropped_replies);
+    wire_put_integer(writer, "published", service->counters.published);
+    wire_put_integer(writer, "total_memory", service->memory);
+    wire_put_integer(writer, "max_memory", service->config->max_memory);
+    wire_put_integer(writer, "max_message", service->config->max_message);
+    wire_put_string(writer, "storage", service->storage.mode);
+    if (service->storage.error.code)
+        wire_put_string(writer, "storage_error", service->storage.error.message);
+    wire_put_integer(writer, "journal_bytes", service->storage.journal_bytes);
+    wire_put_integer(writer, "commits", service->storage.commits);
+    wire_put_integer(writer, "snapshots", service->storage.snapshots);
+}
+
+static int put_last_seq(struct request *request)
+{
+    if (!request->entry)
+        return error_set(request->error, SAEW_INVALID, "producer: needs a model");
+    saew_name name;
+    const int code = request_read_producer(request, &name);
+    if (code)
+        return code;
+    const struct producer *producer = producers_find(&request->entry->producers, name);
+    wire_put_integer(request->reply, "last_seq", producer ? producer->last_seq : 0);
+    wire_put_integer(request->reply, "producer_step", producer ? producer->step : 0);
+    return SAEW_OK;
+}
+
+int handle_status(struct request *request)
+{
+    const struct service *service = request->service;
+    struct wire_writer *reply = request->reply;
+    put_daemon(reply, service);
+    if (request->entry) {
+        put_model(reply, request->entry);
+    } else {
+        wire_open_array(reply, "models");
+        for (size_t i = 0; i < service->model_count; i++) {
+            wire_open_map(reply, NULL);
+            put_model(reply, service->models[i]);
+            wire_close(reply);
+        }
+        wire_close(reply);
+    }
+    return request->fields.at[FIELD_PRODUCER] ? put_last_seq(request) : SAEW_OK;
+}

@@ -1,0 +1,151 @@
+#include "daemon/service/request.h"
+
+#include "base/error.h"
+
+#define NAME(text)                                                                                 \
+    {                                                                                              \
+        text, sizeof(text) - 1                                                                     \
+    }
+
+static const saew_name field_names[FIELDS] = {
+    [FIELD_OP] = NAME("op"),
+    [FIELD_MODEL] = NAME("model"),
+    [FIELD_VERSION] = NAME("version"),
+    [FIELD_INDEX] = NAME("index"),
+    [FIELD_VALUE] = NAME("value"),
+    [FIELD_PRODUCER] = NAME("producer"),
+    [FIELD_SEQ] = NAME("seq"),
+    [FIELD_ID] = NAME("id"),
+    [FIELD_COUNT] = NAME("count"),
+    [FIELD_NEXT] = NAME("next"),
+    [FIELD_PACKED] = NAME("packed"),
+    [FIELD_NAME] = NAME("name"),
+    [FIELD_LOSS_SUM] = NAME("loss_sum"),
+    [FIELD_INTERCEPT] = NAME("intercept"),
+    [FIELD_X] = NAME("x"),
+    [FIELD_Y] = NAME("y"),
+    [FIELD_WEIGHT] = NAME("weight"),
+    [FIELD_PREDICT] = NAME("predict"),
+    [FIELD_INDPTR] = NAME("indptr"),
+    [FIELD_COLUMNS] = NAME("columns"),
+    [FIELD_BACKUP] = NAME("backup"),
+    [FIELD_OFFSET] = NAME("offset"),
+    [FIELD_RESULT] = NAME("result"),
+};
+
+static enum field field_of(const msgpack_object *key)
+{
+    if (key->type != MSGPACK_OBJECT_STR)
+        return FIELDS;
+    const msgpack_object_str text = key->via.str;
+    enum field field = 0;
+    for (; field < FIELDS; field++) {
+        const saew_name name = field_names[field];
+        if (name.length == text.size && name.text[0] == text.ptr[0] &&
+            memcmp(name.text, text.ptr, text.size) == 0)
+            break;
+    }
+    return field;
+}
+
+void fields_collect(struct fields *fields, const msgpack_object *map)
+{
+    *fields = (struct fields){0};
+    for (uint32_t i = 0; i < map->via.map.size; i++) {
+        const msgpack_object_kv *pair = &map->via.map.ptr[i];
+        const enum field field = field_of(&pair->key);
+        if (field == FIELDS) {
+            fields->unknown = fields->unknown ? fields->unknown : &pair->key;
+        } else if (fields->at[field]) {
+            fields->repeated = fields->repeated ? fields->repeated : field_names[field].text;
+        } else {
+            fields->at[field] = &pair->val;
+            fields->present |= 1U << field;
+        }
+    }
+}
+
+int fields_check(const struct fields *fields, unsigned allowed, saew_error *error)
+{
+    if (fields->repeated)
+        return error_set(error, SAEW_INVALID, "%s: is given twice", fields->repeated);
+    const unsigned misplaced = fields->present & ~allowed;
+    if (!misplaced && !fields->unknown)
+        return SAEW_OK;
+    saew_name name = {0};
+    if (misplaced)
+        name = field_names[__builtin_ctz(misplaced)];
+    else if (wire_read_text(fields->unknown, "a field's name", &name, error))
+        return SAEW_INVALID;
+    return error_set(error, SAEW_INVALID, "%s: there is no such field here", wire_quote(name).text);
+}
+
+int request_read_map(struct request *request, enum field field, unsigned allowed,
+                     struct fields *fields)
+{
+    const msgpack_object *map = request->fields.at[field];
+    const char *name = field_names[field].text;
+    *fields = (struct fields){0};
+    if (!map || map->type != MSGPACK_OBJECT_MAP)
+        return error_set(request->error, SAEW_INVALID, "%s: %s", name,
+                         map ? "must be a map" : "is missing");
+    fields_collect(fields, map);
+    const int code = fields_check(fields, allowed, request->error);
+    return code ? error_wrap(request->error, code, "%s", name) : SAEW_OK;
+}
+
+int request_option_bool(struct request *request, enum field field, bool *value)
+{
+    const msgpack_object *object = request->fields.at[field];
+    return object ? wire_read_bool(object, field_names[field].text, value, request->error)
+                  : SAEW_OK;
+}
+
+int request_option_integer(struct request *request, enum field field, uint64_t *value)
+{
+    const msgpack_object *object = request->fields.at[field];
+    return object ? wire_read_integer(object, field_names[field].text, value, request->error)
+                  : SAEW_OK;
+}
+
+int request_read_producer(struct request *request, saew_name *name)
+{
+    if (wire_read_text(request->fields.at[FIELD_PRODUCER], "producer", name, request->error))
+        return SAEW_INVALID;
+    if (name->length > LONGEST_PRODUCER_NAME)
+        return error_set(request->error, SAEW_LIMIT, "producer: is longer than %d bytes",
+                         LONGEST_PRODUCER_NAME);
+    if (name->length == 0)
+        return error_set(request->error, SAEW_INVALID, "producer: is empty");
+    return SAEW_OK;
+}
+
+struct model_limits request_limits(const struct request *request, size_t held)
+{
+    if (request->role == ROLE_REPLAY)
+        return MODEL_NO_LIMITS;
+    const struct config *config = request->service->config;
+    const size_t used = request->service->memory;
+    return (struct model_limits){
+        .name_bytes = config->max_name,
+        .coordinates = config->max_coordinates,
+        .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
+    };
+}
+
+int request_record(struct request *request)
+{
+    const struct storage_hooks *hooks = &request->service->hooks;
+    int code = SAEW_OK;
+    if (hooks->record && request->role != ROLE_REPLAY)
+        code = hooks->record(hooks->store, request->bytes, request->size, request->error);
+    request->applied = code == SAEW_OK;
+    return code;
+}
+
+void put_reply_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form)
+{
+    if (!vector->name && !vector->index)
+        wire_put_integers(writer, "index", NULL, 0, form != WIRE_PLAIN);
+    wire_put_vector(writer, vector, form);
+}

@@ -1,0 +1,120 @@
+/* The service's state as one stream of bytes, which a snapshot holds. See docs/storage.md. */
+#include "base/error.h"
+#include "daemon/base/names.h"
+#include "daemon/service/service.h"
+
+struct sink {
+    saew_write *write;
+    void *context;
+};
+
+struct source {
+    saew_read *read;
+    void *context;
+};
+
+static bool put_number(struct sink sink, uint64_t number)
+{
+    return sink.write(sink.context, &number, sizeof number) == 0;
+}
+
+static bool put_name(struct sink sink, saew_name name)
+{
+    return put_number(sink, name.length) && sink.write(sink.context, name.text, name.length) == 0;
+}
+
+static bool put_producers(struct sink sink, const struct producers *producers)
+{
+    bool written = put_number(sink, producers->count);
+    const struct producer *at = TAILQ_FIRST(&producers->by_age);
+    for (; at && written; at = TAILQ_NEXT(at, link))
+        written = put_name(sink, at->name) && put_number(sink, at->last_seq) &&
+                  put_number(sink, at->step) && put_number(sink, at->last_time);
+    return written;
+}
+
+int service_save(const struct service *service, saew_write *write, void *context, saew_error *error)
+{
+    const struct sink sink = {write, context};
+    bool written =
+        put_number(sink, service->next_version) && put_number(sink, service->model_count);
+    for (size_t i = 0; i < service->model_count && written; i++) {
+        const struct entry *entry = service->models[i];
+        written = put_name(sink, name_of(entry->name)) &&
+                  saew_model_save(entry->model, write, context, NULL) == SAEW_OK &&
+                  put_producers(sink, &entry->producers);
+    }
+    return written ? SAEW_OK : error_set(error, SAEW_STORAGE, "the state could not be written");
+}
+
+static bool get_number(struct source source, uint64_t *number)
+{
+    return source.read(source.context, number, sizeof *number) == 0;
+}
+
+/* Reads a name of 1 to `longest` bytes into `text`. */
+static bool get_name(struct source source, char *text, size_t longest, saew_name *name)
+{
+    uint64_t length = 0;
+    if (!get_number(source, &length) || length == 0 || length > longest)
+        return false;
+    *name = (saew_name){text, length};
+    return source.read(source.context, text, length) == 0;
+}
+
+static int damaged(const char *what, saew_error *error)
+{
+    return error_set(error, SAEW_STORAGE, "the %s is damaged", what);
+}
+
+static int get_producers(struct source source, struct producers *producers, saew_error *error)
+{
+    uint64_t count = 0;
+    if (!get_number(source, &count))
+        return damaged("list of producers", error);
+    for (uint64_t i = 0; i < count; i++) {
+        char text[LONGEST_PRODUCER_NAME];
+        saew_name name;
+        if (!get_name(source, text, sizeof text, &name) || producers_find(producers, name))
+            return damaged("name of a producer", error);
+        struct producer *producer = producers_add(producers, name);
+        if (!producer)
+            return error_no_memory(error);
+        if (!get_number(source, &producer->last_seq) || !get_number(source, &producer->step) ||
+            !get_number(source, &producer->last_time))
+            return damaged("list of producers", error);
+    }
+    return SAEW_OK;
+}
+
+static int get_entry(struct source source, struct service *service, saew_error *error)
+{
+    char text[LONGEST_MODEL_NAME];
+    saew_name name;
+    if (!get_name(source, text, sizeof text, &name) || !is_model_name(name) ||
+        service_find(service, name))
+        return damaged("name of a model", error);
+    saew_model *model = NULL;
+    int code = saew_model_load(&model, source.read, source.context, error);
+    if (code)
+        return error_wrap(error, code, "model %s", wire_quote(name).text);
+    struct entry *entry = service_add(service, name, model);
+    if (!entry)
+        return error_no_memory(error);
+    code = get_producers(source, &entry->producers, error);
+    service_count_memory(service, entry);
+    entry->granted = entry->memory;
+    return code;
+}
+
+int service_load(struct service *service, saew_read *read, void *context, saew_error *error)
+{
+    const struct source source = {read, context};
+    uint64_t count = 0;
+    if (!get_number(source, &service->next_version) || !get_number(source, &count))
+        return damaged("list of models", error);
+    int code = SAEW_OK;
+    for (uint64_t i = 0; i < count && !code; i++)
+        code = get_entry(source, service, error);
+    return code;
+}

@@ -1,0 +1,7 @@
+daemon_libdaemon_la_SOURCES += \
+	daemon/store/backup.c daemon/store/backup.h daemon/store/blob_log.c daemon/store/blob_log.h \
+	daemon/store/compactor.c daemon/store/compactor.h daemon/store/directory.c \
+	daemon/store/directory.h daemon/store/high_water_mark.c daemon/store/high_water_mark.h \
+	daemon/store/journal_writer.c daemon/store/journal_writer.h daemon/store/recovery.c \
+	daemon/store/recovery.h daemon/store/snapshot.c daemon/store/snapshot.h daemon/store/store.c \
+	daemon/store/store.h

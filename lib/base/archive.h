@@ -1,0 +1,31 @@
+/* A stream of little-endian numbers that is being saved or loaded. One function describes an
+ * object's layout for both directions, so that the two cannot disagree.
+ *
+ * The first failure sticks. After it, saving does nothing and loading gives zeros. */
+#ifndef SAEW_BASE_ARCHIVE_H
+#define SAEW_BASE_ARCHIVE_H
+
+#include <stdbool.h>
+
+#include "saew.h"
+
+struct archive;
+
+bool archive_loading(const struct archive *archive);
+bool archive_ok(const struct archive *archive);
+
+/* Fails the archive as damaged, naming `what`, unless `holds`. Returns archive_ok(). */
+bool archive_require(struct archive *archive, bool holds, const char *what);
+void archive_no_memory(struct archive *archive);
+
+void archive_bytes(struct archive *archive, void *bytes, size_t count);
+void archive_u32(struct archive *archive, uint32_t *values, size_t count);
+void archive_u64(struct archive *archive, uint64_t *values, size_t count);
+void archive_f32(struct archive *archive, float *values, size_t count);
+void archive_f64(struct archive *archive, double *values, size_t count);
+
+/* The same, and when loading they require distinct slots below `limit`, or finite values. */
+void archive_slots(struct archive *archive, uint32_t *slots, size_t count, size_t limit);
+void archive_finite(struct archive *archive, double *values, size_t count);
+
+#endif

@@ -1,0 +1,31 @@
+/* All that the layer holds for one feature, in one cache line. All zeros has seen nothing. */
+#ifndef SAEW_ENSEMBLE_CELL_H
+#define SAEW_ENSEMBLE_CELL_H
+
+#include <stdint.h>
+
+enum {
+    TRACKERS = 4 /* four floats are one vector register on every target */
+};
+
+enum sparse_kind {
+    SPARSE_ESTIMATE,
+    SPARSE_REFIT,
+    SPARSE_KINDS,
+};
+
+struct cell {
+    /* The trackers', with the feature in units of its scale and the label in units of its spread.
+     */
+    float weight[TRACKERS];
+    float squares[TRACKERS]; /* the sum of squared gradients */
+    double inverse_scale;    /* the scale is the mean size of the non-zero values */
+    float count;             /* values that the scale rests on */
+    uint32_t misfits;        /* values in a row that were far from the scale */
+
+    double sparse[SPARSE_KINDS]; /* the sparse candidates' weights, in the data's units */
+};
+
+_Static_assert(sizeof(struct cell) == 64, "a cell is one cache line");
+
+#endif

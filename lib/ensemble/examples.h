@@ -1,0 +1,81 @@
+/* What a model asks of whatever learns from its examples: SAEW alone (plain.c) or the aggregation
+ * layer. The model validates rows and turns coordinates into slots; a row learner does the rest.
+ * The intercept has no slot here: it is the row learner's own business. */
+#ifndef SAEW_ENSEMBLE_EXAMPLES_H
+#define SAEW_ENSEMBLE_EXAMPLES_H
+
+#include "model/host.h"
+#include "saew/settings.h"
+
+/* Row i is entries start[i] up to start[i + 1]. Within a row no slot comes twice, in no set order.
+ * Values may be 0. They are finite, and at most 1e30 before repeats were added up. */
+struct rows {
+    size_t count;
+    size_t widest; /* entries in the longest row */
+    const uint64_t *start;
+    const uint32_t *slot; /* never NULL */
+    const double *value;
+    bool dense;           /* every row's slots are 0, 1, 2... */
+    const double *label;  /* pass loss_accepts(); NULL for `predict` */
+    const double *weight; /* 0 to 1e30; NULL if all are 1 */
+};
+
+struct row_learner {
+    const struct row_learner_ops *ops;
+    size_t slot_bytes; /* about what one more feature costs, for the memory limit */
+};
+
+struct row_learner_ops {
+    /* Changes whenever `transfer` does. State saved under another number is skipped, and a new row
+     * learner gets the saved estimate as its settings' `start`. */
+    uint32_t (*layout)(void);
+    void (*free)(struct row_learner *learner);
+
+    /* Takes all the memory that learning `rows` (which may be NULL) needs, with slots below
+     * `slots`. It has no effect on what is learned: the rows may never come, and `slots` may then
+     * fall. */
+    bool (*reserve)(struct row_learner *learner, size_t slots, const struct rows *rows);
+
+    /* Cannot fail. margin[i] gets row i's margin from before it was learned; the model derives the
+     * predictions and the progressive loss. A row of weight 0 gets a margin and teaches nothing. */
+    void (*learn)(struct row_learner *learner, const struct rows *rows, double *margin);
+
+    /* These change nothing but scratch space, and return false with no memory. Features that the
+     * model has not seen are left out of `rows`. The estimate may be in any order and hold zeros.
+     * Saving calls `estimate` too, so it takes its memory in `reserve` or `prepare_refit`.
+     * With no `predict`, the model predicts from the estimate. */
+    bool (*predict)(struct row_learner *learner, const struct rows *rows, double *margin);
+    struct learner_estimate (*estimate)(struct row_learner *learner, double *intercept);
+
+    /* Fills in session, radius, clipped, ignored, restarts, and the fields from `layer` on. */
+    void (*status)(const struct row_learner *learner, struct model_status *status);
+    size_t (*memory)(const struct row_learner *learner); /* called on every request: O(1) */
+
+    /* Saves, without allocating, or loads into a new one with the same settings after
+     * reserve(slots, NULL). `slots` is the number of features: check loaded slots against it. */
+    void (*transfer)(struct row_learner *learner, size_t slots, struct archive *archive);
+
+    /* The refit calls of host.h; all NULL where there is none. `prepare_refit` validates the bytes
+     * and takes memory, with no effect on what is learned; `apply_refit` may or may not follow. */
+    bool (*refit_due)(const struct row_learner *learner);
+    bool (*refit_pays)(const struct row_learner *learner, bool rows_are_over);
+    int (*take_refit)(struct row_learner *learner, size_t memory, struct refit_job **job,
+                      saew_error *error);
+    int (*prepare_refit)(struct row_learner *learner, size_t slots, const void *result, size_t size,
+                         saew_error *error);
+    void (*apply_refit)(struct row_learner *learner, const void *result, size_t size);
+};
+
+/* The first member of a job's own struct. */
+struct refit_job {
+    int (*run)(struct refit_job *job, saew_progress *progress, void *context, const void **result,
+               size_t *size, saew_error *error);
+    void (*free)(struct refit_job *job);
+};
+
+/* NULL with no memory. `settings` outlives the learner, but its `start` lists are only to be read
+ * during this call. The layer serves `layer: true` and `schedule: grid`. */
+struct row_learner *plain_new(const struct settings *settings);
+struct row_learner *layer_new(const struct settings *settings);
+
+#endif

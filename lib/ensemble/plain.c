@@ -1,0 +1,143 @@
+/* Learning from examples with SAEW alone: each row's gradient at the current point is one step. */
+#include <stdlib.h>
+
+#include "ensemble/examples.h"
+#include "saew/affine.h"
+
+/* Slopes are cut to this, so that a gradient and its square are finite whatever the point. */
+static const double LARGEST_SLOPE = 1e60;
+
+struct plain {
+    struct row_learner base;
+    struct affine affine;
+    double weight_sum; /* over the rows that weigh anything */
+    double weighed_rows;
+};
+
+static double margin_at(const double *point, const double *value, size_t size)
+{
+    double sum[4] = {point[0], 0, 0, 0}; /* four chains, so that additions overlap */
+    size_t i = 0;
+    for (; i + 4 <= size; i += 4)
+#pragma GCC unroll 4
+        for (size_t k = 0; k < 4; k++)
+            sum[k] += point[i + k + 1] * value[i + k];
+    for (; i < size; i++)
+        sum[0] += point[i + 1] * value[i];
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
+/* Only the ratios of weights matter, so each is taken over the mean so far. */
+static double relative_weight(struct plain *plain, double weight)
+{
+    plain->weight_sum += weight;
+    return weight * ++plain->weighed_rows / plain->weight_sum;
+}
+
+static double learn_row(struct plain *plain, const struct rows *rows, size_t row,
+                        const uint32_t *slot)
+{
+    struct learner *learner = plain->affine.learner;
+    const size_t size = rows->start[row + 1] - rows->start[row];
+    const double *restrict value = rows->value + rows->start[row];
+    double *restrict scratch = plain->affine.value.bytes;
+    learner->ops->point(learner, slot, size + 1, scratch);
+    const double margin = margin_at(scratch, value, size);
+    if (rows->weight && rows->weight[row] == 0)
+        return margin;
+
+    const double weight = relative_weight(plain, rows->weight ? rows->weight[row] : 1);
+    double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
+    slope = weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
+    scratch[0] = slope;
+#pragma omp simd
+    for (size_t i = 0; i < size; i++)
+        scratch[i + 1] = slope * value[i];
+    const struct learner_gradient gradient = {
+        .size = size + 1, .slot = slot, .value = scratch, .count = 1, .weight = weight};
+    learner->ops->update(learner, &gradient);
+    return margin;
+}
+
+static const uint32_t *fetch_row(struct plain *plain, const struct rows *rows, size_t row)
+{
+    if (rows->dense || row == rows->count)
+        return NULL;
+    return affine_slots(&plain->affine, row % 2, rows->slot + rows->start[row],
+                        rows->start[row + 1] - rows->start[row]);
+}
+
+static void plain_learn(struct row_learner *learner, const struct rows *rows, double *margin)
+{
+    struct plain *plain = (struct plain *)learner;
+    const uint32_t *next = fetch_row(plain, rows, 0);
+    for (size_t row = 0; row < rows->count; row++) {
+        const uint32_t *slot = next;
+        next = fetch_row(plain, rows, row + 1);
+        margin[row] = learn_row(plain, rows, row, slot);
+    }
+}
+
+static uint32_t plain_layout(void)
+{
+    return 1;
+}
+
+static void plain_free(struct row_learner *learner)
+{
+    affine_free(&((struct plain *)learner)->affine);
+    free(learner);
+}
+
+static bool plain_reserve(struct row_learner *learner, size_t slots, const struct rows *rows)
+{
+    return affine_reserve(&((struct plain *)learner)->affine, slots, rows ? rows->widest : 0);
+}
+
+static struct learner_estimate plain_estimate(struct row_learner *learner, double *intercept)
+{
+    return affine_estimate(&((struct plain *)learner)->affine, intercept);
+}
+
+static void plain_status(const struct row_learner *learner, struct model_status *status)
+{
+    affine_status(&((const struct plain *)learner)->affine, status);
+}
+
+static size_t plain_memory(const struct row_learner *learner)
+{
+    return sizeof(struct plain) + affine_memory(&((const struct plain *)learner)->affine);
+}
+
+static void plain_transfer(struct row_learner *learner, size_t slots, struct archive *archive)
+{
+    struct plain *plain = (struct plain *)learner;
+    (void)slots;
+    archive_finite(archive, &plain->weight_sum, 1);
+    archive_finite(archive, &plain->weighed_rows, 1);
+    archive_require(archive, plain->weight_sum >= 0, "the sum of the weights is negative");
+    plain->affine.learner->ops->transfer(plain->affine.learner, archive);
+}
+
+static const struct row_learner_ops PLAIN_OPS = {
+    .layout = plain_layout,
+    .free = plain_free,
+    .reserve = plain_reserve,
+    .learn = plain_learn,
+    .estimate = plain_estimate,
+    .status = plain_status,
+    .memory = plain_memory,
+    .transfer = plain_transfer,
+};
+
+struct row_learner *plain_new(const struct settings *settings)
+{
+    struct plain *plain = calloc(1, sizeof *plain);
+    if (!plain)
+        return NULL;
+    plain->base = (struct row_learner){&PLAIN_OPS, AFFINE_SLOT_BYTES};
+    if (affine_init(&plain->affine, settings, true))
+        return &plain->base;
+    plain_free(&plain->base);
+    return NULL;
+}

@@ -1,0 +1,203 @@
+#include "ensemble/refit_job.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "ensemble/paired_test.h"
+#include "ensemble/refit_data.h"
+#include "ensemble/refit_result.h"
+#include "ensemble/shift.h"
+#include "tune/common/tune.h"
+
+/* The multiply-adds after which the tuner settles for its best penalty so far: about a second. */
+static const double WORK_BUDGET = 1e9;
+
+/* A lead of this many standard errors over SAEW's estimate shows that its support is too small. */
+static const double CLEAR_LEAD = 3;
+
+enum {
+    FEWEST_OF_CLASS = 10
+};
+
+struct job {
+    struct refit_job base;
+    struct window window;
+    struct loss loss;
+    uint64_t rows_seen;
+    double label_centre;
+    size_t slots, estimate_size, memory;
+    void *result;
+
+    size_t max_nonzero;
+    size_t keep_count;
+    uint64_t keep[];
+};
+
+/* Only the newer half of the rows counts: on the older half, SAEW was still learning. But where
+ * that half has hardly any of one class, it would favour an estimate that ignores the class. */
+static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
+{
+    const double *label = excerpt->label.bytes;
+    const size_t half = excerpt->rows / 2;
+    size_t of_class[2] = {0};
+    for (size_t i = half; i < excerpt->rows; i++)
+        of_class[label[i] > 0]++;
+    const bool lacks_class = of_class[0] < FEWEST_OF_CLASS || of_class[1] < FEWEST_OF_CLASS;
+    return job->loss.kind == LOSS_LOGISTIC && lacks_class ? 0 : half;
+}
+
+static struct contest judge(const struct job *job, const struct excerpt *excerpt,
+                            const double *held_out_margin)
+{
+    const double *label = excerpt->label.bytes;
+    const double *weight = excerpt->weight.bytes;
+    const double *estimate_margin = excerpt->estimate_margin.bytes;
+    struct typical usual_weight = {0};
+    struct contest contest = {0};
+    const size_t first = first_judged(job, excerpt);
+    for (size_t i = 0; i < excerpt->rows; i++) {
+        typical_add(&usual_weight, weight[i]);
+        if (i < first || isnan(held_out_margin[i]))
+            continue;
+        const double margin = clip(held_out_margin[i], LARGEST_MARGIN);
+        contest_add(&contest, loss_value(job->loss, estimate_margin[i], label[i]),
+                    loss_value(job->loss, margin, label[i]),
+                    relative_weight(&usual_weight, weight[i]), 1);
+    }
+    return contest;
+}
+
+struct attempt {
+    saew_tuning *tuning; /* NULL with nothing to learn from */
+    struct contest contest;
+};
+
+static int tune(const struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
+                struct attempt *attempt, saew_error *error)
+{
+    settings.held_out = malloc(excerpt->rows * sizeof *settings.held_out);
+    if (!settings.held_out)
+        return error_no_memory(error);
+    const saew_examples examples = excerpt_examples(excerpt);
+    int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
+    if (code == SAEW_OK && job->loss.kind == LOSS_QUANTILE &&
+        !shift_to_quantile(excerpt, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
+        code = error_no_memory(error);
+    if (code == SAEW_OK)
+        attempt->contest = judge(job, excerpt, settings.held_out);
+    free(settings.held_out);
+
+    /* Having nothing to learn from is a result too: applying it puts off the next refit. */
+    return code == SAEW_INVALID ? SAEW_OK : code;
+}
+
+/* The Lasso pays for small errors on the true features with many false ones. If it has far more
+ * features than SAEW and little to show for them, the truth may be as sparse as SAEW says. */
+static bool may_be_too_dense(const struct job *job, const struct attempt *attempt)
+{
+    const double lead = contest_lead(&attempt->contest);
+    return attempt->tuning && job->estimate_size > job->keep_count &&
+           attempt->tuning->size > 2 * job->estimate_size && lead > 0 && lead < CLEAR_LEAD;
+}
+
+/* Tunes again on as many features as SAEW has, and keeps what does better on the held-out rows. */
+static int try_sparser(const struct job *job, const struct excerpt *excerpt,
+                       struct tune_settings settings, struct attempt *best, saew_error *error)
+{
+    struct attempt other = {0};
+    settings.max_nonzero = job->estimate_size - job->keep_count;
+    const int code = tune(job, excerpt, settings, &other, error);
+    if (other.tuning && other.tuning->validation_loss <= best->tuning->validation_loss) {
+        saew_tuning_free(best->tuning);
+        *best = other;
+    } else {
+        saew_tuning_free(other.tuning);
+    }
+    return code;
+}
+
+static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
+{
+    const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
+    const struct verdict verdict = {.rows_seen = job->rows_seen,
+                                    .fitted = attempt->tuning != NULL,
+                                    .size = tuning.size,
+                                    .intercept = tuning.intercept,
+                                    .gain = attempt->contest.gain,
+                                    .squares = attempt->contest.squares};
+    return verdict_encode(&verdict, tuning.index, tuning.weight, size);
+}
+
+static int refit(struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
+                 size_t *size, saew_error *error)
+{
+    struct attempt best = {0};
+    int code = tune(job, excerpt, settings, &best, error);
+    if (!code && may_be_too_dense(job, &best))
+        code = try_sparser(job, excerpt, settings, &best, error);
+    free(job->result);
+    job->result = code ? NULL : encode(job, &best, size);
+    saew_tuning_free(best.tuning);
+    return code || job->result ? code : error_no_memory(error);
+}
+
+static int run(struct refit_job *base, saew_progress *progress, void *context, const void **result,
+               size_t *size, saew_error *error)
+{
+    struct job *job = (struct job *)base;
+    const struct tune_settings settings = {
+        .logistic = job->loss.kind == LOSS_LOGISTIC,
+        .budget = WORK_BUDGET,
+        .memory = (double)job->memory,
+        .progress = progress,
+        .context = context,
+        .max_nonzero = job->max_nonzero,
+        .keep = job->keep,
+        .keep_count = job->keep_count,
+    };
+    struct excerpt excerpt = {0};
+    int code = SAEW_OK;
+    if (!excerpt_make(&excerpt, &job->window, job->slots, job->label_centre, job->memory))
+        code = error_no_memory(error);
+    else if (excerpt.rows == 0)
+        code = error_set(error, SAEW_LIMIT, "a refit's memory limit of %zu bytes holds no row",
+                         job->memory);
+    else
+        code = refit(job, &excerpt, settings, size, error);
+    excerpt_free(&excerpt);
+    *result = job->result;
+    return code;
+}
+
+static void job_free(struct refit_job *base)
+{
+    struct job *job = (struct job *)base;
+    window_free(&job->window);
+    free(job->result);
+    free(job);
+}
+
+struct refit_job *job_new(const struct job_order *order)
+{
+    const struct settings *settings = order->settings;
+    struct job *job = malloc(sizeof *job + settings->keep_count * sizeof *job->keep);
+    if (!job)
+        return NULL;
+    *job = (struct job){
+        .base = {run, job_free},
+        .loss = settings->loss,
+        .rows_seen = order->stream->rows,
+        .label_centre = order->stream->label.value,
+        .slots = order->slots,
+        .estimate_size = order->estimate_size,
+        .memory = order->memory,
+        .max_nonzero = settings->max_nonzero,
+        .keep_count = settings->keep_count,
+    };
+    for (size_t k = 0; k < settings->keep_count; k++)
+        job->keep[k] = settings->keep[k];
+    if (window_share(order->window, &job->window))
+        return &job->base;
+    free(job);
+    return NULL;
+}

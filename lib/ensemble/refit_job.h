@@ -1,0 +1,20 @@
+/* The refit: a tuned Lasso on the window's rows, and its contest with SAEW's estimate. */
+#ifndef SAEW_ENSEMBLE_REFIT_JOB_H
+#define SAEW_ENSEMBLE_REFIT_JOB_H
+
+#include "ensemble/window.h"
+
+struct job_order {
+    const struct window *window;
+    const struct stream *stream;
+    const struct settings *settings;
+    size_t slots;
+    size_t estimate_size; /* SAEW's non-zeros */
+    size_t memory;
+};
+
+/* The job shares the window's chunks and copies the little else that it needs, so it may outlive
+ * all that the order points to. Its result is a verdict. NULL with no memory. */
+struct refit_job *job_new(const struct job_order *order);
+
+#endif

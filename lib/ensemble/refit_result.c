@@ -1,0 +1,124 @@
+#include "ensemble/refit_result.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+
+enum {
+    LAYOUT = 1
+};
+
+enum word {
+    WORD_LAYOUT,
+    WORD_ROWS_SEEN,
+    WORD_FITTED,
+    WORD_SIZE,
+    WORD_INTERCEPT,
+    WORD_GAIN,
+    WORD_SQUARES,
+    HEADER_WORDS,
+};
+
+union number {
+    uint64_t bits;
+    double real;
+};
+
+static uint64_t real_word(double real)
+{
+    return htole64((union number){.real = real}.bits);
+}
+
+static union number word_at(const void *bytes, size_t i)
+{
+    uint64_t word = 0;
+    memcpy(&word, (const char *)bytes + i * sizeof word, sizeof word);
+    return (union number){.bits = le64toh(word)};
+}
+
+static size_t encoded_size(size_t nonzeros)
+{
+    return (HEADER_WORDS + 2 * nonzeros) * sizeof(uint64_t);
+}
+
+void *verdict_encode(const struct verdict *verdict, const uint64_t *slot, const double *weight,
+                     size_t *size)
+{
+    *size = encoded_size(verdict->size);
+    uint64_t *word = malloc(*size);
+    if (!word)
+        return NULL;
+    word[WORD_LAYOUT] = htole64(LAYOUT);
+    word[WORD_ROWS_SEEN] = htole64(verdict->rows_seen);
+    word[WORD_FITTED] = htole64(verdict->fitted);
+    word[WORD_SIZE] = htole64(verdict->size);
+    word[WORD_INTERCEPT] = real_word(verdict->intercept);
+    word[WORD_GAIN] = real_word(verdict->gain);
+    word[WORD_SQUARES] = real_word(verdict->squares);
+    for (size_t i = 0; i < verdict->size; i++) {
+        word[HEADER_WORDS + 2 * i] = htole64(slot[i]);
+        word[HEADER_WORDS + 2 * i + 1] = real_word(weight[i]);
+    }
+    return word;
+}
+
+struct verdict verdict_decode(const void *bytes)
+{
+    return (struct verdict){
+        .rows_seen = word_at(bytes, WORD_ROWS_SEEN).bits,
+        .fitted = word_at(bytes, WORD_FITTED).bits != 0,
+        .size = (size_t)word_at(bytes, WORD_SIZE).bits,
+        .intercept = word_at(bytes, WORD_INTERCEPT).real,
+        .gain = word_at(bytes, WORD_GAIN).real,
+        .squares = word_at(bytes, WORD_SQUARES).real,
+    };
+}
+
+double verdict_weight(const void *bytes, size_t i, uint32_t *slot)
+{
+    *slot = (uint32_t)word_at(bytes, HEADER_WORDS + 2 * i).bits;
+    return word_at(bytes, HEADER_WORDS + 2 * i + 1).real;
+}
+
+static const char *weights_fault(const void *bytes, size_t size, size_t slots)
+{
+    uint64_t least_slot = 0;
+    for (size_t i = 0; i < size; i++) {
+        const uint64_t slot = word_at(bytes, HEADER_WORDS + 2 * i).bits;
+        const double weight = word_at(bytes, HEADER_WORDS + 2 * i + 1).real;
+        if (slot < least_slot || slot >= slots)
+            return "a feature is unknown or out of order";
+        if (!isfinite(weight) || weight == 0)
+            return "a weight is 0 or not finite";
+        least_slot = slot + 1;
+    }
+    return NULL;
+}
+
+static const char *fault(const void *bytes, size_t size, const struct settings *settings,
+                         size_t slots, uint64_t rows)
+{
+    if (size < encoded_size(0))
+        return "it is cut short";
+    if (word_at(bytes, WORD_LAYOUT).bits != LAYOUT)
+        return "its layout is unknown";
+    const struct verdict verdict = verdict_decode(bytes);
+    if (verdict.size > slots || size != encoded_size(verdict.size))
+        return "its length is wrong";
+    if (verdict.rows_seen > rows)
+        return "it rests on more rows than the model has seen";
+    if (settings->max_nonzero && verdict.size > settings->max_nonzero + settings->keep_count)
+        return "it has more weights than max_nonzero allows";
+    if (!isfinite(verdict.intercept) || !isfinite(verdict.gain) || !isfinite(verdict.squares))
+        return "a number is not finite";
+    return weights_fault(bytes, verdict.size, slots);
+}
+
+int verdict_check(const void *bytes, size_t size, const struct settings *settings, size_t slots,
+                  uint64_t rows, saew_error *error)
+{
+    const char *cause = fault(bytes, size, settings, slots, rows);
+    return cause ? error_set(error, SAEW_INVALID, "the refit's result is not valid: %s", cause)
+                 : SAEW_OK;
+}

@@ -1,0 +1,42 @@
+/* One row of a batch, as the parts of the layer see it. */
+#ifndef SAEW_ENSEMBLE_ROW_H
+#define SAEW_ENSEMBLE_ROW_H
+
+#include "ensemble/examples.h"
+
+/* Margins are cut to this, far beyond any label, so that squares of losses stay finite. */
+#define LARGEST_MARGIN 1e60
+
+struct row {
+    size_t size;
+    const uint32_t *slot;
+    const double *value;
+    double label;
+    double weight;
+    size_t following; /* slots of later rows that lie after its own */
+};
+
+static inline struct row row_at(const struct rows *rows, size_t i)
+{
+    return (struct row){
+        .size = rows->start[i + 1] - rows->start[i],
+        .slot = rows->slot + rows->start[i],
+        .value = rows->value + rows->start[i],
+        .label = rows->label ? rows->label[i] : 0,
+        .following = rows->start[rows->count] - rows->start[i + 1],
+        .weight = rows->weight ? rows->weight[i] : 1,
+    };
+}
+
+/* The rows from `first` on, but no more than `most`. */
+static inline struct rows rows_slice(const struct rows *rows, size_t first, size_t most)
+{
+    struct rows slice = *rows;
+    slice.count = rows->count - first < most ? rows->count - first : most;
+    slice.start += first;
+    slice.label = rows->label ? rows->label + first : NULL;
+    slice.weight = rows->weight ? rows->weight + first : NULL;
+    return slice;
+}
+
+#endif

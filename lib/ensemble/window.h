@@ -1,0 +1,61 @@
+/* The most recent rows, kept for refits.
+ *
+ * Rows are appended to reference-counted chunks and never changed, so a refit shares them with no
+ * copy and reads them on another thread. The window moves on by dropping whole chunks. */
+#ifndef SAEW_ENSEMBLE_WINDOW_H
+#define SAEW_ENSEMBLE_WINDOW_H
+
+#include "base/block.h"
+#include "ensemble/stream.h"
+
+enum {
+    WINDOW_MOST_BYTES = 64 << 20
+};
+
+struct window_chunk;
+
+/* A window's own account of one chunk. */
+struct window_piece {
+    struct window_chunk *chunk;
+    size_t rows, bytes;
+    size_t positives;  /* rows with a label above 0 */
+    double multiplier; /* on its rows' weights, for the dropped neighbours that it stands for */
+};
+
+/* All zeros, but for `most_rows`, is empty. */
+struct window {
+    size_t most_rows;
+    size_t rows, bytes;
+    size_t piece_count;
+    struct block pieces; /* oldest first */
+
+    struct window_chunk *spare; /* for the reserved batch, in the order of use */
+    size_t spare_bytes;
+};
+
+void window_free(struct window *window);
+size_t window_memory(const struct window *window);
+
+/* After this, adding the rows of positive weight, in order, needs no memory. */
+bool window_reserve(struct window *window, const struct rows *rows);
+
+/* `margin` is that of SAEW's estimate before it learned the row. If `stream` may be sorted by
+ * label, room is made by thinning all of it evenly, as its end alone would hold one label. */
+void window_add(struct window *window, const struct row *row, double margin,
+                const struct stream *stream, struct loss loss);
+
+/* Makes `copy` a window on the same rows. It is for reading and freeing only. */
+bool window_share(const struct window *window, struct window *copy);
+
+/* Reads the rows, oldest first. Set `window`; the rest starts as zeros. */
+struct window_reader {
+    const struct window *window;
+    size_t piece, offset;
+};
+
+bool window_read(struct window_reader *reader, struct row *row, double *margin);
+
+void window_transfer(struct window *window, size_t slots, struct loss loss,
+                     struct archive *archive);
+
+#endif

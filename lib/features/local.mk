@@ -1,0 +1,2 @@
+lib_libcore_la_SOURCES += \
+	lib/features/stage.c lib/features/stage.h lib/features/table.c lib/features/table.h

@@ -1,0 +1,145 @@
+/* What the project's own programs need of a model beyond saew.h. It is not installed. */
+#ifndef SAEW_MODEL_HOST_H
+#define SAEW_MODEL_HOST_H
+
+#include <stdbool.h>
+
+#include "loss/loss.h"
+#include "saew.h"
+
+#define MODEL_LARGEST_VALUE 1e30
+#define MODEL_LARGEST_INDEX ((uint64_t)INT64_MAX)
+#define MODEL_LARGEST_COUNT ((uint64_t)UINT32_MAX) /* examples summed in one gradient */
+#define MODEL_DEFAULT_NAME_BYTES 1024
+#define MODEL_DEFAULT_COORDINATES 50000000
+
+/* Passing one is SAEW_LIMIT. They bind only what a call adds: a model that is already past one goes
+ * on learning the coordinates that it has. SIZE_MAX sets no limit. They are not saved. */
+struct model_limits {
+    size_t name_bytes;
+    size_t coordinates;
+    size_t memory; /* bytes that this model may hold */
+};
+
+#define MODEL_DEFAULT_LIMITS                                                                       \
+    ((struct model_limits){MODEL_DEFAULT_NAME_BYTES, MODEL_DEFAULT_COORDINATES, SIZE_MAX})
+#define MODEL_NO_LIMITS ((struct model_limits){SIZE_MAX, SIZE_MAX, SIZE_MAX})
+
+/* saew_model_new with limits of one's own. The model's version is `first_version` + its step. */
+int model_new(saew_model **model, const saew_option *options, size_t option_count,
+              uint64_t first_version, struct model_limits limits, saew_error *error);
+
+/* This and model_memory cost next to nothing, so a budget can be set before every request. */
+void model_set_limits(saew_model *model, struct model_limits limits);
+size_t model_memory(const saew_model *model);
+
+/* Frees what is kept only to make the next call quicker. A point that was handed out goes with it.
+ */
+void model_free_scratch(saew_model *model);
+
+/* SAEW_OK if these options make the same model, defaults included. Otherwise SAEW_CONFLICT, naming
+ * the first that differs, or what saew_model_new would say of them. */
+int model_same_options(saew_model *model, const saew_option *options, size_t option_count,
+                       saew_error *error);
+
+/* Learning in two steps, so that a journal can be written in between. A prepare call validates all
+ * of its input and takes all the memory needed; if it fails, nothing has changed. If it succeeds,
+ * the next call on the model must be model_commit, which cannot fail, or model_abandon, after which
+ * nothing has changed. The input must stay in place until then.
+ *
+ * `loss_sum` is NAN if the producer gave none. A `version` below `first_version` is acknowledged
+ * and ignored. The wrong kind of input, or names for indices, is SAEW_CONFLICT.
+ *
+ * `intercept` is the derivative in the intercept, or NULL. The first gradient decides whether the
+ * model learns one; if not, the intercept stays at `start_intercept`. */
+int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
+                           uint64_t count, uint64_t version, double loss_sum, saew_error *error);
+int model_prepare_examples(saew_model *model, const saew_examples *examples, saew_error *error);
+int model_prepare_refit(saew_model *model, const void *result, size_t size, saew_error *error);
+
+/* After model_prepare_examples, `prediction` may have room for one value a row; else it is NULL. */
+void model_commit(saew_model *model, double *prediction);
+void model_abandon(saew_model *model);
+
+/* Whether saew_model_point would accept `at`. It may come between a prepare call and its commit,
+ * and takes the memory needed, so that the same point cannot fail after the commit. */
+int model_check_point(saew_model *model, const saew_vector *at, saew_error *error);
+
+/* The intercept that goes with saew_model_point. */
+double model_point_intercept(saew_model *model);
+
+enum {
+    MODEL_MOST_CANDIDATES = 64,
+    MODEL_MOST_WARNINGS = 8,
+};
+
+/* One of the predictors that the aggregation layer mixes. */
+struct model_candidate {
+    char name[64];
+    double weight;
+    double loss; /* recent mean loss */
+    bool published;
+};
+
+/* Strings are constants, or are owned by the model until it next learns. */
+struct model_status {
+    struct loss loss;
+    const char *schedule;
+    const char *input;       /* "none", "gradients" or "examples" */
+    const char *coordinates; /* "none", "index" or "name" */
+    const char *kernel;
+    bool learns_intercept;
+    uint64_t step, version, first_version;
+    uint64_t session;
+    double radius;
+    double error_bound; /* `confidence`: its bound on the estimate's l1 error; else NAN */
+
+    uint64_t stale; /* gradients that arrived after their point had moved */
+    uint64_t last_lag, largest_lag;
+    double mean_lag; /* over gradients, in examples */
+    uint64_t clipped, ignored, restarts;
+
+    /* Mean loss before learning, over all examples and over the last few thousand. NAN if there is
+     * none: gradients count only if they come with a `loss_sum`. */
+    double progressive_loss, recent_loss;
+
+    size_t features;
+    size_t memory;
+
+    bool layer;
+    size_t window_rows; /* rows being kept */
+    uint64_t refits;    /* applied so far */
+    size_t candidate_count;
+    struct model_candidate candidate[MODEL_MOST_CANDIDATES];
+    size_t warning_count;
+    const char *warning[MODEL_MOST_WARNINGS];
+};
+
+/* Its cost does not depend on the number of features. */
+void model_status(const saew_model *model, struct model_status *status);
+
+/* A refit of a model's window of rows. It is taken and freed on the model's thread, and may outlive
+ * the model. It runs on any thread while the model goes on learning. Its result is plain bytes, for
+ * model_prepare_refit. Taking, running and freeing one change nothing that the model learns. */
+struct refit_job;
+
+/* Whether a refit is due. It depends only on what was learned, and holds until one is applied. */
+bool model_refit_due(const saew_model *model);
+
+/* For a caller that waits for its refits: whether one is worth the wait, now or after the last row.
+ */
+bool model_refit_pays(const saew_model *model, bool rows_are_over);
+
+/* Works whether or not one is due. SAEW_INVALID says why this model has nothing to refit. The job
+ * will hold about `memory` bytes at most; SIZE_MAX sets no limit. */
+int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, saew_error *error);
+
+/* `progress`, which may be NULL, can cancel it. `result` is owned by the job. */
+int refit_job_run(struct refit_job *job, saew_progress *progress, void *context,
+                  const void **result, size_t *size, saew_error *error);
+void refit_job_free(struct refit_job *job);
+
+/* Takes, runs and applies a refit in line. */
+int model_refit(saew_model *model, saew_progress *progress, void *context, saew_error *error);
+
+#endif

@@ -1,0 +1,271 @@
+/* A model's input. A prepare call validates it, gives its coordinates slots and takes memory; the
+ * commit learns. Until the commit, all that has happened can be undone by truncating the table. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "loss/validate.h"
+#include "model/model.h"
+
+/* The recent loss forgets this share at each example, so it covers about the last 4,000. */
+static const double RECENT_FADING = 1.0 / 4096;
+
+static int memory_limit(const saew_model *model, saew_error *error)
+{
+    return error_set(error, SAEW_LIMIT,
+                     "new coordinates would pass the memory budget: the model holds %zu bytes, and "
+                     "may hold %zu",
+                     model_memory(model), model->limits.memory);
+}
+
+/* The engine that the pending input goes to. */
+static struct engine *target(saew_model *model)
+{
+    return model->pending.engine.input ? &model->pending.engine : &model->engine;
+}
+
+static size_t learner_slot_bytes(saew_model *model)
+{
+    return target(model)->rows ? target(model)->rows->slot_bytes : AFFINE_SLOT_BYTES;
+}
+
+/* The bytes that new coordinates may take. */
+static size_t spare_memory(const saew_model *model)
+{
+    const size_t held = model->limits.memory == SIZE_MAX ? 0 : model_memory(model);
+    return held < model->limits.memory ? model->limits.memory - held : 0;
+}
+
+/* The limits as they stood before the input was staged. */
+struct allowance {
+    struct table_room room;
+    size_t spare;
+    size_t text;
+};
+
+static struct allowance allowance(saew_model *model)
+{
+    const size_t spare = spare_memory(model);
+    const size_t fitting =
+        model->table.count + spare / (learner_slot_bytes(model) + TABLE_SLOT_BYTES);
+    const size_t slots = fitting < model->limits.coordinates ? fitting : model->limits.coordinates;
+    return (struct allowance){{slots, model->limits.name_bytes}, spare, table_text(&model->table)};
+}
+
+/* Takes the outcome of staging, and tells the memory budget from the limit on coordinates. */
+static int check_allowance(saew_model *model, struct allowance allowed, int code, saew_error *error)
+{
+    if (code == SAEW_LIMIT && model->table.count == allowed.room.slots &&
+        allowed.room.slots < model->limits.coordinates)
+        return memory_limit(model, error);
+    const size_t added = model->table.count - model->pending.slots_before;
+    if (code || !added)
+        return code;
+    const size_t needed = added * (learner_slot_bytes(model) + TABLE_SLOT_BYTES) +
+                          (table_text(&model->table) - allowed.text);
+    return needed > allowed.spare ? memory_limit(model, error) : SAEW_OK;
+}
+
+static int check_input(const saew_model *model, enum input input, uint64_t count, saew_error *error)
+{
+    if (model->engine.input == INPUT_GRADIENTS && input == INPUT_EXAMPLES)
+        return error_set(error, SAEW_CONFLICT, "this model learns from gradients, not examples");
+    if (model->engine.input == INPUT_EXAMPLES && input == INPUT_GRADIENTS)
+        return error_set(error, SAEW_CONFLICT, "this model learns from examples, not gradients");
+    if (model->settings.schedule == SCHEDULE_GRID && input == INPUT_GRADIENTS)
+        return error_set(error, SAEW_CONFLICT,
+                         "schedule grid needs examples: each of its learners wants a gradient at "
+                         "its own point");
+    if (count > INT64_MAX - saew_model_version(model))
+        return error_set(error, SAEW_LIMIT, "version would pass the limit of 2^63 - 1");
+    return SAEW_OK;
+}
+
+static int check_gradient(const saew_model *model, const double *intercept, uint64_t count,
+                          uint64_t version, double loss_sum, saew_error *error)
+{
+    if (count < 1 || count > MODEL_LARGEST_COUNT)
+        return error_set(error, SAEW_INVALID, "count is %" PRIu64 ": it must be from 1 to %" PRIu64,
+                         count, MODEL_LARGEST_COUNT);
+    if (version > saew_model_version(model))
+        return error_set(error, SAEW_INVALID,
+                         "version is %" PRIu64 ", but the model has only reached %" PRIu64, version,
+                         saew_model_version(model));
+    if (fabs(loss_sum) > MODEL_LARGEST_VALUE)
+        return error_set(error, SAEW_INVALID, "loss_sum is %.10g: " VALUE_RULE, loss_sum);
+    if (intercept && !(fabs(*intercept) <= MODEL_LARGEST_VALUE))
+        return error_set(error, SAEW_INVALID, "intercept is %.10g: " VALUE_RULE, *intercept);
+    if (intercept && model->engine.input == INPUT_GRADIENTS && !model->engine.affine.intercept)
+        return error_set(error, SAEW_CONFLICT,
+                         "intercept is given, but this model's first gradient had none");
+    return check_input(model, INPUT_GRADIENTS, count, error);
+}
+
+static int stage_gradient(saew_model *model, const saew_vector *gradient, bool intercept,
+                          saew_error *error)
+{
+    struct pending *pending = &model->pending;
+    if (intercept && model->engine.input == INPUT_NONE &&
+        !engine_init(&pending->engine, &model->settings, INPUT_GRADIENTS, true))
+        return error_no_memory(error);
+    const struct allowance allowed = allowance(model);
+    int code = stage_vector(&model->stage, &model->table, allowed.room, gradient,
+                            &pending->gradient, error);
+    if ((code = check_allowance(model, allowed, code, error)))
+        return code;
+    struct affine *affine = &target(model)->affine;
+    if (!affine_reserve(affine, model->table.count, pending->gradient.size))
+        return error_no_memory(error);
+    if (pending->gradient.slot && !affine->intercept)
+        affine->learner->ops->prefetch(affine->learner, pending->gradient.slot,
+                                       pending->gradient.size);
+    return SAEW_OK;
+}
+
+int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
+                           uint64_t count, uint64_t version, double loss_sum, saew_error *error)
+{
+    struct pending *pending = &model->pending;
+    int code = check_gradient(model, intercept, count, version, loss_sum, error);
+    if (code)
+        return code;
+    pending->kind = PENDING_GRADIENT;
+    pending->slots_before = model->table.count;
+    if ((code = stage_gradient(model, gradient, intercept != NULL, error))) {
+        model_abandon(model);
+        return code;
+    }
+    pending->gradient.count = count;
+    pending->gradient.lag = saew_model_version(model) - version;
+    pending->too_old = version < model->counters.first_version;
+    pending->intercept = intercept ? *intercept : 0;
+    pending->loss_sum = loss_sum;
+    return SAEW_OK;
+}
+
+static int stage_examples(saew_model *model, const saew_examples *examples, saew_error *error)
+{
+    struct pending *pending = &model->pending;
+    if (model->engine.input == INPUT_NONE &&
+        !engine_init(&pending->engine, &model->settings, INPUT_EXAMPLES, true))
+        return error_no_memory(error);
+    const struct allowance allowed = allowance(model);
+    int code = stage_matrix(&model->stage, &model->table, &allowed.room, &examples->x,
+                            &pending->rows, error);
+    if ((code = check_allowance(model, allowed, code, error)))
+        return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
+    pending->rows.label = examples->y;
+    pending->rows.weight = examples->weight;
+    struct row_learner *learner = target(model)->rows;
+    if (!block_reserve(&model->margin, pending->rows.count, sizeof(double)) ||
+        !learner->ops->reserve(learner, model->table.count, &pending->rows))
+        return error_no_memory(error);
+    return SAEW_OK;
+}
+
+int model_prepare_examples(saew_model *model, const saew_examples *examples, saew_error *error)
+{
+    int code = check_input(model, INPUT_EXAMPLES, examples->x.rows, error);
+    if (code || (code = check_labels_and_weights(examples, model->settings.loss, error)))
+        return code;
+    model->pending.kind = PENDING_EXAMPLES;
+    model->pending.slots_before = model->table.count;
+    code = stage_examples(model, examples, error);
+    if (code || examples->x.rows == 0)
+        model_abandon(model);
+    return code;
+}
+
+static void count_loss(struct counters *counters, double loss_sum, double weight, double fading)
+{
+    counters->loss_sum += loss_sum;
+    counters->loss_weight += weight;
+    counters->recent_sum = counters->recent_sum * fading + loss_sum;
+    counters->recent_weight = counters->recent_weight * fading + weight;
+}
+
+static void commit_gradient(saew_model *model)
+{
+    const struct pending *pending = &model->pending;
+    struct counters *counters = &model->counters;
+    const uint64_t lag = pending->gradient.lag;
+    const double count = (double)pending->gradient.count;
+    model->engine.input = INPUT_GRADIENTS;
+    counters->step += pending->gradient.count;
+    counters->stale += lag > 0;
+    if (pending->too_old) {
+        counters->ignored++;
+        return;
+    }
+    affine_update(&model->engine.affine, pending->gradient, pending->intercept);
+    counters->gradients++;
+    counters->last_lag = lag;
+    counters->largest_lag = lag > counters->largest_lag ? lag : counters->largest_lag;
+    counters->lag_sum += (double)lag;
+    if (!isnan(pending->loss_sum))
+        count_loss(counters, pending->loss_sum, count, exp(-RECENT_FADING * count));
+}
+
+static void commit_examples(saew_model *model, double *prediction)
+{
+    const struct rows *rows = &model->pending.rows;
+    const struct loss loss = model->settings.loss;
+    double *margin = model->margin.bytes;
+    model->engine.rows->ops->learn(model->engine.rows, rows, margin);
+    model->counters.step += rows->count;
+    for (size_t row = 0; row < rows->count; row++) {
+        const double weight = rows->weight ? rows->weight[row] : 1;
+        if (weight > 0)
+            count_loss(&model->counters, weight * loss_value(loss, margin[row], rows->label[row]),
+                       weight, 1 - RECENT_FADING);
+        if (prediction)
+            prediction[row] = loss_prediction(loss, margin[row]);
+    }
+}
+
+void model_commit(saew_model *model, double *prediction)
+{
+    struct pending *pending = &model->pending;
+    if (pending->engine.input) {
+        engine_free(&model->engine);
+        model->engine = pending->engine;
+        pending->engine = (struct engine){0};
+    }
+    if (pending->kind == PENDING_GRADIENT)
+        commit_gradient(model);
+    else if (pending->kind == PENDING_EXAMPLES)
+        commit_examples(model, prediction);
+    else if (pending->kind == PENDING_REFIT)
+        model->engine.rows->ops->apply_refit(model->engine.rows, pending->refit,
+                                             pending->refit_size);
+    pending->kind = PENDING_NOTHING;
+    model->published.current = false;
+    model_trim(model);
+}
+
+void model_abandon(saew_model *model)
+{
+    if (model->pending.kind == PENDING_NOTHING)
+        return;
+    engine_free(&model->pending.engine);
+    table_truncate(&model->table, model->pending.slots_before);
+    model->pending.kind = PENDING_NOTHING;
+    model_trim(model);
+}
+
+int saew_model_gradient(saew_model *model, const saew_vector *gradient, uint64_t count,
+                        uint64_t version, saew_error *error)
+{
+    const int code = model_prepare_gradient(model, gradient, NULL, count, version, NAN, error);
+    if (!code)
+        model_commit(model, NULL);
+    return code;
+}
+
+int saew_model_examples(saew_model *model, const saew_examples *examples, double *prediction,
+                        saew_error *error)
+{
+    const int code = model_prepare_examples(model, examples, error);
+    if (!code)
+        model_commit(model, prediction);
+    return code;
+}

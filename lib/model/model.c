@@ -1,0 +1,215 @@
+#include "model/model.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+/* Scratch space up to this size is kept for the next call. */
+enum {
+    LARGEST_SCRATCH = 16 << 20
+};
+
+static struct row_learner *model_row_learner(const struct settings *settings)
+{
+    return settings->layer ? layer_new(settings) : plain_new(settings);
+}
+
+bool engine_init(struct engine *engine, const struct settings *settings, enum input input,
+                 bool intercept)
+{
+    *engine = (struct engine){.input = input};
+    if (input != INPUT_EXAMPLES)
+        return affine_init(&engine->affine, settings, intercept);
+    engine->rows = model_row_learner(settings);
+    return engine->rows != NULL;
+}
+
+struct learner_estimate engine_estimate(struct engine *engine, double *intercept)
+{
+    return engine->rows ? engine->rows->ops->estimate(engine->rows, intercept)
+                        : affine_estimate(&engine->affine, intercept);
+}
+
+void engine_free(struct engine *engine)
+{
+    if (engine->rows)
+        engine->rows->ops->free(engine->rows);
+    affine_free(&engine->affine);
+    *engine = (struct engine){0};
+}
+
+saew_model *model_blank(void)
+{
+    saew_model *model = calloc(1, sizeof *model);
+    if (model) {
+        model->limits = MODEL_DEFAULT_LIMITS;
+        table_init(&model->table);
+    }
+    return model;
+}
+
+bool model_start(saew_model *model)
+{
+    model->engine.input = INPUT_NONE;
+    if (!affine_init(&model->engine.affine, &model->settings, false))
+        return false;
+    model->schedule_layout = model->engine.affine.learner->ops->layout;
+    return true;
+}
+
+static int set_up(saew_model *model, const saew_option *options, size_t count, saew_error *error)
+{
+    const struct table_room room = {model->limits.coordinates, model->limits.name_bytes};
+    const int code = settings_parse(&model->settings, &model->table, room, options, count, error);
+    if (code)
+        return code;
+    const size_t needed = table_memory(&model->table) + model->table.count * AFFINE_SLOT_BYTES;
+    if (needed > model->limits.memory)
+        return error_set(error, SAEW_LIMIT,
+                         "start and keep need %zu bytes: the memory budget leaves %zu", needed,
+                         model->limits.memory);
+    return model_start(model) ? SAEW_OK : error_no_memory(error);
+}
+
+int model_new(saew_model **model, const saew_option *options, size_t option_count,
+              uint64_t first_version, struct model_limits limits, saew_error *error)
+{
+    *model = NULL;
+    if (first_version > INT64_MAX)
+        return error_set(error, SAEW_LIMIT, "version would pass the limit of 2^63 - 1");
+    saew_model *made = model_blank();
+    if (!made)
+        return error_no_memory(error);
+    made->limits = limits;
+    made->counters.first_version = first_version;
+    const int code = set_up(made, options, option_count, error);
+    if (code)
+        saew_model_free(made);
+    else
+        *model = made;
+    return code;
+}
+
+int saew_model_new(saew_model **model, const saew_option *options, size_t option_count,
+                   saew_error *error)
+{
+    return model_new(model, options, option_count, 0, MODEL_DEFAULT_LIMITS, error);
+}
+
+void saew_model_free(saew_model *model)
+{
+    if (!model)
+        return;
+    engine_free(&model->pending.engine);
+    engine_free(&model->engine);
+    settings_free(&model->settings);
+    table_free(&model->table);
+    stage_free(&model->stage);
+    block_free(&model->margin);
+    block_free(&model->published.entry);
+    block_free(&model->published.key);
+    block_free(&model->published.value);
+    block_free(&model->published.by_slot);
+    block_free(&model->point_slot);
+    block_free(&model->point_value);
+    block_free(&model->point_name);
+    free(model);
+}
+
+int model_same_options(saew_model *model, const saew_option *options, size_t option_count,
+                       saew_error *error)
+{
+    struct settings settings;
+    struct table table;
+    table_init(&table);
+    int code = settings_parse(&settings, &table, (struct table_room){SIZE_MAX, SIZE_MAX}, options,
+                              option_count, error);
+    if (!code)
+        code = settings_compare(&model->settings, &model->table, &settings, &table, error);
+    settings_free(&settings);
+    table_free(&table);
+    return code;
+}
+
+uint64_t saew_model_step(const saew_model *model)
+{
+    return model->counters.step;
+}
+
+uint64_t saew_model_version(const saew_model *model)
+{
+    return model->counters.first_version + model->counters.step;
+}
+
+void model_set_limits(saew_model *model, struct model_limits limits)
+{
+    model->limits = limits;
+}
+
+void model_trim(saew_model *model)
+{
+    if (stage_memory(&model->stage) + model->margin.size > LARGEST_SCRATCH) {
+        stage_free(&model->stage);
+        block_free(&model->margin);
+    }
+}
+
+void model_free_scratch(saew_model *model)
+{
+    stage_free(&model->stage);
+    block_free(&model->margin);
+    block_free(&model->point_slot);
+    block_free(&model->point_value);
+    block_free(&model->point_name);
+}
+
+size_t model_memory(const saew_model *model)
+{
+    const struct engine *engine = &model->engine;
+    const struct published *published = &model->published;
+    return sizeof *model + table_memory(&model->table) +
+           (engine->rows ? engine->rows->ops->memory(engine->rows)
+                         : affine_memory(&engine->affine)) +
+           stage_memory(&model->stage) + model->margin.size + published->entry.size +
+           published->key.size + published->value.size + published->by_slot.size +
+           model->point_slot.size + model->point_value.size + model->point_name.size;
+}
+
+static double mean(double sum, double weight)
+{
+    return weight > 0 ? sum / weight : NAN;
+}
+
+void model_status(const saew_model *model, struct model_status *status)
+{
+    static const char *const INPUTS[] = {"none", "gradients", "examples"};
+    const struct counters *counters = &model->counters;
+    const struct engine *engine = &model->engine;
+    *status = (struct model_status){
+        .loss = model->settings.loss,
+        .schedule = schedule_name(model->settings.schedule),
+        .input = INPUTS[engine->input],
+        .coordinates = !model->table.count  ? "none"
+                       : model->table.named ? "name"
+                                            : "index",
+        .kernel = kernel_name(),
+        .learns_intercept = engine->rows || engine->affine.intercept,
+        .step = counters->step,
+        .version = saew_model_version(model),
+        .first_version = counters->first_version,
+        .error_bound = NAN,
+        .stale = counters->stale,
+        .last_lag = counters->last_lag,
+        .largest_lag = counters->largest_lag,
+        .mean_lag = counters->gradients ? counters->lag_sum / (double)counters->gradients : 0,
+        .progressive_loss = mean(counters->loss_sum, counters->loss_weight),
+        .recent_loss = mean(counters->recent_sum, counters->recent_weight),
+        .features = model->table.count,
+        .memory = model_memory(model),
+    };
+    if (engine->rows)
+        engine->rows->ops->status(engine->rows, status);
+    else
+        affine_status(&engine->affine, status);
+    status->ignored += counters->ignored;
+}

@@ -1,0 +1,187 @@
+/* Saving and loading a model; docs/save-format.md has the bytes.
+ *
+ * The first section holds what every release can read: features, options, counters and the
+ * estimate. The second holds the learner's state, under layout numbers. A release that has other
+ * numbers skips it, and starts its own learner from the estimate. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/sections.h"
+#include "model/model.h"
+
+enum {
+    LAYOUTS = 3
+};
+
+/* The numbers of the parts that this model's learner is made of, and 0 for the others. */
+static void own_layouts(const saew_model *model, uint32_t layout[LAYOUTS])
+{
+    layout[0] = model->schedule_layout;
+    layout[1] = model->settings.schedule == SCHEDULE_GRID ? PAPER_LAYOUT : 0;
+    layout[2] = model->engine.rows ? model->engine.rows->ops->layout() : 0;
+}
+
+static void transfer_counters(struct counters *counters, struct archive *archive)
+{
+    uint64_t *counts[] = {&counters->step,   &counters->first_version, &counters->gradients,
+                          &counters->stale,  &counters->last_lag,      &counters->largest_lag,
+                          &counters->ignored};
+    double *sums[] = {&counters->lag_sum, &counters->loss_sum, &counters->loss_weight,
+                      &counters->recent_sum, &counters->recent_weight};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        archive_u64(archive, counts[i], 1);
+    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
+        archive_f64(archive, sums[i], 1);
+    archive_require(archive,
+                    counters->step <= INT64_MAX &&
+                        counters->first_version <= INT64_MAX - counters->step,
+                    "its version is out of range");
+}
+
+static bool engine_reserve(struct engine *engine, size_t slots)
+{
+    return engine->rows ? engine->rows->ops->reserve(engine->rows, slots, NULL)
+                        : affine_reserve(&engine->affine, slots, 0);
+}
+
+static void transfer_engine(saew_model *model, struct archive *archive)
+{
+    struct engine *engine = &model->engine;
+    const size_t slots = model->table.count;
+    if (archive_loading(archive) && !engine_reserve(engine, slots))
+        archive_no_memory(archive);
+    else if (engine->rows)
+        engine->rows->ops->transfer(engine->rows, slots, archive);
+    else
+        engine->affine.learner->ops->transfer(engine->affine.learner, archive);
+    archive_end_section(archive);
+}
+
+static void save_estimate(struct engine *engine, struct archive *archive)
+{
+    double intercept = 0;
+    const struct learner_estimate estimate = engine_estimate(engine, &intercept);
+    uint32_t size = 0;
+    for (size_t i = 0; i < estimate.size; i++)
+        size += estimate.value[i] != 0;
+    archive_f64(archive, &intercept, 1);
+    archive_u32(archive, &size, 1);
+    for (size_t i = 0; i < estimate.size; i++) {
+        uint32_t slot = estimate.slot ? estimate.slot[i] : (uint32_t)i;
+        if (estimate.value[i] != 0)
+            archive_u32(archive, &slot, 1);
+    }
+    for (size_t i = 0; i < estimate.size; i++) {
+        double value = estimate.value[i];
+        if (value != 0)
+            archive_f64(archive, &value, 1);
+    }
+}
+
+int saew_model_save(const saew_model *saved, saew_write *write, void *context, saew_error *error)
+{
+    /* The same functions load and save, so they take no const. Only scratch space changes. */
+    saew_model *model = (saew_model *)saved;
+    struct archive archive = {.write = write, .context = context};
+    uint32_t input[] = {model->engine.input, model->engine.affine.intercept};
+    uint32_t layout[LAYOUTS];
+    own_layouts(model, layout);
+
+    archive_begin(&archive);
+    table_save(&model->table, &archive);
+    settings_transfer(&model->settings, model->table.count, &archive);
+    transfer_counters(&model->counters, &archive);
+    archive_u32(&archive, input, 2);
+    save_estimate(&model->engine, &archive);
+    archive_u32(&archive, layout, LAYOUTS);
+    archive_end_section(&archive);
+    transfer_engine(model, &archive);
+    return archive_result(&archive, error);
+}
+
+/* Reads the estimate into the `start` of a copy of the model's settings. */
+static void load_estimate(struct settings *warm, size_t slots, struct archive *archive)
+{
+    uint32_t size = 0;
+    archive_finite(archive, &warm->start_intercept, 1);
+    archive_u32(archive, &size, 1);
+    if (!archive_require(archive, size <= slots, "its estimate has more features than it has"))
+        size = 0;
+    warm->slots = slots;
+    warm->start_count = size;
+    warm->start_slot = calloc((size_t)size + 1, sizeof *warm->start_slot);
+    warm->start_value = calloc((size_t)size + 1, sizeof *warm->start_value);
+    if (!warm->start_slot || !warm->start_value) {
+        archive_no_memory(archive);
+        return;
+    }
+    archive_slots(archive, warm->start_slot, size, slots);
+    archive_finite(archive, warm->start_value, size);
+}
+
+/* An engine holds on to the address of its settings, so the model's own stand in for `warm`. */
+static void start_from_estimate(saew_model *model, const struct settings *warm,
+                                struct archive *archive)
+{
+    struct engine *engine = &model->engine;
+    const struct settings own = model->settings;
+    const enum input input = engine->input;
+    const bool intercept = engine->affine.intercept;
+    engine_free(engine);
+    model->settings = *warm;
+    if (!engine_init(engine, &model->settings, input, intercept) ||
+        !engine_reserve(engine, warm->slots))
+        archive_no_memory(archive);
+    model->settings = own;
+    archive_skip_section(archive);
+}
+
+static void load_engine(saew_model *model, const uint32_t input[2], const struct settings *warm,
+                        struct archive *archive)
+{
+    uint32_t layout[LAYOUTS];
+    archive_u32(archive, layout, LAYOUTS);
+    archive_end_section(archive);
+    const bool known = input[0] <= INPUT_EXAMPLES && input[1] <= (input[0] == INPUT_GRADIENTS);
+    if (!archive_require(archive, known, "the kind of its input is unknown"))
+        return;
+    const bool started = model_start(model);
+    engine_free(&model->engine);
+    if (!started || !engine_init(&model->engine, &model->settings, input[0], input[1])) {
+        archive_no_memory(archive);
+        return;
+    }
+    uint32_t own[LAYOUTS];
+    own_layouts(model, own);
+    if (memcmp(own, layout, sizeof own) == 0)
+        transfer_engine(model, archive);
+    else
+        start_from_estimate(model, warm, archive);
+}
+
+int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_error *error)
+{
+    *loaded = NULL;
+    saew_model *model = model_blank();
+    if (!model)
+        return error_no_memory(error);
+    struct archive archive = {.read = read, .context = context};
+    uint32_t input[2];
+
+    archive_begin(&archive);
+    table_load(&model->table, &archive);
+    settings_transfer(&model->settings, model->table.count, &archive);
+    transfer_counters(&model->counters, &archive);
+    archive_u32(&archive, input, 2);
+    struct settings warm = model->settings;
+    load_estimate(&warm, model->table.count, &archive);
+    load_engine(model, input, &warm, &archive);
+    free(warm.start_slot);
+    free(warm.start_value);
+
+    if (archive_ok(&archive))
+        *loaded = model;
+    else
+        saew_model_free(model);
+    return archive_result(&archive, error);
+}

@@ -1,0 +1,32 @@
+/* Chooses the vector path. Asking glibc lets GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F lower it. */
+#include "ball.h"
+#include "saew/learner.h"
+
+#ifdef __x86_64__
+#include <sys/platform/x86.h>
+#endif
+
+size_t kernel_all(const struct kernel *kernels[3])
+{
+    size_t count = 0;
+    kernels[count++] = &kernel_portable;
+#ifdef __x86_64__
+    if (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA)) {
+        kernels[count++] = &kernel_avx2;
+        if (CPU_FEATURE_ACTIVE(AVX512F))
+            kernels[count++] = &kernel_avx512;
+    }
+#endif
+    return count;
+}
+
+const struct kernel *kernel_best(void)
+{
+    const struct kernel *kernels[3];
+    return kernels[kernel_all(kernels) - 1];
+}
+
+const char *kernel_name(void)
+{
+    return kernel_best()->name;
+}

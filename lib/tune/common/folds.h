@@ -1,0 +1,56 @@
+/* Splits of the rows into those to fit on and those to validate on. A split copies no row: it gives
+ * weight 0 to the rows that a side does not have. */
+#ifndef SAEW_TUNE_COMMON_FOLDS_H
+#define SAEW_TUNE_COMMON_FOLDS_H
+
+#include "tune/common/data.h"
+
+struct side {
+    const struct rows *rows;
+    double *weight; /* sums to 1 */
+};
+
+struct fold {
+    struct side train, validation;
+    double *w; /* the columns' weights, then the intercept */
+    double *best_w;
+    double *v;    /* if not NULL, gets -H^-1 grad F with each hypergradient; laid out like w */
+    bool *barred; /* columns held at zero */
+};
+
+struct folds {
+    size_t count;
+    struct fold *fold;
+    struct fold whole;   /* all the training rows, for the final fit */
+    struct side referee; /* rows that no fold has; see early_stopping.h */
+    /* Their part in the loss that is reported: that of the caller's validation rows is on all of
+     * those, and otherwise it is on the referee's alone. 0 if there is no referee. */
+    double referee_share;
+    double baseline_loss;
+};
+
+enum {
+    HELD_OUT_ONE_IN = 5
+};
+
+/* Whether so many rows are enough to leave some aside for the referee. */
+static inline bool folds_can_spare(size_t rows, size_t folds)
+{
+    return rows / 2 >= folds && rows / 2 >= HELD_OUT_ONE_IN;
+}
+
+/* Every fold starts from the intercept alone. With `many_penalties`, rows go to the referee, unless
+ * the caller's validation rows are at least twice as many as the features. */
+int folds_make(struct folds *folds, struct run *run, const struct data *data, bool many_penalties);
+
+/* How many folds the settings ask for, or suit so many rows. */
+size_t folds_wanted(const struct tune_settings *settings, size_t rows);
+
+/* Copies every fold's weights to its best_w, and back. `state` is a struct folds. */
+void folds_remember(void *state);
+void folds_recall(void *state);
+
+/* The mean loss at these margins. */
+double side_loss(const struct side *side, struct run *run, const double *margin);
+
+#endif

@@ -1,0 +1,99 @@
+#include "tune/common/run.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/error.h"
+
+/* Some hundredths of a second: the longest that a request to cancel waits. */
+static const double WORK_BETWEEN_REPORTS = 2e7;
+
+struct run_block {
+    struct run_block *next;
+    max_align_t data[];
+};
+
+struct run run_begin(const struct tune_settings *settings, saew_error *error)
+{
+    return (struct run){
+        .settings = settings,
+        .loss = {.kind = settings->logistic ? LOSS_LOGISTIC : LOSS_SQUARED},
+        .error = error,
+        .budget = settings->budget > 0 ? settings->budget : INFINITY,
+        .best_loss = INFINITY,
+    };
+}
+
+int run_end(struct run *run)
+{
+    while (run->blocks) {
+        struct run_block *next = run->blocks->next;
+        free(run->blocks);
+        run->blocks = next;
+    }
+    return run->code;
+}
+
+void *run_allocate(struct run *run, size_t count, size_t size)
+{
+    if (run->code)
+        return NULL;
+    const double limit = run->settings->memory > 0 ? run->settings->memory : (double)PTRDIFF_MAX;
+    run->bytes += (double)count * (double)size;
+    if (run->bytes >= limit) {
+        run->code = error_set(run->error, SAEW_LIMIT,
+                              "the data is too large for memory: tuning needs at least %.1f MiB "
+                              "and may use %.1f MiB",
+                              run->bytes / 0x1p20, limit / 0x1p20);
+        return NULL;
+    }
+    struct run_block *block = calloc(1, sizeof *block + count * size);
+    if (!block) {
+        run->code = error_no_memory(run->error);
+        return NULL;
+    }
+    block->next = run->blocks;
+    run->blocks = block;
+    return block->data;
+}
+
+void run_spend(struct run *run, double work)
+{
+    run->work += work;
+    if (run->work >= run->next_report)
+        run_report(run, 0, INFINITY);
+}
+
+void run_report(struct run *run, double fraction_done, double validation_loss)
+{
+    const struct tune_settings *settings = run->settings;
+    run->fraction_done = fmax(run->fraction_done, fraction_done);
+    run->best_loss = fmin(run->best_loss, validation_loss);
+    run->next_report = run->work + WORK_BETWEEN_REPORTS;
+    if (!run->code && settings->progress &&
+        settings->progress(settings->context, run->fraction_done, run->best_loss))
+        run->code = error_set(run->error, SAEW_CANCELLED, "tuning was cancelled");
+}
+
+void run_extend(struct run *run)
+{
+    run->budget = fmax(run->budget, run->work + run->settings->budget / 4);
+}
+
+double run_uniform(struct run *run)
+{
+    const uint64_t draw = run->random++;
+    return (double)(XXH64(&draw, sizeof draw, run->settings->seed) >> 11) * 0x1p-53;
+}
+
+void run_shuffle(struct run *run, uint32_t *items, size_t count)
+{
+    for (size_t left = count; left > 1; left--) {
+        const size_t drawn = (size_t)(run_uniform(run) * (double)left);
+        const uint32_t item = items[drawn];
+        items[drawn] = items[left - 1];
+        items[left - 1] = item;
+    }
+}

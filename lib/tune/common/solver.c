@@ -1,0 +1,338 @@
+#include "tune/common/solver.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+
+#include "tune/common/result.h"
+
+enum {
+    MOST_NEWTON_STEPS = 60,
+    MOST_HALVINGS = 40,
+    FEWEST_ENTRANTS = 64, /* the working set may grow by this many, or double */
+};
+
+/* Far below what one feature can gain by chance, even on millions of rows. */
+static const double TOLERANCE = 1e-8;
+
+/* The tolerance refers to at least this share of the intercept's loss: a perfect fit must end. */
+static const double SMALLEST_OBJECTIVE = 1e-6;
+
+/* The share of a Newton step's possible gain that its own solver may leave. */
+static const double FORCING = 1e-4;
+
+/* Armijo's rule: a step must gain this share of what its slope promises. */
+static const double SUFFICIENT_GAIN = 1e-3;
+
+/* Rows that are classified beyond doubt would otherwise make Newton's step boundless. */
+static const double LEAST_CURVATURE = 1e-9;
+
+/* One-hot columns add up to the intercept, which makes the Hessian on a support singular. */
+static const double SUPPORT_DAMPING = 1e-7;
+
+/* A hypergradient only steers the search, so it may be this much rougher than a fit. */
+static const double HYPERGRADIENT_SLACK = 100;
+
+int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
+               const saew_examples *validation, bool many_penalties)
+{
+    *solver = (struct solver){.run = run, .tolerance = TOLERANCE};
+    const struct rows *rows = &solver->data.train;
+    if (data_load(&solver->data, run, train, validation) ||
+        folds_make(&solver->folds, run, &solver->data, many_penalties))
+        return run->code;
+    const size_t validation_rows = solver->data.validation.count;
+    const size_t most_rows = rows->count > validation_rows ? rows->count : validation_rows;
+    solver->lasso = run_doubles(run, rows->columns);
+    solver->ridge = run_doubles(run, rows->columns);
+    solver->margin = run_doubles(run, most_rows);
+    solver->slope = run_doubles(run, most_rows);
+    solver->margin_move = run_doubles(run, most_rows);
+    solver->gradient = run_doubles(run, rows->columns + 1);
+    solver->set_gradient = run_doubles(run, rows->columns);
+    solver->set_w = run_doubles(run, rows->columns);
+    solver->mass = run_doubles(run, rows->columns);
+    for (size_t j = 0; j < rows->columns && solver->mass; j++)
+        solver->mass[j] =
+            cblas_dasum((int)rows_column_size(rows, j), rows_column_values(rows, j), 1);
+    return hessian_new(&solver->hessian, run, rows);
+}
+
+static void predict(struct solver *solver, const struct rows *rows, const double *w)
+{
+    run_spend(solver->run, (double)rows_predict(rows, w, w[rows->columns], solver->margin));
+}
+
+/* Sets the rows' weighted slopes at solver->margin, and returns their sum. */
+static double find_slopes(struct solver *solver, const struct side *side, double *curvature)
+{
+    const struct loss loss = solver->run->loss;
+    double sum = 0;
+    for (size_t i = 0; i < side->rows->count; i++) {
+        const double weight = side->weight[i];
+        const double slope = weight > 0 ? loss_slope(loss, solver->margin[i], side->rows->y[i]) : 0;
+        sum += solver->slope[i] = weight * slope;
+        if (curvature)
+            curvature[i] = weight * fmax(solver_curvature(loss, slope), LEAST_CURVATURE);
+    }
+    return sum;
+}
+
+/* With `screen`, a column at zero whose gradient cannot reach its penalty is not read, and gets 0.
+ * In wide sparse data that is most of them. */
+static void find_gradient(struct solver *solver, const struct fold *fold, bool screen)
+{
+    const struct rows *rows = fold->train.rows;
+    solver->gradient[rows->columns] = find_slopes(solver, &fold->train, solver->hessian.curvature);
+    const double steepest = fabs(solver->slope[cblas_idamax((int)rows->count, solver->slope, 1)]);
+    size_t work = 8 * rows->count + 4 * rows->columns;
+    for (size_t j = 0; j < rows->columns; j++) {
+        solver->gradient[j] = solver->ridge[j] * fold->w[j];
+        if (screen && fold->w[j] == 0 &&
+            (fold->barred[j] || steepest * solver->mass[j] < solver->lasso[j]))
+            continue;
+        solver->gradient[j] += rows_column_dot(rows, j, solver->slope);
+        work += rows_column_size(rows, j);
+    }
+    run_spend(solver->run, (double)work);
+}
+
+void solver_differentiate(struct solver *solver, const struct fold *fold)
+{
+    predict(solver, fold->train.rows, fold->w);
+    find_gradient(solver, fold, false);
+}
+
+/* How far a column at zero is from its optimality condition; infinite for one that is in play. */
+static double urge(const struct solver *solver, const struct fold *fold, size_t j)
+{
+    const double spread = solver->data.column[j].spread;
+    if (fold->barred[j] || spread == 0)
+        return 0;
+    if (fold->w[j] != 0 || solver->lasso[j] == 0)
+        return INFINITY;
+    return (fabs(solver->gradient[j]) - solver->lasso[j]) / spread;
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    const double first = *(const double *)a, second = *(const double *)b;
+    return (first < second) - (first > second);
+}
+
+/* The columns in play, and those at zero that most want to enter. */
+static void choose_working_set(struct solver *solver, const struct fold *fold)
+{
+    struct hessian *hessian = &solver->hessian;
+    double *urges = solver->set_gradient;
+    size_t in_play = 0, wanting = 0;
+    for (size_t j = 0; j < fold->train.rows->columns; j++) {
+        const double value = urge(solver, fold, j);
+        if (value == INFINITY)
+            in_play++;
+        else if (value > 0)
+            urges[wanting++] = value;
+    }
+    const size_t room = in_play > FEWEST_ENTRANTS ? in_play : FEWEST_ENTRANTS;
+    double least = 0;
+    if (wanting > room) {
+        qsort(urges, wanting, sizeof *urges, compare_falling);
+        least = urges[room - 1];
+    }
+    hessian->size = 0;
+    for (size_t j = 0; j < fold->train.rows->columns; j++) {
+        const double value = urge(solver, fold, j);
+        if (value > 0 && value >= least)
+            hessian->column[hessian->size++] = (uint32_t)j;
+    }
+}
+
+/* Sets up Newton's model on the working set, and returns what moving each weight alone could gain.
+ */
+static double set_up_model(struct solver *solver, const struct fold *fold)
+{
+    struct hessian *hessian = &solver->hessian;
+    hessian_prepare(hessian, solver->ridge, 0);
+    const double intercept_slope = solver->gradient[fold->train.rows->columns];
+    double gain = intercept_slope * intercept_slope / hessian->total;
+    for (size_t k = 0; k < hessian->size; k++) {
+        const size_t j = hessian->column[k];
+        const double slope = solver->gradient[j] - hessian->mean[k] * intercept_slope;
+        const double miss = fold->w[j] != 0 ? slope + copysign(solver->lasso[j], fold->w[j])
+                                            : fmax(0, fabs(slope) - solver->lasso[j]);
+        gain += miss * miss / hessian->diagonal[k];
+        solver->set_gradient[k] = slope;
+        solver->set_w[k] = fold->w[j];
+    }
+    return gain;
+}
+
+/* Leaves the model's minimum in solver->set_w. */
+static void minimise_model(struct solver *solver, const struct fold *fold, double gain, double goal)
+{
+    struct hessian *hessian = &solver->hessian;
+    bool smooth = true;
+    for (size_t k = 0; k < hessian->size; k++)
+        smooth = smooth && solver->lasso[hessian->column[k]] == 0;
+    if (!smooth) {
+        hessian_descend(hessian, solver->set_gradient, solver->lasso, goal, solver->set_w);
+        return;
+    }
+    hessian_solve(hessian, solver->set_gradient, goal / gain, solver->set_w);
+    for (size_t k = 0; k < hessian->size; k++)
+        solver->set_w[k] = fold->w[hessian->column[k]] - solver->set_w[k];
+}
+
+/* The penalty at `length` of the way from the fold's weights to solver->set_w. */
+static double penalty_along(const struct solver *solver, const struct fold *fold, double length)
+{
+    double sum = 0;
+    for (size_t k = 0; k < solver->hessian.size; k++) {
+        const size_t j = solver->hessian.column[k];
+        const double w = fold->w[j] + length * (solver->set_w[k] - fold->w[j]);
+        sum += solver->lasso[j] * fabs(w) + solver->ridge[j] * w * w / 2;
+    }
+    return sum;
+}
+
+/* Moves towards solver->set_w as far as pays, and updates the margins and `*loss`. */
+static bool search_line(struct solver *solver, struct fold *fold, double *loss)
+{
+    const struct hessian *hessian = &solver->hessian;
+    const struct rows *rows = fold->train.rows;
+    double intercept_move = -solver->gradient[rows->columns] / hessian->total;
+    memset(solver->margin_move, 0, rows->count * sizeof *solver->margin_move);
+    for (size_t k = 0; k < hessian->size; k++) {
+        const double move = solver->set_w[k] - fold->w[hessian->column[k]];
+        intercept_move -= hessian->mean[k] * move;
+        rows_column_add(rows, hessian->column[k], move, solver->margin_move);
+    }
+    run_spend(solver->run, (double)hessian->entries);
+    const double penalty = penalty_along(solver, fold, 0);
+    double promise = penalty_along(solver, fold, 1) - penalty;
+    for (size_t i = 0; i < rows->count; i++)
+        promise += solver->slope[i] * (solver->margin_move[i] += intercept_move);
+
+    double *trial = solver->slope;
+    for (int halvings = 0; halvings < MOST_HALVINGS && promise < 0; halvings++) {
+        const double length = ldexp(1, -halvings);
+        for (size_t i = 0; i < rows->count; i++)
+            trial[i] = solver->margin[i] + length * solver->margin_move[i];
+        const double trial_loss = side_loss(&fold->train, solver->run, trial);
+        const double change = trial_loss - *loss + penalty_along(solver, fold, length) - penalty;
+        if (!(change <= SUFFICIENT_GAIN * length * promise))
+            continue;
+        for (size_t k = 0; k < hessian->size; k++)
+            fold->w[hessian->column[k]] +=
+                length * (solver->set_w[k] - fold->w[hessian->column[k]]);
+        fold->w[rows->columns] += length * intercept_move;
+        memcpy(solver->margin, trial, rows->count * sizeof *trial);
+        *loss = trial_loss;
+        return true;
+    }
+    return false;
+}
+
+void solver_fit(struct solver *solver, struct fold *fold)
+{
+    predict(solver, fold->train.rows, fold->w);
+    double loss = side_loss(&fold->train, solver->run, solver->margin);
+    const double smallest = SMALLEST_OBJECTIVE * loss;
+    for (int step = 0; step < MOST_NEWTON_STEPS && run_may_go_on(solver->run); step++) {
+        find_gradient(solver, fold, true);
+        choose_working_set(solver, fold);
+        const double gain = set_up_model(solver, fold);
+        const double enough =
+            solver->tolerance * fmax(loss + penalty_along(solver, fold, 0), smallest);
+        if (gain <= enough)
+            return;
+        minimise_model(solver, fold, gain, fmax(FORCING * gain, enough / 10));
+        if (!search_line(solver, fold, &loss))
+            return;
+    }
+}
+
+/* Implicit differentiation. On the support, the training objective's gradient stays zero as a
+ * penalty moves, so with v = H^-1 grad F the validation loss F moves by -v_j times the penalty's
+ * own term in that gradient. Off the support it does not move. */
+static void add_hypergradient(struct solver *solver, const struct fold *fold, double *sum)
+{
+    struct hessian *hessian = &solver->hessian;
+    const struct rows *rows = fold->validation.rows;
+    hessian->size = 0;
+    for (size_t j = 0; j < rows->columns; j++)
+        if (urge(solver, fold, j) == INFINITY)
+            hessian->column[hessian->size++] = (uint32_t)j;
+    hessian_prepare(hessian, solver->ridge, SUPPORT_DAMPING);
+    const double intercept_slope = find_slopes(solver, &fold->validation, NULL);
+    for (size_t k = 0; k < hessian->size; k++)
+        solver->set_gradient[k] = rows_column_dot(rows, hessian->column[k], solver->slope) -
+                                  hessian->mean[k] * intercept_slope;
+    double *v = solver->set_w;
+    hessian_solve(hessian, solver->set_gradient, HYPERGRADIENT_SLACK * solver->tolerance, v);
+    for (size_t k = 0; k < hessian->size; k++) {
+        const size_t j = hessian->column[k];
+        const double term = copysign(solver->lasso[j], fold->w[j]) + solver->ridge[j] * fold->w[j];
+        sum[j] -= v[k] * term / (double)solver->folds.count;
+    }
+    if (!fold->v)
+        return;
+    fold->v[rows->columns] = -intercept_slope / hessian->total;
+    for (size_t k = 0; k < hessian->size; k++) {
+        fold->v[hessian->column[k]] = -v[k];
+        fold->v[rows->columns] += hessian->mean[k] * v[k];
+    }
+}
+
+double solver_evaluate(struct solver *solver, double *hypergradient)
+{
+    if (hypergradient)
+        memset(hypergradient, 0, solver->data.train.columns * sizeof *hypergradient);
+    double sum = 0;
+    for (size_t k = 0; k < solver->folds.count; k++) {
+        struct fold *fold = &solver->folds.fold[k];
+        solver_fit(solver, fold);
+        if (fold->validation.rows != fold->train.rows)
+            predict(solver, fold->validation.rows, fold->w);
+        sum += side_loss(&fold->validation, solver->run, solver->margin);
+        if (hypergradient && run_may_go_on(solver->run))
+            add_hypergradient(solver, fold, hypergradient);
+    }
+    return sum / (double)solver->folds.count;
+}
+
+const double *solver_final_fit(struct solver *solver)
+{
+    struct folds *folds = &solver->folds;
+    if (solver->data.validation.count)
+        return folds->fold[0].best_w;
+    const size_t columns = solver->data.train.columns;
+    for (size_t j = 0; j <= columns; j++)
+        folds->whole.w[j] = j < columns && folds->whole.barred[j] ? 0 : folds->fold[0].best_w[j];
+    run_extend(solver->run);
+    solver_fit(solver, &folds->whole);
+    return folds->whole.w;
+}
+
+void solver_probe(struct solver *solver, double *hypergradient, struct probe *probe)
+{
+    probe->loss = solver_evaluate(solver, hypergradient);
+    probe->slope = 0;
+    for (size_t j = 0; j < solver->data.train.columns; j++)
+        probe->slope += hypergradient[j];
+}
+
+void solver_finish(struct solver *solver, saew_tuning **tuning, double common_penalty,
+                   double validation_loss)
+{
+    const bool is_ridge = solver->ridge[0] > 0;
+    const struct outcome outcome = {
+        .w = solver_final_fit(solver),
+        .penalty = common_penalty,
+        .column_penalty = is_ridge ? solver->ridge : solver->lasso,
+        .penalty_power = is_ridge ? 2 : 1,
+        .validation_loss = validation_loss,
+        .baseline_loss = solver->folds.baseline_loss,
+        .folds = solver->folds.count,
+    };
+    result_make(tuning, solver->run, &solver->data, &outcome);
+}

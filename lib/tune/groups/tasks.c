@@ -1,0 +1,179 @@
+#include "tune/groups/tasks.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "tune/common/folds.h"
+#include "tune/groups/sample.h"
+
+struct tagged_row {
+    double task;
+    uint32_t row;
+};
+
+/* A side's rows in order of task, and within a task in their shuffled order. */
+struct sorted_rows {
+    const struct rows *source;
+    struct tagged_row *tagged;
+    uint32_t *row;
+    size_t taken;
+};
+
+static int compare_tagged(const void *a, const void *b)
+{
+    const struct tagged_row *first = a, *second = b;
+    if (first->task != second->task)
+        return first->task < second->task ? -1 : 1;
+    return first->row < second->row ? -1 : 1;
+}
+
+static int check_tasks(const saew_vector *task, const char *name, const saew_examples *examples,
+                       saew_error *error)
+{
+    const size_t rows = examples ? examples->x.rows : 0, size = task ? task->size : 0;
+    if (size != rows || (task && task->index))
+        return error_set(error, SAEW_INVALID,
+                         "%s must have one value for each of %zu rows, not %zu", name, rows, size);
+    for (size_t i = 0; i < size; i++)
+        if (!isfinite(task->value[i]))
+            return error_set(error, SAEW_INVALID, "%s: row %zu: the value is not finite", name, i);
+    return SAEW_OK;
+}
+
+static struct sorted_rows sort_rows(struct run *run, const struct rows *rows,
+                                    const saew_vector *task)
+{
+    struct sorted_rows sorted = {.source = rows};
+    sorted.tagged = run_allocate(run, rows->count, sizeof *sorted.tagged);
+    sorted.row = run_allocate(run, rows->count, sizeof *sorted.row);
+    if (run->code)
+        return sorted;
+    for (uint32_t i = 0; i < rows->count; i++)
+        sorted.tagged[i] = (struct tagged_row){task ? task->value[rows->origin[i]] : 0, i};
+    qsort(sorted.tagged, rows->count, sizeof *sorted.tagged, compare_tagged);
+    for (size_t i = 0; i < rows->count; i++)
+        sorted.row[i] = sorted.tagged[i].row;
+    return sorted;
+}
+
+/* The rows of a task, if they come next. */
+static struct row_list take_task(struct sorted_rows *sorted, double task)
+{
+    const size_t first = sorted->taken;
+    while (sorted->taken < sorted->source->count && sorted->tagged[sorted->taken].task == task)
+        sorted->taken++;
+    return (struct row_list){sorted->source, sorted->row + first, sorted->taken - first};
+}
+
+/* Adds a problem for each fold that leaves the task rows on both sides. */
+static void split_task(struct tasks *tasks, struct row_list all, uint32_t *scratch, bool tables)
+{
+    const size_t parts = tasks->folds > 1 ? tasks->folds : HELD_OUT_ONE_IN;
+    for (size_t fold = 0; fold < tasks->folds && fold < all.count && all.count > 1; fold++) {
+        size_t front = 0, back = all.count;
+        for (size_t k = 0; k < all.count; k++)
+            scratch[k % parts == fold ? --back : front++] = all.row[k];
+        problem_make(&tasks->problem[tasks->problems++], tasks,
+                     (struct row_list){all.source, scratch, front},
+                     (struct row_list){all.source, scratch + back, all.count - back}, tables);
+    }
+}
+
+/* Noise grows with a task's labels and falls with the root of its rows, and so does its penalty. */
+static void set_penalty(const struct tasks *tasks, struct problem *problem)
+{
+    const double usual_rows = (double)tasks->data.train.count / (double)tasks->count;
+    problem->penalty =
+        sqrt(problem->variance * usual_rows / (double)problem->train.rows) / tasks->label_spread;
+}
+
+static int weigh_problems(struct tasks *tasks)
+{
+    double variance = 0, total = 0;
+    for (size_t t = 0; t < tasks->count; t++)
+        variance += tasks->whole[t].train.weight * tasks->whole[t].variance;
+    if (variance == 0 || tasks->problems == 0)
+        return error_set(tasks->run->error, SAEW_INVALID,
+                         "nothing to learn from: within each task, every row has the same label");
+    tasks->label_spread = sqrt(variance);
+    for (size_t t = 0; t < tasks->count; t++)
+        set_penalty(tasks, &tasks->whole[t]);
+    for (size_t k = 0; k < tasks->problems; k++)
+        total += tasks->problem[k].validation.weight;
+    for (size_t k = 0; k < tasks->problems; k++) {
+        struct problem *problem = &tasks->problem[k];
+        set_penalty(tasks, problem);
+        problem->share = problem->validation.weight / total;
+        tasks->baseline_loss += problem->share * problem->baseline;
+    }
+    return SAEW_OK;
+}
+
+static int make_problems(struct tasks *tasks, struct sorted_rows *train,
+                         struct sorted_rows *validation, bool tables)
+{
+    struct run *run = tasks->run;
+    const size_t rows = train->source->count;
+    for (size_t i = 0; i < rows; i++)
+        tasks->count += i == 0 || train->tagged[i].task != train->tagged[i - 1].task;
+    tasks->folds = validation->source->count ? 1 : folds_wanted(run->settings, rows);
+    if (tasks->folds > rows)
+        return error_set(run->error, SAEW_INVALID, "%zu folds are too many for %zu rows",
+                         tasks->folds, rows);
+    const size_t most = tasks->count * tasks->folds < rows ? tasks->count * tasks->folds : rows;
+    tasks->label = run_doubles(run, tasks->count);
+    tasks->whole = run_allocate(run, tasks->count, sizeof *tasks->whole);
+    tasks->problem = run_allocate(run, most, sizeof *tasks->problem);
+    uint32_t *scratch = run_allocate(run, rows, sizeof *scratch);
+    for (size_t t = 0; t < tasks->count && !run->code; t++) {
+        tasks->label[t] = train->tagged[train->taken].task;
+        const struct row_list own = take_task(train, tasks->label[t]);
+        const struct row_list held_out = take_task(validation, tasks->label[t]);
+        problem_make(&tasks->whole[t], tasks, own, held_out, tables);
+        if (held_out.count)
+            tasks->problem[tasks->problems++] = tasks->whole[t];
+        else if (!validation->source->count)
+            split_task(tasks, own, scratch, tables);
+    }
+    if (!run->code && validation->taken < validation->source->count)
+        return error_set(run->error, SAEW_INVALID, "validation: task %.17g has no training rows",
+                         validation->tagged[validation->taken].task);
+    return run->code ? run->code : weigh_problems(tasks);
+}
+
+int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
+               const saew_examples *validation, bool tables)
+{
+    const saew_vector *task = run->settings->task, *other = run->settings->validation_task;
+    *tasks = (struct tasks){.run = run};
+    if (task || other)
+        run->code = check_tasks(task, "task", train, run->error);
+    if (task && !run->code)
+        run->code = check_tasks(other, "validation_task", validation, run->error);
+    if (run->code || data_load(&tasks->data, run, train, validation))
+        return run->code;
+    tasks->columns = tasks->data.train.columns;
+    tasks->by_line = run_doubles(run, tasks->columns + 1);
+    tasks->by_column = run_doubles(run, tasks->columns + 1);
+    struct sorted_rows own = sort_rows(run, &tasks->data.train, task);
+    struct sorted_rows held_out = sort_rows(run, &tasks->data.validation, other);
+    if (!run->code)
+        run->code = make_problems(tasks, &own, &held_out, tables);
+    return run->code;
+}
+
+void tasks_remember(void *state)
+{
+    const struct tasks *tasks = state;
+    for (size_t k = 0; k < tasks->problems; k++) {
+        memcpy(tasks->problem[k].best_w, tasks->problem[k].w, tasks->columns * sizeof(double));
+        tasks->problem[k].best_loss = tasks->problem[k].loss;
+    }
+}
+
+void tasks_recall(void *state)
+{
+    const struct tasks *tasks = state;
+    for (size_t k = 0; k < tasks->problems; k++)
+        memcpy(tasks->problem[k].w, tasks->problem[k].best_w, tasks->columns * sizeof(double));
+}
