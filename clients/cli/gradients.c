@@ -22,7 +22,7 @@ enum {
 typedef struct row_sum {
     saew_examples rows;
     uint64_t indptr[SUM_MOST_ROWS + 1];
-    struct table features;
+    struct map features;
     struct block slots;     /* uint32_t an entry of the rows */
     struct block keys;      /* the features' indices or names, sorted */
     struct block key_slots; /* uint32_t a key */
@@ -37,23 +37,23 @@ static void free_sum(row_sum *sum)
                               &sum->by_key};
     for (size_t k = 0; k < sizeof blocks / sizeof(struct block *); k++)
         block_free(blocks[k]);
-    table_free(&sum->features);
+    map_free(&sum->features);
 }
 
 /* Takes the next `count` rows or, to fit a message, as few as `fewest`. */
 static int gather(row_sum *sum, const gradient_sender *sender, size_t count, size_t fewest,
                   saew_error *error)
 {
-    const struct table_room any_room = {TABLE_MOST_SLOTS, SIZE_MAX};
+    const struct table_room any_room = {MAP_MOST_SLOTS, SIZE_MAX};
     for (;; count = count / 2 > fewest ? count / 2 : fewest) {
-        table_truncate(&sum->features, 0);
+        map_truncate(&sum->features, 0);
         sum->rows = rows_slice(&sender->batch.examples, sender->sent, count, sum->indptr);
         if (!block_reserve(&sum->slots, sum->rows.x.entries.size, sizeof(uint32_t)))
             return error_no_memory(error);
         const int code =
             table_add(&sum->features, &sum->rows.x.entries, sum->slots.bytes, any_room, error);
         const size_t bytes =
-            MESSAGE_BYTES + COORDINATE_BYTES * sum->features.count + table_text(&sum->features);
+            MESSAGE_BYTES + COORDINATE_BYTES * sum->features.count + map_text(&sum->features);
         if (code || bytes <= sender->client->max_message || count == fewest)
             return code;
     }
@@ -85,13 +85,13 @@ static int sort_features(row_sum *sum, saew_error *error)
     if (sum->rows.x.entries.name) {
         saew_name *names = sum->keys.bytes;
         for (uint32_t slot = 0; slot < size; slot++)
-            names[slot] = table_name(&sum->features, slot);
+            names[slot] = map_name(&sum->features, slot);
         qsort(names, size, sizeof *names, compare_names);
         sum->vector.name = names;
     } else {
         uint64_t *indices = sum->keys.bytes;
         for (uint32_t slot = 0; slot < size; slot++)
-            indices[slot] = table_indices(&sum->features)[slot];
+            indices[slot] = map_indices(&sum->features)[slot];
         qsort(indices, size, sizeof *indices, compare_indices);
         sum->vector.index = indices;
     }
@@ -148,7 +148,7 @@ static int send_sum(gradient_sender *sender, row_sum *sum, saew_error *error)
 static int send_held(gradient_sender *sender, size_t spared, saew_error *error)
 {
     row_sum sum = {0};
-    table_init(&sum.features);
+    map_init(&sum.features);
     int code = SAEW_OK;
     while (!code && sender->held.count - sender->sent >= SUM_FEWEST_ROWS + spared) {
         const size_t left = sender->held.count - sender->sent - spared;

@@ -136,7 +136,7 @@ static int add_keep(struct request *request, saew_error *error)
     size_t position = 0;
     for (const char *text; !code && (text = argument_next(request->given, "keep", &position));) {
         const uint32_t slot = tune_find(&request->input.features, text, strlen(text));
-        if (slot == TABLE_ABSENT)
+        if (slot == MAP_ABSENT)
             return error_set(error, SAEW_INVALID, "--keep: no row has the feature '%s'", text);
         request->feature_index[request->features.size++] = slot;
     }
@@ -161,7 +161,7 @@ static int place_feature(struct request *request, uint32_t slot, json_t *group, 
 
 static int place_features(struct request *request, json_t *groups, saew_error *error)
 {
-    const struct table *features = &request->input.features;
+    const struct map *features = &request->input.features;
     int code = add_features(request, "given_groups", json_object_size(groups), error);
     json_t *numbers = json_object(), *group;
     request->group_names = json_array();
@@ -175,9 +175,9 @@ static int place_features(struct request *request, json_t *groups, saew_error *e
         if (!code && !json_is_string(group) && !json_is_number(group) && !json_is_null(group))
             code = error_set(error, SAEW_INVALID, "the group of '%s' must be a name or a number",
                              feature);
-        if (slot == TABLE_ABSENT && !unknown++)
+        if (slot == MAP_ABSENT && !unknown++)
             first_unknown = feature;
-        if (!code && slot != TABLE_ABSENT && !json_is_null(group))
+        if (!code && slot != MAP_ABSENT && !json_is_null(group))
             code = place_feature(request, slot, group, numbers, error);
     }
     json_decref(numbers);
@@ -221,7 +221,7 @@ static int add_options(struct request *request, saew_error *error)
     if (argument_given(given, "task") && argument_given(given, "validation"))
         add(request, (saew_option){"validation_task", .vector = &input->validation.task});
     const char *task = argument_text(given, "export-task", NULL);
-    if (task && tune_find(&input->tasks, task, strlen(task)) == TABLE_ABSENT)
+    if (task && tune_find(&input->tasks, task, strlen(task)) == MAP_ABSENT)
         return error_set(error, SAEW_INVALID, "--export-task: no row has the task '%s'", task);
     if (argument_given(given, "given-groups"))
         return add_given_groups(request, argument_text(given, "given-groups", NULL), error);

@@ -45,7 +45,7 @@ static void add_models(struct report *report, uint32_t chosen)
     const saew_vector weights = result_named(report, "weights");
     const saew_vector intercepts = result_named(report, "intercept");
     const saew_vector sizes = result_named(report, "task_sizes");
-    const struct table *names = &report->input->tasks;
+    const struct map *names = &report->input->tasks;
     json_t *tasks = json_object();
     for (size_t t = 0, first = 0; t < sizes.size; first += (size_t)sizes.value[t++]) {
         json_t *model = json_pack("{sf so}", "intercept", intercepts.value[t], "weights",
@@ -171,7 +171,7 @@ int tune_report(const saew_tuning *tuning, const struct tune_input *input, const
     add_figures(&report, method);
     if (!strcmp(method, "groups"))
         add_groups(&report, group_names);
-    add_models(&report, task ? tune_find(&input->tasks, task, strlen(task)) : TABLE_ABSENT);
+    add_models(&report, task ? tune_find(&input->tasks, task, strlen(task)) : MAP_ABSENT);
     const saew_vector penalties = result_named(&report, "penalties");
     if (has_penalties)
         put(&report, report.json, "penalties", by_feature(&report, penalties, 0, penalties.size));

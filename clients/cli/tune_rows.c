@@ -11,7 +11,7 @@ static const double MEBIBYTE = 0x1p20;
 /* Of the machine's memory, or of its control group's. */
 static const double DEFAULT_MEMORY_SHARE = 0.75;
 
-static const struct table_room ANY_ROOM = {TABLE_MOST_SLOTS, SIZE_MAX};
+static const struct table_room ANY_ROOM = {MAP_MOST_SLOTS, SIZE_MAX};
 
 struct reading {
     struct tune_input *input;
@@ -47,14 +47,14 @@ static bool make_room(struct held_rows *held, size_t rows, size_t entries)
 static int number_tasks(struct reading *reading, const struct reader_batch *batch, double *number,
                         saew_error *error)
 {
-    struct table *tasks = &reading->input->tasks;
+    struct map *tasks = &reading->input->tasks;
     const saew_vector names = {.size = batch->examples.x.rows, .name = batch->task};
     uint32_t *slot = reading->slots.bytes;
     const int code = reading->rows == &reading->input->train
                          ? table_add(tasks, &names, slot, ANY_ROOM, error)
                          : table_find(tasks, &names, slot, error);
     for (size_t i = 0; !code && i < names.size; i++) {
-        if (slot[i] == TABLE_ABSENT)
+        if (slot[i] == MAP_ABSENT)
             return error_set(error, SAEW_INVALID,
                              "line %" PRIu64 ": task '%.*s' has no training rows", batch->line[i],
                              (int)names.name[i].length, names.name[i].text);
@@ -66,10 +66,10 @@ static int number_tasks(struct reading *reading, const struct reader_batch *batc
 static int hold_batch(struct reading *reading, const struct reader_batch *batch, saew_error *error)
 {
     struct held_rows *held = reading->rows;
-    struct table *features = &reading->input->features;
+    struct map *features = &reading->input->features;
     const saew_examples *more = &batch->examples;
     const size_t rows = held->examples.x.rows, entries = held->examples.x.entries.size;
-    const size_t added = more->x.entries.size, table_before = table_memory(features);
+    const size_t added = more->x.entries.size, table_before = map_memory(features);
     reading->input->memory_left -= (double)((2 * added + 4 * more->x.rows) * sizeof(double));
     if (reading->input->memory_left <= 0 ||
         !make_room(held, rows + more->x.rows, entries + added) ||
@@ -79,7 +79,7 @@ static int hold_batch(struct reading *reading, const struct reader_batch *batch,
     const int code = table_add(features, &more->x.entries, reading->slots.bytes, ANY_ROOM, error);
     if (code)
         return code;
-    reading->input->memory_left -= (double)table_memory(features) - (double)table_before;
+    reading->input->memory_left -= (double)map_memory(features) - (double)table_before;
     for (size_t k = 0; k < added; k++) {
         ((uint64_t *)held->index.bytes)[entries + k] = ((uint32_t *)reading->slots.bytes)[k];
         ((double *)held->value.bytes)[entries + k] = more->x.entries.value[k];
@@ -137,8 +137,8 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
 int tune_input_read(struct tune_input *input, const arguments *given, saew_error *error)
 {
     *input = (struct tune_input){.memory_left = memory_allowed(given)};
-    table_init(&input->features);
-    table_init(&input->tasks);
+    map_init(&input->features);
+    map_init(&input->tasks);
     char *validation = (char *)argument_text(given, "validation", NULL);
     const int code = read_files(input, &input->train, given, given->operands + 1,
                                 given->operand_count - 1, error);
@@ -159,29 +159,29 @@ void tune_input_free(struct tune_input *input)
 {
     free_rows(&input->train);
     free_rows(&input->validation);
-    table_free(&input->features);
-    table_free(&input->tasks);
+    map_free(&input->features);
+    map_free(&input->tasks);
     json_decref(input->layout);
 }
 
-uint32_t tune_find(const struct table *table, const char *text, size_t length)
+uint32_t tune_find(const struct map *table, const char *text, size_t length)
 {
     const saew_name name = {text, length};
     uint64_t index = 0;
     const saew_vector wanted = {1, NULL, table->named ? NULL : &index, table->named ? &name : NULL};
     uint32_t slot;
     if ((!table->named && !parse_count(text, &index)) || table_find(table, &wanted, &slot, NULL))
-        return TABLE_ABSENT;
+        return MAP_ABSENT;
     return slot;
 }
 
-int tune_set(json_t *object, const struct table *table, uint32_t slot, json_t *value)
+int tune_set(json_t *object, const struct map *table, uint32_t slot, json_t *value)
 {
     if (table->named) {
-        const saew_name name = table_name(table, slot);
+        const saew_name name = map_name(table, slot);
         return json_object_setn_new(object, name.text, name.length, value);
     }
     char digits[sizeof "18446744073709551615"];
-    snprintf(digits, sizeof digits, "%" PRIu64, table_indices(table)[slot]);
+    snprintf(digits, sizeof digits, "%" PRIu64, map_indices(table)[slot]);
     return json_object_set_new(object, digits, value);
 }

@@ -13,7 +13,7 @@ struct held_rows {
 
 struct tune_input {
     struct held_rows train, validation;
-    struct table features, tasks; /* a slot is the number that the tuner sees */
+    struct map features, tasks; /* a slot is the number that the tuner sees */
     const char *loss;
     json_t *layout;
     double memory_left; /* bytes */
@@ -23,10 +23,10 @@ struct tune_input {
 int tune_input_read(struct tune_input *input, const arguments *given, saew_error *error);
 void tune_input_free(struct tune_input *input);
 
-/* The slot of a feature or task as the file spells it, or TABLE_ABSENT. */
-uint32_t tune_find(const struct table *table, const char *text, size_t length);
+/* The slot of a feature or task as the file spells it, or MAP_ABSENT. */
+uint32_t tune_find(const struct map *table, const char *text, size_t length);
 
 /* Sets the member of `object` named after a slot, and takes over `value`. Returns 0 if it could. */
-int tune_set(json_t *object, const struct table *table, uint32_t slot, json_t *value);
+int tune_set(json_t *object, const struct map *table, uint32_t slot, json_t *value);
 
 #endif

@@ -12,7 +12,7 @@
 #include "ensemble/mixer.h"
 #include "ensemble/refit_job.h"
 #include "ensemble/selector.h"
-#include "ensemble/sparse.h"
+#include "ensemble/sparse_candidate.h"
 
 enum {
     LAYOUT = 2
@@ -76,7 +76,7 @@ struct layer {
 
     size_t slots; /* as last reserved */
     struct block cells;
-    struct sparse sparse[SPARSE_KINDS];
+    struct sparse_candidate sparse[SPARSE_KINDS];
     struct tracker tracker;
 
     struct stream stream;
@@ -98,7 +98,7 @@ static void layer_free(struct row_learner *base)
         layer->saew->ops->free(layer->saew);
     block_free(&layer->cells);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        sparse_free(&layer->sparse[kind]);
+        sparse_free(&layer->sparse[kind].weights);
     tracker_free(&layer->tracker);
     window_free(&layer->window);
     free(layer);
@@ -108,7 +108,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct rows *r
 {
     struct layer *layer = (struct layer *)base;
     if (!block_reserve(&layer->cells, slots, sizeof(struct cell)) ||
-        !sparse_reserve(&layer->sparse[SPARSE_ESTIMATE], slots) ||
+        !sparse_reserve(&layer->sparse[SPARSE_ESTIMATE].weights, slots) ||
         !layer->saew->ops->reserve(layer->saew, slots, rows))
         return false;
     layer->slots = slots;
@@ -121,19 +121,19 @@ static uint64_t refresh_interval(const struct layer *layer)
     const uint64_t rows = layer->window.rows > 0 ? layer->window.rows : layer->stream.rows;
     const uint64_t usual =
         rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
-    const uint64_t size = layer->sparse[SPARSE_ESTIMATE].size;
+    const uint64_t size = layer->sparse[SPARSE_ESTIMATE].weights.size;
     return size > LARGE_ESTIMATE && size > usual ? size : usual;
 }
 
 static void refresh_estimate(struct layer *layer)
 {
     double intercept = 0;
-    const struct learner_estimate estimate = layer->saew->ops->estimate(layer->saew, &intercept);
-    struct sparse *copy = &layer->sparse[SPARSE_ESTIMATE];
-    sparse_clear(copy, layer->cells.bytes, intercept);
+    const struct sparse estimate = layer->saew->ops->estimate(layer->saew, &intercept);
+    struct sparse_candidate *copy = &layer->sparse[SPARSE_ESTIMATE];
+    candidate_clear(copy, layer->cells.bytes, intercept);
     for (size_t i = 0; i < estimate.size; i++)
         if (estimate.value[i] != 0)
-            sparse_append(copy, layer->cells.bytes, estimate.slot[i], estimate.value[i]);
+            candidate_append(copy, layer->cells.bytes, estimate.slot[i], estimate.value[i]);
     layer->refresh_at = layer->stream.rows + refresh_interval(layer);
 }
 
@@ -160,7 +160,7 @@ static void mix(struct layer *layer, const struct row *row, double point_margin,
 {
     margins->own[CANDIDATE_POINT] = point_margin;
     tracker_margins(&layer->tracker, layer->cells.bytes, row, margins->own + CANDIDATE_TRACKERS);
-    sparse_margins(layer->sparse, layer->cells.bytes, row, margins->own);
+    candidate_margins(layer->sparse, layer->cells.bytes, row, margins->own);
     for (size_t k = 0; k < CANDIDATES; k++)
         margins->leashed[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
     apply_leash(layer, margins->leashed);
@@ -259,12 +259,13 @@ static bool predict(struct row_learner *base, const struct rows *rows, double *p
     return true;
 }
 
-static struct learner_estimate estimate(struct row_learner *base, double *intercept)
+static struct sparse estimate(struct row_learner *base, double *intercept)
 {
     struct layer *layer = (struct layer *)base;
-    if (referee_publishes_refit(&layer->referee))
-        return sparse_weights(&layer->sparse[SPARSE_REFIT], intercept);
-    return layer->saew->ops->estimate(layer->saew, intercept);
+    if (!referee_publishes_refit(&layer->referee))
+        return layer->saew->ops->estimate(layer->saew, intercept);
+    *intercept = layer->sparse[SPARSE_REFIT].intercept;
+    return sparse_view(&layer->sparse[SPARSE_REFIT].weights);
 }
 
 static void status(const struct row_learner *base, struct model_status *status)
@@ -299,8 +300,8 @@ static size_t memory(const struct row_learner *base)
 {
     const struct layer *layer = (const struct layer *)base;
     return sizeof *layer + layer->saew->ops->memory(layer->saew) + layer->cells.size +
-           sparse_memory(&layer->sparse[SPARSE_ESTIMATE]) +
-           sparse_memory(&layer->sparse[SPARSE_REFIT]) + layer->tracker.entries.size +
+           candidate_memory(&layer->sparse[SPARSE_ESTIMATE]) +
+           candidate_memory(&layer->sparse[SPARSE_REFIT]) + layer->tracker.entries.size +
            window_memory(&layer->window);
 }
 
@@ -313,7 +314,7 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     archive_u64(archive, &layer->refresh_at, 1);
     archive_require(archive, layer->refresh_at > layer->stream.rows, "the layer's next refresh");
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        sparse_transfer(&layer->sparse[kind], layer->cells.bytes, slots, archive);
+        candidate_transfer(&layer->sparse[kind], layer->cells.bytes, slots, archive);
     tracker_transfer(&layer->tracker, layer->cells.bytes, slots, archive);
     window_transfer(&layer->window, slots, layer->settings->loss, archive);
     referee_transfer(&layer->referee, archive);
@@ -347,7 +348,7 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
                                     .stream = &layer->stream,
                                     .settings = layer->settings,
                                     .slots = layer->slots,
-                                    .estimate_size = layer->sparse[SPARSE_ESTIMATE].size,
+                                    .estimate_size = layer->sparse[SPARSE_ESTIMATE].weights.size,
                                     .memory = most_bytes};
     *job = job_new(&order);
     return *job ? SAEW_OK : error_no_memory(error);
@@ -362,7 +363,8 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
     const int code = verdict_check(result, size, layer->settings, slots, layer->stream.rows, error);
     if (code)
         return code;
-    const bool reserved = sparse_reserve(&layer->sparse[SPARSE_REFIT], verdict_decode(result).size);
+    const bool reserved =
+        sparse_reserve(&layer->sparse[SPARSE_REFIT].weights, verdict_decode(result).size);
     return reserved ? SAEW_OK : error_no_memory(error);
 }
 
@@ -374,12 +376,12 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     referee_receive(&layer->referee, &verdict, layer->started);
     if (!verdict.fitted)
         return;
-    struct sparse *refit = &layer->sparse[SPARSE_REFIT];
-    sparse_clear(refit, layer->cells.bytes, verdict.intercept);
+    struct sparse_candidate *refit = &layer->sparse[SPARSE_REFIT];
+    candidate_clear(refit, layer->cells.bytes, verdict.intercept);
     for (size_t i = 0; i < verdict.size; i++) {
         uint32_t slot = 0;
         const double weight = verdict_weight(result, i, &slot);
-        sparse_append(refit, layer->cells.bytes, slot, weight);
+        candidate_append(refit, layer->cells.bytes, slot, weight);
     }
     mixer_admit(&layer->mixer, SPARSE_REFIT, REFIT_PRIOR);
 }

@@ -45,7 +45,7 @@ struct row_learner_ops {
      * Saving calls `estimate` too, so it takes its memory in `reserve` or `prepare_refit`.
      * With no `predict`, the model predicts from the estimate. */
     bool (*predict)(struct row_learner *learner, const struct rows *rows, double *margin);
-    struct learner_estimate (*estimate)(struct row_learner *learner, double *intercept);
+    struct sparse (*estimate)(struct row_learner *learner, double *intercept);
 
     /* Fills in session, radius, clipped, ignored, restarts, and the fields from `layer` on. */
     void (*status)(const struct row_learner *learner, struct model_status *status);

@@ -83,7 +83,7 @@ static void read_estimates(struct grid *grid)
     struct weights *weights = grid->weights.bytes;
     memset(weights, 0, grid->used * sizeof *weights);
     for (size_t k = 0; k < MEMBERS; k++) {
-        const struct learner_estimate estimate =
+        const struct sparse estimate =
             grid->member[k]->ops->estimate(grid->member[k], &grid->intercept.of[k]);
         for (size_t i = 0; i < estimate.size; i++) {
             weights[estimate.slot[i]].of[k] = estimate.value[i];
@@ -128,7 +128,7 @@ static void grid_learn(struct row_learner *base, const struct rows *rows, double
     }
 }
 
-static struct learner_estimate grid_estimate(struct row_learner *base, double *intercept)
+static struct sparse grid_estimate(struct row_learner *base, double *intercept)
 {
     const struct grid *grid = (struct grid *)base;
     return grid->member[grid->best]->ops->estimate(grid->member[grid->best], intercept);

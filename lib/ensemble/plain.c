@@ -94,7 +94,7 @@ static bool plain_reserve(struct row_learner *learner, size_t slots, const struc
     return affine_reserve(&((struct plain *)learner)->affine, slots, rows ? rows->widest : 0);
 }
 
-static struct learner_estimate plain_estimate(struct row_learner *learner, double *intercept)
+static struct sparse plain_estimate(struct row_learner *learner, double *intercept)
 {
     return affine_estimate(&((struct plain *)learner)->affine, intercept);
 }

@@ -70,35 +70,23 @@ static size_t survey(struct screen *screen, const struct window *window)
     return values;
 }
 
-static bool reserve(struct excerpt *excerpt, size_t rows, size_t values)
-{
-    return block_reserve(&excerpt->start, rows + 1, sizeof(uint64_t)) &&
-           block_reserve(&excerpt->index, values, sizeof(uint64_t)) &&
-           block_reserve(&excerpt->value, values, sizeof(double)) &&
-           block_reserve(&excerpt->label, rows, sizeof(double)) &&
-           block_reserve(&excerpt->weight, rows, sizeof(double)) &&
-           block_reserve(&excerpt->estimate_margin, rows, sizeof(double));
-}
-
+/* The room has been reserved. */
 static void append_unless_outlier(struct excerpt *excerpt, const struct screen *screen,
                                   const struct row *row, double margin)
 {
+    struct row_builder *builder = &excerpt->builder;
     if (is_outlier(&screen->label, row->label - screen->label_centre))
         return;
-    uint64_t *index = excerpt->index.bytes;
-    double *value = excerpt->value.bytes;
-    size_t end = excerpt->entries;
     for (size_t i = 0; i < row->size; i++) {
-        if (is_outlier(column_of(screen, row->slot[i]), row->value[i]))
+        if (is_outlier(column_of(screen, row->slot[i]), row->value[i])) {
+            row_builder_drop_row(builder);
             return;
-        index[end] = row->slot[i];
-        value[end] = row->value[i];
-        end += row->value[i] != 0;
+        }
+        if (row->value[i] != 0)
+            row_builder_add_index(builder, row->slot[i], row->value[i]);
     }
-    ((double *)excerpt->label.bytes)[excerpt->rows] = row->label;
-    ((double *)excerpt->weight.bytes)[excerpt->rows] = row->weight;
-    ((double *)excerpt->estimate_margin.bytes)[excerpt->rows] = margin;
-    ((uint64_t *)excerpt->start.bytes)[++excerpt->rows] = excerpt->entries = end;
+    ((double *)excerpt->estimate_margin.bytes)[builder->rows] = margin;
+    row_builder_end_row(builder, row->label, row->weight);
 }
 
 static size_t bytes_needed(size_t rows, size_t values, size_t slots)
@@ -121,7 +109,8 @@ static bool fill(struct excerpt *excerpt, struct screen *screen, const struct wi
         rows--;
         values -= row.size;
     }
-    if (!reserve(excerpt, rows, values))
+    if (!row_builder_reserve(&excerpt->builder, rows, values) ||
+        !block_reserve(&excerpt->estimate_margin, rows, sizeof(double)))
         return false;
     while (window_read(&reader, &row, &margin))
         append_unless_outlier(excerpt, screen, &row, margin);
@@ -142,21 +131,6 @@ bool excerpt_make(struct excerpt *excerpt, const struct window *window, size_t s
 
 void excerpt_free(struct excerpt *excerpt)
 {
-    block_free(&excerpt->start);
-    block_free(&excerpt->index);
-    block_free(&excerpt->value);
-    block_free(&excerpt->label);
-    block_free(&excerpt->weight);
+    row_builder_free(&excerpt->builder);
     block_free(&excerpt->estimate_margin);
-}
-
-saew_examples excerpt_examples(const struct excerpt *excerpt)
-{
-    const saew_vector entries = {excerpt->entries, excerpt->value.bytes, excerpt->index.bytes,
-                                 NULL};
-    return (saew_examples){
-        .x = {.rows = excerpt->rows, .indptr = excerpt->start.bytes, .entries = entries},
-        .y = excerpt->label.bytes,
-        .weight = excerpt->weight.bytes,
-    };
 }

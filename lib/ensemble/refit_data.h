@@ -3,12 +3,12 @@
 #ifndef SAEW_ENSEMBLE_REFIT_DATA_H
 #define SAEW_ENSEMBLE_REFIT_DATA_H
 
+#include "base/row_builder.h"
 #include "ensemble/window.h"
 
 /* All zeros is empty. */
 struct excerpt {
-    size_t rows, entries;
-    struct block start, index, value, label, weight;
+    struct row_builder builder;
     struct block estimate_margin; /* SAEW's, from before it learned the row */
 };
 
@@ -17,7 +17,5 @@ struct excerpt {
 bool excerpt_make(struct excerpt *excerpt, const struct window *window, size_t slots,
                   double label_centre, size_t memory);
 void excerpt_free(struct excerpt *excerpt);
-
-saew_examples excerpt_examples(const struct excerpt *excerpt);
 
 #endif

@@ -37,10 +37,10 @@ struct job {
  * that half has hardly any of one class, it would favour an estimate that ignores the class. */
 static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
 {
-    const double *label = excerpt->label.bytes;
-    const size_t half = excerpt->rows / 2;
+    const double *label = excerpt->builder.label.bytes;
+    const size_t half = excerpt->builder.rows / 2;
     size_t of_class[2] = {0};
-    for (size_t i = half; i < excerpt->rows; i++)
+    for (size_t i = half; i < excerpt->builder.rows; i++)
         of_class[label[i] > 0]++;
     const bool lacks_class = of_class[0] < FEWEST_OF_CLASS || of_class[1] < FEWEST_OF_CLASS;
     return job->loss.kind == LOSS_LOGISTIC && lacks_class ? 0 : half;
@@ -49,13 +49,13 @@ static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
 static struct contest judge(const struct job *job, const struct excerpt *excerpt,
                             const double *held_out_margin)
 {
-    const double *label = excerpt->label.bytes;
-    const double *weight = excerpt->weight.bytes;
+    const double *label = excerpt->builder.label.bytes;
+    const double *weight = excerpt->builder.weight.bytes;
     const double *estimate_margin = excerpt->estimate_margin.bytes;
     struct typical usual_weight = {0};
     struct contest contest = {0};
     const size_t first = first_judged(job, excerpt);
-    for (size_t i = 0; i < excerpt->rows; i++) {
+    for (size_t i = 0; i < excerpt->builder.rows; i++) {
         typical_add(&usual_weight, weight[i]);
         if (i < first || isnan(held_out_margin[i]))
             continue;
@@ -72,13 +72,13 @@ struct attempt {
     struct contest contest;
 };
 
-static int tune(const struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
+static int tune(const struct job *job, struct excerpt *excerpt, struct tune_settings settings,
                 struct attempt *attempt, saew_error *error)
 {
-    settings.held_out = malloc(excerpt->rows * sizeof *settings.held_out);
+    settings.held_out = malloc(excerpt->builder.rows * sizeof *settings.held_out);
     if (!settings.held_out)
         return error_no_memory(error);
-    const saew_examples examples = excerpt_examples(excerpt);
+    const saew_examples examples = row_builder_examples(&excerpt->builder);
     int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
     if (code == SAEW_OK && job->loss.kind == LOSS_QUANTILE &&
         !shift_to_quantile(excerpt, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
@@ -101,7 +101,7 @@ static bool may_be_too_dense(const struct job *job, const struct attempt *attemp
 }
 
 /* Tunes again on as many features as SAEW has, and keeps what does better on the held-out rows. */
-static int try_sparser(const struct job *job, const struct excerpt *excerpt,
+static int try_sparser(const struct job *job, struct excerpt *excerpt,
                        struct tune_settings settings, struct attempt *best, saew_error *error)
 {
     struct attempt other = {0};
@@ -128,7 +128,7 @@ static void *encode(const struct job *job, const struct attempt *attempt, size_t
     return verdict_encode(&verdict, tuning.index, tuning.weight, size);
 }
 
-static int refit(struct job *job, const struct excerpt *excerpt, struct tune_settings settings,
+static int refit(struct job *job, struct excerpt *excerpt, struct tune_settings settings,
                  size_t *size, saew_error *error)
 {
     struct attempt best = {0};
@@ -159,7 +159,7 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
     int code = SAEW_OK;
     if (!excerpt_make(&excerpt, &job->window, job->slots, job->label_centre, job->memory))
         code = error_no_memory(error);
-    else if (excerpt.rows == 0)
+    else if (excerpt.builder.rows == 0)
         code = error_set(error, SAEW_LIMIT, "a refit's memory limit of %zu bytes holds no row",
                          job->memory);
     else

@@ -31,18 +31,18 @@ static double quantile_of(struct residual *residual, size_t count, double tau)
 bool shift_to_quantile(const struct excerpt *excerpt, double tau, double *held_out_margin,
                        double *intercept)
 {
-    const double *label = excerpt->label.bytes;
-    const double *weight = excerpt->weight.bytes;
-    struct residual *residual = malloc(excerpt->rows * sizeof *residual);
+    const double *label = excerpt->builder.label.bytes;
+    const double *weight = excerpt->builder.weight.bytes;
+    struct residual *residual = malloc(excerpt->builder.rows * sizeof *residual);
     if (!residual)
         return false;
     size_t count = 0;
-    for (size_t i = 0; i < excerpt->rows; i++)
+    for (size_t i = 0; i < excerpt->builder.rows; i++)
         if (isfinite(held_out_margin[i]))
             residual[count++] = (struct residual){label[i] - held_out_margin[i], weight[i]};
     const double shift = count ? quantile_of(residual, count, tau) : 0;
     free(residual);
-    for (size_t i = 0; i < excerpt->rows; i++)
+    for (size_t i = 0; i < excerpt->builder.rows; i++)
         held_out_margin[i] += shift;
     *intercept += shift;
     return true;

@@ -63,7 +63,7 @@ static bool surely_distinct(const struct rows *rows)
 static bool any_absent(const uint32_t *slot, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        if (slot[i] == TABLE_ABSENT)
+        if (slot[i] == MAP_ABSENT)
             return true;
     return false;
 }
@@ -86,7 +86,7 @@ static size_t merge_row(struct stage *stage, unsigned bits, const double *given,
     uint32_t size = 0;
     for (size_t at = from; at < to; at++) {
         const uint32_t next = all[at];
-        if (next == TABLE_ABSENT)
+        if (next == MAP_ABSENT)
             continue;
         uint32_t place = next * 0x9e3779b1U >> (32 - bits);
         /* An odd stride of the slot's own keeps runs of slots from piling up. */
@@ -127,7 +127,7 @@ static int merge_rows(struct stage *stage, struct rows *rows, saew_error *error)
     return SAEW_OK;
 }
 
-static int look_up(struct table *table, const struct table_room *room, const saew_vector *vector,
+static int look_up(struct map *table, const struct table_room *room, const saew_vector *vector,
                    uint32_t *slot, saew_error *error)
 {
     return room ? table_add(table, vector, slot, *room, error)
@@ -135,7 +135,7 @@ static int look_up(struct table *table, const struct table_room *room, const sae
 }
 
 /* `rows` comes in with its count, widest, start and value. */
-static int stage_entries(struct stage *stage, struct table *table, const struct table_room *room,
+static int stage_entries(struct stage *stage, struct map *table, const struct table_room *room,
                          const saew_vector *entries, struct rows *rows, saew_error *error)
 {
     if (!block_reserve(&stage->slot, entries->size, sizeof(uint32_t)))
@@ -164,7 +164,7 @@ static int stage_entries(struct stage *stage, struct table *table, const struct 
     return clean ? SAEW_OK : merge_rows(stage, rows, error);
 }
 
-int stage_matrix(struct stage *stage, struct table *table, const struct table_room *room,
+int stage_matrix(struct stage *stage, struct map *table, const struct table_room *room,
                  const saew_matrix *x, struct rows *rows, saew_error *error)
 {
     *rows = (struct rows){.count = x->rows, .start = x->indptr, .value = x->entries.value};
@@ -183,7 +183,7 @@ int stage_matrix(struct stage *stage, struct table *table, const struct table_ro
     return stage_entries(stage, table, room, &x->entries, rows, error);
 }
 
-int stage_vector(struct stage *stage, struct table *table, struct table_room room,
+int stage_vector(struct stage *stage, struct map *table, struct table_room room,
                  const saew_vector *vector, struct learner_gradient *gradient, saew_error *error)
 {
     if (vector->size && !vector->index && !vector->name && vector->size <= table->identical) {

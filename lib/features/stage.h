@@ -15,11 +15,11 @@ struct stage {
 
 /* Validates `x` and adds its coordinates to the table, or with no `room` leaves out those that are
  * absent. `rows` points into the stage and into `x`. */
-int stage_matrix(struct stage *stage, struct table *table, const struct table_room *room,
+int stage_matrix(struct stage *stage, struct map *table, const struct table_room *room,
                  const saew_matrix *x, struct rows *rows, saew_error *error);
 
 /* The same for one vector. It fills in the gradient's size, slots and values. */
-int stage_vector(struct stage *stage, struct table *table, struct table_room room,
+int stage_vector(struct stage *stage, struct map *table, struct table_room room,
                  const saew_vector *vector, struct learner_gradient *gradient, saew_error *error);
 
 size_t stage_memory(const struct stage *stage);

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/bounds.h"
 #include "base/error.h"
-#include "model/host.h"
 
 /* A sum of squares is the cheapest thing to compute that is small only if every value is. */
 static bool surely_in_range(const double *value, size_t count)

@@ -4,11 +4,10 @@
 
 #include <stdbool.h>
 
+#include "base/bounds.h"
 #include "loss/loss.h"
 #include "saew.h"
 
-#define MODEL_LARGEST_VALUE 1e30
-#define MODEL_LARGEST_INDEX ((uint64_t)INT64_MAX)
 #define MODEL_LARGEST_COUNT ((uint64_t)UINT32_MAX) /* examples summed in one gradient */
 #define MODEL_DEFAULT_NAME_BYTES 1024
 #define MODEL_DEFAULT_COORDINATES 50000000

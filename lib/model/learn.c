@@ -46,9 +46,9 @@ static struct allowance allowance(saew_model *model)
 {
     const size_t spare = spare_memory(model);
     const size_t fitting =
-        model->table.count + spare / (learner_slot_bytes(model) + TABLE_SLOT_BYTES);
+        model->table.count + spare / (learner_slot_bytes(model) + MAP_SLOT_BYTES);
     const size_t slots = fitting < model->limits.coordinates ? fitting : model->limits.coordinates;
-    return (struct allowance){{slots, model->limits.name_bytes}, spare, table_text(&model->table)};
+    return (struct allowance){{slots, model->limits.name_bytes}, spare, map_text(&model->table)};
 }
 
 /* Takes the outcome of staging, and tells the memory budget from the limit on coordinates. */
@@ -60,8 +60,8 @@ static int check_allowance(saew_model *model, struct allowance allowed, int code
     const size_t added = model->table.count - model->pending.slots_before;
     if (code || !added)
         return code;
-    const size_t needed = added * (learner_slot_bytes(model) + TABLE_SLOT_BYTES) +
-                          (table_text(&model->table) - allowed.text);
+    const size_t needed = added * (learner_slot_bytes(model) + MAP_SLOT_BYTES) +
+                          (map_text(&model->table) - allowed.text);
     return needed > allowed.spare ? memory_limit(model, error) : SAEW_OK;
 }
 
@@ -247,7 +247,7 @@ void model_abandon(saew_model *model)
     if (model->pending.kind == PENDING_NOTHING)
         return;
     engine_free(&model->pending.engine);
-    table_truncate(&model->table, model->pending.slots_before);
+    map_truncate(&model->table, model->pending.slots_before);
     model->pending.kind = PENDING_NOTHING;
     model_trim(model);
 }

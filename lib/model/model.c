@@ -24,7 +24,7 @@ bool engine_init(struct engine *engine, const struct settings *settings, enum in
     return engine->rows != NULL;
 }
 
-struct learner_estimate engine_estimate(struct engine *engine, double *intercept)
+struct sparse engine_estimate(struct engine *engine, double *intercept)
 {
     return engine->rows ? engine->rows->ops->estimate(engine->rows, intercept)
                         : affine_estimate(&engine->affine, intercept);
@@ -43,7 +43,8 @@ saew_model *model_blank(void)
     saew_model *model = calloc(1, sizeof *model);
     if (model) {
         model->limits = MODEL_DEFAULT_LIMITS;
-        table_init(&model->table);
+        map_init(&model->table);
+        map_init(&model->published.places);
     }
     return model;
 }
@@ -63,7 +64,7 @@ static int set_up(saew_model *model, const saew_option *options, size_t count, s
     const int code = settings_parse(&model->settings, &model->table, room, options, count, error);
     if (code)
         return code;
-    const size_t needed = table_memory(&model->table) + model->table.count * AFFINE_SLOT_BYTES;
+    const size_t needed = map_memory(&model->table) + model->table.count * AFFINE_SLOT_BYTES;
     if (needed > model->limits.memory)
         return error_set(error, SAEW_LIMIT,
                          "start and keep need %zu bytes: the memory budget leaves %zu", needed,
@@ -103,13 +104,13 @@ void saew_model_free(saew_model *model)
     engine_free(&model->pending.engine);
     engine_free(&model->engine);
     settings_free(&model->settings);
-    table_free(&model->table);
+    map_free(&model->table);
     stage_free(&model->stage);
     block_free(&model->margin);
     block_free(&model->published.entry);
     block_free(&model->published.key);
     block_free(&model->published.value);
-    block_free(&model->published.by_slot);
+    map_free(&model->published.places);
     block_free(&model->point_slot);
     block_free(&model->point_value);
     block_free(&model->point_name);
@@ -120,14 +121,14 @@ int model_same_options(saew_model *model, const saew_option *options, size_t opt
                        saew_error *error)
 {
     struct settings settings;
-    struct table table;
-    table_init(&table);
+    struct map table;
+    map_init(&table);
     int code = settings_parse(&settings, &table, (struct table_room){SIZE_MAX, SIZE_MAX}, options,
                               option_count, error);
     if (!code)
         code = settings_compare(&model->settings, &model->table, &settings, &table, error);
     settings_free(&settings);
-    table_free(&table);
+    map_free(&table);
     return code;
 }
 
@@ -167,11 +168,11 @@ size_t model_memory(const saew_model *model)
 {
     const struct engine *engine = &model->engine;
     const struct published *published = &model->published;
-    return sizeof *model + table_memory(&model->table) +
+    return sizeof *model + map_memory(&model->table) +
            (engine->rows ? engine->rows->ops->memory(engine->rows)
                          : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + model->margin.size + published->entry.size +
-           published->key.size + published->value.size + published->by_slot.size +
+           published->key.size + published->value.size + map_memory(&published->places) +
            model->point_slot.size + model->point_value.size + model->point_name.size;
 }
 

@@ -50,19 +50,18 @@ struct pending {
 
 /* The estimate as callers see it, kept until the model next learns. */
 struct published {
-    bool current, sorted;
+    bool current;
     size_t size;
     double intercept;
     struct block entry;
     struct block key, value; /* the same, as a saew_vector's arrays */
-    struct block by_slot;    /* a hash table of entries, built when first needed */
-    size_t by_slot_size;
+    struct map places;       /* from a slot to its entry; built when first needed */
 };
 
 struct saew_model {
     struct settings settings;
     struct model_limits limits;
-    struct table table;
+    struct map table;
     struct engine engine;
     uint32_t schedule_layout;
     struct counters counters;
@@ -83,7 +82,7 @@ bool model_start(saew_model *model);
 /* Returns false with no memory. The engine is to be freed either way. */
 bool engine_init(struct engine *engine, const struct settings *settings, enum input input,
                  bool intercept);
-struct learner_estimate engine_estimate(struct engine *engine, double *intercept);
+struct sparse engine_estimate(struct engine *engine, double *intercept);
 void engine_free(struct engine *engine);
 
 /* Gives back scratch space that one unusually large call left behind. */

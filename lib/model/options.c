@@ -196,7 +196,7 @@ static bool allocate_lists(struct settings *settings, size_t most)
 }
 
 /* Lists a vector's distinct slots and, if `value` is not NULL, their values. */
-static int list_vector(struct table *table, struct table_room room, const saew_vector *vector,
+static int list_vector(struct map *table, struct table_room room, const saew_vector *vector,
                        uint32_t *slot, double *value, size_t *count, saew_error *error)
 {
     struct stage stage = {0};
@@ -212,7 +212,7 @@ static int list_vector(struct table *table, struct table_room room, const saew_v
 }
 
 /* `start` goes first, since it is often dense, and dense slots are the fastest. */
-static int parse_vectors(struct settings *settings, struct table *table, struct table_room room,
+static int parse_vectors(struct settings *settings, struct map *table, struct table_room room,
                          const saew_option *given[OPTIONS], saew_error *error)
 {
     const saew_vector start = given[START] ? *given[START]->vector : (saew_vector){0};
@@ -248,7 +248,7 @@ static int check_list_sizes(const struct settings *settings, saew_error *error)
                      LEARNER_MOST_NONZERO - 1);
 }
 
-int settings_parse(struct settings *settings, struct table *table, struct table_room room,
+int settings_parse(struct settings *settings, struct map *table, struct table_room room,
                    const saew_option *options, size_t count, saew_error *error)
 {
     const saew_option *given[OPTIONS] = {0};
@@ -268,18 +268,17 @@ void settings_free(struct settings *settings)
 }
 
 /* The slot in `to` of a slot of `from`, or `limit` if it has none below that. */
-static size_t translate(const struct table *from, uint32_t slot, const struct table *to,
-                        size_t limit)
+static size_t translate(const struct map *from, uint32_t slot, const struct map *to, size_t limit)
 {
-    const saew_name name = from->named ? table_name(from, slot) : (saew_name){0};
+    const saew_name name = from->named ? map_name(from, slot) : (saew_name){0};
     const saew_vector one = {.size = 1,
-                             .index = from->named ? NULL : table_indices(from) + slot,
+                             .index = from->named ? NULL : map_indices(from) + slot,
                              .name = from->named ? &name : NULL};
     return table_find(to, &one, &slot, NULL) == SAEW_OK && slot < limit ? slot : limit;
 }
 
-static int compare_vectors(const struct settings *own, const struct table *own_table,
-                           const struct settings *other, const struct table *other_table,
+static int compare_vectors(const struct settings *own, const struct map *own_table,
+                           const struct settings *other, const struct map *other_table,
                            saew_error *error)
 {
     struct {
@@ -309,9 +308,8 @@ static int compare_vectors(const struct settings *own, const struct table *own_t
                      same_keep ? "start" : "keep");
 }
 
-int settings_compare(const struct settings *own, const struct table *own_table,
-                     const struct settings *other, const struct table *other_table,
-                     saew_error *error)
+int settings_compare(const struct settings *own, const struct map *own_table,
+                     const struct settings *other, const struct map *other_table, saew_error *error)
 {
     if (own->loss.kind != other->loss.kind)
         return error_set(error, SAEW_CONFLICT, "the model exists with loss %s, not %s",

@@ -7,12 +7,12 @@
 
 /* Adds the coordinates of `keep` and `start` to the table, which must be empty. The settings are to
  * be freed even after a failure. */
-int settings_parse(struct settings *settings, struct table *table, struct table_room room,
+int settings_parse(struct settings *settings, struct map *table, struct table_room room,
                    const saew_option *options, size_t count, saew_error *error);
 
 /* SAEW_CONFLICT, naming an option, unless the two are the same. */
-int settings_compare(const struct settings *own, const struct table *own_table,
-                     const struct settings *other, const struct table *other_table,
+int settings_compare(const struct settings *own, const struct map *own_table,
+                     const struct settings *other, const struct map *other_table,
                      saew_error *error);
 
 /* Loads into zeroed settings, checking slots against the `slots` features of the model. */

@@ -22,19 +22,19 @@ static bool publish(saew_model *model)
     struct published *published = &model->published;
     if (published->current)
         return true;
-    const struct learner_estimate raw = engine_estimate(&model->engine, &published->intercept);
+    const struct sparse raw = engine_estimate(&model->engine, &published->intercept);
     if (!block_reserve(&published->entry, raw.size, sizeof(struct weight)))
         return false;
     struct weight *entry = published->entry.bytes;
     published->size = 0;
     for (size_t i = 0; i < raw.size; i++) {
-        const uint32_t slot = raw.slot ? raw.slot[i] : (uint32_t)i;
+        const uint32_t slot = sparse_slot(raw, i);
         if (raw.value[i] != 0)
             entry[published->size++] = (struct weight){
-                model->table.named ? slot : table_indices(&model->table)[slot], raw.value[i], slot};
+                model->table.named ? slot : map_indices(&model->table)[slot], raw.value[i], slot};
     }
-    published->sorted = false;
-    published->by_slot_size = 0;
+    qsort(entry, published->size, sizeof *entry, by_order);
+    map_free(&published->places);
     published->current = true;
     return true;
 }
@@ -48,18 +48,14 @@ int saew_model_estimate(saew_model *model, saew_vector *weights, double *interce
         !block_reserve(&published->key, published->size,
                        named ? sizeof(saew_name) : sizeof(uint64_t)))
         return error_no_memory(error);
-    struct weight *entry = published->entry.bytes;
-    if (!published->sorted)
-        qsort(entry, published->size, sizeof *entry, by_order);
-    published->sorted = true;
-
+    const struct weight *entry = published->entry.bytes;
     double *value = published->value.bytes;
     uint64_t *index = named ? NULL : published->key.bytes;
     saew_name *name = named ? published->key.bytes : NULL;
     for (size_t i = 0; i < published->size; i++) {
         value[i] = entry[i].value;
         if (named)
-            name[i] = table_name(&model->table, entry[i].slot);
+            name[i] = map_name(&model->table, entry[i].slot);
         else
             index[i] = entry[i].order;
     }
@@ -69,15 +65,11 @@ int saew_model_estimate(saew_model *model, saew_vector *weights, double *interce
     return SAEW_OK;
 }
 
-/* The slot's entry in the hash table, or the empty one where it would go: that has a value of 0. */
-static struct weight *find_weight(const saew_model *model, uint32_t slot)
+/* The estimate's weight for a slot, once publish_by_slot has passed. */
+static double weight_of(const struct published *published, uint32_t slot)
 {
-    struct weight *by_slot = model->published.by_slot.bytes;
-    const size_t mask = model->published.by_slot_size - 1;
-    size_t place = buckets_hash(model->table.buckets.seed, slot) & mask;
-    while (by_slot[place].value != 0 && by_slot[place].slot != slot)
-        place = (place + 1) & mask;
-    return &by_slot[place];
+    const uint32_t place = map_find_index(&published->places, slot);
+    return place == MAP_ABSENT ? 0 : ((const struct weight *)published->entry.bytes)[place].value;
 }
 
 static bool publish_by_slot(saew_model *model)
@@ -85,18 +77,10 @@ static bool publish_by_slot(saew_model *model)
     struct published *published = &model->published;
     if (!publish(model))
         return false;
-    if (published->by_slot_size)
-        return true;
-    size_t size = 1;
-    while (size < 4 * published->size)
-        size *= 2;
-    if (!block_reserve(&published->by_slot, size, sizeof(struct weight)))
-        return false;
-    memset(published->by_slot.bytes, 0, size * sizeof(struct weight));
-    published->by_slot_size = size;
     const struct weight *entry = published->entry.bytes;
-    for (size_t i = 0; i < published->size; i++)
-        *find_weight(model, entry[i].slot) = entry[i];
+    while (published->places.count < published->size)
+        if (map_add_index(&published->places, entry[published->places.count].slot) == MAP_ABSENT)
+            return false;
     return true;
 }
 
@@ -110,7 +94,7 @@ static bool margins(saew_model *model, const struct rows *rows, double *margin)
     for (size_t row = 0; row < rows->count; row++) {
         margin[row] = model->published.intercept;
         for (size_t at = rows->start[row]; at < rows->start[row + 1]; at++)
-            margin[row] += find_weight(model, rows->slot[at])->value * rows->value[at];
+            margin[row] += weight_of(&model->published, rows->slot[at]) * rows->value[at];
     }
     return true;
 }
@@ -152,7 +136,7 @@ static void read_slots(const struct affine *affine, const uint32_t *slot, size_t
                        double *value)
 {
     for (size_t first = 0, end = 0; first < size; first = ++end) {
-        while (end < size && slot[end] != TABLE_ABSENT)
+        while (end < size && slot[end] != MAP_ABSENT)
             end++;
         if (end > first)
             affine_point(affine, slot + first, end - first, value + first);
@@ -164,13 +148,13 @@ static void read_slots(const struct affine *affine, const uint32_t *slot, size_t
 static saew_vector all_coordinates(saew_model *model)
 {
     static const uint64_t NONE = 0;
-    const struct table *table = &model->table;
+    const struct map *table = &model->table;
     if (!table->count || !table->named)
         return (saew_vector){.size = table->count,
-                             .index = table->count ? table_indices(table) : &NONE};
+                             .index = table->count ? map_indices(table) : &NONE};
     saew_name *name = model->point_name.bytes;
     for (uint32_t slot = 0; slot < table->count; slot++)
-        name[slot] = table_name(table, slot);
+        name[slot] = map_name(table, slot);
     return (saew_vector){.size = table->count, .name = name};
 }
 
@@ -189,7 +173,7 @@ int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *poin
     point->value = value;
     if (model->engine.rows)
         for (size_t i = 0; i < point->size; i++)
-            value[i] = find_weight(model, slot ? slot[i] : (uint32_t)i)->value;
+            value[i] = weight_of(&model->published, slot ? slot[i] : (uint32_t)i);
     else if (slot)
         read_slots(&model->engine.affine, slot, point->size, value);
     else

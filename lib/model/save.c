@@ -60,14 +60,14 @@ static void transfer_engine(saew_model *model, struct archive *archive)
 static void save_estimate(struct engine *engine, struct archive *archive)
 {
     double intercept = 0;
-    const struct learner_estimate estimate = engine_estimate(engine, &intercept);
+    const struct sparse estimate = engine_estimate(engine, &intercept);
     uint32_t size = 0;
     for (size_t i = 0; i < estimate.size; i++)
         size += estimate.value[i] != 0;
     archive_f64(archive, &intercept, 1);
     archive_u32(archive, &size, 1);
     for (size_t i = 0; i < estimate.size; i++) {
-        uint32_t slot = estimate.slot ? estimate.slot[i] : (uint32_t)i;
+        uint32_t slot = sparse_slot(estimate, i);
         if (estimate.value[i] != 0)
             archive_u32(archive, &slot, 1);
     }

@@ -47,8 +47,7 @@ bool affine_reserve(struct affine *affine, size_t slots, size_t widest)
            block_reserve(&affine->slot[0], widest + 1, sizeof(uint32_t)) &&
            block_reserve(&affine->slot[1], widest + 1, sizeof(uint32_t)) &&
            block_reserve(&affine->value, widest + 1, sizeof(double)) &&
-           block_reserve(&affine->estimate_slot, slots, sizeof(uint32_t)) &&
-           block_reserve(&affine->estimate_value, slots, sizeof(double));
+           sparse_reserve(&affine->estimate, slots);
 }
 
 void affine_free(struct affine *affine)
@@ -58,8 +57,7 @@ void affine_free(struct affine *affine)
     block_free(&affine->slot[0]);
     block_free(&affine->slot[1]);
     block_free(&affine->value);
-    block_free(&affine->estimate_slot);
-    block_free(&affine->estimate_value);
+    sparse_free(&affine->estimate);
     affine->learner = NULL;
 }
 
@@ -116,25 +114,20 @@ double affine_point_intercept(const struct affine *affine)
     return intercept;
 }
 
-struct learner_estimate affine_estimate(struct affine *affine, double *intercept)
+struct sparse affine_estimate(struct affine *affine, double *intercept)
 {
-    const struct learner_estimate all = affine->learner->ops->estimate(affine->learner);
+    const struct sparse all = affine->learner->ops->estimate(affine->learner);
     *intercept = affine->intercept ? 0 : affine->settings->start_intercept;
     if (!affine->intercept)
         return all;
-    uint32_t *slot = affine->estimate_slot.bytes;
-    double *value = affine->estimate_value.bytes;
-    size_t size = 0;
+    affine->estimate.size = 0;
     for (size_t i = 0; i < all.size; i++) {
-        const uint32_t shifted = all.slot ? all.slot[i] : (uint32_t)i;
-        if (shifted == 0) {
+        if (sparse_slot(all, i) == 0)
             *intercept = all.value[i];
-        } else {
-            slot[size] = shifted - 1;
-            value[size++] = all.value[i];
-        }
+        else
+            sparse_append(&affine->estimate, sparse_slot(all, i) - 1, all.value[i]);
     }
-    return (struct learner_estimate){size, slot, value};
+    return sparse_view(&affine->estimate);
 }
 
 void affine_status(const struct affine *affine, struct model_status *status)

@@ -17,7 +17,7 @@ struct affine {
     const struct settings *settings;
     bool intercept;
     struct block slot[2], value; /* rows in the learner's slots: this one, and the next */
-    struct block estimate_slot, estimate_value;
+    struct sparse_buffer estimate;
 };
 
 /* These two return false with no memory. */
@@ -36,7 +36,7 @@ void affine_update(struct affine *affine, struct learner_gradient gradient, doub
 void affine_point(const struct affine *affine, const uint32_t *slot, size_t size, double *point);
 double affine_point_intercept(const struct affine *affine);
 
-struct learner_estimate affine_estimate(struct affine *affine, double *intercept);
+struct sparse affine_estimate(struct affine *affine, double *intercept);
 void affine_status(const struct affine *affine, struct model_status *status);
 size_t affine_memory(const struct affine *affine);
 

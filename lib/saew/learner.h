@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/archive.h"
+#include "base/sparse.h"
 
 /* The most coordinates that the `auto` schedule chooses, keeps or starts from: each on its own. */
 enum {
@@ -24,12 +25,7 @@ struct learner_gradient {
     double weight;        /* its row's weight over the mean weight, already in `value`; 0 is 1 */
 };
 
-/* Owned by the learner, and valid until the next call on it. */
-struct learner_estimate {
-    size_t size;
-    const uint32_t *slot;
-    const double *value;
-};
+#define learner_estimate sparse
 
 struct learner_status {
     uint64_t session;
@@ -65,8 +61,9 @@ struct learner_ops {
     void (*point)(const struct learner *learner, const uint32_t *slot, size_t size, double *point);
     void (*update)(struct learner *learner, const struct learner_gradient *gradient);
 
-    /* Changes nothing but scratch space. It is far dearer than an update: not for every row. */
-    struct learner_estimate (*estimate)(struct learner *learner);
+    /* Changes nothing but scratch space, and is valid until the next call on the learner. It is far
+     * dearer than an update: not for every row. */
+    struct sparse (*estimate)(struct learner *learner);
     struct learner_status (*status)(const struct learner *learner);
 
     /* Saves the state, or loads it into a new learner with the same options and reserved slots. */

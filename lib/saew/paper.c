@@ -38,7 +38,7 @@ static double average(const struct paper *paper, const struct coordinate *coordi
 }
 
 /* Projects the session's average, or else the best one so far. */
-static struct learner_estimate projected(struct paper *paper, bool of_session)
+static struct sparse projected(struct paper *paper, bool of_session)
 {
     const struct coordinate *coordinate = corners_coordinates(&paper->ball);
     uint32_t *slot = paper->chosen.bytes;
@@ -55,7 +55,7 @@ static struct learner_estimate projected(struct paper *paper, bool of_session)
         if (!kept && paper->max_nonzero)
             size = keep_largest(slot, value, size, paper->max_nonzero);
     }
-    return (struct learner_estimate){size, slot, value};
+    return (struct sparse){size, slot, value};
 }
 
 static void publish_average(struct paper *paper)
@@ -74,7 +74,7 @@ static double session_radius(const struct paper *paper, uint64_t session)
 
 static void next_session(struct paper *paper)
 {
-    const struct learner_estimate centre = projected(paper, true);
+    const struct sparse centre = projected(paper, true);
     struct coordinate *coordinate = corners_coordinates(&paper->ball);
     for (size_t j = 0; j < paper->ball.used; j++)
         coordinate[j].centre = 0;
@@ -214,7 +214,7 @@ static void paper_point(const struct learner *learner, const uint32_t *slot, siz
     }
 }
 
-static struct learner_estimate paper_estimate(struct learner *learner)
+static struct sparse paper_estimate(struct learner *learner)
 {
     return projected((struct paper *)learner, false);
 }

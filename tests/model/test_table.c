@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/row_builder.h"
 #include "features/table.h"
 #include "helpers.h"
 
@@ -30,23 +31,23 @@ static void make_keys(int pattern)
     }
 }
 
-static void assert_slots(const struct table *table, size_t size, size_t present)
+static void assert_slots(const struct map *table, size_t size, size_t present)
 {
     assert_ok(table_find(table, &(saew_vector){.size = size, .index = key}, slot, NULL));
     size_t wrong = 0;
     for (size_t i = 0; i < size; i++)
-        wrong += slot[i] != (i < present ? i : TABLE_ABSENT);
+        wrong += slot[i] != (i < present ? i : MAP_ABSENT);
     ck_assert_uint_eq(wrong, 0);
     ck_assert_uint_eq(table->count, present);
 }
 
-static void add_keys(struct table *table, size_t from, size_t to)
+static void add_keys(struct map *table, size_t from, size_t to)
 {
     const saew_vector vector = {.size = to - from, .index = key + from};
     assert_ok(table_add(table, &vector, slot, ROOMY, NULL));
 }
 
-static double share_at_home(const struct table *table)
+static double share_at_home(const struct map *table)
 {
     size_t home = 0;
     for (uint32_t i = 0; i < KEYS; i++) {
@@ -61,18 +62,18 @@ static double share_at_home(const struct table *table)
 START_TEST(patterns_neither_collide_nor_pile_up)
 {
     for (int pattern = 0; pattern < PATTERNS; pattern++) {
-        struct table table;
-        table_init(&table);
+        struct map table;
+        map_init(&table);
         table.buckets.seed = (uint64_t)pattern * 0x123456789abcdefU;
         make_keys(pattern);
         for (size_t size = 0; size < KEYS; size += 4000) {
             add_keys(&table, size, size + 4000);
-            ck_assert_uint_le(table_memory(&table),
-                              (TABLE_SLOT_BYTES + 4 * TABLE_SPARSEST) * table.count);
+            ck_assert_uint_le(map_memory(&table),
+                              (MAP_SLOT_BYTES + 4 * MAP_SPARSEST) * table.count);
         }
         assert_slots(&table, KEYS, KEYS);
         ck_assert_double_gt(share_at_home(&table), 0.9);
-        table_free(&table);
+        map_free(&table);
     }
 }
 END_TEST
@@ -84,8 +85,8 @@ START_TEST(truncation_undoes_additions_at_any_stage_of_growth)
     };
     uint64_t seed = 1;
     for (int run = 0; run < 5 * PATTERNS; run++) {
-        struct table table;
-        table_init(&table);
+        struct map table;
+        map_init(&table);
         table.buckets.seed = random_bits(&seed);
         make_keys(run % PATTERNS);
         for (size_t count = 0; count < SIZE - 100;) {
@@ -93,12 +94,12 @@ START_TEST(truncation_undoes_additions_at_any_stage_of_growth)
             add_keys(&table, count, more);
             assert_slots(&table, SIZE, more);
             count += random_below(&seed, more - count + 1);
-            table_truncate(&table, count);
+            map_truncate(&table, count);
             assert_slots(&table, SIZE, count);
         }
-        table_truncate(&table, 0);
+        map_truncate(&table, 0);
         assert_slots(&table, SIZE, 0);
-        table_free(&table);
+        map_free(&table);
     }
 }
 END_TEST
@@ -111,25 +112,25 @@ START_TEST(names_never_share_a_slot)
     for (int i = 0; i < KEYS; i++)
         name[i] = (saew_name){text[i], i ? (size_t)snprintf(text[i], sizeof text[i], "f%d", i) : 0};
     const saew_vector vector = {.size = KEYS, .name = name};
-    struct table table;
-    table_init(&table);
+    struct map table;
+    map_init(&table);
     assert_ok(table_add(&table, &vector, slot, ROOMY, NULL));
     ck_assert_uint_eq(table.count, KEYS);
-    table_truncate(&table, KEYS / 2);
+    map_truncate(&table, KEYS / 2);
     assert_ok(table_find(&table, &vector, slot, NULL));
     size_t wrong = 0;
     for (uint32_t i = 0; i < KEYS; i++)
-        wrong += slot[i] != (i < KEYS / 2 ? i : TABLE_ABSENT);
+        wrong += slot[i] != (i < KEYS / 2 ? i : MAP_ABSENT);
     ck_assert_uint_eq(wrong, 0);
-    ck_assert_mem_eq(table_name(&table, 123).text, "f123", 4);
-    table_free(&table);
+    ck_assert_mem_eq(map_name(&table, 123).text, "f123", 4);
+    map_free(&table);
 }
 END_TEST
 
 START_TEST(dense_indices_end_up_in_the_plain_array)
 {
-    struct table table;
-    table_init(&table);
+    struct map table;
+    map_init(&table);
     make_keys(6);
     add_keys(&table, 0, KEYS);
     add_keys(&table, 0, KEYS);
@@ -138,32 +139,32 @@ START_TEST(dense_indices_end_up_in_the_plain_array)
     for (uint32_t i = 0; i < KEYS; i++)
         missing += ((const uint32_t *)table.direct.bytes)[key[i]] != i + 1;
     ck_assert_uint_eq(missing, 0);
-    table_free(&table);
+    map_free(&table);
 }
 END_TEST
 
 START_TEST(a_hashed_index_is_not_mistaken_for_its_tag)
 {
-    struct table table;
-    table_init(&table);
+    struct map table;
+    map_init(&table);
     key[0] = (uint64_t)1 << 40;
     key[1] = buckets_hash(~table.buckets.seed, key[0]);
     add_keys(&table, 0, 1);
     assert_slots(&table, 2, 1);
     assert_ok(table_find(&table, &(saew_vector){.size = 1, .index = key + 1}, slot, NULL));
-    ck_assert_uint_eq(slot[0], TABLE_ABSENT);
+    ck_assert_uint_eq(slot[0], MAP_ABSENT);
     add_keys(&table, 1, 2);
     assert_slots(&table, 2, 2);
-    table_free(&table);
+    map_free(&table);
 }
 END_TEST
 
 static bool is_accepted(saew_name name)
 {
-    struct table table;
-    table_init(&table);
+    struct map table;
+    map_init(&table);
     const int code = table_add(&table, &(saew_vector){.size = 1, .name = &name}, slot, ROOMY, NULL);
-    table_free(&table);
+    map_free(&table);
     return code == SAEW_OK;
 }
 
@@ -181,7 +182,51 @@ START_TEST(names_must_be_utf8)
 }
 END_TEST
 
-SUITE("table", patterns_neither_collide_nor_pile_up,
+START_TEST(single_keys_get_the_next_slot_and_keep_their_kind)
+{
+    struct map map;
+    map_init(&map);
+    ck_assert_uint_eq(map_find_name(&map, NAME("a")), MAP_ABSENT);
+    ck_assert_uint_eq(map_add_name(&map, NAME("\xff")), 0);
+    ck_assert_uint_eq(map_add_name(&map, NAME("a")), 1);
+    ck_assert_uint_eq(map_add_name(&map, NAME("\xff")), 0);
+    ck_assert_uint_eq(map_find_name(&map, NAME("a")), 1);
+    ck_assert_uint_eq(map_add_index(&map, 0), MAP_ABSENT);
+    map_free(&map);
+    ck_assert_uint_eq(map_add_index(&map, UINT64_MAX), 0);
+    ck_assert_uint_eq(map_find_index(&map, UINT64_MAX), 0);
+    ck_assert_uint_eq(map_find_name(&map, NAME("a")), MAP_ABSENT);
+    map_free(&map);
+}
+END_TEST
+
+START_TEST(built_rows_can_be_dropped_copied_and_truncated)
+{
+    struct row_builder built = {.named = true};
+    ck_assert(row_builder_add_name(&built, NAME("one"), 1) && row_builder_end_row(&built, 10, 1));
+    ck_assert(row_builder_add_name(&built, NAME("dropped"), 2));
+    row_builder_drop_row(&built);
+    ck_assert(row_builder_add_name(&built, NAME("three"), 3) && row_builder_end_row(&built, 30, 2));
+    const saew_examples rows = row_builder_examples(&built);
+
+    struct row_builder copy = {0};
+    ck_assert(row_builder_append(&copy, &rows, 0, 2));
+    row_builder_truncate(&copy, 1);
+    ck_assert_ptr_null(row_builder_examples(&copy).weight);
+    ck_assert(row_builder_append(&copy, &rows, 1, 1));
+    row_builder_free(&built);
+    const saew_examples got = row_builder_examples(&copy);
+    ck_assert_uint_eq(got.x.rows, 2);
+    ck_assert_mem_eq(got.x.indptr, INDICES(0, 1, 2), 3 * sizeof(uint64_t));
+    ck_assert_mem_eq(got.x.entries.name[0].text, "onethree", 8);
+    ck_assert_mem_eq(got.x.entries.name[1].text, "three", 5);
+    ck_assert(got.x.entries.value[1] == 3 && got.y[1] == 30 && got.weight[1] == 2);
+    row_builder_free(&copy);
+}
+END_TEST
+
+SUITE("table", single_keys_get_the_next_slot_and_keep_their_kind,
+      built_rows_can_be_dropped_copied_and_truncated, patterns_neither_collide_nor_pile_up,
       truncation_undoes_additions_at_any_stage_of_growth, names_never_share_a_slot,
       dense_indices_end_up_in_the_plain_array, a_hashed_index_is_not_mistaken_for_its_tag,
       names_must_be_utf8)

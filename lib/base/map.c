@@ -1,0 +1,357 @@
+#include "base/map.h"
+
+#include <xxhash.h>
+
+/* In the buckets, a mark is a slot + 1. An index below 2^32 is its own tag, so a match settles it.
+ * Any other key's tag is a hash: its mark carries this bit, and its key must be compared. */
+static const uint32_t HASHED = UINT32_C(1) << 31;
+
+/* Keys looked up together, so that their cache misses overlap. */
+enum {
+    BATCH = 128
+};
+
+void map_init(struct map *map)
+{
+    *map = (struct map){.buckets.seed = (uintptr_t)map * 0xbf58476d1ce4e5b9U};
+}
+
+void map_free(struct map *map)
+{
+    block_free(&map->direct);
+    block_free(&map->key);
+    block_free(&map->text);
+    buckets_free(&map->buckets);
+    *map = (struct map){.buckets = map->buckets};
+}
+
+size_t map_text(const struct map *map)
+{
+    return map->named && map->count ? map_indices(map)[map->count - 1] : 0;
+}
+
+size_t map_memory(const struct map *map)
+{
+    return map->count * sizeof(uint64_t) + map->covered * sizeof(uint32_t) + map_text(map) +
+           buckets_memory(&map->buckets);
+}
+
+static uint64_t index_at(const saew_vector *vector, size_t entry)
+{
+    return vector->index ? vector->index[entry] : entry;
+}
+
+static uint32_t index_tag(const struct map *map, uint64_t index)
+{
+    return index > UINT32_MAX ? buckets_hash(~map->buckets.seed, index) : (uint32_t)index;
+}
+
+static uint32_t name_tag(const struct map *map, saew_name name)
+{
+    return (uint32_t)XXH3_64bits_withSeed(name.text, name.length, map->buckets.seed);
+}
+
+static uint32_t marked_slot(uint32_t mark)
+{
+    return (mark & ~HASHED) - 1;
+}
+
+static bool has_name(const struct map *map, uint32_t slot, saew_name name)
+{
+    const saew_name own = map_name(map, slot);
+    return own.length == name.length && (!own.length || !memcmp(own.text, name.text, own.length));
+}
+
+static bool has_index(const struct map *map, uint32_t mark, uint64_t index)
+{
+    return mark & HASHED ? map_indices(map)[marked_slot(mark)] == index : index <= UINT32_MAX;
+}
+
+static uint32_t *direct_marks(const struct map *map)
+{
+    return map->direct.bytes;
+}
+
+/* The plain search, for whatever the batches below leave open. */
+static uint32_t search(const struct map *map, const saew_vector *vector, size_t entry)
+{
+    const uint64_t index = index_at(vector, entry);
+    if (!vector->name && index < map->identical)
+        return (uint32_t)index;
+    if (!vector->name && index < map->covered && direct_marks(map)[index])
+        return direct_marks(map)[index] - 1;
+    const uint32_t tag = vector->name ? name_tag(map, vector->name[entry]) : index_tag(map, index);
+    size_t cursor = 0;
+    for (uint32_t mark; (mark = buckets_next(&map->buckets, tag, &cursor));) {
+        const uint32_t slot = marked_slot(mark);
+        if (vector->name ? has_name(map, slot, vector->name[entry]) : has_index(map, mark, index))
+            return slot;
+    }
+    return MAP_ABSENT;
+}
+
+/* Each guess function writes slots that are certain, and MAP_ABSENT for the rest. */
+static void guess_small_indices(const struct map *map, const uint64_t *index, size_t count,
+                                uint32_t *restrict slot)
+{
+    const struct bucket *home[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        home[i] = buckets_home(&map->buckets, (uint32_t)index[i]);
+        __builtin_prefetch(home[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t mark = bucket_match(home[i], (uint32_t)index[i]);
+        slot[i] = mark & HASHED ? MAP_ABSENT : mark - 1;
+    }
+}
+
+/* Turns tags into the slots that they probably stand for, and starts fetching those slots' keys. */
+static void tags_to_slots(const struct map *map, uint32_t *restrict tag, size_t count)
+{
+    const struct bucket *home[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        home[i] = buckets_home(&map->buckets, tag[i]);
+        __builtin_prefetch(home[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t slot = marked_slot(bucket_match(home[i], tag[i]));
+        tag[i] = slot < map->count ? slot : 0;
+        __builtin_prefetch(map_indices(map) + tag[i]);
+    }
+}
+
+static void guess_hashed_indices(const struct map *map, const uint64_t *index, size_t count,
+                                 uint32_t *slot)
+{
+    for (size_t i = 0; i < count; i++)
+        slot[i] = index_tag(map, index[i]);
+    tags_to_slots(map, slot, count);
+    for (size_t i = 0; i < count; i++)
+        if (map_indices(map)[slot[i]] != index[i])
+            slot[i] = MAP_ABSENT;
+}
+
+static void guess_indices(const struct map *map, const uint64_t *index, size_t count,
+                          uint32_t *restrict slot)
+{
+    const uint32_t *direct = direct_marks(map);
+    const size_t covered = map->covered;
+    const size_t identical = map->identical;
+    uint64_t beyond[BATCH];
+    uint32_t place[BATCH];
+    size_t others = 0;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (index[i] < covered) {
+            slot[i] = direct[index[i]] - 1;
+            /* One that is missing is left to the plain search, so that map_add copies it here. */
+            if (slot[i] == MAP_ABSENT && map->buckets.entries)
+                __builtin_prefetch(buckets_home(&map->buckets, (uint32_t)index[i]));
+        } else if (index[i] < identical) {
+            slot[i] = (uint32_t)index[i];
+        } else {
+            slot[i] = MAP_ABSENT;
+            bits |= beyond[others] = index[i];
+            place[others++] = i;
+        }
+    }
+    if (others == 0 || map->buckets.entries == 0)
+        return;
+    uint32_t found[BATCH];
+    if (bits <= UINT32_MAX)
+        guess_small_indices(map, beyond, others, found);
+    else
+        guess_hashed_indices(map, beyond, others, found);
+    for (size_t i = 0; i < others; i++)
+        slot[place[i]] = found[i];
+}
+
+static void guess_names(const struct map *map, const saew_name *name, size_t count, uint32_t *slot)
+{
+    for (size_t i = 0; i < count; i++)
+        slot[i] = map->count ? name_tag(map, name[i]) : MAP_ABSENT;
+    if (map->count == 0)
+        return;
+    tags_to_slots(map, slot, count);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(map_name(map, slot[i]).text);
+    for (size_t i = 0; i < count; i++)
+        if (!has_name(map, slot[i], name[i]))
+            slot[i] = MAP_ABSENT;
+}
+
+/* Guesses the batch that starts at entry `first`, and returns where it ends. */
+static size_t guess(const struct map *map, const saew_vector *vector, size_t first, uint32_t *slot)
+{
+    const size_t count = vector->size - first < BATCH ? vector->size - first : BATCH;
+    if (vector->name) {
+        guess_names(map, vector->name + first, count, slot + first);
+    } else if (vector->index) {
+        guess_indices(map, vector->index + first, count, slot + first);
+    } else {
+        uint64_t index[BATCH];
+        for (size_t i = 0; i < count; i++)
+            index[i] = first + i;
+        guess_indices(map, index, count, slot + first);
+    }
+    return first + count;
+}
+
+static bool other_kind(const struct map *map, const saew_vector *keys)
+{
+    return map->count && map->named != (keys->name != NULL);
+}
+
+void map_find(const struct map *map, const saew_vector *keys, uint32_t *slot)
+{
+    const bool possible = !other_kind(map, keys);
+    for (size_t first = 0; possible && first < keys->size; first += BATCH)
+        guess(map, keys, first, slot);
+    for (size_t i = 0; i < keys->size; i++)
+        if (!possible || slot[i] == MAP_ABSENT)
+            slot[i] = possible ? search(map, keys, i) : MAP_ABSENT;
+}
+
+uint32_t map_find_index(const struct map *map, uint64_t index)
+{
+    const saew_vector key = {.size = 1, .index = &index};
+    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0);
+}
+
+uint32_t map_find_name(const struct map *map, saew_name name)
+{
+    const saew_vector key = {.size = 1, .name = &name};
+    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0);
+}
+
+struct entry {
+    uint32_t tag, mark;
+};
+
+static struct entry bucket_entry(const struct map *map, uint32_t slot)
+{
+    if (map->named)
+        return (struct entry){name_tag(map, map_name(map, slot)), (slot + 1) | HASHED};
+    const uint64_t index = map_indices(map)[slot];
+    return (struct entry){index_tag(map, index), (slot + 1) | (index > UINT32_MAX ? HASHED : 0)};
+}
+
+/* Places that the plain array gains with one new index, at most. Its pages are then first touched
+ * over many calls, and not all in one. */
+enum {
+    COVER_STEP = 64
+};
+
+/* Indices that it comes to cover stay in the buckets, and are copied when next added. So growing
+ * it visits nothing. */
+static bool cover(struct map *map, uint64_t index)
+{
+    const uint64_t largest = index > map->largest ? index : map->largest;
+    if (largest >= map->covered && largest / MAP_SPARSEST <= map->count) {
+        const size_t covered =
+            largest < map->covered + COVER_STEP ? largest + 1 : map->covered + COVER_STEP;
+        if (!block_reserve(&map->direct, covered, sizeof(uint32_t)))
+            return false;
+        map->covered = covered;
+    }
+    map->largest = largest;
+    return true;
+}
+
+static bool append(struct map *map, const saew_vector *vector, size_t at)
+{
+    const uint32_t slot = (uint32_t)map->count;
+    uint64_t key = index_at(vector, at);
+    if (!block_reserve(&map->key, map->count + 1, sizeof key))
+        return false;
+    map->named = vector->name != NULL;
+    if (map->named) {
+        const saew_name name = vector->name[at];
+        key = map_text(map) + name.length;
+        if (!block_reserve(&map->text, key, 1))
+            return false;
+        if (name.length)
+            memcpy((char *)map->text.bytes + map_text(map), name.text, name.length);
+    }
+    ((uint64_t *)map->key.bytes)[slot] = key;
+    if (!map->named && key == slot && slot == map->identical) {
+        map->identical++;
+    } else if (!map->named && !cover(map, key)) {
+        return false;
+    } else if (!map->named && key < map->covered) {
+        direct_marks(map)[key] = slot + 1;
+    } else {
+        const struct entry entry = bucket_entry(map, slot);
+        if (!buckets_insert(&map->buckets, entry.tag, entry.mark))
+            return false;
+    }
+    map->count++;
+    return true;
+}
+
+/* The usual case in one tight loop. Returns the first entry that is not in the plain array. */
+static size_t find_direct(const struct map *map, const saew_vector *vector, uint32_t *restrict slot)
+{
+    const uint32_t *direct = direct_marks(map);
+    const uint64_t *index = vector->index;
+    const size_t size = index ? vector->size : 0;
+    const size_t covered = map->covered;
+    size_t i = 0;
+    for (; i < size && index[i] < covered && direct[index[i]]; i++)
+        slot[i] = direct[index[i]] - 1;
+    return i;
+}
+
+size_t map_add(struct map *map, const saew_vector *keys, uint32_t *slot, size_t most)
+{
+    if (other_kind(map, keys))
+        return 0;
+    for (size_t i = find_direct(map, keys, slot); i < keys->size;) {
+        for (const size_t end = guess(map, keys, i, slot); i < end; i++) {
+            if (slot[i] != MAP_ABSENT)
+                continue;
+            slot[i] = search(map, keys, i);
+            if (slot[i] == MAP_ABSENT) {
+                if (map->count >= most || map->count >= MAP_MOST_SLOTS || !append(map, keys, i))
+                    return i;
+                slot[i] = (uint32_t)map->count - 1;
+            }
+            if (!keys->name && index_at(keys, i) < map->covered)
+                direct_marks(map)[index_at(keys, i)] = slot[i] + 1;
+        }
+    }
+    return keys->size;
+}
+
+static uint32_t add_one(struct map *map, const saew_vector *key)
+{
+    uint32_t slot = 0;
+    return map_add(map, key, &slot, SIZE_MAX) ? slot : MAP_ABSENT;
+}
+
+uint32_t map_add_index(struct map *map, uint64_t index)
+{
+    return add_one(map, &(saew_vector){.size = 1, .index = &index});
+}
+
+uint32_t map_add_name(struct map *map, saew_name name)
+{
+    return add_one(map, &(saew_vector){.size = 1, .name = &name});
+}
+
+void map_truncate(struct map *map, size_t count)
+{
+    for (; map->count > count; map->count--) {
+        const uint64_t key = map_indices(map)[map->count - 1];
+        if (!map->named && key < map->covered)
+            direct_marks(map)[key] = 0;
+        if (map->count == map->identical) {
+            map->identical--;
+        } else {
+            const struct entry entry = bucket_entry(map, (uint32_t)map->count - 1);
+            buckets_remove(&map->buckets, entry.tag, entry.mark);
+        }
+    }
+    if (map->buckets.entries == 0)
+        buckets_free(&map->buckets);
+}

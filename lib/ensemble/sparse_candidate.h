@@ -1,0 +1,42 @@
+/* A sparse candidate: a list of weights that stays put while the rows go by. Each weight is also
+ * written in its feature's cell, where a row finds it without another cache miss. */
+#ifndef SAEW_ENSEMBLE_SPARSE_CANDIDATE_H
+#define SAEW_ENSEMBLE_SPARSE_CANDIDATE_H
+
+#include "base/sparse.h"
+#include "ensemble/cell.h"
+#include "ensemble/row.h"
+
+/* All zeros, but for its kind, has no weights. */
+struct sparse_candidate {
+    enum sparse_kind kind;
+    struct sparse_buffer weights;
+    double intercept;
+};
+
+/* Room beyond the weights is never touched, and takes no memory. */
+static inline size_t candidate_memory(const struct sparse_candidate *sparse)
+{
+    return sparse->weights.size * (sizeof(uint32_t) + sizeof(double));
+}
+
+void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept);
+void candidate_append(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot,
+                      double value);
+
+/* The margins of one candidate of each kind. */
+static inline void candidate_margins(const struct sparse_candidate *sparse, const struct cell *cell,
+                                     const struct row *row, double *margin)
+{
+    double sum[SPARSE_KINDS] = {0};
+    for (size_t i = 0; i < row->size; i++)
+        for (int kind = 0; kind < SPARSE_KINDS; kind++)
+            sum[kind] += cell[row->slot[i]].sparse[kind] * row->value[i];
+    for (int kind = 0; kind < SPARSE_KINDS; kind++)
+        margin[kind] = sparse[kind].intercept + sum[kind];
+}
+
+void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,
+                        struct archive *archive);
+
+#endif
