@@ -5,17 +5,19 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) -I$(top_srcdir)/
 	$(UV_CFLAGS) $(ZMQ_CFLAGS) $(MSGPACK_CFLAGS) $(XXHASH_CFLAGS) $(LAPACK_CFLAGS) \
 	$(SQLITE_CFLAGS) $(INIH_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(MICROHTTPD_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -fvisibility=hidden -fno-math-errno -fopenmp-simd -Wall -Wextra -Wshadow \
-	-Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+COMPILER_FLAGS = -fvisibility=hidden -fno-math-errno -fopenmp-simd -Wall -Wextra -Wshadow -Wformat=2 \
+	-Wvla
+AM_CFLAGS = -std=c11 $(COMPILER_FLAGS) -Wstrict-prototypes -Wmissing-prototypes
+AM_CXXFLAGS = -std=c++17 -fno-exceptions $(COMPILER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed $(LAPACK_RPATH)
 if WERROR
-AM_CFLAGS += -Werror
+COMPILER_FLAGS += -Werror
 endif
 if SANITIZE
-AM_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+COMPILER_FLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
 if FUZZ
-AM_CFLAGS += -fsanitize=fuzzer-no-link
+COMPILER_FLAGS += -fsanitize=fuzzer-no-link
 endif
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -8,6 +8,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_CXX
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AM_PROG_AR
@@ -27,6 +28,9 @@ PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd])
 AC_CHECK_LIB([csv], [csv_init], [AC_SUBST([CSV_LIBS], [-lcsv])], [AC_MSG_ERROR([libcsv is missing])])
 AC_CHECK_LIB([unistring], [u8_casefold], [AC_SUBST([UNISTRING_LIBS], [-lunistring])],
   [AC_MSG_ERROR([libunistring is missing])])
+AC_LANG_PUSH([C++])
+AC_CHECK_HEADER([fast_float/fast_float.h], [], [AC_MSG_ERROR([fast_float or a C++ compiler is missing])])
+AC_LANG_POP([C++])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
@@ -67,7 +71,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 AC_ARG_ENABLE([sanitize], [AS_HELP_STRING([--enable-sanitize], [build with ASan and UBSan])])
 AM_CONDITIONAL([SANITIZE], [test "$enable_sanitize" = yes])
-AC_ARG_ENABLE([fuzz], [AS_HELP_STRING([--enable-fuzz], [build the libFuzzer targets (needs CC=clang)])])
+AC_ARG_ENABLE([fuzz], [AS_HELP_STRING([--enable-fuzz], [build the libFuzzer targets (needs CC=clang CXX=clang++)])])
 AM_CONDITIONAL([FUZZ], [test "$enable_fuzz" = yes])
 
 # The distribution's interpreter comes first: it is the one that sees the distribution's packages.

@@ -136,7 +136,7 @@ double export_weight(const loaded_export *loaded, const saew_vector *entries, si
 
 void export_guide_reader(const loaded_export *loaded, struct reader_options *options)
 {
-    const json_t *layout = json_object_get(loaded->json, "layout");
-    options->layout = json_is_object(layout) ? layout : NULL;
+    const json_t *schema = json_object_get(loaded->json, "layout");
+    options->schema = json_is_object(schema) ? schema : NULL;
     options->known = loaded->by_index ? NULL : &loaded->weights;
 }

@@ -101,7 +101,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     if (!result)
         return error_no_memory(error);
     if (as_json) {
-        json_object_set_new(result, "layout", reader_layout(source->reader));
+        json_object_set_new(result, "layout", reader_schema(source->reader));
         return print_json(result, error);
     }
     progress_clear();

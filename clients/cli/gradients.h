@@ -4,7 +4,7 @@
 #define CLI_GRADIENTS_H
 
 #include "clients/client/client.h"
-#include "clients/read/rows.h"
+#include "clients/read/row/rows.h"
 #include "loss/loss.h"
 
 enum {

@@ -53,9 +53,9 @@ void source_close(row_source *source)
 {
     if (source->reader)
         reader_close(source->reader);
-    json_decref(source->layout);
+    json_decref(source->schema);
     source->reader = NULL;
-    source->layout = NULL;
+    source->schema = NULL;
 }
 
 struct reader_counts source_counts(const row_source *source)
@@ -100,11 +100,11 @@ const char *source_loss(const row_source *source)
 static int turn_to_next_file(row_source *source, saew_error *error)
 {
     const char *coordinates = reader_has_names(source->reader) ? "name" : "index";
-    json_t *layout = reader_layout(source->reader);
+    json_t *schema = reader_schema(source->reader);
     source->options.loss = source_loss(source);
     source->finished = source_counts(source);
     source_close(source);
-    source->options.layout = source->layout = layout;
+    source->options.schema = source->schema = schema;
     const int code = open_next(source, error);
     return code ? code : source_match(source, coordinates, error);
 }

@@ -11,7 +11,7 @@ typedef struct row_source {
     const char *path;
     char *const *paths_left;
     size_t count_left;
-    json_t *layout;
+    json_t *schema;
     struct reader_counts finished; /* of the files that are done; `size` is that of all files */
     bool hinted;
 } row_source;

@@ -175,8 +175,8 @@ int tune_report(const saew_tuning *tuning, const struct tune_input *input, const
     const saew_vector penalties = result_named(&report, "penalties");
     if (has_penalties)
         put(&report, report.json, "penalties", by_feature(&report, penalties, 0, penalties.size));
-    if (input->layout)
-        put(&report, report.json, "layout", json_incref(input->layout));
+    if (input->schema)
+        put(&report, report.json, "layout", json_incref(input->schema));
 
     if (!report.failed &&
         figure(&report, "validation_loss") > (1 - SLIGHT_GAIN) * figure(&report, "baseline_loss"))

@@ -120,14 +120,14 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
     reading.source.options.task = argument_text(given, "task", NULL);
     if (rows == &input->validation) {
         reading.source.options.loss = input->loss;
-        reading.source.options.layout = input->layout;
+        reading.source.options.schema = input->schema;
     }
     int code = source_open(&reading.source, paths, count, error);
     if (!code)
         code = hold_all(&reading, error);
     if (!code && rows == &input->train) {
         input->loss = source_loss(&reading.source) ? source_loss(&reading.source) : "squared";
-        input->layout = reader_layout(reading.source.reader);
+        input->schema = reader_schema(reading.source.reader);
     }
     source_close(&reading.source);
     block_free(&reading.slots);
@@ -161,7 +161,7 @@ void tune_input_free(struct tune_input *input)
     free_rows(&input->validation);
     map_free(&input->features);
     map_free(&input->tasks);
-    json_decref(input->layout);
+    json_decref(input->schema);
 }
 
 uint32_t tune_find(const struct map *table, const char *text, size_t length)

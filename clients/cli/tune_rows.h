@@ -15,7 +15,7 @@ struct tune_input {
     struct held_rows train, validation;
     struct map features, tasks; /* a slot is the number that the tuner sees */
     const char *loss;
-    json_t *layout;
+    json_t *schema;
     double memory_left; /* bytes */
 };
 

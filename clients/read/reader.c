@@ -2,107 +2,51 @@
 #include "reader.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "format.h"
-#include "layout.h"
-#include "number.h"
+#include "format/format.h"
+#include "table/columns.h"
+#include "table/schema.h"
 
 enum {
     DEFAULT_BATCH_ROWS = 1024,
     NOTED_SKIPS = 5,
 };
 
-void reader_note(const struct reader *reader, const char *format, ...)
-{
-    if (!reader->options.note)
-        return;
-    saew_error note;
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(note.message, sizeof note.message, format, arguments);
-    va_end(arguments);
-    error_wrap(&note, SAEW_OK, "%s", reader->name);
-    reader->options.note(reader->options.note_context, note.message);
-}
-
-int reader_line(struct reader *reader, saew_name *line, saew_error *error)
-{
-    int code = SAEW_OK;
-    do
-        code = input_line(&reader->input, line, error);
-    while (!code && line->text && skip_blanks(line->text, text_end(*line)) == text_end(*line));
-    reader->row.line = line->text || code == SAEW_LIMIT ? reader->input.line : 0;
-    return code;
-}
-
-int refuse_large_value(saew_name text, saew_error *error)
-{
-    return error_set(error, SAEW_MALFORMED, "\"%.*s\" is past the limit of 1e30 in size",
-                     QUOTED(text));
-}
-
-int refuse_table_options(const struct reader *reader, saew_error *error)
-{
-    const struct reader_options *options = &reader->options;
-    if (!options->target && !options->weight && !options->categorical)
-        return SAEW_OK;
-    const char *other = options->weight ? "weight" : "categorical";
-    return error_set(error, SAEW_INVALID,
-                     "--%s names a column, but %s has none; if the file is a table, give --format",
-                     options->target ? "target" : other, reader->format->name);
-}
-
-int reader_set_weight(struct reader *reader, saew_name text, double weight, saew_error *error)
-{
-    if (reader->options.features_only)
-        return SAEW_OK;
-    if (weight < 0)
-        return error_set(error, SAEW_MALFORMED, "the weight %.*s is negative", QUOTED(text));
-    reader->row.weight = weight;
-    return weight > VALUE_LIMIT ? refuse_large_value(text, error) : SAEW_OK;
-}
-
-int reader_set_label(struct reader *reader, saew_name text, double label, saew_error *error)
-{
-    if (reader->options.features_only)
-        return SAEW_OK;
-    reader->row.labelled = true;
-    reader->row.label = label;
-    if (labels_have_classes(&reader->labels))
-        return labels_read_class(&reader->labels, text, &reader->row.label, error);
-    if (fabs(label) > VALUE_LIMIT)
-        return refuse_large_value(text, error);
-    return labels_read_number(&reader->labels, text, &reader->row.label, error);
-}
+struct reader {
+    struct parser parser;
+    const struct format *format;
+    json_t *like_schema;
+    struct reader_counts counts;
+    saew_error failure; /* kept back until the good rows before it are handed over */
+};
 
 static int locate(const struct reader *reader, int code, saew_error *error)
 {
-    if (!reader->row.line)
-        return error_wrap(error, code, "%s", reader->name);
-    return error_wrap(error, code, "%s: line %" PRIu64, reader->name, reader->row.line);
+    const struct parser *parser = &reader->parser;
+    if (!parser->row.line)
+        return error_wrap(error, code, "%s", parser->name);
+    return error_wrap(error, code, "%s: line %" PRIu64, parser->name, parser->row.line);
 }
 
 static int start(struct reader *reader, const char *path, saew_error *error)
 {
-    const struct reader_options *options = &reader->options;
-    int code = input_open(&reader->input, path, options->live, error);
+    struct parser *parser = &reader->parser;
+    const struct reader_options *options = &parser->options;
+    int code = input_open(&parser->input, path, options->live, error);
     if (!code)
-        code = layout_check(options->layout, error);
+        code = schema_check(options->schema, error);
     if (!code)
-        code = labels_init(&reader->labels, options, error);
+        code = labels_init(&parser->labels, options, error);
     if (!code)
-        code = format_choose(reader, path, error);
+        code = format_choose(parser, path, &reader->format, error);
     if (!code)
         code =
-            rows_init(&reader->rows, options->batch_rows ? options->batch_rows : DEFAULT_BATCH_ROWS,
+            rows_init(&parser->rows, options->batch_rows ? options->batch_rows : DEFAULT_BATCH_ROWS,
                       reader->format->named, error);
     if (!code)
-        code = reader->format->open(reader, error);
-    input_end_sample(&reader->input);
+        code = reader->format->open(parser, error);
+    input_end_sample(&parser->input);
     return code ? locate(reader, code, error) : SAEW_OK;
 }
 
@@ -112,12 +56,12 @@ static int open_one(struct reader **opened, const char *path, const struct reade
     struct reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return error_no_memory(error);
-    reader->options = *options;
-    reader->input.descriptor = -1;
-    reader->name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
+    reader->parser.options = *options;
+    reader->parser.input.descriptor = -1;
+    reader->parser.name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
     /* Bad rows of the sample leave their messages in `cause`, even if the file opens. */
     saew_error cause;
-    const int code = reader->name ? start(reader, path, &cause) : error_no_memory(&cause);
+    const int code = reader->parser.name ? start(reader, path, &cause) : error_no_memory(&cause);
     if (code) {
         reader_close(reader);
         return error_set(error, code, "%s", cause.message);
@@ -126,8 +70,8 @@ static int open_one(struct reader **opened, const char *path, const struct reade
     return SAEW_OK;
 }
 
-/* The layout of the training file that `like` names. */
-static int read_like(const struct reader_options *options, json_t **layout, saew_error *error)
+/* The schema of the training file that `like` names. */
+static int read_like(const struct reader_options *options, json_t **schema, saew_error *error)
 {
     const struct reader_options training = {
         .target = options->target,
@@ -143,7 +87,7 @@ static int read_like(const struct reader_options *options, json_t **layout, saew
     const int code = open_one(&reader, options->like, &training, error);
     if (code)
         return code;
-    *layout = reader_layout(reader);
+    *schema = reader_schema(reader);
     reader_close(reader);
     return SAEW_OK;
 }
@@ -152,17 +96,17 @@ int reader_open(struct reader **reader, const char *path, const struct reader_op
                 saew_error *error)
 {
     *reader = NULL;
-    json_t *like_layout = NULL;
-    int code = options->like ? read_like(options, &like_layout, error) : SAEW_OK;
+    json_t *like_schema = NULL;
+    int code = options->like ? read_like(options, &like_schema, error) : SAEW_OK;
     struct reader_options settled = *options;
-    if (like_layout)
-        settled.layout = like_layout;
+    if (like_schema)
+        settled.schema = like_schema;
     if (!code)
         code = open_one(reader, path, &settled, error);
     if (*reader)
-        (*reader)->like_layout = like_layout;
+        (*reader)->like_schema = like_schema;
     else
-        json_decref(like_layout);
+        json_decref(like_schema);
     return code;
 }
 
@@ -170,47 +114,49 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    if (reader->state)
-        reader->format->close(reader->state);
-    sheet_free(reader->sheet);
-    rows_free(&reader->rows);
-    labels_free(&reader->labels);
-    input_close(&reader->input);
-    json_decref(reader->like_layout);
-    free(reader->name);
+    if (reader->parser.state)
+        reader->format->close(reader->parser.state);
+    columns_free(reader->parser.columns);
+    rows_free(&reader->parser.rows);
+    labels_free(&reader->parser.labels);
+    input_close(&reader->parser.input);
+    json_decref(reader->like_schema);
+    free(reader->parser.name);
     free(reader);
 }
 
 static int finish_row(struct reader *reader, saew_error *error)
 {
-    struct rows *rows = &reader->rows;
-    if (!reader->row.labelled && !reader->options.features_only) {
+    struct parser *parser = &reader->parser;
+    struct rows *rows = &parser->rows;
+    if (!parser->row.labelled && !parser->options.features_only) {
         reader->counts.unlabelled++;
         return SAEW_OK;
     }
-    if (reader->options.task && rows->tasks.length == rows->kept.tasks)
+    if (parser->options.task && rows->tasks.length == rows->kept.tasks)
         return error_set(error, SAEW_MALFORMED, "the row has no task in \"%s\"",
-                         reader->options.task);
-    return reader->row.weight > 0 ? rows_keep(rows, &reader->row, error) : SAEW_OK;
+                         parser->options.task);
+    return parser->row.weight > 0 ? rows_keep(rows, &parser->row, error) : SAEW_OK;
 }
 
 /* Returns whether there may be more rows at hand. An error is left in `failure`. */
 static bool read_row(struct reader *reader)
 {
+    struct parser *parser = &reader->parser;
     saew_error error;
-    reader->row = (struct row){.weight = 1};
-    reader->input.impatient = reader->rows.count > 0;
-    int code = reader->format->read_row(reader, &error);
-    if (!code && reader->row.line)
+    parser->row = (struct row){.weight = 1};
+    parser->input.impatient = parser->rows.count > 0;
+    int code = reader->format->read_row(parser, &error);
+    if (!code && parser->row.line)
         code = finish_row(reader, &error);
-    rows_drop(&reader->rows);
-    if (code == SAEW_MALFORMED && reader->options.skip_bad_rows) {
+    rows_drop(&parser->rows);
+    if (code == SAEW_MALFORMED && parser->options.skip_bad_rows) {
         if (++reader->counts.skipped <= NOTED_SKIPS)
-            reader_note(reader, "skipped line %" PRIu64 ": %s", reader->row.line, error.message);
+            parser_note(parser, "skipped line %" PRIu64 ": %s", parser->row.line, error.message);
         return true;
     }
     if (!code)
-        return reader->row.line != 0;
+        return parser->row.line != 0;
     locate(reader, code, &error);
     error_set(&reader->failure, code, "%s%s", error.message,
               code == SAEW_MALFORMED ? " (--skip-bad-rows skips such rows)" : "");
@@ -219,12 +165,13 @@ static bool read_row(struct reader *reader)
 
 int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *error)
 {
-    rows_clear(&reader->rows);
-    while (!reader->failure.code && !rows_are_full(&reader->rows) && read_row(reader))
+    struct parser *parser = &reader->parser;
+    rows_clear(&parser->rows);
+    while (!reader->failure.code && !rows_are_full(&parser->rows) && read_row(reader))
         continue;
-    rows_hand_over(&reader->rows, batch);
-    reader->counts.rows += reader->rows.count;
-    if (reader->rows.count || !reader->failure.code)
+    rows_hand_over(&parser->rows, batch);
+    reader->counts.rows += parser->rows.count;
+    if (parser->rows.count || !reader->failure.code)
         return SAEW_OK;
     return error_set(error, reader->failure.code, "%s", reader->failure.message);
 }
@@ -232,8 +179,8 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
 struct reader_counts reader_counts(const struct reader *reader)
 {
     struct reader_counts counts = reader->counts;
-    counts.bytes = reader->input.bytes_read;
-    counts.size = reader->input.size;
+    counts.bytes = reader->parser.input.bytes_read;
+    counts.size = reader->parser.input.size;
     return counts;
 }
 
@@ -244,15 +191,16 @@ bool reader_has_names(const struct reader *reader)
 
 bool reader_has_text_labels(const struct reader *reader)
 {
-    return labels_have_classes(&reader->labels);
+    return labels_have_classes(&reader->parser.labels);
 }
 
-json_t *reader_layout(const struct reader *reader)
+json_t *reader_schema(const struct reader *reader)
 {
-    json_t *layout = json_object();
-    if (layout && labels_save(&reader->labels, layout) &&
-        (!reader->sheet || layout_save(reader->sheet, layout)) && json_object_size(layout))
-        return layout;
-    json_decref(layout);
+    json_t *schema = json_object();
+    if (schema && labels_save(&reader->parser.labels, schema) &&
+        (!reader->parser.columns || schema_save(reader->parser.columns, schema)) &&
+        json_object_size(schema))
+        return schema;
+    json_decref(schema);
     return NULL;
 }

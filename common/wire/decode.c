@@ -12,9 +12,9 @@
 
 /* What follows the type bytes 0xc0 to 0xdf: a big-endian count of `count_bytes`, `fixed` bytes,
  * and then for each of the count `items` values, or one byte if `items` is 0. */
-static const struct layout {
+static const struct encoding {
     uint8_t count_bytes, fixed, items;
-} layouts[] = {
+} encodings[] = {
     {0, 0, 0}, {0, 0, 0}, {0, 0, 0}, {0, 0, 0},             /* nil, unused, false, true */
     {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        /* bin */
     {1, 1, 0}, {2, 1, 0}, {4, 1, 0},                        /* ext */
@@ -41,12 +41,12 @@ static struct extent extent_of(const uint8_t *value, size_t left)
         return (struct extent){1, (uint64_t)(type & 0x0f) * (type < 0x90 ? 2 : 1)};
     if (type < FIRST_TYPE) /* fixstr */
         return (struct extent){1 + (type & 0x1f), 0};
-    const struct layout layout = layouts[type - FIRST_TYPE];
+    const struct encoding encoding = encodings[type - FIRST_TYPE];
     uint64_t count = 0;
-    for (size_t i = 1; i <= layout.count_bytes && i < left; i++)
+    for (size_t i = 1; i <= encoding.count_bytes && i < left; i++)
         count = count << 8 | value[i];
-    const uint64_t header = 1U + layout.count_bytes + layout.fixed;
-    return (struct extent){layout.items ? header : header + count, count * layout.items};
+    const uint64_t header = 1U + encoding.count_bytes + encoding.fixed;
+    return (struct extent){encoding.items ? header : header + count, count * encoding.items};
 }
 
 static int skim(const uint8_t *bytes, size_t size, size_t max_items, saew_error *error)

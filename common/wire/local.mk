@@ -2,4 +2,4 @@
 noinst_LTLIBRARIES += common/wire/libwire.la
 common_wire_libwire_la_SOURCES = common/wire/certificate.c common/wire/decode.c common/wire/read.c \
 	common/wire/text.c common/wire/wire.h common/wire/write.c
-common_wire_libwire_la_LIBADD = $(MSGPACK_LIBS)
+common_wire_libwire_la_LIBADD = $(MSGPACK_LIBS) $(UNISTRING_LIBS)

@@ -1,5 +1,5 @@
 /* libFuzzer target for the file readers. The first two bytes choose the options, and the rest is
- * the file. It is read once for training, and again with the layout that this gave. */
+ * the file. It is read once for training, and again with the schema that this gave. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,9 +47,9 @@ static json_t *read_all(const char *path, const struct reader_options *options)
         return NULL;
     while (reader_next(reader, &batch, &error) == SAEW_OK && batch.examples.x.rows)
         check_batch(&batch, options);
-    json_t *layout = reader_layout(reader);
+    json_t *schema = reader_schema(reader);
     reader_close(reader);
-    return layout;
+    return schema;
 }
 
 static struct reader_options choose_options(const uint8_t *choice)
@@ -80,12 +80,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const saew_name names[] = {{"a", 1}, {"b=x", 3}, {"b.hour=3", 8}};
     const saew_vector known = {.size = sizeof names / sizeof *names, .name = names};
     struct reader_options options = choose_options(data);
-    json_t *layout = read_all(path, &options);
+    json_t *schema = read_all(path, &options);
     options.features_only = data[1] & 32;
-    options.layout = data[1] & 64 ? NULL : layout;
+    options.schema = data[1] & 64 ? NULL : schema;
     options.known = &known;
     json_decref(read_all(path, &options));
-    json_decref(layout);
+    json_decref(schema);
     close(file);
     return 0;
 }

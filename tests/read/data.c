@@ -18,28 +18,79 @@ struct totals {
 
 /* Counted and summed apart from the reader, with Python's str.split, float and csv. */
 static const struct totals data_sets[] = {
-    {"a9a.svm.gz", NULL, 32561, 451592, -16879, 451592},
-    {"a9a.t.svm.gz", NULL, 16281, 225731, -8589, 225731},
-    {"w8a.svm.gz", NULL, 49749, 579586, -46791, 579586},
-    {"ijcnn1_train_12feat.svm.gz", NULL, 49990, 599879, -40284, 11699.710321},
-    {"formats/libsvm_heart_scale", NULL, 270, 3378, -30, -666.4008603},
-    {"formats/svmlight_classification.txt", NULL, 6, 7, 13, 12345678925},
-    {"formats/svmlight_invalid_order.txt", NULL, 1, 3, -1, -1.2},
-    {"rcv1_small.vw.gz", NULL, 1000, 77739, -82, 7115.03283249},
-    {"rcv1_small_test.vw", NULL, 500, 39448, -10, 3556.60953751},
-    {"formats/vw_0002_25.dat", NULL, 25, 349, 12.754524, 78.4365665265},
-    {"formats/vw_0080.dat", NULL, 4, 14, 6, 14},
-    {"formats/vw_labeled-unlabeled-mix.dat", NULL, 2, 5, 0, 5},
-    {"formats/vw_multi_namespace.dat", NULL, 5, 33, 3, 33},
-    {"elec.csv.gz", "class", 45312, 270861, 19237, 86554.742515},
-    {"electric_load.csv", "Load", 731, 7310, 36613774.2946, 38521775.3234},
-    {"winequality-white.csv", "quality", 4898, 53859, 28790, 993116.31409},
+    {.name = "a9a.svm.gz", .rows = 32561, .entries = 451592, .labels = -16879, .values = 451592},
+    {.name = "a9a.t.svm.gz", .rows = 16281, .entries = 225731, .labels = -8589, .values = 225731},
+    {.name = "w8a.svm.gz", .rows = 49749, .entries = 579586, .labels = -46791, .values = 579586},
+    {.name = "ijcnn1_train_12feat.svm.gz",
+     .rows = 49990,
+     .entries = 599879,
+     .labels = -40284,
+     .values = 11699.710321},
+    {.name = "formats/libsvm_heart_scale",
+     .rows = 270,
+     .entries = 3378,
+     .labels = -30,
+     .values = -666.4008603},
+    {.name = "formats/svmlight_classification.txt",
+     .rows = 6,
+     .entries = 7,
+     .labels = 13,
+     .values = 12345678925},
+    {.name = "formats/svmlight_invalid_order.txt",
+     .rows = 1,
+     .entries = 3,
+     .labels = -1,
+     .values = -1.2},
+    {.name = "rcv1_small.vw.gz",
+     .rows = 1000,
+     .entries = 77739,
+     .labels = -82,
+     .values = 7115.03283249},
+    {.name = "rcv1_small_test.vw",
+     .rows = 500,
+     .entries = 39448,
+     .labels = -10,
+     .values = 3556.60953751},
+    {.name = "formats/vw_0002_25.dat",
+     .rows = 25,
+     .entries = 349,
+     .labels = 12.754524,
+     .values = 78.4365665265},
+    {.name = "formats/vw_0080.dat", .rows = 4, .entries = 14, .labels = 6, .values = 14},
+    {.name = "formats/vw_labeled-unlabeled-mix.dat",
+     .rows = 2,
+     .entries = 5,
+     .labels = 0,
+     .values = 5},
+    {.name = "formats/vw_multi_namespace.dat", .rows = 5, .entries = 33, .labels = 3, .values = 33},
+    {.name = "elec.csv.gz",
+     .target = "class",
+     .rows = 45312,
+     .entries = 270861,
+     .labels = 19237,
+     .values = 86554.742515},
+    {.name = "electric_load.csv",
+     .target = "Load",
+     .rows = 731,
+     .entries = 7310,
+     .labels = 36613774.2946,
+     .values = 38521775.3234},
+    {.name = "winequality-white.csv",
+     .target = "quality",
+     .rows = 4898,
+     .entries = 53859,
+     .labels = 28790,
+     .values = 993116.31409},
 };
 
-static const char *const refused[][2] = {
-    {"formats/svmlight_invalid.txt", "line 1: the label \"python\" is not a number"},
-    {"formats/svmlight_multilabel.txt", "line 2: \"1,0\" is a list of labels"},
-    {"formats/vw_houses", "line 3: an initial prediction"},
+static const struct {
+    const char *name;
+    const char *failure;
+} refused[] = {
+    {.name = "formats/svmlight_invalid.txt",
+     .failure = "line 1: the label \"python\" is not a number"},
+    {.name = "formats/svmlight_multilabel.txt", .failure = "line 2: \"1,0\" is a list of labels"},
+    {.name = "formats/vw_houses", .failure = "line 3: an initial prediction"},
 };
 
 static int add_up(struct totals *totals, saew_error *error)
@@ -79,8 +130,8 @@ END_TEST
 START_TEST(refuses_a_sample)
 {
     saew_error error = {0};
-    ck_assert_int_eq(add_up(&(struct totals){.name = refused[_i][0]}, &error), SAEW_MALFORMED);
-    ck_assert_msg(strstr(error.message, refused[_i][1]), "%s", error.message);
+    ck_assert_int_eq(add_up(&(struct totals){.name = refused[_i].name}, &error), SAEW_MALFORMED);
+    ck_assert_msg(strstr(error.message, refused[_i].failure), "%s", error.message);
 }
 END_TEST
 

@@ -4,24 +4,21 @@
 #include <stdlib.h>
 
 #include "cases.h"
-#include "clients/read/date.h"
-#include "clients/read/scan.h"
+#include "clients/read/text/date.h"
+#include "clients/read/text/number.h"
 #include "tests/support/random.h"
 
 enum {
     TEXT_SIZE = 128
 };
 
-/* `text` is padded with zeros. Check's assertions are too slow to make one for each number. */
+/* Check's assertions are too slow to make one for each number. */
 static void check_rounding(const char *text)
 {
-    const char *end = text + strlen(text);
     const double expected = strtod(text, NULL);
-    double bounded = NAN;
-    double padded = NAN;
-    if (number_scan(text, end, &bounded) != end || scan_number(text, end, &padded) != end ||
-        bounded != expected || padded != expected)
-        ck_abort_msg("%s gave %a and %a, not %a", text, bounded, padded, expected);
+    double value = NAN;
+    if (!number_parse(text_of(text), &value) || value != expected)
+        ck_abort_msg("%s gave %a, not %a", text, value, expected);
 }
 
 START_TEST(rounds_printed_numbers_as_strtod_does)
@@ -67,8 +64,8 @@ END_TEST
 
 START_TEST(refuses_what_is_not_a_number)
 {
-    static const char *const texts[] = {"",    "-",     ".",    "e5",  "1e",
-                                        "--1", "1.2.3", "0x10", "nan", "inf"};
+    static const char *const texts[] = {"",     "-",   ".",   "e5",   "1e",   "--1", "1.2.3",
+                                        "0x10", "nan", "inf", "-inf", "+nan", "+-1"};
     double value = 0;
     for (int place = 0; place < COUNT(texts); place++)
         ck_assert_msg(!number_parse(text_of(texts[place]), &value), "%s", texts[place]);
@@ -80,20 +77,21 @@ static const struct {
     char mark;
     double value; /* NAN if it is not a number */
 } quantities[] = {
-    {"1,234,567.5", '.', 1234567.5},
-    {"12,34,567", '.', 1234567},
-    {"1'234.5", '.', 1234.5},
-    {"1.234.567,5", ',', 1234567.5},
-    {"1,5E-3", ',', 0.0015},
-    {"−2", '.', -2},
-    {"($1,200)", '.', -1200},
-    {"12,50 €", ',', 12.5},
-    {"1,23", '.', NAN},
-    {"0,123", '.', NAN},
-    {"1234,567", '.', NAN},
-    {"1 2", '.', NAN},
-    {"1-2", '.', NAN},
-    {"(5", '.', NAN},
+    {.text = "1,234,567.5", .mark = '.', .value = 1234567.5},
+    {.text = "12,34,567", .mark = '.', .value = 1234567},
+    {.text = "1'234.5", .mark = '.', .value = 1234.5},
+    {.text = "1.234.567,5", .mark = ',', .value = 1234567.5},
+    {.text = "1,5E-3", .mark = ',', .value = 0.0015},
+    {.text = "−2", .mark = '.', .value = -2},
+    {.text = "($1,200)", .mark = '.', .value = -1200},
+    {.text = "12,50 €", .mark = ',', .value = 12.5},
+    {.text = "1,5eV", .mark = ',', .value = 1.5},
+    {.text = "1,23", .mark = '.', .value = NAN},
+    {.text = "0,123", .mark = '.', .value = NAN},
+    {.text = "1234,567", .mark = '.', .value = NAN},
+    {.text = "1 2", .mark = '.', .value = NAN},
+    {.text = "1-2", .mark = '.', .value = NAN},
+    {.text = "(5", .mark = '.', .value = NAN},
 };
 
 START_TEST(reads_typed_numbers)
@@ -109,28 +107,36 @@ static const struct {
     const char *text;
     double days; /* NAN if it is not a date */
 } dates[] = {
-    {"2024-01-31", 19753},
-    {"2024/1/31", 19753},
-    {"31.01.2024", 19753},
-    {"31/1/24", 19753},
-    {"31 Jan 2024", 19753},
-    {"31-JAN-24", 19753},
-    {"January 31st, 2024", 19753},
-    {"Wed, 31 Jan 2024 06:00:00 GMT", 19753.25},
-    {"2024-01-31 6:00 PM", 19753.75},
-    {"2024-01-31T07:00:00.000+01:00", 19753.25},
-    {"2024-01-31 12:00 am", 19753},
-    {"2024-02", 19754},
-    {"Feb 2024", 19754},
-    {"1969-12-31", -1},
-    {"18:00", 0.75},
-    {"2023-02-29", NAN},
-    {"2024-13-01", NAN},
-    {"1.2.10", NAN},
-    {"10.0.0.1", NAN},
-    {"May", NAN},
-    {"2024-01-31 25:00", NAN},
-    {"555-12-3456", NAN},
+    {.text = "2024-01-31", .days = 19753},
+    {.text = "2024/1/31", .days = 19753},
+    {.text = "31.01.2024", .days = 19753},
+    {.text = "31/1/24", .days = 19753},
+    {.text = "31 Jan 2024", .days = 19753},
+    {.text = "31-JAN-24", .days = 19753},
+    {.text = "January 31st, 2024", .days = 19753},
+    {.text = "Wed, 31 Jan 2024 06:00:00 GMT", .days = 19753.25},
+    {.text = "2024-01-31 6:00 PM", .days = 19753.75},
+    {.text = "2024-01-31T07:00:00.000+01:00", .days = 19753.25},
+    {.text = "2024-01-31 12:00 am", .days = 19753},
+    {.text = "2024-02", .days = 19754},
+    {.text = "Feb 2024", .days = 19754},
+    {.text = "1969-12-31", .days = -1},
+    {.text = "18:00", .days = 0.75},
+    {.text = "Thurs, 1 Sept 2022", .days = 19236},
+    {.text = "2024-01-30 24:00", .days = 19753},
+    {.text = "2024-01-31 00:00:00 GMT-0600", .days = 19753.25},
+    {.text = "0001-01-01", .days = -719162},
+    {.text = "16:9", .days = NAN},
+    {.text = "Market 2024", .days = NAN},
+    {.text = "2024-1", .days = NAN},
+    {.text = "2024-01/31", .days = NAN},
+    {.text = "2023-02-29", .days = NAN},
+    {.text = "2024-13-01", .days = NAN},
+    {.text = "1.2.10", .days = NAN},
+    {.text = "10.0.0.1", .days = NAN},
+    {.text = "May", .days = NAN},
+    {.text = "2024-01-31 25:00", .days = NAN},
+    {.text = "555-12-3456", .days = NAN},
 };
 
 START_TEST(reads_dates)

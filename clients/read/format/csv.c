@@ -1,0 +1,182 @@
+/* CSV: from records to the cells of its columns. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "clients/read/table/columns.h"
+#include "clients/read/text/number.h"
+#include "dialect.h"
+#include "format.h"
+#include "record.h"
+
+struct csv {
+    struct dialect dialect;
+    struct record record;
+    struct record header;
+    size_t named; /* the columns up to the last that has a name */
+};
+
+static void close_csv(void *state)
+{
+    struct csv *csv = state;
+    record_free(&csv->record);
+    record_free(&csv->header);
+    free(csv);
+}
+
+static int skip_lines(struct input *input, uint64_t last, saew_error *error)
+{
+    saew_name line = text_of("");
+    while (input->line < last && line.text) {
+        const int code = input_line(input, &line, error);
+        if (code && code != SAEW_MALFORMED)
+            return code;
+    }
+    return SAEW_OK;
+}
+
+/* A column with no name is called by its place, from 1. Under a header it holds row numbers, as
+ * pandas and R write them, and so it is left out. */
+static int add_column(struct parser *parser, const struct csv *csv, size_t place, saew_error *error)
+{
+    saew_name name = record_field(&csv->header, place);
+    if (place == 0 && text_take_prefix(&name, "# "))
+        name = text_trim(name);
+    const bool unnamed = !name.length;
+    char number[32];
+    if (unnamed) {
+        (void)snprintf(number, sizeof number, csv->dialect.header_line ? "(column %zu)" : "%zu",
+                       place + 1);
+        name = text_of(number);
+    }
+    struct column *column = NULL;
+    const int code = columns_add(parser->columns, name, &column, error);
+    if (code)
+        return code;
+    if (parser->columns->count == place)
+        return error_set(error, SAEW_INVALID,
+                         "two columns are called \"%.*s\"; rename one, or give --header-line if "
+                         "this is not the header",
+                         QUOTED(name));
+    if (unnamed && csv->dialect.header_line) {
+        column->role = COLUMN_IGNORED;
+        parser_note(parser, "column %zu has no name, and is left out", place + 1);
+    }
+    return SAEW_OK;
+}
+
+static int read_header(struct parser *parser, struct csv *csv, saew_error *error)
+{
+    csv->named = csv->dialect.width;
+    int code = SAEW_OK;
+    if (csv->dialect.header_line) {
+        input_rewind(&parser->input);
+        code = skip_lines(&parser->input, csv->dialect.header_line - 1, error);
+        if (!code)
+            code = record_read(&csv->header, parser, error);
+        if (!code && parser->row.line != csv->dialect.header_line) {
+            parser->row.line = 0;
+            return error_set(error, SAEW_INVALID, "there is no header on line %" PRIu64,
+                             csv->dialect.header_line);
+        }
+        csv->dialect.first_line = parser->input.line + 1;
+        csv->named = csv->header.filled;
+    }
+    for (size_t place = 0; place < csv->named && !code; place++)
+        code = add_column(parser, csv, place, error);
+    return code;
+}
+
+/* Files joined end to end repeat their header. */
+static bool repeats_header(const struct csv *csv)
+{
+    if (csv->record.filled != csv->header.filled)
+        return false;
+    bool has_word = false;
+    for (size_t place = 0; place < csv->record.filled; place++) {
+        const saew_name field = record_field(&csv->record, place);
+        if (!text_equals(field, record_field(&csv->header, place)))
+            return false;
+        has_word |= field.length && !text_is_digits(field);
+    }
+    return has_word;
+}
+
+static int refuse_totals(struct parser *parser, const struct csv *csv, saew_error *error)
+{
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum", NULL};
+    size_t place = 0;
+    while (!record_field(&csv->record, place).length)
+        place++;
+    const saew_name first = record_field(&csv->record, place);
+    if (!text_is_one_of(first, words))
+        return SAEW_OK;
+    const char filler[] = {' ', '"', csv->dialect.separator, '\0'};
+    bool is_last = false;
+    const int code = input_is_exhausted(&parser->input, filler, &is_last, error);
+    if (code || !is_last)
+        return code;
+    return error_set(error, SAEW_MALFORMED,
+                     "the last row starts with \"%.*s\", like a row of totals; remove it",
+                     QUOTED(first));
+}
+
+/* The usual cell, a plain number in a numeric feature, skips the checks for units and groups. */
+static struct cell cell_of(const struct columns *columns, const struct column *column,
+                           saew_name text)
+{
+    struct cell cell = {.text = text};
+    cell.is_number = columns->settled && column->role == COLUMN_FEATURE &&
+                     column->kind == KIND_NUMBER && !column->unit &&
+                     (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
+                     number_parse(text, &cell.number);
+    return cell;
+}
+
+static int read_csv_row(struct parser *parser, saew_error *error)
+{
+    struct csv *csv = parser->state;
+    struct columns *columns = parser->columns;
+    const struct record *record = &csv->record;
+    int code =
+        skip_lines(&parser->input, csv->dialect.first_line - (csv->dialect.first_line > 0), error);
+    do
+        code = code ? code : record_read(&csv->record, parser, error);
+    while (!code && parser->row.line && repeats_header(csv));
+    if (code || !parser->row.line)
+        return code;
+    code = refuse_totals(parser, csv, error);
+    if (!code && (record->count < csv->named || record->filled > csv->named))
+        return error_set(error, SAEW_MALFORMED,
+                         "the row that starts with \"%.*s\" has %zu cells, but the table has %zu "
+                         "columns; check its quotes, or give --separator or --header-line",
+                         QUOTED(record_field(record, 0)), record->count, csv->named);
+    for (size_t place = 0; place < csv->named && !code; place++) {
+        struct column *column = columns->at[place];
+        code = columns_read_cell(columns, column,
+                                 cell_of(columns, column, record_field(record, place)), error);
+    }
+    return code;
+}
+
+static int open_csv(struct parser *parser, saew_error *error)
+{
+    struct csv *csv = parser->state = calloc(1, sizeof *csv);
+    if (!csv)
+        return error_no_memory(error);
+    parser->input.wanted_lines = 2;
+    int code = columns_new(parser, false, error);
+    if (!code)
+        code = dialect_find(parser, &csv->dialect, error);
+    if (code)
+        return code;
+    /* Where semicolons separate, a point may well group the thousands. */
+    parser->columns->points_are_plain = csv->dialect.separator != ';';
+    record_init(&csv->record, csv->dialect.separator);
+    record_init(&csv->header, csv->dialect.separator);
+    code = read_header(parser, csv, error);
+    return code ? code : columns_settle(parser->columns, read_csv_row, error);
+}
+
+const struct format csv_format = {
+    .named = true, .open = open_csv, .read_row = read_csv_row, .close = close_csv};

@@ -1,0 +1,266 @@
+#include "dialect.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "clients/read/table/cell.h"
+#include "clients/read/text/number.h"
+#include "record.h"
+
+enum {
+    SURVEYED_RECORDS = 100,
+    SURVEYED_COLUMNS = 256, /* are enough to tell a header from a row */
+};
+
+/* One of the first records. */
+struct outline {
+    uint64_t line;
+    size_t count;
+    size_t filled;
+    size_t distinct; /* filled fields that differ from the one before */
+    bool is_comment;
+    bool has_fraction; /* some number is not a whole one */
+    bool counts_up;    /* 0, 1, 2..., as pandas names columns that have no names */
+    unsigned char kinds[SURVEYED_COLUMNS];
+};
+
+struct survey {
+    size_t count;
+    struct outline records[SURVEYED_RECORDS];
+    bool is_numeric[SURVEYED_COLUMNS];
+    uint64_t bad_line; /* the first, with its cause */
+    saew_error cause;
+};
+
+static void outline_record(const struct record *record, struct outline *outline)
+{
+    *outline = (struct outline){
+        .count = record->count, .filled = record->filled, .counts_up = record->filled > 2};
+    saew_name first = record_field(record, 0);
+    outline->is_comment = text_take_prefix(&first, "#");
+    const size_t unnamed = record_field(record, 0).length == 0;
+    for (size_t place = 0; place < record->filled && place < SURVEYED_COLUMNS; place++) {
+        const saew_name field = record_field(record, place);
+        const enum kind kind = cell_kind(field);
+        double number = -1;
+        outline->kinds[place] = (unsigned char)kind;
+        outline->distinct +=
+            field.length && !(place && text_equals(field, record_field(record, place - 1)));
+        outline->has_fraction |= kind == KIND_NUMBER && !text_is_digits(field);
+        if (place >= unnamed)
+            outline->counts_up &= text_is_digits(field) && number_parse(field, &number) &&
+                                  number == (double)(place - unnamed);
+    }
+}
+
+static int take_survey(struct parser *parser, char separator, struct survey *survey,
+                       saew_error *error)
+{
+    struct record record;
+    record_init(&record, separator);
+    input_rewind(&parser->input);
+    survey->count = 0;
+    survey->bad_line = 0;
+    int code = SAEW_OK;
+    while (!code && survey->count < SURVEYED_RECORDS) {
+        saew_error cause;
+        code = record_read(&record, parser, &cause);
+        if (code == SAEW_MALFORMED) {
+            if (!survey->bad_line) {
+                survey->bad_line = parser->row.line;
+                survey->cause = cause;
+            }
+            code = SAEW_OK;
+        } else if (code) {
+            error_set(error, code, "%s", cause.message);
+        } else if (parser->row.line) {
+            outline_record(&record, &survey->records[survey->count]);
+            survey->records[survey->count++].line = parser->row.line;
+        } else {
+            break;
+        }
+    }
+    record_free(&record);
+    return code;
+}
+
+/* The commonest number of fields, and how many records have it. Titles come first, so a tie goes to
+ * the later record. */
+static size_t usual_width(const struct survey *survey, size_t *width)
+{
+    size_t most = 0;
+    *width = 0;
+    for (size_t place = 0; place < survey->count; place++) {
+        size_t alike = 0;
+        for (size_t other = 0; other < survey->count; other++)
+            alike += survey->records[other].count == survey->records[place].count;
+        if (alike >= most && (survey->records[place].count > 1 || *width <= 1 || alike > most)) {
+            most = alike;
+            *width = survey->records[place].count;
+        }
+    }
+    return most;
+}
+
+/* The separator that splits the most records alike. A comma comes after those that are seldom in a
+ * cell, and a space is only tried if nothing else splits the records. */
+static int find_separator(struct parser *parser, struct survey *survey, char *separator,
+                          saew_error *error)
+{
+    size_t best = 0;
+    *separator = ',';
+    for (const char *candidate = "\t;|, "; *candidate && !(*candidate == ' ' && best);
+         candidate++) {
+        const int code = take_survey(parser, *candidate, survey, error);
+        if (code)
+            return code;
+        size_t width = 0;
+        const size_t alike = usual_width(survey, &width);
+        if (width > 1 && alike > best) {
+            best = alike;
+            *separator = *candidate;
+        }
+    }
+    return SAEW_OK;
+}
+
+static int choose_separator(struct parser *parser, struct survey *survey, char *separator,
+                            saew_error *error)
+{
+    static const char *const tabs[] = {"tab", "\\t", NULL};
+    const char *chosen = parser->options.separator;
+    if (!chosen)
+        return find_separator(parser, survey, separator, error);
+    *separator = chosen[0];
+    if (text_is_one_of(text_of(chosen), tabs))
+        *separator = '\t';
+    else if (strcmp(chosen, "space") == 0)
+        *separator = ' ';
+    else if (strlen(chosen) != 1 || strchr("\"\r\n", chosen[0]) || !text_is_ascii(text_of(chosen)))
+        return error_set(error, SAEW_INVALID,
+                         "--separator is tab, space or one ASCII character, not \"%s\"", chosen);
+    return SAEW_OK;
+}
+
+static bool is_value(enum kind kind)
+{
+    return kind == KIND_NUMBER || kind == KIND_DATE;
+}
+
+/* The columns that mostly hold numbers or dates in the later half of the full records. */
+static void find_numeric_columns(struct survey *survey, size_t width)
+{
+    for (size_t column = 0; column < SURVEYED_COLUMNS; column++) {
+        size_t values = 0;
+        size_t words = 0;
+        for (size_t place = survey->count / 2; place < survey->count; place++) {
+            const struct outline *record = &survey->records[place];
+            values += record->count >= width && is_value(record->kinds[column]);
+            words += record->count >= width && record->kinds[column] == KIND_CATEGORY;
+        }
+        survey->is_numeric[column] = values && values >= words;
+    }
+}
+
+struct tally {
+    size_t values;
+    size_t words;
+};
+
+static struct tally tally_numeric_columns(const struct survey *survey, const struct outline *record)
+{
+    struct tally tally = {0};
+    for (size_t column = 0; column < SURVEYED_COLUMNS; column++) {
+        tally.values += survey->is_numeric[column] && is_value(record->kinds[column]);
+        tally.words += survey->is_numeric[column] && record->kinds[column] == KIND_CATEGORY;
+    }
+    return tally;
+}
+
+/* A title or a comment may hold separators, and so look as full as the header below it. */
+static bool is_likelier_header(const struct outline *later, const struct outline *earlier,
+                               size_t width)
+{
+    if ((later->filled > width) != (earlier->filled > width))
+        return earlier->filled > width;
+    if (later->distinct != earlier->distinct)
+        return later->distinct > earlier->distinct;
+    return earlier->is_comment;
+}
+
+/* The header is the fullest record above the first row of values. Without one, that row may itself
+ * be a header whose names are numbers, such as "country,2019,2020,growth". */
+static void find_header(struct survey *survey, struct dialect *dialect)
+{
+    find_numeric_columns(survey, dialect->width);
+    const size_t surveyed = dialect->width < SURVEYED_COLUMNS ? dialect->width : SURVEYED_COLUMNS;
+    const struct outline *header = NULL;
+    for (size_t place = 0; place < survey->count; place++) {
+        const struct outline *record = &survey->records[place];
+        const struct tally tally = tally_numeric_columns(survey, record);
+        const bool is_full = 2 * record->filled > dialect->width;
+        if (!dialect->first_line && tally.values && (is_full || record->count == dialect->width))
+            dialect->first_line = record->line;
+        if (!tally.values || !is_full) {
+            const bool is_wide = 2 * record->distinct > surveyed ||
+                                 (record->count == dialect->width && record->distinct > 1);
+            if (!tally.values && is_wide &&
+                (!header || is_likelier_header(record, header, dialect->width)))
+                header = record;
+            continue;
+        }
+        const bool names_numbers =
+            tally.words && (!record->has_fraction || tally.words > tally.values);
+        if (!header && (record->counts_up || names_numbers))
+            header = record;
+        break;
+    }
+    if (header)
+        dialect->header_line = dialect->first_line = header->line;
+    else if (!dialect->first_line && survey->count)
+        dialect->header_line = dialect->first_line = survey->records[0].line;
+}
+
+static int choose_header(struct parser *parser, struct survey *survey, struct dialect *dialect,
+                         saew_error *error)
+{
+    const char *chosen = parser->options.header_line;
+    if (chosen) {
+        if (!text_is_digits(text_of(chosen)))
+            return error_set(error, SAEW_INVALID, "--header-line is a line's number, not \"%s\"",
+                             chosen);
+        dialect->header_line = dialect->first_line = strtoull(chosen, NULL, 10);
+        return SAEW_OK;
+    }
+    find_header(survey, dialect);
+    /* The line that cannot be read may be the header. */
+    if (survey->bad_line && (!dialect->first_line || survey->bad_line < dialect->first_line)) {
+        parser->row.line = survey->bad_line;
+        return error_set(error, SAEW_INVALID, "%s", survey->cause.message);
+    }
+    if (survey->count && survey->records[0].line < dialect->first_line)
+        parser_note(parser, "the table starts on line %" PRIu64 "; --header-line says otherwise",
+                    dialect->first_line);
+    if (survey->count && !dialect->header_line)
+        parser_note(parser, "there is no header, so the columns are called 1, 2, 3...; "
+                            "--header-line says otherwise");
+    return SAEW_OK;
+}
+
+int dialect_find(struct parser *parser, struct dialect *dialect, saew_error *error)
+{
+    struct survey *survey = malloc(sizeof *survey);
+    if (!survey)
+        return error_no_memory(error);
+    *dialect = (struct dialect){0};
+    int code = choose_separator(parser, survey, &dialect->separator, error);
+    if (!code)
+        code = take_survey(parser, dialect->separator, survey, error);
+    if (!code) {
+        parser->row.line = 0;
+        usual_width(survey, &dialect->width);
+        code = choose_header(parser, survey, dialect, error);
+    }
+    free(survey);
+    return code;
+}

@@ -1,0 +1,130 @@
+#include "record.h"
+
+#include <inttypes.h>
+
+enum {
+    FIELD_BLOCK = 1 << 16, /* libcsv grows a field's buffer by this much at a time */
+};
+
+struct span {
+    size_t start, length;
+};
+
+void record_init(struct record *record, char separator)
+{
+    *record = (struct record){.separator = separator};
+    csv_init(&record->parser, 0);
+}
+
+void record_free(struct record *record)
+{
+    csv_free(&record->parser);
+    buffer_free(&record->text);
+    buffer_free(&record->spans);
+}
+
+saew_name record_field(const struct record *record, size_t place)
+{
+    if (place >= record->filled)
+        return text_of("");
+    const struct span span = ((const struct span *)(const void *)record->spans.bytes)[place];
+    return (saew_name){record->text.bytes + span.start, span.length};
+}
+
+static void on_field(void *bytes, size_t length, void *context)
+{
+    struct record *record = context;
+    if ((!bytes && record->separator == ' ') || ++record->count > COLUMN_LIMIT)
+        return;
+    const saew_name field = bytes ? text_trim((saew_name){bytes, length}) : text_of("");
+    const struct span span = {record->text.length, field.length};
+    buffer_append(&record->spans, (saew_name){(const char *)&span, sizeof span});
+    if (field.length)
+        record->filled = record->count;
+    buffer_append(&record->text, field);
+}
+
+static void on_end(int terminator, void *context)
+{
+    (void)terminator;
+    ((struct record *)context)->complete = true;
+}
+
+/* A bad record may have left the parser in the middle of a field. */
+static void restart(struct record *record)
+{
+    if (!record->complete) {
+        csv_free(&record->parser);
+        csv_init(&record->parser, 0);
+        csv_set_delim(&record->parser, (unsigned char)record->separator);
+        csv_set_blk_size(&record->parser, FIELD_BLOCK);
+    }
+    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL | CSV_STRICT);
+    record->text.length = record->spans.length = record->count = record->filled = 0;
+    record->complete = false;
+}
+
+/* Parses a line and its end. On failure, `line` is what is left of it. */
+static bool parse(struct record *record, saew_name *line)
+{
+    struct csv_parser *parser = &record->parser;
+    const size_t parsed = csv_parse(parser, line->text, line->length, on_field, on_end, record);
+    *line = text_between(line->text + parsed, text_end(*line));
+    return !line->length && csv_parse(parser, "\n", 1, on_field, on_end, record) == 1;
+}
+
+/* Reads the further lines of a quoted field. If its quotes are wrong, the rows that it swallowed
+ * cannot be told apart, so that is never a row to skip. */
+static int read_continuation(struct record *record, struct parser *parser, saew_error *error)
+{
+    struct input *input = &parser->input;
+    input->impatient = false;
+    for (size_t length = 0; !record->complete;) {
+        saew_name line;
+        const int code = input_line(input, &line, error);
+        if (code && (code != SAEW_MALFORMED || !input->sampling))
+            return error_wrap(error, code == SAEW_MALFORMED ? SAEW_INVALID : code,
+                              "a quoted cell runs on to line %" PRIu64, input->line);
+        length += line.length + 1;
+        if (code || !line.text || length > LINE_LIMIT || !parse(record, &line))
+            return error_set(error, input->sampling ? SAEW_MALFORMED : SAEW_INVALID,
+                             "a quote opens here and is not properly closed by line %" PRIu64
+                             "; close it, and double any quote inside a quoted cell",
+                             input->line);
+    }
+    return SAEW_OK;
+}
+
+static int split(struct record *record, struct parser *parser, saew_name line, saew_error *error)
+{
+    restart(record);
+    if (parse(record, &line))
+        return record->complete ? SAEW_OK : read_continuation(record, parser, error);
+    if (csv_error(&record->parser) != CSV_EPARSE)
+        return error_no_memory(error);
+    /* A lone quote, as in 5" pipe, is text if the record ends with its line. libcsv is strict up to
+     * there, since otherwise a misplaced quote would swallow the rows below it. */
+    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL);
+    if (parse(record, &line) && record->complete)
+        return SAEW_OK;
+    return error_set(error, SAEW_MALFORMED,
+                     "a quote is out of place; quote the whole cell, and double any quote in it");
+}
+
+int record_read(struct record *record, struct parser *parser, saew_error *error)
+{
+    do {
+        saew_name line;
+        int code = parser_line(parser, &line, error);
+        if (!code && line.text)
+            code = split(record, parser, line, error);
+        if (record->text.failed || record->spans.failed)
+            return error_no_memory(error);
+        if (code || !line.text)
+            return code;
+        if (record->count > COLUMN_LIMIT)
+            return error_set(error, SAEW_LIMIT, "the row has more than the limit of %d columns",
+                             COLUMN_LIMIT);
+    } while (!record->filled);
+    return SAEW_OK;
+}

@@ -1,0 +1,32 @@
+/* CSV records, split into fields by libcsv. */
+#ifndef READ_RECORD_H
+#define READ_RECORD_H
+
+#include <csv.h>
+
+#include "clients/read/row/parser.h"
+
+enum {
+    COLUMN_LIMIT = 1000000
+};
+
+struct record {
+    struct csv_parser parser;
+    char separator; /* a space stands for any run of them */
+    struct buffer text;
+    struct buffer spans; /* of each field in `text` */
+    size_t count;
+    size_t filled; /* the count without the empty fields at the end */
+    bool complete;
+};
+
+void record_init(struct record *record, char separator);
+void record_free(struct record *record);
+
+/* Reads the next record that has a filled field, and sets row.line as parser_line does. */
+int record_read(struct record *record, struct parser *parser, saew_error *error);
+
+/* Without the blanks around it. Empty past the last field. */
+saew_name record_field(const struct record *record, size_t place);
+
+#endif

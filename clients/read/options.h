@@ -1,0 +1,59 @@
+/* How a file is to be read. */
+#ifndef READ_OPTIONS_H
+#define READ_OPTIONS_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "saew.h"
+
+/* All zeros gives the defaults. What the options point to must outlive the reader. */
+struct reader_options {
+    /* The user's choices, as typed; reader_flags describes each. A switch is on if not NULL. */
+    const char *format;
+    const char *target;
+    const char *weight;
+    const char *ignore;
+    const char *categorical;
+    const char *positive;
+    const char *separator;
+    const char *decimal;
+    const char *dates;
+    const char *header_line;
+    const char *like;
+    const char *skip_bad_rows;
+
+    /* The column, or in Vowpal Wabbit text the namespace, that says which task a row belongs to.
+     * In svmlight it is "qid". */
+    const char *task;
+    /* With "logistic", labels must take two values, and come out as 0 and 1. */
+    const char *loss;
+    /* For predicting: labels and weights are not read, and every row comes out, with y = 0.
+     * Otherwise the unlabelled rows are counted and left out. */
+    bool features_only;
+    /* Hand over the rows at hand when a pipe pauses, rather than wait for a full batch. */
+    bool live;
+    /* The most rows in a batch, 1024 by default. A batch also ends once it holds 65,536 entries or
+     * 1 MiB of names. */
+    size_t batch_rows;
+
+    /* To read a file the way the training file was read: the reader_schema of that file or, failing
+     * that, the model's weights, whose names tell how its columns were spelled and typed. */
+    const json_t *schema;
+    const saew_vector *known;
+
+    /* Told, in one line each, what was assumed and which rows were skipped. May be NULL. */
+    void (*note)(void *context, const char *text);
+    void *note_context;
+};
+
+/* The command-line flags that every command which reads a file accepts. */
+struct reader_flag {
+    const char *name;     /* without the dashes; NULL ends the table */
+    const char *argument; /* such as "COLUMN"; NULL for a switch */
+    const char *help;
+    size_t offset; /* of its `const char *` in reader_options */
+};
+extern const struct reader_flag reader_flags[];
+
+#endif

@@ -1,0 +1,37 @@
+/* Turning the labels of two classes into 0 and 1. */
+#ifndef READ_LABELS_H
+#define READ_LABELS_H
+
+#include "clients/read/options.h"
+#include "clients/read/text/text.h"
+
+struct labels {
+    bool logistic;
+    /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
+     * labels are plain numbers. */
+    json_t *classes[2];
+    /* Of plain logistic labels: the one of 0 and -1 that this file uses. */
+    bool has_negative;
+    double negative;
+    struct buffer scratch[2];
+};
+
+int labels_init(struct labels *labels, const struct reader_options *options, saew_error *error);
+void labels_free(struct labels *labels);
+
+static inline bool labels_have_classes(const struct labels *labels)
+{
+    return labels->classes[0] || labels->classes[1];
+}
+
+/* Picks the classes not yet known from `counts`, the number of times that the sample has each
+ * label, out of `total`. */
+int labels_choose(struct labels *labels, json_t *counts, size_t total, saew_error *error);
+
+int labels_read_class(struct labels *labels, saew_name text, double *label, saew_error *error);
+int labels_read_number(struct labels *labels, saew_name text, double *label, saew_error *error);
+
+/* Adds "negative" and "positive" to a schema. Returns false if memory runs out. */
+bool labels_save(const struct labels *labels, json_t *schema);
+
+#endif

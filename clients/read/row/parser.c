@@ -1,0 +1,70 @@
+#include "parser.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "clients/read/text/number.h"
+
+void parser_note(const struct parser *parser, const char *format, ...)
+{
+    if (!parser->options.note)
+        return;
+    saew_error note;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(note.message, sizeof note.message, format, arguments);
+    va_end(arguments);
+    error_wrap(&note, SAEW_OK, "%s", parser->name);
+    parser->options.note(parser->options.note_context, note.message);
+}
+
+int parser_line(struct parser *parser, saew_name *line, saew_error *error)
+{
+    int code = SAEW_OK;
+    do
+        code = input_line(&parser->input, line, error);
+    while (!code && line->text && skip_blanks(line->text, text_end(*line)) == text_end(*line));
+    parser->row.line = line->text || code == SAEW_LIMIT ? parser->input.line : 0;
+    return code;
+}
+
+int refuse_large_value(saew_name text, saew_error *error)
+{
+    return error_set(error, SAEW_MALFORMED, "\"%.*s\" is past the limit of 1e30 in size",
+                     QUOTED(text));
+}
+
+int refuse_table_options(const struct parser *parser, const char *format, saew_error *error)
+{
+    const struct reader_options *options = &parser->options;
+    if (!options->target && !options->weight && !options->categorical)
+        return SAEW_OK;
+    const char *other = options->weight ? "weight" : "categorical";
+    return error_set(error, SAEW_INVALID,
+                     "--%s names a column, but %s has none; if the file is a table, give --format",
+                     options->target ? "target" : other, format);
+}
+
+int parser_set_weight(struct parser *parser, saew_name text, double weight, saew_error *error)
+{
+    if (parser->options.features_only)
+        return SAEW_OK;
+    if (weight < 0)
+        return error_set(error, SAEW_MALFORMED, "the weight %.*s is negative", QUOTED(text));
+    parser->row.weight = weight;
+    return weight > VALUE_LIMIT ? refuse_large_value(text, error) : SAEW_OK;
+}
+
+int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error)
+{
+    if (parser->options.features_only)
+        return SAEW_OK;
+    parser->row.labelled = true;
+    parser->row.label = label;
+    if (labels_have_classes(&parser->labels))
+        return labels_read_class(&parser->labels, text, &parser->row.label, error);
+    if (fabs(label) > VALUE_LIMIT)
+        return refuse_large_value(text, error);
+    return labels_read_number(&parser->labels, text, &parser->row.label, error);
+}

@@ -1,0 +1,42 @@
+/* What the parsers of all formats share: the input, and the row that they fill in.
+ *
+ * SAEW_MALFORMED means a bad row, which has been consumed and can be skipped. Any other error ends
+ * the file. Messages leave out the file and the line, which the reader adds. */
+#ifndef READ_PARSER_H
+#define READ_PARSER_H
+
+#include "base/error.h"
+#include "clients/read/text/input.h"
+#include "labels.h"
+#include "rows.h"
+
+struct parser {
+    struct reader_options options;
+    char *name; /* of the file, for messages */
+    struct input input;
+    struct labels labels;
+    struct rows rows;
+    struct row row;
+    struct columns *columns; /* NULL unless the format is a table's */
+    void *state;             /* the format's own */
+};
+
+/* Reads the next row into `row` and `rows`. It leaves row.line at 0 if there is none. */
+typedef int parse_row(struct parser *parser, saew_error *error);
+
+/* The next line that is not blank, with row.line set. Its text is NULL if there is none. */
+int parser_line(struct parser *parser, saew_name *line, saew_error *error);
+
+/* Each checks a value, written as `text`, and then sets it on the row. */
+int parser_set_weight(struct parser *parser, saew_name text, double weight, saew_error *error);
+int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error);
+
+int refuse_large_value(saew_name text, saew_error *error);
+
+/* Refuses the options that only a table has a use for. */
+int refuse_table_options(const struct parser *parser, const char *format, saew_error *error);
+
+void parser_note(const struct parser *parser, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,87 @@
+/* The columns of a CSV or JSON Lines file, and what is known of each. */
+#ifndef READ_COLUMN_H
+#define READ_COLUMN_H
+
+#include "cell.h"
+#include "clients/read/row/parser.h"
+
+enum column_role {
+    COLUMN_FEATURE,
+    COLUMN_TARGET,
+    COLUMN_WEIGHT,
+    COLUMN_TASK,
+    COLUMN_IGNORED,
+};
+
+/* What the sample showed of a column. */
+struct evidence {
+    uint32_t numbers;
+    uint32_t quantities; /* numbers with a unit */
+    uint32_t attached;   /* those whose unit touches the digits */
+    uint32_t dates;
+    uint32_t words;
+    bool mixed_units;
+    bool fractional;          /* some quantity is not a whole number */
+    uint32_t number_votes[2]; /* cells that can be read in only that way */
+    uint32_t date_votes[2];
+    double sums[2]; /* of the numbers, read in each way */
+    double day_sums[2];
+    json_t *word_counts;
+};
+
+struct column {
+    json_t *name;
+    enum column_role role;
+    enum kind kind;
+    bool inherited; /* the training file has settled `kind`, `unit` and `fill` */
+    bool numeric;   /* the model has a weight under its bare name, so it is no category */
+    bool guessed;   /* `kind` rests on one cell after the sample */
+    double fill;    /* stands in for a missing number or date */
+    json_t *unit;
+    json_t *spellings; /* of categories, each under its folded case */
+    struct evidence evidence;
+};
+
+/* The columns that an option names: JSON objects, by name and by its folded case. */
+struct column_list {
+    json_t *exact;
+    json_t *folded;
+};
+
+struct columns {
+    struct parser *parser;
+    bool extensible; /* rows may bring new columns, and leave some out, as in JSON Lines */
+    bool settled;    /* the sample has been read, and each column has its role and kind */
+    struct column **at;
+    size_t count;
+    size_t capacity;
+    json_t *places; /* in `at`, by the columns' names in this file */
+    size_t first_row_columns;
+    struct column *target;
+    struct column untracked; /* stands for any key past the most that are remembered */
+    json_t *hints;           /* see schema.c */
+    struct column_list ignored;
+    struct column_list categorical;
+    size_t spellings; /* of all columns */
+    enum way decimal;
+    enum way dates;
+    bool points_are_plain; /* with nothing else to go by, 1.234 has a decimal point */
+    bool noted_missing;
+    struct buffer scratch[3];
+};
+
+struct column *column_find(const struct columns *columns, saew_name name);
+
+/* Says that the column `wanted`, which `whose` asks for, is not there, and lists those that are. */
+int column_refuse_absent(struct columns *columns, const char *whose, saew_name wanted,
+                         saew_error *error);
+
+/* Replaces `text` by the first spelling that its category had in the column. */
+int column_spell_category(struct columns *columns, struct column *column, saew_name *text,
+                          saew_error *error);
+
+/* Makes `text` the column's spelling of that category, unless it has one. */
+int column_add_spelling(struct columns *columns, struct column *column, saew_name text,
+                        saew_error *error);
+
+#endif

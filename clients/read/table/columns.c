@@ -1,0 +1,141 @@
+#include "columns.h"
+
+#include <stdlib.h>
+
+#include "encode.h"
+#include "infer.h"
+#include "roles.h"
+#include "schema.h"
+
+enum {
+    /* This many JSON keys are remembered. Later ones are typed cell by cell. */
+    TRACKED_KEYS = 1 << 16,
+    FIRST_CAPACITY = 64,
+};
+
+static int read_way(const char *flag, const char *value, const char *const names[2], enum way *way,
+                    saew_error *error)
+{
+    *way = way_named(text_of(value ? value : ""), names);
+    if (!value || *way != WAY_UNKNOWN)
+        return SAEW_OK;
+    return error_set(error, SAEW_INVALID, "--%s is %s or %s, not \"%s\"", flag, names[0], names[1],
+                     value);
+}
+
+int columns_new(struct parser *parser, bool extensible, saew_error *error)
+{
+    struct columns *columns = parser->columns = calloc(1, sizeof *columns);
+    if (!columns)
+        return error_no_memory(error);
+    columns->parser = parser;
+    columns->extensible = extensible;
+    columns->points_are_plain = true;
+    columns->places = json_object();
+    int code = columns->places ? SAEW_OK : error_no_memory(error);
+    if (!code)
+        code =
+            read_way("decimal", parser->options.decimal, decimal_names, &columns->decimal, error);
+    if (!code)
+        code = read_way("dates", parser->options.dates, date_order_names, &columns->dates, error);
+    return code ? code : schema_load(columns, error);
+}
+
+static void clear_column(struct column *column)
+{
+    json_decref(column->name);
+    json_decref(column->unit);
+    json_decref(column->spellings);
+    json_decref(column->evidence.word_counts);
+    *column = (struct column){0};
+}
+
+void columns_free(struct columns *columns)
+{
+    if (!columns)
+        return;
+    for (size_t place = 0; place < columns->count; place++) {
+        clear_column(columns->at[place]);
+        free(columns->at[place]);
+    }
+    for (size_t place = 0; place < sizeof columns->scratch / sizeof *columns->scratch; place++)
+        buffer_free(&columns->scratch[place]);
+    clear_column(&columns->untracked);
+    free(columns->at);
+    json_decref(columns->places);
+    json_decref(columns->hints);
+    json_decref(columns->ignored.exact);
+    json_decref(columns->ignored.folded);
+    json_decref(columns->categorical.exact);
+    json_decref(columns->categorical.folded);
+    free(columns);
+}
+
+static struct column *append_column(struct columns *columns, saew_name name)
+{
+    if (columns->count == columns->capacity) {
+        const size_t capacity = columns->capacity ? 2 * columns->capacity : FIRST_CAPACITY;
+        struct column **grown = realloc(columns->at, capacity * sizeof(struct column *));
+        if (!grown)
+            return NULL;
+        columns->at = grown;
+        columns->capacity = capacity;
+    }
+    struct column *column = calloc(1, sizeof *column);
+    if (!column || json_object_setn_new_nocheck(columns->places, name.text, name.length,
+                                                json_integer((json_int_t)columns->count))) {
+        free(column);
+        return NULL;
+    }
+    return columns->at[columns->count++] = column;
+}
+
+int columns_add(struct columns *columns, saew_name name, struct column **column, saew_error *error)
+{
+    if (name.length > NAME_LIMIT)
+        return error_set(error, SAEW_MALFORMED,
+                         "the name \"%.*s...\" is longer than the limit of %d bytes", QUOTED(name),
+                         NAME_LIMIT);
+    name = text_compose(name, &columns->scratch[2]);
+    *column = column_find(columns, name);
+    if (*column)
+        return SAEW_OK;
+    clear_column(&columns->untracked);
+    const bool tracked = !columns->extensible || columns->count < TRACKED_KEYS;
+    *column = tracked ? append_column(columns, name) : &columns->untracked;
+    if (!*column)
+        return error_no_memory(error);
+    (*column)->name = json_of_text(name);
+    if (!(*column)->name)
+        return error_no_memory(error);
+    return columns->settled ? roles_assign(columns, *column, error) : SAEW_OK;
+}
+
+int columns_read_cell(struct columns *columns, struct column *column, struct cell cell,
+                      saew_error *error)
+{
+    if (column->role == COLUMN_IGNORED)
+        return SAEW_OK;
+    const int code = columns->settled ? encode_cell(columns, column, cell, error)
+                                      : infer_observe(columns, column, cell, error);
+    if (columns->scratch[0].failed || columns->scratch[1].failed || columns->scratch[2].failed)
+        return error_no_memory(error);
+    return code ? error_wrap(error, code, "column \"%.*s\"", QUOTED(text_of_json(column->name)))
+                : SAEW_OK;
+}
+
+int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error)
+{
+    struct parser *parser = columns->parser;
+    input_rewind(&parser->input);
+    do {
+        const int code = read_row(parser, error);
+        if (code && code != SAEW_MALFORMED)
+            return code;
+        if (!columns->first_row_columns)
+            columns->first_row_columns = columns->count;
+    } while (parser->row.line);
+    columns->settled = true;
+    const int code = roles_settle(columns, error);
+    return code || !columns->count ? code : infer_kinds(columns, error);
+}

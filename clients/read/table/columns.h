@@ -1,0 +1,22 @@
+/* From a table's cells to rows. A format passes each cell to columns_read_cell(): first over the
+ * sample, from which columns_settle() decides what each column holds, and then over the whole file.
+ */
+#ifndef READ_COLUMNS_H
+#define READ_COLUMNS_H
+
+#include "column.h"
+
+/* Sets parser->columns. */
+int columns_new(struct parser *parser, bool extensible, saew_error *error);
+void columns_free(struct columns *columns);
+
+/* Finds the column, or adds it. */
+int columns_add(struct columns *columns, saew_name name, struct column **column, saew_error *error);
+
+int columns_read_cell(struct columns *columns, struct column *column, struct cell cell,
+                      saew_error *error);
+
+/* Runs `read_row` over the sample, and then gives each column its role and its kind. */
+int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error);
+
+#endif

@@ -1,0 +1,180 @@
+#include "infer.h"
+
+#include <math.h>
+
+enum {
+    COUNTED_WORDS = 16,
+};
+
+static int count_word(struct evidence *evidence, saew_name text, saew_error *error)
+{
+    json_t *count = json_object_getn(evidence->word_counts, text.text, text.length);
+    if (count)
+        return json_integer_set(count, json_integer_value(count) + 1);
+    if (json_object_size(evidence->word_counts) == COUNTED_WORDS)
+        return SAEW_OK;
+    if (!evidence->word_counts)
+        evidence->word_counts = json_object();
+    if (json_object_setn_new_nocheck(evidence->word_counts, text.text, text.length,
+                                     json_integer(1)))
+        return error_no_memory(error);
+    return SAEW_OK;
+}
+
+static int observe_quantity(struct column *column, const struct readings *readings,
+                            saew_error *error)
+{
+    struct evidence *evidence = &column->evidence;
+    const struct quantity *valid = &readings->quantity[!readings->is_quantity[0]];
+    for (int way = 0; way < 2; way++) {
+        const double value = (readings->is_quantity[way] ? &readings->quantity[way] : valid)->value;
+        evidence->sums[way] += fabs(value) <= VALUE_LIMIT ? value : 0;
+        evidence->number_votes[way] += !readings->is_quantity[!way];
+    }
+    if (!valid->unit.length) {
+        evidence->numbers++;
+        return SAEW_OK;
+    }
+    evidence->quantities++;
+    evidence->attached += valid->attached;
+    evidence->fractional |= valid->value != floor(valid->value);
+    if (!column->unit)
+        column->unit = json_of_text(valid->unit);
+    evidence->mixed_units |= !text_equals(text_of_json(column->unit), valid->unit);
+    return column->unit ? SAEW_OK : error_no_memory(error);
+}
+
+int infer_observe(struct columns *columns, struct column *column, struct cell cell,
+                  saew_error *error)
+{
+    struct evidence *evidence = &column->evidence;
+    struct readings readings = {.is_quantity = {true, true},
+                                .quantity = {{.value = cell.number}, {.value = cell.number}}};
+    if (!cell.is_number && cell_is_missing(cell.text, KIND_UNKNOWN))
+        return SAEW_OK;
+    if (cell.is_number || cell_read_quantities(cell.text, &readings))
+        return observe_quantity(column, &readings, error);
+    if (cell_read_dates(cell.text, &readings)) {
+        evidence->dates++;
+        for (int way = 0; way < 2; way++) {
+            evidence->day_sums[way] += readings.date[readings.is_date[way] ? way : !way].days;
+            evidence->date_votes[way] += !readings.is_date[!way];
+        }
+        return SAEW_OK;
+    }
+    evidence->words++;
+    const int code = column_spell_category(columns, column, &cell.text, error);
+    return code ? code : count_word(evidence, cell.text, error);
+}
+
+/* Numbers with one unit are quantities. With several units that touch the digits, as in "4A" and
+ * "12B", they are codes, unless there is a fraction among them, as in "1.5K" and "2M". */
+static uint32_t count_codes(const struct evidence *evidence)
+{
+    return evidence->mixed_units && !evidence->fractional ? evidence->attached : 0;
+}
+
+/* A column holds numbers or dates if at least half of its filled cells do, or all but one repeated
+ * word. The words among them are then refused as their rows are read. */
+static enum kind kind_of(const struct column *column)
+{
+    const struct evidence *evidence = &column->evidence;
+    const uint32_t numbers = evidence->numbers + evidence->quantities - count_codes(evidence);
+    const uint32_t words = evidence->words + count_codes(evidence);
+    const uint32_t values = numbers + evidence->dates;
+    const bool one_word = json_object_size(evidence->word_counts) == 1 && !count_codes(evidence);
+    if (!values && !words)
+        return KIND_UNKNOWN;
+    if (column->numeric || values >= words || (values && one_word))
+        return evidence->dates > numbers ? KIND_DATE : KIND_NUMBER;
+    return KIND_CATEGORY;
+}
+
+static void settle_kind(struct column *column)
+{
+    if (column->kind == KIND_UNKNOWN)
+        column->kind = kind_of(column);
+    if (!column->inherited && column->evidence.quantities <= column->evidence.numbers) {
+        json_decref(column->unit);
+        column->unit = NULL;
+    }
+}
+
+/* The user's choice, else this file's majority, else the training file's way. */
+static enum way settle_way(enum way chosen, const uint64_t votes[2], const json_t *kept,
+                           const char *const names[2])
+{
+    if (chosen != WAY_UNKNOWN)
+        return chosen;
+    if (votes[WAY_FIRST] || votes[WAY_SECOND])
+        return votes[WAY_FIRST] >= votes[WAY_SECOND] ? WAY_FIRST : WAY_SECOND;
+    return way_named(text_of_json(kept), names);
+}
+
+static void settle_ways(struct columns *columns)
+{
+    uint64_t number_votes[2] = {0};
+    uint64_t date_votes[2] = {0};
+    for (size_t place = 0; place < columns->count; place++) {
+        const struct column *column = columns->at[place];
+        for (int way = 0; way < 2 && column->role != COLUMN_IGNORED; way++) {
+            number_votes[way] +=
+                column->kind == KIND_NUMBER ? column->evidence.number_votes[way] : 0;
+            date_votes[way] += column->kind == KIND_DATE ? column->evidence.date_votes[way] : 0;
+        }
+    }
+    const json_t *schema = columns->parser->options.schema;
+    columns->decimal = settle_way(columns->decimal, number_votes,
+                                  json_object_get(schema, "decimal"), decimal_names);
+    columns->dates =
+        settle_way(columns->dates, date_votes, json_object_get(schema, "dates"), date_order_names);
+}
+
+static void settle_fill(const struct columns *columns, struct column *column)
+{
+    const struct evidence *evidence = &column->evidence;
+    const uint32_t numbers = evidence->numbers + evidence->quantities;
+    if (column->inherited)
+        return;
+    if (column->kind == KIND_NUMBER && numbers)
+        column->fill = evidence->sums[columns->decimal == WAY_SECOND] / numbers;
+    if (column->kind == KIND_DATE && evidence->dates)
+        column->fill = evidence->day_sums[columns->dates == WAY_SECOND] / evidence->dates;
+}
+
+static int settle_labels(struct columns *columns, saew_error *error)
+{
+    const struct column *target = columns->target;
+    struct labels *labels = &columns->parser->labels;
+    const saew_name name = text_of_json(target->name);
+    if (target->kind == KIND_DATE)
+        return error_set(error, SAEW_INVALID,
+                         "\"%.*s\" holds dates, not labels; name another column with --target",
+                         QUOTED(name));
+    if (target->kind != KIND_CATEGORY)
+        return SAEW_OK;
+    const bool chosen = labels_have_classes(labels);
+    if (!chosen && json_object_get(columns->parser->options.schema, "target"))
+        return error_set(error, SAEW_INVALID,
+                         "\"%.*s\" holds words, but the training file's labels were numbers",
+                         QUOTED(name));
+    const int code =
+        labels_choose(labels, target->evidence.word_counts, target->evidence.words, error);
+    if (code)
+        return error_wrap(error, code, "column \"%.*s\"", QUOTED(name));
+    if (!chosen && labels->classes[0] && labels->classes[1])
+        parser_note(
+            columns->parser, "\"%.*s\" is 1 and \"%.*s\" is 0; --positive chooses otherwise",
+            QUOTED(text_of_json(labels->classes[1])), QUOTED(text_of_json(labels->classes[0])));
+    return SAEW_OK;
+}
+
+int infer_kinds(struct columns *columns, saew_error *error)
+{
+    for (size_t place = 0; place < columns->count; place++)
+        settle_kind(columns->at[place]);
+    settle_ways(columns);
+    for (size_t place = 0; place < columns->count; place++)
+        settle_fill(columns, columns->at[place]);
+    return columns->target ? settle_labels(columns, error) : SAEW_OK;
+}

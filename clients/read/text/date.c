@@ -1,0 +1,186 @@
+/* strptime reads each field. It is not given whole formats, because it takes a field of any width:
+ * "%Y/%m/%d" would put 31/1/24 in the year 31, and "%H:%M" would make a time of the ratio 16:9. */
+#include "date.h"
+
+#include <langinfo.h>
+#include <strings.h>
+#include <time.h>
+
+#include "decimal.h"
+
+enum {
+    DATE_LENGTH_LIMIT = 64,
+    SECONDS_A_DAY = 86400,
+};
+
+/* The orders of a day's fields, as strptime's letters. "M" is a month of two digits. */
+static const char *const day_first_orders[] = {"Ymd", "dmY", "dmy", NULL};
+static const char *const month_first_orders[] = {"Ymd", "mdY", "mdy", NULL};
+static const char *const other_orders[] = {"dbY", "dby", "bdY", "bdy", "Ybd", "YM", "bY", NULL};
+
+/* The programs leave LC_TIME alone, so these names and those that strptime reads are English. */
+static const char *month_name(const struct tm *day)
+{
+    return nl_langinfo(MON_1 + day->tm_mon);
+}
+
+static const char *weekday_name(const struct tm *day)
+{
+    return nl_langinfo(DAY_1 + day->tm_wday);
+}
+
+static const char *after_letters(const char *at)
+{
+    while (is_letter(*at))
+        at++;
+    return at;
+}
+
+static const char *after_punctuation(const char *at)
+{
+    return at + strspn(at, "-/., ");
+}
+
+/* Takes one of `words`, if it comes next but for blanks. */
+static bool take_word(const char **at, const char *const *words)
+{
+    const char *start = text_trim(text_of(*at)).text;
+    const char *end = after_letters(start);
+    if (!text_is_one_of(text_between(start, end), words))
+        return false;
+    *at = end;
+    return true;
+}
+
+/* Takes a whole number of at least `width` digits. */
+static bool take_number(const char **at, const char *directive, int width, struct tm *fields)
+{
+    const char *end = is_digit(**at) ? strptime(*at, directive, fields) : NULL;
+    if (!end || end - *at < width || is_digit(*end))
+        return false;
+    *at = end;
+    return true;
+}
+
+/* Takes a name, cut short anywhere from its third letter on, as in "Sept" and "Thurs". */
+static bool take_name(const char **at, const char *directive,
+                      const char *(*name)(const struct tm *), struct tm *day)
+{
+    const char *end = after_letters(*at);
+    if (end == *at || !strptime(*at, directive, day) ||
+        strncasecmp(name(day), *at, (size_t)(end - *at)) != 0)
+        return false;
+    *at = end;
+    return true;
+}
+
+static bool take_field(const char **at, char field, struct tm *day)
+{
+    static const char *const ordinals[] = {"st", "nd", "rd", "th", NULL};
+    if (field == 'b')
+        return take_name(at, "%b", month_name, day);
+    const char directive[] = {'%', (char)(field == 'M' ? 'm' : field), '\0'};
+    if (!take_number(at, directive, field == 'Y' ? 4 : field == 'y' || field == 'M' ? 2 : 1, day))
+        return false;
+    take_word(at, ordinals);
+    return true;
+}
+
+/* Returns where the day ends, or NULL if its fields are not in that order. */
+static const char *scan_day(const char *start, const char *order, struct tm *day)
+{
+    *day = (struct tm){.tm_mday = 1};
+    saew_name gaps[2] = {0};
+    const char *at = start;
+    for (size_t place = 0; order[place]; place++) {
+        if (place) {
+            gaps[place - 1] = text_between(at, after_punctuation(at));
+            at = text_end(gaps[place - 1]);
+        }
+        if (!take_field(&at, order[place], day))
+            return NULL;
+    }
+    /* A month alone, "2024-01" or "Jan 2024", is its first day, and has no time after it. */
+    if (!gaps[1].text)
+        return !*at && (order[0] == 'b' || text_equals(gaps[0], text_of("-"))) ? at : NULL;
+    if (strchr(order, 'b'))
+        return at;
+    /* Three numbers have the same mark between them, and "1.2.10" is a version. */
+    size_t digits = 0;
+    for (; start < at; start++)
+        digits += is_digit(*start);
+    const char mark = gaps[0].text[0];
+    const bool marked = mark == '/' || ((mark == '-' || mark == '.') && digits >= 6);
+    return marked && text_equals(gaps[0], gaps[1]) ? at : NULL;
+}
+
+static const char *scan_day_in(const char *start, const char *const *orders, struct tm *day)
+{
+    const char *end = NULL;
+    while (*orders && !end)
+        end = scan_day(start, *orders++, day);
+    return end;
+}
+
+/* Reads all of "H:MM[:SS[.S]] [AM|PM] [ZONE]", into seconds since midnight and `clock`. */
+static bool parse_time(const char *at, double *seconds, struct tm *clock)
+{
+    static const char *const morning[] = {"am", NULL};
+    static const char *const afternoon[] = {"pm", NULL};
+    static const char *const universal[] = {"z", "utc", "gmt", NULL};
+    /* strptime has neither 24:00, which ends a day, nor fractions of a second. */
+    *clock = (struct tm){.tm_hour = 24};
+    if (strncmp(at, "24", 2) == 0)
+        at += 2;
+    else if (!take_number(&at, "%H", 1, clock))
+        return false;
+    if (*at++ != ':' || !take_number(&at, "%M", 2, clock))
+        return false;
+    *seconds = 0;
+    if (at[0] == ':' && is_digit(at[1]))
+        at = decimal_scan(at + 1, at + strlen(at), seconds);
+    if (*seconds >= 61)
+        return false;
+    if (take_word(&at, morning))
+        clock->tm_hour %= 12;
+    else if (take_word(&at, afternoon))
+        clock->tm_hour = clock->tm_hour % 12 + 12;
+    *seconds += (clock->tm_hour * 60 + clock->tm_min) * 60;
+    take_word(&at, universal);
+    if (*at)
+        at = strptime(text_trim(text_of(at)).text, "%z", clock);
+    return at && !*at && *seconds <= SECONDS_A_DAY;
+}
+
+bool date_parse(saew_name text, bool day_first, struct date *date)
+{
+    char copy[DATE_LENGTH_LIMIT + 1] = "";
+    if (text.length > DATE_LENGTH_LIMIT)
+        return false;
+    const char *start = memcpy(copy, text.text, text.length);
+    struct tm day = {0};
+    struct tm clock = {0};
+    double seconds = 0;
+    if (parse_time(start, &seconds, &clock)) {
+        *date = (struct date){.days = seconds / SECONDS_A_DAY, .hour = clock.tm_hour % 24};
+        return true;
+    }
+    if (take_name(&start, "%a", weekday_name, &day))
+        start = after_punctuation(start);
+    const char *end = scan_day_in(start, day_first ? day_first_orders : month_first_orders, &day);
+    if (!end && !(end = scan_day_in(start, other_orders, &day)))
+        return false;
+    clock = (struct tm){0};
+    seconds = 0;
+    const char *time = *end == 'T' ? end + 1 : after_punctuation(end);
+    if (*end && (time == end || !parse_time(time, &seconds, &clock)))
+        return false;
+    /* timegm moves a day that does not exist, such as 30 February, into another month. */
+    const int month = day.tm_mon;
+    const double midnight = (double)timegm(&day);
+    *date = (struct date){.days = (midnight + seconds - (double)clock.tm_gmtoff) / SECONDS_A_DAY,
+                          .month = month_name(&day),
+                          .weekday = weekday_name(&day),
+                          .hour = clock.tm_hour % 24};
+    return day.tm_mon == month;
+}

@@ -1,0 +1,55 @@
+/* The lines of a file or a pipe, with gzip undone.
+ *
+ * An input starts out sampling: it ends after the first mebibyte or so, and can be read again and
+ * again from the top, until input_end_sample. */
+#ifndef READ_INPUT_H
+#define READ_INPUT_H
+
+#include <zlib.h>
+
+#include "text.h"
+
+enum {
+    LINE_LIMIT = 16 << 20,
+    INPUT_CHUNK = 64 << 10,
+};
+
+struct input {
+    int descriptor;
+    uint64_t size;
+    uint64_t bytes_read;
+
+    bool sniffed;
+    bool compressed;
+    bool inside_member;
+    z_stream stream;
+    unsigned char raw[INPUT_CHUNK];
+
+    struct buffer text;
+    size_t start; /* of the next line in `text` */
+    uint64_t line;
+    bool after_return;
+    bool ended;
+
+    bool sampling;
+    bool live;
+    uint64_t wanted_lines; /* a live sample waits for this many lines, however long they take */
+    int64_t sample_deadline;
+    bool impatient; /* set by the caller: give no line rather than wait for one */
+    bool paused;    /* why there was no line */
+};
+
+int input_open(struct input *input, const char *path, bool live, saew_error *error);
+void input_close(struct input *input);
+
+/* `line` has no line end, and is valid until the next call; its text is NULL at the end. A line
+ * that is not UTF-8 is consumed, and gives SAEW_MALFORMED. */
+int input_line(struct input *input, saew_name *line, saew_error *error);
+
+/* Whether nothing is left but line ends and the characters of `filler`. */
+int input_is_exhausted(struct input *input, const char *filler, bool *exhausted, saew_error *error);
+
+void input_rewind(struct input *input);
+void input_end_sample(struct input *input);
+
+#endif

@@ -1,0 +1,27 @@
+/* Numbers, as programs print them and as people type them. */
+#ifndef READ_NUMBER_H
+#define READ_NUMBER_H
+
+#include "decimal.h"
+#include "text.h"
+
+/* The protocol's bound on the size of a value. */
+#define VALUE_LIMIT 1e30
+
+/* Whether the whole of `text` is a number that decimal_scan() reads. */
+static inline bool number_parse(saew_name text, double *value)
+{
+    return decimal_scan(text.text, text_end(text), value) == text_end(text);
+}
+
+/* A number as people type it: "-1.234,5", "1 234.5", "(12)", "$12", "12 kg". */
+struct quantity {
+    double value;
+    saew_name unit;
+    bool attached; /* the unit is letters that touch the digits, as in "4A" or "12kg" */
+};
+
+/* `mark` is the decimal mark, '.' or ','. The other one may group the thousands. */
+bool quantity_parse(saew_name text, char mark, struct quantity *quantity);
+
+#endif

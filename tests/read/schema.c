@@ -1,0 +1,145 @@
+/* A later file must be read the way the training file was. */
+#include <stdlib.h>
+
+#include "cases.h"
+
+static const char training[] = "Id,Size,Zip,Town,Day,Sold\n"
+                               "a,10,75001,Paris,13/02/2024,kept\n"
+                               "b,30,2A004,Lyon,15/02/2024,sold\n";
+
+#define FEBRUARY_FIRST "Day:19754 Day.month=February Day.weekday=Thursday"
+
+static const struct file_case later_files[] = {
+    {.name = "a.csv",
+     .content = "SOLD;day;town;extra;zip;size\nSold;01/02/2024;PARIS;7;75001;1,5\n",
+     .rows = "1 " FEBRUARY_FIRST " Town=Paris Zip=75001 Size:1.5\n"},
+    {.name = "a.csv",
+     .content = "Id,Size,Zip,Town,Day\n7,,75001.0,Nice,2024-02-01\n",
+     .rows = "0 Size:20 Size=? Zip=75001 Town=Nice " FEBRUARY_FIRST "\n",
+     .options = {.features_only = true}},
+    {.name = "a.jsonl",
+     .content = "{\"zip\": 75001, \"Id\": 3, \"Sold\": \"kept\"}\n",
+     .rows = "0 Zip=75001\n"},
+    {.name = "a.csv",
+     .content = "Size,Zip,Town,Day,Sold\nbig,1,Lyon,2024-02-01,kept\n",
+     .rows = "",
+     .failure = "\"big\" is not a number"},
+    {.name = "a.csv",
+     .content = "Size,Zip,Town,Day,Sold\n1,1,Lyon,45323,kept\n",
+     .rows = "",
+     .failure = "\"45323\" is not a date"},
+    {.name = "a.csv",
+     .content = "Size,Zip,Town,Day,Sold\n1,1,Lyon,2024-02-01,lost\n",
+     .rows = "",
+     .failure = "is neither"},
+    {.name = "a.csv",
+     .content = "Size,Zip,Day,Sold\n1,1,2024-02-01,kept\n",
+     .rows = "",
+     .failure = "no column \"Town\""},
+    {.name = "a.csv",
+     .content = "Size,Zip,Town,Day\n1,1,Lyon,2024-02-01\n",
+     .rows = "",
+     .failure = "no column \"Sold\""},
+};
+
+START_TEST(follows_a_schema)
+{
+    struct reader *reader = open_text(
+        "train.csv", training, &(struct reader_options){.ignore = "id", .categorical = "zip"});
+    json_t *schema = reader_schema(reader);
+    reader_close(reader);
+    struct file_case later = later_files[_i];
+    later.options.schema = schema;
+    check_case(&later);
+    json_decref(schema);
+}
+END_TEST
+
+/* What an export of the first release holds. Every later release must read it the same way. */
+static const char stored_schema[] =
+    "{\"negative\": \"kept\", \"positive\": \"sold\", \"dates\": \"dmy\", \"target\": \"Sold\", "
+    "\"columns\": [{\"name\": \"Id\", \"type\": \"ignored\"}, "
+    "{\"name\": \"Size\", \"type\": \"number\", \"fill\": 20.0}, "
+    "{\"name\": \"Zip\", \"type\": \"category\", \"values\": [\"2A004\"]}, "
+    "{\"name\": \"Town\", \"type\": \"category\", \"values\": [\"Paris\", \"Lyon\"]}, "
+    "{\"name\": \"Day\", \"type\": \"date\", \"fill\": 19767.0}]}";
+
+START_TEST(follows_a_stored_schema)
+{
+    json_t *schema = json_loads(stored_schema, 0, NULL);
+    for (int place = 0; place < COUNT(later_files); place++) {
+        struct file_case later = later_files[place];
+        later.options.schema = schema;
+        check_case(&later);
+    }
+    json_decref(schema);
+}
+END_TEST
+
+START_TEST(refuses_a_damaged_schema)
+{
+    json_t *schema = json_loads("{\"columns\": [{\"name\": \"a\", \"type\": 3}]}", 0, NULL);
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "a,y\n1,2\n",
+                                   .rows = "",
+                                   .failure = "damaged",
+                                   .options = {.schema = schema}});
+    json_decref(schema);
+}
+END_TEST
+
+START_TEST(follows_the_names_of_the_weights)
+{
+    const saew_name names[] = {
+        {"Size", 4}, {"Zip=75001", 9}, {"Town=Paris", 10}, {"Day.hour=3", 10}};
+    const saew_vector known = {.size = COUNT(names), .name = names};
+    const struct reader_options options = {.known = &known, .features_only = true};
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "zip,TOWN,size,day\n75001,paris,2,2024-02-01\n",
+                                   .rows = "0 Zip=75001 Town=Paris Size:2 " FEBRUARY_FIRST "\n",
+                                   .options = options});
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "zip,town,day\n1,x,2024-02-01\n",
+                                   .rows = "",
+                                   .failure = "no column \"Size\"",
+                                   .options = options});
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "zip,town,size,day\n1,x,big,2024-02-01\n",
+                                   .rows = "",
+                                   .failure = "\"big\" is not a number",
+                                   .options = options});
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "zip,town,size,day\n1,x,2,45323\n",
+                                   .rows = "",
+                                   .failure = "\"45323\" is not a date",
+                                   .options = options});
+    check_case(&(struct file_case){.name = "a.csv",
+                                   .content = "Zip,Town,Size,Day,Day.hour\n1,x,2,5,3\n",
+                                   .rows = "0 Zip=1 Town=x Size:2 Day:5 Day.hour=3\n",
+                                   .options = options});
+}
+END_TEST
+
+START_TEST(follows_another_file)
+{
+    const char *path = write_file("a.csv", training, strlen(training));
+    struct reader *reader = NULL;
+    const struct reader_options options = {
+        .like = path, .features_only = true, .ignore = "Zip,Day"};
+    ck_assert_int_eq(reader_open(&reader, path, &options, NULL), SAEW_OK);
+    char *rows = describe_rows(reader, NULL);
+    ck_assert_str_eq(rows, "0 Id=a Size:10 Town=Paris\n0 Id=b Size:30 Town=Lyon\n");
+    free(rows);
+    reader_close(reader);
+}
+END_TEST
+
+void add_schema_tests(Suite *suite)
+{
+    TCase *group = add_group(suite, "layout");
+    tcase_add_loop_test(group, follows_a_schema, 0, COUNT(later_files));
+    tcase_add_test(group, follows_a_stored_schema);
+    tcase_add_test(group, refuses_a_damaged_schema);
+    tcase_add_test(group, follows_the_names_of_the_weights);
+    tcase_add_test(group, follows_another_file);
+}
