@@ -76,17 +76,3 @@ struct MHD_Response *body_new(const struct site *site, body_step *step, void *st
         free_body(body);
     return response;
 }
-
-const struct entry *body_next_model(const struct service *service, const char *name)
-{
-    size_t low = 0;
-    size_t high = service->model_count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (strcmp(service->models[middle]->name, name) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < service->model_count ? service->models[low] : NULL;
-}

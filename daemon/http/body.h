@@ -26,9 +26,6 @@ typedef enum progress body_step(void *state, const struct service *service, FILE
 /* Takes `state`, one allocation, and frees it in any case. NULL if either finds no memory. */
 struct MHD_Response *body_new(const struct site *site, body_step *step, void *state);
 
-/* The first model whose name sorts after `name`, or NULL. */
-const struct entry *body_next_model(const struct service *service, const char *name);
-
 struct MHD_Response *metrics_body(const struct site *site);
 
 /* For the live page: a few of the models whose names hold `filter`, after the first `skip`. */

@@ -6,7 +6,6 @@
 #include <uv.h>
 
 #include "daemon/http/body.h"
-#include "saew/learner.h"
 
 enum {
     MODELS_A_PAGE = 12,
@@ -91,10 +90,10 @@ static json_t *describe_daemon(const struct service *service)
 {
     const struct storage_status *storage = &service->storage;
     return json_pack("{s:s,s:s,s:s,s:b,s:I,s:I,s:I}", "release", PACKAGE_VERSION, "kernel",
-                     kernel_name(), "storage", storage->mode, "storageFailing",
+                     model_kernel_name(), "storage", storage->mode, "storageFailing",
                      storage->error.code != SAEW_OK, "uptime", (json_int_t)service->uptime,
-                     "memory", (json_int_t)service->memory, "models",
-                     (json_int_t)service->model_count);
+                     "memory", (json_int_t)service->models.memory, "models",
+                     (json_int_t)service->models.count);
 }
 
 static bool write_value(json_t *value, FILE *out)
@@ -117,7 +116,7 @@ static enum progress step_listing(void *state, const struct service *service, FI
         return written ? BODY_DONE : BODY_FAILED;
     }
     const char *name = listing->names[listing->next++];
-    const struct entry *entry = service_find(service, (saew_name){name, strlen(name)});
+    const struct entry *entry = registry_find(&service->models, (saew_name){name, strlen(name)});
     if (!entry)
         return BODY_GOES_ON;
     fputs(listing->written++ ? "," : opening, out);
@@ -127,8 +126,8 @@ static enum progress step_listing(void *state, const struct service *service, FI
 struct MHD_Response *live_body(const struct site *site, const char *filter, size_t skip)
 {
     struct listing *listing = calloc(1, sizeof *listing);
-    for (size_t place = 0; listing && place < site->service->model_count; place++) {
-        const struct entry *entry = site->service->models[place];
+    for (size_t place = 0; listing && place < site->service->models.count; place++) {
+        const struct entry *entry = site->service->models.entries[place];
         if (strcasestr(entry->name, filter) && listing->matching++ >= skip &&
             listing->count < MODELS_A_PAGE)
             memcpy(listing->names[listing->count++], entry->name, sizeof entry->name);

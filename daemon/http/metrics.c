@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/base/names.h"
 #include "daemon/http/body.h"
-#include "saew/learner.h"
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
@@ -88,13 +88,13 @@ static void write_daemon(FILE *out, const struct service *service)
         uint64_t value;
     } samples[] = {
         {{"uptime_seconds", "Time since the daemon was ready."}, service->uptime},
-        {{"models", "Models held."}, service->model_count},
+        {{"models", "Models held."}, service->models.count},
         {{"requests_total", "Requests answered."}, counters->requests},
         {{"refused_requests_total", "Requests answered with an error."}, counters->refused},
         {{"dropped_replies_total", "Replies to clients that had gone or did not read."},
          counters->dropped_replies},
         {{"published_estimates_total", "Estimates sent to subscribers."}, counters->published},
-        {{"memory_bytes", "Memory held by all models."}, service->memory},
+        {{"memory_bytes", "Memory held by all models."}, service->models.memory},
         {{"memory_limit_bytes", "The memory budget."}, service->config->max_memory},
         {{"storage_failing", "1 while storage refuses writes."}, storage->error.code != SAEW_OK},
         {{"journal_bytes", "Size of the journal since the last snapshot."}, storage->journal_bytes},
@@ -103,7 +103,7 @@ static void write_daemon(FILE *out, const struct service *service)
     };
     write_heading(out, &(struct metric){"info", "The release, vector path and storage mode."});
     fprintf(out, "saewd_info{release=\"%s\",kernel=\"%s\",storage=\"%s\"} 1\n", PACKAGE_VERSION,
-            kernel_name(), storage->mode);
+            model_kernel_name(), storage->mode);
     for (size_t place = 0; place < sizeof samples / sizeof *samples; place++) {
         write_heading(out, &samples[place].metric);
         fprintf(out, "saewd_%s %ju\n", samples[place].metric.name, (uintmax_t)samples[place].value);
@@ -142,7 +142,7 @@ static void measure(const struct entry *entry, struct measured *measured)
 static void measure_next(struct scrape *scrape, const struct service *service, FILE *out)
 {
     const char *last = scrape->count ? scrape->models[scrape->count - 1].name : "";
-    const struct entry *entry = body_next_model(service, last);
+    const struct entry *entry = registry_next(&service->models, name_of(last));
     scrape->measuring = entry && scrape->count < scrape->capacity;
     if (scrape->measuring)
         measure(entry, &scrape->models[scrape->count++]);
@@ -179,7 +179,7 @@ static enum progress step_scrape(void *state, const struct service *service, FIL
 
 struct MHD_Response *metrics_body(const struct site *site)
 {
-    const size_t capacity = site->service->model_count;
+    const size_t capacity = site->service->models.count;
     struct scrape *scrape = malloc(sizeof *scrape + capacity * sizeof *scrape->models);
     if (scrape)
         *scrape = (struct scrape){.measuring = true, .capacity = capacity};

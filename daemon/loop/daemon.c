@@ -11,8 +11,8 @@
 #include "daemon/loop/notify.h"
 #include "daemon/loop/refitter.h"
 #include "daemon/net/publisher.h"
+#include "daemon/service/budget.h"
 #include "daemon/store/compactor.h"
-#include "saew/learner.h"
 
 #define CHORE_INTERVAL_MS 1000
 #define CHORE_TIME (10 * MILLISECOND)
@@ -107,7 +107,7 @@ static void on_settled(void *context, const saew_error *failure)
     struct daemon *daemon = context;
     if (failure) {
         daemon->failure = daemon->failure.code ? daemon->failure : *failure;
-        service_clear(&daemon->service);
+        registry_clear(&daemon->service.models);
         compactor_stop(&daemon->compactor);
         uv_timer_start(&daemon->stopper, on_stopper, 0, 0);
         return;
@@ -128,8 +128,8 @@ static void forget_idle_producers(struct daemon *daemon)
     const uint64_t deadline = uv_hrtime() + CHORE_TIME;
     struct wire_writer request = {0};
     saew_error error = {0};
-    for (size_t i = 0; i < service->model_count; i++) {
-        const struct entry *entry = service->models[i];
+    for (size_t i = 0; i < service->models.count; i++) {
+        const struct entry *entry = service->models.entries[i];
         const struct producer *oldest = NULL;
         while (!error.code && (oldest = TAILQ_FIRST(&entry->producers.by_age)) &&
                oldest->last_time + idle < now && uv_hrtime() < deadline) {
@@ -150,7 +150,7 @@ static void on_chores(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     daemon->service.uptime = (uv_hrtime() - daemon->started_at) / SECOND;
     unread_sweep(&daemon->server.unread);
-    service_trim(&daemon->service);
+    budget_trim(&daemon->service);
     if (daemon->server.store && !daemon->failure.code)
         store_probe(&daemon->store);
     forget_idle_producers(daemon);
@@ -231,7 +231,7 @@ static int start(struct daemon *daemon, saew_error *error)
     notify_send("READY=1");
     log_print(LOG_INFO, "ready: requests on %s, estimates on %s, %s, %s kernels",
               daemon->server.endpoint.name, daemon->publisher.endpoint.name,
-              daemon->config->key ? "encrypted" : "no keys", kernel_name());
+              daemon->config->key ? "encrypted" : "no keys", model_kernel_name());
     return SAEW_OK;
 }
 

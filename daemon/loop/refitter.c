@@ -33,7 +33,8 @@ static uint64_t first_version_of(const struct entry *entry)
 
 static struct entry *find_subject(const struct refitter *refitter)
 {
-    struct entry *entry = service_find(refitter->server->service, name_of(refitter->model));
+    struct entry *entry =
+        registry_find(&refitter->server->service->models, name_of(refitter->model));
     return entry && first_version_of(entry) == refitter->first_version ? entry : NULL;
 }
 
@@ -68,9 +69,9 @@ static void apply_result(struct refitter *refitter)
 
 static void conclude(struct refitter *refitter, struct entry *entry)
 {
-    entry->refitting = false;
-    entry->refit_at = uv_now(refitter->timer.loop);
-    entry->refit_error = refitter->error;
+    entry->refit.running = false;
+    entry->refit.ended_at = uv_now(refitter->timer.loop);
+    entry->refit.error = refitter->error;
     log_print(LOG_DEBUG, "refit of %s, after %.3f ms of CPU time: %s", entry->name,
               (double)refitter->spent / MILLISECOND,
               refitter->error.code ? refitter->error.message : "applied");
@@ -93,11 +94,11 @@ static void on_job_done(uv_work_t *work, int status)
 
 static void start_job(struct refitter *refitter, struct entry *entry)
 {
-    const bool asked = entry->tune_requested;
-    entry->tune_requested = false;
-    entry->fed_at = 0;
+    const bool asked = entry->refit.requested;
+    entry->refit.requested = false;
+    entry->refit.fed_at = 0;
     refitter->spent = 0;
-    entry->refit_step = saew_model_step(entry->model);
+    entry->refit.step = saew_model_step(entry->model);
     refitter->error.code =
         model_refit_take(entry->model, refitter->server->service->config->refit_memory,
                          &refitter->job, &refitter->error);
@@ -108,7 +109,7 @@ static void start_job(struct refitter *refitter, struct entry *entry)
         refitter_notice(refitter);
         return;
     }
-    entry->refitting = true;
+    entry->refit.running = true;
     log_print(LOG_DEBUG, "refit of %s: started", entry->name);
     memcpy(refitter->model, entry->name, sizeof refitter->model);
     refitter->first_version = first_version_of(entry);
@@ -118,13 +119,14 @@ static void start_job(struct refitter *refitter, struct entry *entry)
 
 static bool is_due(const struct entry *entry, uint64_t now, uint64_t unix_time)
 {
-    if (entry->refit_error.code && now < entry->refit_at + RETRY_DELAY_MS)
+    if (entry->refit.error.code && now < entry->refit.ended_at + RETRY_DELAY_MS)
         return false;
-    const uint64_t new_rows = saew_model_step(entry->model) - entry->refit_step;
-    if (entry->refit_error.code == SAEW_LIMIT && new_rows == 0)
+    const uint64_t new_rows = saew_model_step(entry->model) - entry->refit.step;
+    if (entry->refit.error.code == SAEW_LIMIT && new_rows == 0)
         return false; /* the same rows would not fit again */
-    return model_refit_due(entry->model) || (entry->fed_at && unix_time > entry->fed_at + PAUSE &&
-                                             new_rows > entry->refit_step / NEW_ROWS_PART);
+    return model_refit_due(entry->model) ||
+           (entry->refit.fed_at && unix_time > entry->refit.fed_at + PAUSE &&
+            new_rows > entry->refit.step / NEW_ROWS_PART);
 }
 
 /* A model whose refit was asked for, else the one that has waited longest for one that is due. */
@@ -132,13 +134,14 @@ static struct entry *choose(const struct service *service, uint64_t now)
 {
     const uint64_t unix_time = (uint64_t)time(NULL);
     struct entry *chosen = NULL;
-    for (size_t i = 0; i < service->model_count; i++) {
-        struct entry *entry = service->models[i];
+    for (size_t i = 0; i < service->models.count; i++) {
+        struct entry *entry = service->models.entries[i];
         const bool due = service->config->refit_cpu > 0 && is_due(entry, now, unix_time);
-        if (!due && !entry->tune_requested)
+        if (!due && !entry->refit.requested)
             continue;
-        if (!chosen || entry->tune_requested > chosen->tune_requested ||
-            (entry->tune_requested == chosen->tune_requested && entry->refit_at < chosen->refit_at))
+        if (!chosen || entry->refit.requested > chosen->refit.requested ||
+            (entry->refit.requested == chosen->refit.requested &&
+             entry->refit.ended_at < chosen->refit.ended_at))
             chosen = entry;
     }
     return chosen;

@@ -125,11 +125,12 @@ int access_guard(const struct access *access, void *socket, int64_t largest_fram
     return SAEW_OK;
 }
 
-enum role access_role(const struct access *access, zmq_msg_t *frame)
+struct sender access_sender(const struct access *access, zmq_msg_t *frame)
 {
-    if (!access->config->key)
-        return ROLE_ADMIN;
-    return client_list_role(&access->list, zmq_msg_gets(frame, "User-Id"));
+    const enum role role = access->config->key
+                               ? client_list_role(&access->list, zmq_msg_gets(frame, "User-Id"))
+                               : ROLE_ADMIN;
+    return (struct sender){.origin = FROM_CLIENT, .role = role};
 }
 
 bool access_reload(struct access *access)

@@ -3,6 +3,7 @@
 #ifndef SAEWD_NET_ACCESS_H
 #define SAEWD_NET_ACCESS_H
 
+#include "daemon/config/settings.h"
 #include "daemon/net/keys.h"
 #include "daemon/net/watch.h"
 
@@ -24,8 +25,8 @@ void access_destroy(struct access *access);
 int access_guard(const struct access *access, void *socket, int64_t largest_frame,
                  saew_error *error);
 
-/* The sender's role as of now, which need not be what it was when it connected. */
-enum role access_role(const struct access *access, zmq_msg_t *frame);
+/* Who sent a frame. The role is the key's present one, whatever it was when it connected. */
+struct sender access_sender(const struct access *access, zmq_msg_t *frame);
 
 /* Reads the client list again, or keeps the old one. Returns whether a key was removed. */
 bool access_reload(struct access *access);

@@ -2,7 +2,8 @@
 #ifndef SAEWD_NET_KEYS_H
 #define SAEWD_NET_KEYS_H
 
-#include "daemon/service/service.h"
+#include "common/wire/wire.h"
+#include "daemon/service/sender.h"
 
 #define KEY_BYTES 32
 

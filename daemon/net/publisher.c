@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
+#include "daemon/service/report.h"
 
 #define LINGER_MS 200
 /* A subscription is a topic's prefix, but CURVE's handshake must pass as well. */
@@ -17,12 +18,12 @@
 
 static void publish(struct publisher *publisher, struct entry *entry, bool dropped)
 {
-    entry->changed = entry->wanted = false;
-    entry->published_at = uv_now(publisher->timer.loop);
+    entry->publish.changed = entry->publish.wanted = false;
+    entry->publish.sent_at = uv_now(publisher->timer.loop);
     struct wire_writer *writer = &publisher->writer;
     saew_error error;
     wire_begin(writer);
-    const int code = entry_put_estimate(entry, WIRE_PLAIN, writer, &error);
+    const int code = report_estimate(entry, WIRE_PLAIN, writer, &error);
     if (dropped)
         wire_put_bool(writer, "dropped", true);
     if (code || wire_end(writer, &error)) {
@@ -40,11 +41,11 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
 static uint64_t due_at(const struct config *config, const struct entry *entry)
 {
     uint64_t wait = config->heartbeat;
-    if (entry->changed && config->publish_interval < wait)
+    if (entry->publish.changed && config->publish_interval < wait)
         wait = config->publish_interval;
-    if (entry->wanted && WANTED_INTERVAL_MS < wait)
+    if (entry->publish.wanted && WANTED_INTERVAL_MS < wait)
         wait = WANTED_INTERVAL_MS;
-    return entry->published_at ? entry->published_at + wait : 0;
+    return entry->publish.sent_at ? entry->publish.sent_at + wait : 0;
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -55,8 +56,8 @@ static void on_timer(uv_timer_t *timer)
     const uint64_t now = uv_now(timer->loop);
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
     uint64_t soonest = UINT64_MAX;
-    for (size_t i = 0; i < service->model_count; i++) {
-        struct entry *entry = service->models[publisher->next++ % service->model_count];
+    for (size_t i = 0; i < service->models.count; i++) {
+        struct entry *entry = service->models.entries[publisher->next++ % service->models.count];
         if (due_at(service->config, entry) <= now) {
             publish(publisher, entry, false);
             if (uv_hrtime() > deadline) {
@@ -104,8 +105,9 @@ static void on_subscriptions(void *context)
         if (size == 0 || (size_t)size > sizeof frame || frame[0] != 1)
             continue;
         const saew_name prefix = {frame + 1, (size_t)size - 1};
-        for (size_t j = 0; j < service->model_count; j++)
-            service->models[j]->wanted |= topic_starts_with(service->models[j]->name, prefix);
+        for (size_t j = 0; j < service->models.count; j++)
+            service->models.entries[j]->publish.wanted |=
+                topic_starts_with(service->models.entries[j]->name, prefix);
         subscribed = true;
     }
     if (subscribed) {
@@ -117,20 +119,20 @@ static void on_subscriptions(void *context)
 void publisher_notice(struct publisher *publisher)
 {
     struct service *service = publisher->service;
-    if (service->model_count > publisher->most_models) {
-        publisher->most_models = service->model_count;
+    if (service->models.count > publisher->most_models) {
+        publisher->most_models = service->models.count;
         lengthen_queues(publisher);
     }
-    while (service->dropped) {
-        struct entry *entry = service->dropped;
-        service->dropped = entry->next_dropped;
+    while (service->models.dropped) {
+        struct entry *entry = service->models.dropped;
+        service->models.dropped = entry->next_dropped;
         publish(publisher, entry, true);
         entry_free(entry);
-        service->changed = true;
+        service->models.changed = true;
     }
-    if (service->changed)
+    if (service->models.changed)
         uv_timer_start(&publisher->timer, on_timer, 0, 0);
-    service->changed = false;
+    service->models.changed = false;
 }
 
 static void on_rebind(uv_timer_t *timer)
@@ -180,9 +182,9 @@ void publisher_stop(struct publisher *publisher)
     if (!publisher->watch.socket)
         return;
     const struct service *service = publisher->service;
-    for (size_t i = 0; i < service->model_count; i++)
-        if (service->models[i]->changed)
-            publish(publisher, service->models[i], false);
+    for (size_t i = 0; i < service->models.count; i++)
+        if (service->models.entries[i]->publish.changed)
+            publish(publisher, service->models.entries[i], false);
     uv_close((uv_handle_t *)&publisher->timer, NULL);
     uv_close((uv_handle_t *)&publisher->rebind_timer, NULL);
     watch_close(&publisher->watch);

@@ -5,6 +5,7 @@
 
 #include "daemon/net/access.h"
 #include "daemon/net/endpoint.h"
+#include "daemon/service/service.h"
 
 struct publisher {
     struct service *service;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
+#include "daemon/service/dispatch.h"
 
 /* A turn ends at either of these, so that timers and subscribers never wait long. */
 #define TURN_TIME (8 * MILLISECOND)
@@ -89,11 +90,11 @@ static size_t answer(struct server *server, struct exchange *exchange)
     saew_error error;
     exchange->code = check_limits(server, exchange, full, &error);
     if (exchange->code)
-        service_refuse(server->service, bytes, size, &error, reply);
+        dispatch_refusal(server->service, bytes, size, &error, reply);
     else
         exchange->code =
-            service_handle(server->service, bytes, size,
-                           access_role(server->access, &exchange->request), reply, &error);
+            dispatch_request(server->service, bytes, size,
+                             access_sender(server->access, &exchange->request), reply, &error);
     if (exchange->code && log_due(&server->logged_at))
         log_print(LOG_DEBUG, "refused a request: %s", error.message);
     exchange->answered = !reply->failed && !(full && reply->buffer.size > UNCOUNTED_REPLY_BYTES) &&
@@ -198,7 +199,7 @@ static void on_requests(void *context)
         bytes += more;
         /* A dropped model must get its last message before a later failure can discard it. */
         if (server->handled == TURN_REQUESTS || bytes >= TURN_BYTES || uv_hrtime() > deadline ||
-            server->service->dropped)
+            server->service->models.dropped)
             break;
         const bool enough = server->handled - server->committing >= GROUP_REQUESTS ||
                             bytes - committed_bytes >= GROUP_BYTES;
@@ -220,8 +221,8 @@ int server_submit(struct server *server, struct wire_writer *request, saew_error
     server->service->now = (uint64_t)time(NULL);
     if (server->store)
         store_commit_singly(server->store);
-    code = service_handle(server->service, request->buffer.data, request->buffer.size, ROLE_DAEMON,
-                          &server->writer, error);
+    code = dispatch_request(server->service, request->buffer.data, request->buffer.size,
+                            (struct sender){.origin = FROM_DAEMON}, &server->writer, error);
     server->on_settled(server->context, NULL);
     return code;
 }

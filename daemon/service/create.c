@@ -1,6 +1,7 @@
 /* The op `create`: its fields become a model's options. */
 #include "base/error.h"
-#include "daemon/service/request.h"
+#include "daemon/service/budget.h"
+#include "daemon/service/ops.h"
 
 /* Well above the number of options there are. */
 #define MOST_OPTIONS 64
@@ -104,23 +105,24 @@ static int read_options(struct request *request, saew_option options[MOST_OPTION
 static int add_model(struct request *request, const saew_option *options, size_t count)
 {
     struct service *service = request->service;
-    if (request->role != ROLE_REPLAY && service->model_count >= service->config->max_models)
+    if (!request_is_replay(request) && service->models.count >= service->config->max_models)
         return error_set(request->error, SAEW_LIMIT, "there are %zu models already (max-models)",
-                         service->model_count);
+                         service->models.count);
     saew_model *model = NULL;
-    int code = model_new(&model, options, count, service->next_version, request_limits(request, 0),
-                         request->error);
+    int code = model_new(&model, options, count, service->models.next_version,
+                         budget_limits(request), request->error);
     if (code)
         return code;
-    struct entry *entry = service_add(service, request->model, model);
+    struct entry *entry = registry_add(&service->models, request->model, model);
     if (!entry)
         return error_no_memory(request->error);
-    if (request->role != ROLE_REPLAY && service->memory > service->config->max_memory)
+    budget_count(service, entry);
+    if (!budget_has_room(request, 0))
         code = error_set(request->error, SAEW_LIMIT, "the memory budget is spent (max-memory)");
     else
-        code = request_record(request);
+        code = request_journal(request);
     if (code) {
-        service_remove(service, entry);
+        registry_remove(&service->models, entry);
         entry_free(entry);
         return code;
     }

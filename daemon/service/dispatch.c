@@ -1,13 +1,15 @@
-/* From a request's bytes to its handler, and from the outcome to a reply. */
+#include "daemon/service/dispatch.h"
+
 #include "base/error.h"
 #include "daemon/base/units.h"
-#include "daemon/service/request.h"
+#include "daemon/service/budget.h"
+#include "daemon/service/ops.h"
 
 #define EVERY_OP (WITH(OP) | WITH(ID) | WITH(PACKED))
 #define COORDINATES (WITH(INDEX) | WITH(NAME))
 #define SEQUENCED (WITH(PRODUCER) | WITH(SEQ))
 /* The model knows its options, and refuses the ones that it does not. */
-#define ANY_FIELD (~0U)
+#define ANY_FIELD (~(field_set)0)
 
 enum model_use {
     NO_MODEL,
@@ -18,27 +20,35 @@ enum model_use {
 
 static const struct op {
     const char *name;
-    int (*handle)(struct request *request);
-    enum role role;
+    op_handler *handle;
+    enum role role; /* the least that a client needs */
+    bool internal;  /* only the daemon sends it, and clients are told that there is no such op */
     enum model_use model;
-    unsigned fields;
+    field_set fields;
 } ops[] = {
-    {"gradient", handle_gradient, ROLE_WRITER, EXISTING_MODEL,
-     COORDINATES | SEQUENCED | WITH(VALUE) | WITH(VERSION) | WITH(COUNT) | WITH(LOSS_SUM) |
-         WITH(NEXT) | WITH(INTERCEPT)},
-    {"examples", handle_examples, ROLE_WRITER, EXISTING_MODEL,
-     SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(PREDICT)},
-    {"point", handle_point, ROLE_READ_ONLY, EXISTING_MODEL, COORDINATES},
-    {"predict", handle_predict, ROLE_READ_ONLY, EXISTING_MODEL, WITH(X)},
-    {"estimate", handle_estimate, ROLE_READ_ONLY, EXISTING_MODEL, 0},
-    {"status", handle_status, ROLE_READ_ONLY, OPTIONAL_MODEL, WITH(PRODUCER)},
-    {"create", handle_create, ROLE_WRITER, ANY_MODEL, ANY_FIELD},
-    {"forget", handle_forget, ROLE_WRITER, EXISTING_MODEL, WITH(PRODUCER)},
-    {"tune", handle_tune, ROLE_WRITER, EXISTING_MODEL, 0},
-    {"drop", handle_drop, ROLE_ADMIN, EXISTING_MODEL, 0},
-    {"backup", handle_backup, ROLE_ADMIN, NO_MODEL, WITH(BACKUP) | WITH(OFFSET)},
-    {"refit", handle_refit, ROLE_DAEMON, EXISTING_MODEL, WITH(RESULT)},
+    /* clang-format off */
+    {"gradient", handle_gradient, ROLE_WRITER, .model = EXISTING_MODEL,
+     .fields = COORDINATES | SEQUENCED | WITH(VALUE) | WITH(VERSION) | WITH(COUNT) |
+               WITH(LOSS_SUM) | WITH(NEXT) | WITH(INTERCEPT)},
+    {"examples", handle_examples, ROLE_WRITER, .model = EXISTING_MODEL,
+     .fields = SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(PREDICT)},
+    {"point", handle_point, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = COORDINATES},
+    {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = WITH(X)},
+    {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL},
+    {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .fields = WITH(PRODUCER)},
+    {"create", handle_create, ROLE_WRITER, .model = ANY_MODEL, .fields = ANY_FIELD},
+    {"forget", handle_forget, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(PRODUCER)},
+    {"tune", handle_tune, ROLE_WRITER, .model = EXISTING_MODEL},
+    {"drop", handle_drop, ROLE_ADMIN, .model = EXISTING_MODEL},
+    {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .fields = WITH(BACKUP) | WITH(OFFSET)},
+    {"refit", handle_refit, .internal = true, .model = EXISTING_MODEL, .fields = WITH(RESULT)},
+    /* clang-format on */
 };
+
+static bool is_from_client(const struct request *request)
+{
+    return request->sender.origin == FROM_CLIENT;
+}
 
 static const struct op *find_op(struct request *request)
 {
@@ -46,7 +56,7 @@ static const struct op *find_op(struct request *request)
     if (wire_read_text(request->fields.at[FIELD_OP], "op", &name, request->error))
         return NULL;
     for (const struct op *op = ops; op < ops + COUNT_OF(ops); op++)
-        if (wire_is(name, op->name) && (op->role < ROLE_DAEMON || request->role >= ROLE_DAEMON))
+        if (wire_is(name, op->name) && !(op->internal && is_from_client(request)))
             return op;
     error_set(request->error, SAEW_INVALID, "op: there is no '%s'", wire_quote(name).text);
     return NULL;
@@ -54,13 +64,14 @@ static const struct op *find_op(struct request *request)
 
 static int check_role(const struct request *request, const struct op *op)
 {
-    if (request->role >= op->role)
+    const enum role role = request->sender.role;
+    if (!is_from_client(request) || role >= op->role)
         return SAEW_OK;
-    if (request->role == ROLE_NONE)
+    if (role == ROLE_NONE)
         return error_set(request->error, SAEW_DENIED, "this key is no longer in the client list");
     return error_set(request->error, SAEW_DENIED, "%s needs the role %s, and this key is %s",
                      op->name, op->role == ROLE_ADMIN ? "admin" : "writer",
-                     request->role == ROLE_WRITER ? "a writer" : "read-only");
+                     role == ROLE_WRITER ? "a writer" : "read-only");
 }
 
 static int find_model(struct request *request, enum model_use use)
@@ -70,9 +81,9 @@ static int find_model(struct request *request, enum model_use use)
         return SAEW_OK;
     if (wire_read_text(field, "model", &request->model, request->error))
         return SAEW_INVALID;
-    struct entry *entry = request->entry = service_find(request->service, request->model);
+    struct entry *entry = request->entry = registry_find(&request->service->models, request->model);
     if (entry) {
-        model_set_limits(entry->model, request_limits(request, model_memory(entry->model)));
+        model_set_limits(entry->model, budget_limits(request));
         return SAEW_OK;
     }
     if (!is_model_name(request->model))
@@ -89,10 +100,10 @@ static int check_fields(struct request *request, const struct op *op)
 {
     if (op->fields == ANY_FIELD)
         request->fields.unknown = NULL;
-    const unsigned allowed = EVERY_OP | op->fields | (op->model == NO_MODEL ? 0 : WITH(MODEL));
+    const field_set allowed = EVERY_OP | op->fields | (op->model == NO_MODEL ? 0 : WITH(MODEL));
     bool packed = false;
     if (fields_check(&request->fields, allowed, request->error) ||
-        request_option_bool(request, FIELD_PACKED, &packed))
+        request_optional_bool(request, FIELD_PACKED, &packed))
         return SAEW_INVALID;
     request->form = packed ? WIRE_F64 : WIRE_PLAIN;
     return SAEW_OK;
@@ -101,8 +112,7 @@ static int check_fields(struct request *request, const struct op *op)
 static int decode(struct request *request)
 {
     struct service *service = request->service;
-    service->reader.max_items =
-        request->role >= ROLE_DAEMON ? SIZE_MAX : service->config->max_items;
+    service->reader.max_items = is_from_client(request) ? service->config->max_items : SIZE_MAX;
     const int code =
         wire_decode(&service->reader, request->bytes, request->size, &request->map, request->error);
     if (!code)
@@ -133,7 +143,7 @@ static int run(struct request *request)
     begin_reply(request, true);
     code = op->handle(request);
     if (request->entry)
-        service_count_memory(request->service, request->entry);
+        budget_count(request->service, request->entry);
     if (code || wire_end(request->reply, request->error) == SAEW_OK)
         return code;
     if (!request->applied)
@@ -157,13 +167,13 @@ static void write_refusal(struct request *request, const saew_error *error)
     wire_end(request->reply, NULL);
 }
 
-int service_handle(struct service *service, const void *bytes, size_t size, enum role role,
-                   struct wire_writer *reply, saew_error *error)
+int dispatch_request(struct service *service, const void *bytes, size_t size, struct sender sender,
+                     struct wire_writer *reply, saew_error *error)
 {
     struct request request = {.service = service,
                               .bytes = bytes,
                               .size = size,
-                              .role = role,
+                              .sender = sender,
                               .reply = reply,
                               .error = error};
     int code = decode(&request);
@@ -174,8 +184,8 @@ int service_handle(struct service *service, const void *bytes, size_t size, enum
     return code;
 }
 
-void service_refuse(struct service *service, const void *bytes, size_t size,
-                    const saew_error *error, struct wire_writer *reply)
+void dispatch_refusal(struct service *service, const void *bytes, size_t size,
+                      const saew_error *error, struct wire_writer *reply)
 {
     struct request request = {.service = service, .bytes = bytes, .size = size, .reply = reply};
     decode(&request);

@@ -2,14 +2,16 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "daemon/service/request.h"
+#include "daemon/service/budget.h"
+#include "daemon/service/ops.h"
+#include "daemon/service/report.h"
 
 /* A packed index and a packed value. */
 #define BYTES_PER_COORDINATE 12
 
-/* Where a message stands among its producer's. */
-struct turn {
-    bool sequenced, duplicate;
+/* A message's `producer` and `seq`, by which it is applied exactly once. */
+struct sequence {
+    bool given, duplicate;
     saew_name name;
     uint64_t seq;
     struct producer *producer; /* NULL for one that is new */
@@ -17,85 +19,70 @@ struct turn {
 
 static int check_new_producer(const struct request *request, saew_name name)
 {
-    const struct service *service = request->service;
-    if (request->role == ROLE_REPLAY)
-        return SAEW_OK;
-    if (request->entry->producers.count >= service->config->max_producers)
+    const size_t count = request->entry->producers.count;
+    if (!request_is_replay(request) && count >= request->service->config->max_producers)
         return error_set(request->error, SAEW_LIMIT,
-                         "producer: the model has %zu already (max-producers); forget some",
-                         request->entry->producers.count);
-    if (service->memory + producer_memory(name) > service->config->max_memory)
+                         "producer: the model has %zu already (max-producers); forget some", count);
+    if (!budget_has_room(request, producer_memory(name)))
         return error_set(request->error, SAEW_LIMIT,
                          "producer: the memory budget is spent (max-memory)");
     return SAEW_OK;
 }
 
-static int read_turn(struct request *request, struct turn *turn)
+static int read_sequence(struct request *request, struct sequence *sequence)
 {
     const struct fields *fields = &request->fields;
-    *turn = (struct turn){.sequenced = fields->at[FIELD_PRODUCER] || fields->at[FIELD_SEQ]};
-    if (!turn->sequenced)
+    *sequence = (struct sequence){.given = fields->at[FIELD_PRODUCER] || fields->at[FIELD_SEQ]};
+    if (!sequence->given)
         return SAEW_OK;
-    int code = request_read_producer(request, &turn->name);
+    int code = request_read_producer(request, &sequence->name);
     if (!code)
-        code = wire_read_integer(fields->at[FIELD_SEQ], "seq", &turn->seq, request->error);
+        code = wire_read_integer(fields->at[FIELD_SEQ], "seq", &sequence->seq, request->error);
     if (code)
         return code;
-    if (turn->seq == 0)
+    if (sequence->seq == 0)
         return error_set(request->error, SAEW_INVALID, "seq: starts at 1");
-    turn->producer = producers_find(&request->entry->producers, turn->name);
-    request->last_seq = turn->producer ? turn->producer->last_seq : 0;
-    turn->duplicate = turn->seq <= request->last_seq;
-    if (!turn->duplicate && turn->seq - 1 != request->last_seq)
+    sequence->producer = producers_find(&request->entry->producers, sequence->name);
+    request->last_seq = sequence->producer ? sequence->producer->last_seq : 0;
+    sequence->duplicate = sequence->seq <= request->last_seq;
+    if (!sequence->duplicate && sequence->seq - 1 != request->last_seq)
         return error_set(request->error, SAEW_SEQUENCE, "seq: is %ju, but '%s' must send %ju next",
-                         (uintmax_t)turn->seq, wire_quote(turn->name).text,
+                         (uintmax_t)sequence->seq, wire_quote(sequence->name).text,
                          (uintmax_t)request->last_seq + 1);
-    return turn->producer ? SAEW_OK : check_new_producer(request, turn->name);
+    return sequence->producer ? SAEW_OK : check_new_producer(request, sequence->name);
 }
 
-static int record_turn(struct request *request, struct turn *turn)
+/* Commits what the model has prepared, and advances its producer. */
+static int learn(struct request *request, const struct sequence *sequence, double *prediction)
 {
-    if (!turn->sequenced)
-        return request_record(request);
+    if (!sequence->given)
+        return request_commit(request, prediction);
+    saew_model *model = request->entry->model;
     struct producers *producers = &request->entry->producers;
     struct producer *producer =
-        turn->producer ? turn->producer : producers_add(producers, turn->name);
-    if (!producer)
+        sequence->producer ? sequence->producer : producers_add(producers, sequence->name);
+    if (!producer) {
+        model_abandon(model);
         return error_no_memory(request->error);
-    const int code = request_record(request);
+    }
+    const uint64_t before = saew_model_step(model);
+    const int code = request_commit(request, prediction);
     if (!code) {
-        producers_advance(producers, producer, turn->seq, request->service->now);
-        request->last_seq = turn->seq;
-        turn->producer = producer;
-    } else if (!turn->producer) {
+        producers_advance(producers, producer, sequence->seq, request->service->now);
+        producer->step += saew_model_step(model) - before;
+        request->last_seq = sequence->seq;
+    } else if (!sequence->producer) {
         producers_remove(producers, producer);
     }
     return code;
 }
 
-/* Journals what the model has prepared, then has it learned. */
-static int learn(struct request *request, struct turn *turn, double *prediction)
-{
-    struct entry *entry = request->entry;
-    const int code = record_turn(request, turn);
-    if (code) {
-        model_abandon(entry->model);
-        return code;
-    }
-    const uint64_t before = saew_model_step(entry->model);
-    model_commit(entry->model, prediction);
-    if (turn->producer)
-        turn->producer->step += saew_model_step(entry->model) - before;
-    service_touch(request->service, entry);
-    return SAEW_OK;
-}
-
-static void acknowledge(struct request *request, const struct turn *turn)
+static void acknowledge(struct request *request, const struct sequence *sequence)
 {
     wire_put_integer(request->reply, "step", saew_model_step(request->entry->model));
-    if (turn->sequenced)
+    if (sequence->given)
         wire_put_integer(request->reply, "last_seq", request->last_seq);
-    if (turn->duplicate) {
+    if (sequence->duplicate) {
         wire_put_bool(request->reply, "duplicate", true);
         request->entry->duplicates++;
     }
@@ -107,7 +94,7 @@ struct selection {
     saew_vector at;
 };
 
-/* All of a huge point would hold the loop for long, and make a reply that nobody should buffer. */
+/* The whole point must fit in max-message, which also bounds how long it holds the loop. */
 static int check_whole_point(const struct request *request)
 {
     struct model_status status;
@@ -141,7 +128,7 @@ static int put_point(struct request *request, const struct selection *selection)
     if (code)
         return code;
     wire_put_integer(request->reply, "version", saew_model_version(model));
-    put_reply_vector(request->reply, &point, request->form);
+    report_vector(request->reply, &point, request->form);
     wire_put_real(request->reply, "intercept", model_point_intercept(model));
     return SAEW_OK;
 }
@@ -157,7 +144,7 @@ static int read_next(struct request *request, struct selection *next)
 {
     const msgpack_object *field = request->fields.at[FIELD_NEXT];
     *next = (struct selection){0};
-    if (!field || request->role == ROLE_REPLAY)
+    if (!field || request_is_replay(request))
         return SAEW_OK;
     struct fields fields = {0};
     if (field->type == MSGPACK_OBJECT_MAP) {
@@ -186,25 +173,20 @@ static int read_gradient(struct request *request, struct gradient *gradient)
     const msgpack_object *const *at = request->fields.at;
     saew_error *error = request->error;
     *gradient = (struct gradient){.count = 1, .loss_sum = NAN};
-    if (wire_read_integer(at[FIELD_VERSION], "version", &gradient->version, error) ||
-        request_option_integer(request, FIELD_COUNT, &gradient->count))
-        return SAEW_INVALID;
     gradient->has_intercept = at[FIELD_INTERCEPT] != NULL;
-    if (gradient->has_intercept &&
-        wire_read_real(at[FIELD_INTERCEPT], "intercept", &gradient->intercept, error))
+    if (wire_read_integer(at[FIELD_VERSION], "version", &gradient->version, error) ||
+        request_optional_integer(request, FIELD_COUNT, &gradient->count) ||
+        request_optional_real(request, FIELD_INTERCEPT, &gradient->intercept) ||
+        request_optional_real(request, FIELD_LOSS_SUM, &gradient->loss_sum))
         return SAEW_INVALID;
-    if (at[FIELD_LOSS_SUM]) {
-        if (wire_read_real(at[FIELD_LOSS_SUM], "loss_sum", &gradient->loss_sum, error))
-            return SAEW_INVALID;
-        if (isnan(gradient->loss_sum))
-            return error_set(error, SAEW_INVALID, "loss_sum: is not a number");
-    }
+    if (at[FIELD_LOSS_SUM] && isnan(gradient->loss_sum))
+        return error_set(error, SAEW_INVALID, "loss_sum: is not a number");
     return wire_read_vector_fields(&request->service->reader, at[FIELD_INDEX], at[FIELD_NAME],
                                    at[FIELD_VALUE], &gradient->vector, error);
 }
 
 static int learn_gradient(struct request *request, const struct gradient *gradient,
-                          struct turn *turn, const struct selection *next)
+                          struct sequence *sequence, const struct selection *next)
 {
     saew_model *model = request->entry->model;
     int code = model_prepare_gradient(
@@ -215,7 +197,7 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
     if (next->wanted)
         code = model_check_point(model, next->all ? NULL : &next->at, request->error);
     if (!code)
-        return learn(request, turn, NULL);
+        return learn(request, sequence, NULL);
     model_abandon(model);
     return error_wrap(request->error, code, "next");
 }
@@ -224,17 +206,17 @@ int handle_gradient(struct request *request)
 {
     struct gradient gradient;
     struct selection next;
-    struct turn turn;
+    struct sequence sequence;
     int code = read_gradient(request, &gradient);
     if (!code)
         code = read_next(request, &next);
     if (!code)
-        code = read_turn(request, &turn);
-    if (!code && !turn.duplicate)
-        code = learn_gradient(request, &gradient, &turn, &next);
+        code = read_sequence(request, &sequence);
+    if (!code && !sequence.duplicate)
+        code = learn_gradient(request, &gradient, &sequence, &next);
     if (code)
         return code;
-    acknowledge(request, &turn);
+    acknowledge(request, &sequence);
     if (next.wanted) {
         wire_open_map(request->reply, "point");
         code = put_point(request, &next);
@@ -245,7 +227,7 @@ int handle_gradient(struct request *request)
 
 static int read_matrix(struct request *request, saew_matrix *x)
 {
-    const unsigned allowed = WITH(INDEX) | WITH(NAME) | WITH(VALUE) | WITH(INDPTR) | WITH(COLUMNS);
+    const field_set allowed = WITH(INDEX) | WITH(NAME) | WITH(VALUE) | WITH(INDPTR) | WITH(COLUMNS);
     struct fields fields;
     if (request_read_map(request, FIELD_X, allowed, &fields))
         return SAEW_INVALID;
@@ -278,8 +260,8 @@ static int read_examples(struct request *request, saew_examples *examples)
     return code;
 }
 
-static int learn_examples(struct request *request, const saew_examples *examples, struct turn *turn,
-                          bool predict)
+static int learn_examples(struct request *request, const saew_examples *examples,
+                          struct sequence *sequence, bool predict)
 {
     const size_t rows = examples->x.rows;
     double *prediction = NULL;
@@ -288,14 +270,13 @@ static int learn_examples(struct request *request, const saew_examples *examples
         if (!prediction)
             return error_no_memory(request->error);
     }
-    int code = service_admit_rows(request->service, request->entry, &examples->x, request->role,
-                                  request->error);
+    int code = budget_admit_rows(request, &examples->x);
     if (!code)
         code = model_prepare_examples(request->entry->model, examples, request->error);
     if (!code)
-        code = learn(request, turn, prediction);
-    if (!code && request->role != ROLE_REPLAY)
-        request->entry->fed_at = request->service->now;
+        code = learn(request, sequence, prediction);
+    if (!code && !request_is_replay(request))
+        request->entry->refit.fed_at = request->service->now;
     if (!code && predict)
         wire_put_reals(request->reply, "prediction", prediction, rows, request->form);
     return code;
@@ -304,17 +285,17 @@ static int learn_examples(struct request *request, const saew_examples *examples
 int handle_examples(struct request *request)
 {
     saew_examples examples;
-    struct turn turn;
+    struct sequence sequence;
     bool predict = false;
     int code = read_examples(request, &examples);
     if (!code)
-        code = request_option_bool(request, FIELD_PREDICT, &predict);
+        code = request_optional_bool(request, FIELD_PREDICT, &predict);
     if (!code)
-        code = read_turn(request, &turn);
-    if (!code && !turn.duplicate)
-        code = learn_examples(request, &examples, &turn, predict);
+        code = read_sequence(request, &sequence);
+    if (!code && !sequence.duplicate)
+        code = learn_examples(request, &examples, &sequence, predict);
     if (!code)
-        acknowledge(request, &turn);
+        acknowledge(request, &sequence);
     return code;
 }
 

@@ -1,5 +1,8 @@
 daemon_libdaemon_la_SOURCES += \
-	daemon/service/create.c daemon/service/dispatch.c daemon/service/learn.c \
-	daemon/service/manage.c daemon/service/producers.c daemon/service/producers.h \
-	daemon/service/report.c daemon/service/request.c daemon/service/request.h \
-	daemon/service/service.c daemon/service/service.h daemon/service/state.c
+	daemon/service/budget.c daemon/service/budget.h daemon/service/create.c \
+	daemon/service/dispatch.c daemon/service/dispatch.h daemon/service/learn.c \
+	daemon/service/manage.c daemon/service/ops.h daemon/service/producers.c \
+	daemon/service/producers.h daemon/service/registry.c daemon/service/registry.h \
+	daemon/service/report.c daemon/service/report.h daemon/service/request.c \
+	daemon/service/request.h daemon/service/sender.h daemon/service/service.c \
+	daemon/service/service.h daemon/service/state.c daemon/service/state.h

@@ -1,24 +1,24 @@
 /* The ops that look after models: drop, forget, tune and backup, and the daemon's own refit. */
 #include "base/error.h"
-#include "daemon/service/request.h"
+#include "daemon/service/ops.h"
 
 int handle_drop(struct request *request)
 {
-    struct service *service = request->service;
+    struct registry *models = &request->service->models;
     struct entry *entry = request->entry;
-    const int code = request_record(request);
+    const int code = request_journal(request);
     if (code)
         return code;
     const uint64_t version = saew_model_version(entry->model);
-    if (version >= service->next_version)
-        service->next_version = version + 1;
-    service_remove(service, entry);
+    if (version >= models->next_version)
+        models->next_version = version + 1;
+    registry_remove(models, entry);
     request->entry = NULL;
-    if (request->role == ROLE_REPLAY) {
+    if (request_is_replay(request)) {
         entry_free(entry);
         return SAEW_OK;
     }
-    struct entry **last = &service->dropped;
+    struct entry **last = &models->dropped;
     while (*last)
         last = &(*last)->next_dropped;
     *last = entry;
@@ -34,7 +34,7 @@ int handle_forget(struct request *request)
     struct producer *producer = producers_find(&request->entry->producers, name);
     if (!producer)
         return SAEW_OK;
-    code = request_record(request);
+    code = request_journal(request);
     if (!code)
         producers_remove(&request->entry->producers, producer);
     return code;
@@ -50,7 +50,7 @@ int handle_tune(struct request *request)
     if (code)
         return code;
     refit_job_free(job);
-    entry->tune_requested = true;
+    entry->refit.requested = true;
     struct model_status status;
     model_status(entry->model, &status);
     wire_put_integer(request->reply, "refits", status.refits);
@@ -59,25 +59,15 @@ int handle_tune(struct request *request)
 
 int handle_refit(struct request *request)
 {
-    struct entry *entry = request->entry;
     const msgpack_object *result = request->fields.at[FIELD_RESULT];
     if (!result || result->type != MSGPACK_OBJECT_BIN)
         return error_set(request->error, SAEW_INVALID, "result: must be binary data");
-    int code = model_prepare_refit(entry->model, result->via.bin.ptr, result->via.bin.size,
-                                   request->error);
+    const int code = model_prepare_refit(request->entry->model, result->via.bin.ptr,
+                                         result->via.bin.size, request->error);
     /* After an upgrade, a refit of the earlier release may no longer fit. The next replaces it. */
-    if (code && code != SAEW_NO_MEMORY && request->role == ROLE_REPLAY)
+    if (code && code != SAEW_NO_MEMORY && request_is_replay(request))
         return SAEW_OK;
-    if (code)
-        return code;
-    code = request_record(request);
-    if (code) {
-        model_abandon(entry->model);
-        return code;
-    }
-    model_commit(entry->model, NULL);
-    service_touch(request->service, entry);
-    return SAEW_OK;
+    return code ? code : request_commit(request, NULL);
 }
 
 int handle_backup(struct request *request)
@@ -88,7 +78,7 @@ int handle_backup(struct request *request)
     uint64_t offset = 0;
     if ((at[FIELD_BACKUP] || at[FIELD_OFFSET]) &&
         (wire_read_integer(at[FIELD_BACKUP], "backup", &id, request->error) ||
-         request_option_integer(request, FIELD_OFFSET, &offset)))
+         request_optional_integer(request, FIELD_OFFSET, &offset)))
         return SAEW_INVALID;
     if (!hooks->backup)
         return error_set(request->error, SAEW_STORAGE,

@@ -1,9 +1,17 @@
 /* The ops that describe models: estimate and status. */
+#include "daemon/service/report.h"
+
 #include <math.h>
 
 #include "base/error.h"
-#include "daemon/service/request.h"
-#include "saew/learner.h"
+#include "daemon/service/ops.h"
+
+void report_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form)
+{
+    if (!vector->name && !vector->index)
+        wire_put_integers(writer, "index", NULL, 0, form != WIRE_PLAIN);
+    wire_put_vector(writer, vector, form);
+}
 
 static void put_if_known(struct wire_writer *writer, const char *key, double value)
 {
@@ -25,8 +33,8 @@ static void put_summary(struct wire_writer *writer, const struct entry *entry,
     put_if_known(writer, "recent_loss", status->recent_loss);
 }
 
-int entry_put_estimate(struct entry *entry, enum wire_form form, struct wire_writer *writer,
-                       saew_error *error)
+int report_estimate(struct entry *entry, enum wire_form form, struct wire_writer *writer,
+                    saew_error *error)
 {
     struct model_status status;
     model_status(entry->model, &status);
@@ -37,13 +45,13 @@ int entry_put_estimate(struct entry *entry, enum wire_form form, struct wire_wri
         return code;
     put_summary(writer, entry, &status);
     wire_put_real(writer, "intercept", intercept);
-    put_reply_vector(writer, &weights, form);
+    report_vector(writer, &weights, form);
     return SAEW_OK;
 }
 
 int handle_estimate(struct request *request)
 {
-    return entry_put_estimate(request->entry, request->form, request->reply, request->error);
+    return report_estimate(request->entry, request->form, request->reply, request->error);
 }
 
 static void put_staleness(struct wire_writer *writer, const struct model_status *status)
@@ -61,9 +69,9 @@ static void put_layer(struct wire_writer *writer, const struct entry *entry,
     wire_put_bool(writer, "layer", status->layer);
     wire_put_integer(writer, "window_rows", status->window_rows);
     wire_put_integer(writer, "refits", status->refits);
-    wire_put_bool(writer, "refitting", entry->refitting || entry->tune_requested);
-    if (entry->refit_error.code)
-        wire_put_string(writer, "refit_error", entry->refit_error.message);
+    wire_put_bool(writer, "refitting", entry->refit.running || entry->refit.requested);
+    if (entry->refit.error.code)
+        wire_put_string(writer, "refit_error", entry->refit.error.message);
     wire_open_array(writer, "candidates");
     for (size_t i = 0; i < status->candidate_count; i++) {
         const struct model_candidate *candidate = &status->candidate[i];
@@ -106,14 +114,14 @@ static void put_daemon(struct wire_writer *writer, const struct service *service
 {
     wire_put_integer(writer, "protocol", WIRE_PROTOCOL);
     wire_put_string(writer, "release", PACKAGE_VERSION);
-    wire_put_string(writer, "kernel", kernel_name());
+    wire_put_string(writer, "kernel", model_kernel_name());
     wire_put_string(writer, "publish", service->publish_endpoint);
     wire_put_integer(writer, "uptime", service->uptime);
     wire_put_integer(writer, "requests", service->counters.requests);
     wire_put_integer(writer, "refused", service->counters.refused);
     wire_put_integer(writer, "dropped_replies", service->counters.dropped_replies);
     wire_put_integer(writer, "published", service->counters.published);
-    wire_put_integer(writer, "total_memory", service->memory);
+    wire_put_integer(writer, "total_memory", service->models.memory);
     wire_put_integer(writer, "max_memory", service->config->max_memory);
     wire_put_integer(writer, "max_message", service->config->max_message);
     wire_put_string(writer, "storage", service->storage.mode);
@@ -147,9 +155,9 @@ int handle_status(struct request *request)
         put_model(reply, request->entry);
     } else {
         wire_open_array(reply, "models");
-        for (size_t i = 0; i < service->model_count; i++) {
+        for (size_t i = 0; i < service->models.count; i++) {
             wire_open_map(reply, NULL);
-            put_model(reply, service->models[i]);
+            put_model(reply, service->models.entries[i]);
             wire_close(reply);
         }
         wire_close(reply);

@@ -2,36 +2,8 @@
 
 #include "base/error.h"
 
-#define NAME(text)                                                                                 \
-    {                                                                                              \
-        text, sizeof(text) - 1                                                                     \
-    }
-
-static const saew_name field_names[FIELDS] = {
-    [FIELD_OP] = NAME("op"),
-    [FIELD_MODEL] = NAME("model"),
-    [FIELD_VERSION] = NAME("version"),
-    [FIELD_INDEX] = NAME("index"),
-    [FIELD_VALUE] = NAME("value"),
-    [FIELD_PRODUCER] = NAME("producer"),
-    [FIELD_SEQ] = NAME("seq"),
-    [FIELD_ID] = NAME("id"),
-    [FIELD_COUNT] = NAME("count"),
-    [FIELD_NEXT] = NAME("next"),
-    [FIELD_PACKED] = NAME("packed"),
-    [FIELD_NAME] = NAME("name"),
-    [FIELD_LOSS_SUM] = NAME("loss_sum"),
-    [FIELD_INTERCEPT] = NAME("intercept"),
-    [FIELD_X] = NAME("x"),
-    [FIELD_Y] = NAME("y"),
-    [FIELD_WEIGHT] = NAME("weight"),
-    [FIELD_PREDICT] = NAME("predict"),
-    [FIELD_INDPTR] = NAME("indptr"),
-    [FIELD_COLUMNS] = NAME("columns"),
-    [FIELD_BACKUP] = NAME("backup"),
-    [FIELD_OFFSET] = NAME("offset"),
-    [FIELD_RESULT] = NAME("result"),
-};
+#define FIELD_KEY(name, key) {.text = (key), .length = sizeof(key) - 1},
+static const saew_name field_names[FIELDS] = {EACH_FIELD(FIELD_KEY)};
 
 static enum field field_of(const msgpack_object *key)
 {
@@ -60,27 +32,27 @@ void fields_collect(struct fields *fields, const msgpack_object *map)
             fields->repeated = fields->repeated ? fields->repeated : field_names[field].text;
         } else {
             fields->at[field] = &pair->val;
-            fields->present |= 1U << field;
+            fields->present |= (field_set)1 << field;
         }
     }
 }
 
-int fields_check(const struct fields *fields, unsigned allowed, saew_error *error)
+int fields_check(const struct fields *fields, field_set allowed, saew_error *error)
 {
     if (fields->repeated)
         return error_set(error, SAEW_INVALID, "%s: is given twice", fields->repeated);
-    const unsigned misplaced = fields->present & ~allowed;
+    const field_set misplaced = fields->present & ~allowed;
     if (!misplaced && !fields->unknown)
         return SAEW_OK;
     saew_name name = {0};
     if (misplaced)
-        name = field_names[__builtin_ctz(misplaced)];
+        name = field_names[__builtin_ctzll(misplaced)];
     else if (wire_read_text(fields->unknown, "a field's name", &name, error))
         return SAEW_INVALID;
     return error_set(error, SAEW_INVALID, "%s: there is no such field here", wire_quote(name).text);
 }
 
-int request_read_map(struct request *request, enum field field, unsigned allowed,
+int request_read_map(struct request *request, enum field field, field_set allowed,
                      struct fields *fields)
 {
     const msgpack_object *map = request->fields.at[field];
@@ -94,17 +66,24 @@ int request_read_map(struct request *request, enum field field, unsigned allowed
     return code ? error_wrap(request->error, code, "%s", name) : SAEW_OK;
 }
 
-int request_option_bool(struct request *request, enum field field, bool *value)
+int request_optional_bool(struct request *request, enum field field, bool *value)
 {
     const msgpack_object *object = request->fields.at[field];
     return object ? wire_read_bool(object, field_names[field].text, value, request->error)
                   : SAEW_OK;
 }
 
-int request_option_integer(struct request *request, enum field field, uint64_t *value)
+int request_optional_integer(struct request *request, enum field field, uint64_t *value)
 {
     const msgpack_object *object = request->fields.at[field];
     return object ? wire_read_integer(object, field_names[field].text, value, request->error)
+                  : SAEW_OK;
+}
+
+int request_optional_real(struct request *request, enum field field, double *value)
+{
+    const msgpack_object *object = request->fields.at[field];
+    return object ? wire_read_real(object, field_names[field].text, value, request->error)
                   : SAEW_OK;
 }
 
@@ -120,32 +99,24 @@ int request_read_producer(struct request *request, saew_name *name)
     return SAEW_OK;
 }
 
-struct model_limits request_limits(const struct request *request, size_t held)
-{
-    if (request->role == ROLE_REPLAY)
-        return MODEL_NO_LIMITS;
-    const struct config *config = request->service->config;
-    const size_t used = request->service->memory;
-    return (struct model_limits){
-        .name_bytes = config->max_name,
-        .coordinates = config->max_coordinates,
-        .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
-    };
-}
-
-int request_record(struct request *request)
+int request_journal(struct request *request)
 {
     const struct storage_hooks *hooks = &request->service->hooks;
     int code = SAEW_OK;
-    if (hooks->record && request->role != ROLE_REPLAY)
-        code = hooks->record(hooks->store, request->bytes, request->size, request->error);
+    if (hooks->journal && !request_is_replay(request))
+        code = hooks->journal(hooks->store, request->bytes, request->size, request->error);
     request->applied = code == SAEW_OK;
     return code;
 }
 
-void put_reply_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form)
+int request_commit(struct request *request, double *prediction)
 {
-    if (!vector->name && !vector->index)
-        wire_put_integers(writer, "index", NULL, 0, form != WIRE_PLAIN);
-    wire_put_vector(writer, vector, form);
+    const int code = request_journal(request);
+    if (code) {
+        model_abandon(request->entry->model);
+        return code;
+    }
+    model_commit(request->entry->model, prediction);
+    registry_touch(&request->service->models, request->entry);
+    return SAEW_OK;
 }

@@ -2,42 +2,31 @@
 #ifndef SAEWD_SERVICE_REQUEST_H
 #define SAEWD_SERVICE_REQUEST_H
 
+#include "daemon/service/sender.h"
 #include "daemon/service/service.h"
 
-/* The most frequent come first, as they are searched in order. */
+/* Every key that an op knows. The most frequent come first, as they are searched in order. */
+/* clang-format off */
+#define EACH_FIELD(F) \
+    F(OP, "op") F(MODEL, "model") F(VERSION, "version") F(INDEX, "index") F(VALUE, "value") \
+    F(PRODUCER, "producer") F(SEQ, "seq") F(ID, "id") F(COUNT, "count") F(NEXT, "next") \
+    F(PACKED, "packed") F(NAME, "name") F(LOSS_SUM, "loss_sum") F(INTERCEPT, "intercept") \
+    F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
+    F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result")
+/* clang-format on */
+
+#define FIELD_CONSTANT(name, key) FIELD_##name,
 enum field {
-    FIELD_OP,
-    FIELD_MODEL,
-    FIELD_VERSION,
-    FIELD_INDEX,
-    FIELD_VALUE,
-    FIELD_PRODUCER,
-    FIELD_SEQ,
-    FIELD_ID,
-    FIELD_COUNT,
-    FIELD_NEXT,
-    FIELD_PACKED,
-    FIELD_NAME,
-    FIELD_LOSS_SUM,
-    FIELD_INTERCEPT,
-    FIELD_X,
-    FIELD_Y,
-    FIELD_WEIGHT,
-    FIELD_PREDICT,
-    FIELD_INDPTR,
-    FIELD_COLUMNS,
-    FIELD_BACKUP,
-    FIELD_OFFSET,
-    FIELD_RESULT,
-    FIELDS,
+    EACH_FIELD(FIELD_CONSTANT) FIELDS
 };
 
-/* Sets of fields are bit masks. */
-#define WITH(name) (1U << FIELD_##name)
+typedef uint64_t field_set;
+#define WITH(name) ((field_set)1 << FIELD_##name)
+_Static_assert(FIELDS <= 64, "a field_set has a bit for each field");
 
 struct fields {
     const msgpack_object *at[FIELDS]; /* NULL where absent */
-    unsigned present;
+    field_set present;
     const msgpack_object *unknown; /* the first key that is no field at all */
     const char *repeated;          /* the first field that comes twice */
 };
@@ -46,7 +35,7 @@ struct request {
     struct service *service;
     const void *bytes;
     size_t size;
-    enum role role;
+    struct sender sender;
     msgpack_object map;
     struct fields fields;
     enum wire_form form; /* of the reply's lists */
@@ -58,42 +47,32 @@ struct request {
     saew_error *error;
 };
 
+static inline bool request_is_replay(const struct request *request)
+{
+    return request->sender.origin == FROM_JOURNAL;
+}
+
 void fields_collect(struct fields *fields, const msgpack_object *map);
 
 /* Refuses fields that are unknown, repeated or not `allowed`. */
-int fields_check(const struct fields *fields, unsigned allowed, saew_error *error);
+int fields_check(const struct fields *fields, field_set allowed, saew_error *error);
 
 /* Collects and checks the fields of a map inside the request. */
-int request_read_map(struct request *request, enum field field, unsigned allowed,
+int request_read_map(struct request *request, enum field field, field_set allowed,
                      struct fields *fields);
 
 /* These leave `value` as it is if the field is absent. */
-int request_option_bool(struct request *request, enum field field, bool *value);
-int request_option_integer(struct request *request, enum field field, uint64_t *value);
+int request_optional_bool(struct request *request, enum field field, bool *value);
+int request_optional_integer(struct request *request, enum field field, uint64_t *value);
+int request_optional_real(struct request *request, enum field field, double *value);
 
 int request_read_producer(struct request *request, saew_name *name);
 
-/* What a model that holds `held` bytes may grow to. */
-struct model_limits request_limits(const struct request *request, size_t held);
-
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
-int request_record(struct request *request);
+int request_journal(struct request *request);
 
-/* A vector as replies hold it: with `index` unless it has `name`. */
-void put_reply_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form);
-
-/* The handlers add fields to a reply that already says `ok`. On failure it is replaced. */
-int handle_create(struct request *request);
-int handle_drop(struct request *request);
-int handle_forget(struct request *request);
-int handle_tune(struct request *request);
-int handle_refit(struct request *request);
-int handle_backup(struct request *request);
-int handle_point(struct request *request);
-int handle_gradient(struct request *request);
-int handle_examples(struct request *request);
-int handle_predict(struct request *request);
-int handle_estimate(struct request *request);
-int handle_status(struct request *request);
+/* After a model_prepare call: journals the request and commits the change, or abandons it.
+ * `prediction` is as for model_commit(). */
+int request_commit(struct request *request, double *prediction);
 
 #endif

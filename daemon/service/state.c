@@ -1,7 +1,8 @@
-/* The service's state as one stream of bytes, which a snapshot holds. See docs/storage.md. */
+#include "daemon/service/state.h"
+
 #include "base/error.h"
 #include "daemon/base/names.h"
-#include "daemon/service/service.h"
+#include "daemon/service/budget.h"
 
 struct sink {
     saew_write *write;
@@ -33,17 +34,20 @@ static bool put_producers(struct sink sink, const struct producers *producers)
     return written;
 }
 
-int service_save(const struct service *service, saew_write *write, void *context, saew_error *error)
+static bool put_entry(struct sink sink, const struct entry *entry)
+{
+    return put_name(sink, name_of(entry->name)) &&
+           saew_model_save(entry->model, sink.write, sink.context, NULL) == SAEW_OK &&
+           put_producers(sink, &entry->producers);
+}
+
+int state_save(const struct service *service, saew_write *write, void *context, saew_error *error)
 {
     const struct sink sink = {write, context};
     bool written =
-        put_number(sink, service->next_version) && put_number(sink, service->model_count);
-    for (size_t i = 0; i < service->model_count && written; i++) {
-        const struct entry *entry = service->models[i];
-        written = put_name(sink, name_of(entry->name)) &&
-                  saew_model_save(entry->model, write, context, NULL) == SAEW_OK &&
-                  put_producers(sink, &entry->producers);
-    }
+        put_number(sink, service->models.next_version) && put_number(sink, service->models.count);
+    for (size_t i = 0; i < service->models.count && written; i++)
+        written = put_entry(sink, service->models.entries[i]);
     return written ? SAEW_OK : error_set(error, SAEW_STORAGE, "the state could not be written");
 }
 
@@ -92,26 +96,26 @@ static int get_entry(struct source source, struct service *service, saew_error *
     char text[LONGEST_MODEL_NAME];
     saew_name name;
     if (!get_name(source, text, sizeof text, &name) || !is_model_name(name) ||
-        service_find(service, name))
+        registry_find(&service->models, name))
         return damaged("name of a model", error);
     saew_model *model = NULL;
     int code = saew_model_load(&model, source.read, source.context, error);
     if (code)
         return error_wrap(error, code, "model %s", wire_quote(name).text);
-    struct entry *entry = service_add(service, name, model);
+    struct entry *entry = registry_add(&service->models, name, model);
     if (!entry)
         return error_no_memory(error);
     code = get_producers(source, &entry->producers, error);
-    service_count_memory(service, entry);
+    budget_count(service, entry);
     entry->granted = entry->memory;
     return code;
 }
 
-int service_load(struct service *service, saew_read *read, void *context, saew_error *error)
+int state_load(struct service *service, saew_read *read, void *context, saew_error *error)
 {
     const struct source source = {read, context};
     uint64_t count = 0;
-    if (!get_number(source, &service->next_version) || !get_number(source, &count))
+    if (!get_number(source, &service->models.next_version) || !get_number(source, &count))
         return damaged("list of models", error);
     int code = SAEW_OK;
     for (uint64_t i = 0; i < count && !code; i++)

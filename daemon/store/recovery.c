@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "daemon/base/log.h"
+#include "daemon/service/dispatch.h"
 
 static int replay_piece(struct recovery *recovery, const char *bytes, size_t size,
                         struct wire_writer *reply, saew_error *error)
@@ -18,8 +19,8 @@ static int replay_piece(struct recovery *recovery, const char *bytes, size_t siz
         at += sizeof length;
         if (length > size - at)
             break;
-        const int code =
-            service_handle(recovery->service, bytes + at, length, ROLE_REPLAY, reply, error);
+        const int code = dispatch_request(recovery->service, bytes + at, length,
+                                          (struct sender){.origin = FROM_JOURNAL}, reply, error);
         if (code)
             return error_wrap(error, code == SAEW_NO_MEMORY ? code : SAEW_STORAGE,
                               "a request cannot be replayed");

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "daemon/base/units.h"
+#include "daemon/service/state.h"
 
 #define PIECE_BYTES (256 * KIB)
 
@@ -50,7 +51,7 @@ int snapshot_write(const char *path, const struct service *service, struct posit
         return error_no_memory(error);
     const bool failed = ledger_create(&output->ledger, path, &output->error) ||
                         put(output, &position, sizeof position) ||
-                        service_save(service, put, output, error) || flush(output) ||
+                        state_save(service, put, output, error) || flush(output) ||
                         ledger_finish(&output->ledger, false, &output->error);
     if (output->error.code)
         *error = output->error;
@@ -89,7 +90,7 @@ int snapshot_read(const char *path, struct service *service, struct position *po
     int code = SAEW_OK;
     if (!ledger_read(&input.cursor, path, NULL, &input.error) &&
         !get(&input, position, sizeof *position))
-        code = service_load(service, get, &input, error);
+        code = state_load(service, get, &input, error);
     if (!code && (input.used < input.cursor.size || advance(&input)))
         code = error_set(error, SAEW_STORAGE, "it is damaged: bytes follow the state");
     ledger_cursor_close(&input.cursor);

@@ -119,7 +119,7 @@ static bool begin_piece(struct store *store)
     return msgpack_sbuffer_write(&store->group, (const char *)&time, sizeof time) == 0;
 }
 
-static int record(void *context, const void *request, size_t size, saew_error *error)
+static int journal_request(void *context, const void *request, size_t size, saew_error *error)
 {
     struct store *store = context;
     msgpack_sbuffer *group = &store->group;
@@ -206,7 +206,7 @@ int store_roll_back(struct store *store, saew_error *error)
         .open = store->journal.database ? &store->journal : NULL,
     };
     const uint64_t now = store->service->now;
-    service_clear(store->service);
+    registry_clear(&store->service->models);
     uv_mutex_lock(&store->files);
     int code = recovery_run(&recovery, error);
     uv_mutex_unlock(&store->files);
@@ -251,7 +251,7 @@ static int recover(struct store *store, saew_error *error)
     if (code)
         return error_wrap(error, code, "the store is left untouched");
     log_print(LOG_INFO, "recovered %zu models from %s, replaying %ju requests",
-              store->service->model_count, store->directory.path, (uintmax_t)recovery.requests);
+              store->service->models.count, store->directory.path, (uintmax_t)recovery.requests);
     return SAEW_OK;
 }
 
@@ -295,7 +295,7 @@ int store_open(struct store *store, struct service *service, saew_error *error)
         code = take_over(store, error);
     if (!code)
         code = scribe_start(&store->scribe, error);
-    service->hooks.record = record;
+    service->hooks.journal = journal_request;
     service->hooks.store = store;
     service->storage.mode = service->config->fsync ? "fsync" : "journal";
     return code;
@@ -328,7 +328,7 @@ void store_compact(struct store *store)
         return;
     }
     mark_write(store->mark, store->chain.number, true);
-    log_print(LOG_INFO, "saved %zu models", store->service->model_count);
+    log_print(LOG_INFO, "saved %zu models", store->service->models.count);
 }
 
 void store_close(struct store *store)

@@ -86,7 +86,6 @@ struct model_status {
     const char *schedule;
     const char *input;       /* "none", "gradients" or "examples" */
     const char *coordinates; /* "none", "index" or "name" */
-    const char *kernel;
     bool learns_intercept;
     uint64_t step, version, first_version;
     uint64_t session;
@@ -113,6 +112,9 @@ struct model_status {
     size_t warning_count;
     const char *warning[MODEL_MOST_WARNINGS];
 };
+
+/* The vector path that this processor runs. */
+const char *model_kernel_name(void);
 
 /* Its cost does not depend on the number of features. */
 void model_status(const saew_model *model, struct model_status *status);

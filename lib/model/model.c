@@ -181,6 +181,11 @@ static double mean(double sum, double weight)
     return weight > 0 ? sum / weight : NAN;
 }
 
+const char *model_kernel_name(void)
+{
+    return kernel_name();
+}
+
 void model_status(const saew_model *model, struct model_status *status)
 {
     static const char *const INPUTS[] = {"none", "gradients", "examples"};
@@ -193,7 +198,6 @@ void model_status(const saew_model *model, struct model_status *status)
         .coordinates = !model->table.count  ? "none"
                        : model->table.named ? "name"
                                             : "index",
-        .kernel = kernel_name(),
         .learns_intercept = engine->rows || engine->affine.intercept,
         .step = counters->step,
         .version = saew_model_version(model),

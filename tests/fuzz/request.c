@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "daemon/service/service.h"
+#include "daemon/service/dispatch.h"
+#include "daemon/service/state.h"
 
 #define MOST_MESSAGES 12
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
@@ -127,7 +128,7 @@ static msgpack_sbuffer *saved(const struct service *service)
 {
     static msgpack_sbuffer state;
     state.size = 0;
-    REQUIRE(service_save(service, append, &state, &error) == SAEW_OK);
+    REQUIRE(state_save(service, append, &state, &error) == SAEW_OK);
     return &state;
 }
 
@@ -140,14 +141,15 @@ static uint64_t fingerprint(const struct service *service)
 static int replay(void *context, const void *bytes, size_t size, saew_error *failure)
 {
     (void)context;
-    REQUIRE(!service_handle(&replayed, bytes, size, ROLE_REPLAY, &replayed_reply, failure));
+    REQUIRE(!dispatch_request(&replayed, bytes, size, (struct sender){.origin = FROM_JOURNAL},
+                              &replayed_reply, failure));
     return SAEW_OK;
 }
 
 static void handle(const void *bytes, size_t size)
 {
     const uint64_t before = fingerprint(&live);
-    if (service_handle(&live, bytes, size, ROLE_ADMIN, &reply, &error))
+    if (dispatch_request(&live, bytes, size, (struct sender){.role = ROLE_ADMIN}, &reply, &error))
         REQUIRE(fingerprint(&live) == before);
     msgpack_object map;
     REQUIRE(wire_decode(&reader, reply.buffer.data, reply.buffer.size, &map, &error) == SAEW_OK);
@@ -159,10 +161,9 @@ static void load_patched(const uint8_t *data, size_t size)
     patch(state, data, size);
     saew_name left = {state->data, state->size};
     struct service loaded = {.config = live.config};
-    const int code = service_load(&loaded, take, &left, &error);
+    const int code = state_load(&loaded, take, &left, &error);
     REQUIRE(code == SAEW_OK || size >= 3);
-    service_clear(&loaded);
-    free(loaded.models);
+    registry_clear(&loaded.models);
 }
 
 static void set_up(void)
@@ -173,7 +174,7 @@ static void set_up(void)
     config.max_coordinates = 40;
     config.max_models = config.max_producers = 3;
     REQUIRE(!service_init(&live, &config, &error) && !service_init(&replayed, &config, &error));
-    live.hooks.record = replay;
+    live.hooks.journal = replay;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -200,7 +201,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size -= 2 + length;
     }
     REQUIRE(fingerprint(&live) == fingerprint(&replayed));
-    service_clear(&live);
-    service_clear(&replayed);
+    registry_clear(&live.models);
+    registry_clear(&replayed.models);
     return 0;
 }

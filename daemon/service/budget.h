@@ -1,0 +1,22 @@
+/* The memory budget that all models share: what each holds, and whether it may take more. */
+#ifndef SAEWD_SERVICE_BUDGET_H
+#define SAEWD_SERVICE_BUDGET_H
+
+#include "daemon/service/request.h"
+
+/* Brings the total up to date with what an entry now holds. */
+void budget_count(struct service *service, struct entry *entry);
+
+/* Once half of the budget is spent, frees the scratch space that large requests left behind. */
+void budget_trim(struct service *service);
+
+/* Whether the request may add so many bytes. */
+bool budget_has_room(const struct request *request, size_t bytes);
+
+/* What the request's model may grow to, or a new one if it has none. */
+struct model_limits budget_limits(const struct request *request);
+
+/* Refuses rows that the request's model would keep, and that there is no room for. */
+int budget_admit_rows(struct request *request, const saew_matrix *x);
+
+#endif

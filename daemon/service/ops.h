@@ -1,0 +1,15 @@
+/* The handlers in dispatch.c's table of ops. Each adds fields to a reply that already says `ok`,
+ * and that is replaced if it fails. */
+#ifndef SAEWD_SERVICE_OPS_H
+#define SAEWD_SERVICE_OPS_H
+
+#include "daemon/service/request.h"
+
+typedef int op_handler(struct request *request);
+
+op_handler handle_create;                                                        /* create.c */
+op_handler handle_gradient, handle_examples, handle_point, handle_predict;       /* learn.c */
+op_handler handle_drop, handle_forget, handle_tune, handle_refit, handle_backup; /* manage.c */
+op_handler handle_estimate, handle_status;                                       /* report.c */
+
+#endif

@@ -1,0 +1,67 @@
+/* The daemon's models, by name. */
+#ifndef SAEWD_SERVICE_REGISTRY_H
+#define SAEWD_SERVICE_REGISTRY_H
+
+#include "daemon/service/producers.h"
+#include "model/host.h"
+
+#define LONGEST_MODEL_NAME 64
+
+/* A model under its name. Do not keep a pointer to one from one turn of the loop to the next. */
+struct entry {
+    char name[LONGEST_MODEL_NAME + 1];
+    saew_model *model;
+    struct producers producers;
+
+    /* The rest is not stored. Times are the loop's, in milliseconds. */
+    size_t memory;  /* as counted in the registry's total */
+    size_t granted; /* what it held when it was loaded, or when its rows last fitted the budget */
+    uint64_t duplicates;
+    struct {
+        bool changed; /* since it was published */
+        bool wanted;  /* by a new subscriber */
+        uint64_t sent_at;
+    } publish;
+    struct {
+        bool requested, running;
+        uint64_t ended_at, step; /* of the last one, and the model's step when it was taken */
+        saew_error error;        /* of the last one */
+        uint64_t fed_at;         /* Unix seconds of the latest examples since then, or 0 */
+    } refit;
+    struct entry *next_dropped;
+};
+
+/* All zeros is an empty registry. */
+struct registry {
+    struct entry **entries; /* sorted by name */
+    size_t count;
+    uint64_t next_version; /* above every version of every dropped model */
+    struct entry *dropped; /* models whose last estimate is still to be published, oldest first */
+    size_t memory;         /* of the entries: see budget.h */
+    bool changed;          /* an entry's `publish.changed` was set; the publisher clears it */
+};
+
+bool is_model_name(saew_name name);
+struct entry *registry_find(const struct registry *models, saew_name name);
+
+/* The first model whose name sorts after `name`, or NULL. */
+struct entry *registry_next(const struct registry *models, saew_name name);
+
+/* The name must be valid and new. The entry owns `model`, which is freed if there is no memory. */
+struct entry *registry_add(struct registry *models, saew_name name, saew_model *model);
+
+/* The caller then owns the entry. */
+void registry_remove(struct registry *models, struct entry *entry);
+void entry_free(struct entry *entry);
+
+/* Frees all models, and leaves the registry empty. */
+void registry_clear(struct registry *models);
+
+/* Notes that an entry has something new to publish. */
+static inline void registry_touch(struct registry *models, struct entry *entry)
+{
+    models->changed |= !entry->publish.changed;
+    entry->publish.changed = true;
+}
+
+#endif
