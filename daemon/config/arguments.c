@@ -5,7 +5,8 @@
 
 #include "daemon/base/log.h"
 
-#define MOST_FLAGS 64
+/* Those that are no setting, and the zeros that end the list. */
+#define MOST_FLAGS (MOST_SETTINGS + 5)
 
 enum flag {
     FLAG_CONFIG = 'c',

@@ -13,7 +13,7 @@
 #include "common/wire/wire.h"
 #include "daemon/base/units.h"
 
-/* A snapshot's process can come to hold a second copy of the models. */
+/* The default max-memory is usable memory / MEMORY_SHARE: a snapshot's fork may copy the models. */
 #define MEMORY_SHARE 2
 /* ZeroMQ counts queues in an int, and timers must not overflow. */
 #define LARGEST_NUMBER INT32_MAX
@@ -33,6 +33,7 @@ enum kind {
 
 #define AT(member) offsetof(struct config, member)
 
+/* An entry makes a key of the file, a flag, a default and a line of --help. */
 static const struct setting {
     const char *name, *argument;
     enum kind kind;
@@ -84,6 +85,8 @@ static const struct setting {
     {"refit-memory", "SIZE", SIZE, AT(refit_memory), "512M", LEAST_REFIT_MEMORY, LARGEST_SIZE,
      "a running refit"},
 };
+
+_Static_assert(COUNT_OF(settings) <= MOST_SETTINGS, "the list of flags must hold every setting");
 
 static void *member_of(struct config *config, const struct setting *setting)
 {
@@ -286,14 +289,14 @@ const char *config_name(size_t number, bool *is_switch)
     return settings[number].name;
 }
 
-void config_print_help(FILE *stream)
+void config_print_help(FILE *out)
 {
     for (const struct setting *at = settings; at < settings + COUNT_OF(settings); at++) {
         char flag[64];
         snprintf(flag, sizeof flag, "--%s %s", at->name, at->argument);
-        fprintf(stream, "  %-28s %s", flag, at->help);
+        fprintf(out, "  %-28s %s", flag, at->help);
         if (at->initial)
-            fprintf(stream, " (%s)", at->initial);
-        fputc('\n', stream);
+            fprintf(out, " (%s)", at->initial);
+        fputc('\n', out);
     }
 }

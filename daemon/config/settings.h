@@ -7,7 +7,9 @@
 
 #include "saew.h"
 
-/* A string is NULL if it is not set. */
+#define MOST_SETTINGS 64
+
+/* Each member has an entry in the table in settings.c. A string is NULL if it is not set. */
 struct config {
     char *listen, *publish, *http, *http_hosts;
     uint64_t publish_interval, heartbeat; /* milliseconds */
@@ -38,6 +40,6 @@ void config_free(struct config *config);
 
 /* The name of setting `number`, or NULL past the last. A switch needs no value as a flag. */
 const char *config_name(size_t number, bool *is_switch);
-void config_print_help(FILE *stream);
+void config_print_help(FILE *out);
 
 #endif

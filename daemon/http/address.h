@@ -21,8 +21,8 @@ bool address_is_loopback(const union address *address);
 int address_listen(const union address *address, int *listener, saew_error *error);
 
 /* Whether a Host header names this server: as localhost, by the address that `connection` reached,
- * or as one of `names`, a list with commas that may be NULL. A page of another site whose name was
- * pointed at this machine sends that site's name, and so cannot read the models. */
+ * or as one of `names`, a list with commas that may be NULL. This stops DNS rebinding: a page
+ * of another site whose name was pointed at this machine sends that site's name. */
 bool address_is_own_host(const char *header, int connection, const char *names);
 
 #endif

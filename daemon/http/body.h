@@ -1,5 +1,5 @@
-/* A response that is written a piece at a time, as the client reads it and as the loop has time.
- * No piece costs more than one model's estimate. */
+/* A response that is written a part at a time, as the client reads it and as the loop has time.
+ * No part costs more than one model's estimate. */
 #ifndef SAEWD_HTTP_BODY_H
 #define SAEWD_HTTP_BODY_H
 
@@ -20,7 +20,7 @@ enum progress {
     BODY_FAILED,
 };
 
-/* Writes the next piece, which may be nothing. Models can come and go between two pieces. */
+/* Writes the next part, which may be nothing. Models can come and go between two parts. */
 typedef enum progress body_step(void *state, const struct service *service, FILE *out);
 
 /* Takes `state`, one allocation, and frees it in any case. NULL if either finds no memory. */

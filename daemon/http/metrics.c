@@ -1,61 +1,18 @@
-/* Prometheus's text format. It wants each metric's samples together, so the models are all measured
- * first, one a piece, and then written out metric by metric. */
+/* Prometheus's text format. It wants each metric's series together, so the models are all measured
+ * first, one a step, and then written out metric by metric. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/base/names.h"
+#include "daemon/base/units.h"
 #include "daemon/http/body.h"
+
+#define MODEL_METRICS 18
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
     const char *help;
-};
-
-enum model_metric {
-    EXAMPLES,
-    SESSION,
-    RADIUS,
-    SUPPORT,
-    FEATURES,
-    RECENT_LOSS,
-    PROGRESSIVE_LOSS,
-    MEMORY,
-    PRODUCERS,
-    DUPLICATES,
-    STALE,
-    IGNORED,
-    LAG,
-    CLIPPED,
-    RESTARTS,
-    WINDOW,
-    REFITS,
-    WARNINGS,
-    MODEL_METRICS,
-};
-
-static const struct metric model_metrics[MODEL_METRICS] = {
-    [EXAMPLES] = {"model_examples_total", "Examples learned: the model's step."},
-    [SESSION] = {"model_session", "The current session, from 0."},
-    [RADIUS] = {"model_radius", "The radius of the l1 ball being searched."},
-    [SUPPORT] = {"model_support", "Non-zero weights in the estimate."},
-    [FEATURES] = {"model_features", "Features seen."},
-    [RECENT_LOSS] = {"model_recent_loss", "Mean loss of recent examples, before learning them."},
-    [PROGRESSIVE_LOSS] = {"model_progressive_loss",
-                          "Mean loss of all examples, before learning them."},
-    [MEMORY] = {"model_memory_bytes", "Memory held by the model."},
-    [PRODUCERS] = {"model_producers", "Producers whose sequence numbers are remembered."},
-    [DUPLICATES] = {"model_duplicates_total", "Repeated messages that were not applied again."},
-    [STALE] = {"model_stale_gradients_total", "Gradients that came after their point had moved."},
-    [IGNORED] = {"model_ignored_gradients_total", "Gradients too old to be given any weight."},
-    [LAG] = {"model_lag_examples",
-             "Examples learned between the last gradient's point and its arrival."},
-    [CLIPPED] = {"model_clipped_gradients_total",
-                 "Gradients cut down for being far larger than the rest."},
-    [RESTARTS] = {"model_restarts_total", "Times that drift made the learner drop the past."},
-    [WINDOW] = {"model_window_rows", "Rows kept for refitting."},
-    [REFITS] = {"model_refits_total", "Refits applied."},
-    [WARNINGS] = {"model_warnings", "Warnings in the model's status."},
 };
 
 /* A model's name needs no escaping in a label. */
@@ -66,7 +23,8 @@ struct measured {
 
 struct scrape {
     bool measuring;
-    size_t metric; /* and `place` say which sample is next */
+    struct metric metrics[MODEL_METRICS];
+    size_t metric; /* and `place` say which series is next */
     size_t place;
     size_t count;
     size_t capacity;
@@ -86,7 +44,7 @@ static void write_daemon(FILE *out, const struct service *service)
     const struct {
         struct metric metric;
         uint64_t value;
-    } samples[] = {
+    } series[] = {
         {{"uptime_seconds", "Time since the daemon was ready."}, service->uptime},
         {{"models", "Models held."}, service->models.count},
         {{"requests_total", "Requests answered."}, counters->requests},
@@ -104,38 +62,59 @@ static void write_daemon(FILE *out, const struct service *service)
     write_heading(out, &(struct metric){"info", "The release, vector path and storage mode."});
     fprintf(out, "saewd_info{release=\"%s\",kernel=\"%s\",storage=\"%s\"} 1\n", PACKAGE_VERSION,
             model_kernel_name(), storage->mode);
-    for (size_t place = 0; place < sizeof samples / sizeof *samples; place++) {
-        write_heading(out, &samples[place].metric);
-        fprintf(out, "saewd_%s %ju\n", samples[place].metric.name, (uintmax_t)samples[place].value);
+    for (size_t place = 0; place < COUNT_OF(series); place++) {
+        write_heading(out, &series[place].metric);
+        fprintf(out, "saewd_%s %ju\n", series[place].metric.name, (uintmax_t)series[place].value);
     }
 }
 
-static void measure(const struct entry *entry, struct measured *measured)
+static void measure(struct scrape *scrape, const struct entry *entry)
 {
     struct model_status status;
     model_status(entry->model, &status);
     saew_vector weights;
     const bool estimated = saew_model_estimate(entry->model, &weights, NULL, NULL) == SAEW_OK;
-    *measured = (struct measured){.values = {
-                                      [EXAMPLES] = (double)status.step,
-                                      [SESSION] = (double)status.session,
-                                      [RADIUS] = status.radius,
-                                      [SUPPORT] = estimated ? (double)weights.size : NAN,
-                                      [FEATURES] = (double)status.features,
-                                      [RECENT_LOSS] = status.recent_loss,
-                                      [PROGRESSIVE_LOSS] = status.progressive_loss,
-                                      [MEMORY] = (double)entry->memory,
-                                      [PRODUCERS] = (double)entry->producers.count,
-                                      [DUPLICATES] = (double)entry->duplicates,
-                                      [STALE] = (double)status.stale,
-                                      [IGNORED] = (double)status.ignored,
-                                      [LAG] = (double)status.last_lag,
-                                      [CLIPPED] = (double)status.clipped,
-                                      [RESTARTS] = (double)status.restarts,
-                                      [WINDOW] = (double)status.window_rows,
-                                      [REFITS] = (double)status.refits,
-                                      [WARNINGS] = (double)status.warning_count,
-                                  }};
+    const struct {
+        struct metric metric;
+        double value;
+    } series[] = {
+        {{"model_examples_total", "Examples learned: the model's step."}, (double)status.step},
+        {{"model_session", "The current session, from 0."}, (double)status.session},
+        {{"model_radius", "The radius of the l1 ball being searched."}, status.radius},
+        {{"model_support", "Non-zero weights in the estimate."},
+         estimated ? (double)weights.size : NAN},
+        {{"model_features", "Features seen."}, (double)status.features},
+        {{"model_recent_loss", "Mean loss of recent examples, before learning them."},
+         status.recent_loss},
+        {{"model_progressive_loss", "Mean loss of all examples, before learning them."},
+         status.progressive_loss},
+        {{"model_memory_bytes", "Memory held by the model."}, (double)entry->memory},
+        {{"model_producers", "Producers whose sequence numbers are remembered."},
+         (double)entry->producers.count},
+        {{"model_duplicates_total", "Repeated messages that were not applied again."},
+         (double)entry->duplicates},
+        {{"model_stale_gradients_total", "Gradients that came after their point had moved."},
+         (double)status.stale},
+        {{"model_ignored_gradients_total", "Gradients too old to be given any weight."},
+         (double)status.ignored},
+        {{"model_lag_examples",
+          "Examples learned between the last gradient's point and its arrival."},
+         (double)status.last_lag},
+        {{"model_clipped_gradients_total",
+          "Gradients cut down for being far larger than the rest."},
+         (double)status.clipped},
+        {{"model_restarts_total", "Times that drift made the learner drop the past."},
+         (double)status.restarts},
+        {{"model_window_rows", "Rows kept for refitting."}, (double)status.window_rows},
+        {{"model_refits_total", "Refits applied."}, (double)status.refits},
+        {{"model_warnings", "Warnings in the model's status."}, (double)status.warning_count},
+    };
+    _Static_assert(COUNT_OF(series) == MODEL_METRICS, "a scrape has room for each metric");
+    struct measured *measured = &scrape->models[scrape->count++];
+    for (size_t place = 0; place < MODEL_METRICS; place++) {
+        scrape->metrics[place] = series[place].metric;
+        measured->values[place] = series[place].value;
+    }
     memcpy(measured->name, entry->name, sizeof measured->name);
 }
 
@@ -145,14 +124,14 @@ static void measure_next(struct scrape *scrape, const struct service *service, F
     const struct entry *entry = registry_next(&service->models, name_of(last));
     scrape->measuring = entry && scrape->count < scrape->capacity;
     if (scrape->measuring)
-        measure(entry, &scrape->models[scrape->count++]);
+        measure(scrape, entry);
     else
         write_daemon(out, service);
 }
 
-static void write_next_sample(struct scrape *scrape, FILE *out)
+static void write_next_series(struct scrape *scrape, FILE *out)
 {
-    const struct metric *metric = &model_metrics[scrape->metric];
+    const struct metric *metric = &scrape->metrics[scrape->metric];
     const struct measured *model = &scrape->models[scrape->place];
     if (scrape->place == 0)
         write_heading(out, metric);
@@ -171,7 +150,7 @@ static enum progress step_scrape(void *state, const struct service *service, FIL
     if (scrape->measuring)
         measure_next(scrape, service, out);
     else if (scrape->count && scrape->metric < MODEL_METRICS)
-        write_next_sample(scrape, out);
+        write_next_series(scrape, out);
     else
         return BODY_DONE;
     return BODY_GOES_ON;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/base/units.h"
 #include "daemon/http/address.h"
 
 static const char plain_text[] = "text/plain; charset=utf-8";
@@ -10,9 +11,9 @@ static const char plain_text[] = "text/plain; charset=utf-8";
 /* Trusted Types make the browser refuse any script that would parse a string as HTML. */
 static const char *const common_headers[][2] = {
     {"Content-Security-Policy",
-     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri "
-     "'none'; "
-     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
+     "'script'"},
     {"X-Content-Type-Options", "nosniff"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Referrer-Policy", "no-referrer"},
@@ -37,8 +38,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     if (!response)
         return MHD_NO;
     enum MHD_Result result = MHD_add_response_header(response, "Content-Type", type);
-    for (size_t place = 0; result && place < sizeof common_headers / sizeof *common_headers;
-         place++)
+    for (size_t place = 0; result && place < COUNT_OF(common_headers); place++)
         result =
             MHD_add_response_header(response, common_headers[place][0], common_headers[place][1]);
     if (result)
@@ -78,7 +78,7 @@ static enum MHD_Result route(const struct site *site, struct MHD_Connection *con
         return respond(connection, MHD_HTTP_OK, "application/json",
                        live_body(site, argument(connection, "filter"),
                                  strtoul(argument(connection, "skip"), NULL, 10)));
-    for (size_t place = 0; place < sizeof files / sizeof *files; place++)
+    for (size_t place = 0; place < COUNT_OF(files); place++)
         if (strcmp(path, files[place].path) == 0)
             return respond_with(connection, MHD_HTTP_OK, files[place].type,
                                 (const char *)files[place].text);

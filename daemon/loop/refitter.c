@@ -12,12 +12,12 @@
 #define LOOK_DELAY_MS 5
 /* A refit that failed is not tried again by itself for this long. */
 #define RETRY_DELAY_MS 1000
-/* A stream that has paused for this many seconds gets a refit of its latest rows, if they are at
- * least one part in this many of all. */
+/* A model that has had no rows for PAUSE seconds is refitted if
+ * new rows > rows at the last refit / NEW_ROWS_PART. */
 #define PAUSE 3
 #define NEW_ROWS_PART 10
-/* Unused budget is saved for this long, so that a young model's many small refits need not wait. */
-#define SAVING_MS 4000
+/* Refits may run this far ahead of refit-cpu, so that a young model's small ones need not wait. */
+#define BURST_MS 4000
 
 static int64_t thread_cpu_time(void)
 {
@@ -31,7 +31,7 @@ static uint64_t first_version_of(const struct entry *entry)
     return saew_model_version(entry->model) - saew_model_step(entry->model);
 }
 
-static struct entry *find_subject(const struct refitter *refitter)
+static struct entry *find_model(const struct refitter *refitter)
 {
     struct entry *entry =
         registry_find(&refitter->server->service->models, name_of(refitter->model));
@@ -81,7 +81,7 @@ static void on_job_done(uv_work_t *work, int status)
 {
     (void)status;
     struct refitter *refitter = work->data;
-    struct entry *entry = refitter->stopping ? NULL : find_subject(refitter);
+    struct entry *entry = refitter->stopping ? NULL : find_model(refitter);
     if (entry && !refitter->error.code)
         apply_result(refitter);
     if (entry)
@@ -147,7 +147,8 @@ static struct entry *choose(const struct service *service, uint64_t now)
     return chosen;
 }
 
-/* The milliseconds until the budget allows another job. */
+/* The milliseconds until refit-cpu allows another job. It is a leaky bucket: `debt` rises by each
+ * job's CPU time and drains at refit-cpu percent. */
 static uint64_t time_to_wait(struct refitter *refitter, uint64_t now)
 {
     const int64_t rate =
@@ -157,7 +158,7 @@ static uint64_t time_to_wait(struct refitter *refitter, uint64_t now)
     refitter->debt -= (int64_t)(now - refitter->paid_at) * rate;
     refitter->debt = refitter->debt < 0 ? 0 : refitter->debt;
     refitter->paid_at = now;
-    const int64_t wait = refitter->debt / rate - SAVING_MS;
+    const int64_t wait = refitter->debt / rate - BURST_MS;
     return wait > 0 ? (uint64_t)wait : 0;
 }
 
@@ -165,7 +166,7 @@ static void on_timer(uv_timer_t *timer)
 {
     struct refitter *refitter = timer->data;
     if (refitter->job) {
-        refitter->cancelled = !find_subject(refitter);
+        refitter->cancelled = !find_model(refitter);
         return;
     }
     const uint64_t now = uv_now(timer->loop);

@@ -10,11 +10,10 @@ struct refitter {
     uv_timer_t timer;
     atomic_bool cancelled;
     bool stopping;
-    int64_t debt; /* CPU nanoseconds that the budget has yet to pay for */
+    int64_t debt; /* CPU nanoseconds spent beyond refit-cpu, as of `paid_at` */
     uint64_t paid_at;
 
-    /* The running job. Its model is known by name and first version: it may be dropped meanwhile.
-     */
+    /* The running job. Its model may be dropped meanwhile, so it is known by name and version. */
     uv_work_t work;
     struct refit_job *job;
     char model[LONGEST_MODEL_NAME + 1];

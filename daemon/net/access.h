@@ -1,5 +1,4 @@
-/* Who may connect and do what: CURVE on the sockets, and the ZAP handler that admits listed keys.
- */
+/* Who may connect and do what: CURVE on the sockets, and a ZAP handler that admits listed keys. */
 #ifndef SAEWD_NET_ACCESS_H
 #define SAEWD_NET_ACCESS_H
 

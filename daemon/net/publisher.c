@@ -5,11 +5,11 @@
 #include "daemon/service/report.h"
 
 #define LINGER_MS 200
-/* A subscription is a topic's prefix, but CURVE's handshake must pass as well. */
+/* Of a subscriber's frames. A subscription is short, but CURVE's handshake must fit too. */
 #define LARGEST_FRAME 1024
 #define SUBSCRIPTIONS_A_TURN 256
 #define TURN_TIME (2 * MILLISECOND)
-/* All models can go out at once, and ZeroMQ learns of sent messages only every half queue. */
+/* Places in a queue: one, doubled since ZeroMQ frees them half a queue at a time. */
 #define QUEUED_A_MODEL 2
 /* Subscribing over and over makes a model go out no more often than this. */
 #define WANTED_INTERVAL_MS 10
@@ -81,10 +81,9 @@ static bool topic_starts_with(const char *model, saew_name prefix)
     return prefix.length <= length && memcmp(model, prefix.text, prefix.length) == 0;
 }
 
-/* With a shorter queue, a slow subscriber would miss the same models at every heartbeat. This holds
- * for the present subscribers only: a new one starts with the size from before the socket was
- * bound.
- */
+/* Gives each subscriber's queue room for every model, or a slow one would miss the same models at
+ * every heartbeat. Call it for each new subscriber: ZeroMQ starts those at the size set before
+ * binding. */
 static void lengthen_queues(struct publisher *publisher)
 {
     const size_t size = QUEUED_A_MODEL * publisher->most_models;

@@ -17,10 +17,10 @@
 
 #define ENVELOPE_BYTES 1024
 #define LINGER_MS 1000
-/* A frame up to this much over the limit gets a refusal, not a disconnection. CURVE adds a little.
- */
+/* A frame up to this much over max-message is refused, and a larger one disconnects its sender. */
 #define FRAME_SLACK KIB
-/* ZeroMQ learns of sent messages only every half queue, and late. */
+/* Room for all that a client may have unanswered. ZeroMQ frees a queue's places half a queue at a
+ * time, and late: hence the factor. */
 #define REPLY_QUEUE (4 * WIRE_MAX_UNANSWERED)
 
 static void drop_envelope(struct exchange *exchange, size_t first)

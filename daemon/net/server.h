@@ -1,7 +1,6 @@
 /* The ROUTER socket. A turn of the loop takes requests from the clients in rotation. Their changes
  * are committed in groups, each while the next is being learned, and only then do replies leave.
- * A turn ends with all committed, so nothing else on the loop sees a change that may yet be lost.
- */
+ * A turn ends with all committed, so the rest of the loop sees no change that may yet be lost. */
 #ifndef SAEWD_NET_SERVER_H
 #define SAEWD_NET_SERVER_H
 
@@ -29,9 +28,7 @@ struct server {
     struct store *store; /* NULL if nothing is kept */
     const struct access *access;
 
-    /* Called when all is committed. If `failure` is not NULL the state is lost, and serving must
-     * end.
-     */
+    /* Called when all is committed. A `failure` means that the state is lost: stop serving. */
     void (*on_settled)(void *context, const saew_error *failure);
     void *context;
 

@@ -5,7 +5,8 @@
 
 #include "daemon/base/names.h"
 
-/* When this many clients' worth waits in all, each gets only a small part of its allowance. */
+/* A client may have `limit` bytes unread, or limit / CROWDED_SHARE once the total of all clients
+ * passes CROWD * limit. */
 #define CROWD 4
 #define CROWDED_SHARE 64
 

@@ -24,41 +24,41 @@ struct header {
 };
 
 /* Each commit writes whole pages: small ones suit single requests, large ones suit batches. */
+/* clang-format off */
 static const char create_sql[] =
     "PRAGMA page_size = 16384;"
     "PRAGMA journal_mode = OFF;"
     "PRAGMA synchronous = OFF;"
     "BEGIN;"
-    "PRAGMA application_id = " TEXT(
-        APPLICATION_ID) ";"
-                        "PRAGMA user_version = " TEXT(
-                            STORE_FORMAT) ";"
-                                          "CREATE TABLE piece (number INTEGER PRIMARY KEY,"
-                                          " checksum INTEGER NOT NULL, bytes BLOB NOT NULL);";
+    "PRAGMA application_id = " TEXT(APPLICATION_ID) ";"
+    "PRAGMA user_version = " TEXT(STORE_FORMAT) ";"
+    "CREATE TABLE piece (number INTEGER PRIMARY KEY,"
+    " checksum INTEGER NOT NULL, bytes BLOB NOT NULL);";
+/* clang-format on */
 
-/* The log is never copied into its database: both are deleted once a snapshot has taken their
- * place. So every byte is written once, and no commit waits for a checkpoint. Pages are
- * not read again, so a small cache leaves the processor's own to the models. */
-static const char log_sql[] = "PRAGMA locking_mode = EXCLUSIVE;"
+/* The write-ahead log is never checkpointed: it is deleted with its database once a snapshot has
+ * replaced them. So every byte is written once, and no commit waits for a checkpoint. Pages are not
+ * read again, so the page cache is small, which leaves the processor's cache to the models. */
+static const char wal_sql[] = "PRAGMA locking_mode = EXCLUSIVE;"
                               "PRAGMA journal_mode = WAL;"
                               "PRAGMA wal_autocheckpoint = 0;"
                               "PRAGMA cache_size = 16;";
 
 /* The write-ahead log's file, if one is open. */
-static sqlite3_file *log_of(sqlite3 *database)
+static sqlite3_file *wal_of(sqlite3 *database)
 {
-    sqlite3_file *log = NULL;
-    sqlite3_file_control(database, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &log);
-    return log && log->pMethods ? log : NULL;
+    sqlite3_file *wal = NULL;
+    sqlite3_file_control(database, NULL, SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+    return wal && wal->pMethods ? wal : NULL;
 }
 
-/* After a failed commit, only the file still knows the cause. */
+/* The errno behind a failure. After a failed commit, sqlite3_system_errno() has lost it. */
 static int system_error_of(sqlite3 *database)
 {
     int number = 0;
-    sqlite3_file *log = log_of(database);
-    if (log)
-        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &number);
+    sqlite3_file *wal = wal_of(database);
+    if (wal)
+        wal->pMethods->xFileControl(wal, SQLITE_FCNTL_LAST_ERRNO, &number);
     if (!number)
         sqlite3_file_control(database, NULL, SQLITE_FCNTL_LAST_ERRNO, &number);
     return number ? number : sqlite3_system_errno(database);
@@ -80,60 +80,60 @@ static int fail(sqlite3 *database, saew_error *error)
                      sqlite3_errmsg(database));
 }
 
-static int execute(struct ledger *ledger, const char *sql, saew_error *error)
+static int execute(struct blob_log *blobs, const char *sql, saew_error *error)
 {
-    return sqlite3_exec(ledger->database, sql, NULL, NULL, NULL) ? fail(ledger->database, error)
-                                                                 : SAEW_OK;
+    return sqlite3_exec(blobs->database, sql, NULL, NULL, NULL) ? fail(blobs->database, error)
+                                                                : SAEW_OK;
 }
 
-static int open_file(struct ledger *ledger, const char *path, int flags, const char *file_system,
+static int open_file(struct blob_log *blobs, const char *path, int flags, const char *file_system,
                      const char *sql, saew_error *error)
 {
-    *ledger = (struct ledger){0};
-    if (sqlite3_open_v2(path, &ledger->database, flags | SQLITE_OPEN_NOMUTEX, file_system))
-        return fail(ledger->database, error);
-    sqlite3_db_config(ledger->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    sqlite3_db_config(ledger->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    return execute(ledger, sql, error);
+    *blobs = (struct blob_log){0};
+    if (sqlite3_open_v2(path, &blobs->database, flags | SQLITE_OPEN_NOMUTEX, file_system))
+        return fail(blobs->database, error);
+    sqlite3_db_config(blobs->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(blobs->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    return execute(blobs, sql, error);
 }
 
-static int open_to_write(struct ledger *ledger, const char *path, int flags, const char *sql,
+static int open_to_write(struct blob_log *blobs, const char *path, int flags, const char *sql,
                          saew_error *error)
 {
-    int code = open_file(ledger, path, SQLITE_OPEN_READWRITE | flags, NULL, sql, error);
-    if (!code && sqlite3_prepare_v2(ledger->database, "INSERT INTO piece VALUES (?, ?, ?)", -1,
-                                    &ledger->insert, NULL))
-        code = fail(ledger->database, error);
+    int code = open_file(blobs, path, SQLITE_OPEN_READWRITE | flags, NULL, sql, error);
+    if (!code && sqlite3_prepare_v2(blobs->database, "INSERT INTO piece VALUES (?, ?, ?)", -1,
+                                    &blobs->insert, NULL))
+        code = fail(blobs->database, error);
     if (code)
-        ledger_close(ledger);
+        blob_log_close(blobs);
     return code;
 }
 
-int ledger_create(struct ledger *ledger, const char *path, saew_error *error)
+int blob_log_create(struct blob_log *blobs, const char *path, saew_error *error)
 {
     unlink(path);
-    return open_to_write(ledger, path, SQLITE_OPEN_CREATE, create_sql, error);
+    return open_to_write(blobs, path, SQLITE_OPEN_CREATE, create_sql, error);
 }
 
-int ledger_finish(struct ledger *ledger, bool for_log, saew_error *error)
+int blob_log_finish(struct blob_log *blobs, bool for_wal, saew_error *error)
 {
-    const int code = execute(ledger,
-                             for_log ? "COMMIT; PRAGMA locking_mode = EXCLUSIVE;"
+    const int code = execute(blobs,
+                             for_wal ? "COMMIT; PRAGMA locking_mode = EXCLUSIVE;"
                                        "PRAGMA journal_mode = WAL;"
                                      : "COMMIT",
                              error);
-    ledger_close(ledger);
+    blob_log_close(blobs);
     return code;
 }
 
-int ledger_open_log(struct ledger *ledger, const char *path, bool fsync, saew_error *error)
+int blob_log_open_wal(struct blob_log *blobs, const char *path, bool fsync, saew_error *error)
 {
-    int code = open_to_write(ledger, path, 0, log_sql, error);
+    int code = open_to_write(blobs, path, 0, wal_sql, error);
     if (!code)
-        code = execute(ledger, fsync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF",
-                       error);
+        code =
+            execute(blobs, fsync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF", error);
     if (code)
-        ledger_close(ledger);
+        blob_log_close(blobs);
     return code;
 }
 
@@ -142,39 +142,39 @@ static struct chain extend(struct chain chain, const void *bytes, size_t size)
     return (struct chain){chain.number + 1, XXH3_64bits_withSeed(bytes, size, chain.checksum)};
 }
 
-int ledger_append(struct ledger *ledger, struct chain *chain, const void *bytes, size_t size,
-                  saew_error *error)
+int blob_log_append(struct blob_log *blobs, struct chain *chain, const void *bytes, size_t size,
+                    saew_error *error)
 {
     const struct chain next = extend(*chain, bytes, size);
-    sqlite3_bind_int64(ledger->insert, 1, (int64_t)next.number);
-    sqlite3_bind_int64(ledger->insert, 2, (int64_t)next.checksum);
+    sqlite3_bind_int64(blobs->insert, 1, (int64_t)next.number);
+    sqlite3_bind_int64(blobs->insert, 2, (int64_t)next.checksum);
     int code = SAEW_OK;
-    if (sqlite3_bind_blob64(ledger->insert, 3, bytes, size, SQLITE_STATIC) == SQLITE_OK &&
-        sqlite3_step(ledger->insert) == SQLITE_DONE)
+    if (sqlite3_bind_blob64(blobs->insert, 3, bytes, size, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(blobs->insert) == SQLITE_DONE)
         *chain = next;
     else
-        code = fail(ledger->database, error);
-    sqlite3_reset(ledger->insert);
+        code = fail(blobs->database, error);
+    sqlite3_reset(blobs->insert);
     return code;
 }
 
-uint64_t ledger_log_bytes(const struct ledger *ledger)
+uint64_t blob_log_wal_bytes(const struct blob_log *blobs)
 {
-    sqlite3_file *log = log_of(ledger->database);
+    sqlite3_file *wal = wal_of(blobs->database);
     sqlite3_int64 size = 0;
-    if (log)
-        log->pMethods->xFileSize(log, &size);
+    if (wal)
+        wal->pMethods->xFileSize(wal, &size);
     return (uint64_t)size;
 }
 
-void ledger_close(struct ledger *ledger)
+void blob_log_close(struct blob_log *blobs)
 {
-    sqlite3_finalize(ledger->insert);
-    sqlite3_close(ledger->database);
-    *ledger = (struct ledger){0};
+    sqlite3_finalize(blobs->insert);
+    sqlite3_close(blobs->database);
+    *blobs = (struct blob_log){0};
 }
 
-/* SQLite would take an empty file for a new database, and delete the log beside it. */
+/* SQLite would take an empty file for a new database, and delete its write-ahead log. */
 static int check_header(const char *path, saew_error *error)
 {
     FILE *file = fopen(path, "re");
@@ -193,27 +193,27 @@ static int check_header(const char *path, saew_error *error)
     return SAEW_OK;
 }
 
-/* Without locks and shared memory, SQLite reads a log and writes nothing. */
-static int open_to_read(struct ledger_cursor *cursor, const char *path, saew_error *error)
+/* Without locks and shared memory, SQLite reads a write-ahead log and writes nothing. */
+static int open_to_read(struct blob_log_cursor *cursor, const char *path, saew_error *error)
 {
     const int code = check_header(path, error);
     if (code)
         return code;
-    char *log = NULL;
-    if (asprintf(&log, "%s" LOG_SUFFIX, path) < 0)
+    char *wal = NULL;
+    if (asprintf(&wal, "%s" WAL_SUFFIX, path) < 0)
         return error_no_memory(error);
-    if (access(log, F_OK) != 0 && errno == ENOENT)
-        cursor->stray_log = log;
+    if (access(wal, F_OK) != 0 && errno == ENOENT)
+        cursor->stray_wal = wal;
     else
-        free(log);
+        free(wal);
     return open_file(&cursor->own, path, SQLITE_OPEN_READONLY, "unix-none",
                      "PRAGMA locking_mode = EXCLUSIVE", error);
 }
 
-int ledger_read(struct ledger_cursor *cursor, const char *path, const struct ledger *open,
-                saew_error *error)
+int blob_log_read(struct blob_log_cursor *cursor, const char *path, const struct blob_log *open,
+                  saew_error *error)
 {
-    *cursor = (struct ledger_cursor){0};
+    *cursor = (struct blob_log_cursor){0};
     const int code = open ? SAEW_OK : open_to_read(cursor, path, error);
     if (code)
         return code;
@@ -224,7 +224,7 @@ int ledger_read(struct ledger_cursor *cursor, const char *path, const struct led
     return SAEW_OK;
 }
 
-int ledger_next(struct ledger_cursor *cursor, struct chain *chain, saew_error *error)
+int blob_log_next(struct blob_log_cursor *cursor, struct chain *chain, saew_error *error)
 {
     cursor->bytes = NULL;
     cursor->size = 0;
@@ -248,11 +248,11 @@ int ledger_next(struct ledger_cursor *cursor, struct chain *chain, saew_error *e
     return SAEW_OK;
 }
 
-void ledger_cursor_close(struct ledger_cursor *cursor)
+void blob_log_cursor_close(struct blob_log_cursor *cursor)
 {
     sqlite3_finalize(cursor->select);
-    ledger_close(&cursor->own);
-    if (cursor->stray_log)
-        unlink(cursor->stray_log);
-    free(cursor->stray_log);
+    blob_log_close(&cursor->own);
+    if (cursor->stray_wal)
+        unlink(cursor->stray_wal);
+    free(cursor->stray_wal);
 }

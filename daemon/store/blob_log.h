@@ -1,5 +1,8 @@
-/* An SQLite file of numbered blobs. Each has a checksum that covers all those before it too, so
- * damage, a gap, or a file from another store shows. Journals and snapshots are both ledgers. */
+/* A blob log: an SQLite file of numbered blobs, called pieces. Journals and snapshots are both one.
+ *
+ *     checksum(n) = XXH3(piece n, seed = checksum(n - 1)),  checksum(0) = 0
+ *
+ * So damage, a gap, or a file from another store shows. */
 #ifndef SAEWD_STORE_BLOB_LOG_H
 #define SAEWD_STORE_BLOB_LOG_H
 
@@ -9,49 +12,49 @@
 #include "saew.h"
 
 #define STORE_FORMAT 1
-#define LOG_SUFFIX "-wal"
+#define WAL_SUFFIX "-wal"
 
 /* The last piece so far. A chain starts from zeros. */
 struct chain {
     uint64_t number, checksum;
 };
 
-struct ledger {
+struct blob_log {
     sqlite3 *database; /* NULL when closed */
     sqlite3_stmt *insert;
 };
 
-/* Makes a new file with no protection against crashes: it is of use only after ledger_finish(). */
-int ledger_create(struct ledger *ledger, const char *path, saew_error *error);
-int ledger_finish(struct ledger *ledger, bool for_log, saew_error *error);
+/* Makes a new file with no protection against crashes: it is of use only after blob_log_finish().
+ */
+int blob_log_create(struct blob_log *blobs, const char *path, saew_error *error);
+int blob_log_finish(struct blob_log *blobs, bool for_wal, saew_error *error);
 
-/* Opens a finished file to add to. Each append is then a transaction in its write-ahead log. */
-int ledger_open_log(struct ledger *ledger, const char *path, bool fsync, saew_error *error);
+/* Opens a file finished `for_wal`. Each append is then a transaction in its write-ahead log. */
+int blob_log_open_wal(struct blob_log *blobs, const char *path, bool fsync, saew_error *error);
 
 /* Advances `chain` if it succeeds. */
-int ledger_append(struct ledger *ledger, struct chain *chain, const void *bytes, size_t size,
-                  saew_error *error);
-void ledger_close(struct ledger *ledger);
+int blob_log_append(struct blob_log *blobs, struct chain *chain, const void *bytes, size_t size,
+                    saew_error *error);
+void blob_log_close(struct blob_log *blobs);
 
-/* The size of an open ledger's write-ahead log. */
-uint64_t ledger_log_bytes(const struct ledger *ledger);
+/* The size of an open file's write-ahead log. */
+uint64_t blob_log_wal_bytes(const struct blob_log *blobs);
 
-struct ledger_cursor {
-    struct ledger own;
+struct blob_log_cursor {
+    struct blob_log own;
     sqlite3_stmt *select;
-    char *stray_log;   /* that SQLite makes if there is none */
+    char *stray_wal;   /* the path of an empty one that SQLite makes, to be removed */
     const void *bytes; /* of the current piece; NULL after the last */
     size_t size;
 };
 
 /* Reads `open` if that is not NULL, else the file, which stays exactly as it is. Close the cursor
  * whether or not this succeeds. */
-int ledger_read(struct ledger_cursor *cursor, const char *path, const struct ledger *open,
-                saew_error *error);
+int blob_log_read(struct blob_log_cursor *cursor, const char *path, const struct blob_log *open,
+                  saew_error *error);
 
-/* Moves to the piece that follows `chain`, and advances that. SAEW_SEQUENCE if pieces are missing.
- */
-int ledger_next(struct ledger_cursor *cursor, struct chain *chain, saew_error *error);
-void ledger_cursor_close(struct ledger_cursor *cursor);
+/* Moves to the piece after `chain`, and advances that. SAEW_SEQUENCE if pieces are missing. */
+int blob_log_next(struct blob_log_cursor *cursor, struct chain *chain, saew_error *error);
+void blob_log_cursor_close(struct blob_log_cursor *cursor);
 
 #endif

@@ -17,8 +17,8 @@
 #define LAST_RETRY_DELAY (64 * SECOND)
 /* A child whose file has not grown for this long is stuck. The limit doubles each time that it is
  * reached, so that a slow disk gets what it needs. */
-#define FIRST_PATIENCE (3 * SECOND)
-/* Backups' ids start at the Unix time with this many bits to count in. */
+#define FIRST_STALL_TIMEOUT (3 * SECOND)
+/* Snapshots count from Unix time << NUMBER_BITS, so no backup's id recurs after a restart. */
 #define NUMBER_BITS 16
 
 static struct path draft_of(const struct compactor *compactor)
@@ -33,7 +33,7 @@ static void note_success(struct compactor *compactor, const char *path)
     store->snapshot = compactor->position;
     store->snapshot_bytes = file_size(path);
     store->earlier_bytes = 0;
-    status->journal_bytes = ledger_log_bytes(&store->journal);
+    status->journal_bytes = blob_log_wal_bytes(&store->journal);
     status->snapshots++;
     compactor->retry_delay = FIRST_RETRY_DELAY;
     log_print(LOG_DEBUG, "wrote a snapshot of %ju bytes", (uintmax_t)store->snapshot_bytes);
@@ -184,8 +184,8 @@ static bool is_due(struct compactor *compactor)
     compactor->changed_at = compactor->changed_at ? compactor->changed_at : now;
     if (now < compactor->retry_at && store->room / 2 <= compactor->room_at_failure + MIB)
         return false;
-    /* Writing a snapshot should not cost more than the journal that it replaces did, unless the
-     * disk needs that room. */
+    /* By size, a snapshot waits until the journal is as large as the last one, so that snapshots
+     * at most double the bytes written. On a nearly full disk, a quarter of that will do. */
     const uint64_t bytes = store->service->storage.journal_bytes;
     return earlier_journals || now - compactor->changed_at >= config->snapshot_interval * SECOND ||
            (bytes >= config->snapshot_bytes && bytes >= store->snapshot_bytes) ||
@@ -196,16 +196,16 @@ static bool is_due(struct compactor *compactor)
 static void end_stuck_child(struct compactor *compactor)
 {
     const uint64_t now = uv_hrtime();
-    if (now - compactor->grown_at < compactor->patience)
+    if (now - compactor->grown_at < compactor->stall_timeout)
         return;
     const uint64_t bytes = file_size(draft_of(compactor).text);
     siginfo_t ending = {0};
     waitid(P_PID, (id_t)compactor->child, &ending, WEXITED | WNOWAIT | WNOHANG);
     if (bytes == compactor->draft_bytes && !ending.si_pid) {
         log_print(LOG_WARNING, "ending a snapshot that has written nothing for %ju s",
-                  (uintmax_t)(compactor->patience / SECOND));
+                  (uintmax_t)(compactor->stall_timeout / SECOND));
         kill(compactor->child, SIGKILL);
-        compactor->patience *= 2;
+        compactor->stall_timeout *= 2;
     }
     compactor->draft_bytes = bytes;
     compactor->grown_at = now;
@@ -246,7 +246,7 @@ int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *
         .work.data = compactor,
         .number = (uint64_t)time(NULL) << NUMBER_BITS,
         .retry_delay = FIRST_RETRY_DELAY,
-        .patience = FIRST_PATIENCE,
+        .stall_timeout = FIRST_STALL_TIMEOUT,
         .outcome = shared,
     };
     compactor->backup.ready = compactor->backup.wanted = compactor->number;

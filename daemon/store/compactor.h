@@ -18,17 +18,16 @@ struct compactor {
     uv_work_t work;
     bool busy, for_backup, stopping;
 
-    uint64_t number; /* of the latest snapshot begun. It starts anywhere, as backups' ids must not
-                        come again after a restart */
+    uint64_t number;     /* of the latest snapshot begun */
     uint64_t changed_at; /* when a change was first seen that no snapshot has; else 0 */
     uint64_t retry_at, retry_delay;
-    uint64_t room_at_failure; /* far more than this ends the delay */
+    uint64_t room_at_failure; /* twice this much free room ends the delay early */
     struct backup backup;
 
-    struct ledger journal;
+    struct blob_log journal;
     struct position position;
     pid_t child;
-    uint64_t draft_bytes, grown_at, patience;
+    uint64_t draft_bytes, grown_at, stall_timeout;
     saew_error *outcome; /* in memory that the child shares */
 };
 

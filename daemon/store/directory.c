@@ -71,14 +71,14 @@ struct path directory_journal(const struct directory *directory, uint64_t genera
     return directory_path(directory, name);
 }
 
-/* The generation of a journal or of its log, or 0 for any other file. */
+/* The generation of a journal or of its write-ahead log, or 0 for any other file. */
 static uint64_t generation_of(const char *name)
 {
     if (strncmp(name, JOURNAL_PREFIX, strlen(JOURNAL_PREFIX)) != 0)
         return 0;
     char *ending = NULL;
     const uint64_t generation = strtoull(name + strlen(JOURNAL_PREFIX), &ending, 10);
-    return strcmp(ending, ".db") == 0 || strcmp(ending, ".db" LOG_SUFFIX) == 0 ? generation : 0;
+    return strcmp(ending, ".db") == 0 || strcmp(ending, ".db" WAL_SUFFIX) == 0 ? generation : 0;
 }
 
 int directory_last_journal(const struct directory *directory, uint64_t *generation,
@@ -134,19 +134,19 @@ int directory_install(const struct directory *directory, const char *from, const
 }
 
 int directory_new_journal(const struct directory *directory, uint64_t generation, bool fsync,
-                          struct ledger *journal, saew_error *error)
+                          struct blob_log *journal, saew_error *error)
 {
     const struct path draft = directory_path(directory, NEW_JOURNAL_FILE);
     const struct path path = directory_journal(directory, generation, "");
-    int code = ledger_create(journal, draft.text, error);
+    int code = blob_log_create(journal, draft.text, error);
     if (!code)
-        code = ledger_finish(journal, true, error);
+        code = blob_log_finish(journal, true, error);
     if (!code)
         code = directory_install(directory, draft.text, path.text, error);
     if (!code)
-        code = ledger_open_log(journal, path.text, fsync, error);
+        code = blob_log_open_wal(journal, path.text, fsync, error);
     unlink(draft.text);
-    unlink(directory_path(directory, NEW_JOURNAL_FILE LOG_SUFFIX).text);
+    unlink(directory_path(directory, NEW_JOURNAL_FILE WAL_SUFFIX).text);
     return code;
 }
 

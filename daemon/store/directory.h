@@ -9,7 +9,7 @@
 
 #define SNAPSHOT_FILE "snapshot.db"
 #define NEW_SNAPSHOT_FILE "snapshot.tmp"
-#define MARK_FILE "mark"
+#define HIGH_WATER_MARK_FILE "mark"
 
 struct directory {
     char *path; /* NULL when closed */
@@ -36,7 +36,7 @@ int directory_last_journal(const struct directory *directory, uint64_t *generati
 void directory_remove_journals(const struct directory *directory, uint64_t first, uint64_t last);
 
 int directory_new_journal(const struct directory *directory, uint64_t generation, bool fsync,
-                          struct ledger *journal, saew_error *error);
+                          struct blob_log *journal, saew_error *error);
 
 /* Puts a finished file on the disk, then under its name. */
 int directory_install(const struct directory *directory, const char *from, const char *to,

@@ -10,7 +10,7 @@
 /* Two readings of the moment of booting differ by rounding and by small steps of the clock. */
 #define BOOT_TOLERANCE 5
 
-/* The kernel's boot id would be simpler, but the unit's sandbox hides it. */
+/* A boot is known by its time, since the unit's sandbox hides the kernel's boot id. */
 struct stored_mark {
     uint64_t piece, on_disk;
     int64_t booted_at, running_for; /* seconds */
@@ -29,23 +29,23 @@ static uint64_t checksum_of(const struct stored_mark *mark)
     return XXH3_64bits(mark, offsetof(struct stored_mark, checksum));
 }
 
-struct mark mark_read(const char *path)
+struct high_water_mark high_water_mark_read(const char *path)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return (struct mark){0};
+        return (struct high_water_mark){0};
     struct stored_mark stored;
     const bool whole = fread(&stored, sizeof stored, 1, file) == 1;
     fclose(file);
     if (!whole || stored.checksum != checksum_of(&stored))
-        return (struct mark){0};
+        return (struct high_water_mark){0};
     const struct stored_mark now = mark_of_now(0, false);
     const bool same_boot = now.running_for >= stored.running_for &&
                            llabs(now.booted_at - stored.booted_at) <= BOOT_TOLERANCE;
-    return (struct mark){stored.piece, stored.on_disk || same_boot};
+    return (struct high_water_mark){stored.piece, stored.on_disk || same_boot};
 }
 
-void mark_write(int descriptor, uint64_t piece, bool on_disk)
+void high_water_mark_write(int descriptor, uint64_t piece, bool on_disk)
 {
     struct stored_mark stored = mark_of_now(piece, on_disk);
     stored.checksum = checksum_of(&stored);

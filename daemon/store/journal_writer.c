@@ -4,60 +4,60 @@
 
 static void run(void *context)
 {
-    struct scribe *scribe = context;
-    for (uv_sem_wait(&scribe->begun); scribe->ledger; uv_sem_wait(&scribe->begun)) {
-        scribe->error.code = ledger_append(scribe->ledger, &scribe->chain, scribe->piece.data,
-                                           scribe->piece.size, &scribe->error);
-        scribe->done = true;
-        uv_sem_post(&scribe->ended);
+    struct journal_writer *writer = context;
+    for (uv_sem_wait(&writer->begun); writer->journal; uv_sem_wait(&writer->begun)) {
+        writer->error.code = blob_log_append(writer->journal, &writer->chain, writer->piece.data,
+                                             writer->piece.size, &writer->error);
+        writer->done = true;
+        uv_sem_post(&writer->ended);
     }
 }
 
-int scribe_start(struct scribe *scribe, saew_error *error)
+int journal_writer_start(struct journal_writer *writer, saew_error *error)
 {
-    int failure = uv_sem_init(&scribe->begun, 0);
+    int failure = uv_sem_init(&writer->begun, 0);
     if (!failure)
-        failure = uv_sem_init(&scribe->ended, 0);
+        failure = uv_sem_init(&writer->ended, 0);
     if (!failure)
-        failure = uv_thread_create(&scribe->thread, run, scribe);
-    scribe->running = !failure;
+        failure = uv_thread_create(&writer->thread, run, writer);
+    writer->running = !failure;
     return failure ? error_set(error, SAEW_LIMIT, "cannot start a thread: %s", uv_strerror(failure))
                    : SAEW_OK;
 }
 
-void scribe_stop(struct scribe *scribe)
+void journal_writer_stop(struct journal_writer *writer)
 {
-    if (!scribe->running)
+    if (!writer->running)
         return;
-    scribe->ledger = NULL;
-    uv_sem_post(&scribe->begun);
-    uv_thread_join(&scribe->thread);
-    uv_sem_destroy(&scribe->begun);
-    uv_sem_destroy(&scribe->ended);
-    msgpack_sbuffer_destroy(&scribe->piece);
-    scribe->running = false;
+    writer->journal = NULL;
+    uv_sem_post(&writer->begun);
+    uv_thread_join(&writer->thread);
+    uv_sem_destroy(&writer->begun);
+    uv_sem_destroy(&writer->ended);
+    msgpack_sbuffer_destroy(&writer->piece);
+    writer->running = false;
 }
 
-void scribe_begin(struct scribe *scribe, struct ledger *ledger, struct chain chain,
-                  msgpack_sbuffer *piece)
+void journal_writer_begin(struct journal_writer *writer, struct blob_log *journal,
+                          struct chain chain, msgpack_sbuffer *piece)
 {
-    const msgpack_sbuffer spare = scribe->piece;
-    scribe->piece = *piece;
+    const msgpack_sbuffer spare = writer->piece;
+    writer->piece = *piece;
     *piece = spare;
     piece->size = 0;
-    scribe->ledger = ledger;
-    scribe->chain = chain;
-    scribe->busy = true;
-    scribe->done = false;
-    uv_sem_post(&scribe->begun);
+    writer->journal = journal;
+    writer->chain = chain;
+    writer->busy = true;
+    writer->done = false;
+    uv_sem_post(&writer->begun);
 }
 
-int scribe_wait(struct scribe *scribe, struct chain *chain, saew_error *error)
+int journal_writer_wait(struct journal_writer *writer, struct chain *chain, saew_error *error)
 {
-    uv_sem_wait(&scribe->ended);
-    scribe->busy = false;
-    *chain = scribe->chain;
-    if (scribe->error.code)
-        *error = scribe->error;
-    return scribe->error.code;
+    uv_sem_wait(&writer->ended);
+    writer->busy = false;
+    *chain = writer->chain;
+    if (writer->error.code)
+        *error = writer->error;
+    return writer->error.code;
 }

@@ -9,28 +9,27 @@
 
 #include "daemon/store/blob_log.h"
 
-struct scribe {
+struct journal_writer {
     bool running;
-    bool busy; /* from scribe_begin() to scribe_wait() */
+    bool busy; /* from journal_writer_begin() to journal_writer_wait() */
     atomic_bool done;
     uv_thread_t thread;
     uv_sem_t begun, ended;
 
-    struct ledger *ledger; /* NULL tells the thread to end */
+    struct blob_log *journal; /* NULL tells the thread to end */
     struct chain chain;
     msgpack_sbuffer piece;
     saew_error error;
 };
 
-int scribe_start(struct scribe *scribe, saew_error *error);
-void scribe_stop(struct scribe *scribe);
+int journal_writer_start(struct journal_writer *writer, saew_error *error);
+void journal_writer_stop(struct journal_writer *writer);
 
-/* Takes `piece`, and leaves an empty buffer in its place. Leave the ledger alone while it is busy.
- */
-void scribe_begin(struct scribe *scribe, struct ledger *ledger, struct chain chain,
-                  msgpack_sbuffer *piece);
+/* Takes `piece`, and leaves an empty buffer. Do not use `journal` until the wait has returned. */
+void journal_writer_begin(struct journal_writer *writer, struct blob_log *journal,
+                          struct chain chain, msgpack_sbuffer *piece);
 
-/* Returns what ledger_append() did, with its effect on `chain`. */
-int scribe_wait(struct scribe *scribe, struct chain *chain, saew_error *error);
+/* Returns what blob_log_append() did, with its effect on `chain`. */
+int journal_writer_wait(struct journal_writer *writer, struct chain *chain, saew_error *error);
 
 #endif

@@ -33,20 +33,20 @@ static int replay_piece(struct recovery *recovery, const char *bytes, size_t siz
 static int replay_journal(struct recovery *recovery, uint64_t generation, saew_error *error)
 {
     const struct path path = directory_journal(recovery->directory, generation, "");
-    const struct ledger *open = generation == recovery->last_generation ? recovery->open : NULL;
-    struct ledger_cursor cursor;
+    const struct blob_log *open = generation == recovery->last_generation ? recovery->open : NULL;
+    struct blob_log_cursor cursor;
     struct wire_writer reply = {0};
     const uint64_t start = recovery->chain.number;
-    int code = ledger_read(&cursor, path.text, open, error);
+    int code = blob_log_read(&cursor, path.text, open, error);
     while (!code && recovery->chain.number < recovery->last_piece) {
-        code = ledger_next(&cursor, &recovery->chain, error);
+        code = blob_log_next(&cursor, &recovery->chain, error);
         if (code || !cursor.bytes)
             break;
         code = replay_piece(recovery, cursor.bytes, cursor.size, &reply, error);
     }
-    ledger_cursor_close(&cursor);
+    blob_log_cursor_close(&cursor);
     wire_writer_destroy(&reply);
-    /* Only the journal before this one can have lost its end. */
+    /* A gap is a lost end only between two journals. Anywhere else it is damage. */
     if (code == SAEW_SEQUENCE &&
         (recovery->chain.number > start || generation == recovery->snapshot.generation))
         code = SAEW_STORAGE;

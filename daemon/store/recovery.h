@@ -12,10 +12,10 @@ typedef uint32_t request_length;
 struct recovery {
     const struct directory *directory;
     struct service *service;
-    uint64_t last_generation;  /* of the journals to replay */
-    uint64_t last_piece;       /* to replay */
-    const struct ledger *open; /* the last journal, if it is being written */
-    bool may_stop_at_gap;      /* a journal may have lost its end, and then later ones are void */
+    uint64_t last_generation;    /* of the journals to replay */
+    uint64_t last_piece;         /* to replay */
+    const struct blob_log *open; /* the last journal, if it is being written */
+    bool may_stop_at_gap;        /* a journal may have lost its end, and then later ones are void */
 
     struct position snapshot;
     uint64_t generation; /* of the last journal that counts */

@@ -9,7 +9,7 @@
 #define PIECE_BYTES (256 * KIB)
 
 struct output {
-    struct ledger ledger;
+    struct blob_log blobs;
     struct chain chain;
     saew_error error;
     size_t used;
@@ -17,7 +17,7 @@ struct output {
 };
 
 struct input {
-    struct ledger_cursor cursor;
+    struct blob_log_cursor cursor;
     struct chain chain;
     saew_error error;
     size_t used;
@@ -27,7 +27,7 @@ static int flush(struct output *output)
 {
     const size_t size = output->used;
     output->used = 0;
-    return ledger_append(&output->ledger, &output->chain, output->piece, size, &output->error);
+    return blob_log_append(&output->blobs, &output->chain, output->piece, size, &output->error);
 }
 
 static int put(void *context, const void *bytes, size_t size)
@@ -49,13 +49,13 @@ int snapshot_write(const char *path, const struct service *service, struct posit
     struct output *output = calloc(1, sizeof *output);
     if (!output)
         return error_no_memory(error);
-    const bool failed = ledger_create(&output->ledger, path, &output->error) ||
+    const bool failed = blob_log_create(&output->blobs, path, &output->error) ||
                         put(output, &position, sizeof position) ||
                         state_save(service, put, output, error) || flush(output) ||
-                        ledger_finish(&output->ledger, false, &output->error);
+                        blob_log_finish(&output->blobs, false, &output->error);
     if (output->error.code)
         *error = output->error;
-    ledger_close(&output->ledger);
+    blob_log_close(&output->blobs);
     free(output);
     return failed ? error->code : SAEW_OK;
 }
@@ -63,7 +63,7 @@ int snapshot_write(const char *path, const struct service *service, struct posit
 static bool advance(struct input *input)
 {
     input->used = 0;
-    return !input->error.code && !ledger_next(&input->cursor, &input->chain, &input->error) &&
+    return !input->error.code && !blob_log_next(&input->cursor, &input->chain, &input->error) &&
            input->cursor.bytes;
 }
 
@@ -88,12 +88,12 @@ int snapshot_read(const char *path, struct service *service, struct position *po
 {
     struct input input = {0};
     int code = SAEW_OK;
-    if (!ledger_read(&input.cursor, path, NULL, &input.error) &&
+    if (!blob_log_read(&input.cursor, path, NULL, &input.error) &&
         !get(&input, position, sizeof *position))
         code = state_load(service, get, &input, error);
     if (!code && (input.used < input.cursor.size || advance(&input)))
         code = error_set(error, SAEW_STORAGE, "it is damaged: bytes follow the state");
-    ledger_cursor_close(&input.cursor);
+    blob_log_cursor_close(&input.cursor);
     if (input.error.code) {
         *error = input.error;
         code = error->code;

@@ -1,4 +1,4 @@
-/* The service's whole state in a ledger of its own. */
+/* The service's whole state in a blob log of its own. */
 #ifndef SAEWD_STORE_SNAPSHOT_H
 #define SAEWD_STORE_SNAPSHOT_H
 

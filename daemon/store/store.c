@@ -10,10 +10,11 @@
 #include "daemon/base/units.h"
 #include "daemon/store/high_water_mark.h"
 
-/* Groups are formed only while this much room would be left, and this long after a failure. */
+/* Requests are committed singly if a group would leave less room than SPARE_ROOM, and for
+ * SINGLY_TIME after a failure. */
 #define SPARE_ROOM (8 * MIB)
-#define WARY_TIME (10 * SECOND)
-/* The next snapshot is expected to be larger than the last by one part in this many, and more. */
+#define SINGLY_TIME (10 * SECOND)
+/* The room kept for the next snapshot is last + last / GROWTH_PART + LEAST_RESERVE. */
 #define GROWTH_PART 4
 #define LEAST_RESERVE (256 * KIB)
 /* A buffer that one large request has grown past this is given back. */
@@ -24,9 +25,9 @@ static struct storage_status *status_of(const struct store *store)
     return &store->service->storage;
 }
 
-static uint64_t log_bytes(const struct store *store, uint64_t generation)
+static uint64_t wal_bytes(const struct store *store, uint64_t generation)
 {
-    return file_size(directory_journal(&store->directory, generation, LOG_SUFFIX).text);
+    return file_size(directory_journal(&store->directory, generation, WAL_SUFFIX).text);
 }
 
 static int note_failure(struct store *store, saew_error *error)
@@ -40,9 +41,9 @@ static int note_failure(struct store *store, saew_error *error)
     return SAEW_STORAGE;
 }
 
-void store_switch(struct store *store, struct ledger journal)
+void store_switch(struct store *store, struct blob_log journal)
 {
-    ledger_close(&store->journal);
+    blob_log_close(&store->journal);
     store->journal = journal;
     store->generation++;
     store->journal_start = store->chain.number;
@@ -55,7 +56,7 @@ static int ensure_journal(struct store *store, saew_error *error)
         return SAEW_OK;
     if (store->journal_is_coming)
         return error_set(error, SAEW_STORAGE, "a new file is being made after a failure");
-    struct ledger journal;
+    struct blob_log journal;
     const int code = directory_new_journal(&store->directory, store->generation + 1,
                                            store->service->config->fsync, &journal, error);
     if (!code)
@@ -86,20 +87,21 @@ static int prepare_commit(struct store *store, saew_error *error)
     return ensure_journal(store, error);
 }
 
-/* A failure also voids the group that has gathered since. */
+/* After a failure the next group is discarded too, since it was applied on top of this one. */
 static int conclude_commit(struct store *store, int code, saew_error *error)
 {
     if (code) {
         clear(&store->group);
         return note_failure(store, error);
     }
-    mark_write(store->mark, store->chain.number, store->service->config->fsync);
+    high_water_mark_write(store->high_water_mark, store->chain.number,
+                          store->service->config->fsync);
     struct storage_status *status = status_of(store);
     if (status->error.code)
         log_print(LOG_INFO, "the journal can be written again");
     status->error.code = SAEW_OK;
     status->commits++;
-    status->journal_bytes = store->earlier_bytes + ledger_log_bytes(&store->journal);
+    status->journal_bytes = store->earlier_bytes + blob_log_wal_bytes(&store->journal);
     return SAEW_OK;
 }
 
@@ -107,8 +109,8 @@ static int write_group(struct store *store, saew_error *error)
 {
     int code = prepare_commit(store, error);
     if (!code)
-        code = ledger_append(&store->journal, &store->chain, store->group.data, store->group.size,
-                             error);
+        code = blob_log_append(&store->journal, &store->chain, store->group.data, store->group.size,
+                               error);
     clear(&store->group);
     return conclude_commit(store, code, error);
 }
@@ -137,7 +139,7 @@ static int journal_request(void *context, const void *request, size_t size, saew
 bool store_admit(struct store *store, size_t size)
 {
     if (store->failed_at && !status_of(store)->error.code &&
-        uv_hrtime() - store->failed_at > WARY_TIME)
+        uv_hrtime() - store->failed_at > SINGLY_TIME)
         store->failed_at = 0;
     const bool before = store->singly;
     const uint64_t needed = SPARE_ROOM + store_reserve(store) + 2 * (store->group.size + size);
@@ -165,23 +167,23 @@ bool store_begin_commit(struct store *store)
     if (code)
         conclude_commit(store, code, &error);
     else
-        scribe_begin(&store->scribe, &store->journal, store->chain, &store->group);
+        journal_writer_begin(&store->writer, &store->journal, store->chain, &store->group);
     return code == SAEW_OK;
 }
 
 bool store_await(struct store *store)
 {
-    if (!store->scribe.busy)
+    if (!store->writer.busy)
         return true;
     saew_error error;
-    const int code = scribe_wait(&store->scribe, &store->chain, &error);
-    clear(&store->scribe.piece);
+    const int code = journal_writer_wait(&store->writer, &store->chain, &error);
+    clear(&store->writer.piece);
     return conclude_commit(store, code, &error) == SAEW_OK;
 }
 
 bool store_would_wait(const struct store *store)
 {
-    return store->scribe.busy && !store->scribe.done;
+    return store->writer.busy && !store->writer.done;
 }
 
 void store_measure_room(struct store *store)
@@ -216,7 +218,8 @@ int store_roll_back(struct store *store, saew_error *error)
     return code ? error_wrap(error, code, "cannot undo a failed commit") : SAEW_OK;
 }
 
-static int check_mark(const struct store *store, struct mark mark, saew_error *error)
+static int check_high_water_mark(const struct store *store, struct high_water_mark mark,
+                                 saew_error *error)
 {
     if (store->chain.number >= mark.piece)
         return SAEW_OK;
@@ -224,7 +227,7 @@ static int check_mark(const struct store *store, struct mark mark, saew_error *e
     if (mark.binding)
         return error_set(error, SAEW_STORAGE,
                          "%s is damaged: it lacks its last %ju commits. To go on without them, "
-                         "delete the file '" MARK_FILE "' there",
+                         "delete the file '" HIGH_WATER_MARK_FILE "' there",
                          store->directory.path, lost);
     log_print(LOG_WARNING, "the last %ju commits did not reach the disk; --fsync prevents that",
               lost);
@@ -233,7 +236,8 @@ static int check_mark(const struct store *store, struct mark mark, saew_error *e
 
 static int recover(struct store *store, saew_error *error)
 {
-    const struct mark mark = mark_read(directory_path(&store->directory, MARK_FILE).text);
+    const struct high_water_mark mark =
+        high_water_mark_read(directory_path(&store->directory, HIGH_WATER_MARK_FILE).text);
     struct recovery recovery = {
         .directory = &store->directory,
         .service = store->service,
@@ -247,7 +251,7 @@ static int recover(struct store *store, saew_error *error)
     store->generation = recovery.generation;
     store->chain = recovery.chain;
     if (!code)
-        code = check_mark(store, mark, error);
+        code = check_high_water_mark(store, mark, error);
     if (code)
         return error_wrap(error, code, "the store is left untouched");
     log_print(LOG_INFO, "recovered %zu models from %s, replaying %ju requests",
@@ -266,15 +270,15 @@ static int take_over(struct store *store, saew_error *error)
     chmod(directory_path(directory, SNAPSHOT_FILE).text, S_IRUSR | S_IWUSR); /* if restored */
     store->snapshot_bytes = file_size(directory_path(directory, SNAPSHOT_FILE).text);
     for (uint64_t at = store->snapshot.generation; at <= store->generation; at++) {
-        status_of(store)->journal_bytes += log_bytes(store, at);
+        status_of(store)->journal_bytes += wal_bytes(store, at);
         if (fsync)
-            file_sync(directory_journal(directory, at, LOG_SUFFIX).text);
+            file_sync(directory_journal(directory, at, WAL_SUFFIX).text);
     }
-    const struct path mark = directory_path(directory, MARK_FILE);
-    store->mark = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (store->mark < 0 && errno != ENOSPC)
+    const struct path mark = directory_path(directory, HIGH_WATER_MARK_FILE);
+    store->high_water_mark = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (store->high_water_mark < 0 && errno != ENOSPC)
         return error_set(error, SAEW_STORAGE, "%s: %s", mark.text, strerror(errno));
-    mark_write(store->mark, store->chain.number, fsync);
+    high_water_mark_write(store->high_water_mark, store->chain.number, fsync);
     store_measure_room(store);
     saew_error failure;
     if (ensure_journal(store, &failure))
@@ -288,13 +292,13 @@ int store_open(struct store *store, struct service *service, saew_error *error)
     if (code)
         return code;
     store->service = service;
-    store->mark = -1;
+    store->high_water_mark = -1;
     uv_mutex_init(&store->files);
     code = recover(store, error);
     if (!code)
         code = take_over(store, error);
     if (!code)
-        code = scribe_start(&store->scribe, error);
+        code = journal_writer_start(&store->writer, error);
     service->hooks.journal = journal_request;
     service->hooks.store = store;
     service->storage.mode = service->config->fsync ? "fsync" : "journal";
@@ -318,7 +322,7 @@ void store_compact(struct store *store)
 {
     const struct path draft = directory_path(&store->directory, NEW_SNAPSHOT_FILE);
     const struct position position = {store->generation + 1, store->chain};
-    ledger_close(&store->journal);
+    blob_log_close(&store->journal);
     saew_error error;
     if (snapshot_write(draft.text, store->service, position, &error) ||
         store_install_snapshot(store, position, &error)) {
@@ -327,7 +331,7 @@ void store_compact(struct store *store)
                   error.message);
         return;
     }
-    mark_write(store->mark, store->chain.number, true);
+    high_water_mark_write(store->high_water_mark, store->chain.number, true);
     log_print(LOG_INFO, "saved %zu models", store->service->models.count);
 }
 
@@ -335,11 +339,11 @@ void store_close(struct store *store)
 {
     if (!store->service)
         return;
-    scribe_stop(&store->scribe);
-    ledger_close(&store->journal);
+    journal_writer_stop(&store->writer);
+    blob_log_close(&store->journal);
     msgpack_sbuffer_destroy(&store->group);
-    if (store->mark >= 0)
-        close(store->mark);
+    if (store->high_water_mark >= 0)
+        close(store->high_water_mark);
     uv_mutex_destroy(&store->files);
     directory_close(&store->directory);
     store->service = NULL;

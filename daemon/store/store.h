@@ -14,12 +14,12 @@
 struct store {
     struct service *service; /* NULL when closed */
     struct directory directory;
-    int mark;
-    uv_mutex_t files; /* held to replace the snapshot, and to read it with its journals */
+    int high_water_mark; /* a descriptor, or -1 */
+    uv_mutex_t files;    /* held to replace the snapshot, and to read it with its journals */
 
-    struct ledger journal;  /* closed if it could not be made */
-    bool journal_is_coming; /* another thread is making the next one */
-    uint64_t generation;    /* of the latest journal */
+    struct blob_log journal; /* closed if it could not be made */
+    bool journal_is_coming;  /* another thread is making the next one */
+    uint64_t generation;     /* of the latest journal */
     struct chain chain;
     uint64_t journal_start; /* the last piece before this journal */
     uint64_t earlier_bytes; /* in the journals before this one that are still needed */
@@ -27,10 +27,11 @@ struct store {
     struct position snapshot;
     uint64_t snapshot_bytes;
 
-    msgpack_sbuffer group;
-    struct scribe scribe;
-    bool singly;
-    uint64_t room, failed_at, logged_at;
+    msgpack_sbuffer group; /* requests applied since the last commit began, as a piece */
+    struct journal_writer writer;
+    bool singly;   /* each request is committed by itself */
+    uint64_t room; /* free bytes on the disk */
+    uint64_t failed_at, logged_at;
 };
 
 /* Recovers the service, and from then on journals its changes. Damage is an error, and then nothing
@@ -57,20 +58,20 @@ int store_roll_back(struct store *store, saew_error *error);
 
 void store_measure_room(struct store *store);
 
-/* Measures the room and, if writes are being refused, tries an empty commit: clients that heed the
- * error may send nothing that would show it to be over. No group may be waiting. */
+/* Measures the room and, if writes are being refused, tries an empty commit. That clears
+ * the error even when clients have stopped writing because of it. No group may be waiting. */
 void store_probe(struct store *store);
 
 /* The room that the journal leaves for the next snapshot, without which it could never shrink. */
 uint64_t store_reserve(const struct store *store);
 
 /* Goes on in `journal`, which is of the next generation. No group may be waiting. */
-void store_switch(struct store *store, struct ledger journal);
+void store_switch(struct store *store, struct blob_log journal);
 
 /* Makes the new snapshot the one that counts, and removes what it replaces. For any thread. */
 int store_install_snapshot(struct store *store, struct position position, saew_error *error);
 
-/* Writes a snapshot here and now, and leaves no journal. For the end. */
+/* Writes a snapshot here and now, and leaves no journal. For a clean stop. */
 void store_compact(struct store *store);
 
 #endif
