@@ -50,7 +50,7 @@ def test_hundreds_of_kills_end_in_the_state_of_an_unbroken_run(start_daemon, tmp
     daemon = start_daemon("--state-dir", tmp_path, "--snapshot-bytes", "1k", "--refit-cpu", 0)
     create_all(daemon)
     for kill in range(KILLS):
-        if kill % 4 == 0 < kill:
+        if kill > 0 and kill % 4 == 0:
             await_status(daemon, lambda status: status["snapshots"] > 0)
         links = {model: daemon.connect() for model in MODELS}
         for model, link in links.items():

@@ -49,31 +49,38 @@ def create(model):
 
 
 LIMITS = {
-    "max-message": ("4k", wide(300), wide(520), "max-message"),
-    "max-items": (100, wide(999), gradient(index=[1] * 50, value=[1] * 50), "max-items"),
-    "max-name": (8, named("x" * 8), named("y" * 9), "feature name"),
-    "max-models": (2, create("second"), create("third"), "max-models"),
-    "max-coordinates": (100, wide(100), wide(100, start=1), "100 coordinates"),
-    "max-producers": (
-        1,
-        gradient(producer="p", seq=1),
-        gradient(producer="q", seq=1),
-        "max-producers",
+    "max-message": dict(value="4k", within=wide(300), beyond=wide(520), cause="max-message"),
+    "max-items": dict(
+        value=100,
+        within=wide(999),
+        beyond=gradient(index=[1] * 50, value=[1] * 50),
+        cause="max-items",
     ),
-    "max-memory": ("8M", wide(100), wide(500_000), "memory budget"),
+    "max-name": dict(value=8, within=named("x" * 8), beyond=named("y" * 9), cause="feature name"),
+    "max-models": dict(value=2, within=create("two"), beyond=create("three"), cause="max-models"),
+    "max-coordinates": dict(
+        value=100, within=wide(100), beyond=wide(100, start=1), cause="100 coordinates"
+    ),
+    "max-producers": dict(
+        value=1,
+        within=gradient(producer="p", seq=1),
+        beyond=gradient(producer="q", seq=1),
+        cause="max-producers",
+    ),
+    "max-memory": dict(value="8M", within=wide(100), beyond=wide(500_000), cause="memory budget"),
 }
 
 
 @pytest.mark.parametrize("limit", LIMITS)
 def test_a_limit_refuses_by_name_and_changes_nothing(capped, limit):
-    value, within, beyond, cause = LIMITS[limit]
-    daemon = capped(f"--{limit}", value)
-    daemon.ask(**within)
+    case = LIMITS[limit]
+    daemon = capped(f"--{limit}", case["value"])
+    daemon.ask(**case["within"])
     before = state(daemon)
-    reply = daemon.request(**beyond)
-    assert reply["error"] == "limit" and cause in reply["message"]
+    reply = daemon.request(**case["beyond"])
+    assert reply["error"] == "limit" and case["cause"] in reply["message"]
     assert state(daemon) == before
-    daemon.ask(**within)
+    daemon.ask(**case["within"])
 
 
 def test_the_memory_budget_is_shared_and_a_drop_frees_it(capped):
@@ -167,7 +174,7 @@ def test_a_client_that_never_reads_large_replies_holds_little(capped):
     for _ in range(1000):
         deaf.post(op="point", model="m", packed=True)
     await_status(daemon, lambda status: status["refused"] > 800)
-    assert grew_less_than(40 * MIB, daemon, before)
+    assert grew_less_than(16 * MIB, daemon, before)
     assert len(daemon.ask(op="point", model="m")["value"]) == 40_000
     replies = [deaf.reply() for _ in range(1000)]
     assert replies[0]["ok"] and "max-unread" in replies[500]["message"]
@@ -182,7 +189,7 @@ def test_a_flood_of_tiny_messages_starves_nobody(capped):
             flood.send(b"?")
         assert daemon.ask(**gradient())["ok"]
     status = await_status(daemon, lambda status: status["refused"] == 150_000)
-    assert status["dropped_replies"] > 0 and grew_less_than(20 * MIB, daemon, before)
+    assert status["dropped_replies"] > 0 and grew_less_than(8 * MIB, daemon, before)
 
 
 def test_clients_take_turns(capped):
@@ -193,7 +200,7 @@ def test_clients_take_turns(capped):
         for _ in range(1000):
             busy.post(**work)
         daemon.link.post(**gradient())
-    assert daemon.link.reply()["step"] < 900
+    assert daemon.link.reply()["step"] < 100
 
 
 def test_a_stuck_subscriber_holds_little_and_delays_nobody(capped):
@@ -204,5 +211,5 @@ def test_a_stuck_subscriber_holds_little_and_delays_nobody(capped):
     stuck.recv_multipart()
     before, sent = resident_bytes(daemon), daemon.ask(op="status")["published"]
     await_status(daemon, lambda status: status["published"] > sent + 800)
-    assert grew_less_than(15 * MIB, daemon, before)
+    assert grew_less_than(5 * MIB, daemon, before)
     assert len(daemon.subscribe("big/").reply()["value"]) == 8000

@@ -65,14 +65,14 @@ def test_bad_flags_are_usage_errors():
         assert saewd("--check-config", *flags).returncode == 2
 
 
-def test_the_sample_and_the_manual_have_every_setting(tmp_path):
+def test_the_installed_file_and_the_manual_have_every_setting(tmp_path):
     settings = saewd("--help").stdout.split("Settings")[1]
     defaults = dict(re.findall(r"^  --(\S+) .*?(?:\((\S+)\))?$", settings, re.MULTILINE))
-    sample = (ROOT / "systemd/saewd.conf").read_text()
+    installed = (ROOT / "systemd/saewd.conf").read_text()
     manual = (ROOT / "docs/configuration.md").read_text()
-    assert len(defaults) > 20
+    assert len(defaults) == settings.count("\n  --") > 0
     for name, default in defaults.items():
-        assert f"\n#{name} = {default}" in sample
+        assert f"\n#{name} = {default}" in installed
         assert f"| `{name}` | " + (f"`{default}`" if default else "") in manual
     assert saewd("--check-config", "--config", ROOT / "systemd/saewd.conf").returncode == 0
 

@@ -1,5 +1,7 @@
 """The wire protocol, from a client's side."""
 
+from typing import NamedTuple
+
 import msgpack
 import numpy as np
 import pytest
@@ -25,7 +27,7 @@ def test_gradients_lead_to_the_truth(m):
     assert reply["step"] == 3200
     found = weights(m.ask(op="estimate", model="m"))
     assert [found.get(index, 0) for index in range(6)] == pytest.approx(truth, abs=0.1)
-    assert 0 < m.ask(op="status", model="m")["recent_loss"] < 5
+    assert 0 < m.ask(op="status", model="m")["recent_loss"] < 2  # predicting 0 would lose 5
 
 
 def test_examples_give_predictions_before_and_after_learning(m):
@@ -152,62 +154,68 @@ def rows(**fields):
     return {"op": "examples", "model": "e", "x": {**x, **fields.pop("x", {})}, "y": [1], **fields}
 
 
+class Refusal(NamedTuple):
+    request: object
+    cause: str  # a part of the message
+    code: str = "invalid"
+
+
 TWICE = b"\x83" + b"".join(map(msgpack.packb, ["op", "status", "model", "m", "model", "e"]))
 REFUSALS = [
-    (b"", "malformed", "empty"),
-    (b"hello", "malformed", "map"),
-    (b"\x81\xa1a\xdd\xff\xff\xff\xff", "malformed", "cut short"),
-    (b"\x81\xa1a" + b"\x91" * 40 + b"\x01", "malformed", "nested"),
-    (b"\x81\xa1a\xc1", "malformed", "not msgpack"),
-    (b"\x80\x01", "malformed", "follow"),
-    (TWICE, "invalid", "model: is given twice"),
-    ({}, "invalid", "op: is missing"),
-    ({"op": "status", 1: 2}, "invalid", "a field's name"),
-    ({"op": "sta\ntus\x1b"}, "invalid", "sta?tus?"),
-    ({"op": "é" * 500}, "invalid", "éé..."),
-    ({"op": "refit", "model": "e", "result": b""}, "invalid", "no 'refit'"),
-    ({"op": "backup"}, "storage", "--state-dir"),
-    ({"op": "tune", "model": "m"}, "invalid", ""),
-    ({"op": "status", "producer": "p"}, "invalid", "needs a model"),
-    ({"op": "create", "model": "../m"}, "invalid", "model"),
-    ({"op": "create", "model": "x" * 65}, "invalid", "model"),
-    ({"op": "create", "model": "new", "los": "squared"}, "invalid", "los"),
-    ({"op": "create", "model": "new", "loss": "squared\0"}, "invalid", "loss"),
-    ({"op": "create", "model": "new", "tau": None}, "invalid", "tau"),
-    ({"op": "create", "model": "new", "keep": [1, "a"]}, "invalid", "keep[1]"),
-    ({"op": "create", "model": "new", "start": {"valeu": [1]}}, "invalid", "start: valeu"),
-    (gradient("other"), "no_model", "other"),
-    (gradient(cuont=2), "invalid", "cuont"),
-    (gradient(y=[1]), "invalid", "y: there is no such field"),
-    (gradient(version=10**9), "invalid", "version"),
-    (gradient(count=1.5), "invalid", "count"),
-    (gradient(loss_sum=float("nan")), "invalid", "loss_sum"),
-    (gradient(index=[7, 8]), "invalid", "value: has 1 items, but index has 2"),
-    (gradient(index=[7, -8], value=[1, 1]), "invalid", "index[1]"),
-    (gradient(index=[2**63]), "invalid", "index"),
-    (gradient(index=[7, 8], value=[1, float("nan")]), "invalid", "value[1]"),
-    (gradient(index=msgpack.ExtType(2, b"1234")), "invalid", "u32 or u64"),
-    (gradient(value=msgpack.ExtType(9, b"1234")), "invalid", "ext type 9"),
-    (gradient(value=msgpack.ExtType(3, b"1234")), "invalid", "whole number"),
-    (gradient(name=["a"]), "invalid", "not both"),
-    (gradient(index=[999], next={"name": ["a"]}), "conflict", "next"),
-    (gradient(next={"value": [1]}), "invalid", "next: value"),
-    (gradient(next=1), "invalid", "next"),
-    (gradient(seq=1), "invalid", "producer"),
-    (gradient(producer="p"), "invalid", "seq"),
-    (gradient(producer="p", seq=0), "invalid", "seq"),
-    (gradient(producer="p" * 1025, seq=1), "limit", "producer"),
-    (gradient(producer="p", seq=1, value=[1e31]), "invalid", "value"),
-    (gradient("e"), "conflict", "examples"),
-    (rows(model="m"), "conflict", "gradients"),
-    (rows(y=[1, 2]), "invalid", "y: has 2 items"),
-    (rows(weight=[-1]), "invalid", "weight"),
-    (rows(predict="yes"), "invalid", "predict"),
-    (rows(x={"indptr": [0, 2]}), "invalid", "x: indptr"),
-    (rows(x={"indptr": [0, 9, 1]}, y=[1, 1]), "invalid", "x: indptr[2]"),
-    (rows(x={"columns": 1}), "invalid", "indptr or columns"),
-    (rows(x={"shape": 1}), "invalid", "x: shape"),
-    ({**rows(), "x": {"value": [1, 2, 3], "columns": 2}}, "invalid", "x: columns"),
+    Refusal(b"", cause="empty", code="malformed"),
+    Refusal(b"hello", cause="map", code="malformed"),
+    Refusal(b"\x81\xa1a\xdd\xff\xff\xff\xff", cause="cut short", code="malformed"),
+    Refusal(b"\x81\xa1a" + b"\x91" * 40 + b"\x01", cause="nested", code="malformed"),
+    Refusal(b"\x81\xa1a\xc1", cause="not msgpack", code="malformed"),
+    Refusal(b"\x80\x01", cause="follow", code="malformed"),
+    Refusal(TWICE, cause="model: is given twice"),
+    Refusal({}, cause="op: is missing"),
+    Refusal({"op": "status", 1: 2}, cause="a field's name"),
+    Refusal({"op": "sta\ntus\x1b"}, cause="sta?tus?"),
+    Refusal({"op": "é" * 500}, cause="éé..."),
+    Refusal({"op": "refit", "model": "e", "result": b""}, cause="no 'refit'"),
+    Refusal({"op": "tune", "model": "m"}, cause="it has no rows"),
+    Refusal({"op": "status", "producer": "p"}, cause="needs a model"),
+    Refusal({"op": "create", "model": "../m"}, cause="model"),
+    Refusal({"op": "create", "model": "x" * 65}, cause="model"),
+    Refusal({"op": "create", "model": "new", "los": "squared"}, cause="los"),
+    Refusal({"op": "create", "model": "new", "loss": "squared\0"}, cause="loss"),
+    Refusal({"op": "create", "model": "new", "tau": None}, cause="tau"),
+    Refusal({"op": "create", "model": "new", "keep": [1, "a"]}, cause="keep[1]"),
+    Refusal({"op": "create", "model": "new", "start": {"valeu": [1]}}, cause="start: valeu"),
+    Refusal(gradient(cuont=2), cause="cuont"),
+    Refusal(gradient(y=[1]), cause="y: there is no such field"),
+    Refusal(gradient(version=10**9), cause="version"),
+    Refusal(gradient(count=1.5), cause="count"),
+    Refusal(gradient(loss_sum=float("nan")), cause="loss_sum"),
+    Refusal(gradient(index=[7, 8]), cause="value: has 1 items, but index has 2"),
+    Refusal(gradient(index=[7, -8], value=[1, 1]), cause="index[1]"),
+    Refusal(gradient(index=[2**63]), cause="index"),
+    Refusal(gradient(index=[7, 8], value=[1, float("nan")]), cause="value[1]"),
+    Refusal(gradient(index=msgpack.ExtType(2, b"1234")), cause="u32 or u64"),
+    Refusal(gradient(value=msgpack.ExtType(9, b"1234")), cause="ext type 9"),
+    Refusal(gradient(value=msgpack.ExtType(3, b"1234")), cause="whole number"),
+    Refusal(gradient(name=["a"]), cause="not both"),
+    Refusal(gradient(next={"value": [1]}), cause="next: value"),
+    Refusal(gradient(next=1), cause="next"),
+    Refusal(gradient(seq=1), cause="producer"),
+    Refusal(gradient(producer="p"), cause="seq"),
+    Refusal(gradient(producer="p", seq=0), cause="seq"),
+    Refusal(gradient(producer="p", seq=1, value=[1e31]), cause="value"),
+    Refusal(rows(y=[1, 2]), cause="y: has 2 items"),
+    Refusal(rows(weight=[-1]), cause="weight"),
+    Refusal(rows(predict="yes"), cause="predict"),
+    Refusal(rows(x={"indptr": [0, 2]}), cause="x: indptr"),
+    Refusal(rows(x={"indptr": [0, 9, 1]}, y=[1, 1]), cause="x: indptr[2]"),
+    Refusal(rows(x={"columns": 1}), cause="indptr or columns"),
+    Refusal(rows(x={"shape": 1}), cause="x: shape"),
+    Refusal({**rows(), "x": {"value": [1, 2, 3], "columns": 2}}, cause="x: columns"),
+    Refusal({"op": "backup"}, cause="--state-dir", code="storage"),
+    Refusal(gradient("other"), cause="other", code="no_model"),
+    Refusal(gradient(index=[999], next={"name": ["a"]}), cause="next", code="conflict"),
+    Refusal(gradient("e"), cause="examples", code="conflict"),
+    Refusal(rows(model="m"), cause="gradients", code="conflict"),
+    Refusal(gradient(producer="p" * 1025, seq=1), cause="producer", code="limit"),
 ]
 
 
@@ -216,7 +224,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(m):
     m.ask(op="create", model="e")
     m.ask(**rows())
     before = state(m)
-    for request, code, cause in REFUSALS:
+    for request, cause, code in REFUSALS:
         m.link.send(request if isinstance(request, bytes) else msgpack.packb(request))
         reply = m.link.reply()
         assert reply.get("error") == code and cause in reply["message"], (request, reply)

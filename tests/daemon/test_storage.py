@@ -7,6 +7,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -163,30 +164,32 @@ def cut(path, fraction):
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * fraction)])
 
 
-SNAPSHOT, JOURNAL, LOG = "snapshot.db", "journal-2.db", "journal-2.db-wal"
-HARM = [
-    (SNAPSHOT, lambda path: overwrite(path, 0), "damaged"),
-    (SNAPSHOT, lambda path: overwrite(path, 0.7), "damaged"),
-    (SNAPSHOT, lambda path: cut(path, 0.6), "damaged"),
-    (SNAPSHOT, lambda path: cut(path, 0), "damaged"),
-    (SNAPSHOT, lambda path: path.unlink(), "missing"),
-    (SNAPSHOT, lambda path: execute(path, "DELETE FROM piece"), "damaged"),
-    (SNAPSHOT, lambda path: execute(path, "PRAGMA user_version = 2"), "newer saewd"),
-    (JOURNAL, lambda path: cut(path, 0), "damaged"),
-    (JOURNAL, lambda path: path.unlink(), JOURNAL),
-    (JOURNAL, lambda path: execute(path, "PRAGMA user_version = 2"), "newer saewd"),
-    (JOURNAL, lambda path: execute(path, "UPDATE piece SET checksum = 1"), "checksum"),
-    (JOURNAL, lambda path: execute(path, "DELETE FROM piece WHERE number % 5 = 0"), "damaged"),
-    (LOG, lambda path: overwrite(path, 0), "lacks its last 20 commits"),
-    (LOG, lambda path: overwrite(path, 0.5), "lacks its last"),
-    (LOG, lambda path: cut(path, 0.9), "lacks its last"),
-    (LOG, lambda path: path.unlink(), "lacks its last 20 commits"),
+Harm = namedtuple("Harm", "file action cause")
+SNAPSHOT, JOURNAL, WAL = "snapshot.db", "journal-2.db", "journal-2.db-wal"
+HARMS = [
+    Harm(SNAPSHOT, lambda path: overwrite(path, 0), cause="damaged"),
+    Harm(SNAPSHOT, lambda path: overwrite(path, 0.7), cause="damaged"),
+    Harm(SNAPSHOT, lambda path: cut(path, 0.6), cause="damaged"),
+    Harm(SNAPSHOT, lambda path: cut(path, 0), cause="damaged"),
+    Harm(SNAPSHOT, lambda path: path.unlink(), cause="missing"),
+    Harm(SNAPSHOT, lambda path: execute(path, "DELETE FROM piece"), cause="damaged"),
+    Harm(SNAPSHOT, lambda path: execute(path, "PRAGMA user_version = 2"), cause="newer saewd"),
+    Harm(JOURNAL, lambda path: cut(path, 0), cause="damaged"),
+    Harm(JOURNAL, lambda path: path.unlink(), cause=JOURNAL),
+    Harm(JOURNAL, lambda path: execute(path, "PRAGMA user_version = 2"), cause="newer saewd"),
+    Harm(JOURNAL, lambda path: execute(path, "UPDATE piece SET checksum = 1"), cause="checksum"),
+    Harm(JOURNAL, lambda path: execute(path, "DELETE FROM piece WHERE number % 5 = 0"),
+         cause="damaged"),
+    Harm(WAL, lambda path: overwrite(path, 0), cause="lacks its last 20 commits"),
+    Harm(WAL, lambda path: overwrite(path, 0.5), cause="lacks its last"),
+    Harm(WAL, lambda path: cut(path, 0.9), cause="lacks its last"),
+    Harm(WAL, lambda path: path.unlink(), cause="lacks its last 20 commits"),
 ]
 
 
 def test_a_damaged_or_newer_store_is_reported_and_left_untouched(stored, new_daemon, folder):
     stored.kill()
-    for number, (name, harm, cause) in enumerate(HARM):
+    for number, (name, harm, cause) in enumerate(HARMS):
         copy = shutil.copytree(folder, folder.with_name(f"copy{number}"))
         harm(copy / name)
         before = files(copy)
@@ -202,9 +205,9 @@ def test_after_a_power_cut_an_earlier_whole_state_is_left(stored, start_daemon, 
     await_status(stored.start(), lambda status: status["snapshots"] == 1)
     feed(stored, 41, 5)
     stored.kill()
-    for name in (SNAPSHOT, JOURNAL, LOG):
+    for name in (SNAPSHOT, JOURNAL, WAL):
         (folder / name).write_bytes(kept[name])
-    cut(folder / LOG, 0.5)
+    cut(folder / WAL, 0.5)
     assert "journal-3.db: it is damaged" in refusal_to_start(stored)
     (folder / "mark").unlink()
     step = stored.start().ask(op="status", model="m")["step"]
@@ -350,7 +353,7 @@ def test_with_fsync_requests_share_commits(start_daemon, folder):
             daemon.link.post(**request)
     assert all(daemon.link.reply()["ok"] for _ in range(500))
     status = daemon.ask(op="status")
-    assert status["storage"] == "fsync" and status["commits"] < 250
+    assert status["storage"] == "fsync" and status["commits"] < 100
 
 
 def test_a_request_whose_fsync_fails_counts_once(traced, start_daemon):

@@ -52,7 +52,7 @@ def test_checks_its_address(address, flags, fault):
     command = ["saewd", "--check-config", "--http", address, *flags]
     result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == (1 if fault else 0), result.stderr
-    assert (fault or "") in result.stderr
+    assert fault in result.stderr if fault else result.stderr == ""
 
 
 def test_says_that_its_port_is_taken(web, new_daemon):

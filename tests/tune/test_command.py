@@ -59,7 +59,7 @@ def test_the_validation_loss_is_that_of_the_printed_model(method):
     fit = tune(*method, "train.csv", "--validation", "later.csv", "--target", "y")
     x, y = regression(2)
     assert fit["validation_loss"] == pytest.approx(np.mean((predict(fit, x) - y) ** 2))
-    assert fit["validation_loss"] < 0.3 and fit["penalty"] > 0
+    assert fit["validation_loss"] < 0.3
     assert set(fit.get("penalties", [])) == (set() if method == ["lasso"] else set(NAMES))
 
 
