@@ -76,6 +76,16 @@ static int find_model(feeding *feed, saew_error *error)
     return SAEW_OK;
 }
 
+static int read_loss(feeding *feed, saew_error *error)
+{
+    const char *name = field_text(feed->status, "loss");
+    feed->sender.loss.tau = json_number_value(json_object_get(feed->status, "tau"));
+    if (loss_from_name(name, &feed->sender.loss.kind))
+        return SAEW_OK;
+    return error_set(error, SAEW_INVALID, "model '%s' has the %s loss, which needs a newer saew",
+                     feed->model, name);
+}
+
 /* A model that exists says what its loss is, and by its weights how to read the file. */
 static int follow_model(feeding *feed, saew_error *error)
 {
@@ -86,8 +96,9 @@ static int follow_model(feeding *feed, saew_error *error)
                          feed->model, loss, feed->settings.loss);
     if (argument_number(feed->given, "tau", tau) != tau)
         return error_set(error, SAEW_CONFLICT, "model '%s' has another tau", feed->model);
-    feed->settings.loss =
-        loss_from_name(loss, &feed->sender.loss.kind) ? loss_name(feed->sender.loss.kind) : NULL;
+    if (read_loss(feed, error))
+        return SAEW_INVALID;
+    feed->settings.loss = loss_name(feed->sender.loss.kind);
     return fetch_export(feed->client, &feed->known, error);
 }
 
@@ -141,9 +152,7 @@ static int prepare(feeding *feed, saew_error *error)
         code = create_model(feed, error);
     feed->sender.client = feed->client;
     feed->sender.step = field_count(feed->status, "step");
-    feed->sender.loss.tau = json_number_value(json_object_get(feed->status, "tau"));
-    loss_from_name(field_text(feed->status, "loss"), &feed->sender.loss.kind);
-    return code;
+    return code ? code : read_loss(feed, error);
 }
 
 static int send_batch(feeding *feed, saew_examples rows, saew_error *error)

@@ -79,7 +79,7 @@ static json_t *describe(const struct model_status *status, const row_source *sou
     json_t *warnings = json_array();
     for (size_t i = 0; i < status->warning_count; i++)
         json_array_append_new(warnings, json_string(status->warning[i]));
-    json_t *tau = status->loss.kind == LOSS_QUANTILE ? json_real(status->loss.tau) : NULL;
+    json_t *tau = loss_entry(status->loss)->has_tau ? json_real(status->loss.tau) : NULL;
     return json_pack("{sI sI so? so so*}", "rows", (json_int_t)status->step, "skipped_rows",
                      (json_int_t)source_counts(source).skipped, "progressive_loss",
                      json_real(status->progressive_loss), "warnings", warnings, "tau", tau);

@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "files.h"
 #include "output.h"
+#include "settings.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -38,6 +39,7 @@ static const command *find_command(const char *name)
 
 int main(int argc, char **argv)
 {
+    settings_describe();
     /* All text is UTF-8, and numbers are written the same way everywhere. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     if (argc < 2) {

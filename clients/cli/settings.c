@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 
+static struct choices_text loss_choices;
+struct choices_text smooth_loss_choices;
+
 const option_spec model_options[] = {
-    {"loss", OPTION_CHOICE, "squared|logistic|quantile",
+    {"loss", OPTION_CHOICE, loss_choices.text,
      "the loss (default: squared; logistic for a file whose labels are words)"},
     {"tau", OPTION_NUMBER, "LEVEL", "the quantile, between 0 and 1 (default: 0.5)"},
     {"max-nonzero", OPTION_COUNT, "N", "the most features in the estimate"},
@@ -23,6 +26,12 @@ const option_spec model_options[] = {
     {"delta", OPTION_NUMBER, "P", "confidence: the chance that its error bound fails"},
     {0},
 };
+
+void settings_describe(void)
+{
+    loss_choices = choices_with_bars(loss_choice);
+    smooth_loss_choices = choices_with_bars(loss_smooth_choice);
+}
 
 int settings_begin(model_settings *settings, const arguments *given, saew_error *error)
 {
@@ -78,10 +87,12 @@ static int add_start(model_settings *settings, const arguments *given, bool by_n
         settings->start_vector.index = NULL;
     else
         settings->start_vector.name = NULL;
+    enum loss_kind kind = 0;
     if (start->weights.size)
         add(settings, "start", (saew_option){.vector = &settings->start_vector});
     add(settings, "start-intercept", (saew_option){.number = start->intercept});
-    if (start->loss.tau > 0 && !strcmp(settings->loss, "quantile") && !argument_given(given, "tau"))
+    if (start->loss.tau > 0 && loss_from_name(settings->loss, &kind) && LOSSES[kind].has_tau &&
+        !argument_given(given, "tau"))
         add(settings, "tau", (saew_option){.number = start->loss.tau});
     return SAEW_OK;
 }

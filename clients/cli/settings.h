@@ -2,10 +2,15 @@
 #ifndef CLI_SETTINGS_H
 #define CLI_SETTINGS_H
 
+#include "base/choices.h"
 #include "command.h"
 #include "export.h"
 
 extern const option_spec model_options[];
+extern struct choices_text smooth_loss_choices;
+
+/* Fills in those two from the library's tables, before any command line is read. */
+void settings_describe(void);
 
 enum {
     MOST_SETTINGS = 24,

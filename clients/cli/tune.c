@@ -5,13 +5,15 @@
 
 #include "commands.h"
 #include "output.h"
+#include "settings.h"
 #include "tune_report.h"
 
 static const option_spec common_options[] = {
     {"validation", OPTION_TEXT, "FILE", "rows to tune on; without it, rows are held out"},
     {"folds", OPTION_COUNT, "K",
      "cross-validate on K folds; 1 holds out a fifth (default: 5, or 1 past 10000 rows)"},
-    {"loss", OPTION_CHOICE, "squared|logistic", "default: squared, or logistic for text labels"},
+    {"loss", OPTION_CHOICE, smooth_loss_choices.text,
+     "default: squared, or logistic for text labels"},
     {"unscaled", OPTION_FLAG, NULL, "penalise weights in the file's units, not on scaled features"},
     {"seed", OPTION_COUNT, "N", "of the split and the sampling (default: 0)"},
     {"memory", OPTION_NUMBER, "MIB", "refuse data that needs more (default: 3/4 of the machine's)"},
@@ -79,7 +81,8 @@ static int check_belonging(const arguments *given, const char *method, const opt
 
 static int check_groups_usage(const arguments *given, saew_error *error)
 {
-    if (!strcmp(argument_text(given, "loss", ""), "logistic"))
+    enum loss_kind kind = 0;
+    if (loss_from_name(argument_text(given, "loss", ""), &kind) && !LOSSES[kind].quadratic)
         return error_set(error, USAGE_ERROR, "tune groups has the squared loss only");
     if (argument_given(given, "export-task") && !argument_given(given, "task"))
         return error_set(error, USAGE_ERROR, "--export-task needs --task");

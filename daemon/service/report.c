@@ -28,7 +28,7 @@ static void put_summary(struct wire_writer *writer, const struct entry *entry,
     wire_put_integer(writer, "session", status->session);
     wire_put_real(writer, "radius", status->radius);
     wire_put_string(writer, "loss", loss_name(status->loss.kind));
-    if (status->loss.kind == LOSS_QUANTILE)
+    if (loss_entry(status->loss)->has_tau)
         wire_put_real(writer, "tau", status->loss.tau);
     put_if_known(writer, "recent_loss", status->recent_loss);
 }

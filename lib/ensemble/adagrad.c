@@ -111,7 +111,7 @@ void tracker_margins(struct tracker *tracker, const struct cell *cell, const str
 
 static void anchor_labels(struct tracker *tracker, const struct stream *stream, struct loss loss)
 {
-    if (loss.kind == LOSS_LOGISTIC) {
+    if (!loss_entry(loss)->of_residual) {
         tracker->unit = 1;
         return;
     }
@@ -135,22 +135,19 @@ static struct steps choose_steps(const struct tracker *tracker, struct loss loss
 {
     const double shrink = weight / sqrt(tracker->row_size.value);
     const double target = tracker->unit > 0 ? (label - tracker->centre) / tracker->unit : 0;
+    const struct loss_entry *entry = loss_entry(loss);
+    const double against = entry->of_residual ? 0 : label;
     struct steps steps;
     for (int t = 0; t < TRACKERS; t++) {
-        const double residual = clip(tracker->output[t] - target, LARGEST_RESIDUAL);
-        double slope = residual / 2;
-        double curvature = 0.5;
-        if (loss.kind == LOSS_LOGISTIC) {
-            slope = loss_slope(loss, clip(tracker->output[t], LARGEST_RESIDUAL), label);
-            curvature = fabs(slope) * (1 - fabs(slope));
-        } else if (loss.kind == LOSS_QUANTILE) {
-            slope = loss_slope(loss, residual, 0);
-            curvature = 0;
-        }
+        const double output = tracker->output[t];
+        const double at = clip(entry->of_residual ? output - target : output, LARGEST_RESIDUAL);
+        const double unscaled = loss_slope(loss, at, against);
+        const double slope = entry->slope_scale * unscaled;
+        const double curvature = entry->slope_scale * loss_curvature(loss, unscaled, against);
         const double size = STEP_SIZE[t] * shrink;
         double length = size * slope / (1 + size * tracker->reach[t] * curvature);
-        if (loss.kind == LOSS_QUANTILE)
-            length = clip(length, fabs(residual) / tracker->reach[t]);
+        if (entry->of_residual && !entry->curvature)
+            length = clip(length, fabs(at) / tracker->reach[t]);
         steps.length[t] = (float)length;
         steps.squared_slope[t] = (float)(weight * slope * slope) + TINY;
     }

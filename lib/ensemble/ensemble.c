@@ -208,8 +208,7 @@ static void learn_slice(struct layer *layer, const struct rows *rows, double *ma
     layer->saew->ops->learn(layer->saew, rows, margin);
     for (size_t i = 0; i < rows->count; i++) {
         struct row row = row_at(rows, i);
-        if (layer->settings->loss.kind == LOSS_LOGISTIC)
-            row.label = row.label > 0;
+        row.label = loss_outcome(layer->settings->loss, row.label);
         margin[i] = learn_row(layer, &row, margin[i]);
     }
 }

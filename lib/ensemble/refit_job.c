@@ -43,7 +43,7 @@ static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
     for (size_t i = half; i < excerpt->builder.rows; i++)
         of_class[label[i] > 0]++;
     const bool lacks_class = of_class[0] < FEWEST_OF_CLASS || of_class[1] < FEWEST_OF_CLASS;
-    return job->loss.kind == LOSS_LOGISTIC && lacks_class ? 0 : half;
+    return loss_entry(job->loss)->two_classes && lacks_class ? 0 : half;
 }
 
 static struct contest judge(const struct job *job, const struct excerpt *excerpt,
@@ -80,7 +80,7 @@ static int tune(const struct job *job, struct excerpt *excerpt, struct tune_sett
         return error_no_memory(error);
     const saew_examples examples = row_builder_examples(&excerpt->builder);
     int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
-    if (code == SAEW_OK && job->loss.kind == LOSS_QUANTILE &&
+    if (code == SAEW_OK && loss_entry(job->loss)->has_tau &&
         !shift_to_quantile(excerpt, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
         code = error_no_memory(error);
     if (code == SAEW_OK)
@@ -145,8 +145,9 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
                size_t *size, saew_error *error)
 {
     struct job *job = (struct job *)base;
+    const struct loss_entry *entry = loss_entry(job->loss);
     const struct tune_settings settings = {
-        .logistic = job->loss.kind == LOSS_LOGISTIC,
+        .loss = entry->curvature ? job->loss.kind : entry->surrogate,
         .budget = WORK_BUDGET,
         .memory = (double)job->memory,
         .progress = progress,

@@ -21,7 +21,7 @@ double stream_add(struct stream *stream, struct loss loss, const struct row *row
     stream->positives += row->label > 0;
     stream->rows++;
 
-    if (loss.kind != LOSS_LOGISTIC) {
+    if (!loss_entry(loss)->two_classes) {
         typical_add(&stream->label, row->label);
         const double deviation = row->label - stream->label.value;
         typical_add(&stream->squared_deviation, deviation * deviation);
@@ -39,7 +39,7 @@ static double changes_if_shuffled(const struct stream *stream)
 
 bool stream_may_be_sorted(const struct stream *stream, struct loss loss)
 {
-    if (loss.kind != LOSS_LOGISTIC)
+    if (!loss_entry(loss)->two_classes)
         return stream->rises == 0 || stream->falls == 0;
     const double changes = (double)stream->rises + (double)stream->falls;
     return changes <= CHANGES_OF_ONE_BLOCK + changes_if_shuffled(stream) / SORTED_RUN_FACTOR;
@@ -47,7 +47,7 @@ bool stream_may_be_sorted(const struct stream *stream, struct loss loss)
 
 bool stream_is_sorted(const struct stream *stream, struct loss loss)
 {
-    const bool varies = loss.kind == LOSS_LOGISTIC
+    const bool varies = loss_entry(loss)->two_classes
                             ? changes_if_shuffled(stream) >= FEWEST_EXPECTED_CHANGES
                             : stream->rises > 0 || stream->falls > 0;
     return stream->rows >= FEWEST_SORTED_ROWS && varies && stream_may_be_sorted(stream, loss);

@@ -195,7 +195,7 @@ static double thinning_cost(const struct window_piece *piece, const struct strea
                             struct loss loss)
 {
     const double rows = rows_stood_for(&piece[0]) + rows_stood_for(&piece[1]);
-    if (loss.kind != LOSS_LOGISTIC)
+    if (!loss_entry(loss)->two_classes)
         return rows;
     const size_t positives = piece[0].positives + piece[1].positives;
     if (positives == 0)

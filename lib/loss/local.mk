@@ -1,2 +1,2 @@
 lib_libcore_la_SOURCES += \
-	lib/loss/loss.h lib/loss/validate.c lib/loss/validate.h
+	lib/loss/loss.c lib/loss/loss.h lib/loss/validate.c lib/loss/validate.h

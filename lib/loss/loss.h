@@ -1,4 +1,6 @@
-/* The losses of models fed with examples. A margin is intercept + weights . row. */
+/* The losses of models fed with examples. A margin is intercept + weights . row.
+ *
+ * Other code asks a loss for its properties, and never which loss it is. */
 #ifndef SAEW_LOSS_H
 #define SAEW_LOSS_H
 
@@ -6,10 +8,12 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Places in the table. Losses are saved and sent by name. */
 enum loss_kind {
     LOSS_SQUARED,
     LOSS_LOGISTIC,
     LOSS_QUANTILE,
+    LOSS_KINDS,
 };
 
 struct loss {
@@ -17,52 +21,87 @@ struct loss {
     double tau; /* the quantile's level */
 };
 
+struct loss_entry {
+    const char *name;
+    double (*value)(double margin, double label, double tau);
+    double (*slope)(double margin, double label, double tau); /* its derivative in the margin */
+
+    /* The second derivative, from the first. A piecewise linear loss has none, and is refitted with
+     * the smooth loss `surrogate`. */
+    double (*curvature)(double slope, double label);
+    enum loss_kind surrogate;
+
+    /* From the mean label to the margin, and back. Both are NULL for the identity. */
+    double (*link)(double mean);
+    double (*inverse_link)(double margin);
+
+    /* Which labels it takes, as a test and in words. Both are NULL if it takes any. */
+    bool (*accepts)(double label);
+    const char *labels;
+
+    bool two_classes; /* a label says only whether it is above 0 */
+    bool of_residual; /* it depends only on margin - label, so labels may be centred */
+    bool quadratic;   /* it is (margin - label)^2, so a fit is a linear system */
+    bool has_tau;
+
+    double slope_scale; /* brings the slope to about 1/2 on a poor prediction of a scaled label */
+    double work;        /* what `value` costs, in multiply-adds */
+};
+
+extern const struct loss_entry LOSSES[LOSS_KINDS];
+
+static inline const struct loss_entry *loss_entry(struct loss loss)
+{
+    return &LOSSES[loss.kind];
+}
+
 static inline const char *loss_name(enum loss_kind kind)
 {
-    return kind == LOSS_SQUARED ? "squared" : kind == LOSS_LOGISTIC ? "logistic" : "quantile";
+    return LOSSES[kind].name;
 }
 
-static inline bool loss_from_name(const char *name, enum loss_kind *kind)
-{
-    for (enum loss_kind known = LOSS_SQUARED; known <= LOSS_QUANTILE; known++) {
-        if (strcmp(name, loss_name(known)) == 0) {
-            *kind = known;
-            return true;
-        }
-    }
-    return false;
-}
+/* Returns false, and leaves `kind` alone, if no loss has this name. */
+bool loss_from_name(const char *name, enum loss_kind *kind) __attribute__((warn_unused_result));
 
-/* Logistic labels are 0/1 or -1/1, and the functions below take either. */
+/* For base/choices.h: the names of all the losses, and of those that have a curvature. */
+const char *loss_choice(size_t place);
+const char *loss_smooth_choice(size_t place);
+
 static inline bool loss_accepts(struct loss loss, double label)
 {
-    return loss.kind != LOSS_LOGISTIC || label == 1 || label == 0 || label == -1;
+    return !loss_entry(loss)->accepts || loss_entry(loss)->accepts(label);
 }
 
-/* The margin itself or, for the logistic loss, the probability of label 1. */
+/* The label as an outcome whose mean is predicted: 0 or 1 for two classes. */
+static inline double loss_outcome(struct loss loss, double label)
+{
+    return loss_entry(loss)->two_classes ? label > 0 : label;
+}
+
+static inline double loss_link(struct loss loss, double mean)
+{
+    return loss_entry(loss)->link ? loss_entry(loss)->link(mean) : mean;
+}
+
 static inline double loss_prediction(struct loss loss, double margin)
 {
-    return loss.kind == LOSS_LOGISTIC ? 1 / (1 + exp(-margin)) : margin;
-}
-
-/* The derivative of the loss in the margin. A row's gradient is this times the row. */
-static inline double loss_slope(struct loss loss, double margin, double label)
-{
-    if (loss.kind == LOSS_SQUARED)
-        return 2 * (margin - label);
-    if (loss.kind == LOSS_QUANTILE)
-        return label > margin ? -loss.tau : 1 - loss.tau;
-    return label > 0 ? -1 / (1 + exp(margin)) : 1 / (1 + exp(-margin));
+    return loss_entry(loss)->inverse_link ? loss_entry(loss)->inverse_link(margin) : margin;
 }
 
 static inline double loss_value(struct loss loss, double margin, double label)
 {
-    if (loss.kind == LOSS_SQUARED)
-        return (margin - label) * (margin - label);
-    if (loss.kind == LOSS_QUANTILE)
-        return (margin - label) * loss_slope(loss, margin, label);
-    const double against = label > 0 ? -margin : margin;
-    return (against > 0 ? against : 0) + log1p(exp(-fabs(against)));
+    return loss_entry(loss)->value(margin, label, loss.tau);
+}
+
+/* A row's gradient is this times the row. */
+static inline double loss_slope(struct loss loss, double margin, double label)
+{
+    return loss_entry(loss)->slope(margin, label, loss.tau);
+}
+
+static inline double loss_curvature(struct loss loss, double slope, double label)
+{
+    return loss_entry(loss)->curvature ? loss_entry(loss)->curvature(slope, label) : 0;
 }
 
 #endif

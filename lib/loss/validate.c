@@ -86,8 +86,8 @@ int check_labels_and_weights(const saew_examples *examples, struct loss loss, sa
         return SAEW_INVALID;
     for (size_t row = 0; row < rows; row++) {
         if (!loss_accepts(loss, examples->y[row]))
-            return error_set(error, SAEW_INVALID, "y[%zu] is %g: logistic labels are 0/1 or -1/1",
-                             row, examples->y[row]);
+            return error_set(error, SAEW_INVALID, "y[%zu] is %g: %s labels are %s", row,
+                             examples->y[row], loss_entry(loss)->name, loss_entry(loss)->labels);
         if (examples->weight && examples->weight[row] < 0)
             return error_set(error, SAEW_INVALID, "weight[%zu] is %g: it must not be negative", row,
                              examples->weight[row]);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/choices.h"
 #include "base/error.h"
 #include "features/stage.h"
 
@@ -149,9 +150,8 @@ static int parse_names(struct settings *settings, const saew_option *given[OPTIO
                        saew_error *error)
 {
     if (given[LOSS] && !loss_from_name(given[LOSS]->text, &settings->loss.kind))
-        return error_set(error, SAEW_INVALID,
-                         "loss is \"%s\": it must be squared, logistic or quantile",
-                         quotable(given[LOSS]->text));
+        return error_set(error, SAEW_INVALID, "loss is \"%s\": it must be %s",
+                         quotable(given[LOSS]->text), choices_in_words(loss_choice).text);
     if (!given[SCHEDULE])
         return SAEW_OK;
     for (settings->schedule = 0; settings->schedule <= SCHEDULE_GRID; settings->schedule++)
@@ -179,7 +179,7 @@ static int parse_numbers(struct settings *settings, const saew_option *given[OPT
                 rule->name);
     }
     set_numbers(settings, number);
-    if (given[TAU] && settings->loss.kind != LOSS_QUANTILE)
+    if (given[TAU] && !loss_entry(settings->loss)->has_tau)
         return error_set(error, SAEW_INVALID, "tau is for the quantile loss, and loss is %s",
                          loss_name(settings->loss.kind));
     if (settings->schedule == SCHEDULE_GRID && !settings->layer)

@@ -1,6 +1,7 @@
 /* saew_tune(): the methods by name, and their options. */
 #include "tune/common/tune.h"
 
+#include "base/choices.h"
 #include "base/error.h"
 #include "loss/loss.h"
 
@@ -12,7 +13,7 @@ enum method {
 };
 
 enum kind {
-    LOSS,     /* bool: whether it is logistic */
+    LOSS,     /* enum loss_kind */
     FLAG,     /* bool */
     COUNT,    /* size_t, at least 1 */
     SEED,     /* uint64_t */
@@ -29,7 +30,7 @@ static const struct known_option {
     enum kind kind;
     size_t offset;
 } KNOWN[] = {
-    {"loss", ANY, LOSS, FIELD(logistic)},
+    {"loss", ANY, LOSS, FIELD(loss)},
     {"unscaled", ANY, FLAG, FIELD(unscaled)},
     {"folds", ANY, COUNT, FIELD(folds)},
     {"seed", ANY, SEED, FIELD(seed)},
@@ -63,18 +64,17 @@ static bool is_whole(double number, double least, double most)
 
 /* Stores an option. Returns NULL, or what its value must be. */
 static const char *store(struct tune_settings *settings, const struct known_option *known,
-                         const saew_option *option)
+                         const saew_option *option, const char *smooth_losses)
 {
     void *field = (char *)settings + known->offset;
     const double number = option->text || option->vector ? NAN : option->number;
     const saew_vector *vector = option->text ? NULL : option->vector;
-    enum loss_kind loss;
     switch (known->kind) {
     case LOSS:
-        if (!option->text || !loss_from_name(option->text, &loss) || loss == LOSS_QUANTILE)
-            return "squared or logistic";
-        *(bool *)field = loss == LOSS_LOGISTIC;
-        return NULL;
+        return option->text && loss_from_name(option->text, field) &&
+                       LOSSES[settings->loss].curvature
+                   ? NULL
+                   : smooth_losses;
     case FLAG:
         *(bool *)field = number == 1;
         return is_whole(number, 0, 1) ? NULL : "0 or 1";
@@ -109,7 +109,8 @@ static int read_option(struct tune_settings *settings, enum method method,
     const char *name = option->name ? option->name : "";
     for (size_t k = 0; k < sizeof KNOWN / sizeof *KNOWN; k++) {
         if (strcmp(name, KNOWN[k].name) == 0 && KNOWN[k].methods & method) {
-            const char *wanted = store(settings, &KNOWN[k], option);
+            const struct choices_text losses = choices_in_words(loss_smooth_choice);
+            const char *wanted = store(settings, &KNOWN[k], option, losses.text);
             return wanted ? error_set(error, SAEW_INVALID, "%s must be %s", name, wanted) : SAEW_OK;
         }
     }

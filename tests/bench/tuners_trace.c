@@ -80,7 +80,7 @@ int main(int argc, char **argv)
     double number[COUNT];
     for (int k = METHOD; k < COUNT; k++)
         number[k] = strtod(argv[k], NULL);
-    const struct tune_settings settings = {.logistic = true, .seed = (uint64_t)number[SEED]};
+    const struct tune_settings settings = {.loss = LOSS_LOGISTIC, .seed = (uint64_t)number[SEED]};
     saew_error error;
     struct run run = run_begin(&settings, &error);
     const size_t columns = (size_t)number[COLUMNS];

@@ -14,18 +14,46 @@ START_TEST(slopes_are_the_derivatives_of_the_losses)
 {
     uint64_t seed = 1;
     for (int trial = 0; trial < 300; trial++) {
-        const struct loss loss = {(enum loss_kind)(trial % 3), 0.8};
+        const struct loss loss = {(enum loss_kind)(trial % LOSS_KINDS), 0.8};
         const double margin = 3 * random_normal(&seed);
         const double label = (double)random_below(&seed, 3) - 1;
+        if (!loss_accepts(loss, label))
+            continue;
         const double rise =
             loss_value(loss, margin + 1e-6, label) - loss_value(loss, margin - 1e-6, label);
-        ck_assert_double_eq_tol(loss_slope(loss, margin, label), rise / 2e-6, 1e-6);
+        const double slope = loss_slope(loss, margin, label);
+        const double bend =
+            loss_slope(loss, margin + 1e-6, label) - loss_slope(loss, margin - 1e-6, label);
+        ck_assert_double_eq_tol(slope, rise / 2e-6, 1e-6);
+        ck_assert_double_eq_tol(loss_curvature(loss, slope, label), bend / 2e-6, 1e-6);
     }
     const struct loss logistic = {LOSS_LOGISTIC, 0};
     ck_assert_double_eq_tol(loss_value(logistic, 0, 1), log(2), 1e-15);
     ck_assert_double_eq(loss_value(logistic, 1e30, 0), 1e30);
     ck_assert_double_eq(loss_slope(logistic, -1e30, 1), -1);
     ck_assert_double_eq(loss_value((struct loss){LOSS_QUANTILE, 0.75}, 1, 3), 1.5);
+}
+END_TEST
+
+START_TEST(each_loss_is_what_its_entry_says)
+{
+    for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
+        const struct loss loss = {kind, 0.8};
+        const struct loss_entry *entry = loss_entry(loss);
+        enum loss_kind found = LOSS_KINDS;
+        ck_assert(loss_from_name(entry->name, &found) && found == kind);
+        ck_assert_double_eq_tol(loss_prediction(loss, loss_link(loss, 0.3)), 0.3, 1e-12);
+        ck_assert(entry->of_residual == (loss_value(loss, 0.5, 1) == loss_value(loss, 2.5, 3)));
+        ck_assert(entry->two_classes == (loss_value(loss, 0.5, 1) == loss_value(loss, 0.5, 3)));
+        ck_assert(entry->quadratic == (loss_value(loss, 4, 1) == 9));
+        ck_assert(entry->has_tau ==
+                  (loss_value(loss, 0, 1) != loss_value((struct loss){kind, 0.3}, 0, 1)));
+        ck_assert(!entry->accepts == !entry->labels && entry->slope_scale > 0 && entry->work > 0);
+        const struct loss_entry *refit = entry->curvature ? entry : &LOSSES[entry->surrogate];
+        ck_assert(refit->curvature && refit->two_classes == entry->two_classes);
+    }
+    enum loss_kind kind = LOSS_KINDS;
+    ck_assert(!loss_from_name("square", &kind) && kind == LOSS_KINDS);
 }
 END_TEST
 
@@ -176,6 +204,7 @@ START_TEST(batches_learn_what_single_rows_do)
 END_TEST
 
 SUITE("learning", slopes_are_the_derivatives_of_the_losses, the_intercept_is_fitted_and_not_counted,
-      gradients_can_carry_an_intercept, logistic_and_quantile_models_find_their_truths,
-      rows_count_in_proportion_to_their_weights, start_is_the_first_estimate_point_and_prediction,
+      each_loss_is_what_its_entry_says, gradients_can_carry_an_intercept,
+      logistic_and_quantile_models_find_their_truths, rows_count_in_proportion_to_their_weights,
+      start_is_the_first_estimate_point_and_prediction,
       estimates_come_in_the_order_of_their_indices, batches_learn_what_single_rows_do)

@@ -89,7 +89,7 @@ double weight_of(const saew_tuning *tuning, uint64_t index)
 saew_tuning *tuned(tune_method *method, const struct planted *train,
                    const struct planted *validation, struct tune_settings settings)
 {
-    settings.logistic = train->shape.logistic;
+    settings.loss = train->shape.logistic ? LOSS_LOGISTIC : LOSS_SQUARED;
     if (train->shape.tasks) {
         settings.task = &train->task;
         settings.validation_task = validation ? &validation->task : NULL;

@@ -28,7 +28,7 @@ static void make_rows(struct shape shape)
     train = planted_new(shape, 1);
     shape.rows = 500;
     validation = planted_new(shape, 2);
-    settings = (struct tune_settings){.logistic = shape.logistic};
+    settings = (struct tune_settings){.loss = shape.logistic ? LOSS_LOGISTIC : LOSS_SQUARED};
     run = run_begin(&settings, NULL);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "clients/read/text/number.h"
+#include "model/host.h"
 
 static const char *const class_keys[2] = {"negative", "positive"};
 
@@ -35,7 +36,10 @@ static int set_class(struct labels *labels, int side, saew_name text, saew_error
 
 int labels_init(struct labels *labels, const struct reader_options *options, saew_error *error)
 {
-    labels->logistic = options->loss && strcmp(options->loss, "logistic") == 0;
+    enum loss_kind kind = LOSS_SQUARED;
+    if (options->loss && !loss_from_name(options->loss, &kind))
+        return error_set(error, SAEW_INVALID, "unknown loss '%s'", options->loss);
+    labels->two_classes = LOSSES[kind].two_classes;
     int code = SAEW_OK;
     for (int side = 0; side < 2 && !code; side++) {
         const saew_name kept = text_of_json(json_object_get(options->schema, class_keys[side]));
@@ -163,7 +167,7 @@ int labels_read_class(struct labels *labels, saew_name text, double *label, saew
 
 int labels_read_number(struct labels *labels, saew_name text, double *label, saew_error *error)
 {
-    if (!labels->logistic || *label == 1)
+    if (!labels->two_classes || *label == 1)
         return SAEW_OK;
     if (*label != 0 && *label != -1)
         return error_set(error, SAEW_MALFORMED,

@@ -6,7 +6,7 @@
 #include "clients/read/text/text.h"
 
 struct labels {
-    bool logistic;
+    bool two_classes;
     /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
      * labels are plain numbers. */
     json_t *classes[2];

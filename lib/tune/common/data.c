@@ -279,7 +279,7 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
     }
     if (!varies)
         return error_set(run->error, SAEW_INVALID, "nothing to learn from: no feature varies");
-    for (size_t i = 0; run->loss.kind == LOSS_SQUARED && i < rows->count; i++)
+    for (size_t i = 0; loss_entry(run->loss)->of_residual && i < rows->count; i++)
         data->label_centre += rows->weight[i] * rows->y[i];
     pool_sparse_scales(data);
     rescale(rows, data);

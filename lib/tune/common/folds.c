@@ -7,28 +7,22 @@ enum {
     ROWS_FOR_ONE_SPLIT = 10000
 };
 
-/* What an exponential and a logarithm cost, in multiply-adds. */
-static const double LOGISTIC_WORK = 20;
-
-/* Keeps the first intercept finite where a fold has a single class. */
-static const double RAREST_CLASS = 1e-9;
-
 double side_loss(const struct side *side, struct run *run, const double *margin)
 {
     double sum = 0;
     for (size_t i = 0; i < side->rows->count; i++)
         if (side->weight[i] > 0)
             sum += side->weight[i] * loss_value(run->loss, margin[i], side->rows->y[i]);
-    run_spend(run, (double)side->rows->count * (run->settings->logistic ? LOGISTIC_WORK : 1));
+    run_spend(run, (double)side->rows->count * loss_entry(run->loss)->work);
     return sum;
 }
 
-static double best_constant(const struct side *side, bool logistic)
+static double best_constant(const struct side *side, struct loss loss)
 {
     double mean = 0;
     for (size_t i = 0; i < side->rows->count; i++)
-        mean += side->weight[i] * (logistic ? side->rows->y[i] > 0 : side->rows->y[i]);
-    return logistic ? log(fmax(mean, RAREST_CLASS) / fmax(1 - mean, RAREST_CLASS)) : mean;
+        mean += side->weight[i] * loss_outcome(loss, side->rows->y[i]);
+    return loss_link(loss, mean);
 }
 
 static void start_fold(struct fold *fold, struct run *run)
@@ -38,8 +32,7 @@ static void start_fold(struct fold *fold, struct run *run)
     fold->best_w = run_doubles(run, columns + 1);
     fold->barred = run_allocate(run, columns, sizeof *fold->barred);
     if (!run->code)
-        fold->w[columns] = fold->best_w[columns] =
-            best_constant(&fold->train, run->settings->logistic);
+        fold->w[columns] = fold->best_w[columns] = best_constant(&fold->train, run->loss);
 }
 
 static double normalise(struct side *side)
@@ -65,7 +58,8 @@ static double hold_out(struct run *run, struct side all, size_t part, size_t par
     size_t dealt = 0;
     for (int positive = 0; positive <= 1; positive++)
         for (size_t i = 0; i < rows->count; i++)
-            if (all.weight[i] > 0 && (run->settings->logistic && rows->y[i] > 0) == positive)
+            if (all.weight[i] > 0 &&
+                (loss_entry(run->loss)->two_classes && rows->y[i] > 0) == positive)
                 (dealt++ % parts == part ? held_out : rest)->weight[i] = all.weight[i];
     normalise(rest);
     return normalise(held_out);

@@ -36,7 +36,7 @@ int input_check_labels(const saew_examples *examples, struct loss loss, saew_err
     double least = INFINITY, most = -INFINITY;
     for (size_t i = 0; i < examples->x.rows; i++) {
         if (input_weight(examples, i) > 0) {
-            const double label = loss.kind == LOSS_LOGISTIC ? examples->y[i] > 0 : examples->y[i];
+            const double label = loss_outcome(loss, examples->y[i]);
             least = fmin(least, label);
             most = fmax(most, label);
             rows++;

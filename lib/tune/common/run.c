@@ -19,7 +19,7 @@ struct run run_begin(const struct tune_settings *settings, saew_error *error)
 {
     return (struct run){
         .settings = settings,
-        .loss = {.kind = settings->logistic ? LOSS_LOGISTIC : LOSS_SQUARED},
+        .loss = {.kind = settings->loss},
         .error = error,
         .budget = settings->budget > 0 ? settings->budget : INFINITY,
         .best_loss = INFINITY,

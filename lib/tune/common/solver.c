@@ -72,7 +72,8 @@ static double find_slopes(struct solver *solver, const struct side *side, double
         const double slope = weight > 0 ? loss_slope(loss, solver->margin[i], side->rows->y[i]) : 0;
         sum += solver->slope[i] = weight * slope;
         if (curvature)
-            curvature[i] = weight * fmax(solver_curvature(loss, slope), LEAST_CURVATURE);
+            curvature[i] =
+                weight * fmax(loss_curvature(loss, slope, side->rows->y[i]), LEAST_CURVATURE);
     }
     return sum;
 }

@@ -24,12 +24,6 @@ struct solver {
     double *set_gradient, *set_w;         /* by place in the working set */
 };
 
-/* The loss's second derivative in the margin, from its first. */
-static inline double solver_curvature(struct loss loss, double slope)
-{
-    return loss.kind == LOSS_LOGISTIC ? fabs(slope) * (1 - fabs(slope)) : 2;
-}
-
 /* Loads the data and splits it. All penalties start at 0. */
 int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
                const saew_examples *validation, bool many_penalties);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "loss/loss.h"
 #include "saew.h"
 
 /* The sides of the Gram matrix and of its tile, which a caller's memory limit must allow for. */
@@ -14,12 +15,12 @@ enum {
 
 /* Zero is the default of every field. */
 struct tune_settings {
-    bool logistic;
-    bool unscaled; /* penalise weights in the data's own units */
-    size_t folds;  /* 1 holds out a fifth of the rows; 0 chooses by their number */
-    uint64_t seed; /* of the split, and of all sampling */
-    double budget; /* multiply-adds, after which the search settles for its best so far */
-    double memory; /* bytes, past which it fails with SAEW_LIMIT */
+    enum loss_kind loss; /* one with a curvature */
+    bool unscaled;       /* penalise weights in the data's own units */
+    size_t folds;        /* 1 holds out a fifth of the rows; 0 chooses by their number */
+    uint64_t seed;       /* of the split, and of all sampling */
+    double budget;       /* multiply-adds, after which the search settles for its best so far */
+    double memory;       /* bytes, past which it fails with SAEW_LIMIT */
     saew_progress *progress;
     void *context;
 

@@ -109,7 +109,7 @@ static int choose_groups(struct group_lasso *solver)
 int tune_groups(saew_tuning **tuning, const saew_examples *train, const saew_examples *validation,
                 const struct tune_settings *settings, saew_error *error)
 {
-    if (settings->logistic)
+    if (!LOSSES[settings->loss].quadratic)
         return error_set(error, SAEW_INVALID, "groups are tuned for the squared loss only");
     if (settings->given_groups && (settings->groups || settings->steps || settings->reverse_steps))
         return error_set(

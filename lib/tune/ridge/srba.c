@@ -142,7 +142,7 @@ static void ask_oracle(struct srba *srba, struct batch batch, struct srba_point 
     for (size_t i = 0; i < batch.count; i++) {
         slope[i] = weight[i] > 0 ? loss_slope(loss, slope[i], y[i]) : 0;
         if (bend)
-            bend[i] *= solver_curvature(loss, slope[i]);
+            bend[i] *= loss_curvature(loss, slope[i], y[i]);
     }
     srba->oracle_calls += (double)batch.count;
 }
@@ -318,7 +318,7 @@ void srba_calibrate(struct srba *srba)
     ask_oracle(srba, all, srba->fold[0].now, row_curvature, NULL);
     double weight_squares = 0, trace = 1, sum;
     for (size_t i = 0; i < all.count; i++) {
-        row_curvature[i] = solver_curvature(loss, row_curvature[i]);
+        row_curvature[i] = loss_curvature(loss, row_curvature[i], all.side->rows->y[i]);
         weighted[i] = all.side->weight[i] * row_curvature[i];
         weight_squares += all.side->weight[i] * all.side->weight[i];
     }

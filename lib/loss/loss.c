@@ -1,0 +1,117 @@
+#include "loss/loss.h"
+
+#include "base/choices.h"
+
+#define UNUSED __attribute__((unused))
+
+/* Keeps the log-odds finite where all the rows are of one class. */
+static const double RAREST_CLASS = 1e-9;
+
+static double squared_value(double margin, double label, UNUSED double tau)
+{
+    return (margin - label) * (margin - label);
+}
+
+static double squared_slope(double margin, double label, UNUSED double tau)
+{
+    return 2 * (margin - label);
+}
+
+static double squared_curvature(UNUSED double slope, UNUSED double label)
+{
+    return 2;
+}
+
+/* log(1 + exp(-y margin)) for y = +-1, in a form that cannot overflow. */
+static double logistic_value(double margin, double label, UNUSED double tau)
+{
+    const double against = label > 0 ? -margin : margin;
+    return (against > 0 ? against : 0) + log1p(exp(-fabs(against)));
+}
+
+static double sigmoid(double margin)
+{
+    return 1 / (1 + exp(-margin));
+}
+
+static double logistic_slope(double margin, double label, UNUSED double tau)
+{
+    return label > 0 ? -sigmoid(-margin) : sigmoid(margin);
+}
+
+static double logistic_curvature(double slope, UNUSED double label)
+{
+    return fabs(slope) * (1 - fabs(slope));
+}
+
+static double log_odds(double mean)
+{
+    return log(fmax(mean, RAREST_CLASS) / fmax(1 - mean, RAREST_CLASS));
+}
+
+static bool is_class(double label)
+{
+    return label == 1 || label == 0 || label == -1;
+}
+
+static double quantile_slope(double margin, double label, double tau)
+{
+    return label > margin ? -tau : 1 - tau;
+}
+
+static double quantile_value(double margin, double label, double tau)
+{
+    return (margin - label) * quantile_slope(margin, label, tau);
+}
+
+const struct loss_entry LOSSES[LOSS_KINDS] = {
+    [LOSS_SQUARED] = {.name = "squared",
+                      .value = squared_value,
+                      .slope = squared_slope,
+                      .curvature = squared_curvature,
+                      .of_residual = true,
+                      .quadratic = true,
+                      .slope_scale = 0.25,
+                      .work = 1},
+    [LOSS_LOGISTIC] = {.name = "logistic",
+                       .value = logistic_value,
+                       .slope = logistic_slope,
+                       .curvature = logistic_curvature,
+                       .link = log_odds,
+                       .inverse_link = sigmoid,
+                       .accepts = is_class,
+                       .labels = "0/1 or -1/1",
+                       .two_classes = true,
+                       .slope_scale = 1,
+                       .work = 20},
+    [LOSS_QUANTILE] = {.name = "quantile",
+                       .value = quantile_value,
+                       .slope = quantile_slope,
+                       .surrogate = LOSS_SQUARED,
+                       .of_residual = true,
+                       .has_tau = true,
+                       .slope_scale = 1,
+                       .work = 1},
+};
+
+const char *loss_choice(size_t place)
+{
+    return place < LOSS_KINDS ? LOSSES[place].name : NULL;
+}
+
+const char *loss_smooth_choice(size_t place)
+{
+    for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+        if (LOSSES[kind].curvature && place-- == 0)
+            return LOSSES[kind].name;
+    return NULL;
+}
+
+bool loss_from_name(const char *name, enum loss_kind *kind)
+{
+    size_t place = 0;
+    if (!choices_find(loss_choice, name, &place))
+        return false;
+    *kind = (enum loss_kind)place;
+    return true;
+}
