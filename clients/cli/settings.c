@@ -2,34 +2,52 @@
 
 #include <stdlib.h>
 
-static struct choices_text loss_choices;
+option_spec model_options[MODEL_MOST_OPTIONS];
 struct choices_text smooth_loss_choices;
 
-const option_spec model_options[] = {
-    {"loss", OPTION_CHOICE, loss_choices.text,
-     "the loss (default: squared; logistic for a file whose labels are words)"},
-    {"tau", OPTION_NUMBER, "LEVEL", "the quantile, between 0 and 1 (default: 0.5)"},
-    {"max-nonzero", OPTION_COUNT, "N", "the most features in the estimate"},
-    {"keep", OPTION_TEXT, "FEATURE", "never drop this feature from the estimate; may be repeated"},
-    {"start", OPTION_TEXT, "FILE", "start from what get, fit or tune printed with --json"},
-    {"no-layer", OPTION_FLAG, NULL,
-     "learn examples with SAEW alone, without aggregation or refits"},
-    {"window", OPTION_COUNT, "ROWS", "recent rows kept for refits (default: 40000; 0 keeps none)"},
-    {"schedule", OPTION_CHOICE, "auto|fixed|confidence|grid",
-     "how sessions are set (default: auto, which needs none of the constants below)"},
-    {"dimension", OPTION_COUNT, "N", "the number of features, d"},
-    {"radius", OPTION_NUMBER, "U", "the first l1 radius"},
-    {"alpha", OPTION_NUMBER, "A", "the curvature of the risk"},
-    {"exponent", OPTION_NUMBER, "R", "fixed: the exponent of that curvature, 2 or more"},
-    {"length-factor", OPTION_NUMBER, "C", "fixed: a factor on the length of sessions"},
-    {"gradient-bound", OPTION_NUMBER, "B", "confidence: a bound on the gradients' values"},
-    {"delta", OPTION_NUMBER, "P", "confidence: the chance that its error bound fails"},
-    {0},
-};
+/* What stands behind each of model_options. */
+static struct flag {
+    const struct model_option *option;
+    char name[32], help[160];
+    struct choices_text choices;
+} flags[MODEL_MOST_OPTIONS];
+
+static option_spec describe(struct flag *flag)
+{
+    static const option_kind KIND[] = {
+        [SETTING_REAL] = OPTION_NUMBER,   [SETTING_COUNT] = OPTION_COUNT,
+        [SETTING_SWITCH] = OPTION_FLAG,   [SETTING_CHOICE] = OPTION_CHOICE,
+        [SETTING_FEATURES] = OPTION_TEXT, [SETTING_WEIGHTS] = OPTION_TEXT};
+    const struct model_option *option = flag->option;
+    option_spec spec = {flag->name, KIND[option->type], option->value, flag->help};
+    const bool turns_off = option->type == SETTING_SWITCH && option->fallback != 0;
+    snprintf(flag->name, sizeof flag->name, "%s%s", turns_off ? "no-" : "", option->name);
+    for (char *at = flag->name; (at = strchr(at, '_'));)
+        *at = '-';
+    if (option->choice) {
+        flag->choices = choices_with_bars(option->choice);
+        spec.value = flag->choices.text;
+        snprintf(flag->help, sizeof flag->help, "%s (default: %s)", option->help,
+                 option->choice((size_t)option->fallback));
+    } else if (option->value && option->range && option_in_range(option, option->fallback)) {
+        snprintf(flag->help, sizeof flag->help, "%s (default: %.15g)", option->help,
+                 option->fallback);
+    } else {
+        spec.help = option->help;
+    }
+    return spec;
+}
 
 void settings_describe(void)
 {
-    loss_choices = choices_with_bars(loss_choice);
+    size_t count = 0;
+    for (const struct model_option *option = MODEL_OPTIONS; option->name; option++) {
+        if (option->help) {
+            flags[count].option = option;
+            model_options[count] = describe(&flags[count]);
+            count++;
+        }
+    }
     smooth_loss_choices = choices_with_bars(loss_smooth_choice);
 }
 
@@ -45,12 +63,8 @@ int settings_begin(model_settings *settings, const arguments *given, saew_error 
     return code;
 }
 
-/* The protocol spells an option with underscores. */
-static void add(model_settings *settings, const char *flag, saew_option option)
+static void add(model_settings *settings, const char *name, saew_option option)
 {
-    char *name = settings->names[settings->count];
-    for (size_t i = 0; flag[i]; i++)
-        name[i] = (char)(flag[i] == '-' ? '_' : flag[i]);
     option.name = name;
     settings->list[settings->count++] = option;
 }
@@ -90,7 +104,7 @@ static int add_start(model_settings *settings, const arguments *given, bool by_n
     enum loss_kind kind = 0;
     if (start->weights.size)
         add(settings, "start", (saew_option){.vector = &settings->start_vector});
-    add(settings, "start-intercept", (saew_option){.number = start->intercept});
+    add(settings, "start_intercept", (saew_option){.number = start->intercept});
     if (start->loss.tau > 0 && loss_from_name(settings->loss, &kind) && LOSSES[kind].has_tau &&
         !argument_given(given, "tau"))
         add(settings, "tau", (saew_option){.number = start->loss.tau});
@@ -100,17 +114,21 @@ static int add_start(model_settings *settings, const arguments *given, bool by_n
 int settings_finish(model_settings *settings, const arguments *given, bool by_name,
                     saew_error *error)
 {
-    for (const option_spec *spec = model_options; spec->name; spec++)
-        if ((spec->kind == OPTION_NUMBER || spec->kind == OPTION_COUNT) &&
-            argument_given(given, spec->name))
-            add(settings, spec->name,
-                (saew_option){.number = argument_number(given, spec->name, 0)});
-    if (settings->loss)
-        add(settings, "loss", (saew_option){.text = settings->loss});
-    if (argument_given(given, "schedule"))
-        add(settings, "schedule", (saew_option){.text = argument_text(given, "schedule", NULL)});
-    if (argument_given(given, "no-layer"))
-        add(settings, "layer", (saew_option){.number = 0});
+    for (const struct flag *flag = flags; flag->option; flag++) {
+        const struct model_option *option = flag->option;
+        const char *text = strcmp(option->name, "loss") == 0
+                               ? settings->loss
+                               : argument_text(given, flag->name, NULL);
+        if (!text || option_is_vector(option))
+            continue;
+        if (option->type == SETTING_CHOICE)
+            add(settings, option->name, (saew_option){.text = text});
+        else if (option->type == SETTING_SWITCH)
+            add(settings, option->name, (saew_option){.number = option->fallback == 0});
+        else
+            add(settings, option->name,
+                (saew_option){.number = argument_number(given, flag->name, 0)});
+    }
     int code = SAEW_OK;
     if (argument_given(given, "keep"))
         code = add_keep(settings, given, by_name, error);
@@ -138,9 +156,8 @@ bool settings_have_names(const model_settings *settings, const arguments *given)
 
 bool settings_shape_learner(const arguments *given)
 {
-    for (const option_spec *spec = model_options; spec->name; spec++)
-        if (argument_given(given, spec->name) && strcmp(spec->name, "loss") != 0 &&
-            strcmp(spec->name, "tau") != 0)
+    for (const struct flag *flag = flags; flag->option; flag++)
+        if (!flag->option->of_loss && argument_given(given, flag->name))
             return true;
     return false;
 }

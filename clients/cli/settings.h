@@ -5,25 +5,20 @@
 #include "base/choices.h"
 #include "command.h"
 #include "export.h"
+#include "model/host.h"
 
-extern const option_spec model_options[];
+extern option_spec model_options[];
 extern struct choices_text smooth_loss_choices;
 
 /* Fills in those two from the library's tables, before any command line is read. */
 void settings_describe(void);
 
-enum {
-    MOST_SETTINGS = 24,
-    SETTING_NAME_SIZE = 24,
-};
-
 /* Starts zeroed, and is freed even if a step fails. */
 typedef struct model_settings {
     const char *loss; /* from --loss, else from --start, else NULL */
     loaded_export start;
-    saew_option list[MOST_SETTINGS];
+    saew_option list[MODEL_MOST_OPTIONS];
     size_t count;
-    char names[MOST_SETTINGS][SETTING_NAME_SIZE];
     saew_vector start_vector;
     saew_vector keep;
     uint64_t *keep_index;

@@ -20,6 +20,11 @@ bool archive_ok(const struct archive *archive)
     return archive->error.code == SAEW_OK;
 }
 
+uint32_t archive_format(const struct archive *archive)
+{
+    return archive->format;
+}
+
 bool archive_require(struct archive *archive, bool holds, const char *what)
 {
     if (!holds && archive_ok(archive))
@@ -31,6 +36,13 @@ void archive_no_memory(struct archive *archive)
 {
     if (archive_ok(archive))
         error_no_memory(&archive->error);
+}
+
+void archive_too_new(struct archive *archive, const char *what, const char *name)
+{
+    if (archive_ok(archive))
+        error_set(&archive->error, SAEW_STORAGE,
+                  "the model was saved by a newer release: this one has no %s \"%s\"", what, name);
 }
 
 int archive_result(const struct archive *archive, saew_error *error)
@@ -81,6 +93,7 @@ void archive_begin(struct archive *archive)
                   "up to %d",
                   format, ARCHIVE_FORMAT);
     archive_require(archive, format > 0, "its format is 0");
+    archive->format = format;
 }
 
 void archive_end_section(struct archive *archive)
@@ -183,4 +196,35 @@ void archive_finite(struct archive *archive, double *values, size_t count)
     archive_f64(archive, values, count);
     for (size_t i = 0; archive_loading(archive) && i < count; i++)
         archive_require(archive, isfinite(values[i]), "a value is not finite");
+}
+
+void archive_sparse(struct archive *archive, struct sparse_buffer *vector, size_t size,
+                    size_t limit)
+{
+    if (!archive_require(archive, size <= limit, "a vector has more features than the model"))
+        return;
+    if (archive_loading(archive) && !sparse_reserve(vector, size)) {
+        archive_no_memory(archive);
+        return;
+    }
+    archive_slots(archive, vector->slot.bytes, size, limit);
+    archive_finite(archive, vector->value.bytes, size);
+    if (archive_loading(archive))
+        vector->size = archive_ok(archive) ? size : 0;
+}
+
+void archive_size(struct archive *archive, size_t *size, size_t most, const char *what)
+{
+    uint64_t wide = *size;
+    archive_u64(archive, &wide, 1);
+    if (archive_loading(archive))
+        *size = archive_require(archive, wide <= most, what) ? (size_t)wide : 0;
+}
+
+void archive_flag(struct archive *archive, bool *flag)
+{
+    size_t value = *flag;
+    archive_size(archive, &value, 1, "a flag is neither 0 nor 1");
+    if (archive_loading(archive))
+        *flag = value == 1;
 }

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "base/sparse.h"
 #include "saew.h"
 
 struct archive;
@@ -14,9 +15,15 @@ struct archive;
 bool archive_loading(const struct archive *archive);
 bool archive_ok(const struct archive *archive);
 
+/* The number of the format that is being read or written. */
+uint32_t archive_format(const struct archive *archive);
+
 /* Fails the archive as damaged, naming `what`, unless `holds`. Returns archive_ok(). */
 bool archive_require(struct archive *archive, bool holds, const char *what);
 void archive_no_memory(struct archive *archive);
+
+/* Fails the archive, because this release knows no `what` of that name. */
+void archive_too_new(struct archive *archive, const char *what, const char *name);
 
 void archive_bytes(struct archive *archive, void *bytes, size_t count);
 void archive_u32(struct archive *archive, uint32_t *values, size_t count);
@@ -27,5 +34,14 @@ void archive_f64(struct archive *archive, double *values, size_t count);
 /* The same, and when loading they require distinct slots below `limit`, or finite values. */
 void archive_slots(struct archive *archive, uint32_t *slots, size_t count, size_t limit);
 void archive_finite(struct archive *archive, double *values, size_t count);
+
+/* A vector's `size` slots, then its values, with the same requirements. Loading takes the memory.
+ */
+void archive_sparse(struct archive *archive, struct sparse_buffer *vector, size_t size,
+                    size_t limit);
+
+/* A size as a u64. One above `most` fails the archive as damaged, naming `what`, and loads as 0. */
+void archive_size(struct archive *archive, size_t *size, size_t most, const char *what);
+void archive_flag(struct archive *archive, bool *flag);
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/archive.h"
 
 enum {
-    ARCHIVE_FORMAT = 1,
+    ARCHIVE_FORMAT = 2,
     ARCHIVE_CHUNK = 32768, /* small enough for the stack, since saving allocates nothing */
 };
 
@@ -17,6 +17,7 @@ struct archive {
     saew_read *read;
     void *context;
     saew_error error;
+    uint32_t format;
     uint64_t checksum; /* of the last chunk; it seeds the next, so that their order counts */
     size_t at, size;   /* within the chunk */
     unsigned char chunk[ARCHIVE_CHUNK];

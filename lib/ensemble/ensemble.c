@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "ensemble/adagrad.h"
-#include "ensemble/fields.h"
 #include "ensemble/grid.h"
 #include "ensemble/mixer.h"
 #include "ensemble/refit_job.h"
@@ -308,7 +307,7 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
 {
     struct layer *layer = (struct layer *)base;
     layer->saew->ops->transfer(layer->saew, slots, archive);
-    transfer_flag(archive, &layer->started);
+    archive_flag(archive, &layer->started);
     stream_transfer(&layer->stream, archive);
     archive_u64(archive, &layer->refresh_at, 1);
     archive_require(archive, layer->refresh_at > layer->stream.rows, "the layer's next refresh");
@@ -410,8 +409,9 @@ struct row_learner *layer_new(const struct settings *settings)
     *layer = (struct layer){
         .base.ops = &LAYER_OPS,
         .settings = settings,
-        .started = settings->start_count > 0 || settings->start_intercept != 0,
-        .saew = settings->schedule == SCHEDULE_GRID ? grid_new(settings) : plain_new(settings),
+        .started = settings->start.size > 0 || settings->start_intercept != 0,
+        .saew =
+            SCHEDULES[settings->schedule].grid_layout ? grid_new(settings) : plain_new(settings),
         .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
         .window.most_rows = settings->window,
     };

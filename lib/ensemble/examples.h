@@ -4,8 +4,8 @@
 #ifndef SAEW_ENSEMBLE_EXAMPLES_H
 #define SAEW_ENSEMBLE_EXAMPLES_H
 
-#include "model/host.h"
 #include "saew/settings.h"
+#include "saew/status.h"
 
 /* Row i is entries start[i] up to start[i + 1]. Within a row no slot comes twice, in no set order.
  * Values may be 0. They are finite, and at most 1e30 before repeats were added up. */
@@ -19,6 +19,8 @@ struct rows {
     const double *label;  /* pass loss_accepts(); NULL for `predict` */
     const double *weight; /* 0 to 1e30; NULL if all are 1 */
 };
+
+struct refit_job;
 
 struct row_learner {
     const struct row_learner_ops *ops;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/block.h"
-#include "ensemble/fields.h"
 #include "ensemble/mixer.h"
 
 enum {
@@ -161,9 +160,9 @@ static void grid_transfer(struct row_learner *base, size_t slots, struct archive
     struct grid *grid = (struct grid *)base;
     for (size_t k = 0; k < MEMBERS; k++)
         grid->member[k]->ops->transfer(grid->member[k], slots, archive);
-    transfer_size(archive, &grid->best, MEMBERS - 1, "the grid's best learner");
+    archive_size(archive, &grid->best, MEMBERS - 1, "the grid's best learner");
     archive_finite(archive, grid->intercept.of, MEMBERS);
-    transfer_size(archive, &grid->used, slots, "the size of the grid's estimates");
+    archive_size(archive, &grid->used, slots, "the size of the grid's estimates");
     for (size_t slot = 0; slot < grid->used; slot++)
         archive_finite(archive, ((struct weights *)grid->weights.bytes)[slot].of, MEMBERS);
     typical_transfer(&grid->row_weight, archive);

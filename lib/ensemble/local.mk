@@ -1,6 +1,6 @@
 lib_libcore_la_SOURCES += \
 	lib/ensemble/adagrad.c lib/ensemble/adagrad.h lib/ensemble/cell.h lib/ensemble/ensemble.c \
-	lib/ensemble/examples.h lib/ensemble/fields.h lib/ensemble/grid.c lib/ensemble/grid.h \
+	lib/ensemble/examples.h lib/ensemble/grid.c lib/ensemble/grid.h \
 	lib/ensemble/median_of_means.c lib/ensemble/median_of_means.h lib/ensemble/mixer.c \
 	lib/ensemble/mixer.h lib/ensemble/paired_test.h lib/ensemble/plain.c \
 	lib/ensemble/refit_data.c lib/ensemble/refit_data.h lib/ensemble/refit_job.c \

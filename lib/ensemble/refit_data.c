@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "tune/common/tune.h"
 
 /* What this copy and the tuner together hold for a row, a value and a feature, with some slack. */

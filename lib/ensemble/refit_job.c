@@ -181,7 +181,7 @@ static void job_free(struct refit_job *base)
 struct refit_job *job_new(const struct job_order *order)
 {
     const struct settings *settings = order->settings;
-    struct job *job = malloc(sizeof *job + settings->keep_count * sizeof *job->keep);
+    struct job *job = malloc(sizeof *job + settings->keep.size * sizeof *job->keep);
     if (!job)
         return NULL;
     *job = (struct job){
@@ -193,10 +193,10 @@ struct refit_job *job_new(const struct job_order *order)
         .estimate_size = order->estimate_size,
         .memory = order->memory,
         .max_nonzero = settings->max_nonzero,
-        .keep_count = settings->keep_count,
+        .keep_count = settings->keep.size,
     };
-    for (size_t k = 0; k < settings->keep_count; k++)
-        job->keep[k] = settings->keep[k];
+    for (size_t k = 0; k < settings->keep.size; k++)
+        job->keep[k] = sparse_view(&settings->keep).slot[k];
     if (window_share(order->window, &job->window))
         return &job->base;
     free(job);

@@ -108,7 +108,7 @@ static const char *fault(const void *bytes, size_t size, const struct settings *
         return "its length is wrong";
     if (verdict.rows_seen > rows)
         return "it rests on more rows than the model has seen";
-    if (settings->max_nonzero && verdict.size > settings->max_nonzero + settings->keep_count)
+    if (settings->max_nonzero && verdict.size > settings->max_nonzero + settings->keep.size)
         return "it has more weights than max_nonzero allows";
     if (!isfinite(verdict.intercept) || !isfinite(verdict.gain) || !isfinite(verdict.squares))
         return "a number is not finite";

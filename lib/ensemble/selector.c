@@ -1,7 +1,5 @@
 #include "ensemble/selector.h"
 
-#include "ensemble/fields.h"
-
 /* The leads, in standard errors, at which a new refit is published and at which it gives way. The
  * gap between them keeps the published weights from flapping. */
 struct bar {
@@ -153,9 +151,9 @@ void referee_transfer(struct referee *referee, struct archive *archive)
 {
     archive_u64(archive, &referee->refits, 1);
     archive_u64(archive, &referee->due_at, 1);
-    transfer_flag(archive, &referee->has_refit);
-    transfer_flag(archive, &referee->refit_is_complete);
-    transfer_flag(archive, &referee->refit_leads);
+    archive_flag(archive, &referee->has_refit);
+    archive_flag(archive, &referee->refit_is_complete);
+    archive_flag(archive, &referee->refit_leads);
     contest_transfer(&referee->contest, archive);
     contest_transfer(&referee->tracker_contest, archive);
 }

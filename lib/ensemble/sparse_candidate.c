@@ -1,7 +1,5 @@
 #include "ensemble/sparse_candidate.h"
 
-#include "ensemble/fields.h"
-
 void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept)
 {
     const uint32_t *slot = sparse->weights.slot.bytes;
@@ -18,32 +16,16 @@ void candidate_append(struct sparse_candidate *sparse, struct cell *cell, uint32
     cell[slot].sparse[sparse->kind] = value;
 }
 
-static void load(struct sparse_candidate *sparse, struct cell *cell, size_t size, size_t slots,
-                 struct archive *archive)
-{
-    candidate_clear(sparse, cell, sparse->intercept);
-    if (!sparse_reserve(&sparse->weights, size)) {
-        archive_no_memory(archive);
-        return;
-    }
-    uint32_t *slot = sparse->weights.slot.bytes;
-    double *value = sparse->weights.value.bytes;
-    archive_slots(archive, slot, size, slots);
-    archive_finite(archive, value, size);
-    for (size_t i = 0; i < size && archive_ok(archive); i++)
-        candidate_append(sparse, cell, slot[i], value[i]);
-}
-
 void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,
                         struct archive *archive)
 {
-    archive_finite(archive, &sparse->intercept, 1);
+    if (archive_loading(archive))
+        candidate_clear(sparse, cell, 0);
     size_t size = sparse->weights.size;
-    transfer_size(archive, &size, slots, "a sparse candidate's size");
-    if (archive_loading(archive)) {
-        load(sparse, cell, size, slots, archive);
-        return;
-    }
-    archive_u32(archive, sparse->weights.slot.bytes, size);
-    archive_f64(archive, sparse->weights.value.bytes, size);
+    archive_finite(archive, &sparse->intercept, 1);
+    archive_size(archive, &size, slots, "a sparse candidate's size");
+    archive_sparse(archive, &sparse->weights, size, slots);
+    const struct sparse weights = sparse_view(&sparse->weights);
+    for (size_t i = 0; archive_loading(archive) && i < weights.size; i++)
+        cell[weights.slot[i]].sparse[sparse->kind] = weights.value[i];
 }

@@ -3,8 +3,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "ensemble/fields.h"
-
 enum {
     /* A full window is short of its rows by one chunk at most: this fraction of it. */
     CHUNKS_PER_WINDOW = 64,
@@ -304,7 +302,7 @@ static void save_piece(struct window_piece *piece, size_t slots, struct loss los
                        struct archive *archive)
 {
     archive_f64(archive, &piece->multiplier, 1);
-    transfer_size(archive, &piece->rows, SIZE_MAX, "kept rows");
+    archive_size(archive, &piece->rows, SIZE_MAX, "kept rows");
     for (size_t offset = 0; offset < piece->bytes;) {
         struct record *record = record_at(piece, offset);
         transfer_header(record, loss, archive);
@@ -319,7 +317,7 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
     double multiplier = 0;
     archive_finite(archive, &multiplier, 1);
     size_t rows = 0;
-    transfer_size(archive, &rows, window->most_rows - window->rows, "kept rows");
+    archive_size(archive, &rows, window->most_rows - window->rows, "kept rows");
     archive_require(archive, rows > 0 && multiplier >= 1, "a chunk of kept rows");
     for (size_t i = 0; i < rows; i++) {
         struct record header = {0};
@@ -346,7 +344,7 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
 void window_transfer(struct window *window, size_t slots, struct loss loss, struct archive *archive)
 {
     size_t pieces = window->piece_count;
-    transfer_size(archive, &pieces, window->most_rows, "chunks of kept rows");
+    archive_size(archive, &pieces, window->most_rows, "chunks of kept rows");
     for (size_t i = 0; i < pieces && archive_ok(archive); i++) {
         if (archive_loading(archive))
             load_piece(window, slots, loss, archive);

@@ -184,10 +184,10 @@ int stage_matrix(struct stage *stage, struct map *table, const struct table_room
 }
 
 int stage_vector(struct stage *stage, struct map *table, struct table_room room,
-                 const saew_vector *vector, struct learner_gradient *gradient, saew_error *error)
+                 const saew_vector *vector, struct sparse *staged, saew_error *error)
 {
     if (vector->size && !vector->index && !vector->name && vector->size <= table->identical) {
-        *gradient = (struct learner_gradient){.size = vector->size, .value = vector->value};
+        *staged = (struct sparse){.size = vector->size, .value = vector->value};
         return check_values("value", vector->value, vector->size, error);
     }
     const saew_matrix x = {.rows = 1, .columns = vector->size, .entries = *vector};
@@ -195,7 +195,7 @@ int stage_vector(struct stage *stage, struct map *table, struct table_room room,
     const int code = stage_matrix(stage, table, &room, &x, &rows, error);
     if (code)
         return code;
-    *gradient = (struct learner_gradient){
+    *staged = (struct sparse){
         .size = rows.start[1], .slot = rows.dense ? NULL : rows.slot, .value = rows.value};
     return SAEW_OK;
 }

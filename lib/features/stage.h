@@ -18,9 +18,9 @@ struct stage {
 int stage_matrix(struct stage *stage, struct map *table, const struct table_room *room,
                  const saew_matrix *x, struct rows *rows, saew_error *error);
 
-/* The same for one vector. It fills in the gradient's size, slots and values. */
+/* The same for one vector. */
 int stage_vector(struct stage *stage, struct map *table, struct table_room room,
-                 const saew_vector *vector, struct learner_gradient *gradient, saew_error *error);
+                 const saew_vector *vector, struct sparse *staged, saew_error *error);
 
 size_t stage_memory(const struct stage *stage);
 void stage_free(struct stage *stage);

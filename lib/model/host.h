@@ -6,7 +6,9 @@
 
 #include "base/bounds.h"
 #include "loss/loss.h"
+#include "model/option_table.h"
 #include "saew.h"
+#include "saew/status.h"
 
 #define MODEL_LARGEST_COUNT ((uint64_t)UINT32_MAX) /* examples summed in one gradient */
 #define MODEL_DEFAULT_NAME_BYTES 1024
@@ -66,55 +68,6 @@ int model_check_point(saew_model *model, const saew_vector *at, saew_error *erro
 
 /* The intercept that goes with saew_model_point. */
 double model_point_intercept(saew_model *model);
-
-enum {
-    MODEL_MOST_CANDIDATES = 64,
-    MODEL_MOST_WARNINGS = 8,
-};
-
-/* One of the predictors that the aggregation layer mixes. */
-struct model_candidate {
-    char name[64];
-    double weight;
-    double loss; /* recent mean loss */
-    bool published;
-};
-
-/* Strings are constants, or are owned by the model until it next learns. */
-struct model_status {
-    struct loss loss;
-    const char *schedule;
-    const char *input;       /* "none", "gradients" or "examples" */
-    const char *coordinates; /* "none", "index" or "name" */
-    bool learns_intercept;
-    uint64_t step, version, first_version;
-    uint64_t session;
-    double radius;
-    double error_bound; /* `confidence`: its bound on the estimate's l1 error; else NAN */
-
-    uint64_t stale; /* gradients that arrived after their point had moved */
-    uint64_t last_lag, largest_lag;
-    double mean_lag; /* over gradients, in examples */
-    uint64_t clipped, ignored, restarts;
-
-    /* Mean loss before learning, over all examples and over the last few thousand. NAN if there is
-     * none: gradients count only if they come with a `loss_sum`. */
-    double progressive_loss, recent_loss;
-
-    size_t features;
-    size_t memory;
-
-    bool layer;
-    size_t window_rows; /* rows being kept */
-    uint64_t refits;    /* applied so far */
-    size_t candidate_count;
-    struct model_candidate candidate[MODEL_MOST_CANDIDATES];
-    size_t warning_count;
-    const char *warning[MODEL_MOST_WARNINGS];
-};
-
-/* The vector path that this processor runs. */
-const char *model_kernel_name(void);
 
 /* Its cost does not depend on the number of features. */
 void model_status(const saew_model *model, struct model_status *status);

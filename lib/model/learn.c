@@ -71,7 +71,7 @@ static int check_input(const saew_model *model, enum input input, uint64_t count
         return error_set(error, SAEW_CONFLICT, "this model learns from gradients, not examples");
     if (model->engine.input == INPUT_EXAMPLES && input == INPUT_GRADIENTS)
         return error_set(error, SAEW_CONFLICT, "this model learns from examples, not gradients");
-    if (model->settings.schedule == SCHEDULE_GRID && input == INPUT_GRADIENTS)
+    if (SCHEDULES[model->settings.schedule].grid_layout && input == INPUT_GRADIENTS)
         return error_set(error, SAEW_CONFLICT,
                          "schedule grid needs examples: each of its learners wants a gradient at "
                          "its own point");
@@ -108,10 +108,12 @@ static int stage_gradient(saew_model *model, const saew_vector *gradient, bool i
         !engine_init(&pending->engine, &model->settings, INPUT_GRADIENTS, true))
         return error_no_memory(error);
     const struct allowance allowed = allowance(model);
-    int code = stage_vector(&model->stage, &model->table, allowed.room, gradient,
-                            &pending->gradient, error);
+    struct sparse staged = {0};
+    int code = stage_vector(&model->stage, &model->table, allowed.room, gradient, &staged, error);
     if ((code = check_allowance(model, allowed, code, error)))
         return code;
+    pending->gradient =
+        (struct learner_gradient){.size = staged.size, .slot = staged.slot, .value = staged.value};
     struct affine *affine = &target(model)->affine;
     if (!affine_reserve(affine, model->table.count, pending->gradient.size))
         return error_no_memory(error);

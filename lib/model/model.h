@@ -4,6 +4,7 @@
 #define SAEW_MODEL_H
 
 #include "features/stage.h"
+#include "model/host.h"
 #include "model/options.h"
 #include "saew/affine.h"
 

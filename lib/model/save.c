@@ -3,11 +3,10 @@
  * The first section holds what every release can read: features, options, counters and the
  * estimate. The second holds the learner's state, under layout numbers. A release that has other
  * numbers skips it, and starts its own learner from the estimate. */
-#include <stdlib.h>
-
 #include "base/error.h"
 #include "base/sections.h"
 #include "model/model.h"
+#include "model/saved_options.h"
 
 enum {
     LAYOUTS = 3
@@ -17,7 +16,7 @@ enum {
 static void own_layouts(const saew_model *model, uint32_t layout[LAYOUTS])
 {
     layout[0] = model->schedule_layout;
-    layout[1] = model->settings.schedule == SCHEDULE_GRID ? PAPER_LAYOUT : 0;
+    layout[1] = SCHEDULES[model->settings.schedule].grid_layout;
     layout[2] = model->engine.rows ? model->engine.rows->ops->layout() : 0;
 }
 
@@ -89,7 +88,7 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
 
     archive_begin(&archive);
     table_save(&model->table, &archive);
-    settings_transfer(&model->settings, model->table.count, &archive);
+    settings_save(&model->settings, &archive);
     transfer_counters(&model->counters, &archive);
     archive_u32(&archive, input, 2);
     save_estimate(&model->engine, &archive);
@@ -105,18 +104,9 @@ static void load_estimate(struct settings *warm, size_t slots, struct archive *a
     uint32_t size = 0;
     archive_finite(archive, &warm->start_intercept, 1);
     archive_u32(archive, &size, 1);
-    if (!archive_require(archive, size <= slots, "its estimate has more features than it has"))
-        size = 0;
     warm->slots = slots;
-    warm->start_count = size;
-    warm->start_slot = calloc((size_t)size + 1, sizeof *warm->start_slot);
-    warm->start_value = calloc((size_t)size + 1, sizeof *warm->start_value);
-    if (!warm->start_slot || !warm->start_value) {
-        archive_no_memory(archive);
-        return;
-    }
-    archive_slots(archive, warm->start_slot, size, slots);
-    archive_finite(archive, warm->start_value, size);
+    warm->start = (struct sparse_buffer){0};
+    archive_sparse(archive, &warm->start, size, slots);
 }
 
 /* An engine holds on to the address of its settings, so the model's own stand in for `warm`. */
@@ -170,14 +160,13 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
 
     archive_begin(&archive);
     table_load(&model->table, &archive);
-    settings_transfer(&model->settings, model->table.count, &archive);
+    settings_load(&model->settings, model->table.count, &archive);
     transfer_counters(&model->counters, &archive);
     archive_u32(&archive, input, 2);
     struct settings warm = model->settings;
     load_estimate(&warm, model->table.count, &archive);
     load_engine(model, input, &warm, &archive);
-    free(warm.start_slot);
-    free(warm.start_value);
+    sparse_free(&warm.start);
 
     if (archive_ok(&archive))
         *loaded = model;

@@ -1,19 +1,11 @@
 #include "saew/affine.h"
 
-static struct learner *schedule_new(const struct settings *settings, bool intercept)
+struct learner *settings_learner(const struct settings *settings, bool intercept)
 {
     struct constants constants = settings->constants;
     constants.dimension += constants.dimension && intercept;
-    if (settings->schedule == SCHEDULE_FIXED)
-        return fixed_new(settings->max_nonzero, &constants);
-    if (settings->schedule == SCHEDULE_CONFIDENCE)
-        return confidence_new(settings->max_nonzero, &constants);
-    return auto_new(settings->max_nonzero);
-}
-
-struct learner *settings_learner(const struct settings *settings, bool intercept)
-{
-    struct learner *learner = schedule_new(settings, intercept);
+    struct learner *learner =
+        SCHEDULES[settings->schedule].create(settings->max_nonzero, &constants);
     if (!learner)
         return NULL;
     if (!learner->ops->reserve(learner, settings->slots + intercept, intercept)) {
@@ -24,10 +16,11 @@ struct learner *settings_learner(const struct settings *settings, bool intercept
         learner->ops->keep(learner, 0);
     if (intercept && settings->start_intercept != 0)
         learner->ops->start(learner, 0, settings->start_intercept);
-    for (size_t i = 0; i < settings->keep_count; i++)
-        learner->ops->keep(learner, settings->keep[i] + intercept);
-    for (size_t i = 0; i < settings->start_count; i++)
-        learner->ops->start(learner, settings->start_slot[i] + intercept, settings->start_value[i]);
+    const struct sparse keep = sparse_view(&settings->keep), start = sparse_view(&settings->start);
+    for (size_t i = 0; i < keep.size; i++)
+        learner->ops->keep(learner, keep.slot[i] + intercept);
+    for (size_t i = 0; i < start.size; i++)
+        learner->ops->start(learner, start.slot[i] + intercept, start.value[i]);
     return learner;
 }
 

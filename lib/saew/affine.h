@@ -4,8 +4,8 @@
 #define SAEW_AFFINE_H
 
 #include "base/block.h"
-#include "model/host.h"
 #include "saew/settings.h"
+#include "saew/status.h"
 
 enum {
     AFFINE_SLOT_BYTES = 128

@@ -54,6 +54,10 @@ struct learner_ops {
     void (*keep)(struct learner *learner, uint32_t slot);
     void (*start)(struct learner *learner, uint32_t slot, double value);
 
+    /* Forgets a reserved slot that is not kept, so that another feature can have it. It is then 0
+     * in the point and the estimate until a gradient touches it. */
+    void (*free_slot)(struct learner *learner, uint32_t slot);
+
     /* A hint that these slots are about to be used. */
     void (*prefetch)(const struct learner *learner, const uint32_t *slot, size_t size);
 

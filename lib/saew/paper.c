@@ -4,11 +4,12 @@
  * d0 largest coordinates, and that is the centre of the next, smaller ball. The two schedules
  * differ in when a session ends and which average they publish. docs/schedules.md has the formulas.
  */
+#include "saew/paper.h"
+
 #include <stdlib.h>
 
 #include "saew/corners.h"
 #include "saew/projection.h"
-#include "saew/settings.h"
 
 /* Far below any error that doubles can show, and far above where regrets underflow. */
 static const double SMALLEST_RADIUS = 1e-100;
@@ -196,6 +197,14 @@ static void paper_start(struct learner *learner, uint32_t slot, double value)
     coordinate->centre = coordinate->best = value;
 }
 
+static void paper_free_slot(struct learner *learner, uint32_t slot)
+{
+    const struct corners *ball = &((struct paper *)learner)->ball;
+    if (slot < ball->used)
+        corners_coordinates(ball)[slot] =
+            (struct coordinate){.plus = ball->untouched, .minus = ball->untouched};
+}
+
 /* Every update walks all the coordinates in order, so there is nothing to fetch ahead. */
 static void paper_prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
 {
@@ -257,6 +266,7 @@ static const struct learner_ops PAPER_OPS = {
     .reserve = paper_reserve,
     .keep = paper_keep,
     .start = paper_start,
+    .free_slot = paper_free_slot,
     .prefetch = paper_prefetch,
     .point = paper_point,
     .update = paper_update,

@@ -171,7 +171,7 @@ START_TEST(any_damage_is_refused)
     memset(saved.bytes + HEADER + 8, 0xff, 4); /* four billion features, under a right checksum */
     seal();
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "damaged");
-    saved.bytes[8] = 2;
+    saved.bytes[8] = 3;
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "newer release");
 }
 END_TEST
@@ -246,6 +246,101 @@ START_TEST(the_models_of_every_release_open)
 }
 END_TEST
 
-SUITE("save", a_loaded_model_goes_on_bit_for_bit, a_model_of_many_chunks_comes_back_whole,
+static saew_model *open_first_release(const char *name)
+{
+    saew_model *model = NULL;
+    saved.size = move_file(FIXTURES "/0.1.0/", name, "r", saved.bytes, sizeof saved.bytes);
+    assert_ok(load(&model, &saved, NULL));
+    return model;
+}
+
+/* Format 1 has twelve numbers by position, so each gets a value of its own here. */
+START_TEST(format_1_keeps_every_option)
+{
+    const size_t numbers_at = HEADER + 4 + 8 + KIND_FEATURES * sizeof(uint64_t) + 8;
+    const double numbers[] = {0.25, 4, 30, 5, 6, 7, 8, 9, 0.125, -10, 0, 11};
+    saew_model_free(open_first_release("fixed.model"));
+    saved.bytes[numbers_at - 8] = 2; /* quantile */
+    memcpy(saved.bytes + numbers_at, numbers, sizeof numbers);
+    seal();
+    const saew_vector start = {.size = 1, .value = VALUES(0.25), .index = INDICES(0)};
+    const saew_vector keep = {.size = 1, .index = INDICES(2)};
+    for (unsigned char format = 1; format <= 2; format++) {
+        saew_model *model = NULL;
+        ck_assert_uint_eq(saved.bytes[8], format);
+        assert_ok(load(&model, &saved, NULL));
+        assert_ok(model_same_options(
+            model,
+            OPTIONS(TEXT("loss", "quantile"), TEXT("schedule", "fixed"), NUMBER("tau", 0.25),
+                    NUMBER("max_nonzero", 4), NUMBER("dimension", 30), NUMBER("radius", 5),
+                    NUMBER("alpha", 6), NUMBER("exponent", 7), NUMBER("length_factor", 8),
+                    NUMBER("gradient_bound", 9), NUMBER("delta", 0.125),
+                    NUMBER("start_intercept", -10), NUMBER("layer", 0), NUMBER("window", 11),
+                    VECTOR("start", &start), VECTOR("keep", &keep)),
+            NULL));
+        save(model, &saved);
+        saew_model_free(model);
+    }
+}
+END_TEST
+
+/* The learner section is the last chunk with a payload, in a model this small. */
+static uint64_t hash_of_learner(void)
+{
+    const size_t start = seal() + sizeof(uint64_t) + FRAME + sizeof(uint32_t);
+    return XXH3_64bits(saved.bytes + start, saved.size - FRAME - sizeof(uint64_t) - start);
+}
+
+START_TEST(format_1_keeps_the_learner)
+{
+    const char *names[] = {"fixed.model", "confidence.model"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        saew_model *model = open_first_release(names[i]);
+        const uint64_t before = hash_of_learner();
+        save(model, &saved);
+        ck_assert_uint_eq(hash_of_learner(), before);
+        saew_model_free(model);
+    }
+}
+END_TEST
+
+static unsigned char *saved_word(const char *word)
+{
+    unsigned char *found = memmem(saved.bytes, saved.size, word, strlen(word));
+    ck_assert_ptr_nonnull(found);
+    return found;
+}
+
+START_TEST(an_absent_option_has_its_default_and_an_unknown_one_is_refused)
+{
+    saew_model *model = create(OPTIONS(NUMBER("window", 7)));
+    save(model, &saved);
+    saew_model_free(model);
+
+    unsigned char *entry = saved_word("window") - sizeof(uint32_t);
+    const uint32_t length = sizeof(uint32_t) + strlen("window") + sizeof(double);
+    uint32_t chunk = 0;
+    saved.size -= length;
+    memmove(entry, entry + length, (size_t)(saved.bytes + saved.size - entry));
+    memcpy(&chunk, saved.bytes + HEADER, sizeof chunk);
+    chunk -= length;
+    memcpy(saved.bytes + HEADER, &chunk, sizeof chunk);
+    seal();
+    assert_ok(load(&model, &saved, NULL));
+    assert_ok(model_same_options(model, NULL, 0, NULL));
+    saew_model_free(model);
+
+    *saved_word("delta") = 'c';
+    seal();
+    assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "has no option \"celta\"");
+    *saved_word("squared") = 'z';
+    seal();
+    assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "has no loss \"zquared\"");
+}
+END_TEST
+
+SUITE("save", format_1_keeps_every_option, format_1_keeps_the_learner,
+      an_absent_option_has_its_default_and_an_unknown_one_is_refused,
+      a_loaded_model_goes_on_bit_for_bit, a_model_of_many_chunks_comes_back_whole,
       another_layout_starts_from_the_estimate, any_damage_is_refused, a_failed_write_is_reported,
       the_models_of_every_release_open)

@@ -1,5 +1,6 @@
 #include "helpers.h"
 #include "saew/projection.h"
+#include "saew/schedule.h"
 
 #define FIXED TEXT("schedule", "fixed")
 
@@ -191,7 +192,71 @@ START_TEST(projection_keeps_the_largest)
 }
 END_TEST
 
-SUITE("schedules", fixed_sessions_have_the_stated_lengths, a_session_is_boa_on_the_corners,
+enum {
+    FEW = 4
+};
+
+/* Learns y = truth . x from the first `size` coordinates. */
+static void learn_directly(struct learner *learner, const double *truth, size_t size, uint64_t seed)
+{
+    for (int row = 0; row < 3000; row++) {
+        double point[FEW], x[FEW], slope = 0.1 * random_normal(&seed);
+        learner->ops->point(learner, NULL, size, point);
+        for (size_t j = 0; j < size; j++) {
+            x[j] = random_normal(&seed);
+            slope += 2 * (point[j] - truth[j]) * x[j];
+        }
+        for (size_t j = 0; j < size; j++)
+            x[j] *= slope;
+        learner->ops->update(learner,
+                             &(struct learner_gradient){.size = size, .value = x, .count = 1});
+    }
+}
+
+static double estimate_at(struct learner *learner, uint32_t slot)
+{
+    const struct sparse estimate = learner->ops->estimate(learner);
+    for (size_t i = 0; i < estimate.size; i++)
+        if (sparse_slot(estimate, i) == slot)
+            return estimate.value[i];
+    return 0;
+}
+
+START_TEST(a_freed_slot_is_forgotten_and_can_learn_another_weight)
+{
+    const enum schedule schedules[] = {SCHEDULE_FIXED, SCHEDULE_CONFIDENCE};
+    const struct constants constants = {
+        .radius = 4, .alpha = 0.01, .exponent = 2, .length_factor = 1, .delta = 0.05};
+    const uint32_t last = FEW - 1;
+    for (size_t k = 0; k < COUNT(schedules); k++) {
+        struct learner *learner = SCHEDULES[schedules[k]].create(0, &constants);
+        ck_assert(learner->ops->reserve(learner, FEW + 1, FEW));
+        learn_directly(learner, VALUES(0.3, 0, 0, 0.5), FEW, 1);
+        const double first = estimate_at(learner, 0);
+        ck_assert_double_eq_tol(estimate_at(learner, last), 0.5, 0.05);
+
+        learner->ops->free_slot(learner, FEW); /* no gradient has touched this one */
+        learner->ops->free_slot(learner, last);
+        ck_assert_double_eq_tol(estimate_at(learner, 0), first, 0.01);
+        for (int pass = 0; pass < 2; pass++) {
+            double point = NAN;
+            learner->ops->point(learner, &last, 1, &point);
+            ck_assert_double_eq(point, 0);
+            ck_assert_double_eq(estimate_at(learner, last), 0);
+            learn_directly(learner, VALUES(0.3, 0, 0), last, 2 + pass);
+        }
+        /* The estimate is an average over the session, which is by now mostly without it. */
+        learn_directly(learner, VALUES(0.3, 0, 0, -0.5), FEW, 4);
+        double point = NAN;
+        learner->ops->point(learner, &last, 1, &point);
+        ck_assert_double_eq_tol(point, -0.5, 0.05);
+        learner->ops->free(learner);
+    }
+}
+END_TEST
+
+SUITE("schedules", a_freed_slot_is_forgotten_and_can_learn_another_weight,
+      fixed_sessions_have_the_stated_lengths, a_session_is_boa_on_the_corners,
       the_error_of_fixed_falls_as_one_over_n, confidence_bounds_its_error_given_true_constants,
       confidence_reaches_the_papers_level_when_tuned, zero_gradients_do_not_shrink_the_ball,
       a_gradient_from_an_earlier_ball_is_ignored, kept_coordinates_survive_the_projection,

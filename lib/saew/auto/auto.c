@@ -68,6 +68,44 @@ static void start(struct learner *learner, uint32_t slot, double value)
     }
 }
 
+/* Positions in the list change, so the block is emptied, until the session's end fills it again. */
+static void delist(struct automatic *a, uint32_t slot)
+{
+    struct candidate *candidates = a->candidates.bytes;
+    uint32_t count = 0;
+    for (size_t i = 0; i < a->candidate_count; i++) {
+        candidates[i].roles &= ~(uint32_t)(IN_BLOCK | REDUNDANT);
+        if (candidates[i].slot != slot)
+            candidates[count++] = candidates[i];
+    }
+    a->candidate_count = count;
+    a->whitening.size = 0;
+}
+
+static void zero_values(const struct block *slots, struct block *values, size_t size, uint32_t slot)
+{
+    for (size_t i = 0; i < size; i++)
+        if (((const uint32_t *)slots->bytes)[i] == slot)
+            ((double *)values->bytes)[i] = 0;
+}
+
+/* The two corners keep their total weight, so that the ball's mass stays right. */
+static void free_slot(struct learner *learner, uint32_t slot)
+{
+    struct automatic *a = (struct automatic *)learner;
+    struct coordinate *c = (struct coordinate *)a->coordinates.bytes + slot;
+    if (c->stamp == LISTED) {
+        delist(a, slot);
+        c->stamp = a->ball.session;
+    }
+    const double corner = (c->up + c->down) / 2;
+    *c = (struct coordinate){.up = corner, .down = corner, .stamp = c->stamp};
+    ((double *)a->last.bytes)[slot] = 0;
+    zero_values(&a->sample.slot, &a->sample.value, a->sample.start[a->sample.rounds], slot);
+    zero_values(&a->gathered.slot, &a->gathered.value, (size_t)a->stream.serial.size, slot);
+    a->views.size = 0;
+}
+
 /* These two write only to scratch space. */
 static void prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
 {
@@ -198,6 +236,7 @@ static const struct learner_ops OPS = {
     .reserve = reserve,
     .keep = keep,
     .start = start,
+    .free_slot = free_slot,
     .prefetch = prefetch,
     .point = point,
     .update = update,

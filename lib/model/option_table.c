@@ -1,0 +1,127 @@
+#include "model/option_table.h"
+
+#include "saew/settings.h"
+
+static const struct setting_range POSITIVE = {1e-30, 1e30, "between 1e-30 and 1e30"};
+static const struct setting_range FRACTION = {0x1p-1022, 1 - 0x1p-53, "above 0 and below 1"};
+static const struct setting_range FROM_TWO = {2, 1e30, "between 2 and 1e30"};
+static const struct setting_range ANY_VALUE = {-1e30, 1e30, "at most 1e30 in size"};
+static const struct setting_range FEATURES = {1, 1e15, "a whole number from 1 to 10^15"};
+static const struct setting_range ROWS = {0, 1e8, "a whole number from 0 to 10^8"};
+static const struct setting_range BOOLEAN = {0, 1, "true or false"};
+
+static const char *without_tau(const struct settings *settings)
+{
+    return loss_entry(settings->loss)->has_tau ? NULL : "is for the quantile loss only";
+}
+
+static const char *without_constants(const struct settings *settings)
+{
+    return SCHEDULES[settings->schedule].takes_constants
+               ? NULL
+               : "is for the fixed and confidence schedules: auto needs no constants";
+}
+
+static const char *off_under_grid(const struct settings *settings)
+{
+    return SCHEDULES[settings->schedule].grid_layout && !settings->layer
+               ? "is false, but schedule grid runs on it"
+               : NULL;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+/* clang-format off */
+const struct model_option MODEL_OPTIONS[] = {
+    {"loss", SETTING_CHOICE, FIELD(loss.kind), .choice = loss_choice, .fallback = LOSS_SQUARED,
+     .of_loss = true, .help = "the loss; a file whose labels are words gets logistic"},
+    {"tau", SETTING_REAL, FIELD(loss.tau), .range = &FRACTION, .fallback = 0.5,
+     .refusal = without_tau, .of_loss = true,
+     .value = "LEVEL", .help = "the quantile, between 0 and 1"},
+    {"max_nonzero", SETTING_COUNT, FIELD(max_nonzero), .range = &FEATURES,
+     .value = "N", .help = "the most features in the estimate"},
+    /* Vectors get their slots in this order. `start` is often dense, and dense slots are fastest. */
+    {"start", SETTING_WEIGHTS, FIELD(start),
+     .value = "FILE", .help = "start from what get, fit or tune printed with --json"},
+    {"start_intercept", SETTING_REAL, FIELD(start_intercept), .range = &ANY_VALUE},
+    {"keep", SETTING_FEATURES, FIELD(keep),
+     .value = "FEATURE", .help = "never drop this feature from the estimate; may be repeated"},
+    {"layer", SETTING_SWITCH, FIELD(layer), .range = &BOOLEAN, .fallback = true,
+     .refusal = off_under_grid,
+     .help = "learn examples with SAEW alone, without the ensemble and its refits"},
+    {"window", SETTING_COUNT, FIELD(window), .range = &ROWS, .fallback = 40000,
+     .value = "ROWS", .help = "recent rows kept for refits; 0 keeps none"},
+    {"schedule", SETTING_CHOICE, FIELD(schedule), .choice = schedule_choice,
+     .fallback = SCHEDULE_AUTO,
+     .help = "how sessions are set; auto needs none of the constants below"},
+    {"dimension", SETTING_COUNT, FIELD(constants.dimension), .range = &FEATURES,
+     .refusal = without_constants, .value = "N", .help = "the number of features, d"},
+    {"radius", SETTING_REAL, FIELD(constants.radius), .range = &POSITIVE, .fallback = 1,
+     .refusal = without_constants, .value = "U", .help = "the first l1 radius"},
+    {"alpha", SETTING_REAL, FIELD(constants.alpha), .range = &POSITIVE, .fallback = 1,
+     .refusal = without_constants, .value = "A", .help = "the curvature of the risk"},
+    {"exponent", SETTING_REAL, FIELD(constants.exponent), .range = &FROM_TWO, .fallback = 2,
+     .refusal = without_constants,
+     .value = "R", .help = "fixed: the exponent of that curvature, 2 or more"},
+    {"length_factor", SETTING_REAL, FIELD(constants.length_factor), .range = &POSITIVE,
+     .fallback = 1, .refusal = without_constants,
+     .value = "C", .help = "fixed: a factor on the length of sessions"},
+    {"gradient_bound", SETTING_REAL, FIELD(constants.gradient_bound), .range = &POSITIVE,
+     .refusal = without_constants,
+     .value = "B", .help = "confidence: a bound on the gradients' values"},
+    {"delta", SETTING_REAL, FIELD(constants.delta), .range = &FRACTION, .fallback = 0.05,
+     .refusal = without_constants,
+     .value = "P", .help = "confidence: the chance that its error bound fails"},
+    {0},
+};
+/* clang-format on */
+
+_Static_assert(sizeof MODEL_OPTIONS <= MODEL_MOST_OPTIONS * sizeof *MODEL_OPTIONS, "too many");
+
+const struct model_option *option_named(const char *name)
+{
+    for (const struct model_option *option = MODEL_OPTIONS; option->name; option++)
+        if (strcmp(name, option->name) == 0)
+            return option;
+    return NULL;
+}
+
+/* As with strchr, the result is as constant as the argument was. */
+static void *field_of(const struct model_option *option, const struct settings *settings)
+{
+    return (char *)settings + option->offset;
+}
+
+double option_get(const struct model_option *option, const struct settings *settings)
+{
+    const void *field = field_of(option, settings);
+    switch (option->type) {
+    case SETTING_COUNT:
+        return (double)*(const size_t *)field;
+    case SETTING_SWITCH:
+        return *(const bool *)field;
+    case SETTING_CHOICE:
+        return *(const unsigned *)field;
+    default:
+        return *(const double *)field;
+    }
+}
+
+void option_set(const struct model_option *option, struct settings *settings, double number)
+{
+    void *field = field_of(option, settings);
+    if (option->type == SETTING_COUNT)
+        *(size_t *)field = (size_t)number;
+    else if (option->type == SETTING_SWITCH)
+        *(bool *)field = number != 0;
+    else if (option->type == SETTING_CHOICE)
+        *(unsigned *)field = (unsigned)number;
+    else if (option->type == SETTING_REAL)
+        *(double *)field = number;
+}
+
+struct sparse_buffer *option_vector(const struct model_option *option,
+                                    const struct settings *settings)
+{
+    return field_of(option, settings);
+}

@@ -1,0 +1,58 @@
+/* What a model reports of itself. Each of its parts fills in its own fields. */
+#ifndef SAEW_STATUS_H
+#define SAEW_STATUS_H
+
+#include <stdint.h>
+
+#include "loss/loss.h"
+
+enum {
+    MODEL_MOST_CANDIDATES = 64,
+    MODEL_MOST_WARNINGS = 8,
+};
+
+/* One of the predictors that the aggregation layer mixes. */
+struct model_candidate {
+    char name[64];
+    double weight;
+    double loss; /* recent mean loss */
+    bool published;
+};
+
+/* Strings are constants, or are owned by the model until it next learns. */
+struct model_status {
+    struct loss loss;
+    const char *schedule;
+    const char *input;       /* "none", "gradients" or "examples" */
+    const char *coordinates; /* "none", "index" or "name" */
+    bool learns_intercept;
+    uint64_t step, version, first_version;
+    uint64_t session;
+    double radius;
+    double error_bound; /* `confidence`: its bound on the estimate's l1 error; else NAN */
+
+    uint64_t stale; /* gradients that arrived after their point had moved */
+    uint64_t last_lag, largest_lag;
+    double mean_lag; /* over gradients, in examples */
+    uint64_t clipped, ignored, restarts;
+
+    /* Mean loss before learning, over all examples and over the last few thousand. NAN if there is
+     * none: gradients count only if they come with a `loss_sum`. */
+    double progressive_loss, recent_loss;
+
+    size_t features;
+    size_t memory;
+
+    bool layer;
+    size_t window_rows; /* rows being kept */
+    uint64_t refits;    /* applied so far */
+    size_t candidate_count;
+    struct model_candidate candidate[MODEL_MOST_CANDIDATES];
+    size_t warning_count;
+    const char *warning[MODEL_MOST_WARNINGS];
+};
+
+/* The vector path that this processor runs. */
+const char *model_kernel_name(void);
+
+#endif
