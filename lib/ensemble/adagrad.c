@@ -1,9 +1,9 @@
 #include "ensemble/adagrad.h"
 
-/* The first tracker suits noisy dense data, and the third rare features. The last forgets its
+/* The first learner suits noisy dense data, and the third rare features. The last forgets its
  * gradients in about 50 rows, so its steps stay long and it follows fast drift. */
-static const double STEP_SIZE[TRACKERS] = {0.35, 1.2, 3, 8};
-static const float MEMORY[TRACKERS] = {1, 1, 1, 0.98F};
+static const double STEP_SIZE[ADAGRADS] = {0.35, 1.2, 3, 8};
+static const float MEMORY[ADAGRADS] = {1, 1, 1, 0.98F};
 
 /* The squared slope assumed for the row at hand: that of the logistic loss at margin 0. */
 static const float EXPECTED_SQUARED_SLOPE = 0.25F;
@@ -45,17 +45,17 @@ enum {
 
 /* A feature of the row at hand. The intercept comes last. */
 struct entry {
-    float direction[TRACKERS];
+    float direction[ADAGRADS];
 };
 
-bool tracker_reserve(struct tracker *tracker, size_t widest)
+bool adagrad_reserve(struct adagrad *adagrad, size_t widest)
 {
-    return block_reserve(&tracker->entries, widest + 1, sizeof(struct entry));
+    return block_reserve(&adagrad->entries, widest + 1, sizeof(struct entry));
 }
 
-void tracker_free(struct tracker *tracker)
+void adagrad_free(struct adagrad *adagrad)
 {
-    block_free(&tracker->entries);
+    block_free(&adagrad->entries);
 }
 
 static inline float scaled_value(const struct cell *cell, double value)
@@ -72,7 +72,7 @@ static inline float counted_size(float scaled)
 }
 
 struct sums {
-    float output[TRACKERS], reach[TRACKERS];
+    float output[ADAGRADS], sensitivity[ADAGRADS];
     float squared_norm;
 };
 
@@ -81,73 +81,73 @@ static inline void add_feature(struct sums *restrict sums, struct entry *restric
 {
     const float scaled = scaled_value(cell, value);
     const float expected = EXPECTED_SQUARED_SLOPE * scaled * scaled + TINY;
-    for (int t = 0; t < TRACKERS; t++) {
+    for (int t = 0; t < ADAGRADS; t++) {
         entry->direction[t] = scaled / sqrtf(cell->squares[t] + expected);
         sums->output[t] += cell->weight[t] * scaled;
-        sums->reach[t] += entry->direction[t] * scaled;
+        sums->sensitivity[t] += entry->direction[t] * scaled;
     }
     sums->squared_norm += counted_size(scaled) * counted_size(scaled);
 }
 
-void tracker_margins(struct tracker *tracker, const struct cell *cell, const struct row *row,
+void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const struct row *row,
                      double *margin)
 {
-    struct entry *entry = tracker->entries.bytes;
+    struct entry *entry = adagrad->entries.bytes;
     struct sums sums = {0};
     for (size_t i = 0; i < row->size; i++) {
         if (i + PREFETCH_DISTANCE < row->size + row->following)
             __builtin_prefetch(&cell[row->slot[i + PREFETCH_DISTANCE]], 1);
         add_feature(&sums, &entry[i], &cell[row->slot[i]], row->value[i]);
     }
-    add_feature(&sums, &entry[row->size], &tracker->intercept, 1);
+    add_feature(&sums, &entry[row->size], &adagrad->intercept, 1);
 
-    for (int t = 0; t < TRACKERS; t++) {
-        tracker->output[t] = sums.output[t];
-        tracker->reach[t] = sums.reach[t];
-        margin[t] = tracker->centre + tracker->unit * sums.output[t];
+    for (int t = 0; t < ADAGRADS; t++) {
+        adagrad->output[t] = sums.output[t];
+        adagrad->sensitivity[t] = sums.sensitivity[t];
+        margin[t] = adagrad->centre + adagrad->unit * sums.output[t];
     }
-    tracker->squared_norm = sums.squared_norm;
+    adagrad->squared_norm = sums.squared_norm;
 }
 
-static void anchor_labels(struct tracker *tracker, const struct stream *stream, struct loss loss)
+static void anchor_labels(struct adagrad *adagrad, const struct row_stats *stats, struct loss loss)
 {
     if (!loss_entry(loss)->of_residual) {
-        tracker->unit = 1;
+        adagrad->unit = 1;
         return;
     }
-    const double spread = sqrt(stream->squared_deviation.value);
-    const bool early = stream->rows <= ROWS_TO_ANCHOR;
-    if (early || spread > ANCHOR_SLACK * tracker->unit || spread * ANCHOR_SLACK < tracker->unit)
-        tracker->unit = spread;
-    if (early || fabs(stream->label.value - tracker->centre) > ANCHOR_SLACK * tracker->unit)
-        tracker->centre = stream->label.value;
+    const double spread = sqrt(stats->squared_deviation.value);
+    const bool early = stats->rows <= ROWS_TO_ANCHOR;
+    if (early || spread > ANCHOR_SLACK * adagrad->unit || spread * ANCHOR_SLACK < adagrad->unit)
+        adagrad->unit = spread;
+    if (early || fabs(stats->label.value - adagrad->centre) > ANCHOR_SLACK * adagrad->unit)
+        adagrad->centre = stats->label.value;
 }
 
 struct steps {
-    float length[TRACKERS];
-    float squared_slope[TRACKERS];
+    float length[ADAGRADS];
+    float squared_slope[ADAGRADS];
 };
 
-/* The slope is scaled to be about 1/2 on a poor prediction, whatever the loss. The curvature makes
- * the step implicit: however long, it ends where the row's own loss is least. */
-static struct steps choose_steps(const struct tracker *tracker, struct loss loss, double label,
+/* The step lengths s g / (1 + s h d . x). A loss with a kink at the label has no curvature, so its
+ * step is cut at the kink. */
+static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss, double label,
                                  double weight)
 {
-    const double shrink = weight / sqrt(tracker->row_size.value);
-    const double target = tracker->unit > 0 ? (label - tracker->centre) / tracker->unit : 0;
+    const double shrink = weight / sqrt(adagrad->row_size.value);
+    const double target = adagrad->unit > 0 ? (label - adagrad->centre) / adagrad->unit : 0;
     const struct loss_entry *entry = loss_entry(loss);
     const double against = entry->of_residual ? 0 : label;
     struct steps steps;
-    for (int t = 0; t < TRACKERS; t++) {
-        const double output = tracker->output[t];
+    for (int t = 0; t < ADAGRADS; t++) {
+        const double output = adagrad->output[t];
         const double at = clip(entry->of_residual ? output - target : output, LARGEST_RESIDUAL);
         const double unscaled = loss_slope(loss, at, against);
         const double slope = entry->slope_scale * unscaled;
         const double curvature = entry->slope_scale * loss_curvature(loss, unscaled, against);
         const double size = STEP_SIZE[t] * shrink;
-        double length = size * slope / (1 + size * tracker->reach[t] * curvature);
+        double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
         if (entry->of_residual && !entry->curvature)
-            length = clip(length, fabs(at) / tracker->reach[t]);
+            length = clip(length, fabs(at) / adagrad->sensitivity[t]);
         steps.length[t] = (float)length;
         steps.squared_slope[t] = (float)(weight * slope * slope) + TINY;
     }
@@ -156,7 +156,7 @@ static struct steps choose_steps(const struct tracker *tracker, struct loss loss
 
 static void restart_feature(struct cell *cell, double value)
 {
-    for (int t = 0; t < TRACKERS; t++)
+    for (int t = 0; t < ADAGRADS; t++)
         cell->weight[t] = cell->squares[t] = 0;
     cell->inverse_scale = 1 / fabs(value);
     cell->count = FIRST_COUNT;
@@ -172,7 +172,7 @@ static inline void step_feature(struct cell *restrict cell, const struct entry *
         restart_feature(cell, value);
     const float size = fabsf(scaled_value(cell, value));
     const float counted = counted_size(size);
-    for (int t = 0; t < TRACKERS; t++) {
+    for (int t = 0; t < ADAGRADS; t++) {
         cell->weight[t] -= steps->length[t] * entry->direction[t];
         cell->squares[t] =
             cell->squares[t] * MEMORY[t] + steps->squared_slope[t] * counted * counted;
@@ -186,34 +186,34 @@ static inline void step_feature(struct cell *restrict cell, const struct entry *
         restart_feature(cell, value);
 }
 
-void tracker_learn(struct tracker *tracker, struct cell *cell, const struct row *row, double weight,
-                   const struct stream *stream, struct loss loss)
+void adagrad_learn(struct adagrad *adagrad, struct cell *cell, const struct row *row, double weight,
+                   const struct row_stats *stats, struct loss loss)
 {
-    anchor_labels(tracker, stream, loss);
-    typical_add(&tracker->row_size, tracker->squared_norm);
-    const struct steps steps = choose_steps(tracker, loss, row->label, weight);
-    const struct entry *entry = tracker->entries.bytes;
+    anchor_labels(adagrad, stats, loss);
+    median_of_means_add(&adagrad->row_size, adagrad->squared_norm);
+    const struct steps steps = choose_steps(adagrad, loss, row->label, weight);
+    const struct entry *entry = adagrad->entries.bytes;
     for (size_t i = 0; i < row->size; i++)
         step_feature(&cell[row->slot[i]], &entry[i], &steps, row->value[i]);
-    step_feature(&tracker->intercept, &entry[row->size], &steps, 1);
+    step_feature(&adagrad->intercept, &entry[row->size], &steps, 1);
 }
 
 static void transfer_cell(struct cell *cell, struct archive *archive)
 {
-    archive_f32(archive, cell->weight, TRACKERS);
-    archive_f32(archive, cell->squares, TRACKERS);
+    archive_f32(archive, cell->weight, ADAGRADS);
+    archive_f32(archive, cell->squares, ADAGRADS);
     archive_f64(archive, &cell->inverse_scale, 1);
     archive_f32(archive, &cell->count, 1);
     archive_u32(archive, &cell->misfits, 1);
 }
 
-void tracker_transfer(struct tracker *tracker, struct cell *cell, size_t slots,
+void adagrad_transfer(struct adagrad *adagrad, struct cell *cell, size_t slots,
                       struct archive *archive)
 {
-    archive_finite(archive, &tracker->centre, 1);
-    archive_finite(archive, &tracker->unit, 1);
-    typical_transfer(&tracker->row_size, archive);
-    transfer_cell(&tracker->intercept, archive);
+    archive_finite(archive, &adagrad->centre, 1);
+    archive_finite(archive, &adagrad->unit, 1);
+    median_of_means_transfer(&adagrad->row_size, archive);
+    transfer_cell(&adagrad->intercept, archive);
     for (size_t slot = 0; slot < slots && archive_ok(archive); slot++)
         transfer_cell(&cell[slot], archive);
 }

@@ -1,39 +1,44 @@
-/* Four dense per-coordinate learners that differ in their step sizes, run side by side. They are
- * AdaGrad (Duchi, Hazan and Singer, 2011) on scaled features and labels, with steps that stop short
- * of the label. They predict well from the first rows, on dense truths and under drift. */
+/* Four dense AdaGrad learners (Duchi, Hazan and Singer, 2011) that differ in their step size s. For
+ * a row x of scaled features, with the loss's slope g and curvature h at their output, each does
+ *
+ *     d_j  = x_j / sqrt(G_j + x_j^2 / 4)     where G_j is the sum of squared gradients
+ *     w_j -= d_j s g / (1 + s h d . x)
+ *
+ * The denominator makes the step implicit, so it stops short of the label however large s is. They
+ * predict well from the first rows, on dense truths and under drift. */
 #ifndef SAEW_ENSEMBLE_ADAGRAD_H
 #define SAEW_ENSEMBLE_ADAGRAD_H
 
 #include "base/block.h"
 #include "ensemble/cell.h"
-#include "ensemble/stream.h"
+#include "ensemble/row_stats.h"
 
 /* All zeros has seen nothing. */
-struct tracker {
+struct adagrad {
     struct cell intercept;
     double centre, unit; /* a margin is centre + unit * (the weights . the scaled row) */
-    struct typical row_size;
+    struct median_of_means row_size;
 
-    /* Left by tracker_margins for tracker_learn. */
+    /* Left by adagrad_margins for adagrad_learn. */
     struct block entries;
-    float output[TRACKERS];
-    float reach[TRACKERS]; /* how far a step of size 1 moves the output */
+    float output[ADAGRADS];
+    float sensitivity[ADAGRADS]; /* d . x: how far a step of length 1 moves the output */
     float squared_norm;
 };
 
-bool tracker_reserve(struct tracker *tracker, size_t widest);
-void tracker_free(struct tracker *tracker);
+bool adagrad_reserve(struct adagrad *adagrad, size_t widest);
+void adagrad_free(struct adagrad *adagrad);
 
 /* Changes nothing but scratch space. */
-void tracker_margins(struct tracker *tracker, const struct cell *cell, const struct row *row,
+void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const struct row *row,
                      double *margin);
 
-/* Learns the row whose margins were last asked for, once `stream` has seen it. `weight` is the
+/* Learns the row whose margins were last asked for, once `stats` has seen it. `weight` is the
  * row's relative weight. */
-void tracker_learn(struct tracker *tracker, struct cell *cell, const struct row *row, double weight,
-                   const struct stream *stream, struct loss loss);
+void adagrad_learn(struct adagrad *adagrad, struct cell *cell, const struct row *row, double weight,
+                   const struct row_stats *stats, struct loss loss);
 
-void tracker_transfer(struct tracker *tracker, struct cell *cell, size_t slots,
+void adagrad_transfer(struct adagrad *adagrad, struct cell *cell, size_t slots,
                       struct archive *archive);
 
 #endif

@@ -1,11 +1,11 @@
-/* All that the layer holds for one feature, in one cache line. All zeros has seen nothing. */
+/* All that the ensemble holds for one feature, in one cache line. All zeros has seen nothing. */
 #ifndef SAEW_ENSEMBLE_CELL_H
 #define SAEW_ENSEMBLE_CELL_H
 
 #include <stdint.h>
 
 enum {
-    TRACKERS = 4 /* four floats are one vector register on every target */
+    ADAGRADS = 4 /* four floats are one vector register on every target */
 };
 
 enum sparse_kind {
@@ -15,10 +15,9 @@ enum sparse_kind {
 };
 
 struct cell {
-    /* The trackers', with the feature in units of its scale and the label in units of its spread.
-     */
-    float weight[TRACKERS];
-    float squares[TRACKERS]; /* the sum of squared gradients */
+    /* AdaGrad's. The feature is in units of its scale, and the label of its spread. */
+    float weight[ADAGRADS];
+    float squares[ADAGRADS]; /* the sum of squared gradients */
     double inverse_scale;    /* the scale is the mean size of the non-zero values */
     float count;             /* values that the scale rests on */
     uint32_t misfits;        /* values in a row that were far from the scale */

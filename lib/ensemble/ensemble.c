@@ -1,7 +1,7 @@
-/* The aggregation layer. Every candidate predicts each row before learning it, BOA mixes their
+/* The ensemble. Every candidate predicts each row before learning it, BOA mixes their
  * margins into the model's prediction, and the better of the two sparse candidates is published.
  *
- * SAEW runs inside as a row learner of its own, exactly as it would with the layer off. */
+ * SAEW runs inside as a row learner of its own, exactly as it would with the ensemble off. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,8 +20,8 @@ enum {
 /* The sparse candidates come first, in the order of their kinds. */
 enum candidate {
     CANDIDATE_POINT = SPARSE_KINDS,
-    CANDIDATE_TRACKERS,
-    CANDIDATES = CANDIDATE_TRACKERS + TRACKERS,
+    CANDIDATE_ADAGRAD,
+    CANDIDATES = CANDIDATE_ADAGRAD + ADAGRADS,
 };
 
 static const char *const CANDIDATE_NAME[CANDIDATES] = {
@@ -32,32 +32,37 @@ static const char *const CANDIDATE_NAME[CANDIDATES] = {
 enum {
     /* SAEW learns this many rows at a time, few enough to be still in the cache afterwards. */
     SLICE_ROWS = 128,
-    /* The candidates' losses are for display, and dear. A prime misses most cycles in the data. */
+    /* The candidates' losses are only for display, so they are taken on one row in this many. It is
+     * prime, so as not to fall in step with a period in the data. */
     ROWS_PER_LOSS = 13,
-    /* SAEW's estimate is too dear to read for every row. It is copied after this fraction of the
-     * rows kept, or seen if none are kept, and after this many at most. A large one is dearer, and
-     * waits for as many rows as it has weights. */
+    /* SAEW's estimate is too dear to read for every row, so it is copied every
+     * min(1 + rows / REFRESH_DIVISOR, LONGEST_REFRESH) rows, counting those kept or, with none,
+     * those seen. One with n > LARGE_ESTIMATE weights waits for n rows at least. */
     REFRESH_DIVISOR = 16,
     LONGEST_REFRESH = 4096,
     LARGE_ESTIMATE = 1024,
 };
 
-/* BOA needs bounded losses, and only the trackers' margins are bounded by design: SAEW's can be far
- * off while it looks for the problem's scale, and a refit on few rows can be too. So the others are
- * mixed within this many label spreads of a tracker's, and fewer in the first rows. */
-static const double LEASH = 8;
-static const double EARLY_LEASH = 2;
+/* Before mixing, the other candidates' margins are clamped to
+ *
+ *     reference +- (CLAMP_WIDTH * the labels' spread + |reference - the labels' centre|)
+ *
+ * where the reference is one AdaGrad learner's margin. BOA needs bounded losses, and only AdaGrad's
+ * margins are bounded by design: SAEW's can be far off while it looks for the problem's scale, and
+ * so can a refit's on few rows. The last term leaves extrapolation alone. */
+static const double CLAMP_WIDTH = 8;
+static const double EARLY_CLAMP_WIDTH = 2;
 enum {
     EARLY_ROWS = 1024,
-    LEASH_HOLDER = CANDIDATE_TRACKERS + 1,
+    CLAMP_REFERENCE = CANDIDATE_ADAGRAD + 1,
 };
 
-/* The trackers are the best predictors on the first rows, unless SAEW was given weights to start
+/* AdaGrad is the best predictor on the first rows, unless SAEW was given weights to start
  * from. Priors say so; after some hundred rows they no longer matter. */
 static const double SAEW_PRIOR = 0.25;
 static const double REFIT_PRIOR = 0.5;
-static const double TRACKER_PRIOR = 1;
-static const double TRACKER_PRIOR_IF_STARTED = 2.5e-4;
+static const double ADAGRAD_PRIOR = 1;
+static const double ADAGRAD_PRIOR_IF_STARTED = 2.5e-4;
 
 static const char SORTED_WITH_REFIT[] =
     "the rows are sorted by label, so the estimate is the refit on a sample of all of them and the "
@@ -65,7 +70,7 @@ static const char SORTED_WITH_REFIT[] =
 static const char SORTED_WITHOUT_REFIT[] =
     "the rows are sorted by label, so the estimate fits only the last label seen: shuffle the rows";
 
-struct layer {
+struct ensemble {
     struct row_learner base;
     const struct settings *settings;
     bool started; /* from given weights */
@@ -76,11 +81,11 @@ struct layer {
     size_t slots; /* as last reserved */
     struct block cells;
     struct sparse_candidate sparse[SPARSE_KINDS];
-    struct tracker tracker;
+    struct adagrad adagrad;
 
-    struct stream stream;
+    struct row_stats stats;
     struct window window;
-    struct referee referee;
+    struct selector selector;
     struct mixer mixer;
     struct mixer_candidate candidate[CANDIDATES];
 };
@@ -90,168 +95,170 @@ static uint32_t layout(void)
     return LAYOUT;
 }
 
-static void layer_free(struct row_learner *base)
+static void ensemble_free(struct row_learner *base)
 {
-    struct layer *layer = (struct layer *)base;
-    if (layer->saew)
-        layer->saew->ops->free(layer->saew);
-    block_free(&layer->cells);
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (ensemble->saew)
+        ensemble->saew->ops->free(ensemble->saew);
+    block_free(&ensemble->cells);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        sparse_free(&layer->sparse[kind].weights);
-    tracker_free(&layer->tracker);
-    window_free(&layer->window);
-    free(layer);
+        sparse_free(&ensemble->sparse[kind].weights);
+    adagrad_free(&ensemble->adagrad);
+    window_free(&ensemble->window);
+    free(ensemble);
 }
 
-static bool reserve(struct row_learner *base, size_t slots, const struct rows *rows)
+static bool reserve(struct row_learner *base, size_t slots, const struct row_batch *rows)
 {
-    struct layer *layer = (struct layer *)base;
-    if (!block_reserve(&layer->cells, slots, sizeof(struct cell)) ||
-        !sparse_reserve(&layer->sparse[SPARSE_ESTIMATE].weights, slots) ||
-        !layer->saew->ops->reserve(layer->saew, slots, rows))
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (!block_reserve(&ensemble->cells, slots, sizeof(struct cell)) ||
+        !sparse_reserve(&ensemble->sparse[SPARSE_ESTIMATE].weights, slots) ||
+        !ensemble->saew->ops->reserve(ensemble->saew, slots, rows))
         return false;
-    layer->slots = slots;
-    return !rows ||
-           (tracker_reserve(&layer->tracker, rows->widest) && window_reserve(&layer->window, rows));
+    ensemble->slots = slots;
+    return !rows || (adagrad_reserve(&ensemble->adagrad, rows->widest) &&
+                     window_reserve(&ensemble->window, rows));
 }
 
-static uint64_t refresh_interval(const struct layer *layer)
+static uint64_t refresh_interval(const struct ensemble *ensemble)
 {
-    const uint64_t rows = layer->window.rows > 0 ? layer->window.rows : layer->stream.rows;
+    const uint64_t rows = ensemble->window.rows > 0 ? ensemble->window.rows : ensemble->stats.rows;
     const uint64_t usual =
         rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
-    const uint64_t size = layer->sparse[SPARSE_ESTIMATE].weights.size;
+    const uint64_t size = ensemble->sparse[SPARSE_ESTIMATE].weights.size;
     return size > LARGE_ESTIMATE && size > usual ? size : usual;
 }
 
-static void refresh_estimate(struct layer *layer)
+static void refresh_estimate(struct ensemble *ensemble)
 {
     double intercept = 0;
-    const struct sparse estimate = layer->saew->ops->estimate(layer->saew, &intercept);
-    struct sparse_candidate *copy = &layer->sparse[SPARSE_ESTIMATE];
-    candidate_clear(copy, layer->cells.bytes, intercept);
+    const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
+    struct sparse_candidate *copy = &ensemble->sparse[SPARSE_ESTIMATE];
+    candidate_clear(copy, ensemble->cells.bytes, intercept);
     for (size_t i = 0; i < estimate.size; i++)
         if (estimate.value[i] != 0)
-            candidate_append(copy, layer->cells.bytes, estimate.slot[i], estimate.value[i]);
-    layer->refresh_at = layer->stream.rows + refresh_interval(layer);
+            candidate_append(copy, ensemble->cells.bytes, estimate.slot[i], estimate.value[i]);
+    ensemble->refresh_at = ensemble->stats.rows + refresh_interval(ensemble);
 }
 
-/* A margin far from the labels' centre gets a longer leash, so that extrapolation is left alone. */
-static void apply_leash(const struct layer *layer, double *margin)
+static void clamp_margins(const struct ensemble *ensemble, double *margin)
 {
-    const bool early = layer->stream.rows < EARLY_ROWS;
-    const double holder = margin[early && layer->started ? SPARSE_ESTIMATE : LEASH_HOLDER];
-    const double length =
-        (early ? EARLY_LEASH : LEASH) * layer->tracker.unit + fabs(holder - layer->tracker.centre);
-    for (size_t k = 0; k < CANDIDATE_TRACKERS; k++)
-        if (fabs(margin[k] - holder) > length)
-            margin[k] = holder + copysign(length, margin[k] - holder);
+    const bool early = ensemble->stats.rows < EARLY_ROWS;
+    const double reference = margin[early && ensemble->started ? SPARSE_ESTIMATE : CLAMP_REFERENCE];
+    const double length = (early ? EARLY_CLAMP_WIDTH : CLAMP_WIDTH) * ensemble->adagrad.unit +
+                          fabs(reference - ensemble->adagrad.centre);
+    for (size_t k = 0; k < CANDIDATE_ADAGRAD; k++)
+        if (fabs(margin[k] - reference) > length)
+            margin[k] = reference + copysign(length, margin[k] - reference);
 }
 
 struct margins {
     double own[CANDIDATES];
-    double leashed[CANDIDATES];
+    double clamped[CANDIDATES];
     double mixture;
 };
 
-static void mix(struct layer *layer, const struct row *row, double point_margin,
+static void mix(struct ensemble *ensemble, const struct row *row, double point_margin,
                 struct margins *margins)
 {
     margins->own[CANDIDATE_POINT] = point_margin;
-    tracker_margins(&layer->tracker, layer->cells.bytes, row, margins->own + CANDIDATE_TRACKERS);
-    candidate_margins(layer->sparse, layer->cells.bytes, row, margins->own);
+    adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, row,
+                    margins->own + CANDIDATE_ADAGRAD);
+    candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, margins->own);
     for (size_t k = 0; k < CANDIDATES; k++)
-        margins->leashed[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
-    apply_leash(layer, margins->leashed);
-    margins->mixture = mixer_mix(&layer->mixer, margins->leashed);
+        margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
+    clamp_margins(ensemble, margins->clamped);
+    margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
 }
 
-static void wake_trackers(struct layer *layer)
+static void admit_adagrad(struct ensemble *ensemble)
 {
-    for (size_t k = CANDIDATE_TRACKERS; k < CANDIDATES; k++)
-        mixer_admit(&layer->mixer, k, layer->started ? TRACKER_PRIOR_IF_STARTED : TRACKER_PRIOR);
+    for (size_t k = CANDIDATE_ADAGRAD; k < CANDIDATES; k++)
+        mixer_admit(&ensemble->mixer, k,
+                    ensemble->started ? ADAGRAD_PRIOR_IF_STARTED : ADAGRAD_PRIOR);
 }
 
-static size_t best_tracker(const struct layer *layer)
+static size_t best_adagrad(const struct ensemble *ensemble)
 {
-    size_t best = CANDIDATE_TRACKERS;
+    size_t best = CANDIDATE_ADAGRAD;
     for (size_t k = best + 1; k < CANDIDATES; k++)
-        best = layer->candidate[k].weight > layer->candidate[best].weight ? k : best;
+        best = ensemble->candidate[k].weight > ensemble->candidate[best].weight ? k : best;
     return best;
 }
 
-static double learn_row(struct layer *layer, const struct row *row, double point_margin)
+static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin)
 {
-    const struct loss loss = layer->settings->loss;
+    const struct loss loss = ensemble->settings->loss;
     struct margins margins;
-    mix(layer, row, point_margin, &margins);
+    mix(ensemble, row, point_margin, &margins);
     if (row->weight == 0)
         return margins.mixture;
 
-    const double weight = stream_add(&layer->stream, loss, row);
+    const double weight = row_stats_add(&ensemble->stats, loss, row);
     const double *own = margins.own;
-    mixer_record(&layer->mixer, loss, own, margins.mixture, row->label, weight);
-    mixer_learn(&layer->mixer, loss, margins.leashed, margins.mixture, row->label, weight);
-    tracker_learn(&layer->tracker, layer->cells.bytes, row, weight, &layer->stream, loss);
-    window_add(&layer->window, row, own[SPARSE_ESTIMATE], &layer->stream, loss);
-    const struct rivals rivals = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
-                                  own[best_tracker(layer)]};
-    referee_compare(&layer->referee, &rivals, row->label, weight);
-    if (layer->stream.rows == 1)
-        wake_trackers(layer);
+    mixer_record(&ensemble->mixer, loss, own, margins.mixture, row->label, weight);
+    mixer_learn(&ensemble->mixer, loss, margins.clamped, margins.mixture, row->label, weight);
+    adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, row, weight, &ensemble->stats, loss);
+    window_add(&ensemble->window, row, own[SPARSE_ESTIMATE], &ensemble->stats, loss);
+    const struct compared_margins compared = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
+                                              own[best_adagrad(ensemble)]};
+    selector_compare(&ensemble->selector, &compared, row->label, weight);
+    if (ensemble->stats.rows == 1)
+        admit_adagrad(ensemble);
     return margins.mixture;
 }
 
-static void learn_slice(struct layer *layer, const struct rows *rows, double *margin)
+static void learn_slice(struct ensemble *ensemble, const struct row_batch *rows, double *margin)
 {
-    layer->saew->ops->learn(layer->saew, rows, margin);
+    ensemble->saew->ops->learn(ensemble->saew, rows, margin);
     for (size_t i = 0; i < rows->count; i++) {
         struct row row = row_at(rows, i);
-        row.label = loss_outcome(layer->settings->loss, row.label);
-        margin[i] = learn_row(layer, &row, margin[i]);
+        row.label = loss_outcome(ensemble->settings->loss, row.label);
+        margin[i] = learn_row(ensemble, &row, margin[i]);
     }
 }
 
 /* Slices end where the estimate is refreshed, so the result does not depend on the batches. */
-static void learn(struct row_learner *base, const struct rows *rows, double *margin)
+static void learn(struct row_learner *base, const struct row_batch *rows, double *margin)
 {
-    struct layer *layer = (struct layer *)base;
+    struct ensemble *ensemble = (struct ensemble *)base;
     for (size_t done = 0; done < rows->count;) {
-        const uint64_t fresh = layer->refresh_at - layer->stream.rows;
-        const struct rows slice = rows_slice(rows, done, fresh < SLICE_ROWS ? fresh : SLICE_ROWS);
-        learn_slice(layer, &slice, margin + done);
+        const uint64_t fresh = ensemble->refresh_at - ensemble->stats.rows;
+        const struct row_batch slice =
+            row_batch_slice(rows, done, fresh < SLICE_ROWS ? fresh : SLICE_ROWS);
+        learn_slice(ensemble, &slice, margin + done);
         done += slice.count;
-        if (layer->stream.rows == layer->refresh_at)
-            refresh_estimate(layer);
+        if (ensemble->stats.rows == ensemble->refresh_at)
+            refresh_estimate(ensemble);
     }
 }
 
 /* The margins of SAEW's point, from rows that weigh nothing and so teach it nothing. */
-static void point_margins(struct layer *layer, const struct rows *rows, double *margin)
+static void point_margins(struct ensemble *ensemble, const struct row_batch *rows, double *margin)
 {
     static const double zeros[SLICE_ROWS];
     for (size_t done = 0; done < rows->count; done += SLICE_ROWS) {
-        struct rows slice = rows_slice(rows, done, SLICE_ROWS);
+        struct row_batch slice = row_batch_slice(rows, done, SLICE_ROWS);
         slice.label = slice.weight = zeros;
-        layer->saew->ops->learn(layer->saew, &slice, margin + done);
+        ensemble->saew->ops->learn(ensemble->saew, &slice, margin + done);
     }
 }
 
-static bool predict(struct row_learner *base, const struct rows *rows, double *prediction)
+static bool predict(struct row_learner *base, const struct row_batch *rows, double *prediction)
 {
-    struct layer *layer = (struct layer *)base;
-    if (!tracker_reserve(&layer->tracker, rows->widest) ||
-        !layer->saew->ops->reserve(layer->saew, layer->slots, rows))
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (!adagrad_reserve(&ensemble->adagrad, rows->widest) ||
+        !ensemble->saew->ops->reserve(ensemble->saew, ensemble->slots, rows))
         return false;
-    point_margins(layer, rows, prediction);
+    point_margins(ensemble, rows, prediction);
 
     /* After sorted rows the mixture predicts the last label, whatever the row. */
-    const bool refit_only =
-        layer->referee.has_refit && stream_is_sorted(&layer->stream, layer->settings->loss);
+    const bool refit_only = ensemble->selector.has_refit &&
+                            labels_are_sorted(&ensemble->stats, ensemble->settings->loss);
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = row_at(rows, i);
         struct margins margins;
-        mix(layer, &row, prediction[i], &margins);
+        mix(ensemble, &row, prediction[i], &margins);
         prediction[i] = refit_only ? margins.own[SPARSE_REFIT] : margins.mixture;
     }
     return true;
@@ -259,94 +266,96 @@ static bool predict(struct row_learner *base, const struct rows *rows, double *p
 
 static struct sparse estimate(struct row_learner *base, double *intercept)
 {
-    struct layer *layer = (struct layer *)base;
-    if (!referee_publishes_refit(&layer->referee))
-        return layer->saew->ops->estimate(layer->saew, intercept);
-    *intercept = layer->sparse[SPARSE_REFIT].intercept;
-    return sparse_view(&layer->sparse[SPARSE_REFIT].weights);
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (!selector_publishes_refit(&ensemble->selector))
+        return ensemble->saew->ops->estimate(ensemble->saew, intercept);
+    *intercept = ensemble->sparse[SPARSE_REFIT].intercept;
+    return sparse_view(&ensemble->sparse[SPARSE_REFIT].weights);
 }
 
 static void status(const struct row_learner *base, struct model_status *status)
 {
-    const struct layer *layer = (const struct layer *)base;
-    layer->saew->ops->status(layer->saew, status);
+    const struct ensemble *ensemble = (const struct ensemble *)base;
+    ensemble->saew->ops->status(ensemble->saew, status);
     status->layer = true;
-    status->window_rows = layer->window.rows;
-    status->refits = layer->referee.refits;
+    status->window_rows = ensemble->window.rows;
+    status->refits = ensemble->selector.refits;
 
     /* A grid has listed its learners, which share the weight of what stands for SAEW's point. */
-    const bool refit_published = referee_publishes_refit(&layer->referee);
+    const bool refit_published = selector_publishes_refit(&ensemble->selector);
     for (size_t k = 0; k < status->candidate_count; k++) {
-        status->candidate[k].weight *= layer->candidate[CANDIDATE_POINT].weight;
+        status->candidate[k].weight *= ensemble->candidate[CANDIDATE_POINT].weight;
         status->candidate[k].published = false;
     }
     const bool has_grid = status->candidate_count > 0;
     for (size_t k = 0; k < CANDIDATES; k++) {
-        if ((k == SPARSE_REFIT && !layer->referee.has_refit) || (k == CANDIDATE_POINT && has_grid))
+        if ((k == SPARSE_REFIT && !ensemble->selector.has_refit) ||
+            (k == CANDIDATE_POINT && has_grid))
             continue;
         struct model_candidate *listed = &status->candidate[status->candidate_count++];
-        mixer_describe(&layer->mixer, k, listed);
+        mixer_describe(&ensemble->mixer, k, listed);
         snprintf(listed->name, sizeof listed->name, "%s", CANDIDATE_NAME[k]);
         listed->published = k == (refit_published ? SPARSE_REFIT : SPARSE_ESTIMATE);
     }
-    if (stream_is_sorted(&layer->stream, layer->settings->loss))
+    if (labels_are_sorted(&ensemble->stats, ensemble->settings->loss))
         status->warning[status->warning_count++] =
-            layer->referee.has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
+            ensemble->selector.has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
 }
 
 static size_t memory(const struct row_learner *base)
 {
-    const struct layer *layer = (const struct layer *)base;
-    return sizeof *layer + layer->saew->ops->memory(layer->saew) + layer->cells.size +
-           candidate_memory(&layer->sparse[SPARSE_ESTIMATE]) +
-           candidate_memory(&layer->sparse[SPARSE_REFIT]) + layer->tracker.entries.size +
-           window_memory(&layer->window);
+    const struct ensemble *ensemble = (const struct ensemble *)base;
+    return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
+           candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
+           candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->adagrad.entries.size +
+           window_memory(&ensemble->window);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
 {
-    struct layer *layer = (struct layer *)base;
-    layer->saew->ops->transfer(layer->saew, slots, archive);
-    archive_flag(archive, &layer->started);
-    stream_transfer(&layer->stream, archive);
-    archive_u64(archive, &layer->refresh_at, 1);
-    archive_require(archive, layer->refresh_at > layer->stream.rows, "the layer's next refresh");
+    struct ensemble *ensemble = (struct ensemble *)base;
+    ensemble->saew->ops->transfer(ensemble->saew, slots, archive);
+    archive_flag(archive, &ensemble->started);
+    row_stats_transfer(&ensemble->stats, archive);
+    archive_u64(archive, &ensemble->refresh_at, 1);
+    archive_require(archive, ensemble->refresh_at > ensemble->stats.rows,
+                    "the ensemble's next refresh");
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        candidate_transfer(&layer->sparse[kind], layer->cells.bytes, slots, archive);
-    tracker_transfer(&layer->tracker, layer->cells.bytes, slots, archive);
-    window_transfer(&layer->window, slots, layer->settings->loss, archive);
-    referee_transfer(&layer->referee, archive);
-    mixer_transfer(&layer->mixer, archive);
+        candidate_transfer(&ensemble->sparse[kind], ensemble->cells.bytes, slots, archive);
+    adagrad_transfer(&ensemble->adagrad, ensemble->cells.bytes, slots, archive);
+    window_transfer(&ensemble->window, slots, ensemble->settings->loss, archive);
+    selector_transfer(&ensemble->selector, archive);
+    mixer_transfer(&ensemble->mixer, archive);
 }
 
 static bool refit_due(const struct row_learner *base)
 {
-    return referee_refit_is_due(&((const struct layer *)base)->referee);
+    return selector_refit_is_due(&((const struct ensemble *)base)->selector);
 }
 
 static bool refit_pays(const struct row_learner *base, bool rows_are_over)
 {
-    return referee_refit_pays(&((const struct layer *)base)->referee, rows_are_over);
+    return selector_refit_pays(&((const struct ensemble *)base)->selector, rows_are_over);
 }
 
-static const char *why_no_refit(const struct layer *layer)
+static const char *why_no_refit(const struct ensemble *ensemble)
 {
-    if (layer->settings->window == 0)
+    if (ensemble->settings->window == 0)
         return "window is 0, so no rows are kept to refit on";
-    return layer->window.rows == 0 ? "there are no rows to refit on yet" : NULL;
+    return ensemble->window.rows == 0 ? "there are no rows to refit on yet" : NULL;
 }
 
 static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
                       saew_error *error)
 {
-    struct layer *layer = (struct layer *)base;
-    if (why_no_refit(layer))
-        return error_set(error, SAEW_INVALID, "%s", why_no_refit(layer));
-    const struct job_order order = {.window = &layer->window,
-                                    .stream = &layer->stream,
-                                    .settings = layer->settings,
-                                    .slots = layer->slots,
-                                    .estimate_size = layer->sparse[SPARSE_ESTIMATE].weights.size,
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (why_no_refit(ensemble))
+        return error_set(error, SAEW_INVALID, "%s", why_no_refit(ensemble));
+    const struct job_order order = {.window = &ensemble->window,
+                                    .stats = &ensemble->stats,
+                                    .settings = ensemble->settings,
+                                    .slots = ensemble->slots,
+                                    .estimate_size = ensemble->sparse[SPARSE_ESTIMATE].weights.size,
                                     .memory = most_bytes};
     *job = job_new(&order);
     return *job ? SAEW_OK : error_no_memory(error);
@@ -355,38 +364,39 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
 static int prepare_refit(struct row_learner *base, size_t slots, const void *result, size_t size,
                          saew_error *error)
 {
-    struct layer *layer = (struct layer *)base;
-    if (why_no_refit(layer))
-        return error_set(error, SAEW_INVALID, "%s", why_no_refit(layer));
-    const int code = verdict_check(result, size, layer->settings, slots, layer->stream.rows, error);
+    struct ensemble *ensemble = (struct ensemble *)base;
+    if (why_no_refit(ensemble))
+        return error_set(error, SAEW_INVALID, "%s", why_no_refit(ensemble));
+    const int code =
+        refit_result_check(result, size, ensemble->settings, slots, ensemble->stats.rows, error);
     if (code)
         return code;
     const bool reserved =
-        sparse_reserve(&layer->sparse[SPARSE_REFIT].weights, verdict_decode(result).size);
+        sparse_reserve(&ensemble->sparse[SPARSE_REFIT].weights, refit_result_decode(result).size);
     return reserved ? SAEW_OK : error_no_memory(error);
 }
 
 static void apply_refit(struct row_learner *base, const void *result, size_t size)
 {
     (void)size;
-    struct layer *layer = (struct layer *)base;
-    const struct verdict verdict = verdict_decode(result);
-    referee_receive(&layer->referee, &verdict, layer->started);
-    if (!verdict.fitted)
+    struct ensemble *ensemble = (struct ensemble *)base;
+    const struct refit_result decoded = refit_result_decode(result);
+    selector_receive(&ensemble->selector, &decoded, ensemble->started);
+    if (!decoded.fitted)
         return;
-    struct sparse_candidate *refit = &layer->sparse[SPARSE_REFIT];
-    candidate_clear(refit, layer->cells.bytes, verdict.intercept);
-    for (size_t i = 0; i < verdict.size; i++) {
+    struct sparse_candidate *refit = &ensemble->sparse[SPARSE_REFIT];
+    candidate_clear(refit, ensemble->cells.bytes, decoded.intercept);
+    for (size_t i = 0; i < decoded.size; i++) {
         uint32_t slot = 0;
-        const double weight = verdict_weight(result, i, &slot);
-        candidate_append(refit, layer->cells.bytes, slot, weight);
+        const double weight = refit_result_weight(result, i, &slot);
+        candidate_append(refit, ensemble->cells.bytes, slot, weight);
     }
-    mixer_admit(&layer->mixer, SPARSE_REFIT, REFIT_PRIOR);
+    mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
 }
 
-static const struct row_learner_ops LAYER_OPS = {
+static const struct row_learner_ops ENSEMBLE_OPS = {
     .layout = layout,
-    .free = layer_free,
+    .free = ensemble_free,
     .reserve = reserve,
     .learn = learn,
     .predict = predict,
@@ -401,13 +411,13 @@ static const struct row_learner_ops LAYER_OPS = {
     .apply_refit = apply_refit,
 };
 
-struct row_learner *layer_new(const struct settings *settings)
+struct row_learner *ensemble_new(const struct settings *settings)
 {
-    struct layer *layer = malloc(sizeof *layer);
-    if (!layer)
+    struct ensemble *ensemble = malloc(sizeof *ensemble);
+    if (!ensemble)
         return NULL;
-    *layer = (struct layer){
-        .base.ops = &LAYER_OPS,
+    *ensemble = (struct ensemble){
+        .base.ops = &ENSEMBLE_OPS,
         .settings = settings,
         .started = settings->start.size > 0 || settings->start_intercept != 0,
         .saew =
@@ -415,16 +425,16 @@ struct row_learner *layer_new(const struct settings *settings)
         .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
         .window.most_rows = settings->window,
     };
-    if (!layer->saew || !reserve(&layer->base, settings->slots, NULL)) {
-        layer_free(&layer->base);
+    if (!ensemble->saew || !reserve(&ensemble->base, settings->slots, NULL)) {
+        ensemble_free(&ensemble->base);
         return NULL;
     }
-    layer->base.slot_bytes =
-        layer->saew->slot_bytes + sizeof(struct cell) + sizeof(uint32_t) + sizeof(double);
-    referee_init(&layer->referee, settings, &layer->stream, &layer->window);
-    mixer_init(&layer->mixer, layer->candidate, CANDIDATES, ROWS_PER_LOSS);
-    mixer_admit(&layer->mixer, SPARSE_ESTIMATE, SAEW_PRIOR);
-    mixer_admit(&layer->mixer, CANDIDATE_POINT, SAEW_PRIOR);
-    refresh_estimate(layer);
-    return &layer->base;
+    ensemble->base.slot_bytes =
+        ensemble->saew->slot_bytes + sizeof(struct cell) + sizeof(uint32_t) + sizeof(double);
+    selector_init(&ensemble->selector, settings, &ensemble->stats, &ensemble->window);
+    mixer_init(&ensemble->mixer, ensemble->candidate, CANDIDATES, ROWS_PER_LOSS);
+    mixer_admit(&ensemble->mixer, SPARSE_ESTIMATE, SAEW_PRIOR);
+    mixer_admit(&ensemble->mixer, CANDIDATE_POINT, SAEW_PRIOR);
+    refresh_estimate(ensemble);
+    return &ensemble->base;
 }

@@ -1,6 +1,6 @@
-/* What a model asks of whatever learns from its examples: SAEW alone (plain.c) or the aggregation
- * layer. The model validates rows and turns coordinates into slots; a row learner does the rest.
- * The intercept has no slot here: it is the row learner's own business. */
+/* What a model asks of whatever learns from its examples: SAEW alone (plain.c) or the ensemble. The
+ * model validates rows and turns coordinates into slots; a row learner does the rest. The intercept
+ * has no slot here: the row learner holds it. */
 #ifndef SAEW_ENSEMBLE_EXAMPLES_H
 #define SAEW_ENSEMBLE_EXAMPLES_H
 
@@ -9,7 +9,7 @@
 
 /* Row i is entries start[i] up to start[i + 1]. Within a row no slot comes twice, in no set order.
  * Values may be 0. They are finite, and at most 1e30 before repeats were added up. */
-struct rows {
+struct row_batch {
     size_t count;
     size_t widest; /* entries in the longest row */
     const uint64_t *start;
@@ -36,17 +36,17 @@ struct row_learner_ops {
     /* Takes all the memory that learning `rows` (which may be NULL) needs, with slots below
      * `slots`. It has no effect on what is learned: the rows may never come, and `slots` may then
      * fall. */
-    bool (*reserve)(struct row_learner *learner, size_t slots, const struct rows *rows);
+    bool (*reserve)(struct row_learner *learner, size_t slots, const struct row_batch *rows);
 
     /* Cannot fail. margin[i] gets row i's margin from before it was learned; the model derives the
      * predictions and the progressive loss. A row of weight 0 gets a margin and teaches nothing. */
-    void (*learn)(struct row_learner *learner, const struct rows *rows, double *margin);
+    void (*learn)(struct row_learner *learner, const struct row_batch *rows, double *margin);
 
     /* These change nothing but scratch space, and return false with no memory. Features that the
      * model has not seen are left out of `rows`. The estimate may be in any order and hold zeros.
      * Saving calls `estimate` too, so it takes its memory in `reserve` or `prepare_refit`.
      * With no `predict`, the model predicts from the estimate. */
-    bool (*predict)(struct row_learner *learner, const struct rows *rows, double *margin);
+    bool (*predict)(struct row_learner *learner, const struct row_batch *rows, double *margin);
     struct sparse (*estimate)(struct row_learner *learner, double *intercept);
 
     /* Fills in session, radius, clipped, ignored, restarts, and the fields from `layer` on. */
@@ -76,8 +76,8 @@ struct refit_job {
 };
 
 /* NULL with no memory. `settings` outlives the learner, but its `start` lists are only to be read
- * during this call. The layer serves `layer: true` and `schedule: grid`. */
+ * during this call. The ensemble serves `layer: true` and `schedule: grid`. */
 struct row_learner *plain_new(const struct settings *settings);
-struct row_learner *layer_new(const struct settings *settings);
+struct row_learner *ensemble_new(const struct settings *settings);
 
 #endif

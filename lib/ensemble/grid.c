@@ -39,7 +39,7 @@ struct grid {
     struct block weights; /* by slot */
     size_t used;          /* those from here on are 0 */
 
-    struct typical row_weight;
+    struct median_of_means row_weight;
     struct mixer mixer;
     struct mixer_candidate candidate[MEMBERS];
 };
@@ -68,7 +68,7 @@ static void grid_free(struct row_learner *base)
     free(grid);
 }
 
-static bool grid_reserve(struct row_learner *base, size_t slots, const struct rows *rows)
+static bool grid_reserve(struct row_learner *base, size_t slots, const struct row_batch *rows)
 {
     struct grid *grid = (struct grid *)base;
     for (size_t k = 0; k < MEMBERS; k++)
@@ -94,7 +94,7 @@ static void read_estimates(struct grid *grid)
     }
 }
 
-static double learn_row(struct grid *grid, const struct rows *one_row)
+static double learn_row(struct grid *grid, const struct row_batch *one_row)
 {
     const struct row row = row_at(one_row, 0);
     const struct weights *weights = grid->weights.bytes;
@@ -108,7 +108,7 @@ static double learn_row(struct grid *grid, const struct rows *one_row)
     if (row.weight == 0)
         return mixture;
 
-    typical_add(&grid->row_weight, row.weight);
+    median_of_means_add(&grid->row_weight, row.weight);
     const double weight = relative_weight(&grid->row_weight, row.weight);
     mixer_record(&grid->mixer, grid->loss, margin.of, mixture, row.label, weight);
     mixer_learn(&grid->mixer, grid->loss, margin.of, mixture, row.label, weight);
@@ -119,10 +119,10 @@ static double learn_row(struct grid *grid, const struct rows *one_row)
     return mixture;
 }
 
-static void grid_learn(struct row_learner *base, const struct rows *rows, double *margin)
+static void grid_learn(struct row_learner *base, const struct row_batch *rows, double *margin)
 {
     for (size_t i = 0; i < rows->count; i++) {
-        const struct rows one_row = rows_slice(rows, i, 1);
+        const struct row_batch one_row = row_batch_slice(rows, i, 1);
         margin[i] = learn_row((struct grid *)base, &one_row);
     }
 }
@@ -165,7 +165,7 @@ static void grid_transfer(struct row_learner *base, size_t slots, struct archive
     archive_size(archive, &grid->used, slots, "the size of the grid's estimates");
     for (size_t slot = 0; slot < grid->used; slot++)
         archive_finite(archive, ((struct weights *)grid->weights.bytes)[slot].of, MEMBERS);
-    typical_transfer(&grid->row_weight, archive);
+    median_of_means_transfer(&grid->row_weight, archive);
     mixer_transfer(&grid->mixer, archive);
 }
 

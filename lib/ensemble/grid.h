@@ -4,8 +4,8 @@
 
 #include "ensemble/examples.h"
 
-/* A row learner for use inside the layer, or NULL with no memory. Its margin is the mixture of its
- * learners' estimates, and its estimate is that of the one with the least recent loss. */
+/* A row learner for use inside the ensemble, or NULL with no memory. Its margin is the mixture of
+ * its learners' estimates, and its estimate is that of the one with the least recent loss. */
 struct row_learner *grid_new(const struct settings *settings);
 
 #endif

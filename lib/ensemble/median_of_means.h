@@ -6,7 +6,7 @@
 #include "base/archive.h"
 
 /* All zeros has seen nothing. */
-struct typical {
+struct median_of_means {
     double value;
     double mean[2]; /* of the last two blocks, newest first */
     double sum;     /* of the open block */
@@ -14,22 +14,22 @@ struct typical {
     uint64_t count; /* values in closed blocks */
 };
 
-void typical_close_block(struct typical *typical);
-void typical_transfer(struct typical *typical, struct archive *archive);
+void median_of_means_close_block(struct median_of_means *recent);
+void median_of_means_transfer(struct median_of_means *recent, struct archive *archive);
 
 /* Returns whether `value` may have changed. */
-static inline bool typical_add(struct typical *typical, double value)
+static inline bool median_of_means_add(struct median_of_means *recent, double value)
 {
     /* A lasting change shows after two blocks, so they stay short. */
     enum {
         LONGEST_BLOCK = 1024,
         BLOCKS_IN_THE_PAST = 4,
     };
-    typical->sum += value;
-    typical->filled++;
-    if (typical->filled < LONGEST_BLOCK && typical->filled * BLOCKS_IN_THE_PAST < typical->count)
+    recent->sum += value;
+    recent->filled++;
+    if (recent->filled < LONGEST_BLOCK && recent->filled * BLOCKS_IN_THE_PAST < recent->count)
         return false;
-    typical_close_block(typical);
+    median_of_means_close_block(recent);
     return true;
 }
 
@@ -40,12 +40,13 @@ static inline double clip(double value, double limit)
 }
 
 /* Cuts `value` down to `factor` times the typical size, once there is one. */
-static inline double typical_clip(const struct typical *size, double value, double factor)
+static inline double median_of_means_clip(const struct median_of_means *size, double value,
+                                          double factor)
 {
     return size->value > 0 ? clip(value, factor * size->value) : value;
 }
 
-static inline double relative_weight(const struct typical *usual, double weight)
+static inline double relative_weight(const struct median_of_means *usual, double weight)
 {
     /* One row may stand for thousands, but one absurd weight must not erase the rest. */
     const double largest = 1e4;

@@ -76,8 +76,8 @@ static double limit_regrets(struct mixer *mixer)
     for (size_t k = 0; k < mixer->count; k++)
         if (fabs(mixer->candidate[k].round_regret) > largest)
             largest = fabs(mixer->candidate[k].round_regret);
-    typical_add(&mixer->regret_size, largest);
-    const double limit = typical_clip(&mixer->regret_size, INFINITY, OUTLIER_FACTOR);
+    median_of_means_add(&mixer->regret_size, largest);
+    const double limit = median_of_means_clip(&mixer->regret_size, INFINITY, OUTLIER_FACTOR);
     for (size_t k = 0; largest > limit && k < mixer->count; k++)
         mixer->candidate[k].round_regret *= limit / largest;
     return limit;
@@ -92,10 +92,10 @@ static void end_round(struct mixer *mixer, uint64_t rows)
         struct mixer_candidate *candidate = &mixer->candidate[k];
         struct boa_expert *expert = &candidate->expert;
 
-        /* A record on a far larger scale than today's says nothing, and would take ages to fade. */
-        const bool is_void = expert->range > OUTLIER_FACTOR * limit ||
-                             expert->variance < SMALLEST_REGRET * SMALLEST_REGRET;
-        const double share = is_void ? 0 : kept;
+        /* Sums from when regrets were far larger would take too long to fade, so they are reset. */
+        const bool is_reset = expert->range > OUTLIER_FACTOR * limit ||
+                              expert->variance < SMALLEST_REGRET * SMALLEST_REGRET;
+        const double share = is_reset ? 0 : kept;
         expert->regret *= share;
         expert->variance *= share;
         expert->range *= share;
@@ -113,8 +113,8 @@ void mixer_record(struct mixer *mixer, struct loss loss, const double *margin, d
     if (mixer->rows % mixer->rows_per_loss != 0)
         return;
     const double own = loss_value(loss, mixture, label);
-    typical_add(&mixer->loss_size, own);
-    const double counted = typical_clip(&mixer->loss_size, own, OUTLIER_FACTOR);
+    median_of_means_add(&mixer->loss_size, own);
+    const double counted = median_of_means_clip(&mixer->loss_size, own, OUTLIER_FACTOR);
     if (counted < own)
         weight *= counted / own;
 
@@ -159,8 +159,8 @@ void mixer_describe(const struct mixer *mixer, size_t k, struct model_candidate 
 void mixer_transfer(struct mixer *mixer, struct archive *archive)
 {
     archive_u64(archive, &mixer->rows, 1);
-    typical_transfer(&mixer->regret_size, archive);
-    typical_transfer(&mixer->loss_size, archive);
+    median_of_means_transfer(&mixer->regret_size, archive);
+    median_of_means_transfer(&mixer->loss_size, archive);
     for (size_t k = 0; k < mixer->count; k++) {
         struct mixer_candidate *candidate = &mixer->candidate[k];
         double *const field[] = {

@@ -20,14 +20,14 @@ struct mixer {
     struct mixer_candidate *candidate; /* the owner's */
     uint64_t rows;
     uint64_t rows_per_loss; /* the recent losses are taken on one row in this many */
-    struct typical regret_size, loss_size;
+    struct median_of_means regret_size, loss_size;
 };
 
 /* `candidate` is all zeros. Admit one at least before mixing. */
 void mixer_init(struct mixer *mixer, struct mixer_candidate *candidate, size_t count,
                 uint64_t rows_per_loss);
 
-/* Lets candidate k in, or gives it a fresh chance: it is then not behind the mixture. */
+/* Gives candidate k its prior, and resets its regret to 0 if it was behind the mixture. */
 void mixer_admit(struct mixer *mixer, size_t k, double prior);
 
 /* Margins are at most LARGEST_MARGIN in size. */

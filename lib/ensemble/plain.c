@@ -34,7 +34,7 @@ static double relative_weight(struct plain *plain, double weight)
     return weight * ++plain->weighed_rows / plain->weight_sum;
 }
 
-static double learn_row(struct plain *plain, const struct rows *rows, size_t row,
+static double learn_row(struct plain *plain, const struct row_batch *rows, size_t row,
                         const uint32_t *slot)
 {
     struct learner *learner = plain->affine.learner;
@@ -59,7 +59,7 @@ static double learn_row(struct plain *plain, const struct rows *rows, size_t row
     return margin;
 }
 
-static const uint32_t *fetch_row(struct plain *plain, const struct rows *rows, size_t row)
+static const uint32_t *fetch_row(struct plain *plain, const struct row_batch *rows, size_t row)
 {
     if (rows->dense || row == rows->count)
         return NULL;
@@ -67,7 +67,7 @@ static const uint32_t *fetch_row(struct plain *plain, const struct rows *rows, s
                         rows->start[row + 1] - rows->start[row]);
 }
 
-static void plain_learn(struct row_learner *learner, const struct rows *rows, double *margin)
+static void plain_learn(struct row_learner *learner, const struct row_batch *rows, double *margin)
 {
     struct plain *plain = (struct plain *)learner;
     const uint32_t *next = fetch_row(plain, rows, 0);
@@ -89,7 +89,7 @@ static void plain_free(struct row_learner *learner)
     free(learner);
 }
 
-static bool plain_reserve(struct row_learner *learner, size_t slots, const struct rows *rows)
+static bool plain_reserve(struct row_learner *learner, size_t slots, const struct row_batch *rows)
 {
     return affine_reserve(&((struct plain *)learner)->affine, slots, rows ? rows->widest : 0);
 }

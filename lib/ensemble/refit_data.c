@@ -72,10 +72,10 @@ static size_t survey(struct screen *screen, const struct window *window)
 }
 
 /* The room has been reserved. */
-static void append_unless_outlier(struct excerpt *excerpt, const struct screen *screen,
+static void append_unless_outlier(struct refit_data *data, const struct screen *screen,
                                   const struct row *row, double margin)
 {
-    struct row_builder *builder = &excerpt->builder;
+    struct row_builder *builder = &data->builder;
     if (is_outlier(&screen->label, row->label - screen->label_centre))
         return;
     for (size_t i = 0; i < row->size; i++) {
@@ -86,7 +86,7 @@ static void append_unless_outlier(struct excerpt *excerpt, const struct screen *
         if (row->value[i] != 0)
             row_builder_add_index(builder, row->slot[i], row->value[i]);
     }
-    ((double *)excerpt->estimate_margin.bytes)[builder->rows] = margin;
+    ((double *)data->estimate_margin.bytes)[builder->rows] = margin;
     row_builder_end_row(builder, row->label, row->weight);
 }
 
@@ -98,7 +98,7 @@ static size_t bytes_needed(size_t rows, size_t values, size_t slots)
            side * (side + GRAM_TILE_ROWS) * sizeof(double);
 }
 
-static bool fill(struct excerpt *excerpt, struct screen *screen, const struct window *window,
+static bool fill(struct refit_data *data, struct screen *screen, const struct window *window,
                  size_t slots, size_t memory)
 {
     size_t rows = window->rows;
@@ -110,28 +110,28 @@ static bool fill(struct excerpt *excerpt, struct screen *screen, const struct wi
         rows--;
         values -= row.size;
     }
-    if (!row_builder_reserve(&excerpt->builder, rows, values) ||
-        !block_reserve(&excerpt->estimate_margin, rows, sizeof(double)))
+    if (!row_builder_reserve(&data->builder, rows, values) ||
+        !block_reserve(&data->estimate_margin, rows, sizeof(double)))
         return false;
     while (window_read(&reader, &row, &margin))
-        append_unless_outlier(excerpt, screen, &row, margin);
+        append_unless_outlier(data, screen, &row, margin);
     return true;
 }
 
-bool excerpt_make(struct excerpt *excerpt, const struct window *window, size_t slots,
-                  double label_centre, size_t memory)
+bool refit_data_make(struct refit_data *data, const struct window *window, size_t slots,
+                     double label_centre, size_t memory)
 {
     struct screen screen = {
         .column = calloc(slots < MOST_COLUMNS ? slots + 1 : MOST_COLUMNS, sizeof(struct peaks)),
         .label_centre = label_centre,
     };
-    const bool made = screen.column && fill(excerpt, &screen, window, slots, memory);
+    const bool made = screen.column && fill(data, &screen, window, slots, memory);
     free(screen.column);
     return made;
 }
 
-void excerpt_free(struct excerpt *excerpt)
+void refit_data_free(struct refit_data *data)
 {
-    row_builder_free(&excerpt->builder);
-    block_free(&excerpt->estimate_margin);
+    row_builder_free(&data->builder);
+    block_free(&data->estimate_margin);
 }

@@ -35,78 +35,78 @@ struct job {
 
 /* Only the newer half of the rows counts: on the older half, SAEW was still learning. But where
  * that half has hardly any of one class, it would favour an estimate that ignores the class. */
-static size_t first_judged(const struct job *job, const struct excerpt *excerpt)
+static size_t first_tested(const struct job *job, const struct refit_data *data)
 {
-    const double *label = excerpt->builder.label.bytes;
-    const size_t half = excerpt->builder.rows / 2;
+    const double *label = data->builder.label.bytes;
+    const size_t half = data->builder.rows / 2;
     size_t of_class[2] = {0};
-    for (size_t i = half; i < excerpt->builder.rows; i++)
+    for (size_t i = half; i < data->builder.rows; i++)
         of_class[label[i] > 0]++;
     const bool lacks_class = of_class[0] < FEWEST_OF_CLASS || of_class[1] < FEWEST_OF_CLASS;
     return loss_entry(job->loss)->two_classes && lacks_class ? 0 : half;
 }
 
-static struct contest judge(const struct job *job, const struct excerpt *excerpt,
-                            const double *held_out_margin)
+static struct paired_test test_held_out(const struct job *job, const struct refit_data *data,
+                                        const double *held_out_margin)
 {
-    const double *label = excerpt->builder.label.bytes;
-    const double *weight = excerpt->builder.weight.bytes;
-    const double *estimate_margin = excerpt->estimate_margin.bytes;
-    struct typical usual_weight = {0};
-    struct contest contest = {0};
-    const size_t first = first_judged(job, excerpt);
-    for (size_t i = 0; i < excerpt->builder.rows; i++) {
-        typical_add(&usual_weight, weight[i]);
+    const double *label = data->builder.label.bytes;
+    const double *weight = data->builder.weight.bytes;
+    const double *estimate_margin = data->estimate_margin.bytes;
+    struct median_of_means usual_weight = {0};
+    struct paired_test test = {0};
+    const size_t first = first_tested(job, data);
+    for (size_t i = 0; i < data->builder.rows; i++) {
+        median_of_means_add(&usual_weight, weight[i]);
         if (i < first || isnan(held_out_margin[i]))
             continue;
         const double margin = clip(held_out_margin[i], LARGEST_MARGIN);
-        contest_add(&contest, loss_value(job->loss, estimate_margin[i], label[i]),
-                    loss_value(job->loss, margin, label[i]),
-                    relative_weight(&usual_weight, weight[i]), 1);
+        paired_test_add(&test, loss_value(job->loss, estimate_margin[i], label[i]),
+                        loss_value(job->loss, margin, label[i]),
+                        relative_weight(&usual_weight, weight[i]), 1);
     }
-    return contest;
+    return test;
 }
 
 struct attempt {
     saew_tuning *tuning; /* NULL with nothing to learn from */
-    struct contest contest;
+    struct paired_test test;
 };
 
-static int tune(const struct job *job, struct excerpt *excerpt, struct tune_settings settings,
+static int tune(const struct job *job, struct refit_data *data, struct tune_settings settings,
                 struct attempt *attempt, saew_error *error)
 {
-    settings.held_out = malloc(excerpt->builder.rows * sizeof *settings.held_out);
+    settings.held_out = malloc(data->builder.rows * sizeof *settings.held_out);
     if (!settings.held_out)
         return error_no_memory(error);
-    const saew_examples examples = row_builder_examples(&excerpt->builder);
+    const saew_examples examples = row_builder_examples(&data->builder);
     int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
     if (code == SAEW_OK && loss_entry(job->loss)->has_tau &&
-        !shift_to_quantile(excerpt, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
+        !shift_to_quantile(data, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
         code = error_no_memory(error);
     if (code == SAEW_OK)
-        attempt->contest = judge(job, excerpt, settings.held_out);
+        attempt->test = test_held_out(job, data, settings.held_out);
     free(settings.held_out);
 
     /* Having nothing to learn from is a result too: applying it puts off the next refit. */
     return code == SAEW_INVALID ? SAEW_OK : code;
 }
 
-/* The Lasso pays for small errors on the true features with many false ones. If it has far more
- * features than SAEW and little to show for them, the truth may be as sparse as SAEW says. */
+/* Whether the Lasso has over twice SAEW's features and only an unclear lead. A Lasso tuned for
+ * prediction keeps many false features, so the truth may then be as sparse as SAEW's estimate. */
 static bool may_be_too_dense(const struct job *job, const struct attempt *attempt)
 {
-    const double lead = contest_lead(&attempt->contest);
+    const double lead = paired_test_lead(&attempt->test);
     return attempt->tuning && job->estimate_size > job->keep_count &&
            attempt->tuning->size > 2 * job->estimate_size && lead > 0 && lead < CLEAR_LEAD;
 }
 
 /* Tunes again on as many features as SAEW has, and keeps what does better on the held-out rows. */
-static int try_sparser(const struct job *job, struct excerpt *excerpt,
+static int try_sparser(const struct job *job, struct refit_data *data,
                        struct tune_settings settings, struct attempt *best, saew_error *error)
 {
     struct attempt other = {0};
     settings.max_nonzero = job->estimate_size - job->keep_count;
-    const int code = tune(job, excerpt, settings, &other, error);
+    const int code = tune(job, data, settings, &other, error);
     if (other.tuning && other.tuning->validation_loss <= best->tuning->validation_loss) {
         saew_tuning_free(best->tuning);
         *best = other;
@@ -119,22 +119,22 @@ static int try_sparser(const struct job *job, struct excerpt *excerpt,
 static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
 {
     const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
-    const struct verdict verdict = {.rows_seen = job->rows_seen,
-                                    .fitted = attempt->tuning != NULL,
-                                    .size = tuning.size,
-                                    .intercept = tuning.intercept,
-                                    .gain = attempt->contest.gain,
-                                    .squares = attempt->contest.squares};
-    return verdict_encode(&verdict, tuning.index, tuning.weight, size);
+    const struct refit_result result = {.rows_seen = job->rows_seen,
+                                        .fitted = attempt->tuning != NULL,
+                                        .size = tuning.size,
+                                        .intercept = tuning.intercept,
+                                        .gain = attempt->test.gain,
+                                        .squares = attempt->test.squares};
+    return refit_result_encode(&result, tuning.index, tuning.weight, size);
 }
 
-static int refit(struct job *job, struct excerpt *excerpt, struct tune_settings settings,
+static int refit(struct job *job, struct refit_data *data, struct tune_settings settings,
                  size_t *size, saew_error *error)
 {
     struct attempt best = {0};
-    int code = tune(job, excerpt, settings, &best, error);
+    int code = tune(job, data, settings, &best, error);
     if (!code && may_be_too_dense(job, &best))
-        code = try_sparser(job, excerpt, settings, &best, error);
+        code = try_sparser(job, data, settings, &best, error);
     free(job->result);
     job->result = code ? NULL : encode(job, &best, size);
     saew_tuning_free(best.tuning);
@@ -156,16 +156,16 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
         .keep = job->keep,
         .keep_count = job->keep_count,
     };
-    struct excerpt excerpt = {0};
+    struct refit_data data = {0};
     int code = SAEW_OK;
-    if (!excerpt_make(&excerpt, &job->window, job->slots, job->label_centre, job->memory))
+    if (!refit_data_make(&data, &job->window, job->slots, job->label_centre, job->memory))
         code = error_no_memory(error);
-    else if (excerpt.builder.rows == 0)
+    else if (data.builder.rows == 0)
         code = error_set(error, SAEW_LIMIT, "a refit's memory limit of %zu bytes holds no row",
                          job->memory);
     else
-        code = refit(job, &excerpt, settings, size, error);
-    excerpt_free(&excerpt);
+        code = refit(job, &data, settings, size, error);
+    refit_data_free(&data);
     *result = job->result;
     return code;
 }
@@ -187,8 +187,8 @@ struct refit_job *job_new(const struct job_order *order)
     *job = (struct job){
         .base = {run, job_free},
         .loss = settings->loss,
-        .rows_seen = order->stream->rows,
-        .label_centre = order->stream->label.value,
+        .rows_seen = order->stats->rows,
+        .label_centre = order->stats->label.value,
         .slots = order->slots,
         .estimate_size = order->estimate_size,
         .memory = order->memory,

@@ -1,4 +1,4 @@
-/* The refit: a tuned Lasso on the window's rows, and its contest with SAEW's estimate. */
+/* The refit: a tuned Lasso on the window's rows, and its paired test against SAEW's estimate. */
 #ifndef SAEW_ENSEMBLE_REFIT_JOB_H
 #define SAEW_ENSEMBLE_REFIT_JOB_H
 
@@ -6,7 +6,7 @@
 
 struct job_order {
     const struct window *window;
-    const struct stream *stream;
+    const struct row_stats *stats;
     const struct settings *settings;
     size_t slots;
     size_t estimate_size; /* SAEW's non-zeros */
@@ -14,7 +14,7 @@ struct job_order {
 };
 
 /* The job shares the window's chunks and copies the little else that it needs, so it may outlive
- * all that the order points to. Its result is a verdict. NULL with no memory. */
+ * all that the order points to. Its result is as in refit_result.h. NULL with no memory. */
 struct refit_job *job_new(const struct job_order *order);
 
 #endif

@@ -42,30 +42,30 @@ static size_t encoded_size(size_t nonzeros)
     return (HEADER_WORDS + 2 * nonzeros) * sizeof(uint64_t);
 }
 
-void *verdict_encode(const struct verdict *verdict, const uint64_t *slot, const double *weight,
-                     size_t *size)
+void *refit_result_encode(const struct refit_result *result, const uint64_t *slot,
+                          const double *weight, size_t *size)
 {
-    *size = encoded_size(verdict->size);
+    *size = encoded_size(result->size);
     uint64_t *word = malloc(*size);
     if (!word)
         return NULL;
     word[WORD_LAYOUT] = htole64(LAYOUT);
-    word[WORD_ROWS_SEEN] = htole64(verdict->rows_seen);
-    word[WORD_FITTED] = htole64(verdict->fitted);
-    word[WORD_SIZE] = htole64(verdict->size);
-    word[WORD_INTERCEPT] = real_word(verdict->intercept);
-    word[WORD_GAIN] = real_word(verdict->gain);
-    word[WORD_SQUARES] = real_word(verdict->squares);
-    for (size_t i = 0; i < verdict->size; i++) {
+    word[WORD_ROWS_SEEN] = htole64(result->rows_seen);
+    word[WORD_FITTED] = htole64(result->fitted);
+    word[WORD_SIZE] = htole64(result->size);
+    word[WORD_INTERCEPT] = real_word(result->intercept);
+    word[WORD_GAIN] = real_word(result->gain);
+    word[WORD_SQUARES] = real_word(result->squares);
+    for (size_t i = 0; i < result->size; i++) {
         word[HEADER_WORDS + 2 * i] = htole64(slot[i]);
         word[HEADER_WORDS + 2 * i + 1] = real_word(weight[i]);
     }
     return word;
 }
 
-struct verdict verdict_decode(const void *bytes)
+struct refit_result refit_result_decode(const void *bytes)
 {
-    return (struct verdict){
+    return (struct refit_result){
         .rows_seen = word_at(bytes, WORD_ROWS_SEEN).bits,
         .fitted = word_at(bytes, WORD_FITTED).bits != 0,
         .size = (size_t)word_at(bytes, WORD_SIZE).bits,
@@ -75,7 +75,7 @@ struct verdict verdict_decode(const void *bytes)
     };
 }
 
-double verdict_weight(const void *bytes, size_t i, uint32_t *slot)
+double refit_result_weight(const void *bytes, size_t i, uint32_t *slot)
 {
     *slot = (uint32_t)word_at(bytes, HEADER_WORDS + 2 * i).bits;
     return word_at(bytes, HEADER_WORDS + 2 * i + 1).real;
@@ -103,20 +103,20 @@ static const char *fault(const void *bytes, size_t size, const struct settings *
         return "it is cut short";
     if (word_at(bytes, WORD_LAYOUT).bits != LAYOUT)
         return "its layout is unknown";
-    const struct verdict verdict = verdict_decode(bytes);
-    if (verdict.size > slots || size != encoded_size(verdict.size))
+    const struct refit_result result = refit_result_decode(bytes);
+    if (result.size > slots || size != encoded_size(result.size))
         return "its length is wrong";
-    if (verdict.rows_seen > rows)
+    if (result.rows_seen > rows)
         return "it rests on more rows than the model has seen";
-    if (settings->max_nonzero && verdict.size > settings->max_nonzero + settings->keep.size)
+    if (settings->max_nonzero && result.size > settings->max_nonzero + settings->keep.size)
         return "it has more weights than max_nonzero allows";
-    if (!isfinite(verdict.intercept) || !isfinite(verdict.gain) || !isfinite(verdict.squares))
+    if (!isfinite(result.intercept) || !isfinite(result.gain) || !isfinite(result.squares))
         return "a number is not finite";
-    return weights_fault(bytes, verdict.size, slots);
+    return weights_fault(bytes, result.size, slots);
 }
 
-int verdict_check(const void *bytes, size_t size, const struct settings *settings, size_t slots,
-                  uint64_t rows, saew_error *error)
+int refit_result_check(const void *bytes, size_t size, const struct settings *settings,
+                       size_t slots, uint64_t rows, saew_error *error)
 {
     const char *cause = fault(bytes, size, settings, slots, rows);
     return cause ? error_set(error, SAEW_INVALID, "the refit's result is not valid: %s", cause)

@@ -1,4 +1,4 @@
-/* One row of a batch, as the parts of the layer see it. */
+/* One row of a batch, as the parts of the ensemble see it. */
 #ifndef SAEW_ENSEMBLE_ROW_H
 #define SAEW_ENSEMBLE_ROW_H
 
@@ -16,7 +16,7 @@ struct row {
     size_t following; /* slots of later rows that lie after its own */
 };
 
-static inline struct row row_at(const struct rows *rows, size_t i)
+static inline struct row row_at(const struct row_batch *rows, size_t i)
 {
     return (struct row){
         .size = rows->start[i + 1] - rows->start[i],
@@ -29,9 +29,10 @@ static inline struct row row_at(const struct rows *rows, size_t i)
 }
 
 /* The rows from `first` on, but no more than `most`. */
-static inline struct rows rows_slice(const struct rows *rows, size_t first, size_t most)
+static inline struct row_batch row_batch_slice(const struct row_batch *rows, size_t first,
+                                               size_t most)
 {
-    struct rows slice = *rows;
+    struct row_batch slice = *rows;
     slice.count = rows->count - first < most ? rows->count - first : most;
     slice.start += first;
     slice.label = rows->label ? rows->label + first : NULL;

@@ -2,16 +2,17 @@
 
 /* The leads, in standard errors, at which a new refit is published and at which it gives way. The
  * gap between them keeps the published weights from flapping. */
-struct bar {
+struct thresholds {
     double take_over, give_way;
 };
 
 /* A refit that has seen all the rows only has to be ahead. Once the stream has outgrown the window,
  * SAEW has seen more, and a lead that could be luck is not enough. */
-static const struct bar COMPLETE_BAR = {0, -2};
-static const struct bar PARTIAL_BAR = {2, 0.5};
+static const struct thresholds IF_COMPLETE = {0, -2};
+static const struct thresholds IF_PARTIAL = {2, 0.5};
 
-/* A lead that is looked at after every row must be larger, or luck would reach it in the end. */
+/* The lead at which an unpublished refit takes over. It is tested after every row, so it is higher,
+ * or chance alone would reach it in the end. */
 static const double CLEAR_LEAD = 3;
 
 enum {
@@ -27,73 +28,75 @@ enum {
     STEADY_WINDOWS = 32,
     SORTED_WINDOWS = 4,
 
-    /* After this many windows, a sound SAEW is out of reach of a refit on one. */
+    /* After this many windows of rows, a refit on one window cannot beat a SAEW that beats AdaGrad.
+     */
     LONG_STREAM_WINDOWS = 4,
 
-    /* The tracker's contest is not close when it matters, so one row in this many is enough. */
-    ROWS_PER_TRACKER_LOSS = 7,
+    /* The test against AdaGrad is used only when its result is clear, so one row in this many is
+     * enough. */
+    ROWS_PER_ADAGRAD_LOSS = 7,
 };
 
 /* Evidence fades over the rows that the window holds, or this many if that is more. */
 static const double SHORTEST_MEMORY = 256;
 
-void referee_init(struct referee *referee, const struct settings *settings,
-                  const struct stream *stream, const struct window *window)
+void selector_init(struct selector *selector, const struct settings *settings,
+                   const struct row_stats *stats, const struct window *window)
 {
-    *referee = (struct referee){settings, stream, window, .due_at = FIRST_REFIT_ROWS};
+    *selector = (struct selector){settings, stats, window, .due_at = FIRST_REFIT_ROWS};
 }
 
-static struct bar current_bar(const struct referee *referee)
+static struct thresholds current_thresholds(const struct selector *selector)
 {
-    return referee->refit_is_complete ? COMPLETE_BAR : PARTIAL_BAR;
+    return selector->refit_is_complete ? IF_COMPLETE : IF_PARTIAL;
 }
 
-static bool window_is_complete(const struct referee *referee, uint64_t rows_seen)
+static bool window_is_complete(const struct selector *selector, uint64_t rows_seen)
 {
-    return rows_seen < 2 * (uint64_t)referee->window->rows;
+    return rows_seen < 2 * (uint64_t)selector->window->rows;
 }
 
-static void update_lead(struct referee *referee)
+static void update_lead(struct selector *selector)
 {
-    if (!window_is_complete(referee, referee->stream->rows))
-        referee->refit_is_complete = false;
+    if (!window_is_complete(selector, selector->stats->rows))
+        selector->refit_is_complete = false;
 
-    const double lead = contest_lead(&referee->contest);
-    if (!referee->refit_leads) {
-        referee->refit_leads = lead > CLEAR_LEAD;
-    } else if (lead < current_bar(referee).give_way) {
+    const double lead = paired_test_lead(&selector->test);
+    if (!selector->refit_leads) {
+        selector->refit_leads = lead > CLEAR_LEAD;
+    } else if (lead < current_thresholds(selector).give_way) {
         /* The truth may have moved: refit again once the window holds only rows from after this. */
-        const uint64_t renewed = referee->stream->rows + referee->window->rows;
-        referee->due_at = renewed < referee->due_at ? renewed : referee->due_at;
-        referee->refit_leads = false;
+        const uint64_t renewed = selector->stats->rows + selector->window->rows;
+        selector->due_at = renewed < selector->due_at ? renewed : selector->due_at;
+        selector->refit_leads = false;
     }
 }
 
-void referee_compare(struct referee *referee, const struct rivals *margin, double label,
-                     double weight)
+void selector_compare(struct selector *selector, const struct compared_margins *margin,
+                      double label, double weight)
 {
-    const bool tracker_counts = referee->stream->rows % ROWS_PER_TRACKER_LOSS == 0;
-    if (referee->window->rows == 0 || !(tracker_counts || referee->has_refit))
+    const bool adagrad_counts = selector->stats->rows % ROWS_PER_ADAGRAD_LOSS == 0;
+    if (selector->window->rows == 0 || !(adagrad_counts || selector->has_refit))
         return;
-    const struct loss loss = referee->settings->loss;
+    const struct loss loss = selector->settings->loss;
     const double estimate_loss = loss_value(loss, margin->estimate, label);
-    const double fading = 1 / (SHORTEST_MEMORY + (double)referee->window->rows);
-    if (tracker_counts)
-        contest_add(&referee->tracker_contest, estimate_loss,
-                    loss_value(loss, margin->best_tracker, label), weight,
-                    1 - ROWS_PER_TRACKER_LOSS * fading);
-    if (referee->has_refit) {
-        contest_add(&referee->contest, estimate_loss, loss_value(loss, margin->refit, label),
-                    weight, 1 - fading);
-        update_lead(referee);
+    const double fading = 1 / (SHORTEST_MEMORY + (double)selector->window->rows);
+    if (adagrad_counts)
+        paired_test_add(&selector->adagrad_test, estimate_loss,
+                        loss_value(loss, margin->best_adagrad, label), weight,
+                        1 - ROWS_PER_ADAGRAD_LOSS * fading);
+    if (selector->has_refit) {
+        paired_test_add(&selector->test, estimate_loss, loss_value(loss, margin->refit, label),
+                        weight, 1 - fading);
+        update_lead(selector);
     }
 }
 
-static uint64_t next_due(const struct referee *referee, uint64_t rows_seen)
+static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
 {
-    const struct window *window = referee->window;
-    const bool is_sorted = stream_may_be_sorted(referee->stream, referee->settings->loss);
-    const bool is_full = window->rows < referee->stream->rows;
+    const struct window *window = selector->window;
+    const bool is_sorted = labels_may_be_sorted(selector->stats, selector->settings->loss);
+    const bool is_full = window->rows < selector->stats->rows;
     if (is_full)
         return rows_seen + FIRST_REFIT_ROWS +
                (uint64_t)window->rows * (is_sorted ? SORTED_WINDOWS : STEADY_WINDOWS);
@@ -103,57 +106,57 @@ static uint64_t next_due(const struct referee *referee, uint64_t rows_seen)
     return due > FIRST_REFIT_ROWS ? due : FIRST_REFIT_ROWS;
 }
 
-void referee_receive(struct referee *referee, const struct verdict *verdict, bool started)
+void selector_receive(struct selector *selector, const struct refit_result *result, bool started)
 {
-    referee->refits++;
-    referee->due_at = next_due(referee, verdict->rows_seen);
-    if (!verdict->fitted)
+    selector->refits++;
+    selector->due_at = next_due(selector, result->rows_seen);
+    if (!result->fitted)
         return;
-    referee->has_refit = true;
-    referee->refit_is_complete = !started && window_is_complete(referee, verdict->rows_seen);
+    selector->has_refit = true;
+    selector->refit_is_complete = !started && window_is_complete(selector, result->rows_seen);
 
     /* The held-out rows are few, so a refit inherits the lead of the one that it replaces. */
-    struct contest *contest = &referee->contest;
-    const bool inherits = referee->refit_leads && contest->gain > 0;
-    contest->gain = verdict->gain + (inherits ? contest->gain : 0);
-    contest->squares = verdict->squares + (inherits ? contest->squares : 0);
-    referee->refit_leads = contest_lead(contest) > current_bar(referee).take_over;
+    struct paired_test *test = &selector->test;
+    const bool inherits = selector->refit_leads && test->gain > 0;
+    test->gain = result->gain + (inherits ? test->gain : 0);
+    test->squares = result->squares + (inherits ? test->squares : 0);
+    selector->refit_leads = paired_test_lead(test) > current_thresholds(selector).take_over;
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen
  * the labels in their true shares. */
-bool referee_publishes_refit(const struct referee *referee)
+bool selector_publishes_refit(const struct selector *selector)
 {
-    return referee->has_refit &&
-           (referee->refit_leads || stream_is_sorted(referee->stream, referee->settings->loss));
+    return selector->has_refit &&
+           (selector->refit_leads || labels_are_sorted(selector->stats, selector->settings->loss));
 }
 
-bool referee_refit_is_due(const struct referee *referee)
+bool selector_refit_is_due(const struct selector *selector)
 {
-    return referee->window->rows > 0 && referee->stream->rows >= referee->due_at;
+    return selector->window->rows > 0 && selector->stats->rows >= selector->due_at;
 }
 
-/* Before the end, a refit only improves the predictions, which the trackers make nearly as well. */
-bool referee_refit_pays(const struct referee *referee, bool rows_are_over)
+/* Before the end, a refit only improves the predictions, which AdaGrad makes nearly as well. */
+bool selector_refit_pays(const struct selector *selector, bool rows_are_over)
 {
-    const struct window *window = referee->window;
+    const struct window *window = selector->window;
     const bool is_cheap = window->bytes < CHEAP_WINDOW_BYTES;
     if (!rows_are_over)
-        return is_cheap && referee_refit_is_due(referee);
-    const bool is_long = referee->stream->rows / LONG_STREAM_WINDOWS >= window->rows;
-    const bool saew_is_sound = contest_lead(&referee->tracker_contest) < -PARTIAL_BAR.take_over &&
-                               !referee->refit_leads &&
-                               !stream_is_sorted(referee->stream, referee->settings->loss);
-    return window->rows > 0 && (is_cheap || !is_long || !saew_is_sound);
+        return is_cheap && selector_refit_is_due(selector);
+    const bool is_long = selector->stats->rows / LONG_STREAM_WINDOWS >= window->rows;
+    const bool saew_beats_adagrad =
+        paired_test_lead(&selector->adagrad_test) < -IF_PARTIAL.take_over &&
+        !selector->refit_leads && !labels_are_sorted(selector->stats, selector->settings->loss);
+    return window->rows > 0 && (is_cheap || !is_long || !saew_beats_adagrad);
 }
 
-void referee_transfer(struct referee *referee, struct archive *archive)
+void selector_transfer(struct selector *selector, struct archive *archive)
 {
-    archive_u64(archive, &referee->refits, 1);
-    archive_u64(archive, &referee->due_at, 1);
-    archive_flag(archive, &referee->has_refit);
-    archive_flag(archive, &referee->refit_is_complete);
-    archive_flag(archive, &referee->refit_leads);
-    contest_transfer(&referee->contest, archive);
-    contest_transfer(&referee->tracker_contest, archive);
+    archive_u64(archive, &selector->refits, 1);
+    archive_u64(archive, &selector->due_at, 1);
+    archive_flag(archive, &selector->has_refit);
+    archive_flag(archive, &selector->refit_is_complete);
+    archive_flag(archive, &selector->refit_leads);
+    paired_test_transfer(&selector->test, archive);
+    paired_test_transfer(&selector->adagrad_test, archive);
 }

@@ -6,9 +6,9 @@
 #include "ensemble/refit_result.h"
 #include "ensemble/window.h"
 
-struct referee {
+struct selector {
     const struct settings *settings;
-    const struct stream *stream;
+    const struct row_stats *stats;
     const struct window *window;
 
     uint64_t refits;
@@ -16,28 +16,28 @@ struct referee {
     bool has_refit;
     bool refit_is_complete; /* it saw all that SAEW had seen by then, or nearly */
     bool refit_leads;
-    struct contest contest;
-    struct contest tracker_contest; /* shows whether SAEW's estimate leaves anything to gain */
+    struct paired_test test;
+    struct paired_test adagrad_test; /* shows whether SAEW's estimate leaves anything to gain */
 };
 
-void referee_init(struct referee *referee, const struct settings *settings,
-                  const struct stream *stream, const struct window *window);
+void selector_init(struct selector *selector, const struct settings *settings,
+                   const struct row_stats *stats, const struct window *window);
 
 /* The margins on a row that none has learned. The refit's is not read until there is one. */
-struct rivals {
-    double estimate, refit, best_tracker;
+struct compared_margins {
+    double estimate, refit, best_adagrad;
 };
 
-void referee_compare(struct referee *referee, const struct rivals *margin, double label,
-                     double weight);
+void selector_compare(struct selector *selector, const struct compared_margins *margin,
+                      double label, double weight);
 
 /* `started` says that SAEW knows more than the rows, as it was given weights to start from. */
-void referee_receive(struct referee *referee, const struct verdict *verdict, bool started);
+void selector_receive(struct selector *selector, const struct refit_result *result, bool started);
 
-bool referee_publishes_refit(const struct referee *referee);
-bool referee_refit_is_due(const struct referee *referee);
-bool referee_refit_pays(const struct referee *referee, bool rows_are_over);
+bool selector_publishes_refit(const struct selector *selector);
+bool selector_refit_is_due(const struct selector *selector);
+bool selector_refit_pays(const struct selector *selector, bool rows_are_over);
 
-void referee_transfer(struct referee *referee, struct archive *archive);
+void selector_transfer(struct selector *selector, struct archive *archive);
 
 #endif

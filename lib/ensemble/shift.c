@@ -28,21 +28,21 @@ static double quantile_of(struct residual *residual, size_t count, double tau)
     return residual[at].value;
 }
 
-bool shift_to_quantile(const struct excerpt *excerpt, double tau, double *held_out_margin,
+bool shift_to_quantile(const struct refit_data *data, double tau, double *held_out_margin,
                        double *intercept)
 {
-    const double *label = excerpt->builder.label.bytes;
-    const double *weight = excerpt->builder.weight.bytes;
-    struct residual *residual = malloc(excerpt->builder.rows * sizeof *residual);
+    const double *label = data->builder.label.bytes;
+    const double *weight = data->builder.weight.bytes;
+    struct residual *residual = malloc(data->builder.rows * sizeof *residual);
     if (!residual)
         return false;
     size_t count = 0;
-    for (size_t i = 0; i < excerpt->builder.rows; i++)
+    for (size_t i = 0; i < data->builder.rows; i++)
         if (isfinite(held_out_margin[i]))
             residual[count++] = (struct residual){label[i] - held_out_margin[i], weight[i]};
     const double shift = count ? quantile_of(residual, count, tau) : 0;
     free(residual);
-    for (size_t i = 0; i < excerpt->builder.rows; i++)
+    for (size_t i = 0; i < data->builder.rows; i++)
         held_out_margin[i] += shift;
     *intercept += shift;
     return true;

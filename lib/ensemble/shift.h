@@ -6,7 +6,7 @@
 
 /* Adds the weighted `tau` quantile of the held-out residuals to `intercept`, and to the held-out
  * margins, which are NaN for rows that were never held out. Returns false with no memory. */
-bool shift_to_quantile(const struct excerpt *excerpt, double tau, double *held_out_margin,
+bool shift_to_quantile(const struct refit_data *data, double tau, double *held_out_margin,
                        double *intercept);
 
 #endif

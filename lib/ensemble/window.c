@@ -117,7 +117,7 @@ size_t window_memory(const struct window *window)
 }
 
 /* Packs the rows as window_add will, and makes a spare chunk wherever that will open one. */
-static bool make_spares(struct window *window, const struct rows *rows)
+static bool make_spares(struct window *window, const struct row_batch *rows)
 {
     struct window_chunk **end = &window->spare;
     struct window_piece open = last_piece(window);
@@ -141,7 +141,7 @@ static bool make_spares(struct window *window, const struct rows *rows)
     return block_reserve(&window->pieces, pieces, sizeof open);
 }
 
-bool window_reserve(struct window *window, const struct rows *rows)
+bool window_reserve(struct window *window, const struct row_batch *rows)
 {
     free_spares(window);
     if (make_spares(window, rows))
@@ -187,9 +187,10 @@ static double rows_stood_for(const struct window_piece *piece)
     return piece->multiplier * (double)piece->rows;
 }
 
-/* The share of the rows like theirs that would rest on one piece if the next one were dropped. With
- * two labels, each thus ends with about half of the window, however rare it is. */
-static double thinning_cost(const struct window_piece *piece, const struct stream *stream,
+/* The cost of dropping piece[1] and giving its weight to piece[0]: the rows that the two stand for,
+ * over all the rows of their class if there are two classes. Each class thus ends with about half
+ * of the window, however rare it is. */
+static double thinning_cost(const struct window_piece *piece, const struct row_stats *stats,
                             struct loss loss)
 {
     const double rows = rows_stood_for(&piece[0]) + rows_stood_for(&piece[1]);
@@ -197,31 +198,31 @@ static double thinning_cost(const struct window_piece *piece, const struct strea
         return rows;
     const size_t positives = piece[0].positives + piece[1].positives;
     if (positives == 0)
-        return rows / (double)(stream->rows - stream->positives);
-    return positives == piece[0].rows + piece[1].rows ? rows / (double)stream->positives : INFINITY;
+        return rows / (double)(stats->rows - stats->positives);
+    return positives == piece[0].rows + piece[1].rows ? rows / (double)stats->positives : INFINITY;
 }
 
 /* Returns the piece to drop, having passed its weight to the one before. The last is still open. */
-static size_t thin(struct window *window, const struct stream *stream, struct loss loss)
+static size_t thin(struct window *window, const struct row_stats *stats, struct loss loss)
 {
     size_t dropped = 0;
     double least = INFINITY;
     for (size_t i = 1; i + 1 < window->piece_count; i++) {
-        const double cost = thinning_cost(piece_at(window, i - 1), stream, loss);
+        const double cost = thinning_cost(piece_at(window, i - 1), stats, loss);
         if (cost < least) {
             least = cost;
             dropped = i;
         }
     }
     if (dropped > 0) {
-        struct window_piece *heir = piece_at(window, dropped - 1);
-        heir->multiplier += rows_stood_for(heir + 1) / (double)heir->rows;
+        struct window_piece *previous = piece_at(window, dropped - 1);
+        previous->multiplier += rows_stood_for(previous + 1) / (double)previous->rows;
     }
     return dropped;
 }
 
 void window_add(struct window *window, const struct row *row, double margin,
-                const struct stream *stream, struct loss loss)
+                const struct row_stats *stats, struct loss loss)
 {
     if (!keeps(window, row))
         return;
@@ -239,7 +240,7 @@ void window_add(struct window *window, const struct row *row, double margin,
         memcpy(record_slots(record), row->slot, row->size * sizeof *row->slot);
     }
     while (window->rows > window->most_rows || window->bytes > WINDOW_MOST_BYTES)
-        drop_piece(window, stream_may_be_sorted(stream, loss) ? thin(window, stream, loss) : 0);
+        drop_piece(window, labels_may_be_sorted(stats, loss) ? thin(window, stats, loss) : 0);
 }
 
 bool window_share(const struct window *window, struct window *copy)

@@ -6,7 +6,7 @@
 #define SAEW_ENSEMBLE_WINDOW_H
 
 #include "base/block.h"
-#include "ensemble/stream.h"
+#include "ensemble/row_stats.h"
 
 enum {
     WINDOW_MOST_BYTES = 64 << 20
@@ -14,7 +14,7 @@ enum {
 
 struct window_chunk;
 
-/* A window's own account of one chunk. */
+/* How much of a chunk belongs to one window. The chunk may hold later rows too. */
 struct window_piece {
     struct window_chunk *chunk;
     size_t rows, bytes;
@@ -37,12 +37,12 @@ void window_free(struct window *window);
 size_t window_memory(const struct window *window);
 
 /* After this, adding the rows of positive weight, in order, needs no memory. */
-bool window_reserve(struct window *window, const struct rows *rows);
+bool window_reserve(struct window *window, const struct row_batch *rows);
 
-/* `margin` is that of SAEW's estimate before it learned the row. If `stream` may be sorted by
+/* `margin` is that of SAEW's estimate before it learned the row. If the rows may be sorted by
  * label, room is made by thinning all of it evenly, as its end alone would hold one label. */
 void window_add(struct window *window, const struct row *row, double margin,
-                const struct stream *stream, struct loss loss);
+                const struct row_stats *stats, struct loss loss);
 
 /* Makes `copy` a window on the same rows. It is for reading and freeing only. */
 bool window_share(const struct window *window, struct window *copy);

@@ -20,7 +20,7 @@ static bool is_identity(const uint32_t *slot, size_t size)
 }
 
 /* Rising indices cannot repeat, and most files and libraries give them so. */
-static bool rises(const uint64_t *index, const struct rows *rows)
+static bool rises(const uint64_t *index, const struct row_batch *rows)
 {
     for (size_t row = 0; row < rows->count; row++)
         for (size_t at = rows->start[row] + 1; at < rows->start[row + 1]; at++)
@@ -36,9 +36,9 @@ static bool came_before(const uint32_t *slot, size_t from, size_t at)
     return from < at;
 }
 
-/* Short rows in any order are sifted by their slots' low bits, which is far quicker than merging
- * them. Only a slot whose bits this row has already marked can be a repeat. */
-static bool surely_distinct(const struct rows *rows)
+/* Whether no row has a slot twice, or false if the rows are too wide to tell cheaply. A row marks
+ * its slots' low bits in a sieve, and only a slot whose bits are already marked is searched for. */
+static bool surely_distinct(const struct row_batch *rows)
 {
     if (rows->widest > WIDEST_SIFTED)
         return false;
@@ -104,7 +104,7 @@ static size_t merge_row(struct stage *stage, unsigned bits, const double *given,
     return first + size;
 }
 
-static int merge_rows(struct stage *stage, struct rows *rows, saew_error *error)
+static int merge_rows(struct stage *stage, struct row_batch *rows, saew_error *error)
 {
     if (rows->widest > LARGEST_ROW)
         return error_set(error, SAEW_LIMIT, "a row passes the limit of %d values", LARGEST_ROW);
@@ -136,7 +136,7 @@ static int look_up(struct map *table, const struct table_room *room, const saew_
 
 /* `rows` comes in with its count, widest, start and value. */
 static int stage_entries(struct stage *stage, struct map *table, const struct table_room *room,
-                         const saew_vector *entries, struct rows *rows, saew_error *error)
+                         const saew_vector *entries, struct row_batch *rows, saew_error *error)
 {
     if (!block_reserve(&stage->slot, entries->size, sizeof(uint32_t)))
         return error_no_memory(error);
@@ -165,9 +165,9 @@ static int stage_entries(struct stage *stage, struct map *table, const struct ta
 }
 
 int stage_matrix(struct stage *stage, struct map *table, const struct table_room *room,
-                 const saew_matrix *x, struct rows *rows, saew_error *error)
+                 const saew_matrix *x, struct row_batch *rows, saew_error *error)
 {
-    *rows = (struct rows){.count = x->rows, .start = x->indptr, .value = x->entries.value};
+    *rows = (struct row_batch){.count = x->rows, .start = x->indptr, .value = x->entries.value};
     if (check_matrix(x, &rows->widest, error))
         return SAEW_INVALID;
     if (x->rows == SIZE_MAX || !block_reserve(&stage->start, x->rows + 1, sizeof(uint64_t)))
@@ -191,7 +191,7 @@ int stage_vector(struct stage *stage, struct map *table, struct table_room room,
         return check_values("value", vector->value, vector->size, error);
     }
     const saew_matrix x = {.rows = 1, .columns = vector->size, .entries = *vector};
-    struct rows rows;
+    struct row_batch rows;
     const int code = stage_matrix(stage, table, &room, &x, &rows, error);
     if (code)
         return code;

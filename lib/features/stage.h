@@ -16,7 +16,7 @@ struct stage {
 /* Validates `x` and adds its coordinates to the table, or with no `room` leaves out those that are
  * absent. `rows` points into the stage and into `x`. */
 int stage_matrix(struct stage *stage, struct map *table, const struct table_room *room,
-                 const saew_matrix *x, struct rows *rows, saew_error *error);
+                 const saew_matrix *x, struct row_batch *rows, saew_error *error);
 
 /* The same for one vector. */
 int stage_vector(struct stage *stage, struct map *table, struct table_room room,

@@ -5,7 +5,8 @@
 #include "base/bounds.h"
 #include "base/error.h"
 
-/* A sum of squares is the cheapest thing to compute that is small only if every value is. */
+/* A vectorised first pass: if the sum of squares is below the bound squared, every value is in
+ * range. */
 static bool surely_in_range(const double *value, size_t count)
 {
     enum {

@@ -25,7 +25,7 @@ static struct engine *target(saew_model *model)
 
 static size_t learner_slot_bytes(saew_model *model)
 {
-    return target(model)->rows ? target(model)->rows->slot_bytes : AFFINE_SLOT_BYTES;
+    return target(model)->row_learner ? target(model)->row_learner->slot_bytes : AFFINE_SLOT_BYTES;
 }
 
 /* The bytes that new coordinates may take. */
@@ -157,7 +157,7 @@ static int stage_examples(saew_model *model, const saew_examples *examples, saew
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
     pending->rows.label = examples->y;
     pending->rows.weight = examples->weight;
-    struct row_learner *learner = target(model)->rows;
+    struct row_learner *learner = target(model)->row_learner;
     if (!block_reserve(&model->margin, pending->rows.count, sizeof(double)) ||
         !learner->ops->reserve(learner, model->table.count, &pending->rows))
         return error_no_memory(error);
@@ -209,10 +209,10 @@ static void commit_gradient(saew_model *model)
 
 static void commit_examples(saew_model *model, double *prediction)
 {
-    const struct rows *rows = &model->pending.rows;
+    const struct row_batch *rows = &model->pending.rows;
     const struct loss loss = model->settings.loss;
     double *margin = model->margin.bytes;
-    model->engine.rows->ops->learn(model->engine.rows, rows, margin);
+    model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
     model->counters.step += rows->count;
     for (size_t row = 0; row < rows->count; row++) {
         const double weight = rows->weight ? rows->weight[row] : 1;
@@ -237,8 +237,8 @@ void model_commit(saew_model *model, double *prediction)
     else if (pending->kind == PENDING_EXAMPLES)
         commit_examples(model, prediction);
     else if (pending->kind == PENDING_REFIT)
-        model->engine.rows->ops->apply_refit(model->engine.rows, pending->refit,
-                                             pending->refit_size);
+        model->engine.row_learner->ops->apply_refit(model->engine.row_learner, pending->refit,
+                                                    pending->refit_size);
     pending->kind = PENDING_NOTHING;
     model->published.current = false;
     model_trim(model);

@@ -11,7 +11,7 @@ enum {
 
 static struct row_learner *model_row_learner(const struct settings *settings)
 {
-    return settings->layer ? layer_new(settings) : plain_new(settings);
+    return settings->layer ? ensemble_new(settings) : plain_new(settings);
 }
 
 bool engine_init(struct engine *engine, const struct settings *settings, enum input input,
@@ -20,20 +20,20 @@ bool engine_init(struct engine *engine, const struct settings *settings, enum in
     *engine = (struct engine){.input = input};
     if (input != INPUT_EXAMPLES)
         return affine_init(&engine->affine, settings, intercept);
-    engine->rows = model_row_learner(settings);
-    return engine->rows != NULL;
+    engine->row_learner = model_row_learner(settings);
+    return engine->row_learner != NULL;
 }
 
 struct sparse engine_estimate(struct engine *engine, double *intercept)
 {
-    return engine->rows ? engine->rows->ops->estimate(engine->rows, intercept)
-                        : affine_estimate(&engine->affine, intercept);
+    return engine->row_learner ? engine->row_learner->ops->estimate(engine->row_learner, intercept)
+                               : affine_estimate(&engine->affine, intercept);
 }
 
 void engine_free(struct engine *engine)
 {
-    if (engine->rows)
-        engine->rows->ops->free(engine->rows);
+    if (engine->row_learner)
+        engine->row_learner->ops->free(engine->row_learner);
     affine_free(&engine->affine);
     *engine = (struct engine){0};
 }
@@ -169,8 +169,8 @@ size_t model_memory(const saew_model *model)
     const struct engine *engine = &model->engine;
     const struct published *published = &model->published;
     return sizeof *model + map_memory(&model->table) +
-           (engine->rows ? engine->rows->ops->memory(engine->rows)
-                         : affine_memory(&engine->affine)) +
+           (engine->row_learner ? engine->row_learner->ops->memory(engine->row_learner)
+                                : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + model->margin.size + published->entry.size +
            published->key.size + published->value.size + map_memory(&published->places) +
            model->point_slot.size + model->point_value.size + model->point_name.size;
@@ -198,7 +198,7 @@ void model_status(const saew_model *model, struct model_status *status)
         .coordinates = !model->table.count  ? "none"
                        : model->table.named ? "name"
                                             : "index",
-        .learns_intercept = engine->rows || engine->affine.intercept,
+        .learns_intercept = engine->row_learner || engine->affine.intercept,
         .step = counters->step,
         .version = saew_model_version(model),
         .first_version = counters->first_version,
@@ -212,8 +212,8 @@ void model_status(const saew_model *model, struct model_status *status)
         .features = model->table.count,
         .memory = model_memory(model),
     };
-    if (engine->rows)
-        engine->rows->ops->status(engine->rows, status);
+    if (engine->row_learner)
+        engine->row_learner->ops->status(engine->row_learner, status);
     else
         affine_status(&engine->affine, status);
     status->ignored += counters->ignored;

@@ -15,11 +15,11 @@ enum input {
     INPUT_EXAMPLES,
 };
 
-/* Whatever learns: `rows` for examples, and otherwise `affine`. */
+/* Whatever learns: `row_learner` for examples, and otherwise `affine`. */
 struct engine {
     enum input input;
     struct affine affine;
-    struct row_learner *rows;
+    struct row_learner *row_learner;
 };
 
 struct counters {
@@ -44,7 +44,7 @@ struct pending {
     struct learner_gradient gradient;
     double intercept, loss_sum;
     bool too_old;
-    struct rows rows;
+    struct row_batch rows;
     const void *refit;
     size_t refit_size;
 };

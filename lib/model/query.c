@@ -84,9 +84,9 @@ static bool publish_by_slot(saew_model *model)
     return true;
 }
 
-static bool margins(saew_model *model, const struct rows *rows, double *margin)
+static bool margins(saew_model *model, const struct row_batch *rows, double *margin)
 {
-    struct row_learner *learner = model->engine.rows;
+    struct row_learner *learner = model->engine.row_learner;
     if (learner && learner->ops->predict)
         return learner->ops->predict(learner, rows, margin);
     if (!publish_by_slot(model))
@@ -102,7 +102,7 @@ static bool margins(saew_model *model, const struct rows *rows, double *margin)
 int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                        saew_error *error)
 {
-    struct rows rows;
+    struct row_batch rows;
     int code = stage_matrix(&model->stage, &model->table, NULL, x, &rows, error);
     if (code && code != SAEW_NO_MEMORY)
         error_wrap(error, code, "x");
@@ -165,13 +165,13 @@ int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *poin
     const int code = model_check_point(model, at, error);
     if (code)
         return code;
-    if (model->engine.rows && !publish_by_slot(model))
+    if (model->engine.row_learner && !publish_by_slot(model))
         return error_no_memory(error);
     const uint32_t *slot = in_slot_order(model, at) ? NULL : model->point_slot.bytes;
     double *value = model->point_value.bytes;
     *point = at ? *at : all_coordinates(model);
     point->value = value;
-    if (model->engine.rows)
+    if (model->engine.row_learner)
         for (size_t i = 0; i < point->size; i++)
             value[i] = weight_of(&model->published, slot ? slot[i] : (uint32_t)i);
     else if (slot)
@@ -183,7 +183,7 @@ int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *poin
 
 double model_point_intercept(saew_model *model)
 {
-    if (!model->engine.rows)
+    if (!model->engine.row_learner)
         return affine_point_intercept(&model->engine.affine);
     double intercept = model->published.intercept;
     if (!model->published.current)

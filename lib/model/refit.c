@@ -8,20 +8,20 @@ static int check_refits(const saew_model *model, saew_error *error)
         return error_set(error, SAEW_INVALID, "this model learns from gradients: it has no rows");
     if (model->engine.input == INPUT_NONE)
         return error_set(error, SAEW_INVALID, "this model has no rows yet");
-    if (!model->engine.rows->ops->take_refit)
+    if (!model->engine.row_learner->ops->take_refit)
         return error_set(error, SAEW_INVALID, "this model keeps no rows: its layer is off");
     return SAEW_OK;
 }
 
 bool model_refit_due(const saew_model *model)
 {
-    const struct row_learner *learner = model->engine.rows;
+    const struct row_learner *learner = model->engine.row_learner;
     return learner && learner->ops->refit_due && learner->ops->refit_due(learner);
 }
 
 bool model_refit_pays(const saew_model *model, bool rows_are_over)
 {
-    const struct row_learner *learner = model->engine.rows;
+    const struct row_learner *learner = model->engine.row_learner;
     return learner && learner->ops->refit_pays && learner->ops->refit_pays(learner, rows_are_over);
 }
 
@@ -30,7 +30,8 @@ int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, s
     *job = NULL;
     if (check_refits(model, error))
         return SAEW_INVALID;
-    return model->engine.rows->ops->take_refit(model->engine.rows, memory, job, error);
+    return model->engine.row_learner->ops->take_refit(model->engine.row_learner, memory, job,
+                                                      error);
 }
 
 int refit_job_run(struct refit_job *job, saew_progress *progress, void *context,
@@ -49,7 +50,7 @@ int model_prepare_refit(saew_model *model, const void *result, size_t size, saew
 {
     if (check_refits(model, error))
         return SAEW_INVALID;
-    struct row_learner *learner = model->engine.rows;
+    struct row_learner *learner = model->engine.row_learner;
     const int code = learner->ops->prepare_refit(learner, model->table.count, result, size, error);
     if (!code)
         model->pending = (struct pending){.kind = PENDING_REFIT,

@@ -17,7 +17,7 @@ static void own_layouts(const saew_model *model, uint32_t layout[LAYOUTS])
 {
     layout[0] = model->schedule_layout;
     layout[1] = SCHEDULES[model->settings.schedule].grid_layout;
-    layout[2] = model->engine.rows ? model->engine.rows->ops->layout() : 0;
+    layout[2] = model->engine.row_learner ? model->engine.row_learner->ops->layout() : 0;
 }
 
 static void transfer_counters(struct counters *counters, struct archive *archive)
@@ -39,8 +39,8 @@ static void transfer_counters(struct counters *counters, struct archive *archive
 
 static bool engine_reserve(struct engine *engine, size_t slots)
 {
-    return engine->rows ? engine->rows->ops->reserve(engine->rows, slots, NULL)
-                        : affine_reserve(&engine->affine, slots, 0);
+    return engine->row_learner ? engine->row_learner->ops->reserve(engine->row_learner, slots, NULL)
+                               : affine_reserve(&engine->affine, slots, 0);
 }
 
 static void transfer_engine(saew_model *model, struct archive *archive)
@@ -49,8 +49,8 @@ static void transfer_engine(saew_model *model, struct archive *archive)
     const size_t slots = model->table.count;
     if (archive_loading(archive) && !engine_reserve(engine, slots))
         archive_no_memory(archive);
-    else if (engine->rows)
-        engine->rows->ops->transfer(engine->rows, slots, archive);
+    else if (engine->row_learner)
+        engine->row_learner->ops->transfer(engine->row_learner, slots, archive);
     else
         engine->affine.learner->ops->transfer(engine->affine.learner, archive);
     archive_end_section(archive);

@@ -11,7 +11,7 @@ enum {
     MODEL_MOST_WARNINGS = 8,
 };
 
-/* One of the predictors that the aggregation layer mixes. */
+/* One of the predictors that the ensemble mixes. */
 struct model_candidate {
     char name[64];
     double weight;

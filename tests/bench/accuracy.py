@@ -303,7 +303,7 @@ def zipf(run):
             "FTRL, tuned",
             "SAEW alone",
             "over FTRL",
-            "With the layer",
+            "With the ensemble",
             "over FTRL",
         ],
         lines,

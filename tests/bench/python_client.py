@@ -74,7 +74,7 @@ def send_gradients(model, batches):
 
 
 def beside_c(x, y, repeats):
-    """Both send the same rows from memory to a new model with the layer off, its fastest."""
+    """Both send the same rows from memory to a new model with the ensemble off, its fastest."""
     lines = []
     with daemon() as (client, endpoint, _), tempfile.NamedTemporaryFile() as file:
         for part in ([len(y)], x.indptr, x.indices):
@@ -140,7 +140,7 @@ def carry(x, y, seconds, kind, size, producers=1, models=1, layer=False, journal
         taken, cpu = time.monotonic() - began, sum(process.cpu_times()[:4]) - cpu
         rows = sum(model["step"] for model in client.status()["models"])
         memory = process.memory_info().rss >> 20
-    label = ", ".join([kind] + ["layer"] * layer + ["journal"] * journal)
+    label = ", ".join([kind] + ["ensemble"] * layer + ["journal"] * journal)
     counts = map(str, (size, producers, models))
     return [label, *counts, figure(rows / taken), ratio(rows, cpu or None), str(memory)]
 

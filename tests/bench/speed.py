@@ -242,12 +242,12 @@ def rows(run):
         [
             ("Vowpal Wabbit's daemon", "vw daemon", "", None),
             ("A bare ZeroMQ echo", "echo", "", None),
-            ("`saewd`, layer off", "alone", "Vowpal Wabbit's daemon", "vw daemon"),
-            ("`saewd`, layer off, with the journal", "journal", "without the journal", "alone"),
-            ("`saewd`, defaults", "layer", "layer off", "alone"),
+            ("`saewd`, ensemble off", "alone", "Vowpal Wabbit's daemon", "vw daemon"),
+            ("`saewd`, ensemble off, with the journal", "journal", "without the journal", "alone"),
+            ("`saewd`, defaults", "layer", "ensemble off", "alone"),
             ("`saewd`, defaults", "layer", "Vowpal Wabbit's daemon", "vw daemon"),
             ("Vowpal Wabbit on a text file", "vw", "", None),
-            ("`saew fit`, layer off", "fit alone", "Vowpal Wabbit on a text file", "vw"),
+            ("`saew fit`, ensemble off", "fit alone", "Vowpal Wabbit on a text file", "vw"),
             ("`saew fit`, defaults", "fit", "Vowpal Wabbit on a text file", "vw"),
         ],
     )
@@ -294,8 +294,8 @@ def pauses(run):
     new = np.random.default_rng(0).permutation(features).astype(np.uint64).reshape(-1, 20, 50)
     known = native.draw_indices(0, run.size(300_000), 50, features, True).reshape(-1, 20, 50)
     for label, layer, journal in (
-        ("Layer off", False, False),
-        ("Layer off, a snapshot each second", False, True),
+        ("Ensemble off", False, False),
+        ("Ensemble off, a snapshot each second", False, True),
         ("Defaults", True, False),
     ):
         with started(journal, "--snapshot-interval", "1", layer=layer) as served:

@@ -123,9 +123,9 @@ def measure(folder, name, seeds):
     ratios = []
     for seed in reversed(range(1 if name in IN_TIME_ORDER else seeds)):
         train, test = standard_split(folder, name, seed)
-        layer, batch = fit(train), score(test, *batch_lasso(train))
-        ratios.append(test.mean_loss(layer["weights"], layer["intercept"]) / batch[0])
-    fits = [layer, fit(train, "--window", "0"), fit(train, "--no-layer")]
+        default, batch = fit(train), score(test, *batch_lasso(train))
+        ratios.append(test.mean_loss(default["weights"], default["intercept"]) / batch[0])
+    fits = [default, fit(train, "--window", "0"), fit(train, "--no-layer")]
     scores = [score(test, one["weights"], one["intercept"]) for one in (fits[0], fits[2])]
     shape = f"{train.x.shape[0]:,} x {len(np.unique(train.x.indices)):,}"
     cells = [f"{loss:.4g} ({nonzero})" for loss, nonzero in (*scores, batch)]

@@ -1,4 +1,4 @@
-/* What the layer learns, on generated rows with a known truth. */
+/* What the ensemble learns, on generated rows with a known truth. */
 #include <stdlib.h>
 
 #include "feed.h"
@@ -95,7 +95,9 @@ END_TEST
 
 static const struct {
     double label, feature;
-} UNITS[] = {{1e6, 1}, {1e-6, 1}, {1, 1e6}, {1, 1e-6}, {1e25, 1e-25}, {1e-25, 1e25}};
+} UNITS[] = {{.label = 1e6, .feature = 1},      {.label = 1e-6, .feature = 1},
+             {.label = 1, .feature = 1e6},      {.label = 1, .feature = 1e-6},
+             {.label = 1e25, .feature = 1e-25}, {.label = 1e-25, .feature = 1e25}};
 
 START_TEST(units_do_not_matter)
 {
@@ -442,7 +444,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, rare_labels_and_long_runs_are_not_called_sorted, 0, 2);
     tcase_add_test(tests, a_start_is_predicted_from_and_survives_early_refits);
     tcase_add_loop_test(tests, the_grid_finds_constants_that_work, 0, 2);
-    Suite *suite = suite_create("layer learning");
+    Suite *suite = suite_create("ensemble learning");
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -11,16 +11,17 @@ pytestmark = pytest.mark.skipif(
     not os.path.isdir(FOLDER), reason="SAEW_DATA does not name the folder of public data sets"
 )
 
-# The most test loss, non-zeros and progressive loss. The losses are a few per cent above those of a
-# cross-validated batch Lasso and of the best of 21 settings of Vowpal Wabbit, on the same split.
+# Upper limits. The losses are a few per cent above those of a cross-validated batch Lasso and of
+# the best of 21 settings of Vowpal Wabbit, on the same split. Non-zeros have a limit only where
+# there are many more features than matter.
 LIMITS = {
-    "a9a": (0.3263, 110, 0.3370),
-    "w8a": (0.0503, 250, 0.0659),
-    "ijcnn1": (0.1975, 12, 0.2061),
-    "rcv1": (0.3162, 1000, 0.3590),
-    "wine": (0.6429, 11, 0.7046),
-    "load": (5.45e6, 10, np.inf),
-    "elec": (np.inf, 6, 0.25),
+    "a9a": dict(test_loss=0.3263, nonzero=110, progressive_loss=0.3370),
+    "w8a": dict(test_loss=0.0503, nonzero=250, progressive_loss=0.0659),
+    "ijcnn1": dict(test_loss=0.1975, progressive_loss=0.2061),
+    "rcv1": dict(test_loss=0.3162, nonzero=1000, progressive_loss=0.3590),
+    "wine": dict(test_loss=0.6429, progressive_loss=0.7046),
+    "load": dict(test_loss=5.45e6),
+    "elec": dict(progressive_loss=0.25),
 }
 
 
@@ -28,17 +29,21 @@ LIMITS = {
 def test_defaults_match_the_tuned_peers(name):
     train, test = standard_split(FOLDER, name)
     result = fit(train)
-    test_loss, nonzero, progressive_loss = LIMITS[name]
-    assert test.mean_loss(result["weights"], result["intercept"]) <= test_loss
-    assert np.count_nonzero(result["weights"]) <= nonzero
-    assert result["progressive_loss"] <= progressive_loss
+    measured = dict(
+        test_loss=test.mean_loss(result["weights"], result["intercept"]),
+        nonzero=np.count_nonzero(result["weights"]),
+        progressive_loss=result["progressive_loss"],
+    )
+    for figure, limit in LIMITS[name].items():
+        assert measured[figure] <= limit, figure
     assert result["warnings"] == []
 
 
 def test_a_sorted_file_longer_than_the_window_is_fitted_with_a_warning():
     train, test = split(read_rows(FOLDER, "w8a"), seed=0, keep_order=True)
     result = fit(train, "--window", "20000")
-    assert test.mean_loss(result["weights"], result["intercept"]) <= 1.1 * LIMITS["w8a"][0]
+    loss = test.mean_loss(result["weights"], result["intercept"])
+    assert loss <= 1.1 * LIMITS["w8a"]["test_loss"]
     assert "sorted by label" in result["warnings"][0]
 
 

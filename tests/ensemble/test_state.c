@@ -1,4 +1,4 @@
-/* The layer's state: what may change it, its copies, its refit jobs and its failures. */
+/* The ensemble's state: what may change it, its copies, its refit jobs and its failures. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -297,10 +297,10 @@ START_TEST(the_window_keeps_within_its_rows_and_its_bytes)
     };
     static const uint32_t slot[WIDTH];
     static const double value[WIDTH];
-    const struct rows one = {
+    const struct row_batch one = {
         .count = 1, .start = (uint64_t[]){0, WIDTH}, .slot = slot, .value = value};
     const struct row row = row_at(&one, 0);
-    const struct stream shuffled = {.rises = 1, .falls = 1};
+    const struct row_stats shuffled = {.rises = 1, .falls = 1};
     struct window window = {.most_rows = 1000};
     for (int i = 0; i < 150; i++) {
         EXPECT(window_reserve(&window, &one));
@@ -322,7 +322,7 @@ static int refit(saew_model *model)
     return model_refit(model, NULL, NULL, NULL);
 }
 
-/* The first batch makes the layer, a later one grows its window, and the refit runs a job. */
+/* The first batch makes the ensemble, a later one grows its window, and the refit runs a job. */
 START_TEST(a_failed_allocation_changes_and_leaks_nothing)
 {
     static int (*const CALL[])(saew_model *) = {learn_batch, learn_batch, refit};
@@ -375,29 +375,29 @@ enum {
     SLOTS = 3
 };
 
-static void learn_directly(struct row_learner *layer, size_t count, uint64_t *seed)
+static void learn_directly(struct row_learner *ensemble, size_t count, uint64_t *seed)
 {
     const double value[SLOTS] = {1, random_normal(seed), 3};
     for (size_t i = 0; i < count; i++) {
-        const struct rows row = {.count = 1,
-                                 .widest = SLOTS,
-                                 .start = (uint64_t[]){0, SLOTS},
-                                 .slot = (uint32_t[]){2, 0, 1},
-                                 .value = value,
-                                 .label = (double[]){random_normal(seed)}};
+        const struct row_batch row = {.count = 1,
+                                      .widest = SLOTS,
+                                      .start = (uint64_t[]){0, SLOTS},
+                                      .slot = (uint32_t[]){2, 0, 1},
+                                      .value = value,
+                                      .label = (double[]){random_normal(seed)}};
         double margin = 0;
-        EXPECT(layer->ops->reserve(layer, SLOTS, &row));
-        layer->ops->learn(layer, &row, &margin);
+        EXPECT(ensemble->ops->reserve(ensemble, SLOTS, &row));
+        ensemble->ops->learn(ensemble, &row, &margin);
     }
 }
 
-/* The bytes that a layer saves, without the framing that would catch any change to them. */
-static struct bytes payload_of(struct row_learner *layer)
+/* The bytes that an ensemble saves, without the framing that would catch any change to them. */
+static struct bytes payload_of(struct row_learner *ensemble)
 {
     struct bytes framed = {0};
     struct bytes payload = {0};
     struct archive out = {.write = bytes_write, .context = &framed};
-    layer->ops->transfer(layer, SLOTS, &out);
+    ensemble->ops->transfer(ensemble, SLOTS, &out);
     archive_end_section(&out);
     struct archive in = {.read = bytes_read, .context = &framed};
     unsigned char byte = 0;
@@ -413,18 +413,18 @@ static bool load_and_use(const struct settings *settings, struct bytes payload, 
     struct archive out = {.write = bytes_write, .context = &framed};
     archive_bytes(&out, payload.data, payload.size);
     archive_end_section(&out);
-    struct row_learner *layer = layer_new(settings);
-    EXPECT(layer->ops->reserve(layer, SLOTS, NULL));
+    struct row_learner *ensemble = ensemble_new(settings);
+    EXPECT(ensemble->ops->reserve(ensemble, SLOTS, NULL));
     struct archive in = {.read = bytes_read, .context = &framed};
-    layer->ops->transfer(layer, SLOTS, &in);
+    ensemble->ops->transfer(ensemble, SLOTS, &in);
     if (archive_ok(&in)) {
-        learn_directly(layer, 5, seed);
+        learn_directly(ensemble, 5, seed);
         struct run run = {0};
-        if (layer->ops->take_refit(layer, SIZE_MAX, &run.job, NULL) == SAEW_OK)
+        if (ensemble->ops->take_refit(ensemble, SIZE_MAX, &run.job, NULL) == SAEW_OK)
             run_job(&run);
         refit_job_free(run.job);
     }
-    layer->ops->free(layer);
+    ensemble->ops->free(ensemble);
     free(framed.data);
     return archive_ok(&in);
 }
@@ -437,10 +437,10 @@ START_TEST(damaged_state_is_refused_or_harmless)
                                       .layer = true,
                                       .window = 8};
     uint64_t seed = 1;
-    struct row_learner *layer = layer_new(&settings);
-    learn_directly(layer, 20, &seed);
-    const struct bytes payload = payload_of(layer);
-    layer->ops->free(layer);
+    struct row_learner *ensemble = ensemble_new(&settings);
+    learn_directly(ensemble, 20, &seed);
+    const struct bytes payload = payload_of(ensemble);
+    ensemble->ops->free(ensemble);
     EXPECT(load_and_use(&settings, payload, &seed));
     size_t refused = 0;
     for (size_t at = 0; at < payload.size; at++) {
@@ -472,7 +472,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_failed_allocation_changes_and_leaks_nothing, 0, 4);
     tcase_add_test(tests, a_failed_allocation_in_loading_leaks_nothing);
     tcase_add_test(tests, damaged_state_is_refused_or_harmless);
-    Suite *suite = suite_create("layer state");
+    Suite *suite = suite_create("ensemble state");
     suite_add_tcase(suite, tests);
     return suite;
 }

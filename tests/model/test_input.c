@@ -15,7 +15,7 @@ static int examples(saew_model *model, saew_matrix x, const double *y, const dou
 static saew_model *trained(void (*feed)(saew_model *, struct stream *, size_t))
 {
     saew_model *model = create(NULL, 0);
-    feed(model, &(struct stream){1, 5, {1, 0, -1}, 0, 0.1}, 300);
+    feed(model, &(struct stream){.seed = 1, .columns = 5, .truth = {1, 0, -1}, .noise = 0.1}, 300);
     return model;
 }
 
@@ -29,26 +29,34 @@ START_TEST(bad_options_are_named)
         saew_option first, second;
         const char *words;
     } cases[] = {
-        {fixed, NUMBER("radios", 1), "unknown option \"radios\""},
-        {fixed, NUMBER("\033[2J", 1), "unknown option \"...\""},
-        {fixed, fixed, "schedule is given twice"},
-        {fixed, TEXT("loss", "hinge"), "loss is \"hinge\""},
-        {fixed, NUMBER("loss", 1), "loss must be text"},
-        {fixed, TEXT("radius", "1"), "radius must be a number"},
-        {fixed, NUMBER("radius", 0), "radius is 0"},
-        {fixed, NUMBER("alpha", NAN), "alpha is nan"},
-        {fixed, NUMBER("exponent", 1.9), "exponent is 1.9"},
-        {fixed, NUMBER("max_nonzero", 2.5), "max_nonzero is 2.5"},
-        {fixed, NUMBER("delta", 1), "delta is 1"},
-        {fixed, NUMBER("window", -1), "window is -1"},
-        {fixed, NUMBER("tau", 0.9), "tau is for the quantile loss"},
-        {fixed, VECTOR("start", &nan), "start: value[0] is nan"},
-        {fixed, VECTOR("start", &indexed), "start: value is missing"},
-        {TEXT("loss", "quantile"), NUMBER("tau", 0), "tau is 0"},
-        {TEXT("loss", "squared"), TEXT("schedule", "fast"), "schedule is \"fast\""},
-        {TEXT("loss", "squared"), NUMBER("alpha", 1), "alpha is for the fixed"},
-        {TEXT("schedule", "grid"), NUMBER("layer", 0), "layer is false"},
-        {VECTOR("start", &named), VECTOR("keep", &indexed), "keep and start"},
+        {.first = fixed, .second = NUMBER("radios", 1), .words = "unknown option \"radios\""},
+        {.first = fixed, .second = NUMBER("\033[2J", 1), .words = "unknown option \"...\""},
+        {.first = fixed, .second = fixed, .words = "schedule is given twice"},
+        {.first = fixed, .second = TEXT("loss", "hinge"), .words = "loss is \"hinge\""},
+        {.first = fixed, .second = NUMBER("loss", 1), .words = "loss must be text"},
+        {.first = fixed, .second = TEXT("radius", "1"), .words = "radius must be a number"},
+        {.first = fixed, .second = NUMBER("radius", 0), .words = "radius is 0"},
+        {.first = fixed, .second = NUMBER("alpha", NAN), .words = "alpha is nan"},
+        {.first = fixed, .second = NUMBER("exponent", 1.9), .words = "exponent is 1.9"},
+        {.first = fixed, .second = NUMBER("max_nonzero", 2.5), .words = "max_nonzero is 2.5"},
+        {.first = fixed, .second = NUMBER("delta", 1), .words = "delta is 1"},
+        {.first = fixed, .second = NUMBER("window", -1), .words = "window is -1"},
+        {.first = fixed, .second = NUMBER("tau", 0.9), .words = "tau is for the quantile loss"},
+        {.first = fixed, .second = VECTOR("start", &nan), .words = "start: value[0] is nan"},
+        {.first = fixed, .second = VECTOR("start", &indexed), .words = "start: value is missing"},
+        {.first = TEXT("loss", "quantile"), .second = NUMBER("tau", 0), .words = "tau is 0"},
+        {.first = TEXT("loss", "squared"),
+         .second = TEXT("schedule", "fast"),
+         .words = "schedule is \"fast\""},
+        {.first = TEXT("loss", "squared"),
+         .second = NUMBER("alpha", 1),
+         .words = "alpha is for the fixed"},
+        {.first = TEXT("schedule", "grid"),
+         .second = NUMBER("layer", 0),
+         .words = "layer is false"},
+        {.first = VECTOR("start", &named),
+         .second = VECTOR("keep", &indexed),
+         .words = "keep and start"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         saew_model *model = NULL;
@@ -69,7 +77,8 @@ START_TEST(options_compare_by_meaning)
     const saew_option kept = VECTOR("keep", &keep);
     const saew_option started = VECTOR("start", &start);
     saew_model *model = create(OPTIONS(started, kept));
-    feed_gradients(model, &(struct stream){1, 5, {1}, 0, 0.1}, 10);
+    feed_gradients(model, &(struct stream){.seed = 1, .columns = 5, .truth = {1}, .noise = 0.1},
+                   10);
     assert_ok(model_same_options(
         model, OPTIONS(kept, VECTOR("start", &reordered), TEXT("loss", "squared")), NULL));
     assert_refused(model_same_options(model, OPTIONS(kept, VECTOR("start", &other)), &error),
@@ -94,12 +103,24 @@ START_TEST(refused_gradients_change_nothing)
         int code;
         const char *words;
     } cases[] = {
-        {{2, VALUES(1, NAN), INDICES(77, 1), NULL}, SAEW_INVALID, "value[1] is nan"},
-        {{1, VALUES(-INFINITY), NULL, NULL}, SAEW_INVALID, "value[0] is -inf"},
-        {{9, VALUES(0, 0, 0, 1.1e30, 0, 0, 0, 0, 0), NULL, NULL}, SAEW_INVALID, "value[3]"},
-        {{2, VALUES(1, 1), INDICES(77, 1ULL << 63), NULL}, SAEW_INVALID, "index[1]"},
-        {{1, VALUES(1), NULL, &NAME("a")}, SAEW_CONFLICT, "name is given"},
-        {{1, VALUES(1), INDICES(1), &NAME("a")}, SAEW_INVALID, "both"},
+        {.vector = {.size = 2, .value = VALUES(1, NAN), .index = INDICES(77, 1)},
+         .code = SAEW_INVALID,
+         .words = "value[1] is nan"},
+        {.vector = {.size = 1, .value = VALUES(-INFINITY)},
+         .code = SAEW_INVALID,
+         .words = "value[0] is -inf"},
+        {.vector = {.size = 9, .value = VALUES(0, 0, 0, 1.1e30, 0, 0, 0, 0, 0)},
+         .code = SAEW_INVALID,
+         .words = "value[3]"},
+        {.vector = {.size = 2, .value = VALUES(1, 1), .index = INDICES(77, 1ULL << 63)},
+         .code = SAEW_INVALID,
+         .words = "index[1]"},
+        {.vector = {.size = 1, .value = VALUES(1), .name = &NAME("a")},
+         .code = SAEW_CONFLICT,
+         .words = "name is given"},
+        {.vector = {.size = 1, .value = VALUES(1), .index = INDICES(1), .name = &NAME("a")},
+         .code = SAEW_INVALID,
+         .words = "both"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_refused(gradient(model, cases[i].vector, &error), cases[i].code, cases[i].words);
@@ -132,16 +153,28 @@ START_TEST(refused_examples_change_nothing)
         const double *y, *weight;
         const char *words;
     } cases[] = {
-        {good, VALUES(1, 2), NULL, "y[1] is 2"},
-        {good, NULL, NULL, "y is missing"},
-        {good, VALUES(1, 0), VALUES(1, -1), "weight[1] is -1"},
-        {good, VALUES(1, 0), VALUES(NAN, 1), "weight[0] is nan"},
-        {{2, 0, INDICES(1, 1, 2), entries}, VALUES(1, 0), NULL, "x: indptr[0]"},
-        {{2, 0, INDICES(0, 9, 2), entries}, VALUES(1, 0), NULL, "x: indptr[2]"},
-        {{2, 0, INDICES(0, 1, 3), entries}, VALUES(1, 0), NULL, "x: indptr ends at 3"},
-        {{2, 0, INDICES(0, 1, 2), dense}, VALUES(1, 0), NULL, "x: indptr needs index"},
-        {{2, 3, NULL, dense}, VALUES(1, 0), NULL, "x: value has 2 items"},
-        {{2, 0, INDICES(0, 1, 2), broken}, VALUES(1, 0), NULL, "x: name[1] is not valid UTF-8"},
+        {.x = good, .y = VALUES(1, 2), .words = "y[1] is 2"},
+        {.x = good, .words = "y is missing"},
+        {.x = good, .y = VALUES(1, 0), .weight = VALUES(1, -1), .words = "weight[1] is -1"},
+        {.x = good, .y = VALUES(1, 0), .weight = VALUES(NAN, 1), .words = "weight[0] is nan"},
+        {.x = {.rows = 2, .indptr = INDICES(1, 1, 2), .entries = entries},
+         .y = VALUES(1, 0),
+         .words = "x: indptr[0]"},
+        {.x = {.rows = 2, .indptr = INDICES(0, 9, 2), .entries = entries},
+         .y = VALUES(1, 0),
+         .words = "x: indptr[2]"},
+        {.x = {.rows = 2, .indptr = INDICES(0, 1, 3), .entries = entries},
+         .y = VALUES(1, 0),
+         .words = "x: indptr ends at 3"},
+        {.x = {.rows = 2, .indptr = INDICES(0, 1, 2), .entries = dense},
+         .y = VALUES(1, 0),
+         .words = "x: indptr needs index"},
+        {.x = {.rows = 2, .columns = 3, .entries = dense},
+         .y = VALUES(1, 0),
+         .words = "x: value has 2 items"},
+        {.x = {.rows = 2, .indptr = INDICES(0, 1, 2), .entries = broken},
+         .y = VALUES(1, 0),
+         .words = "x: name[1] is not valid UTF-8"},
     };
     for (int round = 0; round < 2; round++) {
         const uint64_t before = fingerprint(model);
@@ -212,8 +245,8 @@ START_TEST(reading_changes_nothing)
         assert_ok(saew_model_predict(read, &(saew_matrix){1, 4, NULL, at}, &prediction, NULL));
         ck_assert_double_eq_tol(prediction, 3, 1);
         ck_assert_uint_ge(nonzeros(read), 2);
-        feed(read, &(struct stream){2, 8, {1}, 0, 0.1}, 50);
-        feed(unread, &(struct stream){2, 8, {1}, 0, 0.1}, 50);
+        feed(read, &(struct stream){.seed = 2, .columns = 8, .truth = {1}, .noise = 0.1}, 50);
+        feed(unread, &(struct stream){.seed = 2, .columns = 8, .truth = {1}, .noise = 0.1}, 50);
         ck_assert_uint_eq(fingerprint(read), fingerprint(unread));
         saew_model_free(read);
         saew_model_free(unread);

@@ -60,7 +60,8 @@ END_TEST
 START_TEST(the_intercept_is_fitted_and_not_counted)
 {
     saew_model *model = create(OPTIONS(ALONE, NUMBER("max_nonzero", 2)));
-    struct stream stream = {1, 10, {[2] = 2, [7] = -1}, 0.5, 0.1};
+    struct stream stream = {
+        .seed = 1, .columns = 10, .truth = {[2] = 2, [7] = -1}, .intercept = 0.5, .noise = 0.1};
     feed_examples(model, &stream, 6000);
     ck_assert_uint_eq(nonzeros(model), 2);
     ck_assert_double_lt(squared_error(model, &stream), 1e-3);
@@ -73,7 +74,7 @@ END_TEST
 START_TEST(gradients_can_carry_an_intercept)
 {
     saew_model *model = create(OPTIONS(NUMBER("start_intercept", 1)));
-    struct stream stream = {1, 3, {2}, 3, 0.1};
+    struct stream stream = {.seed = 1, .columns = 3, .truth = {2}, .intercept = 3, .noise = 0.1};
     ck_assert_double_eq(model_point_intercept(model), 1);
     for (uint64_t step = 0; step < 5000; step++) {
         double x[3];
@@ -99,7 +100,7 @@ START_TEST(logistic_and_quantile_models_find_their_truths)
 {
     saew_model *logistic = create(OPTIONS(ALONE, TEXT("loss", "logistic")));
     saew_model *quantile = create(OPTIONS(ALONE, TEXT("loss", "quantile"), NUMBER("tau", 0.9)));
-    struct stream stream = {1, 4, {1.5}, 0, 1};
+    struct stream stream = {.seed = 1, .columns = 4, .truth = {1.5}, .noise = 1};
     for (int row = 0; row < 20000; row++) {
         double x[4];
         learn_row(quantile, x, 4, draw_row(&stream, x), 1);

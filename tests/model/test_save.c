@@ -217,13 +217,12 @@ START_TEST(the_models_of_every_release_open)
 {
     if (getenv("SAEW_WRITE_FIXTURES"))
         write_fixtures(getenv("SAEW_WRITE_FIXTURES"));
-    int opened = 0;
     for (int kind = 0; kind < KINDS; kind++) {
         char pattern[4096];
         glob_t found;
         snprintf(pattern, sizeof pattern, "%s/*/%s.model", FIXTURES, kind_name(kind));
         ck_assert_int_eq(glob(pattern, 0, NULL, &found), 0);
-        for (size_t i = 0; i < found.gl_pathc; i++, opened++) {
+        for (size_t i = 0; i < found.gl_pathc; i++) {
             char wanted[DESCRIPTION] = "";
             char text[DESCRIPTION];
             *strrchr(found.gl_pathv[i], '.') = '\0';
@@ -242,7 +241,6 @@ START_TEST(the_models_of_every_release_open)
         }
         globfree(&found);
     }
-    ck_assert_int_ge(opened, KINDS);
 }
 END_TEST
 

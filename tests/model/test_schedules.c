@@ -6,7 +6,8 @@
 
 static struct stream small_stream(uint64_t seed)
 {
-    return (struct stream){seed, 20, {[3] = 0.6, [11] = -0.4}, 0, 0.1};
+    return (struct stream){
+        .seed = seed, .columns = 20, .truth = {[3] = 0.6, [11] = -0.4}, .noise = 0.1};
 }
 
 static void assert_sessions(double exponent, double factor, const size_t *length, size_t sessions)
@@ -115,7 +116,8 @@ START_TEST(confidence_reaches_the_papers_level_when_tuned)
         saew_model *model = create(OPTIONS(TEXT("schedule", "confidence"), NUMBER("dimension", 500),
                                            NUMBER("max_nonzero", 5), NUMBER("alpha", 30),
                                            NUMBER("gradient_bound", 1e-5)));
-        struct stream stream = {seed, 500, {0.3, -0.25, 0.2, -0.15, 0.1}, 0, 0.1};
+        struct stream stream = {
+            .seed = seed, .columns = 500, .truth = {0.3, -0.25, 0.2, -0.15, 0.1}, .noise = 0.1};
         feed_gradients(model, &stream, 2000);
         reached += log(squared_error(model, &stream)) < -6.5;
         saew_model_free(model);
