@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/row_builder.h"
+
 enum {
     /* A batch is about 1 MB. With more of them, each would leave the cache before its turn. */
     SLOTS = 4,
@@ -15,8 +17,7 @@ enum {
 typedef struct slot {
     copied_batch batch;
     saew_error error;
-    char *memory;
-    size_t capacity;
+    struct row_builder rows;
 } slot;
 
 struct read_ahead {
@@ -29,52 +30,6 @@ struct read_ahead {
     slot slots[SLOTS];
 };
 
-static size_t batch_bytes(const saew_examples *examples)
-{
-    const saew_vector *entries = &examples->x.entries;
-    size_t bytes = (examples->x.rows + 1) * (sizeof(uint64_t) + 2 * sizeof(double)) +
-                   entries->size * (sizeof(double) + sizeof(saew_name));
-    for (size_t i = 0; entries->name && i < entries->size; i++)
-        bytes += entries->name[i].length;
-    return bytes;
-}
-
-static void *append(char **end, const void *items, size_t count, size_t size)
-{
-    if (!items)
-        return NULL;
-    void *copy = memcpy(*end, items, count * size);
-    *end += count * size;
-    return copy;
-}
-
-static int copy_examples(slot *into, const saew_examples *from, saew_error *error)
-{
-    const size_t bytes = batch_bytes(from);
-    if (bytes > into->capacity) {
-        free(into->memory);
-        into->memory = malloc(bytes);
-        into->capacity = into->memory ? bytes : 0;
-    }
-    if (!into->memory)
-        return error_no_memory(error);
-    char *end = into->memory;
-    const size_t rows = from->x.rows;
-    const saew_vector *entries = &from->x.entries;
-    saew_examples *copy = &into->batch.examples;
-    *copy = *from;
-    copy->y = append(&end, from->y, rows, sizeof(double));
-    copy->weight = append(&end, from->weight, rows, sizeof(double));
-    copy->x.indptr = append(&end, from->x.indptr, rows + 1, sizeof(uint64_t));
-    copy->x.entries.value = append(&end, entries->value, entries->size, sizeof(double));
-    copy->x.entries.index = append(&end, entries->index, entries->size, sizeof(uint64_t));
-    saew_name *names = append(&end, entries->name, entries->size, sizeof(saew_name));
-    for (size_t i = 0; names && i < entries->size; i++)
-        names[i].text = append(&end, names[i].text, names[i].length, 1);
-    copy->x.entries.name = names;
-    return SAEW_OK;
-}
-
 /* Returns whether more may follow. */
 static bool fill(slot *into, row_source *source)
 {
@@ -86,7 +41,11 @@ static bool fill(slot *into, row_source *source)
     into->batch.first_line = batch.line[0];
     into->batch.last_line = batch.line[batch.examples.x.rows - 1];
     into->batch.counts = source_counts(source);
-    return !copy_examples(into, &batch.examples, &into->error);
+    row_builder_truncate(&into->rows, 0);
+    if (!row_builder_append(&into->rows, &batch.examples, 0, batch.examples.x.rows))
+        error_no_memory(&into->error);
+    into->batch.examples = row_builder_examples(&into->rows);
+    return !into->error.code;
 }
 
 static void wait_for(sem_t *semaphore)
@@ -110,7 +69,7 @@ static void *read_all(void *context)
 static void release(read_ahead *ahead)
 {
     for (size_t i = 0; i < SLOTS; i++)
-        free(ahead->slots[i].memory);
+        row_builder_free(&ahead->slots[i].rows);
     sem_destroy(&ahead->filled);
     sem_destroy(&ahead->vacant);
     free(ahead);

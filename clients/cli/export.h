@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "clients/client/saew-client.h"
 #include "clients/read/reader.h"
-#include "loss/loss.h"
+#include "model/host.h"
 
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,

@@ -173,7 +173,7 @@ static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
 static int end_input(feeding *feed, int code, saew_error *error)
 {
     interrupts_settle();
-    if (code && feed->sender.held.count < SUM_FEWEST_ROWS)
+    if (code && feed->sender.held.rows < SUM_FEWEST_ROWS)
         return code;
     saew_error failure;
     if (!gradients_finish(&feed->sender, &failure))

@@ -3,17 +3,16 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/map.h"
 #include "clients/client/rows.h"
-#include "features/table.h"
-#include "model/host.h"
 
 enum {
-    /* The learner needs some hundreds of sums, whatever their size, and each costs a round trip. So
-     * a sum has this small a part of the steps so far, from SUM_FEWEST_ROWS up. */
+    /* A sum has step / STEPS_PER_SUMMED_ROW rows, from SUM_FEWEST_ROWS to SUM_MOST_ROWS. The
+     * learner needs some hundreds of sums, whatever their size, and each costs a round trip. */
     STEPS_PER_SUMMED_ROW = 256,
     SUM_MOST_ROWS = 512,
-    /* No less than what a gradient's message needs beside its vector, and for each coordinate
-     * beside the text of a name. */
+    /* A gradient's message takes at most MESSAGE_BYTES, plus COORDINATE_BYTES and the name's text
+     * for each coordinate. */
     MESSAGE_BYTES = 384,
     COORDINATE_BYTES = 16,
 };
@@ -44,18 +43,17 @@ static void free_sum(row_sum *sum)
 static int gather(row_sum *sum, const gradient_sender *sender, size_t count, size_t fewest,
                   saew_error *error)
 {
-    const struct table_room any_room = {MAP_MOST_SLOTS, SIZE_MAX};
     for (;; count = count / 2 > fewest ? count / 2 : fewest) {
         map_truncate(&sum->features, 0);
-        sum->rows = rows_slice(&sender->batch.examples, sender->sent, count, sum->indptr);
-        if (!block_reserve(&sum->slots, sum->rows.x.entries.size, sizeof(uint32_t)))
+        sum->rows = rows_slice(&sender->examples, sender->sent, count, sum->indptr);
+        const saew_vector *entries = &sum->rows.x.entries;
+        if (!block_reserve(&sum->slots, entries->size, sizeof(uint32_t)) ||
+            map_add(&sum->features, entries, sum->slots.bytes, SIZE_MAX) < entries->size)
             return error_no_memory(error);
-        const int code =
-            table_add(&sum->features, &sum->rows.x.entries, sum->slots.bytes, any_room, error);
         const size_t bytes =
             MESSAGE_BYTES + COORDINATE_BYTES * sum->features.count + map_text(&sum->features);
-        if (code || bytes <= sender->client->max_message || count == fewest)
-            return code;
+        if (bytes <= sender->client->max_message || count == fewest)
+            return SAEW_OK;
     }
 }
 
@@ -72,7 +70,7 @@ static int compare_names(const void *left, const void *right)
     return order ? order : memcmp(first->text, second->text, first->length);
 }
 
-/* In the order that they came, the features would tell which of them each row has. */
+/* Sorts the features, since the order in which they came would tell which of them each row has. */
 static int sort_features(row_sum *sum, saew_error *error)
 {
     const size_t size = sum->features.count;
@@ -95,7 +93,8 @@ static int sort_features(row_sum *sum, saew_error *error)
         qsort(indices, size, sizeof *indices, compare_indices);
         sum->vector.index = indices;
     }
-    return table_find(&sum->features, &sum->vector, sum->key_slots.bytes, error);
+    map_find(&sum->features, &sum->vector, sum->key_slots.bytes);
+    return SAEW_OK;
 }
 
 /* Puts the gradient at `point` into the sum's vector, and adds to `intercept` and `loss_sum`. */
@@ -150,14 +149,14 @@ static int send_held(gradient_sender *sender, size_t spared, saew_error *error)
     row_sum sum = {0};
     map_init(&sum.features);
     int code = SAEW_OK;
-    while (!code && sender->held.count - sender->sent >= SUM_FEWEST_ROWS + spared) {
-        const size_t left = sender->held.count - sender->sent - spared;
+    while (!code && sender->held.rows - sender->sent >= SUM_FEWEST_ROWS + spared) {
+        const size_t left = sender->held.rows - sender->sent - spared;
         size_t count = sender->step / STEPS_PER_SUMMED_ROW;
         count = count < SUM_FEWEST_ROWS ? SUM_FEWEST_ROWS
                 : count < SUM_MOST_ROWS ? count
                                         : SUM_MOST_ROWS;
         count = count < left ? count : left;
-        /* What one call spares is under two sums, and the last call must leave nothing. */
+        /* The last call has under two sums' worth of rows, and sends them as one. */
         const size_t fewest = spared ? SUM_FEWEST_ROWS : left;
         code = gather(&sum, sender, count > fewest ? count : fewest, fewest, error);
         if (!code)
@@ -167,46 +166,22 @@ static int send_held(gradient_sender *sender, size_t spared, saew_error *error)
     return code;
 }
 
-static int append_rows(struct rows *rows, const saew_examples *from, size_t first,
-                       saew_error *error)
-{
-    const saew_vector *entries = &from->x.entries;
-    int code = SAEW_OK;
-    for (size_t row = first; !code && row < from->x.rows; row++) {
-        for (size_t at = from->x.indptr[row]; !code && at < from->x.indptr[row + 1]; at++)
-            if (entries->name)
-                code =
-                    rows_add_name(rows, text_of(""), entries->name[at], entries->value[at], error);
-            else if (!rows_add_index(rows, entries->index[at], entries->value[at]))
-                code = error_no_memory(error);
-        const struct row labelled = {.label = from->y[row],
-                                     .weight = from->weight ? from->weight[row] : 1};
-        code = code ? code : rows_keep(rows, &labelled, error);
-    }
-    return code;
-}
-
 int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error)
 {
-    struct rows joined;
-    int code = rows_init(&joined, 2 * SUM_FEWEST_ROWS + examples->x.rows,
-                         examples->x.entries.name != NULL, error);
-    if (!code)
-        code = append_rows(&joined, &sender->batch.examples, sender->sent, error);
-    if (!code)
-        code = append_rows(&joined, examples, 0, error);
-    rows_free(&sender->held);
+    struct row_builder joined = {0};
+    const bool copied = row_builder_append(&joined, &sender->examples, sender->sent,
+                                           sender->held.rows - sender->sent) &&
+                        row_builder_append(&joined, examples, 0, examples->x.rows);
+    row_builder_free(&sender->held);
     sender->held = joined;
+    sender->examples = row_builder_examples(&sender->held);
     sender->sent = 0;
-    if (code)
-        return code;
-    rows_hand_over(&sender->held, &sender->batch);
-    return send_held(sender, SUM_FEWEST_ROWS, error);
+    return copied ? send_held(sender, SUM_FEWEST_ROWS, error) : error_no_memory(error);
 }
 
 int gradients_finish(gradient_sender *sender, saew_error *error)
 {
-    const size_t left = sender->held.count - sender->sent;
+    const size_t left = sender->held.rows - sender->sent;
     if (left && left < SUM_FEWEST_ROWS)
         return error_set(error, SAEW_INVALID,
                          "--gradients sums at least %d rows, so as not to show any one, but there "
@@ -217,5 +192,5 @@ int gradients_finish(gradient_sender *sender, saew_error *error)
 
 void gradients_free(gradient_sender *sender)
 {
-    rows_free(&sender->held);
+    row_builder_free(&sender->held);
 }

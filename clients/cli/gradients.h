@@ -3,9 +3,9 @@
 #ifndef CLI_GRADIENTS_H
 #define CLI_GRADIENTS_H
 
+#include "base/row_builder.h"
 #include "clients/client/client.h"
-#include "clients/read/row/rows.h"
-#include "loss/loss.h"
+#include "model/host.h"
 
 enum {
     SUM_FEWEST_ROWS = 4,
@@ -15,14 +15,14 @@ enum {
 typedef struct gradient_sender {
     saew_client *client;
     struct loss loss;
-    uint64_t step;             /* the model's, as far as this sender knows */
-    struct rows held;          /* a copy of the latest rows */
-    struct reader_batch batch; /* the same, handed over */
-    size_t sent;               /* of those */
+    uint64_t step;           /* the model's, as far as this sender knows */
+    struct row_builder held; /* a copy of the latest rows */
+    saew_examples examples;  /* the same, as a view */
+    size_t sent;             /* of those */
 } gradient_sender;
 
 /* Sends all but the last few rows, so that however the input ends, there are enough for a last sum.
- * `examples` must have `indptr`, and `index` or `name`. */
+ */
 int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error);
 
 /* Sends that last sum. */

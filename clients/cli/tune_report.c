@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "output.h"
-#include "tune/common/folds.h"
+#include "tune/common/tune.h"
 
 /* A gain on the intercept alone below this share of its loss is easily had by chance. */
 static const double SLIGHT_GAIN = 0.01;

@@ -11,8 +11,6 @@ static const double MEBIBYTE = 0x1p20;
 /* Of the machine's memory, or of its control group's. */
 static const double DEFAULT_MEMORY_SHARE = 0.75;
 
-static const struct table_room ANY_ROOM = {MAP_MOST_SLOTS, SIZE_MAX};
-
 struct reading {
     struct tune_input *input;
     struct held_rows *rows;
@@ -26,72 +24,61 @@ static double memory_allowed(const arguments *given)
     return argument_number(given, "memory", DEFAULT_MEMORY_SHARE * usable / MEBIBYTE) * MEBIBYTE;
 }
 
-static bool make_room(struct held_rows *held, size_t rows, size_t entries)
-{
-    if (!block_reserve(&held->indptr, rows + 1, sizeof(uint64_t)) ||
-        !block_reserve(&held->index, entries, sizeof(uint64_t)) ||
-        !block_reserve(&held->value, entries, sizeof(double)) ||
-        !block_reserve(&held->y, rows, sizeof(double)) ||
-        !block_reserve(&held->weight, rows, sizeof(double)) ||
-        !block_reserve(&held->task_number, rows, sizeof(double)))
-        return false;
-    held->examples = (saew_examples){
-        .x = {rows, 0, held->indptr.bytes, {entries, held->value.bytes, held->index.bytes, NULL}},
-        .y = held->y.bytes,
-        .weight = held->weight.bytes,
-    };
-    held->task = (saew_vector){.size = rows, .value = held->task_number.bytes};
-    return true;
-}
-
-static int number_tasks(struct reading *reading, const struct reader_batch *batch, double *number,
+static int number_tasks(struct reading *reading, const struct reader_batch *batch,
                         saew_error *error)
 {
+    struct held_rows *held = reading->rows;
     struct map *tasks = &reading->input->tasks;
-    const saew_vector names = {.size = batch->examples.x.rows, .name = batch->task};
-    uint32_t *slot = reading->slots.bytes;
-    const int code = reading->rows == &reading->input->train
-                         ? table_add(tasks, &names, slot, ANY_ROOM, error)
-                         : table_find(tasks, &names, slot, error);
-    for (size_t i = 0; !code && i < names.size; i++) {
-        if (slot[i] == MAP_ABSENT)
-            return error_set(error, SAEW_INVALID,
-                             "line %" PRIu64 ": task '%.*s' has no training rows", batch->line[i],
-                             (int)names.name[i].length, names.name[i].text);
-        number[i] = slot[i];
+    const bool training = held == &reading->input->train;
+    if (!block_reserve(&held->task_number, held->builder.rows, sizeof(double)))
+        return error_no_memory(error);
+    double *number = held->task_number.bytes;
+    held->task.value = number;
+    for (size_t row = 0; row < batch->examples.x.rows; row++) {
+        const saew_name name = batch->task[row];
+        const uint32_t slot = training ? map_add_name(tasks, name) : map_find_name(tasks, name);
+        if (slot == MAP_ABSENT)
+            return training ? error_no_memory(error)
+                            : error_set(error, SAEW_INVALID,
+                                        "line %" PRIu64 ": task '%.*s' has no training rows",
+                                        batch->line[row], (int)name.length, name.text);
+        number[held->task.size++] = slot;
     }
-    return code;
+    return SAEW_OK;
+}
+
+/* Copies the rows, with each feature replaced by its slot. Returns false with no memory. */
+static bool append_by_slot(struct reading *reading, const saew_examples *more)
+{
+    struct row_builder *builder = &reading->rows->builder;
+    const saew_vector *entries = &more->x.entries;
+    if (!block_reserve(&reading->slots, entries->size, sizeof(uint32_t)) ||
+        map_add(&reading->input->features, entries, reading->slots.bytes, SIZE_MAX) < entries->size)
+        return false;
+    const uint32_t *slot = reading->slots.bytes;
+    for (size_t row = 0; row < more->x.rows; row++) {
+        for (size_t at = more->x.indptr[row]; at < more->x.indptr[row + 1]; at++)
+            if (!row_builder_add_index(builder, slot[at], entries->value[at]))
+                return false;
+        if (!row_builder_end_row(builder, more->y[row], more->weight ? more->weight[row] : 1))
+            return false;
+    }
+    return true;
 }
 
 static int hold_batch(struct reading *reading, const struct reader_batch *batch, saew_error *error)
 {
     struct held_rows *held = reading->rows;
-    struct map *features = &reading->input->features;
-    const saew_examples *more = &batch->examples;
-    const size_t rows = held->examples.x.rows, entries = held->examples.x.entries.size;
-    const size_t added = more->x.entries.size, table_before = map_memory(features);
-    reading->input->memory_left -= (double)((2 * added + 4 * more->x.rows) * sizeof(double));
-    if (reading->input->memory_left <= 0 ||
-        !make_room(held, rows + more->x.rows, entries + added) ||
-        !block_reserve(&reading->slots, added + more->x.rows, sizeof(uint32_t)))
+    struct tune_input *input = reading->input;
+    const saew_matrix *x = &batch->examples.x;
+    const size_t map_before = map_memory(&input->features);
+    input->memory_left -= (double)((2 * x->entries.size + 4 * x->rows) * sizeof(double));
+    if (input->memory_left <= 0 || !append_by_slot(reading, &batch->examples))
         return error_set(error, SAEW_LIMIT, "the data is too large for memory after %zu rows",
-                         rows);
-    const int code = table_add(features, &more->x.entries, reading->slots.bytes, ANY_ROOM, error);
-    if (code)
-        return code;
-    reading->input->memory_left -= (double)map_memory(features) - (double)table_before;
-    for (size_t k = 0; k < added; k++) {
-        ((uint64_t *)held->index.bytes)[entries + k] = ((uint32_t *)reading->slots.bytes)[k];
-        ((double *)held->value.bytes)[entries + k] = more->x.entries.value[k];
-    }
-    for (size_t i = 0; i < more->x.rows; i++) {
-        ((uint64_t *)held->indptr.bytes)[rows + i + 1] = entries + more->x.indptr[i + 1];
-        ((double *)held->y.bytes)[rows + i] = more->y[i];
-        ((double *)held->weight.bytes)[rows + i] = more->weight ? more->weight[i] : 1;
-    }
-    if (!reading->source.options.task)
-        return SAEW_OK;
-    return number_tasks(reading, batch, (double *)held->task_number.bytes + rows, error);
+                         held->builder.rows);
+    input->memory_left -= (double)map_memory(&input->features) - (double)map_before;
+    held->examples = row_builder_examples(&held->builder);
+    return reading->source.options.task ? number_tasks(reading, batch, error) : SAEW_OK;
 }
 
 static int hold_all(struct reading *reading, saew_error *error)
@@ -123,6 +110,8 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
         reading.source.options.schema = input->schema;
     }
     int code = source_open(&reading.source, paths, count, error);
+    if (!code && input->features.count)
+        code = source_match(&reading.source, input->features.named ? "name" : "index", error);
     if (!code)
         code = hold_all(&reading, error);
     if (!code && rows == &input->train) {
@@ -149,10 +138,8 @@ int tune_input_read(struct tune_input *input, const arguments *given, saew_error
 
 static void free_rows(struct held_rows *held)
 {
-    struct block *blocks[] = {&held->indptr, &held->index,  &held->value,
-                              &held->y,      &held->weight, &held->task_number};
-    for (size_t k = 0; k < sizeof blocks / sizeof(struct block *); k++)
-        block_free(blocks[k]);
+    row_builder_free(&held->builder);
+    block_free(&held->task_number);
 }
 
 void tune_input_free(struct tune_input *input)
@@ -164,24 +151,21 @@ void tune_input_free(struct tune_input *input)
     json_decref(input->schema);
 }
 
-uint32_t tune_find(const struct map *table, const char *text, size_t length)
+uint32_t tune_find(const struct map *keys, const char *text, size_t length)
 {
-    const saew_name name = {text, length};
     uint64_t index = 0;
-    const saew_vector wanted = {1, NULL, table->named ? NULL : &index, table->named ? &name : NULL};
-    uint32_t slot;
-    if ((!table->named && !parse_count(text, &index)) || table_find(table, &wanted, &slot, NULL))
-        return MAP_ABSENT;
-    return slot;
+    if (keys->named)
+        return map_find_name(keys, (saew_name){text, length});
+    return parse_count(text, &index) ? map_find_index(keys, index) : MAP_ABSENT;
 }
 
-int tune_set(json_t *object, const struct map *table, uint32_t slot, json_t *value)
+int tune_set(json_t *object, const struct map *keys, uint32_t slot, json_t *value)
 {
-    if (table->named) {
-        const saew_name name = map_name(table, slot);
+    if (keys->named) {
+        const saew_name name = map_name(keys, slot);
         return json_object_setn_new(object, name.text, name.length, value);
     }
     char digits[sizeof "18446744073709551615"];
-    snprintf(digits, sizeof digits, "%" PRIu64, map_indices(table)[slot]);
+    snprintf(digits, sizeof digits, "%" PRIu64, map_indices(keys)[slot]);
     return json_object_set_new(object, digits, value);
 }

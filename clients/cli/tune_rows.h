@@ -2,13 +2,15 @@
 #ifndef CLI_TUNE_ROWS_H
 #define CLI_TUNE_ROWS_H
 
-#include "features/table.h"
+#include "base/map.h"
+#include "base/row_builder.h"
 #include "source.h"
 
 struct held_rows {
     saew_examples examples;
     saew_vector task;
-    struct block indptr, index, value, y, weight, task_number;
+    struct row_builder builder; /* behind `examples` */
+    struct block task_number;   /* behind `task` */
 };
 
 struct tune_input {
@@ -24,9 +26,9 @@ int tune_input_read(struct tune_input *input, const arguments *given, saew_error
 void tune_input_free(struct tune_input *input);
 
 /* The slot of a feature or task as the file spells it, or MAP_ABSENT. */
-uint32_t tune_find(const struct map *table, const char *text, size_t length);
+uint32_t tune_find(const struct map *keys, const char *text, size_t length);
 
 /* Sets the member of `object` named after a slot, and takes over `value`. Returns 0 if it could. */
-int tune_set(json_t *object, const struct map *table, uint32_t slot, json_t *value);
+int tune_set(json_t *object, const struct map *keys, uint32_t slot, json_t *value);
 
 #endif

@@ -2,21 +2,17 @@
 #ifndef CLIENT_ROWS_H
 #define CLIENT_ROWS_H
 
-#include "saew.h"
+#include "base/row_builder.h"
 
-static inline size_t row_start(const saew_matrix *x, size_t row)
-{
-    return x->indptr ? x->indptr[row] : row * x->columns;
-}
-
-/* The result points into `all` and into `indptr`, which has room for the rows and one more. */
+/* A view of some rows, with no copy. It points into `all` and into `indptr`, which has room for the
+ * rows and one more. */
 static inline saew_examples rows_slice(const saew_examples *all, size_t first, size_t rows,
                                        uint64_t *indptr)
 {
     const saew_vector *entries = &all->x.entries;
-    const size_t start = row_start(&all->x, first);
+    const size_t start = matrix_row_start(&all->x, first);
     for (size_t row = 0; row <= rows; row++)
-        indptr[row] = row_start(&all->x, first + row) - start;
+        indptr[row] = matrix_row_start(&all->x, first + row) - start;
     const saew_vector part = {indptr[rows], start ? entries->value + start : entries->value,
                               entries->index ? entries->index + start : NULL,
                               entries->name ? entries->name + start : NULL};

@@ -61,16 +61,16 @@ int saew_client_gradient(saew_client *client, const saew_gradient *gradient, sae
     return SAEW_OK;
 }
 
-static int check_shape(const saew_matrix *x, saew_error *error)
+static int check_matrix(const saew_matrix *x, saew_error *error)
 {
     if (x->entries.size && !x->entries.value)
         return error_set(error, SAEW_INVALID, "x: has no values");
     for (size_t row = 0; row < x->rows; row++)
-        if (row_start(x, row) > row_start(x, row + 1))
+        if (matrix_row_start(x, row) > matrix_row_start(x, row + 1))
             return error_set(error, SAEW_INVALID, "indptr: falls at row %zu", row);
-    if (x->rows && row_start(x, x->rows) > x->entries.size)
+    if (x->rows && matrix_row_start(x, x->rows) > x->entries.size)
         return error_set(error, SAEW_INVALID, "x: the rows need %zu entries, but there are %zu",
-                         row_start(x, x->rows), x->entries.size);
+                         matrix_row_start(x, x->rows), x->entries.size);
     return SAEW_OK;
 }
 
@@ -95,7 +95,7 @@ static size_t rows_in_batch(const saew_matrix *x, size_t first, size_t most)
 {
     size_t rows = 1;
     while (rows < most && first + rows < x->rows &&
-           row_start(x, first + rows + 1) - row_start(x, first) <= BATCH_ENTRIES)
+           matrix_row_start(x, first + rows + 1) - matrix_row_start(x, first) <= BATCH_ENTRIES)
         rows++;
     return rows;
 }
@@ -128,7 +128,7 @@ int saew_client_examples(saew_client *client, const saew_examples *examples, sae
 {
     if (examples->x.rows && !examples->y)
         return error_set(error, SAEW_INVALID, "examples need y");
-    int code = check_shape(&examples->x, error);
+    int code = check_matrix(&examples->x, error);
     if (!code)
         code = make_room(client, error);
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
@@ -179,7 +179,7 @@ int saew_client_predict(saew_client *client, const saew_matrix *x, const saew_re
 {
     *reply = &client->reply;
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
-    int code = check_shape(x, error);
+    int code = check_matrix(x, error);
     if (!code)
         code = client_wait(client, SIZE_MAX, error);
     if (!code)

@@ -133,7 +133,7 @@ static int finish_row(struct reader *reader, saew_error *error)
         reader->counts.unlabelled++;
         return SAEW_OK;
     }
-    if (parser->options.task && rows->tasks.length == rows->kept.tasks)
+    if (parser->options.task && rows->tasks.bytes.length == rows->tasks.kept)
         return error_set(error, SAEW_MALFORMED, "the row has no task in \"%s\"",
                          parser->options.task);
     return parser->row.weight > 0 ? rows_keep(rows, &parser->row, error) : SAEW_OK;
@@ -145,7 +145,7 @@ static bool read_row(struct reader *reader)
     struct parser *parser = &reader->parser;
     saew_error error;
     parser->row = (struct row){.weight = 1};
-    parser->input.impatient = parser->rows.count > 0;
+    parser->input.impatient = parser->rows.builder.rows > 0;
     int code = reader->format->read_row(parser, &error);
     if (!code && parser->row.line)
         code = finish_row(reader, &error);
@@ -170,8 +170,8 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
     while (!reader->failure.code && !rows_are_full(&parser->rows) && read_row(reader))
         continue;
     rows_hand_over(&parser->rows, batch);
-    reader->counts.rows += parser->rows.count;
-    if (parser->rows.count || !reader->failure.code)
+    reader->counts.rows += parser->rows.builder.rows;
+    if (parser->rows.builder.rows || !reader->failure.code)
         return SAEW_OK;
     return error_set(error, reader->failure.code, "%s", reader->failure.message);
 }

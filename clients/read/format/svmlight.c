@@ -36,7 +36,7 @@ static int read_other_word(struct parser *parser, saew_name word, saew_error *er
     const saew_name key = text_take_until(&written, ':');
     if (text_equals(key, text_of("qid")) && text_is_digits(written)) {
         if (parser->options.task)
-            buffer_append(&parser->rows.tasks, written);
+            buffer_append(&parser->rows.tasks.bytes, written);
         return SAEW_OK;
     }
     const bool is_cost = text_equals(key, text_of("cost"));
@@ -53,7 +53,7 @@ static int read_other_word(struct parser *parser, saew_name word, saew_error *er
     if (!decimal_scan_index(key.text, text_end(key), &index))
         return error_set(error, SAEW_MALFORMED, "the index %.*s is past the limit of 2^63 - 1",
                          QUOTED(key));
-    if (fabs(value) > VALUE_LIMIT)
+    if (fabs(value) > MODEL_LARGEST_VALUE)
         return refuse_large_value(word, error);
     return rows_add_index(&parser->rows, index, value) ? SAEW_OK : error_no_memory(error);
 }
@@ -67,7 +67,7 @@ static const char *read_plain_pairs(struct rows *rows, const char *at, const cha
         double value = 0;
         at = decimal_scan_index(word, end, &index);
         at = at && at < end && *at == ':' ? decimal_scan(at + 1, end, &value) : NULL;
-        if (!at || (at != end && !is_blank(*at)) || fabs(value) > VALUE_LIMIT ||
+        if (!at || (at != end && !is_blank(*at)) || fabs(value) > MODEL_LARGEST_VALUE ||
             !rows_add_index(rows, index, value))
             return word;
     }

@@ -58,7 +58,7 @@ static int read_head(struct parser *parser, saew_name head, saew_error *error)
                                  "%.*s touches the |, which makes it a tag; put a space after a "
                                  "label, or ' before a tag",
                                  QUOTED(word));
-            buffer_append(&parser->rows.tags, word);
+            buffer_append(&parser->rows.tags.bytes, word);
         } else if (count == LABEL_FIELDS) {
             return error_set(error, SAEW_MALFORMED,
                              "\"%.*s\" is one word too many before the |; only simple labels are "
@@ -121,7 +121,7 @@ static int read_features(struct rows *rows, const struct name_space *space, saew
                 return refuse_feature(text_between(start, end), error);
         }
         value *= space->scale;
-        if (!(fabs(value) <= VALUE_LIMIT))
+        if (!(fabs(value) <= MODEL_LARGEST_VALUE))
             return refuse_large_value(text_between(start, at), error);
         const int code = rows_add_name(rows, space->prefix, name, value, error);
         if (code)
@@ -157,7 +157,7 @@ static int read_vw_row(struct parser *parser, saew_error *error)
         if (code || is_listed(parser->options.ignore, space.name))
             continue;
         if (is_listed(parser->options.task, space.name))
-            buffer_append(&parser->rows.tasks, text_trim(section));
+            buffer_append(&parser->rows.tasks.bytes, text_trim(section));
         else
             code = read_features(&parser->rows, &space, section, error);
     }

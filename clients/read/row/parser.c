@@ -53,7 +53,7 @@ int parser_set_weight(struct parser *parser, saew_name text, double weight, saew
     if (weight < 0)
         return error_set(error, SAEW_MALFORMED, "the weight %.*s is negative", QUOTED(text));
     parser->row.weight = weight;
-    return weight > VALUE_LIMIT ? refuse_large_value(text, error) : SAEW_OK;
+    return weight > MODEL_LARGEST_VALUE ? refuse_large_value(text, error) : SAEW_OK;
 }
 
 int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error)
@@ -64,7 +64,7 @@ int parser_set_label(struct parser *parser, saew_name text, double label, saew_e
     parser->row.label = label;
     if (labels_have_classes(&parser->labels))
         return labels_read_class(&parser->labels, text, &parser->row.label, error);
-    if (fabs(label) > VALUE_LIMIT)
+    if (fabs(label) > MODEL_LARGEST_VALUE)
         return refuse_large_value(text, error);
     return labels_read_number(&parser->labels, text, &parser->row.label, error);
 }

@@ -7,76 +7,46 @@
 enum {
     BATCH_ENTRIES = 1 << 16,
     BATCH_TEXT = 1 << 20,
-    FIRST_CAPACITY = 1 << 10,
+    /* Bounds a row whose short features each repeat a long namespace or key. */
+    NAMES_LIMIT = 64 << 20,
 };
 
 int rows_init(struct rows *rows, size_t limit, bool named, saew_error *error)
 {
     *rows = (struct rows){
-        .named = named,
+        .builder.named = named,
         .limit = limit,
-        .indptr = calloc(limit + 1, sizeof *rows->indptr),
         .line = calloc(limit, sizeof *rows->line),
-        .label = calloc(limit, sizeof *rows->label),
-        .weight = calloc(limit, sizeof *rows->weight),
-        .tag = calloc(limit, sizeof *rows->tag),
-        .task = calloc(limit, sizeof *rows->task),
+        .tags.of_row = calloc(limit, sizeof(saew_name)),
+        .tasks.of_row = calloc(limit, sizeof(saew_name)),
     };
-    const bool complete = rows->indptr && rows->line && rows->label && rows->weight && rows->tag &&
-                          rows->task && rows_grow(rows);
+    const bool complete = rows->line && rows->tags.of_row && rows->tasks.of_row &&
+                          row_builder_reserve(&rows->builder, limit, 0);
     return complete ? SAEW_OK : error_no_memory(error);
 }
 
 void rows_free(struct rows *rows)
 {
-    free(rows->indptr);
+    row_builder_free(&rows->builder);
     free(rows->line);
-    free(rows->label);
-    free(rows->weight);
-    free(rows->tag);
-    free(rows->task);
-    free(rows->value);
-    free(rows->index);
-    free(rows->name);
-    buffer_free(&rows->names);
-    buffer_free(&rows->tags);
-    buffer_free(&rows->tasks);
+    free(rows->tags.of_row);
+    free(rows->tasks.of_row);
+    buffer_free(&rows->tags.bytes);
+    buffer_free(&rows->tasks.bytes);
 }
 
 void rows_clear(struct rows *rows)
 {
-    rows->count = 0;
-    rows->weighted = false;
-    memset(&rows->kept, 0, sizeof rows->kept);
+    row_builder_truncate(&rows->builder, 0);
+    rows->tags.kept = rows->tasks.kept = 0;
     rows_drop(rows);
 }
 
 bool rows_are_full(const struct rows *rows)
 {
-    return rows->count == rows->limit || rows->entries >= BATCH_ENTRIES ||
-           rows->names.length + rows->tags.length + rows->tasks.length >= BATCH_TEXT;
-}
-
-bool rows_grow(struct rows *rows)
-{
-    const size_t capacity = rows->capacity ? 2 * rows->capacity : FIRST_CAPACITY;
-    double *value = realloc(rows->value, capacity * sizeof *value);
-    if (!value)
-        return false;
-    rows->value = value;
-    if (rows->named) {
-        saew_name *name = realloc(rows->name, capacity * sizeof *name);
-        if (!name)
-            return false;
-        rows->name = name;
-    } else {
-        uint64_t *index = realloc(rows->index, capacity * sizeof *index);
-        if (!index)
-            return false;
-        rows->index = index;
-    }
-    rows->capacity = capacity;
-    return true;
+    const struct row_builder *builder = &rows->builder;
+    return builder->rows == rows->limit || builder->entries >= BATCH_ENTRIES ||
+           builder->text_size + rows->tags.kept + rows->tasks.kept >= BATCH_TEXT;
 }
 
 int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double value,
@@ -88,68 +58,57 @@ int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double va
                          "the feature \"%.*s%.*s...\" is longer than the limit of %d bytes; leave "
                          "it out with --ignore",
                          QUOTED(prefix), QUOTED(name), NAME_LIMIT);
-    if (rows->names.length > NAMES_LIMIT)
+    if (rows->builder.text_size > NAMES_LIMIT)
         return error_set(error, SAEW_MALFORMED, "the row's feature names pass the limit of %d MiB",
                          NAMES_LIMIT >> 20);
     if (value == 0)
         return SAEW_OK;
-    if (rows->entries == rows->capacity && !rows_grow(rows))
+    char *text = row_builder_open_name(&rows->builder, length, 0, value);
+    if (!text)
         return error_no_memory(error);
-    buffer_append(&rows->names, prefix);
-    buffer_append(&rows->names, name);
-    rows->name[rows->entries].length = length;
-    rows->value[rows->entries++] = value;
+    memcpy(mempcpy(text, prefix.text, prefix.length), name.text, name.length);
     return SAEW_OK;
+}
+
+static void keep_text(struct row_texts *texts, size_t row)
+{
+    texts->of_row[row].length = texts->bytes.length - texts->kept;
+    texts->kept = texts->bytes.length;
 }
 
 int rows_keep(struct rows *rows, const struct row *row, saew_error *error)
 {
-    if (rows->names.failed || rows->tags.failed || rows->tasks.failed)
+    const size_t place = rows->builder.rows;
+    if (rows->tags.bytes.failed || rows->tasks.bytes.failed ||
+        !row_builder_end_row(&rows->builder, row->label, row->weight))
         return error_no_memory(error);
-    const size_t place = rows->count++;
-    rows->indptr[place + 1] = rows->entries;
     rows->line[place] = row->line;
-    rows->label[place] = row->label;
-    rows->weight[place] = row->weight;
-    rows->weighted |= row->weight != 1;
-    rows->tag[place].length = rows->tags.length - rows->kept.tags;
-    rows->task[place].length = rows->tasks.length - rows->kept.tasks;
-    rows->kept.names = rows->names.length;
-    rows->kept.tags = rows->tags.length;
-    rows->kept.tasks = rows->tasks.length;
+    keep_text(&rows->tags, place);
+    keep_text(&rows->tasks, place);
     return SAEW_OK;
 }
 
 void rows_drop(struct rows *rows)
 {
-    rows->entries = rows->indptr[rows->count];
-    rows->names.length = rows->kept.names;
-    rows->tags.length = rows->kept.tags;
-    rows->tasks.length = rows->kept.tasks;
+    row_builder_drop_row(&rows->builder);
+    rows->tags.bytes.length = rows->tags.kept;
+    rows->tasks.bytes.length = rows->tasks.kept;
 }
 
-static void point_into(const struct buffer *buffer, saew_name *names, size_t count)
+static const saew_name *hand_over_texts(struct row_texts *texts, size_t rows)
 {
-    const char *at = buffer_text(buffer).text;
-    for (size_t place = 0; place < count; place++) {
-        names[place].text = at;
-        at += names[place].length;
-    }
+    const char *at = buffer_text(&texts->bytes).text;
+    for (size_t row = 0; row < rows; at += texts->of_row[row++].length)
+        texts->of_row[row].text = at;
+    return texts->of_row;
 }
 
 void rows_hand_over(struct rows *rows, struct reader_batch *batch)
 {
-    if (rows->named)
-        point_into(&rows->names, rows->name, rows->entries);
-    point_into(&rows->tags, rows->tag, rows->count);
-    point_into(&rows->tasks, rows->task, rows->count);
-    const saew_vector entries = {rows->entries, rows->value, rows->index, rows->name};
     *batch = (struct reader_batch){
-        .examples = {.x = {.rows = rows->count, .indptr = rows->indptr, .entries = entries},
-                     .y = rows->label,
-                     .weight = rows->weighted ? rows->weight : NULL},
+        .examples = row_builder_examples(&rows->builder),
         .line = rows->line,
-        .tag = rows->tag,
-        .task = rows->task,
+        .tag = hand_over_texts(&rows->tags, rows->builder.rows),
+        .task = hand_over_texts(&rows->tasks, rows->builder.rows),
     };
 }

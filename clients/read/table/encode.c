@@ -76,7 +76,7 @@ static int read_number(struct columns *columns, const struct column *column, str
             return code;
         *value = quantity.value;
     }
-    return fabs(*value) > VALUE_LIMIT ? refuse_large_value(cell.text, error) : SAEW_OK;
+    return fabs(*value) > MODEL_LARGEST_VALUE ? refuse_large_value(cell.text, error) : SAEW_OK;
 }
 
 static int read_date(struct columns *columns, const struct column *column, saew_name text,
@@ -202,7 +202,7 @@ static int read_present(struct columns *columns, struct column *column, struct c
         return read_feature(columns, column, cell, error);
     if (column->role == COLUMN_TASK) {
         const int code = column_spell_category(columns, column, &cell.text, error);
-        buffer_append(&parser->rows.tasks, cell.text);
+        buffer_append(&parser->rows.tasks.bytes, cell.text);
         return code;
     }
     if (column->role == COLUMN_TARGET && parser->row.labelled)
@@ -230,7 +230,7 @@ int encode_cell(struct columns *columns, struct column *column, struct cell cell
 {
     char printed[PRINTED_NUMBER];
     if (cell.is_number && column->role == COLUMN_FEATURE && column->kind == KIND_NUMBER &&
-        fabs(cell.number) <= VALUE_LIMIT)
+        fabs(cell.number) <= MODEL_LARGEST_VALUE)
         return add_value(columns, column, cell.number, error);
     if (cell.is_number && !cell.text.length)
         cell.text = print_number(cell.number, printed);

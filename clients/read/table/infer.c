@@ -28,7 +28,7 @@ static int observe_quantity(struct column *column, const struct readings *readin
     const struct quantity *valid = &readings->quantity[!readings->is_quantity[0]];
     for (int way = 0; way < 2; way++) {
         const double value = (readings->is_quantity[way] ? &readings->quantity[way] : valid)->value;
-        evidence->sums[way] += fabs(value) <= VALUE_LIMIT ? value : 0;
+        evidence->sums[way] += fabs(value) <= MODEL_LARGEST_VALUE ? value : 0;
         evidence->number_votes[way] += !readings->is_quantity[!way];
     }
     if (!valid->unit.length) {

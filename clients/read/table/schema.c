@@ -38,7 +38,7 @@ static bool is_valid_column(const json_t *hint)
     const bool typed = kind_in(hint) != KIND_UNKNOWN || is_ignored(hint) ||
                        text_equals(field(hint, "type"), text_of(kind_names[KIND_UNKNOWN]));
     return typed && json_is_string(json_object_get(hint, "name")) &&
-           fabs(json_number_value(json_object_get(hint, "fill"))) <= VALUE_LIMIT;
+           fabs(json_number_value(json_object_get(hint, "fill"))) <= MODEL_LARGEST_VALUE;
 }
 
 int schema_check(const json_t *schema, saew_error *error)

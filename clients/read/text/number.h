@@ -2,11 +2,9 @@
 #ifndef READ_NUMBER_H
 #define READ_NUMBER_H
 
+#include "base/bounds.h"
 #include "decimal.h"
 #include "text.h"
-
-/* The protocol's bound on the size of a value. */
-#define VALUE_LIMIT 1e30
 
 /* Whether the whole of `text` is a number that decimal_scan() reads. */
 static inline bool number_parse(saew_name text, double *value)

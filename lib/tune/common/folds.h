@@ -29,16 +29,6 @@ struct folds {
     double baseline_loss;
 };
 
-enum {
-    HELD_OUT_ONE_IN = 5
-};
-
-/* Whether so many rows are enough to leave some aside for the referee. */
-static inline bool folds_can_spare(size_t rows, size_t folds)
-{
-    return rows / 2 >= folds && rows / 2 >= HELD_OUT_ONE_IN;
-}
-
 /* Every fold starts from the intercept alone. With `many_penalties`, rows go to the referee, unless
  * the caller's validation rows are at least twice as many as the features. */
 int folds_make(struct folds *folds, struct run *run, const struct data *data, bool many_penalties);

@@ -13,6 +13,16 @@ enum {
     GRAM_TILE_ROWS = 128, /* of the dense columns, for one call of BLAS */
 };
 
+enum {
+    HELD_OUT_ONE_IN = 5
+};
+
+/* Whether so many rows are enough to leave some aside for early stopping. */
+static inline bool folds_can_spare(size_t rows, size_t folds)
+{
+    return rows / 2 >= folds && rows / 2 >= HELD_OUT_ONE_IN;
+}
+
 /* Zero is the default of every field. */
 struct tune_settings {
     enum loss_kind loss; /* one with a curvature */
