@@ -80,11 +80,11 @@ def test_fit_is_repeatable_and_finds_the_truth(tmp_path):
     path = write(tmp_path / "a.svm", lines)
     fit = saew_json("fit", path)
     assert fit == saew_json("fit", "-", input="".join(lines))
-    assert fit["rows"] == 3000 and fit["progressive_loss"] < 0.5
+    assert fit["rows"] == 3000 and fit["progressive_loss"] < 0.05
     assert (fit["intercept"], fit["weights"]["1"], fit["weights"]["3"]) == pytest.approx(
         (1, 2, -1), abs=0.02
     )
-    assert set(saew_json("fit", path, "--max-nonzero", 1, "--keep", 5)["weights"]) <= {"1", "5"}
+    assert set(saew_json("fit", path, "--max-nonzero", 1, "--keep", 5)["weights"]) == {"1", "5"}
 
 
 def test_fit_keeps_the_files_names_and_units(tmp_path):

@@ -64,7 +64,7 @@ def test_with_features_batches_are_the_callers_own(client):
     model = client.create("m", keep=["length", "one"])
     assert model.learn(mean, [["abc", "abcde"], []] * 1500, features=["length", "one"]) == 3000
     assert model.estimate().weights == pytest.approx({"length": 4, "one": 1}, abs=0.1)
-    assert model.status()["progressive_loss"] > 1
+    assert 1 < model.status()["progressive_loss"] < 3  # 1 at the best weights, and 18 at zero
     assert model.point(["one", "unseen"]).features == ["one", "unseen"]
 
 

@@ -8,8 +8,8 @@
 #include "cases.h"
 
 enum {
-    LONG_ROWS = 150000
-}; /* of the files below, well past the sample */
+    LONG_ROWS = 150000, /* of the files below, well past the sample */
+};
 
 /* `head`, then `row` again and again, then `tail`. A '#' in `row` stands for the row's number. */
 static char *repeat(const char *head, const char *row, int times, const char *tail)
@@ -146,6 +146,13 @@ START_TEST(refuses_what_is_not_utf8_text)
 }
 END_TEST
 
+/* malloc counts its large blocks apart from the heap. */
+static size_t allocated(void)
+{
+    const struct mallinfo2 usage = mallinfo2();
+    return usage.uordblks + usage.hblkhd;
+}
+
 /* Every row brings a new category, or a new key. */
 START_TEST(memory_does_not_grow_with_the_rows)
 {
@@ -157,9 +164,9 @@ START_TEST(memory_does_not_grow_with_the_rows)
     struct reader_batch batch;
     while (reader_next(reader, &batch, NULL) == SAEW_OK && batch.examples.x.rows)
         if (reader_counts(reader).rows <= LONG_ROWS / 2)
-            halfway = mallinfo2().uordblks;
+            halfway = allocated();
     ck_assert_uint_eq(reader_counts(reader).rows, LONG_ROWS);
-    ck_assert_uint_le(mallinfo2().uordblks, halfway + (64 << 10));
+    ck_assert_uint_le(allocated(), halfway + (64 << 10));
     reader_close(reader);
 }
 END_TEST
