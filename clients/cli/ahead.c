@@ -7,17 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/row_builder.h"
-
 enum {
     /* A batch is about 1 MB. With more of them, each would leave the cache before its turn. */
     SLOTS = 4,
 };
 
 typedef struct slot {
-    copied_batch batch;
+    ahead_batch batch;
     saew_error error;
-    struct row_builder rows;
+    struct row_builder rows; /* behind the batch's examples */
 } slot;
 
 struct read_ahead {
@@ -34,18 +32,16 @@ struct read_ahead {
 static bool fill(slot *into, row_source *source)
 {
     struct reader_batch batch;
-    into->batch = (copied_batch){0};
+    into->batch = (ahead_batch){0};
     if (source_next(source, &batch, &into->error) || !batch.examples.x.rows)
         return false;
     into->batch.path = source->path;
     into->batch.first_line = batch.line[0];
     into->batch.last_line = batch.line[batch.examples.x.rows - 1];
     into->batch.counts = source_counts(source);
-    row_builder_truncate(&into->rows, 0);
-    if (!row_builder_append(&into->rows, &batch.examples, 0, batch.examples.x.rows))
-        error_no_memory(&into->error);
-    into->batch.examples = row_builder_examples(&into->rows);
-    return !into->error.code;
+    into->batch.examples = batch.examples;
+    reader_swap_rows(source->reader, &into->rows);
+    return true;
 }
 
 static void wait_for(sem_t *semaphore)
@@ -102,7 +98,7 @@ void ahead_stop(read_ahead *ahead)
     release(ahead);
 }
 
-int ahead_next(read_ahead *ahead, const copied_batch **batch, saew_error *error)
+int ahead_next(read_ahead *ahead, const ahead_batch **batch, saew_error *error)
 {
     if (ahead->taken)
         sem_post(&ahead->vacant);

@@ -6,19 +6,19 @@
 
 typedef struct read_ahead read_ahead;
 
-typedef struct copied_batch {
+typedef struct ahead_batch {
     saew_examples examples; /* no rows is the end */
     const char *path;
     uint64_t first_line;
     uint64_t last_line;
     struct reader_counts counts;
-} copied_batch;
+} ahead_batch;
 
 /* The source is not the caller's to touch until ahead_stop(). */
 int ahead_start(read_ahead **ahead, row_source *source, saew_error *error);
 void ahead_stop(read_ahead *ahead);
 
 /* `batch` is valid until the next call. There is no call after an error or the end. */
-int ahead_next(read_ahead *ahead, const copied_batch **batch, saew_error *error);
+int ahead_next(read_ahead *ahead, const ahead_batch **batch, saew_error *error);
 
 #endif

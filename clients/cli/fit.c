@@ -37,7 +37,7 @@ static size_t stretch_length(uint64_t step, size_t rows_left)
     return length < rows_left ? length : rows_left;
 }
 
-static int learn_batch(saew_model *model, const copied_batch *batch, saew_error *error)
+static int learn_batch(saew_model *model, const ahead_batch *batch, saew_error *error)
 {
     const size_t rows = batch->examples.x.rows;
     for (size_t first = 0, length = 0; first < rows; first += length) {
@@ -61,7 +61,7 @@ static int learn_batch(saew_model *model, const copied_batch *batch, saew_error 
 static int learn_all(saew_model *model, row_source *source, saew_error *error)
 {
     read_ahead *ahead = NULL;
-    const copied_batch *batch = NULL;
+    const ahead_batch *batch = NULL;
     int code = ahead_start(&ahead, source, error);
     while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows)
         code = learn_batch(model, batch, error);

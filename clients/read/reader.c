@@ -176,6 +176,14 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
     return error_set(error, reader->failure.code, "%s", reader->failure.message);
 }
 
+void reader_swap_rows(struct reader *reader, struct row_builder *rows)
+{
+    const struct row_builder filled = reader->parser.rows.builder;
+    reader->parser.rows.builder = *rows;
+    reader->parser.rows.builder.named = filled.named;
+    *rows = filled;
+}
+
 struct reader_counts reader_counts(const struct reader *reader)
 {
     struct reader_counts counts = reader->counts;

@@ -8,6 +8,7 @@
 #ifndef READ_READER_H
 #define READ_READER_H
 
+#include "base/row_builder.h"
 #include "batch.h"
 #include "options.h"
 
@@ -29,6 +30,10 @@ void reader_close(struct reader *reader);
 /* A batch of no rows is the end. The good rows before a bad one are handed over first, and the next
  * call fails. A signal that interrupts a wait for input gives SAEW_CANCELLED. */
 int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *error);
+
+/* Makes the latest batch's `examples` the caller's, with no copy: `rows` gets their memory, and the
+ * reader goes on in the memory that `rows` had. */
+void reader_swap_rows(struct reader *reader, struct row_builder *rows);
 
 struct reader_counts reader_counts(const struct reader *reader);
 

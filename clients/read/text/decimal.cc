@@ -1,11 +1,12 @@
 /* The project's only C++, since fast_float is a C++ header. With strtod in its place, reading an
- * svmlight file takes several times as long. */
+ * svmlight file takes about three times as long. */
 #include "decimal.h"
 
 #include <charconv>
 #include <fast_float/fast_float.h>
 
-const char *decimal_scan(const char *at, const char *end, double *value)
+/* Inlining fast_float lets the compiler drop its tests of options that are not used. */
+[[gnu::flatten]] const char *decimal_scan(const char *at, const char *end, double *value)
 {
     /* fast_float takes no plus sign, and does take "nan" and "inf". */
     const char *first = at + (at < end && (*at == '+' || *at == '-'));
