@@ -39,16 +39,18 @@ CLEANFILES += clients/completion/saew clients/saew.1
 
 bin_PROGRAMS += clients/saew
 clients_saew_LDADD = clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
-	$(CSV_LIBS) -lpthread
-clients_saew_SOURCES = clients/cli/ahead.c clients/cli/ahead.h clients/cli/arguments.c \
-	clients/cli/backup.c clients/cli/command.h clients/cli/commands.h clients/cli/connection.c \
-	clients/cli/connection.h clients/cli/demo.c clients/cli/export.c clients/cli/export.h \
-	clients/cli/feed.c clients/cli/files.c clients/cli/files.h clients/cli/fit.c \
-	clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c clients/cli/interrupt.c \
-	clients/cli/interrupt.h clients/cli/keygen.c clients/cli/main.c clients/cli/models.c \
-	clients/cli/output.c clients/cli/output.h clients/cli/predict.c clients/cli/screen.c \
-	clients/cli/screen.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
-	clients/cli/source.h clients/cli/status.c clients/cli/watch.c
-clients_saew_LDADD += $(UV_LIBS)
-clients_saew_SOURCES += clients/cli/tune.c clients/cli/tune_report.c clients/cli/tune_report.h \
-	clients/cli/tune_rows.c clients/cli/tune_rows.h
+	$(UV_LIBS) -lpthread
+clients_saew_SOURCES = \
+	clients/cli/arguments.c clients/cli/command.h clients/cli/connection.c \
+	clients/cli/connection.h clients/cli/export.c clients/cli/export.h clients/cli/files.c \
+	clients/cli/files.h clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c \
+	clients/cli/interrupt.c clients/cli/interrupt.h clients/cli/main.c clients/cli/output.c \
+	clients/cli/output.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
+	clients/cli/source.h clients/cli/commands/ahead.c clients/cli/commands/ahead.h \
+	clients/cli/commands/backup.c clients/cli/commands/commands.h clients/cli/commands/demo.c \
+	clients/cli/commands/feed.c clients/cli/commands/fit.c clients/cli/commands/keygen.c \
+	clients/cli/commands/models.c clients/cli/commands/predict.c clients/cli/commands/screen.c \
+	clients/cli/commands/screen.h clients/cli/commands/status.c clients/cli/commands/tune.c \
+	clients/cli/commands/tune_report.c clients/cli/commands/tune_report.h \
+	clients/cli/commands/tune_rows.c clients/cli/commands/tune_rows.h \
+	clients/cli/commands/watch.c

@@ -13,7 +13,7 @@ enum {
     ROWS_TO_JUDGE_LABELS = 100,
 };
 
-/* A misspelt path is better found before the files ahead of it have been learned. */
+/* Adds up the files' sizes, and so finds a misspelt path before any row has been learned. */
 static int measure_files(row_source *source, saew_error *error)
 {
     bool all_regular = true;

@@ -91,8 +91,8 @@ int saew_client_new(saew_client **client, const char *endpoint, const char *mode
     return code;
 }
 
-/* With messages unanswered the producer must stay known, or a copy still on its way could count
- * twice. */
+/* Has the daemon forget the producer, but only once every message is answered: a copy still on its
+ * way could otherwise count twice. */
 static void say_goodbye(saew_client *client)
 {
     if (client->delayed.code || saew_client_flush(client, NULL) || !client->last_seq)

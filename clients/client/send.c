@@ -11,7 +11,7 @@ enum {
     BATCH_ENTRIES = 65536,
 };
 
-/* Half the bytes, whenever that changes no value. */
+/* 32-bit floats if they hold every value exactly, and otherwise 64-bit ones. */
 static enum wire_form shortest_form(const double *values, size_t size)
 {
     for (size_t i = 0; values && i < size; i++)
@@ -28,7 +28,8 @@ static struct wire_writer *begin_numbered(saew_client *client, const char *op, u
     return writer;
 }
 
-/* A full pipeline is left to half empty, so that replies are read many at a time. */
+/* If the pipeline is full, waits until it is half empty, so that replies are read many at a time.
+ */
 static int make_room(saew_client *client, saew_error *error)
 {
     const struct pipeline *pipeline = &client->pipeline;

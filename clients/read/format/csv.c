@@ -87,7 +87,7 @@ static int read_header(struct parser *parser, struct csv *csv, saew_error *error
     return code;
 }
 
-/* Files joined end to end repeat their header. */
+/* Whether the record is the header again, as in files joined end to end. */
 static bool repeats_header(const struct csv *csv)
 {
     if (csv->record.filled != csv->header.filled)

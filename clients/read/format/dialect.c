@@ -12,7 +12,7 @@ enum {
     SURVEYED_COLUMNS = 256, /* are enough to tell a header from a row */
 };
 
-/* One of the first records. */
+/* What the search for the header needs to know of one of the first records. */
 struct outline {
     uint64_t line;
     size_t count;
@@ -177,7 +177,8 @@ static struct tally tally_numeric_columns(const struct survey *survey, const str
     return tally;
 }
 
-/* A title or a comment may hold separators, and so look as full as the header below it. */
+/* Whether `later` is a better header than `earlier`: it fits the width, or has more distinct names,
+ * or follows a comment. A title that holds separators can look as full as the header. */
 static bool is_likelier_header(const struct outline *later, const struct outline *earlier,
                                size_t width)
 {

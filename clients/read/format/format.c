@@ -41,8 +41,8 @@ static bool is_svmlight_pair(saew_name word)
            number_parse(word, &unused);
 }
 
-/* Bars also separate the cells of some tables, whose first line starts with a column's name or has
- * no blank in it. */
+/* Tells Vowpal Wabbit text from a table with bars between its cells, whose first line starts with a
+ * column's name or has no blank in it. */
 static bool is_vw_line(saew_name line)
 {
     if (!text_has(line, '|'))

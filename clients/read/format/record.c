@@ -73,8 +73,8 @@ static bool parse(struct record *record, saew_name *line)
     return !line->length && csv_parse(parser, "\n", 1, on_field, on_end, record) == 1;
 }
 
-/* Reads the further lines of a quoted field. If its quotes are wrong, the rows that it swallowed
- * cannot be told apart, so that is never a row to skip. */
+/* Reads the further lines of a quoted field. Wrong quotes there end the file, and are not a row to
+ * skip, since the rows that they swallowed cannot be told apart. */
 static int read_continuation(struct record *record, struct parser *parser, saew_error *error)
 {
     struct input *input = &parser->input;

@@ -29,7 +29,7 @@ static int read_label(struct parser *parser, saew_name word, saew_error *error)
                      QUOTED(word));
 }
 
-/* Whatever read_plain_pairs stopped at: a rarer form, or a mistake. */
+/* Reads a word that read_plain_pairs() did not take: a qid, a cost, or a mistake to report. */
 static int read_other_word(struct parser *parser, saew_name word, saew_error *error)
 {
     saew_name written = word;

@@ -6,7 +6,7 @@
 
 static const char *const class_keys[2] = {"negative", "positive"};
 
-/* A third label that is rarer than one in this many is a slip, not a class. */
+/* Further labels in under one row of this many are typing errors, not classes. */
 enum {
     SLIP_RARITY = 10
 };
@@ -109,7 +109,8 @@ static int choose_from_two(struct labels *labels, saew_name first, saew_name sec
     return code ? code : set_class(labels, !first_is_last, second, error);
 }
 
-/* If the sample has two labels and neither is the positive one, that one is misspelled. */
+/* Takes `negative` as class 0, unless the sample has two labels and neither is --positive, which
+ * must then be misspelled. */
 static int choose_negative(struct labels *labels, json_t *counts, saew_name negative,
                            saew_error *error)
 {

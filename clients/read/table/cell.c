@@ -16,7 +16,7 @@ bool cell_is_missing(saew_name text, enum kind kind)
 {
     static const char *const anywhere[] = {"?",    "na",   "n/a", "#n/a", "nan",
                                            "null", "<na>", "\\n", NULL};
-    /* In a column of categories, each of these may be one. */
+    /* These are missing values only among numbers and dates. Elsewhere each may be a category. */
     static const char *const among_numbers[] = {"none", "nat", "-", "--", ".", "\u2013", NULL};
     if (!text.length || is_digit(text.text[text.length - 1]))
         return !text.length;

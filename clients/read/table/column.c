@@ -7,7 +7,7 @@ enum {
     LISTED_COLUMNS = 8,
 };
 
-/* Each tool has its own letter case for these, so they always take this one. */
+/* Always put in lower case, since each tool writes them in its own. */
 static const char *const truth_values[] = {"true", "false", NULL};
 
 struct column *column_find(const struct columns *columns, saew_name name)

@@ -143,8 +143,9 @@ static int add_date(struct columns *columns, const struct column *column, saew_n
     return code;
 }
 
-/* Zero would put the row far from the others, so a missing number takes a typical value. The
- * indicator lets the model learn how such rows differ. */
+/* A missing number or date becomes the column's fill value, since 0 could be far from all the
+ * others. Any missing cell also sets an indicator, so that the model can learn how such rows
+ * differ. */
 static int add_missing(struct columns *columns, const struct column *column, saew_error *error)
 {
     const bool is_filled = column->kind == KIND_NUMBER || column->kind == KIND_DATE;

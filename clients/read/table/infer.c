@@ -67,8 +67,8 @@ int infer_observe(struct columns *columns, struct column *column, struct cell ce
     return code ? code : count_word(evidence, cell.text, error);
 }
 
-/* Numbers with one unit are quantities. With several units that touch the digits, as in "4A" and
- * "12B", they are codes, unless there is a fraction among them, as in "1.5K" and "2M". */
+/* Counts the cells that look like quantities but are codes: whole numbers with various letters
+ * attached, as in "4A" and "12B". A fraction among them, as in "1.5K" and "2M", rules that out. */
 static uint32_t count_codes(const struct evidence *evidence)
 {
     return evidence->mixed_units && !evidence->fractional ? evidence->attached : 0;

@@ -132,7 +132,8 @@ int schema_load(struct columns *columns, saew_error *error)
     return loaded ? SAEW_OK : error_no_memory(error);
 }
 
-/* Another letter case will do, unless the file has that very name too. */
+/* Finds the hint for a column: by its exact name, else in another letter case, unless the file also
+ * has a column of that hint's exact name. */
 static json_t *match_hint(struct columns *columns, saew_name name)
 {
     json_t *hint = find_hint(columns, "exact", name);

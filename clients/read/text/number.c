@@ -35,7 +35,8 @@ static size_t copy_digits(saew_name *text, struct plain *plain)
     return count;
 }
 
-/* Groups have three digits, or in the Indian way two before the last. */
+/* Copies the digits before the decimal mark, without their thousands separators. A group has three
+ * digits or, in the Indian way, two before the last. */
 static bool copy_whole_part(saew_name *text, char mark, struct plain *plain)
 {
     const char *const separators[] = {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output.h"
+#include "clients/cli/output.h"
 #include "tune/common/tune.h"
 
-/* A gain on the intercept alone below this share of its loss is easily had by chance. */
+/* A model that lowers the intercept's loss by less than this share may owe its gain to chance. */
 static const double SLIGHT_GAIN = 0.01;
 
 struct report {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clients/cli/output.h"
 #include "clients/client/link.h"
 #include "commands.h"
-#include "output.h"
 
 /* With no `secret_key`, this is the file that anyone may read. No file is ever overwritten. */
 static int write_certificate(const char *path, const char *public_key, const char *secret_key,

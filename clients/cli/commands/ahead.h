@@ -2,7 +2,7 @@
 #ifndef CLI_AHEAD_H
 #define CLI_AHEAD_H
 
-#include "source.h"
+#include "clients/cli/source.h"
 
 typedef struct read_ahead read_ahead;
 

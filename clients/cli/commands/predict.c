@@ -1,10 +1,10 @@
 /* saew predict: one prediction a row, from a daemon's model or from an export. */
 #include <unistd.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/output.h"
+#include "clients/cli/source.h"
 #include "commands.h"
-#include "connection.h"
-#include "output.h"
-#include "source.h"
 
 typedef struct predictor {
     saew_client *client; /* NULL with --export */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clients/cli/output.h"
+#include "clients/cli/settings.h"
 #include "commands.h"
-#include "output.h"
-#include "settings.h"
 #include "tune_report.h"
 
 static const option_spec common_options[] = {

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "ahead.h"
+#include "clients/cli/output.h"
+#include "clients/cli/settings.h"
 #include "clients/client/rows.h"
 #include "commands.h"
 #include "model/host.h"
-#include "output.h"
-#include "settings.h"
 
 enum {
     /* Rows learned between two looks at whether a refit is due. Early refits come close together,

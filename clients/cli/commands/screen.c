@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "connection.h"
-#include "output.h"
+#include "clients/cli/connection.h"
+#include "clients/cli/output.h"
 
 enum {
     USUAL_HEIGHT = 24,

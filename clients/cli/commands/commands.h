@@ -2,7 +2,7 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-#include "command.h"
+#include "clients/cli/command.h"
 
 extern const command backup_command;
 extern const command create_command;

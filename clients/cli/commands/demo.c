@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/gradients.h"
+#include "clients/cli/interrupt.h"
+#include "clients/cli/output.h"
 #include "commands.h"
-#include "connection.h"
-#include "gradients.h"
-#include "interrupt.h"
-#include "output.h"
 
 enum {
     FEATURES = 500,

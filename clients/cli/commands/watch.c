@@ -1,10 +1,10 @@
 /* saew watch: a subscriber that draws on a terminal, or prints JSON lines. */
 #include <unistd.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/interrupt.h"
+#include "clients/cli/output.h"
 #include "commands.h"
-#include "connection.h"
-#include "interrupt.h"
-#include "output.h"
 #include "screen.h"
 
 /* How often, with no news, the screen and the state of the connection are looked at. */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/output.h"
+#include "clients/cli/settings.h"
 #include "commands.h"
-#include "connection.h"
-#include "output.h"
-#include "settings.h"
 
 static int create(const arguments *given, saew_error *error)
 {

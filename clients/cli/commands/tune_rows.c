@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "clients/cli/output.h"
 #include "common/cgroup.h"
-#include "output.h"
 
 static const double MEBIBYTE = 0x1p20;
 

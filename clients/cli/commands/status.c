@@ -1,7 +1,7 @@
 /* saew status. */
+#include "clients/cli/connection.h"
+#include "clients/cli/output.h"
 #include "commands.h"
-#include "connection.h"
-#include "output.h"
 
 enum {
     LABEL_WIDTH = 18,

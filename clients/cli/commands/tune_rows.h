@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/row_builder.h"
-#include "source.h"
+#include "clients/cli/source.h"
 
 struct held_rows {
     saew_examples examples;

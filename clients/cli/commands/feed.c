@@ -3,18 +3,18 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/gradients.h"
+#include "clients/cli/interrupt.h"
+#include "clients/cli/output.h"
+#include "clients/cli/settings.h"
+#include "clients/cli/source.h"
 #include "commands.h"
-#include "connection.h"
-#include "gradients.h"
-#include "interrupt.h"
-#include "output.h"
-#include "settings.h"
-#include "source.h"
 
 enum {
     /* Messages of up to a megabyte each: enough to keep the daemon busy, in little memory. */
     FEED_PIPELINE = 16,
-    /* A feed of one in this many of the model's rows is worth a refit. */
+    /* A feed asks for a refit if it brought at least 1 / REFIT_SHARE of the model's rows. */
     REFIT_SHARE = 10,
     REFIT_POLL_MILLISECONDS = 10,
 };
@@ -86,7 +86,7 @@ static int read_loss(feeding *feed, saew_error *error)
                      feed->model, name);
 }
 
-/* A model that exists says what its loss is, and by its weights how to read the file. */
+/* Takes the loss from the existing model, and fetches its weights, whose names guide the reader. */
 static int follow_model(feeding *feed, saew_error *error)
 {
     const char *loss = field_text(feed->status, "loss");
@@ -118,7 +118,7 @@ static int open_files(feeding *feed, saew_error *error)
                 : source_match(&feed->source, field_text(feed->status, "coordinates"), error);
 }
 
-/* For a model that exists, this holds the options against its own. */
+/* Creates the model or, if it exists, has the daemon check that the options are the same. */
 static int create_model(feeding *feed, saew_error *error)
 {
     model_settings *settings = &feed->settings;
@@ -169,7 +169,8 @@ static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
     return saew_client_examples(feed->client, &rows, error);
 }
 
-/* However the input ends, the rows before that are sent. A failure to send is the earlier cause. */
+/* Sends the rows that --gradients still holds, even if the input ended in the error `code`. A
+ * failure to send them replaces that error, since they come earlier in the file. */
 static int end_input(feeding *feed, int code, saew_error *error)
 {
     interrupts_settle();
@@ -191,7 +192,7 @@ static int send_all(feeding *feed, saew_error *error)
         if (code || !batch.examples.x.rows)
             return end_input(feed, code, error);
         code = send_batch(feed, batch.examples, error);
-        /* While this process waits for input, it could neither send again nor hear a refusal. */
+        /* Flush before waiting for input, when nothing could be sent again or a refusal heard. */
         if (!code && source_may_pause(&feed->source))
             code = saew_client_flush(feed->client, error);
         if (code)
@@ -202,8 +203,8 @@ static int send_all(feeding *feed, saew_error *error)
     }
 }
 
-/* Whatever stopped the feed, the rows before it that are on their way are seen through. A refusal
- * among them is the earlier cause. */
+/* Waits for the answers to the rows already sent, whatever stopped the feed. A refusal among them
+ * replaces the error `code`, since they come earlier in the file. */
 static int drain(feeding *feed, int code, saew_error *error)
 {
     interrupts_settle();
@@ -242,8 +243,8 @@ static int explain_stop(const feeding *feed, const char *producer, int code, sae
                      rows, fate, producer, count);
 }
 
-/* The daemon would refit by itself after a pause, too late for a `saew get` that follows at once.
- * The rows are safe by now, so a failure here is not the feed's. `*status` is kept up to date. */
+/* Asks for a refit and waits for it, so that a `saew get` straight after the feed sees it. The rows
+ * are safe by now, so a failure here is ignored. `*status` is kept up to date. */
 static void await_refit(feeding *feed, json_t **status)
 {
     const uint64_t rows = feed->resumed + saew_client_acknowledged(feed->client);

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clients/cli/connection.h"
+#include "clients/cli/interrupt.h"
+#include "clients/cli/output.h"
 #include "commands.h"
-#include "connection.h"
-#include "interrupt.h"
-#include "output.h"
 
 enum {
     RETRY_MILLISECONDS = 20,
