@@ -69,7 +69,9 @@ static bool any_absent(const uint32_t *slot, size_t size)
 }
 
 /* Moves entries `from` up to `to` down to `first`, adding up repeats and leaving out absent slots.
- * Returns where they now end. The set holds a slot's place in the row, above the stamp. */
+ * Returns where they now end. The set holds a slot's place in the row, above the stamp, so it is
+ * emptied for the next row at no cost. Emptying a base/map.h for each row is over 20 times slower.
+ */
 static size_t merge_row(struct stage *stage, unsigned bits, const double *given, size_t from,
                         size_t to, size_t first)
 {

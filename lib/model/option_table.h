@@ -26,8 +26,9 @@ struct settings;
 
 struct model_option {
     const char *name;
+    size_t offset; /* of its field in struct settings */
     enum setting_type type;
-    size_t offset;                     /* of its field in struct settings */
+    bool of_loss;                      /* it is part of the loss, and not of the learner */
     const struct setting_range *range; /* of a real, count or switch */
     choice_name *choice;
 
@@ -40,7 +41,6 @@ struct model_option {
 
     const char *value; /* what --help calls its value */
     const char *help;  /* without the default; with no help, it is no flag */
-    bool of_loss;      /* it is part of the loss, and not of the learner */
 };
 
 enum {

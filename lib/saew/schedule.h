@@ -18,12 +18,12 @@ enum schedule {
 struct schedule_entry {
     const char *name;
     struct learner *(*create)(size_t max_nonzero, const struct constants *constants);
-    bool takes_constants;
     size_t most_listed; /* features in `keep`, and non-zeros in `start`; 0 sets no limit */
 
     /* Examples go to ensemble/grid.c, whose learners have this layout; 0 if they do not. Such a
      * schedule takes no gradients, and `create` makes only what answers before the first row. */
     uint32_t grid_layout;
+    bool takes_constants;
 };
 
 extern const struct schedule_entry SCHEDULES[SCHEDULE_KINDS];

@@ -217,7 +217,7 @@ START_TEST(built_rows_can_be_dropped_copied_and_truncated)
     row_builder_free(&built);
     const saew_examples got = row_builder_examples(&copy);
     ck_assert_uint_eq(got.x.rows, 2);
-    ck_assert_mem_eq(got.x.indptr, INDICES(0, 1, 2), 3 * sizeof(uint64_t));
+    ck_assert(got.x.indptr[0] == 0 && got.x.indptr[1] == 1 && got.x.indptr[2] == 2);
     ck_assert_mem_eq(got.x.entries.name[0].text, "onethree", 8);
     ck_assert_mem_eq(got.x.entries.name[1].text, "three", 5);
     ck_assert(got.x.entries.value[1] == 3 && got.y[1] == 30 && got.weight[1] == 2);
