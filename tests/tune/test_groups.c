@@ -45,9 +45,9 @@ static void release(void)
     planted_free(&validation);
 }
 
-static void load_tasks(bool tables)
+static void load_tasks(bool dense)
 {
-    ck_assert(!tasks_load(&tasks, &run, &train.examples, &validation.examples, tables));
+    ck_assert(!tasks_load(&tasks, &run, &train.examples, &validation.examples, dense));
     ck_assert(!group_lasso_new(&solver, &tasks));
     solver.tolerance = 1e-22;
     for (size_t j = 0; j < tasks.columns; j++)
@@ -65,13 +65,14 @@ static double task_gradient(const struct planted *rows, const saew_tuning *tunin
     for (size_t i = task; i < rows->shape.rows; i += rows->shape.tasks)
         total += rows->weight[i];
     for (size_t i = task; i < rows->shape.rows; i += rows->shape.tasks) {
-        const double miss = planted_margin(rows, i, tuning, first, (size_t)tuning->task_size[task],
-                                           tuning->task_intercept[task]) -
-                            rows->y[i];
-        error += rows->weight[i] * miss * miss;
+        const double residual =
+            planted_margin(rows, i, tuning, first, (size_t)tuning->task_size[task],
+                           tuning->task_intercept[task]) -
+            rows->y[i];
+        error += rows->weight[i] * residual * residual;
         for (size_t j = 0; j <= COLUMNS; j++)
-            gradient[j] +=
-                2 * miss * rows->weight[i] / total * (j < COLUMNS ? rows->x[i * COLUMNS + j] : 1);
+            gradient[j] += 2 * residual * rows->weight[i] / total *
+                           (j < COLUMNS ? rows->x[i * COLUMNS + j] : 1);
     }
     return error;
 }
@@ -79,12 +80,12 @@ static double task_gradient(const struct planted *rows, const saew_tuning *tunin
 static void expect_optimal(const double *w, const double *gradient, double penalty)
 {
     for (size_t g = 0; g < GROUPS; g++) {
-        double length = 0, pull = 0;
+        double length = 0, gradient_norm = 0;
         for (size_t j = g; j < COLUMNS; j += GROUPS) {
             length = hypot(length, w[j]);
-            pull = hypot(pull, gradient[j]);
+            gradient_norm = hypot(gradient_norm, gradient[j]);
         }
-        ck_assert_double_le(pull, penalty + 5e-3);
+        ck_assert_double_le(gradient_norm, penalty + 5e-3);
         for (size_t j = g; length > 0 && j < COLUMNS; j += GROUPS)
             ck_assert_double_eq_tol(gradient[j], -penalty * w[j] / length, 5e-3);
     }
@@ -129,7 +130,7 @@ START_TEST(the_penalty_hypergradient_matches_finite_differences)
 }
 END_TEST
 
-START_TEST(sparse_rows_give_the_same_as_a_list_and_as_a_table)
+START_TEST(sparse_rows_give_the_same_as_a_list_and_as_a_matrix)
 {
     make_rows(
         (struct shape){.rows = 300, .columns = 60, .tasks = 2, .groups = 10, .weighted = true});
@@ -138,10 +139,10 @@ START_TEST(sparse_rows_give_the_same_as_a_list_and_as_a_table)
         validation.x[k] *= k % 29 == 0;
     }
     double loss[2], slope[2];
-    for (int tables = 0; tables < 2; tables++) {
-        load_tasks(tables);
-        ck_assert_int_eq(tasks.problem[0].train.table != NULL, tables);
-        loss[tables] = group_lasso_evaluate(&solver, 0.05, &slope[tables]);
+    for (int dense = 0; dense < 2; dense++) {
+        load_tasks(dense);
+        ck_assert_int_eq(tasks.problem[0].train.matrix != NULL, dense);
+        loss[dense] = group_lasso_evaluate(&solver, 0.05, &slope[dense]);
     }
     ck_assert_double_eq_tol(loss[0], loss[1], 1e-7);
     ck_assert_double_eq_tol(slope[0], slope[1], 1e-5);
@@ -207,13 +208,13 @@ START_TEST(a_truncated_hypergradient_nears_the_whole_one)
         part.lambda = whole.lambda;
         part.theta = whole.theta;
         smooth_update(&part);
-        double gradient[ENTRIES] = {0}, miss = 0;
+        double gradient[ENTRIES] = {0}, residual = 0;
         ck_assert_double_eq_tol(smooth_solve(&part, &tasks.problem[1]), loss, 1e-12);
         smooth_reverse(&part, &tasks.problem[1], 1, gradient);
         for (size_t k = 0; k < ENTRIES; k++)
-            miss = hypot(miss, gradient[k] - exact[k]);
-        ck_assert_double_lt(miss, before);
-        before = miss;
+            residual = hypot(residual, gradient[k] - exact[k]);
+        ck_assert_double_lt(residual, before);
+        before = residual;
     }
     ck_assert_double_lt(before, 1e-12);
 }
@@ -225,15 +226,16 @@ START_TEST(the_smooth_solver_meets_its_optimality_conditions)
     const struct problem *problem = &tasks.problem[1];
     double gradient[COLUMNS];
     smooth_solve(&smooth, problem);
-    tasks_error(&tasks, problem, &problem->train, smooth.w, 1, gradient);
+    problem_error(&tasks, problem, &problem->train, smooth.w, 1, gradient);
     double length[GROUPS] = {0};
     for (size_t k = 0; k < ENTRIES; k++)
         length[k % GROUPS] = hypot(length[k % GROUPS], smooth.theta[k] * smooth.w[k / GROUPS]);
     for (size_t j = 0; j < COLUMNS; j++) {
-        double bend = smooth.epsilon;
+        double curvature = smooth.epsilon;
         for (size_t l = 0; l < GROUPS; l++)
-            bend += smooth.lambda * problem->penalty * smooth.square[j * GROUPS + l] / length[l];
-        ck_assert_double_eq_tol(gradient[j] / 2, -bend * smooth.w[j], 1e-3);
+            curvature +=
+                smooth.lambda * problem->penalty * smooth.square[j * GROUPS + l] / length[l];
+        ck_assert_double_eq_tol(gradient[j] / 2, -curvature * smooth.w[j], 1e-3);
     }
 }
 END_TEST
@@ -242,8 +244,11 @@ static const struct {
     size_t rows_a_task, groups, most, reverse_steps;
     bool own_split;
 } SEARCHES[] = {
-    {10, 3, 3, 0, false}, {10, 3, 8, 0, false}, {10, 4, 0, 5, false},
-    {14, 2, 5, 1, true},  {40, 3, 6, 0, false},
+    {.rows_a_task = 10, .groups = 3, .most = 3},
+    {.rows_a_task = 10, .groups = 3, .most = 8},
+    {.rows_a_task = 10, .groups = 4, .reverse_steps = 5},
+    {.rows_a_task = 14, .groups = 2, .most = 5, .reverse_steps = 1, .own_split = true},
+    {.rows_a_task = 40, .groups = 3, .most = 6},
 };
 
 START_TEST(the_true_groups_are_found)
@@ -304,7 +309,7 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(cases, NULL, release);
     tcase_add_loop_test(cases, given_groups_meet_the_optimality_conditions, 0, 3);
     tcase_add_loop_test(cases, the_penalty_hypergradient_matches_finite_differences, 0, 3);
-    tcase_add_test(cases, sparse_rows_give_the_same_as_a_list_and_as_a_table);
+    tcase_add_test(cases, sparse_rows_give_the_same_as_a_list_and_as_a_matrix);
     tcase_add_loop_test(cases, the_unrolled_hypergradient_matches_finite_differences, 0, 3);
     tcase_add_test(cases, a_truncated_hypergradient_nears_the_whole_one);
     tcase_add_loop_test(cases, the_smooth_solver_meets_its_optimality_conditions, 0, 3);

@@ -99,7 +99,7 @@ START_TEST(hypergradients_match_finite_differences)
 {
     const double step = 1e-3;
     double *penalty = make_solver(SHAPES[_i / 4], _i % 2, _i / 2 % 2);
-    double hypergradient[MOST_COLUMNS], miss = 0, size = 0;
+    double hypergradient[MOST_COLUMNS], error = 0, size = 0;
     solver_evaluate(&solver, hypergradient);
     for (size_t j = 0; j < train.shape.columns; j += 1 + j / 24) {
         const double middle = penalty[j];
@@ -108,10 +108,10 @@ START_TEST(hypergradients_match_finite_differences)
         penalty[j] = middle * exp(-step);
         const double difference = (above - solver_evaluate(&solver, NULL)) / (2 * step);
         penalty[j] = middle;
-        miss += pow(difference - hypergradient[j], 2);
+        error += pow(difference - hypergradient[j], 2);
         size += pow(difference, 2);
     }
-    ck_assert_double_lt(sqrt(miss), 1e-3 * sqrt(size));
+    ck_assert_double_lt(sqrt(error), 1e-3 * sqrt(size));
 }
 END_TEST
 
@@ -172,7 +172,7 @@ START_TEST(srba_notices_a_step_that_is_too_long)
     make_solver(SHAPES[0], true, false);
     struct srba srba;
     ck_assert(!srba_new(&srba, &solver, SRBA_RECURSIVE, 1e-9, 1e9));
-    srba.caution = 20;
+    srba.step_share = 20;
     srba_calibrate(&srba);
     ck_assert(!srba_period(&srba));
 }
@@ -190,8 +190,8 @@ START_TEST(the_search_is_as_good_as_a_grid)
     }
     saew_tuning *cold = tuned(tune_lasso, &train, &validation, settings);
     ck_assert_double_lt(cold->validation_loss, 1.002 * best);
-    for (int miss = -3; miss <= 3; miss += 3) {
-        settings.start_penalty = cold->penalty * exp(miss);
+    for (int shift = -3; shift <= 3; shift += 3) {
+        settings.start_penalty = cold->penalty * exp(shift);
         saew_tuning *warm = tuned(tune_lasso, &train, &validation, settings);
         ck_assert_double_lt(warm->validation_loss, 1.01 * best);
         saew_tuning_free(warm);

@@ -94,14 +94,14 @@ static double figure(const struct report *report, const char *name)
     return json_number_value(json_object_get(report->json, name));
 }
 
-static void print_summary(const struct report *report, bool has_penalties)
+static void print_summary(const struct report *report)
 {
     const double folds = figure(report, "folds");
     const size_t others = report->input->validation.examples.x.rows;
     printf("%.0f rows, validated on ", figure(report, "rows"));
     if (folds == 0)
         printf("%zu other%s\n", others, others == 1 ? "" : "s");
-    else if (has_penalties && folds_can_spare((size_t)figure(report, "rows"), (size_t)folds))
+    else if (report->tuning->set_aside)
         printf("a fifth of them that tuning left aside\n");
     else if (folds == 1)
         printf("a fifth of them\n");
@@ -145,7 +145,7 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
 {
     const json_t *weights = json_object_get(report->json, "weights");
     progress_clear();
-    print_summary(report, has_penalties);
+    print_summary(report);
     if (json_object_get(report->json, "groups")) {
         const int code = print_groups(report, error);
         if (code || !weights)

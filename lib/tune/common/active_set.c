@@ -1,12 +1,15 @@
-/* An active-set step. While no sign changes the Lasso's model is a quadratic, so go straight for
- * its minimum; a weight that reaches zero on the way is dropped, and the rest go on. */
+/* An active-set step. While no sign changes, the Lasso's model on the non-zeros is a quadratic:
+ *
+ *     move = -H^-1 (gradient + lasso sign(w))
+ *
+ * The step stops where a weight reaches zero. That one is dropped, and the rest go on. */
 #include <cblas.h>
 #include <lapack.h>
 
 #include "tune/common/hessian.h"
 
-/* With more non-zeros than rows the Hessian is singular. This share of its diagonal turns the step
- * into a slide along a flat direction, up to the first zero. */
+/* With more non-zeros than rows the Hessian is singular. With this share of its diagonal added,
+ * the step follows a direction of no curvature up to the first zero. */
 static const double DAMPING = 1e-11;
 
 /* The non-zeros' places in the Hessian, and its Cholesky factor on them: lower, by rows. */
@@ -88,7 +91,8 @@ static int step(const struct face *face, struct hessian *hessian, double *gradie
     return stop;
 }
 
-void hessian_leap(struct hessian *hessian, double *gradient, const double *lasso, double *w)
+void hessian_active_set_step(struct hessian *hessian, double *gradient, const double *lasso,
+                             double *w)
 {
     struct face face = {.place = hessian->row_place, .factor = hessian->tile};
     const int most = (int)sqrt((double)hessian->tile_size);

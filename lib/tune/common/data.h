@@ -2,23 +2,23 @@
 #ifndef SAEW_TUNE_COMMON_DATA_H
 #define SAEW_TUNE_COMMON_DATA_H
 
-#include "tune/common/rows.h"
+#include "tune/common/design.h"
 #include "tune/common/run.h"
 
 struct column {
     uint64_t index;
     double centre, scale; /* a stored value is (value - centre) / scale */
-    double spread;        /* the stored values' standard deviation: 0 for a constant */
+    double deviation;     /* the stored values' standard deviation: 0 for a constant */
 };
 
 struct data {
-    struct rows train;
-    struct rows validation; /* none if the caller gave none */
+    struct design train;
+    struct design validation; /* none if the caller gave none */
     struct column *column;
     double label_centre; /* taken off the labels of the squared loss */
 
-    struct data_slot *slot; /* a hash table from index to column */
-    size_t slots;
+    struct map *features; /* from index to slot */
+    uint32_t *column_of;  /* by slot */
 };
 
 int data_load(struct data *data, struct run *run, const saew_examples *train,

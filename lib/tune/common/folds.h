@@ -6,7 +6,7 @@
 #include "tune/common/data.h"
 
 struct side {
-    const struct rows *rows;
+    const struct design *design;
     double *weight; /* sums to 1 */
 };
 
@@ -14,27 +14,32 @@ struct fold {
     struct side train, validation;
     double *w; /* the columns' weights, then the intercept */
     double *best_w;
-    double *v;    /* if not NULL, gets -H^-1 grad F with each hypergradient; laid out like w */
-    bool *barred; /* columns held at zero */
+    double *v;      /* if not NULL, gets -H^-1 grad F with each hypergradient; laid out like w */
+    bool *excluded; /* columns held at zero */
 };
 
 struct folds {
     size_t count;
     struct fold *fold;
-    struct fold whole;   /* all the training rows, for the final fit */
-    struct side referee; /* rows that no fold has; see early_stopping.h */
-    /* Their part in the loss that is reported: that of the caller's validation rows is on all of
-     * those, and otherwise it is on the referee's alone. 0 if there is no referee. */
-    double referee_share;
+    struct fold whole;     /* all the training rows, for the final fit */
+    struct side set_aside; /* rows that no fold has; see early_stopping.h */
+    /* reported loss = share * loss on `set_aside` + (1 - share) * validation loss. It is their
+     * share of the caller's validation rows, or 1 if they are training rows, or 0 if there are
+     * none. */
+    double set_aside_share;
     double baseline_loss;
 };
 
-/* Every fold starts from the intercept alone. With `many_penalties`, rows go to the referee, unless
+enum {
+    HELD_OUT_ONE_IN = 5
+};
+
+/* Every fold starts from the intercept alone. With `many_penalties`, rows are set aside, unless
  * the caller's validation rows are at least twice as many as the features. */
 int folds_make(struct folds *folds, struct run *run, const struct data *data, bool many_penalties);
 
-/* How many folds the settings ask for, or suit so many rows. */
-size_t folds_wanted(const struct tune_settings *settings, size_t rows);
+/* How many folds the settings ask for, or suit the rows. Too many fail the run. */
+size_t folds_count(struct run *run, const struct data *data);
 
 /* Copies every fold's weights to its best_w, and back. `state` is a struct folds. */
 void folds_remember(void *state);

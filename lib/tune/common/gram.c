@@ -5,21 +5,21 @@
 #include "tune/common/hessian.h"
 #include "tune/common/tune.h"
 
-/* A column whose variance is below this share of its mean square is the intercept over again. */
+/* A column whose variance is below this share of its mean square is taken to be constant. */
 static const double LEAST_VARIANCE = 1e-12;
 
-int hessian_new(struct hessian *hessian, struct run *run, const struct rows *rows)
+int hessian_new(struct hessian *hessian, struct run *run, const struct design *design)
 {
-    const size_t widest = rows->columns < LARGEST_GRAM ? rows->columns : LARGEST_GRAM;
-    *hessian = (struct hessian){.run = run, .rows = rows};
-    hessian->curvature = run_doubles(run, rows->count);
-    hessian->by_row = run_doubles(run, rows->count);
-    hessian->column = run_allocate(run, rows->columns, sizeof *hessian->column);
-    hessian->place = run_allocate(run, rows->columns, sizeof *hessian->place);
-    hessian->mean = run_doubles(run, rows->columns);
-    hessian->diagonal = run_doubles(run, rows->columns);
-    hessian->ridge = run_doubles(run, rows->columns);
-    hessian->scratch = run_doubles(run, CONJUGATE_VECTORS * rows->columns);
+    const size_t widest = design->columns < LARGEST_GRAM ? design->columns : LARGEST_GRAM;
+    *hessian = (struct hessian){.run = run, .design = design};
+    hessian->curvature = run_doubles(run, design->rows);
+    hessian->by_row = run_doubles(run, design->rows);
+    hessian->column = run_allocate(run, design->columns, sizeof *hessian->column);
+    hessian->place = run_allocate(run, design->columns, sizeof *hessian->place);
+    hessian->mean = run_doubles(run, design->columns);
+    hessian->diagonal = run_doubles(run, design->columns);
+    hessian->ridge = run_doubles(run, design->columns);
+    hessian->scratch = run_doubles(run, CONJUGATE_VECTORS * design->columns);
     hessian->gram = run_doubles(run, widest * widest);
     hessian->row_place = run_allocate(run, widest + 1, sizeof *hessian->row_place);
     hessian->row_value = run_doubles(run, widest + 1);
@@ -32,11 +32,11 @@ void hessian_prepare(struct hessian *hessian, const double *ridge, double dampin
 {
     hessian->has_gram = false;
     hessian->entries = 0;
-    hessian->total = cblas_dasum((int)hessian->rows->count, hessian->curvature, 1);
+    hessian->total = cblas_dasum((int)hessian->design->rows, hessian->curvature, 1);
     for (size_t k = 0; k < hessian->size; k++) {
         const size_t j = hessian->column[k];
         double sum, squares;
-        rows_column_moments(hessian->rows, j, hessian->curvature, &sum, &squares);
+        design_column_moments(hessian->design, j, hessian->curvature, &sum, &squares);
         hessian->mean[k] = sum / hessian->total;
         const double variance = squares - sum * hessian->mean[k];
         hessian->ridge[k] = ridge[j] + damping * variance + LEAST_VARIANCE * squares;
@@ -44,7 +44,7 @@ void hessian_prepare(struct hessian *hessian, const double *ridge, double dampin
         if (squares == 0 && ridge[j] == 0)
             hessian->ridge[k] = LEAST_VARIANCE * hessian->total;
         hessian->diagonal[k] = variance + hessian->ridge[k];
-        hessian->entries += rows_column_size(hessian->rows, j);
+        hessian->entries += design_column_size(hessian->design, j);
     }
     run_spend(hessian->run, 2 * (double)hessian->entries);
 }
@@ -52,16 +52,17 @@ void hessian_prepare(struct hessian *hessian, const double *ridge, double dampin
 static size_t count_dense(const struct hessian *hessian)
 {
     size_t dense = 0;
-    while (dense < hessian->size && hessian->column[dense] < hessian->rows->dense_columns)
+    while (dense < hessian->size && hessian->column[dense] < hessian->design->dense_columns)
         dense++;
     return dense;
 }
 
 static double gram_work(const struct hessian *hessian)
 {
-    const double rows = (double)hessian->rows->count, dense = (double)count_dense(hessian);
+    const double rows = (double)hessian->design->rows, dense = (double)count_dense(hessian);
     const double sparse = (double)hessian->entries - rows * dense;
-    const double scan = sparse > 0 ? (double)hessian->rows->by_row.start[hessian->rows->count] : 0;
+    const double scan =
+        sparse > 0 ? (double)hessian->design->by_row.start[hessian->design->rows] : 0;
     return rows * dense * (2 + MATRIX_WORK * dense / 2) + sparse * (dense + sparse / rows) + scan +
            2 * (double)hessian->size * (double)hessian->size;
 }
@@ -71,7 +72,7 @@ static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense)
 {
     uint32_t *place = hessian->row_place;
     double *value = hessian->row_value;
-    const struct compressed *lines = &hessian->rows->by_row;
+    const struct compressed *lines = &hessian->design->by_row;
     size_t count = 0;
     for (size_t k = lines->start[row]; k < lines->start[row + 1]; k++) {
         place[count] = hessian->place[lines->at[k]] - 1;
@@ -96,7 +97,7 @@ static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t
     for (size_t i = 0; i < count; i++)
         root[i] = sqrt(hessian->curvature[first + i]);
     for (size_t k = 0; k < dense; k++) {
-        const double *column = rows_dense_column(hessian->rows, hessian->column[k]) + first;
+        const double *column = design_dense_column(hessian->design, hessian->column[k]) + first;
         for (size_t i = 0; i < count; i++)
             hessian->tile[k * GRAM_TILE_ROWS + i] = root[i] * column[i];
     }
@@ -109,7 +110,7 @@ static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t
 
 static void make_gram(struct hessian *hessian)
 {
-    const size_t size = hessian->size, rows = hessian->rows->count, dense = count_dense(hessian);
+    const size_t size = hessian->size, rows = hessian->design->rows, dense = count_dense(hessian);
     const double work = gram_work(hessian) / (double)rows;
     double *gram = hessian->gram;
     memset(gram, 0, size * size * sizeof *gram);

@@ -11,8 +11,8 @@ enum {
     MOST_ROW_SWEEPS = 100,
     MOST_GRAM_SWEEPS = 5000,
 
-    /* Sweeps that take longer than this are creeping along a valley, between collinear columns. */
-    SWEEPS_PER_LEAP = 32,
+    /* Coordinate descent that takes longer than this is slowed by collinear columns. */
+    SWEEPS_PER_ACTIVE_SET_STEP = 32,
 };
 
 static double product_work(const struct hessian *hessian)
@@ -30,7 +30,7 @@ static double soft_threshold(double value, double threshold)
 static double sweep(struct hessian *hessian, double *gradient, const double *lasso, double *shift,
                     double *w)
 {
-    const struct rows *rows = hessian->rows;
+    const struct design *design = hessian->design;
     const size_t size = hessian->size;
     double gain = 0;
     for (size_t k = 0; k < size; k++) {
@@ -38,7 +38,7 @@ static double sweep(struct hessian *hessian, double *gradient, const double *las
         const double diagonal = hessian->diagonal[k];
         double slope = gradient[k];
         if (!hessian->has_gram)
-            slope += rows_column_dot(rows, j, hessian->by_row) -
+            slope += design_column_dot(design, j, hessian->by_row) -
                      hessian->total * hessian->mean[k] * *shift;
         const double next = soft_threshold(w[k] * diagonal - slope, lasso[j]) / diagonal;
         const double move = next - w[k];
@@ -50,7 +50,7 @@ static double sweep(struct hessian *hessian, double *gradient, const double *las
         if (hessian->has_gram) {
             cblas_daxpy((int)size, move, hessian->gram + k * size, 1, gradient, 1);
         } else {
-            rows_column_add_weighted(rows, j, move, hessian->curvature, hessian->by_row);
+            design_column_add_weighted(design, j, move, hessian->curvature, hessian->by_row);
             *shift += hessian->mean[k] * move;
         }
     }
@@ -62,7 +62,7 @@ void hessian_descend(struct hessian *hessian, double *gradient, const double *la
                      double *w)
 {
     double shift = 0;
-    memset(hessian->by_row, 0, hessian->rows->count * sizeof *hessian->by_row);
+    memset(hessian->by_row, 0, hessian->design->rows * sizeof *hessian->by_row);
     hessian_expect(hessian, hessian->sweeps_expected);
     int sweeps = 1;
     for (; sweep(hessian, gradient, lasso, &shift, w) > gain; sweeps++) {
@@ -70,13 +70,13 @@ void hessian_descend(struct hessian *hessian, double *gradient, const double *la
             sweeps >= (hessian->has_gram ? MOST_GRAM_SWEEPS : MOST_ROW_SWEEPS))
             break;
         if (hessian->has_gram) {
-            if (sweeps % SWEEPS_PER_LEAP == 0)
-                hessian_leap(hessian, gradient, lasso, w);
+            if (sweeps % SWEEPS_PER_ACTIVE_SET_STEP == 0)
+                hessian_active_set_step(hessian, gradient, lasso, w);
             continue;
         }
         hessian_expect(hessian, sweeps);
         for (size_t k = 0; hessian->has_gram && k < hessian->size; k++)
-            gradient[k] += rows_column_dot(hessian->rows, hessian->column[k], hessian->by_row) -
+            gradient[k] += design_column_dot(hessian->design, hessian->column[k], hessian->by_row) -
                            hessian->total * hessian->mean[k] * shift;
     }
     hessian->sweeps_expected = (hessian->sweeps_expected + sweeps) / 2;
@@ -86,19 +86,19 @@ static void multiply(void *context, const double *x, double *product)
 {
     struct hessian *hessian = context;
     hessian_expect(hessian, fmax(hessian->products++, hessian->products_expected));
-    const struct rows *rows = hessian->rows;
+    const struct design *design = hessian->design;
     const int size = (int)hessian->size;
     if (hessian->has_gram) {
         cblas_dsymv(CblasColMajor, CblasUpper, size, 1, hessian->gram, size, x, 1, 0, product, 1);
     } else {
         const double shift = cblas_ddot(size, hessian->mean, 1, x, 1);
-        memset(hessian->by_row, 0, rows->count * sizeof *hessian->by_row);
+        memset(hessian->by_row, 0, design->rows * sizeof *hessian->by_row);
         for (int k = 0; k < size; k++)
-            rows_column_add(rows, hessian->column[k], x[k], hessian->by_row);
-        for (size_t i = 0; i < rows->count; i++)
+            design_column_add(design, hessian->column[k], x[k], hessian->by_row);
+        for (size_t i = 0; i < design->rows; i++)
             hessian->by_row[i] = (hessian->by_row[i] - shift) * hessian->curvature[i];
         for (int k = 0; k < size; k++)
-            product[k] = rows_column_dot(rows, hessian->column[k], hessian->by_row);
+            product[k] = design_column_dot(design, hessian->column[k], hessian->by_row);
     }
     for (int k = 0; k < size; k++)
         product[k] += hessian->ridge[k] * x[k];
@@ -112,9 +112,9 @@ void hessian_solve(struct hessian *hessian, const double *b, double share, doubl
         .size = hessian->size,
         .multiply = multiply,
         .context = hessian,
-        /* Over its ridge, H is the identity plus a matrix whose rank is at most the rows. Over its
-         * diagonal, with more columns than rows, it has as many eigenvalues as there are ridges. */
-        .diagonal = hessian->size > hessian->rows->count ? hessian->ridge : hessian->diagonal,
+        /* With more columns than rows, diag(ridge)^-1 H is the identity plus a matrix of rank at
+         * most the rows, so it takes about that many products. Its diagonal would take more. */
+        .diagonal = hessian->size > hessian->design->rows ? hessian->ridge : hessian->diagonal,
         .scratch = hessian->scratch,
     };
     hessian->products = 0;

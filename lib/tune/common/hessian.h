@@ -7,7 +7,7 @@
 #ifndef SAEW_TUNE_COMMON_HESSIAN_H
 #define SAEW_TUNE_COMMON_HESSIAN_H
 
-#include "tune/common/rows.h"
+#include "tune/common/design.h"
 #include "tune/common/run.h"
 
 /* What a multiply-add costs within a product of dense matrices, where one in a loop costs 1. */
@@ -15,7 +15,7 @@ static const double MATRIX_WORK = 0.1;
 
 struct hessian {
     struct run *run;
-    const struct rows *rows;
+    const struct design *design;
 
     /* The caller fills these, with the columns in rising order, then calls hessian_prepare(). */
     double *curvature;
@@ -39,7 +39,7 @@ struct hessian {
     double *scratch;
 };
 
-int hessian_new(struct hessian *hessian, struct run *run, const struct rows *rows);
+int hessian_new(struct hessian *hessian, struct run *run, const struct design *design);
 
 /* `ridge` is by column. `damping` adds that share of the diagonal to it. */
 void hessian_prepare(struct hessian *hessian, const double *ridge, double damping);
@@ -63,7 +63,8 @@ void hessian_descend(struct hessian *hessian, double *gradient, const double *la
 
 /* A step of the same descent, on the Gram matrix, to the minimum with the signs that `w` has. It
  * moves as many non-zeros as its scratch can hold, which is some hundreds. */
-void hessian_leap(struct hessian *hessian, double *gradient, const double *lasso, double *w);
+void hessian_active_set_step(struct hessian *hessian, double *gradient, const double *lasso,
+                             double *w);
 
 /* Solves H x = b by conjugate gradients, until the squared residual is `share` of what it was. */
 void hessian_solve(struct hessian *hessian, const double *b, double share, double *x);

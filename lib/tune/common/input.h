@@ -5,11 +5,6 @@
 #include "loss/loss.h"
 #include "saew.h"
 
-static inline size_t input_row_start(const saew_matrix *x, size_t row)
-{
-    return x->indptr ? x->indptr[row] : row * x->columns;
-}
-
 static inline uint64_t input_index(const saew_matrix *x, size_t row_start, size_t entry)
 {
     return x->entries.index ? x->entries.index[entry] : entry - row_start;

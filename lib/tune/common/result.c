@@ -32,14 +32,13 @@ static void list_features(saew_tuning *tuning, const struct data *data,
                           const struct outcome *outcome)
 {
     for (size_t j = 0; j < data->train.columns; j++)
-        if (data->column[j].spread > 0)
+        if (data->column[j].deviation > 0)
             tuning->feature[tuning->features++] = data->column[j].index;
     qsort(tuning->feature, tuning->features, sizeof *tuning->feature, compare_indices);
     for (size_t k = 0; k < tuning->features; k++) {
         const size_t j = data_find(data, tuning->feature[k]);
-        const double penalty =
-            outcome->column_penalty ? outcome->column_penalty[j] : outcome->penalty;
-        tuning->feature_penalty[k] = penalty * pow(data->column[j].scale, outcome->penalty_power);
+        tuning->feature_penalty[k] =
+            outcome->column_penalty[j] * pow(data->column[j].scale, outcome->penalty_power);
         tuning->feature_group[k] = outcome->column_group ? outcome->column_group[j] : 0;
     }
     if (!outcome->column_group)
@@ -89,7 +88,8 @@ void result_make(saew_tuning **tuning, struct run *run, const struct data *data,
     result->penalty = outcome->penalty;
     result->validation_loss = outcome->validation_loss;
     result->baseline_loss = outcome->baseline_loss;
-    result->folds = data->validation.count ? 0 : (double)outcome->folds;
+    result->folds = data->validation.rows ? 0 : (double)outcome->folds;
+    result->set_aside = outcome->set_aside;
     *tuning = result;
 }
 

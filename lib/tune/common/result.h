@@ -11,6 +11,7 @@ struct outcome {
     int penalty_power; /* of the weight, in the penalty */
     double validation_loss, baseline_loss;
     size_t folds;
+    bool set_aside;
 
     const uint32_t *column_group;
     size_t tasks;

@@ -15,6 +15,11 @@ struct run_block {
     max_align_t data[];
 };
 
+struct run_map {
+    struct run_map *next;
+    struct map map;
+};
+
 struct run run_begin(const struct tune_settings *settings, saew_error *error)
 {
     return (struct run){
@@ -28,6 +33,8 @@ struct run run_begin(const struct tune_settings *settings, saew_error *error)
 
 int run_end(struct run *run)
 {
+    for (; run->maps; run->maps = run->maps->next)
+        map_free(&run->maps->map);
     while (run->blocks) {
         struct run_block *next = run->blocks->next;
         free(run->blocks);
@@ -36,19 +43,23 @@ int run_end(struct run *run)
     return run->code;
 }
 
-void *run_allocate(struct run *run, size_t count, size_t size)
+/* Counts memory against the limit. Returns whether the run can go on. */
+static bool take_bytes(struct run *run, double bytes)
 {
-    if (run->code)
-        return NULL;
     const double limit = run->settings->memory > 0 ? run->settings->memory : (double)PTRDIFF_MAX;
-    run->bytes += (double)count * (double)size;
-    if (run->bytes >= limit) {
+    run->bytes += bytes;
+    if (!run->code && run->bytes >= limit)
         run->code = error_set(run->error, SAEW_LIMIT,
                               "the data is too large for memory: tuning needs at least %.1f MiB "
                               "and may use %.1f MiB",
                               run->bytes / 0x1p20, limit / 0x1p20);
+    return !run->code;
+}
+
+void *run_allocate(struct run *run, size_t count, size_t size)
+{
+    if (!take_bytes(run, (double)count * (double)size))
         return NULL;
-    }
     struct run_block *block = calloc(1, sizeof *block + count * size);
     if (!block) {
         run->code = error_no_memory(run->error);
@@ -57,6 +68,28 @@ void *run_allocate(struct run *run, size_t count, size_t size)
     block->next = run->blocks;
     run->blocks = block;
     return block->data;
+}
+
+struct map *run_map(struct run *run)
+{
+    struct run_map *made = run_allocate(run, 1, sizeof *made);
+    if (!made)
+        return NULL;
+    map_init(&made->map);
+    made->next = run->maps;
+    run->maps = made;
+    return &made->map;
+}
+
+uint32_t run_map_add(struct run *run, struct map *map, uint64_t key)
+{
+    const size_t count = map->count;
+    const uint32_t slot = map_add_index(map, key);
+    if (slot == MAP_ABSENT)
+        run->code = error_no_memory(run->error);
+    else if (map->count > count)
+        take_bytes(run, MAP_SLOT_BYTES + MAP_SPARSEST * sizeof(uint32_t));
+    return run->code ? MAP_ABSENT : slot;
 }
 
 void run_spend(struct run *run, double work)

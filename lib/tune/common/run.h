@@ -3,6 +3,7 @@
 #ifndef SAEW_TUNE_COMMON_RUN_H
 #define SAEW_TUNE_COMMON_RUN_H
 
+#include "base/map.h"
 #include "loss/loss.h"
 #include "tune/common/tune.h"
 
@@ -12,6 +13,7 @@ struct run {
     saew_error *error;
     int code; /* the first failure, after which nothing more is allocated or solved */
     struct run_block *blocks;
+    struct run_map *maps;
     double bytes;
     double work, budget, next_report;
     double fraction_done, best_loss;
@@ -30,6 +32,10 @@ static inline double *run_doubles(struct run *run, size_t count)
 {
     return run_allocate(run, count, sizeof(double));
 }
+
+/* An empty map that ends with the run, or NULL. Adding gives MAP_ABSENT once the run has failed. */
+struct map *run_map(struct run *run);
+uint32_t run_map_add(struct run *run, struct map *map, uint64_t key);
 
 /* Counts work, and now and then gives the caller the chance to cancel. */
 void run_spend(struct run *run, double work);

@@ -49,8 +49,8 @@ static struct probe refine(const struct search *search, struct probe below, stru
 {
     for (int round = 1; round <= MOST_REFINEMENTS && run_may_go_on(search->run); round++) {
         struct probe *side = best.slope > 0 ? &below : &above;
-        const double reach = best.slope * (side->log_penalty - best.log_penalty);
-        if (fabs(reach) / 2 <= NEGLIGIBLE * best.loss)
+        const double predicted_change = best.slope * (side->log_penalty - best.log_penalty);
+        if (fabs(predicted_change) / 2 <= NEGLIGIBLE * best.loss)
             break;
         search->recall(search->state);
         const double done = WALK_SHARE + (1 - WALK_SHARE) * round / MOST_REFINEMENTS;

@@ -14,7 +14,7 @@ enum {
 /* Far below what one feature can gain by chance, even on millions of rows. */
 static const double TOLERANCE = 1e-8;
 
-/* The tolerance refers to at least this share of the intercept's loss: a perfect fit must end. */
+/* The objective counts as at least this share of the first loss, so that a perfect fit ends. */
 static const double SMALLEST_OBJECTIVE = 1e-6;
 
 /* The share of a Newton step's possible gain that its own solver may leave. */
@@ -23,7 +23,7 @@ static const double FORCING = 1e-4;
 /* Armijo's rule: a step must gain this share of what its slope promises. */
 static const double SUFFICIENT_GAIN = 1e-3;
 
-/* Rows that are classified beyond doubt would otherwise make Newton's step boundless. */
+/* A row's curvature vanishes at a large margin, and Newton's step would then be unbounded. */
 static const double LEAST_CURVATURE = 1e-9;
 
 /* One-hot columns add up to the intercept, which makes the Hessian on a support singular. */
@@ -36,30 +36,30 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
                const saew_examples *validation, bool many_penalties)
 {
     *solver = (struct solver){.run = run, .tolerance = TOLERANCE};
-    const struct rows *rows = &solver->data.train;
+    const struct design *design = &solver->data.train;
     if (data_load(&solver->data, run, train, validation) ||
         folds_make(&solver->folds, run, &solver->data, many_penalties))
         return run->code;
-    const size_t validation_rows = solver->data.validation.count;
-    const size_t most_rows = rows->count > validation_rows ? rows->count : validation_rows;
-    solver->lasso = run_doubles(run, rows->columns);
-    solver->ridge = run_doubles(run, rows->columns);
+    const size_t validation_rows = solver->data.validation.rows;
+    const size_t most_rows = design->rows > validation_rows ? design->rows : validation_rows;
+    solver->lasso = run_doubles(run, design->columns);
+    solver->ridge = run_doubles(run, design->columns);
     solver->margin = run_doubles(run, most_rows);
     solver->slope = run_doubles(run, most_rows);
     solver->margin_move = run_doubles(run, most_rows);
-    solver->gradient = run_doubles(run, rows->columns + 1);
-    solver->set_gradient = run_doubles(run, rows->columns);
-    solver->set_w = run_doubles(run, rows->columns);
-    solver->mass = run_doubles(run, rows->columns);
-    for (size_t j = 0; j < rows->columns && solver->mass; j++)
-        solver->mass[j] =
-            cblas_dasum((int)rows_column_size(rows, j), rows_column_values(rows, j), 1);
-    return hessian_new(&solver->hessian, run, rows);
+    solver->gradient = run_doubles(run, design->columns + 1);
+    solver->set_gradient = run_doubles(run, design->columns);
+    solver->set_w = run_doubles(run, design->columns);
+    solver->l1_norm = run_doubles(run, design->columns);
+    for (size_t j = 0; j < design->columns && solver->l1_norm; j++)
+        solver->l1_norm[j] =
+            cblas_dasum((int)design_column_size(design, j), design_column_values(design, j), 1);
+    return hessian_new(&solver->hessian, run, design);
 }
 
-static void predict(struct solver *solver, const struct rows *rows, const double *w)
+static void predict(struct solver *solver, const struct design *design, const double *w)
 {
-    run_spend(solver->run, (double)rows_predict(rows, w, w[rows->columns], solver->margin));
+    run_spend(solver->run, (double)design_predict(design, w, w[design->columns], solver->margin));
 }
 
 /* Sets the rows' weighted slopes at solver->margin, and returns their sum. */
@@ -67,13 +67,14 @@ static double find_slopes(struct solver *solver, const struct side *side, double
 {
     const struct loss loss = solver->run->loss;
     double sum = 0;
-    for (size_t i = 0; i < side->rows->count; i++) {
+    for (size_t i = 0; i < side->design->rows; i++) {
         const double weight = side->weight[i];
-        const double slope = weight > 0 ? loss_slope(loss, solver->margin[i], side->rows->y[i]) : 0;
+        const double slope =
+            weight > 0 ? loss_slope(loss, solver->margin[i], side->design->y[i]) : 0;
         sum += solver->slope[i] = weight * slope;
         if (curvature)
             curvature[i] =
-                weight * fmax(loss_curvature(loss, slope, side->rows->y[i]), LEAST_CURVATURE);
+                weight * fmax(loss_curvature(loss, slope, side->design->y[i]), LEAST_CURVATURE);
     }
     return sum;
 }
@@ -82,36 +83,38 @@ static double find_slopes(struct solver *solver, const struct side *side, double
  * In wide sparse data that is most of them. */
 static void find_gradient(struct solver *solver, const struct fold *fold, bool screen)
 {
-    const struct rows *rows = fold->train.rows;
-    solver->gradient[rows->columns] = find_slopes(solver, &fold->train, solver->hessian.curvature);
-    const double steepest = fabs(solver->slope[cblas_idamax((int)rows->count, solver->slope, 1)]);
-    size_t work = 8 * rows->count + 4 * rows->columns;
-    for (size_t j = 0; j < rows->columns; j++) {
+    const struct design *design = fold->train.design;
+    solver->gradient[design->columns] =
+        find_slopes(solver, &fold->train, solver->hessian.curvature);
+    const double steepest = fabs(solver->slope[cblas_idamax((int)design->rows, solver->slope, 1)]);
+    size_t work = 8 * design->rows + 4 * design->columns;
+    for (size_t j = 0; j < design->columns; j++) {
         solver->gradient[j] = solver->ridge[j] * fold->w[j];
         if (screen && fold->w[j] == 0 &&
-            (fold->barred[j] || steepest * solver->mass[j] < solver->lasso[j]))
+            (fold->excluded[j] || steepest * solver->l1_norm[j] < solver->lasso[j]))
             continue;
-        solver->gradient[j] += rows_column_dot(rows, j, solver->slope);
-        work += rows_column_size(rows, j);
+        solver->gradient[j] += design_column_dot(design, j, solver->slope);
+        work += design_column_size(design, j);
     }
     run_spend(solver->run, (double)work);
 }
 
 void solver_differentiate(struct solver *solver, const struct fold *fold)
 {
-    predict(solver, fold->train.rows, fold->w);
+    predict(solver, fold->train.design, fold->w);
     find_gradient(solver, fold, false);
 }
 
-/* How far a column at zero is from its optimality condition; infinite for one that is in play. */
-static double urge(const struct solver *solver, const struct fold *fold, size_t j)
+/* (|gradient_j| - lasso_j) / deviation_j: how far a column at zero is from its optimality
+ * condition. Infinite for an active column, which is one that is non-zero or not penalised. */
+static double violation(const struct solver *solver, const struct fold *fold, size_t j)
 {
-    const double spread = solver->data.column[j].spread;
-    if (fold->barred[j] || spread == 0)
+    const double deviation = solver->data.column[j].deviation;
+    if (fold->excluded[j] || deviation == 0)
         return 0;
     if (fold->w[j] != 0 || solver->lasso[j] == 0)
         return INFINITY;
-    return (fabs(solver->gradient[j]) - solver->lasso[j]) / spread;
+    return (fabs(solver->gradient[j]) - solver->lasso[j]) / deviation;
 }
 
 static int compare_falling(const void *a, const void *b)
@@ -120,47 +123,47 @@ static int compare_falling(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-/* The columns in play, and those at zero that most want to enter. */
+/* The active columns, and those at zero with the largest violations. */
 static void choose_working_set(struct solver *solver, const struct fold *fold)
 {
     struct hessian *hessian = &solver->hessian;
-    double *urges = solver->set_gradient;
-    size_t in_play = 0, wanting = 0;
-    for (size_t j = 0; j < fold->train.rows->columns; j++) {
-        const double value = urge(solver, fold, j);
+    double *violations = solver->set_gradient;
+    size_t active = 0, violating = 0;
+    for (size_t j = 0; j < fold->train.design->columns; j++) {
+        const double value = violation(solver, fold, j);
         if (value == INFINITY)
-            in_play++;
+            active++;
         else if (value > 0)
-            urges[wanting++] = value;
+            violations[violating++] = value;
     }
-    const size_t room = in_play > FEWEST_ENTRANTS ? in_play : FEWEST_ENTRANTS;
+    const size_t room = active > FEWEST_ENTRANTS ? active : FEWEST_ENTRANTS;
     double least = 0;
-    if (wanting > room) {
-        qsort(urges, wanting, sizeof *urges, compare_falling);
-        least = urges[room - 1];
+    if (violating > room) {
+        qsort(violations, violating, sizeof *violations, compare_falling);
+        least = violations[room - 1];
     }
     hessian->size = 0;
-    for (size_t j = 0; j < fold->train.rows->columns; j++) {
-        const double value = urge(solver, fold, j);
+    for (size_t j = 0; j < fold->train.design->columns; j++) {
+        const double value = violation(solver, fold, j);
         if (value > 0 && value >= least)
             hessian->column[hessian->size++] = (uint32_t)j;
     }
 }
 
-/* Sets up Newton's model on the working set, and returns what moving each weight alone could gain.
- */
+/* Sets up Newton's model on the working set. Returns sum_j subgradient_j^2 / H_jj: twice what
+ * moving each weight alone could gain. */
 static double set_up_model(struct solver *solver, const struct fold *fold)
 {
     struct hessian *hessian = &solver->hessian;
     hessian_prepare(hessian, solver->ridge, 0);
-    const double intercept_slope = solver->gradient[fold->train.rows->columns];
+    const double intercept_slope = solver->gradient[fold->train.design->columns];
     double gain = intercept_slope * intercept_slope / hessian->total;
     for (size_t k = 0; k < hessian->size; k++) {
         const size_t j = hessian->column[k];
         const double slope = solver->gradient[j] - hessian->mean[k] * intercept_slope;
-        const double miss = fold->w[j] != 0 ? slope + copysign(solver->lasso[j], fold->w[j])
-                                            : fmax(0, fabs(slope) - solver->lasso[j]);
-        gain += miss * miss / hessian->diagonal[k];
+        const double subgradient = fold->w[j] != 0 ? slope + copysign(solver->lasso[j], fold->w[j])
+                                                   : fmax(0, fabs(slope) - solver->lasso[j]);
+        gain += subgradient * subgradient / hessian->diagonal[k];
         solver->set_gradient[k] = slope;
         solver->set_w[k] = fold->w[j];
     }
@@ -199,34 +202,34 @@ static double penalty_along(const struct solver *solver, const struct fold *fold
 static bool search_line(struct solver *solver, struct fold *fold, double *loss)
 {
     const struct hessian *hessian = &solver->hessian;
-    const struct rows *rows = fold->train.rows;
-    double intercept_move = -solver->gradient[rows->columns] / hessian->total;
-    memset(solver->margin_move, 0, rows->count * sizeof *solver->margin_move);
+    const struct design *design = fold->train.design;
+    double intercept_move = -solver->gradient[design->columns] / hessian->total;
+    memset(solver->margin_move, 0, design->rows * sizeof *solver->margin_move);
     for (size_t k = 0; k < hessian->size; k++) {
         const double move = solver->set_w[k] - fold->w[hessian->column[k]];
         intercept_move -= hessian->mean[k] * move;
-        rows_column_add(rows, hessian->column[k], move, solver->margin_move);
+        design_column_add(design, hessian->column[k], move, solver->margin_move);
     }
     run_spend(solver->run, (double)hessian->entries);
     const double penalty = penalty_along(solver, fold, 0);
-    double promise = penalty_along(solver, fold, 1) - penalty;
-    for (size_t i = 0; i < rows->count; i++)
-        promise += solver->slope[i] * (solver->margin_move[i] += intercept_move);
+    double predicted_change = penalty_along(solver, fold, 1) - penalty;
+    for (size_t i = 0; i < design->rows; i++)
+        predicted_change += solver->slope[i] * (solver->margin_move[i] += intercept_move);
 
     double *trial = solver->slope;
-    for (int halvings = 0; halvings < MOST_HALVINGS && promise < 0; halvings++) {
+    for (int halvings = 0; halvings < MOST_HALVINGS && predicted_change < 0; halvings++) {
         const double length = ldexp(1, -halvings);
-        for (size_t i = 0; i < rows->count; i++)
+        for (size_t i = 0; i < design->rows; i++)
             trial[i] = solver->margin[i] + length * solver->margin_move[i];
         const double trial_loss = side_loss(&fold->train, solver->run, trial);
         const double change = trial_loss - *loss + penalty_along(solver, fold, length) - penalty;
-        if (!(change <= SUFFICIENT_GAIN * length * promise))
+        if (!(change <= SUFFICIENT_GAIN * length * predicted_change))
             continue;
         for (size_t k = 0; k < hessian->size; k++)
             fold->w[hessian->column[k]] +=
                 length * (solver->set_w[k] - fold->w[hessian->column[k]]);
-        fold->w[rows->columns] += length * intercept_move;
-        memcpy(solver->margin, trial, rows->count * sizeof *trial);
+        fold->w[design->columns] += length * intercept_move;
+        memcpy(solver->margin, trial, design->rows * sizeof *trial);
         *loss = trial_loss;
         return true;
     }
@@ -235,7 +238,7 @@ static bool search_line(struct solver *solver, struct fold *fold, double *loss)
 
 void solver_fit(struct solver *solver, struct fold *fold)
 {
-    predict(solver, fold->train.rows, fold->w);
+    predict(solver, fold->train.design, fold->w);
     double loss = side_loss(&fold->train, solver->run, solver->margin);
     const double smallest = SMALLEST_OBJECTIVE * loss;
     for (int step = 0; step < MOST_NEWTON_STEPS && run_may_go_on(solver->run); step++) {
@@ -252,21 +255,24 @@ void solver_fit(struct solver *solver, struct fold *fold)
     }
 }
 
-/* Implicit differentiation. On the support, the training objective's gradient stays zero as a
- * penalty moves, so with v = H^-1 grad F the validation loss F moves by -v_j times the penalty's
- * own term in that gradient. Off the support it does not move. */
+/* Implicit differentiation. The training gradient stays zero on the support as a penalty moves, so
+ * with F the validation loss and v = H^-1 grad F,
+ *
+ *     dF / d log(penalty_j) = -v_j (lasso_j sign(w_j) + ridge_j w_j)
+ *
+ * Off the support it is 0. */
 static void add_hypergradient(struct solver *solver, const struct fold *fold, double *sum)
 {
     struct hessian *hessian = &solver->hessian;
-    const struct rows *rows = fold->validation.rows;
+    const struct design *design = fold->validation.design;
     hessian->size = 0;
-    for (size_t j = 0; j < rows->columns; j++)
-        if (urge(solver, fold, j) == INFINITY)
+    for (size_t j = 0; j < design->columns; j++)
+        if (violation(solver, fold, j) == INFINITY)
             hessian->column[hessian->size++] = (uint32_t)j;
     hessian_prepare(hessian, solver->ridge, SUPPORT_DAMPING);
     const double intercept_slope = find_slopes(solver, &fold->validation, NULL);
     for (size_t k = 0; k < hessian->size; k++)
-        solver->set_gradient[k] = rows_column_dot(rows, hessian->column[k], solver->slope) -
+        solver->set_gradient[k] = design_column_dot(design, hessian->column[k], solver->slope) -
                                   hessian->mean[k] * intercept_slope;
     double *v = solver->set_w;
     hessian_solve(hessian, solver->set_gradient, HYPERGRADIENT_SLACK * solver->tolerance, v);
@@ -277,10 +283,10 @@ static void add_hypergradient(struct solver *solver, const struct fold *fold, do
     }
     if (!fold->v)
         return;
-    fold->v[rows->columns] = -intercept_slope / hessian->total;
+    fold->v[design->columns] = -intercept_slope / hessian->total;
     for (size_t k = 0; k < hessian->size; k++) {
         fold->v[hessian->column[k]] = -v[k];
-        fold->v[rows->columns] += hessian->mean[k] * v[k];
+        fold->v[design->columns] += hessian->mean[k] * v[k];
     }
 }
 
@@ -292,8 +298,8 @@ double solver_evaluate(struct solver *solver, double *hypergradient)
     for (size_t k = 0; k < solver->folds.count; k++) {
         struct fold *fold = &solver->folds.fold[k];
         solver_fit(solver, fold);
-        if (fold->validation.rows != fold->train.rows)
-            predict(solver, fold->validation.rows, fold->w);
+        if (fold->validation.design != fold->train.design)
+            predict(solver, fold->validation.design, fold->w);
         sum += side_loss(&fold->validation, solver->run, solver->margin);
         if (hypergradient && run_may_go_on(solver->run))
             add_hypergradient(solver, fold, hypergradient);
@@ -304,11 +310,11 @@ double solver_evaluate(struct solver *solver, double *hypergradient)
 const double *solver_final_fit(struct solver *solver)
 {
     struct folds *folds = &solver->folds;
-    if (solver->data.validation.count)
+    if (solver->data.validation.rows)
         return folds->fold[0].best_w;
     const size_t columns = solver->data.train.columns;
     for (size_t j = 0; j <= columns; j++)
-        folds->whole.w[j] = j < columns && folds->whole.barred[j] ? 0 : folds->fold[0].best_w[j];
+        folds->whole.w[j] = j < columns && folds->whole.excluded[j] ? 0 : folds->fold[0].best_w[j];
     run_extend(solver->run);
     solver_fit(solver, &folds->whole);
     return folds->whole.w;
@@ -334,6 +340,7 @@ void solver_finish(struct solver *solver, saew_tuning **tuning, double common_pe
         .validation_loss = validation_loss,
         .baseline_loss = solver->folds.baseline_loss,
         .folds = solver->folds.count,
+        .set_aside = solver->folds.set_aside_share > 0,
     };
     result_make(tuning, solver->run, &solver->data, &outcome);
 }

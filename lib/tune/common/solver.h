@@ -17,7 +17,7 @@ struct solver {
     double *lasso, *ridge; /* by column */
     double tolerance;      /* on what a step could still gain, as a share of the objective */
 
-    double *mass; /* by column: the sum of its values' sizes */
+    double *l1_norm; /* by column */
     struct hessian hessian;
     double *margin, *slope, *margin_move; /* by row */
     double *gradient;                     /* by column, then the intercept's */

@@ -13,16 +13,6 @@ enum {
     GRAM_TILE_ROWS = 128, /* of the dense columns, for one call of BLAS */
 };
 
-enum {
-    HELD_OUT_ONE_IN = 5
-};
-
-/* Whether so many rows are enough to leave some aside for early stopping. */
-static inline bool folds_can_spare(size_t rows, size_t folds)
-{
-    return rows / 2 >= folds && rows / 2 >= HELD_OUT_ONE_IN;
-}
-
 /* Zero is the default of every field. */
 struct tune_settings {
     enum loss_kind loss; /* one with a curvature */
@@ -39,9 +29,8 @@ struct tune_settings {
     size_t max_nonzero;   /* beside the features to keep */
     const uint64_t *keep; /* features that are never penalised */
     size_t keep_count;
-    double
-        start_penalty; /* of an earlier tuning on like data: the search skips what is far above */
-    double *held_out;  /* gets each training row's margin from the fold that held it out, or NaN */
+    double start_penalty; /* an earlier result: the search skips what is far above it */
+    double *held_out; /* gets each training row's margin from the fold that held it out, or NaN */
 
     /* Groups */
     const saew_vector *task, *validation_task; /* a number for each row */
@@ -61,6 +50,7 @@ struct saew_tuning {
     double validation_loss;
     double baseline_loss; /* that of the intercept alone */
     double folds;         /* 0 with validation rows of the caller's */
+    bool set_aside;       /* some rows were kept from the folds, for early stopping */
 
     size_t features; /* those that vary in the training rows */
     uint64_t *feature;

@@ -1,8 +1,9 @@
-/* Projected stochastic descent of the validation loss in theta, through the smooth solver. It is
- * given twice the groups asked for: a true group that is split is easily joined again, but two that
- * share a slot stay together. Shorter descents from the joined groups then move the strays. */
+/* Projected stochastic descent of the validation loss in theta, through the smooth solver. It
+ * starts with twice the groups asked for, since merge.c can join the parts of a split group and
+ * nothing parts two that were mixed. Shorter descents after merging move misplaced columns. */
 #include "tune/groups/discover.h"
 
+#include "tune/groups/merge.h"
 #include "tune/groups/smooth.h"
 
 enum {
@@ -13,10 +14,10 @@ enum {
     LATER_ROUNDS = 80,
 };
 
-/* In units of the columns' variance. The solver needs steps in proportion to its inverse. */
+/* Each problem's least curvature, over the columns' variance. Steps needed go as its inverse. */
 static const double CONVEXITY = 0.05;
 
-/* Lambda starts at this many times the labels' spread over the root of a task's rows. */
+/* Lambda starts at this times the labels' deviation * sqrt(columns' variance / rows a task). */
 static const double FIRST_LAMBDA = 0.3;
 
 /* How far a row of theta, and log(lambda), move in a round. */
@@ -38,7 +39,7 @@ struct descent {
     size_t usable, drawn;
 };
 
-/* Michelot's method: the shift that leaves a sum of 1 over the entries above it. */
+/* x = max(x - shift, 0), with the shift that makes it sum to 1, found by Michelot's method. */
 static void project_on_simplex(double *x, size_t size)
 {
     double shift = -INFINITY;
@@ -57,7 +58,7 @@ static void project_on_simplex(double *x, size_t size)
 }
 
 /* Each problem's loss counts relative to its labels, so that large tasks do not drown the rest. */
-static double sample_gradient(struct descent *descent)
+static double batch_gradient(struct descent *descent)
 {
     struct smooth *smooth = &descent->smooth;
     struct tasks *tasks = smooth->tasks;
@@ -75,8 +76,8 @@ static double sample_gradient(struct descent *descent)
     return lambda_slope;
 }
 
-/* What divides a gradient: the root of its running mean square. */
-static double typical_size(double *mean_square, double square, int round)
+/* Updates the running mean of a squared gradient, as RMSProp does, and returns its root. */
+static double root_mean_square(double *mean_square, double square, int round)
 {
     *mean_square += fmax(SQUARE_RENEWAL, 1.0 / round) * (square - *mean_square);
     return *mean_square > 0 ? sqrt(*mean_square) : 1;
@@ -94,7 +95,7 @@ static void move_column(struct descent *descent, size_t j, int round, double rat
         square += (gradient[l] - centre) * (gradient[l] - centre);
         mean[l] += MEAN_RENEWAL * (gradient[l] - centre - mean[l]);
     }
-    const double size = typical_size(&descent->mean_square[j], square, round);
+    const double size = root_mean_square(&descent->mean_square[j], square, round);
     for (size_t l = 0; l < groups; l++)
         theta[l] -= rate * mean[l] / size;
     project_on_simplex(theta, groups);
@@ -108,10 +109,10 @@ static void descend(struct descent *descent, int rounds, double progress_from, d
     memset(descent->mean, 0, columns * smooth->groups * sizeof(double));
     for (int round = 1; round <= rounds && run_may_go_on(run); round++) {
         smooth_update(smooth);
-        const double slope = sample_gradient(descent);
+        const double slope = batch_gradient(descent);
         for (size_t j = 0; j < columns; j++)
             move_column(descent, j, round, RATE);
-        const double size = typical_size(&descent->mean_square[columns], slope * slope, round);
+        const double size = root_mean_square(&descent->mean_square[columns], slope * slope, round);
         smooth->lambda *= exp(-LAMBDA_RATE * slope / size);
         run_report(run, progress_from + (progress_to - progress_from) * round / rounds, INFINITY);
     }
@@ -141,29 +142,29 @@ static void start_theta(struct smooth *smooth, const struct group_lasso *solver,
     }
 }
 
-static int descent_new(struct descent *descent, struct tasks *tasks, size_t slots)
+static int descent_new(struct descent *descent, struct tasks *tasks, size_t groups)
 {
     struct run *run = tasks->run;
     const size_t steps = run->settings->steps ? run->settings->steps : SMOOTH_STEPS;
     const size_t reverse_steps =
         run->settings->reverse_steps ? run->settings->reverse_steps : steps;
     *descent = (struct descent){0};
-    descent->gradient = run_doubles(run, tasks->columns * slots);
-    descent->mean = run_doubles(run, tasks->columns * slots);
+    descent->gradient = run_doubles(run, tasks->columns * groups);
+    descent->mean = run_doubles(run, tasks->columns * groups);
     descent->mean_square = run_doubles(run, tasks->columns + 1);
     descent->order = run_allocate(run, tasks->problems, sizeof *descent->order);
-    if (smooth_new(&descent->smooth, tasks, slots, steps, reverse_steps))
+    if (smooth_new(&descent->smooth, tasks, groups, steps, reverse_steps))
         return run->code;
     for (uint32_t k = 0; k < tasks->problems; k++)
         if (tasks->problem[k].variance > 0)
             descent->order[descent->usable++] = k;
     double variance = 0;
     for (size_t j = 0; j < tasks->columns; j++)
-        variance +=
-            tasks->data.column[j].spread * tasks->data.column[j].spread / (double)tasks->columns;
-    const double rows = (double)tasks->data.train.count / (double)tasks->count;
+        variance += tasks->data.column[j].deviation * tasks->data.column[j].deviation /
+                    (double)tasks->columns;
+    const double rows = (double)tasks->data.train.rows / (double)tasks->count;
     descent->smooth.convexity = CONVEXITY * variance;
-    descent->smooth.lambda = FIRST_LAMBDA * tasks->label_spread * sqrt(variance / rows);
+    descent->smooth.lambda = FIRST_LAMBDA * tasks->label_deviation * sqrt(variance / rows);
     return SAEW_OK;
 }
 

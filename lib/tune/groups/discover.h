@@ -7,9 +7,4 @@
 /* Leaves at most `most` groups in `solver`. */
 void discover_groups(struct group_lasso *solver, size_t most, double progress_to);
 
-/* Joins groups for as long as the validation loss allows, or there are more than `most`. Returns
- * the loss, at the best penalty. */
-double merge_groups(struct group_lasso *solver, size_t most, double progress_from,
-                    double progress_to);
-
 #endif

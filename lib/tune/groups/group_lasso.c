@@ -20,8 +20,14 @@ int group_lasso_new(struct group_lasso *solver, struct tasks *tasks)
 {
     struct run *run = tasks->run;
     *solver = (struct group_lasso){.tasks = tasks, .tolerance = TOLERANCE};
-    double **vectors[] = {&solver->root_size, &solver->length,   &solver->along, &solver->ahead,
-                          &solver->next,      &solver->gradient, &solver->pull,  &solver->diagonal};
+    double **vectors[] = {&solver->root_size,
+                          &solver->length,
+                          &solver->along,
+                          &solver->ahead,
+                          &solver->next,
+                          &solver->gradient,
+                          &solver->penalty_gradient,
+                          &solver->diagonal};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
         *vectors[k] = run_doubles(run, tasks->columns);
     solver->scratch = run_doubles(run, CONJUGATE_VECTORS * tasks->columns);
@@ -40,7 +46,7 @@ void group_lasso_regroup(struct group_lasso *solver)
         if (number[solver->group[j]] == 0)
             number[solver->group[j]] = (double)++solver->groups;
         solver->group[j] = (uint32_t)number[solver->group[j]] - 1;
-        size[solver->group[j]] += solver->tasks->data.column[j].spread > 0;
+        size[solver->group[j]] += solver->tasks->data.column[j].deviation > 0;
     }
     for (size_t g = 0; g < solver->groups; g++)
         size[g] = sqrt(fmax(size[g], 1));
@@ -66,7 +72,7 @@ static void step_ahead(struct group_lasso *solver, const struct problem *problem
 {
     const size_t columns = solver->tasks->columns;
     const double step = 1 / problem->smoothness;
-    tasks_error(solver->tasks, problem, &problem->train, solver->ahead, 1, solver->gradient);
+    problem_error(solver->tasks, problem, &problem->train, solver->ahead, 1, solver->gradient);
     for (size_t j = 0; j < columns; j++)
         solver->next[j] = solver->ahead[j] - step * solver->gradient[j];
     group_lasso_measure(solver, solver->next);
@@ -83,17 +89,17 @@ void group_lasso_fit(struct group_lasso *solver, struct problem *problem, double
     const size_t columns = solver->tasks->columns;
     if (problem->smoothness == 0 || problem->variance == 0)
         return;
-    double *w = problem->w, *ahead = solver->ahead, *next = solver->next, run_up = 0;
+    double *w = problem->w, *ahead = solver->ahead, *next = solver->next, since_restart = 0;
     memcpy(ahead, w, columns * sizeof *w);
     for (int step = 0; step < MOST_STEPS && run_may_go_on(solver->tasks->run); step++) {
         step_ahead(solver, problem, penalty);
-        double squares = 0, uphill = 0;
+        double squares = 0, against_momentum = 0;
         for (size_t j = 0; j < columns; j++) {
             squares += (ahead[j] - next[j]) * (ahead[j] - next[j]);
-            uphill += (ahead[j] - next[j]) * (next[j] - w[j]);
+            against_momentum += (ahead[j] - next[j]) * (next[j] - w[j]);
         }
-        run_up = uphill > 0 ? 0 : run_up + 1;
-        const double momentum = run_up / (run_up + 3);
+        since_restart = against_momentum > 0 ? 0 : since_restart + 1;
+        const double momentum = since_restart / (since_restart + 3);
         for (size_t j = 0; j < columns; j++) {
             ahead[j] = next[j] + momentum * (next[j] - w[j]);
             w[j] = next[j];
@@ -103,8 +109,8 @@ void group_lasso_fit(struct group_lasso *solver, struct problem *problem, double
     }
 }
 
-/* A group's penalty over its length: its curvature across its own direction. 0 if it is at zero. */
-static double bend(const struct group_lasso *solver, size_t g)
+/* The Hessian of p |w_g| is (p / |w_g|) (I - w_g w_g' / |w_g|^2). This is p / |w_g|, or 0 at 0. */
+static double penalty_curvature(const struct group_lasso *solver, size_t g)
 {
     const double penalty = solver->penalty * solver->problem->penalty * solver->root_size[g];
     return solver->length[g] > 0 ? penalty / solver->length[g] : 0;
@@ -115,15 +121,15 @@ static void multiply(void *context, const double *x, double *product)
 {
     struct group_lasso *solver = context;
     const struct problem *problem = solver->problem;
-    tasks_error(solver->tasks, problem, &problem->train, x, 0, product);
+    problem_error(solver->tasks, problem, &problem->train, x, 0, product);
     dot_by_group(solver, problem->w, x, solver->along);
     for (size_t j = 0; j < solver->tasks->columns; j++) {
         const size_t g = solver->group[j];
         const double length = solver->length[g];
         if (length > 0)
-            product[j] +=
-                bend(solver, g) * (x[j] - problem->w[j] * solver->along[g] / length / length) +
-                DAMPING * problem->smoothness * x[j];
+            product[j] += penalty_curvature(solver, g) *
+                              (x[j] - problem->w[j] * solver->along[g] / length / length) +
+                          DAMPING * problem->smoothness * x[j];
         else
             product[j] = 0;
     }
@@ -138,7 +144,7 @@ static double differentiate(struct group_lasso *solver, const struct problem *pr
     solver->penalty = penalty;
     group_lasso_measure(solver, problem->w);
     for (size_t j = 0; j < columns; j++) {
-        solver->pull[j] = bend(solver, solver->group[j]) * problem->w[j];
+        solver->penalty_gradient[j] = penalty_curvature(solver, solver->group[j]) * problem->w[j];
         solver->diagonal[j] = 1;
     }
     const struct linear_system system = {
@@ -149,7 +155,8 @@ static double differentiate(struct group_lasso *solver, const struct problem *pr
         .diagonal = solver->diagonal,
         .scratch = solver->scratch,
     };
-    conjugate_solve(&system, solver->pull, HYPERGRADIENT_SLACK * solver->tolerance, solver->next);
+    conjugate_solve(&system, solver->penalty_gradient, HYPERGRADIENT_SLACK * solver->tolerance,
+                    solver->next);
     return -cblas_ddot((int)columns, solver->gradient, 1, solver->next, 1);
 }
 
@@ -161,7 +168,7 @@ double group_lasso_evaluate(struct group_lasso *solver, double penalty, double *
         struct problem *problem = &tasks->problem[k];
         group_lasso_fit(solver, problem, penalty);
         problem->loss =
-            tasks_error(tasks, problem, &problem->validation, problem->w, 1, solver->gradient);
+            problem_error(tasks, problem, &problem->validation, problem->w, 1, solver->gradient);
         loss += problem->share * problem->loss;
         if (slope)
             total_slope += problem->share * differentiate(solver, problem, penalty);
@@ -184,7 +191,7 @@ static double empty_penalty(struct group_lasso *solver)
     for (size_t k = 0; k < tasks->problems; k++) {
         struct problem *problem = &tasks->problem[k];
         memset(problem->w, 0, tasks->columns * sizeof *problem->w);
-        tasks_error(tasks, problem, &problem->train, problem->w, 1, solver->gradient);
+        problem_error(tasks, problem, &problem->train, problem->w, 1, solver->gradient);
         group_lasso_measure(solver, solver->gradient);
         double largest = 0;
         for (size_t g = 0; g < solver->groups; g++)

@@ -6,8 +6,8 @@
 #ifndef SAEW_TUNE_GROUPS_GROUP_LASSO_H
 #define SAEW_TUNE_GROUPS_GROUP_LASSO_H
 
+#include "tune/common/problem.h"
 #include "tune/common/search.h"
-#include "tune/groups/tasks.h"
 
 struct group_lasso {
     struct tasks *tasks;
@@ -16,7 +16,7 @@ struct group_lasso {
     double tolerance; /* on what a step could still gain, as a share of the labels' variance */
 
     double *root_size, *length, *along; /* by group */
-    double *ahead, *next, *gradient, *pull, *diagonal, *scratch;
+    double *ahead, *next, *gradient, *penalty_gradient, *diagonal, *scratch;
     const struct problem *problem; /* whose Hessian is in use, and at what penalty */
     double penalty;
 };

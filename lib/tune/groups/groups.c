@@ -86,7 +86,7 @@ static void finish(struct group_lasso *solver, saew_tuning **tuning, struct prob
         .folds = tasks->folds,
         .column_group = solver->group,
         .tasks = tasks->count,
-        .task = tasks->label,
+        .task = tasks->id,
     };
     result_make(tuning, tasks->run, &tasks->data, &outcome);
 }

@@ -1,38 +1,37 @@
-/* The parts of a group that was split are large in the same tasks. So the pairs whose lengths are
+/* The parts of a group that was split are large in the same tasks. So the pairs whose norms are
  * the most correlated across tasks are tried first, and the validation loss says whether to join
  * them. */
-#include "tune/groups/discover.h"
+#include "tune/groups/merge.h"
 
-/* Pairs in a row that may fail before the rest are taken to fail too. */
+/* After this many pairs running have failed, the rest are not tried. */
 enum {
     MOST_FAILURES = 3
 };
 
-/* The split was itself fitted to the validation rows, which flatters it. So two groups that are
- * always large together are joined even if the loss rises by this many standard errors; less
- * correlated ones get their share of that. */
+/* A pair is joined if the loss rises by at most ALLOWED_ERRORS * correlation * its standard error.
+ * Some rise is allowed since the split was fitted to the same validation rows. */
 static const double ALLOWED_ERRORS = 5;
 
 struct merging {
     struct group_lasso *solver;
     double penalty, loss;
-    double *affinity; /* by pair of groups */
+    double *correlation; /* by pair of groups */
     double *mean, *deviation;
     uint32_t *before;
 };
 
 struct pair {
     uint32_t first, second;
-    double affinity;
+    double correlation;
 };
 
-static void find_affinities(struct merging *merging)
+static void find_correlations(struct merging *merging)
 {
     struct group_lasso *solver = merging->solver;
     const struct tasks *tasks = solver->tasks;
     const size_t groups = solver->groups;
-    double *affinity = merging->affinity, *mean = merging->mean;
-    memset(affinity, 0, groups * groups * sizeof *affinity);
+    double *correlation = merging->correlation, *mean = merging->mean;
+    memset(correlation, 0, groups * groups * sizeof *correlation);
     memset(mean, 0, groups * sizeof *mean);
     for (size_t k = 0; k < tasks->problems; k++) {
         const struct problem *problem = &tasks->problem[k];
@@ -42,14 +41,14 @@ static void find_affinities(struct merging *merging)
             const double weighted = problem->share * unit * solver->length[a];
             mean[a] += weighted;
             for (size_t b = 0; b <= a; b++)
-                affinity[a * groups + b] += weighted * unit * solver->length[b];
+                correlation[a * groups + b] += weighted * unit * solver->length[b];
         }
     }
     for (size_t a = 0; a < groups; a++) {
-        merging->deviation[a] = sqrt(fmax(0, affinity[a * groups + a] - mean[a] * mean[a]));
+        merging->deviation[a] = sqrt(fmax(0, correlation[a * groups + a] - mean[a] * mean[a]));
         for (size_t b = 0; b < a; b++) {
             const double scale = merging->deviation[a] * merging->deviation[b];
-            double *entry = &affinity[a * groups + b];
+            double *entry = &correlation[a * groups + b];
             *entry = scale > 0 ? (*entry - mean[a] * mean[b]) / scale : 0;
         }
     }
@@ -59,14 +58,14 @@ static void find_affinities(struct merging *merging)
 static struct pair take_closest(struct merging *merging)
 {
     const size_t groups = merging->solver->groups;
-    struct pair closest = {.affinity = -INFINITY};
+    struct pair closest = {.correlation = -INFINITY};
     for (uint32_t a = 0; a < groups; a++) {
         for (uint32_t b = 0; b < a; b++) {
-            if (merging->affinity[a * groups + b] > closest.affinity)
-                closest = (struct pair){a, b, merging->affinity[a * groups + b]};
+            if (merging->correlation[a * groups + b] > closest.correlation)
+                closest = (struct pair){a, b, merging->correlation[a * groups + b]};
         }
     }
-    merging->affinity[closest.first * groups + closest.second] = -INFINITY;
+    merging->correlation[closest.first * groups + closest.second] = -INFINITY;
     return closest;
 }
 
@@ -98,7 +97,7 @@ static bool join_if_better(struct merging *merging, struct pair pair, bool must)
     const double loss = group_lasso_evaluate(solver, merging->penalty, NULL);
     const double rise = loss - merging->loss;
     if (must ||
-        rise <= ALLOWED_ERRORS * fmax(pair.affinity, 0) * standard_error(solver->tasks, rise)) {
+        rise <= ALLOWED_ERRORS * fmax(pair.correlation, 0) * standard_error(solver->tasks, rise)) {
         merging->loss = loss;
         tasks_remember(solver->tasks);
         return true;
@@ -111,7 +110,7 @@ static bool join_if_better(struct merging *merging, struct pair pair, bool must)
 
 static bool join_one_pair(struct merging *merging, size_t most)
 {
-    find_affinities(merging);
+    find_correlations(merging);
     const struct pair closest = take_closest(merging);
     struct pair pair = closest;
     for (int failures = 0; failures < MOST_FAILURES && pair.first != pair.second; failures++) {
@@ -128,7 +127,7 @@ double merge_groups(struct group_lasso *solver, size_t most, double progress_fro
     struct run *run = solver->tasks->run;
     const size_t groups = solver->groups;
     struct merging merging = {.solver = solver};
-    merging.affinity = run_doubles(run, groups * groups);
+    merging.correlation = run_doubles(run, groups * groups);
     merging.mean = run_doubles(run, groups);
     merging.deviation = run_doubles(run, groups);
     merging.before = run_allocate(run, solver->tasks->columns, sizeof *merging.before);

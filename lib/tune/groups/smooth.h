@@ -14,7 +14,7 @@
 #ifndef SAEW_TUNE_GROUPS_SMOOTH_H
 #define SAEW_TUNE_GROUPS_SMOOTH_H
 
-#include "tune/groups/tasks.h"
+#include "tune/common/problem.h"
 
 struct smooth {
     struct tasks *tasks;
@@ -30,10 +30,10 @@ struct smooth {
     double *least_curvature; /* by problem */
     double *square;          /* of theta */
     double *factor, *start;  /* of the problem in hand: see smooth.c */
-    size_t lines;
-    double *kernel;
+    size_t height;
+    double *gram;
     double *sums, *damping; /* s and 1 / sqrt(1 + |v_l|^2), for each step kept */
-    double *sum_adjoint, *adjoint, *pull, *spread_adjoint, *length_adjoint;
+    double *sum_adjoint, *adjoint, *scratch, *scatter_adjoint, *length_adjoint;
 };
 
 int smooth_new(struct smooth *smooth, struct tasks *tasks, size_t groups, size_t steps,

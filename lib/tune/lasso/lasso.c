@@ -7,8 +7,8 @@ enum {
     WEIGHTED_STEPS = 30
 };
 
-/* The weighted Lasso's first step in the logarithm of the penalty with the steepest slope, what a
- * gain and a rise multiply it by, and the step at which the descent ends. */
+/* The weighted Lasso moves log(penalty_j) by -step * slope_j / max |slope|. The step grows after a
+ * gain and is cut after a rise, until it is below LEAST_STEP. */
 static const double FIRST_STEP = 1, STEP_GROWTH = 1.2, STEP_CUT = 0.4, LEAST_STEP = 0.02;
 
 struct ranked {
@@ -21,7 +21,7 @@ struct lasso {
     size_t columns;
     bool *kept;
     double *hypergradient;
-    size_t cap; /* the walk ends once a fold has more non-zeros */
+    size_t cap; /* the search ends once a fold has more non-zeros */
 };
 
 static void set_penalty(struct lasso *lasso, double penalty)
@@ -57,7 +57,7 @@ static double empty_penalty(struct lasso *lasso, struct fold *fold)
     solver_differentiate(solver, fold);
     double largest = 0;
     for (size_t j = 0; j < lasso->columns; j++)
-        if (!lasso->kept[j] && !fold->barred[j])
+        if (!lasso->kept[j] && !fold->excluded[j])
             largest = fmax(largest, fabs(solver->gradient[j]));
     return largest;
 }
@@ -94,20 +94,20 @@ static int compare_effects(const void *a, const void *b)
     return first->column < second->column ? -1 : 1;
 }
 
-/* Bars all columns but those to keep and those that move the predictions of `w` the most. */
-static void bar_weakest(struct lasso *lasso, struct fold *fold, const double *w,
-                        struct ranked *rank)
+/* Excludes all columns but those to keep and the max_nonzero with the largest |w_j| deviation_j. */
+static void exclude_weakest(struct lasso *lasso, struct fold *fold, const double *w,
+                            struct ranked *rank)
 {
     size_t count = 0;
     for (size_t j = 0; j < lasso->columns; j++) {
-        const double effect = fabs(w[j]) * lasso->solver.data.column[j].spread;
-        fold->barred[j] = !lasso->kept[j];
+        const double effect = fabs(w[j]) * lasso->solver.data.column[j].deviation;
+        fold->excluded[j] = !lasso->kept[j];
         if (!lasso->kept[j] && effect > 0)
             rank[count++] = (struct ranked){effect, j};
     }
     qsort(rank, count, sizeof *rank, compare_effects);
     for (size_t k = 0; k < count && k < lasso->solver.run->settings->max_nonzero; k++)
-        fold->barred[rank[k].column] = false;
+        fold->excluded[rank[k].column] = false;
 }
 
 /* A penalty large enough to meet the cap would shrink the few weights left. Instead each fold picks
@@ -122,9 +122,9 @@ static void meet_cap(struct lasso *lasso, struct probe *best, double progress_fr
     struct ranked *rank = run_allocate(solver->run, lasso->columns, sizeof *rank);
     if (!rank)
         return;
-    bar_weakest(lasso, &solver->folds.whole, w, rank);
+    exclude_weakest(lasso, &solver->folds.whole, w, rank);
     for (size_t k = 0; k < solver->folds.count; k++)
-        bar_weakest(lasso, &solver->folds.fold[k], solver->folds.fold[k].best_w, rank);
+        exclude_weakest(lasso, &solver->folds.fold[k], solver->folds.fold[k].best_w, rank);
     lasso->cap = SIZE_MAX;
     run_extend(solver->run);
     *best = tune_common(lasso, progress_from, progress_to);
@@ -136,10 +136,10 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
     struct solver *solver = &lasso->solver;
     double *best = run_doubles(solver->run, lasso->columns);
     double *slope = run_doubles(solver->run, lasso->columns);
-    struct referee referee;
-    if (referee_new(&referee, solver, solver->lasso))
+    struct early_stopping stopping;
+    if (early_stopping_new(&stopping, solver, solver->lasso))
         return loss;
-    bool wanted = referee_judge(&referee, loss);
+    bool wanted = early_stopping_check(&stopping, loss);
     const size_t bytes = lasso->columns * sizeof *best;
     memcpy(best, solver->lasso, bytes);
     folds_recall(&solver->folds);
@@ -160,22 +160,22 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
             memcpy(best, solver->lasso, bytes);
             memcpy(slope, lasso->hypergradient, bytes);
             folds_remember(&solver->folds);
-            wanted = referee_judge(&referee, loss);
+            wanted = early_stopping_check(&stopping, loss);
         }
         run_report(solver->run, progress_from + (1 - progress_from) * round / WEIGHTED_STEPS, loss);
     }
-    return referee_conclude(&referee);
+    return early_stopping_finish(&stopping);
 }
 
 static void predict_held_out(struct solver *solver, double *held_out)
 {
-    const struct rows *rows = &solver->data.train;
-    for (size_t k = 0; k < solver->folds.count && !solver->data.validation.count; k++) {
+    const struct design *design = &solver->data.train;
+    for (size_t k = 0; k < solver->folds.count && !solver->data.validation.rows; k++) {
         const struct fold *fold = &solver->folds.fold[k];
-        rows_predict(rows, fold->best_w, fold->best_w[rows->columns], solver->margin);
-        for (size_t i = 0; i < rows->count; i++)
+        design_predict(design, fold->best_w, fold->best_w[design->columns], solver->margin);
+        for (size_t i = 0; i < design->rows; i++)
             if (fold->validation.weight[i] > 0)
-                held_out[rows->origin[i]] = solver->margin[i] + solver->data.label_centre;
+                held_out[design->origin[i]] = solver->margin[i] + solver->data.label_centre;
     }
 }
 

@@ -10,10 +10,10 @@ enum {
     PATIENCE = 4, /* stages in a row that gain next to nothing */
 };
 
-/* On scaled columns this penalty takes off nine tenths of a weight, or more. */
+/* Where the search starts. Least squares shrinks a weight by 2 / (2 + penalty): here to a tenth. */
 static const double FIRST_PENALTY = 20;
 
-/* Penalties beyond these are as good as none and as a ban. */
+/* Bounds on a penalty, over the columns' variance. Beyond them the weights no longer change. */
 static const double LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e7;
 
 /* The least penalty that SRBA starts from, as a share of the column's variance. */
@@ -44,7 +44,7 @@ static void evaluate(void *context, struct probe *probe)
     solver_probe(&ridge->solver, ridge->hypergradient, probe);
 }
 
-/* Fits exactly at the present penalties, and puts SRBA's z and v where they would come to rest. */
+/* Fits exactly at the present penalties, and puts SRBA's z and v at their fixed point. */
 static double settle(struct ridge *ridge)
 {
     struct folds *folds = &ridge->solver.folds;
@@ -65,7 +65,7 @@ static double run_stage(struct ridge *ridge)
     srba_calibrate(srba);
     for (int period = 0; period < STAGE_PERIODS; period++) {
         if (!srba_period(srba)) {
-            srba->caution /= 2;
+            srba->step_share /= 2;
             return INFINITY;
         }
     }
@@ -73,13 +73,13 @@ static double run_stage(struct ridge *ridge)
     return run_may_go_on(ridge->solver.run) ? loss : INFINITY;
 }
 
-/* A penalty that is as good as none has no hypergradient, and would stay where it is. */
+/* The hypergradient in log(penalty) vanishes with the penalty, so raise those that are near 0. */
 static double lift_penalties(struct ridge *ridge)
 {
     struct solver *solver = &ridge->solver;
     for (size_t j = 0; j < ridge->columns; j++) {
-        const double spread = solver->data.column[j].spread;
-        solver->ridge[j] = fmax(solver->ridge[j], LEAST_START * spread * spread);
+        const double deviation = solver->data.column[j].deviation;
+        solver->ridge[j] = fmax(solver->ridge[j], LEAST_START * deviation * deviation);
     }
     folds_recall(&solver->folds);
     return settle(ridge);
@@ -91,10 +91,10 @@ static double tune_each(struct ridge *ridge, double loss)
     struct srba *srba = &ridge->srba;
     const size_t bytes = ridge->columns * sizeof *ridge->best;
     const double first_rate = srba->rate;
-    struct referee referee;
-    if (referee_new(&referee, solver, solver->ridge))
+    struct early_stopping stopping;
+    if (early_stopping_new(&stopping, solver, solver->ridge))
         return loss;
-    bool gained = true, wanted = referee_judge(&referee, loss);
+    bool gained = true, wanted = early_stopping_check(&stopping, loss);
     loss = lift_penalties(ridge);
     memcpy(ridge->best, solver->ridge, bytes);
     for (int stage = 1, idle = 0; stage <= MOST_STAGES && idle < PATIENCE; stage++) {
@@ -112,14 +112,14 @@ static double tune_each(struct ridge *ridge, double loss)
             loss = trial;
             memcpy(ridge->best, solver->ridge, bytes);
             folds_remember(&solver->folds);
-            wanted = referee_judge(&referee, loss);
+            wanted = early_stopping_check(&stopping, loss);
         } else {
             memcpy(solver->ridge, ridge->best, bytes);
         }
         run_report(solver->run, COMMON_PROGRESS + (1 - COMMON_PROGRESS) * stage / MOST_STAGES,
                    loss);
     }
-    return referee_conclude(&referee);
+    return early_stopping_finish(&stopping);
 }
 
 static void tune(struct ridge *ridge, saew_tuning **tuning)
@@ -150,9 +150,10 @@ int tune_ridge(saew_tuning **tuning, const saew_examples *train, const saew_exam
     ridge.columns = ridge.solver.data.train.columns;
     double least_variance = INFINITY;
     for (size_t j = 0; j < ridge.columns; j++) {
-        const double spread = ridge.solver.data.column[j].spread;
-        ridge.unit = fmax(ridge.unit, spread * spread);
-        least_variance = spread > 0 ? fmin(least_variance, spread * spread) : least_variance;
+        const double deviation = ridge.solver.data.column[j].deviation;
+        ridge.unit = fmax(ridge.unit, deviation * deviation);
+        least_variance =
+            deviation > 0 ? fmin(least_variance, deviation * deviation) : least_variance;
     }
     ridge.hypergradient = run_doubles(&run, ridge.columns);
     ridge.best = run_doubles(&run, ridge.columns);

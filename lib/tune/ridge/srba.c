@@ -8,8 +8,8 @@ enum {
     POWER_STEPS = 4,  /* each calibration goes on from the last */
 };
 
-/* How far a typical h moves in a step, which z and v can follow; and at most in a period, within
- * which the steps' sizes are not adjusted. */
+/* A typical h moves by min(STEP_RATE * steps, PERIOD_RATE) in a period: slowly enough for z and v
+ * to follow, and not far on step sizes that were set at the period's start. */
 static const double STEP_RATE = 0.04, PERIOD_RATE = 3;
 
 /* How much of a hypergradient's mean square is renewed in a period. */
@@ -25,7 +25,7 @@ static const double LARGEST_MOVE = 2;
 /* |v| <= |grad F| / (least curvature). The slack covers the intercept, which has no penalty. */
 static const double RADIUS_SLACK = 10;
 
-/* At rest z's direction is 0; at the start its squared length is of the order of the loss. */
+/* z has diverged if |its direction|^2 > RUNAWAY * the baseline loss. It starts near that loss. */
 static const double RUNAWAY = 1e4;
 
 static size_t columns_of(const struct srba *srba)
@@ -42,8 +42,8 @@ static struct srba_point new_point(struct run *run, size_t columns)
 static void choose_batches(struct srba *srba)
 {
     const struct data *data = &srba->solver->data;
-    const size_t by_rows = data->train.count / BATCH_ROWS;
-    const size_t by_columns = rows_size(&data->train) / data->train.columns;
+    const size_t by_rows = data->train.rows / BATCH_ROWS;
+    const size_t by_columns = design_size(&data->train) / data->train.columns;
     const size_t batches = by_rows < by_columns ? by_rows : by_columns;
     const bool full = srba->method == SRBA_FULL_BATCH;
     srba->batches = full || batches == 0 ? 1 : batches;
@@ -57,7 +57,7 @@ int srba_new(struct srba *srba, struct solver *solver, enum srba_method method, 
     const size_t columns = solver->data.train.columns;
     *srba = (struct srba){.solver = solver,
                           .method = method,
-                          .caution = 1,
+                          .step_share = 1,
                           .least_ridge = least_ridge,
                           .most_ridge = most_ridge};
     choose_batches(srba);
@@ -75,8 +75,7 @@ int srba_new(struct srba *srba, struct solver *solver, enum srba_method method, 
     srba->mean_square = run_doubles(run, columns);
     srba->outer_step = run_doubles(run, columns);
     for (size_t k = 0; k < sizeof srba->by_row / sizeof *srba->by_row; k++)
-        srba->by_row[k] =
-            run_doubles(run, solver->data.train.count + solver->data.validation.count);
+        srba->by_row[k] = run_doubles(run, solver->data.train.rows + solver->data.validation.rows);
     for (size_t j = 0; j <= columns && !run->code; j++)
         srba->power[j] = run_uniform(run);
     return run->code;
@@ -90,14 +89,14 @@ struct batch {
 
 static struct batch whole_side(const struct side *side)
 {
-    return (struct batch){side, 0, side->rows->count, 1};
+    return (struct batch){side, 0, side->design->rows, 1};
 }
 
 /* The rows were shuffled once, so a run of them is a fair sample, and is read at BLAS's speed. */
 static struct batch draw_batch(struct srba *srba, const struct side *side)
 {
-    const size_t rows = side->rows->count;
-    const size_t fitting = srba->batches * rows / srba->solver->data.train.count;
+    const size_t rows = side->design->rows;
+    const size_t fitting = srba->batches * rows / srba->solver->data.train.rows;
     const size_t batches = fitting ? fitting : 1;
     const size_t drawn = (size_t)(run_uniform(srba->solver->run) * (double)batches);
     const size_t first = drawn * rows / batches;
@@ -106,14 +105,14 @@ static struct batch draw_batch(struct srba *srba, const struct side *side)
 
 static void spend_pass(struct srba *srba, struct batch batch)
 {
-    const struct rows *rows = batch.side->rows;
-    const double row_size = 1 + (double)rows_size(rows) / (double)rows->count;
+    const struct design *design = batch.side->design;
+    const double row_size = 1 + (double)design_size(design) / (double)design->rows;
     run_spend(srba->solver->run, (double)batch.count * row_size);
 }
 
 static void multiply(struct srba *srba, struct batch batch, const double *w, double *margin)
 {
-    rows_multiply(batch.side->rows, batch.first, batch.count, w, margin);
+    design_multiply(batch.side->design, batch.first, batch.count, w, margin);
     for (size_t i = 0; i < batch.count; i++)
         margin[i] += w[columns_of(srba)];
     spend_pass(srba, batch);
@@ -126,23 +125,24 @@ static void accumulate(struct srba *srba, struct batch batch, double *factor, do
     for (size_t i = 0; i < batch.count; i++)
         total += factor[i] *= batch.factor * batch.side->weight[batch.first + i];
     sum[columns_of(srba)] += total;
-    rows_accumulate(batch.side->rows, batch.first, batch.count, factor, sum);
+    design_accumulate(batch.side->design, batch.first, batch.count, factor, sum);
     spend_pass(srba, batch);
 }
 
-/* Each row's slope at z and, unless `bend` is NULL, its curvature times its product with v. */
+/* Each row's slope at z and, unless `hessian_v` is NULL, its curvature times its product with v. */
 static void ask_oracle(struct srba *srba, struct batch batch, struct srba_point at, double *slope,
-                       double *bend)
+                       double *hessian_v)
 {
     const struct loss loss = srba->solver->run->loss;
-    const double *y = batch.side->rows->y + batch.first, *weight = batch.side->weight + batch.first;
+    const double *y = batch.side->design->y + batch.first,
+                 *weight = batch.side->weight + batch.first;
     multiply(srba, batch, at.z, slope);
-    if (bend)
-        multiply(srba, batch, at.v, bend);
+    if (hessian_v)
+        multiply(srba, batch, at.v, hessian_v);
     for (size_t i = 0; i < batch.count; i++) {
         slope[i] = weight[i] > 0 ? loss_slope(loss, slope[i], y[i]) : 0;
-        if (bend)
-            bend[i] *= loss_curvature(loss, slope[i], y[i]);
+        if (hessian_v)
+            hessian_v[i] *= loss_curvature(loss, slope[i], y[i]);
     }
     srba->oracle_calls += (double)batch.count;
 }
@@ -151,17 +151,17 @@ static void ask_oracle(struct srba *srba, struct batch batch, struct srba_point 
 static void add_directions(struct srba *srba, struct srba_fold *fold, struct batch batch,
                            bool is_training, bool recursive)
 {
-    double *slope = srba->by_row[0], *bend = is_training ? srba->by_row[1] : NULL;
-    ask_oracle(srba, batch, fold->now, slope, bend);
+    double *slope = srba->by_row[0], *hessian_v = is_training ? srba->by_row[1] : NULL;
+    ask_oracle(srba, batch, fold->now, slope, hessian_v);
     if (recursive) {
-        ask_oracle(srba, batch, fold->before, srba->by_row[2], bend ? srba->by_row[3] : NULL);
+        ask_oracle(srba, batch, fold->before, srba->by_row[2], hessian_v ? srba->by_row[3] : NULL);
         cblas_daxpy((int)batch.count, -1, srba->by_row[2], 1, slope, 1);
-        if (bend)
-            cblas_daxpy((int)batch.count, -1, srba->by_row[3], 1, bend, 1);
+        if (hessian_v)
+            cblas_daxpy((int)batch.count, -1, srba->by_row[3], 1, hessian_v, 1);
     }
     accumulate(srba, batch, slope, is_training ? fold->direction.z : fold->direction.v);
-    if (bend)
-        accumulate(srba, batch, bend, fold->direction.v);
+    if (hessian_v)
+        accumulate(srba, batch, hessian_v, fold->direction.v);
 }
 
 static void widen_ball(struct srba *srba, struct srba_fold *fold, const double *validation_gradient)
@@ -307,8 +307,8 @@ static double largest_eigenvalue(struct srba *srba, struct batch all, const doub
     return fmax(growth, 1);
 }
 
-/* A batch's Hessian is about as large as the whole one plus its trace over the rows in the batch.
- * The step is the inverse of that, which is half of what is stable. */
+/* step = step_share / (largest eigenvalue + trace / rows in a batch), of the Hessian over its
+ * diagonal. The sum is about a batch's largest eigenvalue, so this is half the stable step. */
 void srba_calibrate(struct srba *srba)
 {
     const struct loss loss = srba->solver->run->loss;
@@ -318,15 +318,15 @@ void srba_calibrate(struct srba *srba)
     ask_oracle(srba, all, srba->fold[0].now, row_curvature, NULL);
     double weight_squares = 0, trace = 1, sum;
     for (size_t i = 0; i < all.count; i++) {
-        row_curvature[i] = loss_curvature(loss, row_curvature[i], all.side->rows->y[i]);
+        row_curvature[i] = loss_curvature(loss, row_curvature[i], all.side->design->y[i]);
         weighted[i] = all.side->weight[i] * row_curvature[i];
         weight_squares += all.side->weight[i] * all.side->weight[i];
     }
     srba->curvature[columns] = cblas_dasum((int)all.count, weighted, 1) + srba->least_ridge;
     for (size_t j = 0; j < columns; j++) {
-        rows_column_moments(all.side->rows, j, weighted, &sum, &srba->curvature[j]);
+        design_column_moments(all.side->design, j, weighted, &sum, &srba->curvature[j]);
         trace += srba->curvature[j] / (srba->curvature[j] + srba->solver->ridge[j]);
     }
     const double sampling = trace * weight_squares * (double)(srba->batches - 1);
-    srba->inner_step = srba->caution / (largest_eigenvalue(srba, all, row_curvature) + sampling);
+    srba->inner_step = srba->step_share / (largest_eigenvalue(srba, all, row_curvature) + sampling);
 }

@@ -37,8 +37,8 @@ struct srba {
     size_t batches; /* that the training rows make */
     struct srba_fold *fold;
 
-    double rate;    /* how far a typical h moves in a period */
-    double caution; /* the share of the largest stable step that z and v take */
+    double rate;       /* how far a typical h moves in a period */
+    double step_share; /* the share of the largest stable step that z and v take */
     double least_ridge, most_ridge;
     double oracle_calls; /* rows whose derivatives were taken */
 

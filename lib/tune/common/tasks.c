@@ -1,10 +1,10 @@
-#include "tune/groups/tasks.h"
+#include "tune/common/tasks.h"
 
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "tune/common/folds.h"
-#include "tune/groups/sample.h"
+#include "tune/common/problem.h"
 
 struct tagged_row {
     double task;
@@ -13,7 +13,7 @@ struct tagged_row {
 
 /* A side's rows in order of task, and within a task in their shuffled order. */
 struct sorted_rows {
-    const struct rows *source;
+    const struct design *design;
     struct tagged_row *tagged;
     uint32_t *row;
     size_t taken;
@@ -40,18 +40,18 @@ static int check_tasks(const saew_vector *task, const char *name, const saew_exa
     return SAEW_OK;
 }
 
-static struct sorted_rows sort_rows(struct run *run, const struct rows *rows,
+static struct sorted_rows sort_rows(struct run *run, const struct design *design,
                                     const saew_vector *task)
 {
-    struct sorted_rows sorted = {.source = rows};
-    sorted.tagged = run_allocate(run, rows->count, sizeof *sorted.tagged);
-    sorted.row = run_allocate(run, rows->count, sizeof *sorted.row);
+    struct sorted_rows sorted = {.design = design};
+    sorted.tagged = run_allocate(run, design->rows, sizeof *sorted.tagged);
+    sorted.row = run_allocate(run, design->rows, sizeof *sorted.row);
     if (run->code)
         return sorted;
-    for (uint32_t i = 0; i < rows->count; i++)
-        sorted.tagged[i] = (struct tagged_row){task ? task->value[rows->origin[i]] : 0, i};
-    qsort(sorted.tagged, rows->count, sizeof *sorted.tagged, compare_tagged);
-    for (size_t i = 0; i < rows->count; i++)
+    for (uint32_t i = 0; i < design->rows; i++)
+        sorted.tagged[i] = (struct tagged_row){task ? task->value[design->origin[i]] : 0, i};
+    qsort(sorted.tagged, design->rows, sizeof *sorted.tagged, compare_tagged);
+    for (size_t i = 0; i < design->rows; i++)
         sorted.row[i] = sorted.tagged[i].row;
     return sorted;
 }
@@ -60,13 +60,13 @@ static struct sorted_rows sort_rows(struct run *run, const struct rows *rows,
 static struct row_list take_task(struct sorted_rows *sorted, double task)
 {
     const size_t first = sorted->taken;
-    while (sorted->taken < sorted->source->count && sorted->tagged[sorted->taken].task == task)
+    while (sorted->taken < sorted->design->rows && sorted->tagged[sorted->taken].task == task)
         sorted->taken++;
-    return (struct row_list){sorted->source, sorted->row + first, sorted->taken - first};
+    return (struct row_list){sorted->design, sorted->row + first, sorted->taken - first};
 }
 
 /* Adds a problem for each fold that leaves the task rows on both sides. */
-static void split_task(struct tasks *tasks, struct row_list all, uint32_t *scratch, bool tables)
+static void split_task(struct tasks *tasks, struct row_list all, uint32_t *scratch, bool dense)
 {
     const size_t parts = tasks->folds > 1 ? tasks->folds : HELD_OUT_ONE_IN;
     for (size_t fold = 0; fold < tasks->folds && fold < all.count && all.count > 1; fold++) {
@@ -74,17 +74,18 @@ static void split_task(struct tasks *tasks, struct row_list all, uint32_t *scrat
         for (size_t k = 0; k < all.count; k++)
             scratch[k % parts == fold ? --back : front++] = all.row[k];
         problem_make(&tasks->problem[tasks->problems++], tasks,
-                     (struct row_list){all.source, scratch, front},
-                     (struct row_list){all.source, scratch + back, all.count - back}, tables);
+                     (struct row_list){all.design, scratch, front},
+                     (struct row_list){all.design, scratch + back, all.count - back}, dense);
     }
 }
 
-/* Noise grows with a task's labels and falls with the root of its rows, and so does its penalty. */
+/* penalty factor = (its labels' deviation / the usual one) * sqrt(usual rows / its rows), which is
+ * how the noise in its gradient scales. */
 static void set_penalty(const struct tasks *tasks, struct problem *problem)
 {
-    const double usual_rows = (double)tasks->data.train.count / (double)tasks->count;
+    const double usual_rows = (double)tasks->data.train.rows / (double)tasks->count;
     problem->penalty =
-        sqrt(problem->variance * usual_rows / (double)problem->train.rows) / tasks->label_spread;
+        sqrt(problem->variance * usual_rows / (double)problem->train.rows) / tasks->label_deviation;
 }
 
 static int weigh_problems(struct tasks *tasks)
@@ -95,7 +96,7 @@ static int weigh_problems(struct tasks *tasks)
     if (variance == 0 || tasks->problems == 0)
         return error_set(tasks->run->error, SAEW_INVALID,
                          "nothing to learn from: within each task, every row has the same label");
-    tasks->label_spread = sqrt(variance);
+    tasks->label_deviation = sqrt(variance);
     for (size_t t = 0; t < tasks->count; t++)
         set_penalty(tasks, &tasks->whole[t]);
     for (size_t k = 0; k < tasks->problems; k++)
@@ -110,39 +111,36 @@ static int weigh_problems(struct tasks *tasks)
 }
 
 static int make_problems(struct tasks *tasks, struct sorted_rows *train,
-                         struct sorted_rows *validation, bool tables)
+                         struct sorted_rows *validation, bool dense)
 {
     struct run *run = tasks->run;
-    const size_t rows = train->source->count;
+    const size_t rows = train->design->rows;
     for (size_t i = 0; i < rows; i++)
         tasks->count += i == 0 || train->tagged[i].task != train->tagged[i - 1].task;
-    tasks->folds = validation->source->count ? 1 : folds_wanted(run->settings, rows);
-    if (tasks->folds > rows)
-        return error_set(run->error, SAEW_INVALID, "%zu folds are too many for %zu rows",
-                         tasks->folds, rows);
+    tasks->folds = folds_count(run, &tasks->data);
     const size_t most = tasks->count * tasks->folds < rows ? tasks->count * tasks->folds : rows;
-    tasks->label = run_doubles(run, tasks->count);
+    tasks->id = run_doubles(run, tasks->count);
     tasks->whole = run_allocate(run, tasks->count, sizeof *tasks->whole);
     tasks->problem = run_allocate(run, most, sizeof *tasks->problem);
     uint32_t *scratch = run_allocate(run, rows, sizeof *scratch);
     for (size_t t = 0; t < tasks->count && !run->code; t++) {
-        tasks->label[t] = train->tagged[train->taken].task;
-        const struct row_list own = take_task(train, tasks->label[t]);
-        const struct row_list held_out = take_task(validation, tasks->label[t]);
-        problem_make(&tasks->whole[t], tasks, own, held_out, tables);
+        tasks->id[t] = train->tagged[train->taken].task;
+        const struct row_list own = take_task(train, tasks->id[t]);
+        const struct row_list held_out = take_task(validation, tasks->id[t]);
+        problem_make(&tasks->whole[t], tasks, own, held_out, dense);
         if (held_out.count)
             tasks->problem[tasks->problems++] = tasks->whole[t];
-        else if (!validation->source->count)
-            split_task(tasks, own, scratch, tables);
+        else if (!validation->design->rows)
+            split_task(tasks, own, scratch, dense);
     }
-    if (!run->code && validation->taken < validation->source->count)
+    if (!run->code && validation->taken < validation->design->rows)
         return error_set(run->error, SAEW_INVALID, "validation: task %.17g has no training rows",
                          validation->tagged[validation->taken].task);
     return run->code ? run->code : weigh_problems(tasks);
 }
 
 int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
-               const saew_examples *validation, bool tables)
+               const saew_examples *validation, bool dense)
 {
     const saew_vector *task = run->settings->task, *other = run->settings->validation_task;
     *tasks = (struct tasks){.run = run};
@@ -153,12 +151,12 @@ int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
     if (run->code || data_load(&tasks->data, run, train, validation))
         return run->code;
     tasks->columns = tasks->data.train.columns;
-    tasks->by_line = run_doubles(run, tasks->columns + 1);
+    tasks->by_row = run_doubles(run, tasks->columns + 1);
     tasks->by_column = run_doubles(run, tasks->columns + 1);
     struct sorted_rows own = sort_rows(run, &tasks->data.train, task);
     struct sorted_rows held_out = sort_rows(run, &tasks->data.validation, other);
     if (!run->code)
-        run->code = make_problems(tasks, &own, &held_out, tables);
+        run->code = make_problems(tasks, &own, &held_out, dense);
     return run->code;
 }
 
