@@ -32,6 +32,9 @@ fuzz-targets: $(BUILT_SOURCES)
 list-fuzz-targets:
 	@$(LIST_FUZZ_TARGETS)
 
+TESTS += tests/test_layering.py
+EXTRA_DIST += tests/test_layering.py
+
 include tests/auto/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
