@@ -12,8 +12,8 @@ static const char *const truth_values[] = {"true", "false", NULL};
 
 struct column *column_find(const struct columns *columns, saew_name name)
 {
-    const json_t *place = json_object_getn(columns->places, name.text, name.length);
-    return place ? columns->at[json_integer_value(place)] : NULL;
+    const uint32_t place = map_find_name(&columns->names, name);
+    return place == MAP_ABSENT ? NULL : columns->at[place];
 }
 
 int column_refuse_absent(struct columns *columns, const char *whose, saew_name wanted,

@@ -2,6 +2,7 @@
 #ifndef READ_COLUMN_H
 #define READ_COLUMN_H
 
+#include "base/map.h"
 #include "cell.h"
 #include "clients/read/row/parser.h"
 
@@ -50,12 +51,12 @@ struct column_list {
 
 struct columns {
     struct parser *parser;
-    bool extensible; /* rows may bring new columns, and leave some out, as in JSON Lines */
-    bool settled;    /* the sample has been read, and each column has its role and kind */
+    bool extensible;   /* rows may bring new columns, and leave some out, as in JSON Lines */
+    bool settled;      /* the sample has been read, and each column has its role and kind */
+    struct map names;  /* as this file spells them; a name's slot is its column's place */
+    struct block list; /* behind `at` */
     struct column **at;
     size_t count;
-    size_t capacity;
-    json_t *places; /* in `at`, by the columns' names in this file */
     size_t first_row_columns;
     struct column *target;
     struct column untracked; /* stands for any key past the most that are remembered */

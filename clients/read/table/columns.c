@@ -10,7 +10,6 @@
 enum {
     /* This many JSON keys are remembered. Later ones are typed cell by cell. */
     TRACKED_KEYS = 1 << 16,
-    FIRST_CAPACITY = 64,
 };
 
 static int read_way(const char *flag, const char *value, const char *const names[2], enum way *way,
@@ -31,11 +30,9 @@ int columns_new(struct parser *parser, bool extensible, saew_error *error)
     columns->parser = parser;
     columns->extensible = extensible;
     columns->points_are_plain = true;
-    columns->places = json_object();
-    int code = columns->places ? SAEW_OK : error_no_memory(error);
-    if (!code)
-        code =
-            read_way("decimal", parser->options.decimal, decimal_names, &columns->decimal, error);
+    map_init(&columns->names);
+    int code =
+        read_way("decimal", parser->options.decimal, decimal_names, &columns->decimal, error);
     if (!code)
         code = read_way("dates", parser->options.dates, date_order_names, &columns->dates, error);
     return code ? code : schema_load(columns, error);
@@ -61,8 +58,8 @@ void columns_free(struct columns *columns)
     for (size_t place = 0; place < sizeof columns->scratch / sizeof *columns->scratch; place++)
         buffer_free(&columns->scratch[place]);
     clear_column(&columns->untracked);
-    free(columns->at);
-    json_decref(columns->places);
+    block_free(&columns->list);
+    map_free(&columns->names);
     json_decref(columns->hints);
     json_decref(columns->ignored.exact);
     json_decref(columns->ignored.folded);
@@ -73,17 +70,11 @@ void columns_free(struct columns *columns)
 
 static struct column *append_column(struct columns *columns, saew_name name)
 {
-    if (columns->count == columns->capacity) {
-        const size_t capacity = columns->capacity ? 2 * columns->capacity : FIRST_CAPACITY;
-        struct column **grown = realloc(columns->at, capacity * sizeof(struct column *));
-        if (!grown)
-            return NULL;
-        columns->at = grown;
-        columns->capacity = capacity;
-    }
+    if (!block_reserve(&columns->list, columns->count + 1, sizeof(struct column *)))
+        return NULL;
+    columns->at = columns->list.bytes;
     struct column *column = calloc(1, sizeof *column);
-    if (!column || json_object_setn_new_nocheck(columns->places, name.text, name.length,
-                                                json_integer((json_int_t)columns->count))) {
+    if (!column || map_add_name(&columns->names, name) == MAP_ABSENT) {
         free(column);
         return NULL;
     }
