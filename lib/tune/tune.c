@@ -9,7 +9,7 @@ enum method {
     LASSO = 1,
     RIDGE = 2,
     GROUPS = 4,
-    ANY = LASSO | RIDGE | GROUPS,
+    ANY = ~0,
 };
 
 enum kind {
@@ -24,12 +24,12 @@ enum kind {
 
 #define FIELD(name) offsetof(struct tune_settings, name)
 
-static const struct known_option {
+static const struct tune_option {
     const char *name;
     enum method methods;
     enum kind kind;
     size_t offset;
-} KNOWN[] = {
+} OPTIONS[] = {
     {"loss", ANY, LOSS, FIELD(loss)},
     {"unscaled", ANY, FLAG, FIELD(unscaled)},
     {"folds", ANY, COUNT, FIELD(folds)},
@@ -55,7 +55,13 @@ static const struct {
     {"lasso", LASSO, tune_lasso},
     {"ridge", RIDGE, tune_ridge},
     {"groups", GROUPS, tune_groups},
+    {0},
 };
+
+static const char *method_choice(size_t place)
+{
+    return METHODS[place].name;
+}
 
 static bool is_whole(double number, double least, double most)
 {
@@ -63,8 +69,8 @@ static bool is_whole(double number, double least, double most)
 }
 
 /* Stores an option. Returns NULL, or what its value must be. */
-static const char *store(struct tune_settings *settings, const struct known_option *known,
-                         const saew_option *option, const char *smooth_losses)
+static const char *set_option(struct tune_settings *settings, const struct tune_option *known,
+                              const saew_option *option, const char *smooth_losses)
 {
     void *field = (char *)settings + known->offset;
     const double number = option->text || option->vector ? NAN : option->number;
@@ -107,10 +113,10 @@ static int read_option(struct tune_settings *settings, enum method method,
                        const saew_option *option, saew_error *error)
 {
     const char *name = option->name ? option->name : "";
-    for (size_t k = 0; k < sizeof KNOWN / sizeof *KNOWN; k++) {
-        if (strcmp(name, KNOWN[k].name) == 0 && KNOWN[k].methods & method) {
+    for (size_t k = 0; k < sizeof OPTIONS / sizeof *OPTIONS; k++) {
+        if (strcmp(name, OPTIONS[k].name) == 0 && OPTIONS[k].methods & method) {
             const struct choices_text losses = choices_in_words(loss_smooth_choice);
-            const char *wanted = store(settings, &KNOWN[k], option, losses.text);
+            const char *wanted = set_option(settings, &OPTIONS[k], option, losses.text);
             return wanted ? error_set(error, SAEW_INVALID, "%s must be %s", name, wanted) : SAEW_OK;
         }
     }
@@ -121,19 +127,15 @@ int saew_tune(saew_tuning **tuning, const char *method, const saew_examples *tra
               const saew_examples *validation, const saew_option *options, size_t option_count,
               saew_progress *progress, void *context, saew_error *error)
 {
-    for (size_t m = 0; m < sizeof METHODS / sizeof *METHODS; m++) {
-        if (strcmp(method, METHODS[m].name) != 0)
-            continue;
-        struct tune_settings settings = {.progress = progress, .context = context};
-        for (size_t k = 0; k < option_count; k++) {
-            const int code = read_option(&settings, METHODS[m].method, &options[k], error);
-            if (code)
-                return code;
-        }
-        if (validation && settings.folds)
-            return error_set(error, SAEW_INVALID, "give validation rows or folds, not both");
-        return METHODS[m].tune(tuning, train, validation, &settings, error);
-    }
-    return error_set(error, SAEW_INVALID,
-                     "the method must be lasso, ridge or groups, not \"%.64s\"", method);
+    size_t m = 0;
+    if (!choices_find(method_choice, method, &m))
+        return error_set(error, SAEW_INVALID, "the method must be %s, not \"%.64s\"",
+                         choices_in_words(method_choice).text, method);
+    struct tune_settings settings = {.progress = progress, .context = context};
+    for (size_t k = 0; k < option_count; k++)
+        if (read_option(&settings, METHODS[m].method, &options[k], error))
+            return SAEW_INVALID;
+    if (validation && settings.folds)
+        return error_set(error, SAEW_INVALID, "give validation rows or folds, not both");
+    return METHODS[m].tune(tuning, train, validation, &settings, error);
 }

@@ -50,9 +50,9 @@ static void drop(struct face *face, int gone)
     }
     for (int a = gone; a < face->size; a++) {
         double *corner = factor_row(face, a) + a;
-        const double length = hypot(corner[0], corner[1]);
-        cblas_drot(face->size - a, corner, face->stride, corner + 1, face->stride,
-                   corner[0] / length, corner[1] / length);
+        double diagonal = corner[0], above = corner[1], cosine, sine;
+        cblas_drotg(&diagonal, &above, &cosine, &sine);
+        cblas_drot(face->size - a, corner, face->stride, corner + 1, face->stride, cosine, sine);
     }
 }
 

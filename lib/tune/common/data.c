@@ -1,5 +1,7 @@
 #include "tune/common/data.h"
 
+#include <cblas.h>
+
 #include "base/error.h"
 #include "base/row_builder.h"
 #include "tune/common/input.h"
@@ -247,8 +249,8 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
     }
     if (!varies)
         return error_set(run->error, SAEW_INVALID, "nothing to learn from: no feature varies");
-    for (size_t i = 0; loss_entry(run->loss)->of_residual && i < design->rows; i++)
-        data->label_centre += design->weight[i] * design->y[i];
+    if (loss_entry(run->loss)->of_residual)
+        data->label_centre = cblas_ddot((int)design->rows, design->weight, 1, design->y, 1);
     pool_sparse_scales(data);
     rescale(design, data);
     return run->code;

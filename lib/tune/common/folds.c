@@ -1,5 +1,7 @@
 #include "tune/common/folds.h"
 
+#include <cblas.h>
+
 #include "base/error.h"
 
 /* With more rows than this, one split finds the penalty as well as five do. */
@@ -37,11 +39,9 @@ static void start_fold(struct fold *fold, struct run *run)
 
 static double normalise(struct side *side)
 {
-    double total = 0;
-    for (size_t i = 0; i < side->design->rows; i++)
-        total += side->weight[i];
-    for (size_t i = 0; i < side->design->rows; i++)
-        side->weight[i] /= total;
+    const int rows = (int)side->design->rows;
+    const double total = cblas_dasum(rows, side->weight, 1);
+    cblas_dscal(rows, 1 / total, side->weight, 1);
     return total;
 }
 

@@ -146,7 +146,7 @@ static double find_smoothness(struct tasks *tasks, struct problem *problem)
         x[j] = run_uniform(tasks->run) - 0.5;
     for (int step = 0; step < POWER_STEPS && length > 0; step++) {
         problem_error(tasks, problem, &problem->train, x, 0, product);
-        length = sqrt(cblas_ddot((int)tasks->columns, product, 1, product, 1));
+        length = cblas_dnrm2((int)tasks->columns, product, 1);
         for (size_t j = 0; j < tasks->columns && length > 0; j++)
             x[j] = product[j] / length;
     }

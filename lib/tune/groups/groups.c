@@ -1,4 +1,5 @@
 /* The group Lasso over tasks, for groups that are given or found. */
+#include <cblas.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -70,9 +71,7 @@ static void finish(struct group_lasso *solver, saew_tuning **tuning, struct prob
         if (!problem->validation.rows)
             group_lasso_fit(solver, problem, penalty);
         double *own = memcpy(w + t * (columns + 1), problem->w, columns * sizeof *w);
-        own[columns] = problem->mean[columns];
-        for (size_t j = 0; j < columns; j++)
-            own[columns] -= own[j] * problem->mean[j];
+        own[columns] = problem->mean[columns] - cblas_ddot((int)columns, own, 1, problem->mean, 1);
     }
     for (size_t j = 0; j < columns; j++)
         column_penalty[j] = penalty * solver->root_size[solver->group[j]];

@@ -3,6 +3,8 @@
  * them. */
 #include "tune/groups/merge.h"
 
+#include <cblas.h>
+
 /* After this many pairs running have failed, the rest are not tried. */
 enum {
     MOST_FAILURES = 3
@@ -37,19 +39,17 @@ static void find_correlations(struct merging *merging)
         const struct problem *problem = &tasks->problem[k];
         const double unit = problem->variance > 0 ? 1 / sqrt(problem->variance) : 0;
         group_lasso_measure(solver, problem->best_w);
-        for (size_t a = 0; a < groups; a++) {
-            const double weighted = problem->share * unit * solver->length[a];
-            mean[a] += weighted;
-            for (size_t b = 0; b <= a; b++)
-                correlation[a * groups + b] += weighted * unit * solver->length[b];
-        }
+        cblas_daxpy((int)groups, problem->share * unit, solver->length, 1, mean, 1);
+        cblas_dsyr(CblasRowMajor, CblasLower, (int)groups, problem->share * unit * unit,
+                   solver->length, 1, correlation, (int)groups);
     }
+    cblas_dsyr(CblasRowMajor, CblasLower, (int)groups, -1, mean, 1, correlation, (int)groups);
     for (size_t a = 0; a < groups; a++) {
-        merging->deviation[a] = sqrt(fmax(0, correlation[a * groups + a] - mean[a] * mean[a]));
+        merging->deviation[a] = sqrt(fmax(0, correlation[a * groups + a]));
         for (size_t b = 0; b < a; b++) {
             const double scale = merging->deviation[a] * merging->deviation[b];
             double *entry = &correlation[a * groups + b];
-            *entry = scale > 0 ? (*entry - mean[a] * mean[b]) / scale : 0;
+            *entry = scale > 0 ? *entry / scale : 0;
         }
     }
 }

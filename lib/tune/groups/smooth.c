@@ -139,8 +139,7 @@ double smooth_solve(struct smooth *smooth, const struct problem *problem)
         for (size_t j = 0; j < columns; j++)
             w[j] *= s[j];
         apply_inverse(smooth, -lambda, w);
-        for (size_t j = 0; j < columns; j++)
-            w[j] += smooth->start[j];
+        cblas_daxpy((int)columns, 1, smooth->start, 1, w, 1);
         before = s;
     }
     return problem_error(smooth->tasks, problem, &problem->validation, w, 1, smooth->adjoint);

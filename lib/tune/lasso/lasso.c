@@ -1,4 +1,5 @@
 /* The Lasso with one penalty, or one for each feature, tuned by implicit differentiation. */
+#include <cblas.h>
 #include <stdlib.h>
 
 #include "tune/common/early_stopping.h"
@@ -146,9 +147,7 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
     solver_evaluate(solver, slope);
     double step = FIRST_STEP;
     for (int round = 1; round <= WEIGHTED_STEPS && step > LEAST_STEP && wanted; round++) {
-        double steepest = 0;
-        for (size_t j = 0; j < lasso->columns; j++)
-            steepest = fmax(steepest, fabs(slope[j]));
+        const double steepest = fabs(slope[cblas_idamax((int)lasso->columns, slope, 1)]);
         if (steepest == 0 || !run_may_go_on(solver->run))
             break;
         for (size_t j = 0; j < lasso->columns; j++)

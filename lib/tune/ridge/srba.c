@@ -316,11 +316,12 @@ void srba_calibrate(struct srba *srba)
     const size_t columns = columns_of(srba);
     double *row_curvature = srba->by_row[1], *weighted = srba->by_row[2];
     ask_oracle(srba, all, srba->fold[0].now, row_curvature, NULL);
-    double weight_squares = 0, trace = 1, sum;
+    const double weight_squares =
+        cblas_ddot((int)all.count, all.side->weight, 1, all.side->weight, 1);
+    double trace = 1, sum;
     for (size_t i = 0; i < all.count; i++) {
         row_curvature[i] = loss_curvature(loss, row_curvature[i], all.side->design->y[i]);
         weighted[i] = all.side->weight[i] * row_curvature[i];
-        weight_squares += all.side->weight[i] * all.side->weight[i];
     }
     srba->curvature[columns] = cblas_dasum((int)all.count, weighted, 1) + srba->least_ridge;
     for (size_t j = 0; j < columns; j++) {
