@@ -13,18 +13,19 @@
 struct metric {
     const char *name; /* a counter's ends in "_total" */
     const char *help;
+    double value; /* NAN if there is none */
 };
 
 /* A model's name needs no escaping in a label. */
 struct measured {
     char name[LONGEST_MODEL_NAME + 1];
-    double values[MODEL_METRICS]; /* NAN where there is none */
+    double values[MODEL_METRICS];
 };
 
 struct scrape {
     bool measuring;
-    struct metric metrics[MODEL_METRICS];
-    size_t metric; /* and `place` say which series is next */
+    struct metric metrics[MODEL_METRICS]; /* for their names and help */
+    size_t metric;                        /* and `place` say which series is next */
     size_t place;
     size_t count;
     size_t capacity;
@@ -41,30 +42,29 @@ static void write_daemon(FILE *out, const struct service *service)
 {
     const struct counters *counters = &service->counters;
     const struct storage_status *storage = &service->storage;
-    const struct {
-        struct metric metric;
-        uint64_t value;
-    } series[] = {
-        {{"uptime_seconds", "Time since the daemon was ready."}, service->uptime},
-        {{"models", "Models held."}, service->models.count},
-        {{"requests_total", "Requests answered."}, counters->requests},
-        {{"refused_requests_total", "Requests answered with an error."}, counters->refused},
-        {{"dropped_replies_total", "Replies to clients that had gone or did not read."},
-         counters->dropped_replies},
-        {{"published_estimates_total", "Estimates sent to subscribers."}, counters->published},
-        {{"memory_bytes", "Memory held by all models."}, service->models.memory},
-        {{"memory_limit_bytes", "The memory budget."}, service->config->max_memory},
-        {{"storage_failing", "1 while storage refuses writes."}, storage->error.code != SAEW_OK},
-        {{"journal_bytes", "Size of the journal since the last snapshot."}, storage->journal_bytes},
-        {{"journal_commits_total", "Writes to the journal."}, storage->commits},
-        {{"snapshots_total", "Snapshots taken."}, storage->snapshots},
+    const struct metric series[] = {
+        {"uptime_seconds", "Time since the daemon was ready.", (double)service->uptime},
+        {"models", "Models held.", (double)service->models.count},
+        {"requests_total", "Requests answered.", (double)counters->requests},
+        {"refused_requests_total", "Requests answered with an error.", (double)counters->refused},
+        {"dropped_replies_total", "Replies to clients that had gone or did not read.",
+         (double)counters->dropped_replies},
+        {"published_estimates_total", "Estimates sent to subscribers.",
+         (double)counters->published},
+        {"memory_bytes", "Memory held by all models.", (double)service->models.memory},
+        {"memory_limit_bytes", "The memory budget.", (double)service->config->max_memory},
+        {"storage_failing", "1 while storage refuses writes.", storage->error.code != SAEW_OK},
+        {"journal_bytes", "Size of the journal since the last snapshot.",
+         (double)storage->journal_bytes},
+        {"journal_commits_total", "Writes to the journal.", (double)storage->commits},
+        {"snapshots_total", "Snapshots taken.", (double)storage->snapshots},
     };
-    write_heading(out, &(struct metric){"info", "The release, vector path and storage mode."});
+    write_heading(out, &(struct metric){"info", "The release, vector path and storage mode.", 1});
     fprintf(out, "saewd_info{release=\"%s\",kernel=\"%s\",storage=\"%s\"} 1\n", PACKAGE_VERSION,
             model_kernel_name(), storage->mode);
     for (size_t place = 0; place < COUNT_OF(series); place++) {
-        write_heading(out, &series[place].metric);
-        fprintf(out, "saewd_%s %ju\n", series[place].metric.name, (uintmax_t)series[place].value);
+        write_heading(out, &series[place]);
+        fprintf(out, "saewd_%s %.0f\n", series[place].name, series[place].value);
     }
 }
 
@@ -74,45 +74,41 @@ static void measure(struct scrape *scrape, const struct entry *entry)
     model_status(entry->model, &status);
     saew_vector weights;
     const bool estimated = saew_model_estimate(entry->model, &weights, NULL, NULL) == SAEW_OK;
-    const struct {
-        struct metric metric;
-        double value;
-    } series[] = {
-        {{"model_examples_total", "Examples learned: the model's step."}, (double)status.step},
-        {{"model_session", "The current session, from 0."}, (double)status.session},
-        {{"model_radius", "The radius of the l1 ball being searched."}, status.radius},
-        {{"model_support", "Non-zero weights in the estimate."},
+    const struct metric series[] = {
+        {"model_examples_total", "Examples learned: the model's step.", (double)status.step},
+        {"model_session", "The current session, from 0.", (double)status.session},
+        {"model_radius", "The radius of the l1 ball being searched.", status.radius},
+        {"model_support", "Non-zero weights in the estimate.",
          estimated ? (double)weights.size : NAN},
-        {{"model_features", "Features seen."}, (double)status.features},
-        {{"model_recent_loss", "Mean loss of recent examples, before learning them."},
+        {"model_features", "Features seen.", (double)status.features},
+        {"model_recent_loss", "Mean loss of recent examples, before learning them.",
          status.recent_loss},
-        {{"model_progressive_loss", "Mean loss of all examples, before learning them."},
+        {"model_progressive_loss", "Mean loss of all examples, before learning them.",
          status.progressive_loss},
-        {{"model_memory_bytes", "Memory held by the model."}, (double)entry->memory},
-        {{"model_producers", "Producers whose sequence numbers are remembered."},
+        {"model_memory_bytes", "Memory held by the model.", (double)entry->memory},
+        {"model_producers", "Producers whose sequence numbers are remembered.",
          (double)entry->producers.count},
-        {{"model_duplicates_total", "Repeated messages that were not applied again."},
+        {"model_duplicates_total", "Repeated messages that were not applied again.",
          (double)entry->duplicates},
-        {{"model_stale_gradients_total", "Gradients that came after their point had moved."},
+        {"model_stale_gradients_total", "Gradients that came after their point had moved.",
          (double)status.stale},
-        {{"model_ignored_gradients_total", "Gradients too old to be given any weight."},
+        {"model_ignored_gradients_total", "Gradients too old to be given any weight.",
          (double)status.ignored},
-        {{"model_lag_examples",
-          "Examples learned between the last gradient's point and its arrival."},
+        {"model_lag_examples",
+         "Examples learned between the last gradient's point and its arrival.",
          (double)status.last_lag},
-        {{"model_clipped_gradients_total",
-          "Gradients cut down for being far larger than the rest."},
+        {"model_clipped_gradients_total", "Gradients cut down for being far larger than the rest.",
          (double)status.clipped},
-        {{"model_restarts_total", "Times that drift made the learner drop the past."},
+        {"model_restarts_total", "Times that drift made the learner drop the past.",
          (double)status.restarts},
-        {{"model_window_rows", "Rows kept for refitting."}, (double)status.window_rows},
-        {{"model_refits_total", "Refits applied."}, (double)status.refits},
-        {{"model_warnings", "Warnings in the model's status."}, (double)status.warning_count},
+        {"model_window_rows", "Rows kept for refitting.", (double)status.window_rows},
+        {"model_refits_total", "Refits applied.", (double)status.refits},
+        {"model_warnings", "Warnings in the model's status.", (double)status.warning_count},
     };
     _Static_assert(COUNT_OF(series) == MODEL_METRICS, "a scrape has room for each metric");
     struct measured *measured = &scrape->models[scrape->count++];
     for (size_t place = 0; place < MODEL_METRICS; place++) {
-        scrape->metrics[place] = series[place].metric;
+        scrape->metrics[place] = series[place];
         measured->values[place] = series[place].value;
     }
     memcpy(measured->name, entry->name, sizeof measured->name);

@@ -1,8 +1,11 @@
 #include "daemon/loop/notify.h"
 
 #ifdef HAVE_SYSTEMD
-
 #include <systemd/sd-daemon.h>
+#else
+#define sd_notify(unset, state) ((void)(state))
+#define sd_watchdog_enabled(unset, microseconds) 0
+#endif
 
 /* One late sign of life must not end the daemon. */
 #define SIGNS_A_TIMEOUT 3
@@ -19,17 +22,3 @@ uint64_t notify_watchdog_interval(void)
         return 0;
     return microseconds / 1000 / SIGNS_A_TIMEOUT + 1;
 }
-
-#else
-
-void notify_send(const char *state)
-{
-    (void)state;
-}
-
-uint64_t notify_watchdog_interval(void)
-{
-    return 0;
-}
-
-#endif

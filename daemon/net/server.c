@@ -1,6 +1,7 @@
 #include "daemon/net/server.h"
 
 #include <time.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "daemon/base/log.h"
@@ -33,10 +34,7 @@ static void drop_envelope(struct exchange *exchange, size_t first)
 static bool receive_frame(void *socket, zmq_msg_t *frame)
 {
     zmq_msg_init(frame);
-    while (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
-        if (zmq_errno() != EINTR)
-            return false;
-    return true;
+    return TEMP_FAILURE_RETRY(zmq_msg_recv(frame, socket, ZMQ_DONTWAIT)) >= 0;
 }
 
 static bool receive(void *socket, struct exchange *exchange)
@@ -112,10 +110,7 @@ static void drop_reply(struct exchange *exchange)
 
 static bool send_frame(void *socket, zmq_msg_t *frame, int flags)
 {
-    while (zmq_msg_send(frame, socket, flags | ZMQ_DONTWAIT) < 0)
-        if (zmq_errno() != EINTR)
-            return false;
-    return true;
+    return TEMP_FAILURE_RETRY(zmq_msg_send(frame, socket, flags | ZMQ_DONTWAIT)) >= 0;
 }
 
 /* Only the first frame can fail: the client has gone, or its queue is full. */

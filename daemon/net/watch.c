@@ -1,5 +1,7 @@
 #include "daemon/net/watch.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 
 static void serve(struct watch *watch)
@@ -38,8 +40,7 @@ void socket_set(void *socket, int option, int value)
 
 void socket_send(void *socket, const void *bytes, size_t size, int flags)
 {
-    while (zmq_send(socket, bytes, size, flags) < 0 && zmq_errno() == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(zmq_send(socket, bytes, size, flags));
 }
 
 int watch_open(struct watch *watch, uv_loop_t *loop, void *zmq, int type, int linger,

@@ -70,8 +70,7 @@ static void install(uv_work_t *work)
     struct compactor *compactor = work->data;
     saew_error *outcome = compactor->outcome;
     siginfo_t ending = {0};
-    while (waitid(P_PID, (id_t)compactor->child, &ending, WEXITED | WNOWAIT) != 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)compactor->child, &ending, WEXITED | WNOWAIT));
     if (!outcome->code && (ending.si_code != CLD_EXITED || ending.si_status != EXIT_SUCCESS))
         error_set(outcome, SAEW_STORAGE, "its process ended early, with signal or status %d",
                   ending.si_status);
