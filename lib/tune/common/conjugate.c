@@ -19,10 +19,9 @@ void conjugate_solve(const struct linear_system *system, const double *b, double
 {
     const int size = (int)system->size;
     double *residual = system->scratch, *direction = residual + size, *product = direction + size;
-    for (int k = 0; k < size; k++) {
-        x[k] = direction[k] = 0;
-        residual[k] = b[k];
-    }
+    memset(x, 0, system->size * sizeof *x);
+    memset(direction, 0, system->size * sizeof *direction);
+    cblas_dcopy(size, b, 1, residual, 1);
     double left = residual_size(system, residual), before = left;
     const double goal = share * left;
     for (int count = 0; left > goal && count < MOST_PRODUCTS && run_may_go_on(system->run);

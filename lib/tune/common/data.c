@@ -46,7 +46,6 @@ static bool count_features(struct data *data, struct run *run, const saew_exampl
                            struct block *counts)
 {
     const saew_matrix *x = &examples->x;
-    data->features = run_map(run);
     for (size_t i = 0; i < x->rows && !run->code; i++) {
         const size_t start = matrix_row_start(x, i), end = matrix_row_start(x, i + 1);
         for (size_t k = start; k < end && input_weight(examples, i) > 0 && !run->code; k++) {
@@ -84,7 +83,7 @@ static bool place_columns(struct data *data, struct run *run, const size_t *coun
 static bool allocate_lines(struct compressed *lines, struct run *run, size_t count, size_t entries)
 {
     lines->start = run_allocate(run, count + 2, sizeof *lines->start);
-    lines->at = run_allocate(run, entries, sizeof *lines->at);
+    lines->slot = run_allocate(run, entries, sizeof *lines->slot);
     lines->value = run_doubles(run, entries);
     return !run->code;
 }
@@ -117,7 +116,7 @@ static void fill_row(struct design *design, const struct data *data, const saew_
         } else if (j != SIZE_MAX) {
             if (end_of[j] <= lines->start[row])
                 end_of[j] = ++filled;
-            lines->at[end_of[j] - 1] = (uint32_t)j;
+            lines->slot[end_of[j] - 1] = (uint32_t)j;
             lines->value[end_of[j] - 1] += value;
         }
     }
@@ -129,13 +128,13 @@ static void transpose(struct design *design)
     const struct compressed *from = &design->by_row;
     struct compressed *to = &design->by_column;
     for (size_t k = 0; k < from->start[design->rows]; k++)
-        to->start[from->at[k] + 2]++;
+        to->start[from->slot[k] + 2]++;
     for (size_t j = 0; j < design->columns; j++)
         to->start[j + 2] += to->start[j + 1];
     for (size_t i = 0; i < design->rows; i++) {
         for (size_t k = from->start[i]; k < from->start[i + 1]; k++) {
-            const size_t place = to->start[from->at[k] + 1]++;
-            to->at[place] = (uint32_t)i;
+            const size_t place = to->start[from->slot[k] + 1]++;
+            to->slot[place] = (uint32_t)i;
             to->value[place] = from->value[k];
         }
     }
@@ -159,29 +158,27 @@ static bool fill(struct design *design, const struct data *data, struct run *run
     return true;
 }
 
-/* scale = standard deviation / sqrt(share of non-zeros). That frees a
- * penalty from the feature's units, but does not blow a rare feature up to the variance of a common
- * one, which would let every word seen once into the model. */
+/* scale = standard deviation / sqrt(share of non-zeros). That frees a penalty from the feature's
+ * units. Scaling a rare feature to unit variance would let every word seen once into the model. */
 static void measure_column(struct column *column, const struct design *design, size_t j,
                            bool unscaled)
 {
+    const struct sparse x = design_column(design, j);
     double mean, squares, share = 0;
     design_column_moments(design, j, design->weight, &mean, &squares);
     double variance = squares - mean * mean;
-    if (j < design->dense_columns) {
-        const double *value = design_dense_column(design, j);
+    if (!x.slot) { /* the corrected two-pass formula, which a large mean does not spoil */
         double rounding = 0;
         variance = 0;
-        for (size_t i = 0; i < design->rows; i++) {
-            rounding += design->weight[i] * (value[i] - mean);
-            variance += design->weight[i] * (value[i] - mean) * (value[i] - mean);
-            share += value[i] != 0 ? design->weight[i] : 0;
+        for (size_t i = 0; i < x.size; i++) {
+            rounding += design->weight[i] * (x.value[i] - mean);
+            variance += design->weight[i] * (x.value[i] - mean) * (x.value[i] - mean);
         }
         variance -= rounding * rounding;
         column->centre = mean + rounding;
     }
-    for (size_t k = design->by_column.start[j]; k < design->by_column.start[j + 1]; k++)
-        share += design->weight[design->by_column.at[k]];
+    for (size_t k = 0; k < x.size; k++)
+        share += x.slot || x.value[k] != 0 ? design->weight[sparse_slot(x, k)] : 0;
     column->scale = INFINITY;
     if (variance > 0 && sqrt(variance) > CONSTANT_DEVIATION * fabs(mean)) {
         column->scale = unscaled ? 1 : sqrt(variance / share);
@@ -197,7 +194,7 @@ static void pool_sparse_scales(struct data *data)
     double total = 0, sum = 0, squares = 0;
     for (size_t j = design->dense_columns; j < design->columns; j++) {
         const double count =
-            data->column[j].deviation > 0 ? (double)design_column_size(design, j) : 0;
+            data->column[j].deviation > 0 ? (double)design_column(design, j).size : 0;
         const double size = count > 0 ? log(data->column[j].scale) : 0;
         total += count;
         sum += count * size;
@@ -228,7 +225,7 @@ static void rescale(struct design *design, const struct data *data)
     for (size_t i = 0; i < design->rows; i++) {
         design->y[i] -= data->label_centre;
         for (size_t k = design->by_row.start[i]; k < design->by_row.start[i + 1]; k++)
-            design->by_row.value[k] *= 1 / data->column[design->by_row.at[k]].scale;
+            design->by_row.value[k] *= 1 / data->column[design->by_row.slot[k]].scale;
     }
 }
 
@@ -236,6 +233,9 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
 {
     struct design *design = &data->train;
     struct block counts = {0};
+    if (!block_reserve(&counts, 0, sizeof(size_t)))
+        return error_no_memory(run->error);
+    data->features = run_map(run);
     const bool placed = take_rows(design, run, train) &&
                         count_features(data, run, train, &counts) &&
                         place_columns(data, run, counts.bytes);

@@ -3,13 +3,12 @@
 #ifndef SAEW_TUNE_COMMON_DESIGN_H
 #define SAEW_TUNE_COMMON_DESIGN_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/sparse.h"
 
 /* Compressed sparse rows or columns: line k is entries start[k] up to start[k + 1]. */
 struct compressed {
     size_t *start;
-    uint32_t *at;
+    uint32_t *slot;
     double *value;
 };
 
@@ -21,20 +20,22 @@ struct design {
     uint32_t *origin; /* each row's place in the caller's order */
 };
 
-static inline const double *design_dense_column(const struct design *design, size_t column)
+static inline struct sparse compressed_line(const struct compressed *lines, size_t line)
 {
-    return design->block + column * design->rows;
+    const size_t start = lines->start[line];
+    return (struct sparse){lines->start[line + 1] - start, lines->slot + start,
+                           lines->value + start};
 }
 
-static inline const double *design_column_values(const struct design *design, size_t column)
+/* A column's stored values, whose slots are rows. A dense one has no `slot`. */
+static inline struct sparse design_column(const struct design *design, size_t column)
 {
-    return column < design->dense_columns
-               ? design_dense_column(design, column)
-               : design->by_column.value + design->by_column.start[column];
+    if (column >= design->dense_columns)
+        return compressed_line(&design->by_column, column);
+    return (struct sparse){.size = design->rows, .value = design->block + column * design->rows};
 }
 
-/* The values stored, in one column and in all. */
-size_t design_column_size(const struct design *design, size_t column);
+/* The number of values stored. */
 size_t design_size(const struct design *design);
 
 double design_column_dot(const struct design *design, size_t column, const double *vector);

@@ -44,7 +44,7 @@ void hessian_prepare(struct hessian *hessian, const double *ridge, double dampin
         if (squares == 0 && ridge[j] == 0)
             hessian->ridge[k] = LEAST_VARIANCE * hessian->total;
         hessian->diagonal[k] = variance + hessian->ridge[k];
-        hessian->entries += design_column_size(hessian->design, j);
+        hessian->entries += design_column(hessian->design, j).size;
     }
     run_spend(hessian->run, 2 * (double)hessian->entries);
 }
@@ -72,12 +72,12 @@ static void add_sparse_row(struct hessian *hessian, size_t row, size_t dense)
 {
     uint32_t *place = hessian->row_place;
     double *value = hessian->row_value;
-    const struct compressed *lines = &hessian->design->by_row;
+    const struct sparse x = compressed_line(&hessian->design->by_row, row);
     size_t count = 0;
-    for (size_t k = lines->start[row]; k < lines->start[row + 1]; k++) {
-        place[count] = hessian->place[lines->at[k]] - 1;
-        value[count] = lines->value[k];
-        count += hessian->place[lines->at[k]] != 0;
+    for (size_t k = 0; k < x.size; k++) {
+        place[count] = hessian->place[x.slot[k]] - 1;
+        value[count] = x.value[k];
+        count += hessian->place[x.slot[k]] != 0;
     }
     const double root = sqrt(hessian->curvature[row]);
     const double *dense_value = hessian->tile + row % GRAM_TILE_ROWS;
@@ -97,7 +97,7 @@ static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t
     for (size_t i = 0; i < count; i++)
         root[i] = sqrt(hessian->curvature[first + i]);
     for (size_t k = 0; k < dense; k++) {
-        const double *column = design_dense_column(hessian->design, hessian->column[k]) + first;
+        const double *column = design_column(hessian->design, hessian->column[k]).value + first;
         for (size_t i = 0; i < count; i++)
             hessian->tile[k * GRAM_TILE_ROWS + i] = root[i] * column[i];
     }

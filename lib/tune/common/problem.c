@@ -99,36 +99,36 @@ static void fill_triangle(struct tasks *tasks, const double *mean, struct subset
 
 /* Returns false with no memory. */
 static bool subset_make(struct subset *subset, struct tasks *tasks, const double *mean,
-                        struct row_list list, bool dense)
+                        struct subset list, bool dense)
 {
-    const size_t width = tasks->columns + 1, height = list.count < width ? list.count : width;
-    const size_t entries = list.count * (1 + design_size(list.design) / list.design->rows);
-    *subset = (struct subset){.rows = list.count, .design = list.design};
-    for (size_t k = 0; k < list.count; k++)
+    const size_t width = tasks->columns + 1, height = list.rows < width ? list.rows : width;
+    const size_t entries = list.rows * (1 + design_size(list.design) / list.design->rows);
+    *subset = (struct subset){.rows = list.rows, .design = list.design};
+    for (size_t k = 0; k < list.rows; k++)
         subset->weight += list.design->weight[list.row[k]];
     if (!dense && LIST_COST * entries < height * width) {
-        uint32_t *row = run_allocate(tasks->run, list.count, sizeof *row);
-        subset->row = row ? memcpy(row, list.row, list.count * sizeof *row) : NULL;
+        uint32_t *row = run_allocate(tasks->run, list.rows, sizeof *row);
+        subset->row = row ? memcpy(row, list.row, list.rows * sizeof *row) : NULL;
         return row != NULL;
     }
     subset->height = height;
     subset->matrix = run_allocate(tasks->run, height, width * sizeof *subset->matrix);
     if (!subset->matrix)
         return false;
-    if (list.count > width)
+    if (list.rows > width)
         fill_triangle(tasks, mean, subset, list.row);
-    for (size_t k = 0; list.count <= width && k < list.count; k++)
+    for (size_t k = 0; list.rows <= width && k < list.rows; k++)
         write_row(tasks, mean, subset, list.row[k], subset->matrix + k, height);
     return true;
 }
 
-static void find_means(double *mean, struct row_list list)
+static void find_means(double *mean, struct subset list)
 {
     const struct design *design = list.design;
     /* Labels are measured from the first, so that equal ones leave no rounding behind. */
     const double first_label = design->y[list.row[0]];
     double total = 0;
-    for (size_t k = 0; k < list.count; k++) {
+    for (size_t k = 0; k < list.rows; k++) {
         const size_t i = list.row[k];
         design_accumulate(design, i, 1, &design->weight[i], mean);
         mean[design->columns] += design->weight[i] * (design->y[i] - first_label);
@@ -154,8 +154,8 @@ static double find_smoothness(struct tasks *tasks, struct problem *problem)
     return POWER_SLACK * length;
 }
 
-void problem_make(struct problem *problem, struct tasks *tasks, struct row_list train,
-                  struct row_list validation, bool dense)
+void problem_make(struct problem *problem, struct tasks *tasks, struct subset train,
+                  struct subset validation, bool dense)
 {
     struct run *run = tasks->run;
     problem->mean = run_doubles(run, tasks->columns + 1);
@@ -165,11 +165,11 @@ void problem_make(struct problem *problem, struct tasks *tasks, struct row_list 
         return;
     find_means(problem->mean, train);
     if (!subset_make(&problem->train, tasks, problem->mean, train, dense) ||
-        (validation.count &&
+        (validation.rows &&
          !subset_make(&problem->validation, tasks, problem->mean, validation, dense)))
         return;
     problem->variance = problem_error(tasks, problem, &problem->train, problem->w, 1, NULL);
-    if (validation.count)
+    if (validation.rows)
         problem->baseline =
             problem_error(tasks, problem, &problem->validation, problem->w, 1, NULL);
     problem->smoothness = find_smoothness(tasks, problem);

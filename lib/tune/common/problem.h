@@ -4,16 +4,10 @@
 
 #include "tune/common/tasks.h"
 
-/* Rows of one task. */
-struct row_list {
-    const struct design *design;
-    const uint32_t *row;
-    size_t count;
-};
-
-/* Sets all of a problem but its penalty and share. `validation` may have no rows. */
-void problem_make(struct problem *problem, struct tasks *tasks, struct row_list train,
-                  struct row_list validation, bool dense);
+/* Sets all of a problem but its penalty and share. The subsets are lists, which are copied, and
+ * `validation` may have no rows. */
+void problem_make(struct problem *problem, struct tasks *tasks, struct subset train,
+                  struct subset validation, bool dense);
 
 /* Returns the mean of (x . w - label_factor y)^2 over a problem's subset and, unless `gradient` is
  * NULL, sets its gradient in w. With label_factor = 0 that is the Hessian times w. */

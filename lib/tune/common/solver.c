@@ -50,10 +50,12 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
     solver->gradient = run_doubles(run, design->columns + 1);
     solver->set_gradient = run_doubles(run, design->columns);
     solver->set_w = run_doubles(run, design->columns);
+    solver->hypergradient = run_doubles(run, design->columns);
     solver->l1_norm = run_doubles(run, design->columns);
-    for (size_t j = 0; j < design->columns && solver->l1_norm; j++)
-        solver->l1_norm[j] =
-            cblas_dasum((int)design_column_size(design, j), design_column_values(design, j), 1);
+    for (size_t j = 0; j < design->columns && solver->l1_norm; j++) {
+        const struct sparse x = design_column(design, j);
+        solver->l1_norm[j] = cblas_dasum((int)x.size, x.value, 1);
+    }
     return hessian_new(&solver->hessian, run, design);
 }
 
@@ -94,7 +96,7 @@ static void find_gradient(struct solver *solver, const struct fold *fold, bool s
             (fold->excluded[j] || steepest * solver->l1_norm[j] < solver->lasso[j]))
             continue;
         solver->gradient[j] += design_column_dot(design, j, solver->slope);
-        work += design_column_size(design, j);
+        work += design_column(design, j).size;
     }
     run_spend(solver->run, (double)work);
 }
@@ -320,12 +322,12 @@ const double *solver_final_fit(struct solver *solver)
     return folds->whole.w;
 }
 
-void solver_probe(struct solver *solver, double *hypergradient, struct probe *probe)
+void solver_probe(struct solver *solver, struct probe *probe)
 {
-    probe->loss = solver_evaluate(solver, hypergradient);
+    probe->loss = solver_evaluate(solver, solver->hypergradient);
     probe->slope = 0;
     for (size_t j = 0; j < solver->data.train.columns; j++)
-        probe->slope += hypergradient[j];
+        probe->slope += solver->hypergradient[j];
 }
 
 void solver_finish(struct solver *solver, saew_tuning **tuning, double common_penalty,

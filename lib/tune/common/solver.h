@@ -17,7 +17,8 @@ struct solver {
     double *lasso, *ridge; /* by column */
     double tolerance;      /* on what a step could still gain, as a share of the objective */
 
-    double *l1_norm; /* by column */
+    double *hypergradient; /* by column: that of the last probe, and free for callers */
+    double *l1_norm;       /* by column */
     struct hessian hessian;
     double *margin, *slope, *margin_move; /* by row */
     double *gradient;                     /* by column, then the intercept's */
@@ -38,7 +39,7 @@ void solver_fit(struct solver *solver, struct fold *fold);
 double solver_evaluate(struct solver *solver, double *hypergradient);
 
 /* The same for a penalty common to all columns: sets the probe's loss and slope. */
-void solver_probe(struct solver *solver, double *hypergradient, struct probe *probe);
+void solver_probe(struct solver *solver, struct probe *probe);
 
 /* The weights to hand back: the fold's own where the caller gave validation rows, and otherwise
  * those of a fit on all the rows. */

@@ -6,25 +6,25 @@
 #include "tune/common/folds.h"
 #include "tune/common/problem.h"
 
-struct tagged_row {
-    double task;
-    uint32_t row;
-};
-
-/* A side's rows in order of task, and within a task in their shuffled order. */
+/* A design's rows in order of task, and within a task in their shuffled order. */
 struct sorted_rows {
     const struct design *design;
-    struct tagged_row *tagged;
+    const saew_vector *task; /* in the caller's order; NULL for a single task */
     uint32_t *row;
     size_t taken;
 };
 
-static int compare_tagged(const void *a, const void *b)
+static double task_of(const struct sorted_rows *sorted, uint32_t row)
 {
-    const struct tagged_row *first = a, *second = b;
-    if (first->task != second->task)
-        return first->task < second->task ? -1 : 1;
-    return first->row < second->row ? -1 : 1;
+    return sorted->task ? sorted->task->value[sorted->design->origin[row]] : 0;
+}
+
+static int compare_rows(const void *a, const void *b, void *sorted)
+{
+    const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    if (task_of(sorted, first) != task_of(sorted, second))
+        return task_of(sorted, first) < task_of(sorted, second) ? -1 : 1;
+    return first < second ? -1 : 1;
 }
 
 static int check_tasks(const saew_vector *task, const char *name, const saew_examples *examples,
@@ -43,39 +43,38 @@ static int check_tasks(const saew_vector *task, const char *name, const saew_exa
 static struct sorted_rows sort_rows(struct run *run, const struct design *design,
                                     const saew_vector *task)
 {
-    struct sorted_rows sorted = {.design = design};
-    sorted.tagged = run_allocate(run, design->rows, sizeof *sorted.tagged);
+    struct sorted_rows sorted = {.design = design, .task = task};
     sorted.row = run_allocate(run, design->rows, sizeof *sorted.row);
-    if (run->code)
-        return sorted;
-    for (uint32_t i = 0; i < design->rows; i++)
-        sorted.tagged[i] = (struct tagged_row){task ? task->value[design->origin[i]] : 0, i};
-    qsort(sorted.tagged, design->rows, sizeof *sorted.tagged, compare_tagged);
-    for (size_t i = 0; i < design->rows; i++)
-        sorted.row[i] = sorted.tagged[i].row;
+    for (uint32_t i = 0; sorted.row && i < design->rows; i++)
+        sorted.row[i] = i;
+    if (sorted.row)
+        qsort_r(sorted.row, design->rows, sizeof *sorted.row, compare_rows, &sorted);
     return sorted;
 }
 
 /* The rows of a task, if they come next. */
-static struct row_list take_task(struct sorted_rows *sorted, double task)
+static struct subset take_task(struct sorted_rows *sorted, double task)
 {
     const size_t first = sorted->taken;
-    while (sorted->taken < sorted->design->rows && sorted->tagged[sorted->taken].task == task)
+    while (sorted->taken < sorted->design->rows &&
+           task_of(sorted, sorted->row[sorted->taken]) == task)
         sorted->taken++;
-    return (struct row_list){sorted->design, sorted->row + first, sorted->taken - first};
+    return (struct subset){
+        .design = sorted->design, .row = sorted->row + first, .rows = sorted->taken - first};
 }
 
 /* Adds a problem for each fold that leaves the task rows on both sides. */
-static void split_task(struct tasks *tasks, struct row_list all, uint32_t *scratch, bool dense)
+static void split_task(struct tasks *tasks, struct subset all, uint32_t *scratch, bool dense)
 {
     const size_t parts = tasks->folds > 1 ? tasks->folds : HELD_OUT_ONE_IN;
-    for (size_t fold = 0; fold < tasks->folds && fold < all.count && all.count > 1; fold++) {
-        size_t front = 0, back = all.count;
-        for (size_t k = 0; k < all.count; k++)
+    for (size_t fold = 0; fold < tasks->folds && fold < all.rows && all.rows > 1; fold++) {
+        size_t front = 0, back = all.rows;
+        for (size_t k = 0; k < all.rows; k++)
             scratch[k % parts == fold ? --back : front++] = all.row[k];
-        problem_make(&tasks->problem[tasks->problems++], tasks,
-                     (struct row_list){all.design, scratch, front},
-                     (struct row_list){all.design, scratch + back, all.count - back}, dense);
+        const struct subset train = {.design = all.design, .row = scratch, .rows = front};
+        const struct subset held_out = {
+            .design = all.design, .row = scratch + back, .rows = all.rows - back};
+        problem_make(&tasks->problem[tasks->problems++], tasks, train, held_out, dense);
     }
 }
 
@@ -116,7 +115,8 @@ static int make_problems(struct tasks *tasks, struct sorted_rows *train,
     struct run *run = tasks->run;
     const size_t rows = train->design->rows;
     for (size_t i = 0; i < rows; i++)
-        tasks->count += i == 0 || train->tagged[i].task != train->tagged[i - 1].task;
+        tasks->count +=
+            i == 0 || task_of(train, train->row[i]) != task_of(train, train->row[i - 1]);
     tasks->folds = folds_count(run, &tasks->data);
     const size_t most = tasks->count * tasks->folds < rows ? tasks->count * tasks->folds : rows;
     tasks->id = run_doubles(run, tasks->count);
@@ -124,18 +124,18 @@ static int make_problems(struct tasks *tasks, struct sorted_rows *train,
     tasks->problem = run_allocate(run, most, sizeof *tasks->problem);
     uint32_t *scratch = run_allocate(run, rows, sizeof *scratch);
     for (size_t t = 0; t < tasks->count && !run->code; t++) {
-        tasks->id[t] = train->tagged[train->taken].task;
-        const struct row_list own = take_task(train, tasks->id[t]);
-        const struct row_list held_out = take_task(validation, tasks->id[t]);
+        tasks->id[t] = task_of(train, train->row[train->taken]);
+        const struct subset own = take_task(train, tasks->id[t]);
+        const struct subset held_out = take_task(validation, tasks->id[t]);
         problem_make(&tasks->whole[t], tasks, own, held_out, dense);
-        if (held_out.count)
+        if (held_out.rows)
             tasks->problem[tasks->problems++] = tasks->whole[t];
         else if (!validation->design->rows)
             split_task(tasks, own, scratch, dense);
     }
     if (!run->code && validation->taken < validation->design->rows)
         return error_set(run->error, SAEW_INVALID, "validation: task %.17g has no training rows",
-                         validation->tagged[validation->taken].task);
+                         task_of(validation, validation->row[validation->taken]));
     return run->code ? run->code : weigh_problems(tasks);
 }
 

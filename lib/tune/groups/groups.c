@@ -1,7 +1,6 @@
 /* The group Lasso over tasks, for groups that are given or found. */
 #include <cblas.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "tune/common/result.h"
@@ -13,47 +12,34 @@ enum {
 
 static const double DISCOVERY_PROGRESS = 0.85;
 
-struct member {
-    double group;
-    uint32_t column;
-};
-
-static int compare_members(const void *a, const void *b)
-{
-    const double first = ((const struct member *)a)->group;
-    const double second = ((const struct member *)b)->group;
-    return (first > second) - (first < second);
-}
-
 /* A feature that is in no given group is a group of its own. */
 static int take_given_groups(struct group_lasso *solver, const saew_vector *given)
 {
     const struct tasks *tasks = solver->tasks;
     struct run *run = tasks->run;
-    struct member *member = run_allocate(run, given->size, sizeof *member);
+    struct map *ids = run_map(run);
+    uint32_t *first = run_allocate(run, given->size, sizeof *first); /* by id: a column + 1 */
     bool *placed = run_allocate(run, tasks->columns, sizeof *placed);
-    if (run->code)
-        return run->code;
-    size_t count = 0;
-    for (size_t k = 0; k < given->size; k++) {
+    for (uint32_t j = 0; j < tasks->columns; j++)
+        solver->group[j] = j;
+    for (size_t k = 0; k < given->size && !run->code; k++) {
         const uint64_t index = given->index ? given->index[k] : k;
         const size_t j = data_find(&tasks->data, index);
         if (!isfinite(given->value[k]) || (j != SIZE_MAX && placed[j]))
             return error_set(run->error, SAEW_INVALID,
                              "given_groups: feature %" PRIu64 " must have one finite group", index);
-        if (j != SIZE_MAX) {
-            placed[j] = true;
-            member[count++] = (struct member){given->value[k], (uint32_t)j};
-        }
+        const double id = given->value[k] + 0.0; /* makes -0 the same id as 0 */
+        uint64_t bits;
+        memcpy(&bits, &id, sizeof bits);
+        const uint32_t slot = j == SIZE_MAX ? MAP_ABSENT : run_map_add(run, ids, bits);
+        if (slot == MAP_ABSENT)
+            continue;
+        placed[j] = true;
+        first[slot] = first[slot] ? first[slot] : (uint32_t)j + 1;
+        solver->group[j] = first[slot] - 1;
     }
-    qsort(member, count, sizeof *member, compare_members);
-    for (uint32_t j = 0; j < tasks->columns; j++)
-        solver->group[j] = j;
-    for (size_t k = 1; k < count; k++)
-        if (member[k].group == member[k - 1].group)
-            solver->group[member[k].column] = solver->group[member[k - 1].column];
     group_lasso_regroup(solver);
-    return SAEW_OK;
+    return run->code;
 }
 
 static void finish(struct group_lasso *solver, saew_tuning **tuning, struct probe best)

@@ -21,7 +21,6 @@ struct lasso {
     struct solver solver;
     size_t columns;
     bool *kept;
-    double *hypergradient;
     size_t cap; /* the search ends once a fold has more non-zeros */
 };
 
@@ -44,7 +43,7 @@ static void evaluate(void *context, struct probe *probe)
 {
     struct lasso *lasso = context;
     set_penalty(lasso, exp(probe->log_penalty));
-    solver_probe(&lasso->solver, lasso->hypergradient, probe);
+    solver_probe(&lasso->solver, probe);
     probe->is_last = exceeds_cap(lasso, lasso->solver.folds.fold[0].w);
 }
 
@@ -152,12 +151,12 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
             break;
         for (size_t j = 0; j < lasso->columns; j++)
             solver->lasso[j] = best[j] * exp(-step * slope[j] / steepest);
-        const double trial = solver_evaluate(solver, lasso->hypergradient);
+        const double trial = solver_evaluate(solver, solver->hypergradient);
         step *= trial < loss ? STEP_GROWTH : STEP_CUT;
         if (trial < loss) {
             loss = trial;
             memcpy(best, solver->lasso, bytes);
-            memcpy(slope, lasso->hypergradient, bytes);
+            memcpy(slope, solver->hypergradient, bytes);
             folds_remember(&solver->folds);
             wanted = early_stopping_check(&stopping, loss);
         }
@@ -208,7 +207,6 @@ int tune_lasso(saew_tuning **tuning, const saew_examples *train, const saew_exam
     if (!solver_new(&lasso.solver, &run, train, validation, settings->weighted)) {
         lasso.columns = lasso.solver.data.train.columns;
         lasso.kept = run_allocate(&run, lasso.columns, sizeof *lasso.kept);
-        lasso.hypergradient = run_doubles(&run, lasso.columns);
         if (!run.code)
             tune(&lasso, tuning);
     }

@@ -27,7 +27,7 @@ struct ridge {
     struct solver solver;
     struct srba srba;
     size_t columns;
-    double *hypergradient, *best;
+    double *best;
     double unit; /* the largest variance of a column */
 };
 
@@ -41,7 +41,7 @@ static void evaluate(void *context, struct probe *probe)
 {
     struct ridge *ridge = context;
     set_penalty(ridge, exp(probe->log_penalty));
-    solver_probe(&ridge->solver, ridge->hypergradient, probe);
+    solver_probe(&ridge->solver, probe);
 }
 
 /* Fits exactly at the present penalties, and puts SRBA's z and v at their fixed point. */
@@ -52,7 +52,7 @@ static double settle(struct ridge *ridge)
         folds->fold[k].v = ridge->srba.fold[k].now.v;
         memset(folds->fold[k].v, 0, (ridge->columns + 1) * sizeof(double));
     }
-    const double loss = solver_evaluate(&ridge->solver, ridge->hypergradient);
+    const double loss = solver_evaluate(&ridge->solver, ridge->solver.hypergradient);
     for (size_t k = 0; k < folds->count; k++)
         memcpy(ridge->srba.fold[k].now.z, folds->fold[k].w, (ridge->columns + 1) * sizeof(double));
     return loss;
@@ -155,7 +155,6 @@ int tune_ridge(saew_tuning **tuning, const saew_examples *train, const saew_exam
         least_variance =
             deviation > 0 ? fmin(least_variance, deviation * deviation) : least_variance;
     }
-    ridge.hypergradient = run_doubles(&run, ridge.columns);
     ridge.best = run_doubles(&run, ridge.columns);
     if (!srba_new(&ridge.srba, &ridge.solver, SRBA_RECURSIVE, LEAST_PENALTY * least_variance,
                   MOST_PENALTY * ridge.unit))
