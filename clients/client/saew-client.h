@@ -26,6 +26,7 @@ typedef struct saew_reply {
     const char *model;  /* of an estimate */
     const char *loss;   /* of an estimate: the loss's name */
     int dropped;        /* of an estimate: this is the last word of a dropped model */
+    const char *schema; /* of an estimate: the model's schema, as JSON; "" if it has none */
 } saew_reply;
 
 /* The sum of `count` examples' gradients, taken at the point of `version`. */

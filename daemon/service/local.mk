@@ -3,6 +3,6 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/dispatch.c daemon/service/dispatch.h daemon/service/learn.c \
 	daemon/service/manage.c daemon/service/ops.h daemon/service/producers.c \
 	daemon/service/producers.h daemon/service/registry.c daemon/service/registry.h \
-	daemon/service/report.c daemon/service/report.h daemon/service/request.c \
+	daemon/service/schema.c daemon/service/report.c daemon/service/report.h daemon/service/request.c \
 	daemon/service/request.h daemon/service/sender.h daemon/service/service.c \
 	daemon/service/service.h daemon/service/state.c daemon/service/state.h

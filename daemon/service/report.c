@@ -46,6 +46,8 @@ int report_estimate(struct entry *entry, enum wire_form form, struct wire_writer
     put_summary(writer, entry, &status);
     wire_put_real(writer, "intercept", intercept);
     report_vector(writer, &weights, form);
+    if (model_schema(entry->model).length)
+        wire_put_text(writer, "schema", model_schema(entry->model));
     return SAEW_OK;
 }
 

@@ -11,6 +11,7 @@
     F(OP, "op") F(MODEL, "model") F(VERSION, "version") F(INDEX, "index") F(VALUE, "value") \
     F(PRODUCER, "producer") F(SEQ, "seq") F(ID, "id") F(COUNT, "count") F(NEXT, "next") \
     F(PACKED, "packed") F(NAME, "name") F(LOSS_SUM, "loss_sum") F(INTERCEPT, "intercept") \
+    F(SCHEMA, "schema") F(REPLACES, "replaces") \
     F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
     F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result")
 /* clang-format on */

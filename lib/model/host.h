@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/block.h"
 #include "base/bounds.h"
 #include "loss/loss.h"
 #include "model/option_table.h"
@@ -13,6 +14,7 @@
 #define MODEL_LARGEST_COUNT ((uint64_t)UINT32_MAX) /* examples summed in one gradient */
 #define MODEL_DEFAULT_NAME_BYTES 1024
 #define MODEL_DEFAULT_COORDINATES 50000000
+#define MODEL_SCHEMA_BYTES (16 << 20)
 
 /* Passing one is SAEW_LIMIT. They bind only what a call adds: a model that is already past one goes
  * on learning the coordinates that it has. SIZE_MAX sets no limit. They are not saved. */
@@ -42,6 +44,11 @@ void model_free_scratch(saew_model *model);
  * the first that differs, or what saew_model_new would say of them. */
 int model_same_options(saew_model *model, const saew_option *options, size_t option_count,
                        saew_error *error);
+
+/* How clients turn records into this model's features: text that is saved with it, and that it does
+ * not read. It is empty until it is set. The model takes over `text`. */
+saew_name model_schema(const saew_model *model);
+void model_take_schema(saew_model *model, struct block text, size_t length);
 
 /* Learning in two steps, so that a journal can be written in between. A prepare call validates all
  * of its input and takes all the memory needed; if it fails, nothing has changed. If it succeeds,

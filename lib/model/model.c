@@ -105,6 +105,7 @@ void saew_model_free(saew_model *model)
     engine_free(&model->engine);
     settings_free(&model->settings);
     map_free(&model->table);
+    block_free(&model->schema);
     stage_free(&model->stage);
     block_free(&model->margin);
     block_free(&model->published.entry);
@@ -147,6 +148,18 @@ void model_set_limits(saew_model *model, struct model_limits limits)
     model->limits = limits;
 }
 
+saew_name model_schema(const saew_model *model)
+{
+    return (saew_name){model->schema_length ? model->schema.bytes : "", model->schema_length};
+}
+
+void model_take_schema(saew_model *model, struct block text, size_t length)
+{
+    block_free(&model->schema);
+    model->schema = text;
+    model->schema_length = length;
+}
+
 void model_trim(saew_model *model)
 {
     if (stage_memory(&model->stage) + model->margin.size > LARGEST_SCRATCH) {
@@ -168,7 +181,7 @@ size_t model_memory(const saew_model *model)
 {
     const struct engine *engine = &model->engine;
     const struct published *published = &model->published;
-    return sizeof *model + map_memory(&model->table) +
+    return sizeof *model + map_memory(&model->table) + model->schema.size +
            (engine->row_learner ? engine->row_learner->ops->memory(engine->row_learner)
                                 : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + model->margin.size + published->entry.size +

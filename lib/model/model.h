@@ -66,6 +66,8 @@ struct saew_model {
     struct engine engine;
     uint32_t schedule_layout;
     struct counters counters;
+    struct block schema;
+    size_t schema_length;
 
     struct pending pending;
     struct stage stage;

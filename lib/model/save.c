@@ -1,7 +1,7 @@
 /* Saving and loading a model; docs/save-format.md has the bytes.
  *
- * The first section holds what every release can read: features, options, counters and the
- * estimate. The second holds the learner's state, under layout numbers. A release that has other
+ * The first section holds what every release can read: features, options, counters, the schema and
+ * the estimate. The second holds the learner's state, under layout numbers. A release that has other
  * numbers skips it, and starts its own learner from the estimate. */
 #include "base/error.h"
 #include "base/sections.h"
@@ -35,6 +35,19 @@ static void transfer_counters(struct counters *counters, struct archive *archive
                     counters->step <= INT64_MAX &&
                         counters->first_version <= INT64_MAX - counters->step,
                     "its version is out of range");
+}
+
+static void transfer_schema(saew_model *model, struct archive *archive)
+{
+    if (archive_format(archive) == 1)
+        return;
+    archive_size(archive, &model->schema_length, MODEL_SCHEMA_BYTES, "its schema is too long");
+    if (!model->schema_length)
+        return;
+    if (archive_loading(archive) && !block_reserve(&model->schema, model->schema_length, 1))
+        archive_no_memory(archive);
+    else
+        archive_bytes(archive, model->schema.bytes, model->schema_length);
 }
 
 static bool engine_reserve(struct engine *engine, size_t slots)
@@ -90,6 +103,7 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
     table_save(&model->table, &archive);
     settings_save(&model->settings, &archive);
     transfer_counters(&model->counters, &archive);
+    transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
     save_estimate(&model->engine, &archive);
     archive_u32(&archive, layout, LAYOUTS);
@@ -162,6 +176,7 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     table_load(&model->table, &archive);
     settings_load(&model->settings, model->table.count, &archive);
     transfer_counters(&model->counters, &archive);
+    transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
     struct settings warm = model->settings;
     load_estimate(&warm, model->table.count, &archive);
