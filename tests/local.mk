@@ -32,8 +32,8 @@ fuzz-targets: $(BUILT_SOURCES)
 list-fuzz-targets:
 	@$(LIST_FUZZ_TARGETS)
 
-TESTS += tests/test_layering.py
-EXTRA_DIST += tests/test_layering.py
+TESTS += tests/test_layering.py tests/test_manual.py
+EXTRA_DIST += tests/test_layering.py tests/test_manual.py
 
 include tests/auto/local.mk
 include tests/bench/local.mk

@@ -1,5 +1,12 @@
 /* Requests on their way to the daemon. Each is kept until it is answered, and all that are kept are
- * sent again, in order, on a new connection. docs/c-client.md says why each then counts once. */
+ * sent again, in order, on a new connection.
+ * Each counts once, since the daemon applies only a producer's next `seq`.
+ *
+ * They are sent again when the connection closes, when a reply is for a later request than the
+ * oldest, and once after half of the timeout passes in silence. Late replies die with the old
+ * socket. A refused message does not use up its number: the daemon refuses those after it as a gap,
+ * those replies are ignored, and the number is used again. The producer is forgotten at the end
+ * only if everything was answered, so that a copy still on its way cannot count twice. */
 #ifndef CLIENT_PIPELINE_H
 #define CLIENT_PIPELINE_H
 

@@ -1,4 +1,4 @@
-/* The bytes of a snapshot: every model with its producers. docs/storage.md has the format. */
+/* The bytes of a snapshot: every model with its producers. See docs/save-format.md. */
 #ifndef SAEWD_SERVICE_STATE_H
 #define SAEWD_SERVICE_STATE_H
 

@@ -1,5 +1,5 @@
-/* A model's options, validated and with their defaults filled in. model/options.c has the table
- * that fills them. */
+/* A model's options, validated and with their defaults filled in. model/option_table.c has the
+ * table that fills them. */
 #ifndef SAEW_SETTINGS_H
 #define SAEW_SETTINGS_H
 

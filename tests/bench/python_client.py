@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Prints the tables of docs/scaling.md: Python beside the C client, and what one daemon carries.
+"""Prints two tables of docs/benchmarks.md: Python beside the C client, and what a daemon carries.
 
 Run `make bench-python` in the build directory. Rows are logistic, with 50 of 100,000 features.
 """
@@ -161,7 +161,7 @@ def main():
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=3)
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/scaling.md")
+    parser.add_argument("--write", action="store_true", help="put them in docs/benchmarks.md")
     options = parser.parse_args()
     load = f"\nThe load average before the run was {os.getloadavg()[0]:.1f}.\n"
     x, y = workload(options.rows)
@@ -170,7 +170,7 @@ def main():
         text = measure(x, y, effort) + load
         print(text, flush=True)
         if options.write:
-            rewrite(TOP / "docs/scaling.md", name, text)
+            rewrite(TOP / "docs/benchmarks.md", name, text)
 
 
 if __name__ == "__main__":

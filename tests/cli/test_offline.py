@@ -12,7 +12,7 @@ from tools import BUILD, data_file, saew, saew_json, svmlight_lines, write
 
 COMMANDS = "demo create feed predict get watch status drop backup keygen fit tune".split()
 COMPLETION = Path(__file__).parents[2] / "clients/cli/saew.bash"
-MANUAL = Path(__file__).parents[2] / "docs/command-line.md"
+MANUAL = Path(__file__).parents[2] / "docs"
 
 
 def flags(command):
@@ -40,7 +40,8 @@ def test_help_man_page_and_completion_agree(command):
 
 
 def test_the_manual_has_every_option():
-    text = MANUAL.read_text() + MANUAL.with_name("files.md").read_text()
+    pages = ("command-line", "files", "models", "schedules")
+    text = "".join((MANUAL / f"{page}.md").read_text() for page in pages)
     assert [flag for command in COMMANDS[:-1] for flag in flags(command) if flag not in text] == []
 
 

@@ -1,4 +1,4 @@
-"""`saew fit` on public data sets. Run as a program, it prints the tables of docs/examples.md."""
+"""`saew fit` on public data sets. Run as a program, it prints its tables of docs/benchmarks.md."""
 
 import argparse
 import gzip

@@ -7,7 +7,11 @@
  *     h, the log-penalties,  against  exp(h) z v, the hypergradient once z and v are at rest
  *
  * A period starts from the exact directions, and then corrects them by how they change on batches
- * of rows. Each fold has its own z and v. */
+ * of rows. Each fold has its own z and v.
+ *
+ * The step of z and v comes from the Hessian's diagonal, its largest eigenvalue and the variance of
+ * a batch, and is halved if they run away. That of each h_j is divided by its hypergradient's
+ * recent size. */
 #ifndef SAEW_TUNE_RIDGE_SRBA_H
 #define SAEW_TUNE_RIDGE_SRBA_H
 
