@@ -11,6 +11,8 @@ enum {
     BATCH = 128
 };
 
+/* The seed comes from an address, so a sender cannot choose keys that pile up. Slots, and so all
+ * results, do not depend on it. */
 void map_init(struct map *map)
 {
     *map = (struct map){.buckets.seed = (uintptr_t)map * 0xbf58476d1ce4e5b9U};
