@@ -65,6 +65,12 @@ typedef struct saew_examples {
     const double *weight;
 } saew_examples;
 
+/* What rows may have beside their labels and weights. Any field may be left at 0. */
+typedef struct saew_extras {
+    const double *offset; /* added to each row's margin */
+    const double *count;  /* each row stands for that many rows */
+} saew_extras;
+
 /* A named setting. Its value is `text` if that is set, else `vector` if that is, else `number`. */
 typedef struct saew_option {
     const char *name;
@@ -98,10 +104,18 @@ SAEW_API int saew_model_gradient(saew_model *model, const saew_vector *gradient,
 /* Learns from rows. `prediction`, if not NULL, gets each row's prediction before it is learned. */
 SAEW_API int saew_model_examples(saew_model *model, const saew_examples *examples,
                                  double *prediction, saew_error *error);
+SAEW_API int saew_model_examples_with(saew_model *model, const saew_examples *examples,
+                                      const saew_extras *extras, double *prediction,
+                                      saew_error *error);
 
-/* One prediction a row; probabilities for the logistic loss. */
+/* One prediction a row: a probability for the logistic loss, the mean for Poisson and gamma, and
+ * else the margin. */
 SAEW_API int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                                 saew_error *error);
+
+/* The same with an `offset` for each row, or NULL. */
+SAEW_API int saew_model_predict_with(saew_model *model, const saew_matrix *x, const double *offset,
+                                     double *prediction, saew_error *error);
 
 /* The sparse estimate's non-zeros. `weights` is valid until the next call on the model. */
 SAEW_API int saew_model_estimate(saew_model *model, saew_vector *weights, double *intercept,

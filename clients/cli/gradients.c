@@ -20,6 +20,7 @@ enum {
 /* The rows of one sum, and the distinct features that they have. */
 typedef struct row_sum {
     saew_examples rows;
+    saew_extras extras;
     uint64_t indptr[SUM_MOST_ROWS + 1];
     struct map features;
     struct block slots;     /* uint32_t an entry of the rows */
@@ -46,6 +47,7 @@ static int gather(row_sum *sum, const gradient_sender *sender, size_t count, siz
     for (;; count = count / 2 > fewest ? count / 2 : fewest) {
         map_truncate(&sum->features, 0);
         sum->rows = rows_slice(&sender->examples, sender->sent, count, sum->indptr);
+        sum->extras = extras_from(row_builder_extras(&sender->held), sender->sent);
         const saew_vector *entries = &sum->rows.x.entries;
         if (!block_reserve(&sum->slots, entries->size, sizeof(uint32_t)) ||
             map_add(&sum->features, entries, sum->slots.bytes, SIZE_MAX) < entries->size)
@@ -108,8 +110,9 @@ static void differentiate(row_sum *sum, struct loss loss, const saew_reply *poin
     for (size_t k = 0; k < sum->vector.size; k++)
         by_slot[key_slot[k]] = point->vector.value[k];
     for (size_t row = 0; row < rows->x.rows; row++) {
-        const double weight = rows->weight ? rows->weight[row] : 1;
-        double margin = point->intercept;
+        const double weight = (rows->weight ? rows->weight[row] : 1) *
+                              (sum->extras.count ? sum->extras.count[row] : 1);
+        double margin = point->intercept + (sum->extras.offset ? sum->extras.offset[row] : 0);
         for (size_t at = sum->indptr[row]; at < sum->indptr[row + 1]; at++)
             margin += x[at] * by_slot[slot[at]];
         slope[row] = weight * loss_slope(loss, margin, rows->y[row]);
@@ -166,12 +169,14 @@ static int send_held(gradient_sender *sender, size_t spared, saew_error *error)
     return code;
 }
 
-int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error)
+int gradients_send(gradient_sender *sender, const saew_examples *examples,
+                   const saew_extras *extras, saew_error *error)
 {
     struct row_builder joined = {0};
-    const bool copied = row_builder_append(&joined, &sender->examples, sender->sent,
+    const saew_extras held = row_builder_extras(&sender->held);
+    const bool copied = row_builder_append(&joined, &sender->examples, &held, sender->sent,
                                            sender->held.rows - sender->sent) &&
-                        row_builder_append(&joined, examples, 0, examples->x.rows);
+                        row_builder_append(&joined, examples, extras, 0, examples->x.rows);
     row_builder_free(&sender->held);
     sender->held = joined;
     sender->examples = row_builder_examples(&sender->held);

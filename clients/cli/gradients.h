@@ -23,7 +23,8 @@ typedef struct gradient_sender {
 
 /* Sends all but the last few rows, so that however the input ends, there are enough for a last sum.
  */
-int gradients_send(gradient_sender *sender, const saew_examples *examples, saew_error *error);
+int gradients_send(gradient_sender *sender, const saew_examples *examples,
+                   const saew_extras *extras, saew_error *error);
 
 /* Sends that last sum. */
 int gradients_finish(gradient_sender *sender, saew_error *error);

@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -122,6 +123,20 @@ static void hint_at_loss(row_source *source, const saew_examples *examples)
          "--loss logistic");
 }
 
+static void hint_at_counts(row_source *source, const saew_examples *examples)
+{
+    if (source->weights_judged || !source->options.weight || source->options.count ||
+        !examples->weight)
+        return;
+    source->weights_judged = true;
+    for (size_t row = 0; row < examples->x.rows; row++)
+        if (examples->weight[row] != floor(examples->weight[row]))
+            return;
+    note(
+        "the weights are whole numbers, but only their ratios count; if a row stands for that many "
+        "rows, pass --count in place of --weight");
+}
+
 int source_next(row_source *source, struct reader_batch *batch, saew_error *error)
 {
     int code = reader_next(source->reader, batch, error);
@@ -130,7 +145,9 @@ int source_next(row_source *source, struct reader_batch *batch, saew_error *erro
         if (!code)
             code = reader_next(source->reader, batch, error);
     }
-    if (!code)
-        hint_at_loss(source, &batch->examples);
-    return code;
+    if (code)
+        return code;
+    hint_at_loss(source, &batch->examples);
+    hint_at_counts(source, &batch->examples);
+    return SAEW_OK;
 }

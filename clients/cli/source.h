@@ -13,7 +13,7 @@ typedef struct row_source {
     size_t count_left;
     json_t *schema;
     struct reader_counts finished; /* of the files that are done; `size` is that of all files */
-    bool hinted;
+    bool hinted, weights_judged;
 } row_source;
 
 /* With no paths, it reads standard input. */

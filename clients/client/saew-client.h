@@ -62,6 +62,8 @@ SAEW_API void saew_client_free(saew_client *client);
  * to go on. Across a restart of the daemon each message counts once. */
 SAEW_API int saew_client_examples(saew_client *client, const saew_examples *examples,
                                   saew_error *error);
+SAEW_API int saew_client_examples_with(saew_client *client, const saew_examples *examples,
+                                       const saew_extras *extras, saew_error *error);
 SAEW_API int saew_client_gradient(saew_client *client, const saew_gradient *gradient,
                                   saew_error *error);
 
@@ -80,6 +82,9 @@ SAEW_API int saew_client_point(saew_client *client, const saew_vector *at, const
                                saew_error *error);
 SAEW_API int saew_client_predict(saew_client *client, const saew_matrix *x,
                                  const saew_reply **reply, saew_error *error);
+SAEW_API int saew_client_predict_with(saew_client *client, const saew_matrix *x,
+                                      const double *offset, const saew_reply **reply,
+                                      saew_error *error);
 SAEW_API int saew_client_estimate(saew_client *client, const saew_reply **reply, saew_error *error);
 
 /* Receives the estimates of one model, or of all. */

@@ -76,8 +76,8 @@ static int check_matrix(const saew_matrix *x, saew_error *error)
 }
 
 /* With a `seq` the rows are to be learned, and with 0 predicted. */
-static int write_rows(saew_client *client, const saew_examples *batch, uint64_t seq,
-                      struct request_queue *requests, saew_error *error)
+static int write_rows(saew_client *client, const saew_examples *batch, saew_extras extras,
+                      uint64_t seq, struct request_queue *requests, saew_error *error)
 {
     const saew_matrix *x = &batch->x;
     struct wire_writer *writer =
@@ -89,6 +89,11 @@ static int write_rows(saew_client *client, const saew_examples *batch, uint64_t 
         wire_put_bool(writer, "packed", true);
     if (batch->weight)
         wire_put_reals(writer, "weight", batch->weight, x->rows, WIRE_F64);
+    if (extras.offset)
+        wire_put_reals(writer, "offset", extras.offset, x->rows, WIRE_F64);
+    if (extras.count)
+        wire_put_reals(writer, "count", extras.count, x->rows,
+                       shortest_form(extras.count, x->rows));
     return client_end(client, requests, seq, x->rows, error);
 }
 
@@ -102,7 +107,7 @@ static size_t rows_in_batch(const saew_matrix *x, size_t first, size_t most)
 }
 
 /* `*seq` is the last number used, before and after. With no `seq`, the rows are to be predicted. */
-static int write_batches(saew_client *client, const saew_examples *examples,
+static int write_batches(saew_client *client, const saew_examples *examples, saew_extras extras,
                          struct request_queue *requests, uint64_t *seq, saew_error *error)
 {
     size_t most = examples->x.rows < client->batch ? examples->x.rows : client->batch;
@@ -111,7 +116,8 @@ static int write_batches(saew_client *client, const saew_examples *examples,
     for (size_t first = 0; !code && first < examples->x.rows;) {
         const size_t rows = rows_in_batch(&examples->x, first, most);
         const saew_examples batch = rows_slice(examples, first, rows, indptr);
-        code = write_rows(client, &batch, seq ? *seq + 1 : 0, requests, error);
+        code = write_rows(client, &batch, extras_from(extras, first), seq ? *seq + 1 : 0, requests,
+                          error);
         if (code == SAEW_LIMIT && rows > 1) {
             most = rows / 2;
             code = SAEW_OK;
@@ -127,6 +133,12 @@ static int write_batches(saew_client *client, const saew_examples *examples,
 
 int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
 {
+    return saew_client_examples_with(client, examples, NULL, error);
+}
+
+int saew_client_examples_with(saew_client *client, const saew_examples *examples,
+                              const saew_extras *extras, saew_error *error)
+{
     if (examples->x.rows && !examples->y)
         return error_set(error, SAEW_INVALID, "examples need y");
     int code = check_matrix(&examples->x, error);
@@ -135,7 +147,8 @@ int saew_client_examples(saew_client *client, const saew_examples *examples, sae
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
     uint64_t seq = client->last_seq;
     if (!code)
-        code = write_batches(client, examples, &requests, &seq, error);
+        code = write_batches(client, examples, extras ? *extras : (saew_extras){0}, &requests, &seq,
+                             error);
     if (code) {
         requests_free(&requests);
         return code;
@@ -178,13 +191,20 @@ static int predict_batch(saew_client *client, struct request_queue *requests, si
 int saew_client_predict(saew_client *client, const saew_matrix *x, const saew_reply **reply,
                         saew_error *error)
 {
+    return saew_client_predict_with(client, x, NULL, reply, error);
+}
+
+int saew_client_predict_with(saew_client *client, const saew_matrix *x, const double *offset,
+                             const saew_reply **reply, saew_error *error)
+{
     *reply = &client->reply;
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
     int code = check_matrix(x, error);
     if (!code)
         code = client_wait(client, SIZE_MAX, error);
     if (!code)
-        code = write_batches(client, &(saew_examples){.x = *x}, &requests, NULL, error);
+        code = write_batches(client, &(saew_examples){.x = *x}, (saew_extras){.offset = offset},
+                             &requests, NULL, error);
     free(client->predictions);
     client->predictions = calloc(x->rows + 1, sizeof *client->predictions);
     if (!code && !client->predictions)

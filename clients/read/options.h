@@ -13,6 +13,9 @@ struct reader_options {
     const char *format;
     const char *target;
     const char *weight;
+    const char *count;
+    const char *offset;
+    const char *exposure;
     const char *ignore;
     const char *categorical;
     const char *positive;

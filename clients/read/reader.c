@@ -76,12 +76,16 @@ static int read_like(const struct reader_options *options, json_t **schema, saew
     const struct reader_options training = {
         .target = options->target,
         .weight = options->weight,
+        .count = options->count,
+        .offset = options->offset,
+        .exposure = options->exposure,
         .ignore = options->ignore,
         .categorical = options->categorical,
         .positive = options->positive,
         .decimal = options->decimal,
         .dates = options->dates,
         .task = options->task,
+        .loss = options->exposure ? "poisson" : NULL,
     };
     struct reader *reader = NULL;
     const int code = open_one(&reader, options->like, &training, error);
@@ -136,7 +140,8 @@ static int finish_row(struct reader *reader, saew_error *error)
     if (parser->options.task && rows->tasks.bytes.length == rows->tasks.kept)
         return error_set(error, SAEW_MALFORMED, "the row has no task in \"%s\"",
                          parser->options.task);
-    return parser->row.weight > 0 ? rows_keep(rows, &parser->row, error) : SAEW_OK;
+    return parser->row.weight > 0 && parser->row.count > 0 ? rows_keep(rows, &parser->row, error)
+                                                           : SAEW_OK;
 }
 
 /* Returns whether there may be more rows at hand. An error is left in `failure`. */
@@ -144,7 +149,7 @@ static bool read_row(struct reader *reader)
 {
     struct parser *parser = &reader->parser;
     saew_error error;
-    parser->row = (struct row){.weight = 1};
+    parser->row = (struct row){.weight = 1, .count = 1};
     parser->input.impatient = parser->rows.builder.rows > 0;
     int code = reader->format->read_row(parser, &error);
     if (!code && parser->row.line)

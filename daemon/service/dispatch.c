@@ -31,9 +31,11 @@ static const struct op {
      .fields = COORDINATES | SEQUENCED | WITH(VALUE) | WITH(VERSION) | WITH(COUNT) |
                WITH(LOSS_SUM) | WITH(NEXT) | WITH(INTERCEPT)},
     {"examples", handle_examples, ROLE_WRITER, .model = EXISTING_MODEL,
-     .fields = SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(PREDICT)},
+     .fields = SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(OFFSET) | WITH(COUNT) |
+               WITH(PREDICT)},
     {"point", handle_point, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = COORDINATES},
-    {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = WITH(X)},
+    {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL,
+     .fields = WITH(X) | WITH(OFFSET)},
     {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL},
     {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .fields = WITH(PRODUCER)},
     {"schema", handle_schema, ROLE_READ_ONLY, .model = EXISTING_MODEL},

@@ -249,19 +249,31 @@ static int read_column(struct request *request, enum field field, const char *na
                      size, rows);
 }
 
-static int read_examples(struct request *request, saew_examples *examples)
+static int read_optional_column(struct request *request, enum field field, const char *name,
+                                size_t rows, const double **values)
 {
+    return request->fields.at[field] ? read_column(request, field, name, rows, values) : SAEW_OK;
+}
+
+static int read_examples(struct request *request, saew_examples *examples, saew_extras *extras)
+{
+    *extras = (saew_extras){0};
     *examples = (saew_examples){0};
     int code = read_matrix(request, &examples->x);
     if (!code)
         code = read_column(request, FIELD_Y, "y", examples->x.rows, &examples->y);
-    if (!code && request->fields.at[FIELD_WEIGHT])
-        code = read_column(request, FIELD_WEIGHT, "weight", examples->x.rows, &examples->weight);
+    const size_t rows = examples->x.rows;
+    if (!code)
+        code = read_optional_column(request, FIELD_WEIGHT, "weight", rows, &examples->weight);
+    if (!code)
+        code = read_optional_column(request, FIELD_OFFSET, "offset", rows, &extras->offset);
+    if (!code)
+        code = read_optional_column(request, FIELD_COUNT, "count", rows, &extras->count);
     return code;
 }
 
 static int learn_examples(struct request *request, const saew_examples *examples,
-                          struct sequence *sequence, bool predict)
+                          const saew_extras *extras, struct sequence *sequence, bool predict)
 {
     const size_t rows = examples->x.rows;
     double *prediction = NULL;
@@ -272,7 +284,7 @@ static int learn_examples(struct request *request, const saew_examples *examples
     }
     int code = budget_admit_rows(request, &examples->x);
     if (!code)
-        code = model_prepare_examples(request->entry->model, examples, request->error);
+        code = model_prepare_examples(request->entry->model, examples, extras, request->error);
     if (!code)
         code = learn(request, sequence, prediction);
     if (!code && !request_is_replay(request))
@@ -285,15 +297,16 @@ static int learn_examples(struct request *request, const saew_examples *examples
 int handle_examples(struct request *request)
 {
     saew_examples examples;
+    saew_extras extras;
     struct sequence sequence;
     bool predict = false;
-    int code = read_examples(request, &examples);
+    int code = read_examples(request, &examples, &extras);
     if (!code)
         code = request_optional_bool(request, FIELD_PREDICT, &predict);
     if (!code)
         code = read_sequence(request, &sequence);
     if (!code && !sequence.duplicate)
-        code = learn_examples(request, &examples, &sequence, predict);
+        code = learn_examples(request, &examples, &extras, &sequence, predict);
     if (!code)
         acknowledge(request, &sequence);
     return code;
@@ -302,13 +315,16 @@ int handle_examples(struct request *request)
 int handle_predict(struct request *request)
 {
     saew_matrix x;
+    const double *offset = NULL;
     int code = read_matrix(request, &x);
+    if (!code)
+        code = read_optional_column(request, FIELD_OFFSET, "offset", x.rows, &offset);
     if (code)
         return code;
     double *prediction = wire_allocate(&request->service->reader, x.rows, sizeof *prediction);
     if (!prediction)
         return error_no_memory(request->error);
-    code = saew_model_predict(request->entry->model, &x, prediction, request->error);
+    code = saew_model_predict_with(request->entry->model, &x, offset, prediction, request->error);
     if (!code)
         wire_put_reals(request->reply, "prediction", prediction, x.rows, request->form);
     return code;

@@ -1,10 +1,17 @@
-/* The largest value and index that any input may have. */
+/* The largest value, index and count that any input may have. */
 #ifndef SAEW_BASE_BOUNDS_H
 #define SAEW_BASE_BOUNDS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define MODEL_LARGEST_VALUE 1e30
 #define MODEL_LARGEST_INDEX ((uint64_t)INT64_MAX)
+
+/* Whether a row may stand for this many. */
+static inline bool is_row_count(double count)
+{
+    return count >= 1 && count <= 1e15 && count == (double)(uint64_t)count;
+}
 
 #endif

@@ -10,9 +10,31 @@ bool row_builder_reserve(struct row_builder *builder, size_t rows, size_t entrie
                            : block_reserve(&builder->index, entries, sizeof(uint64_t)));
 }
 
+/* Sets a row's value in a column that is kept only from the first value that is not `usual`. */
+static bool set_optional(struct block *column, bool *kept, size_t row, double value, double usual)
+{
+    if (!*kept && value == usual)
+        return true;
+    if (!block_reserve(column, row + 1, sizeof value))
+        return false;
+    double *values = column->bytes;
+    for (size_t earlier = 0; !*kept && earlier < row; earlier++)
+        values[earlier] = usual;
+    values[row] = value;
+    return *kept = true;
+}
+
 bool row_builder_end_row(struct row_builder *builder, double label, double weight)
 {
-    if (!row_builder_reserve(builder, builder->rows + 1, builder->entries))
+    return row_builder_end_row_with(builder, label, weight, 0, 1);
+}
+
+bool row_builder_end_row_with(struct row_builder *builder, double label, double weight,
+                              double offset, double count)
+{
+    if (!row_builder_reserve(builder, builder->rows + 1, builder->entries) ||
+        !set_optional(&builder->offset, &builder->has_offsets, builder->rows, offset, 0) ||
+        !set_optional(&builder->count, &builder->has_counts, builder->rows, count, 1))
         return false;
     ((double *)builder->label.bytes)[builder->rows] = label;
     ((double *)builder->weight.bytes)[builder->rows] = weight;
@@ -29,7 +51,8 @@ void row_builder_drop_row(struct row_builder *builder)
     builder->text_size = builder->ended_text_size;
 }
 
-static bool append_row(struct row_builder *builder, const saew_examples *examples, size_t row)
+static bool append_row(struct row_builder *builder, const saew_examples *examples,
+                       const saew_extras *extras, size_t row)
 {
     const saew_vector *entries = &examples->x.entries;
     const size_t start = matrix_row_start(&examples->x, row);
@@ -40,18 +63,20 @@ static bool append_row(struct row_builder *builder, const saew_examples *example
                           : !row_builder_add_index(builder, index, entries->value[at]))
             return false;
     }
-    return row_builder_end_row(builder, examples->y ? examples->y[row] : 0,
-                               examples->weight ? examples->weight[row] : 1);
+    return row_builder_end_row_with(builder, examples->y ? examples->y[row] : 0,
+                                    examples->weight ? examples->weight[row] : 1,
+                                    extras && extras->offset ? extras->offset[row] : 0,
+                                    extras && extras->count ? extras->count[row] : 1);
 }
 
-bool row_builder_append(struct row_builder *builder, const saew_examples *examples, size_t first,
-                        size_t count)
+bool row_builder_append(struct row_builder *builder, const saew_examples *examples,
+                        const saew_extras *extras, size_t first, size_t count)
 {
     const size_t before = builder->rows;
     if (builder->entries == 0)
         builder->named = examples->x.entries.name != NULL;
     for (size_t row = first; row < first + count; row++) {
-        if (!append_row(builder, examples, row)) {
+        if (!append_row(builder, examples, extras, row)) {
             row_builder_truncate(builder, before);
             return false;
         }
@@ -76,6 +101,12 @@ saew_examples row_builder_examples(struct row_builder *builder)
     };
 }
 
+saew_extras row_builder_extras(const struct row_builder *builder)
+{
+    return (saew_extras){.offset = builder->has_offsets ? builder->offset.bytes : NULL,
+                         .count = builder->has_counts ? builder->count.bytes : NULL};
+}
+
 void row_builder_truncate(struct row_builder *builder, size_t rows)
 {
     builder->rows = rows;
@@ -83,6 +114,8 @@ void row_builder_truncate(struct row_builder *builder, size_t rows)
     builder->ended_text_size = 0;
     for (size_t entry = 0; builder->named && entry < builder->ended_entries; entry++)
         builder->ended_text_size += ((const saew_name *)builder->name.bytes)[entry].length;
+    builder->has_offsets &= rows > 0;
+    builder->has_counts &= rows > 0;
     builder->weighted = false;
     for (size_t row = 0; row < rows; row++)
         builder->weighted |= ((const double *)builder->weight.bytes)[row] != 1;
@@ -91,8 +124,9 @@ void row_builder_truncate(struct row_builder *builder, size_t rows)
 
 void row_builder_free(struct row_builder *builder)
 {
-    struct block *blocks[] = {&builder->indptr, &builder->label, &builder->weight, &builder->value,
-                              &builder->index,  &builder->name,  &builder->text};
+    struct block *blocks[] = {&builder->indptr, &builder->label,  &builder->weight,
+                              &builder->value,  &builder->index,  &builder->name,
+                              &builder->text,   &builder->offset, &builder->count};
     for (size_t k = 0; k < sizeof blocks / sizeof(struct block *); k++)
         block_free(blocks[k]);
     *builder = (struct row_builder){.named = builder->named};

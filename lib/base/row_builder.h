@@ -18,6 +18,8 @@ struct row_builder {
     size_t entries, text_size;             /* with the open row */
     size_t ended_entries, ended_text_size; /* without it */
     struct block indptr, label, weight;
+    bool has_offsets, has_counts;
+    struct block offset, count; /* kept only once a row has one */
     struct block value, index;
     struct block name; /* saew_name an entry; `text` may move, so only lengths are kept up */
     struct block text; /* the names, end to end */
@@ -65,19 +67,30 @@ static inline bool row_builder_add_name(struct row_builder *builder, saew_name n
 }
 
 bool row_builder_end_row(struct row_builder *builder, double label, double weight);
+bool row_builder_end_row_with(struct row_builder *builder, double label, double weight,
+                              double offset, double count);
 void row_builder_drop_row(struct row_builder *builder);
 
 /* Copies `count` rows from row `first` on. No row may be open, and an empty builder takes on their
- * kind of feature. Rows with no `y` get labels of 0. */
-bool row_builder_append(struct row_builder *builder, const saew_examples *examples, size_t first,
-                        size_t count);
+ * kind of feature. Rows with no `y` get labels of 0, and `extras` may be NULL. */
+bool row_builder_append(struct row_builder *builder, const saew_examples *examples,
+                        const saew_extras *extras, size_t first, size_t count);
 
 /* The ended rows, valid until the builder changes. `weight` is NULL if all are 1. */
 saew_examples row_builder_examples(struct row_builder *builder);
+saew_extras row_builder_extras(const struct row_builder *builder);
 
 /* Keeps the first `rows` rows, and all the memory. */
 void row_builder_truncate(struct row_builder *builder, size_t rows);
 void row_builder_free(struct row_builder *builder);
+
+/* The extras of the rows from `first` on. */
+static inline saew_extras extras_from(saew_extras extras, size_t first)
+{
+    extras.offset = extras.offset ? extras.offset + first : NULL;
+    extras.count = extras.count ? extras.count + first : NULL;
+    return extras;
+}
 
 /* Where a row's entries start, in either form of matrix. */
 static inline size_t matrix_row_start(const saew_matrix *x, size_t row)

@@ -104,23 +104,42 @@ void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const str
     for (int t = 0; t < ADAGRADS; t++) {
         adagrad->output[t] = sums.output[t];
         adagrad->sensitivity[t] = sums.sensitivity[t];
-        margin[t] = adagrad->centre + adagrad->unit * sums.output[t];
+        margin[t] = row->offset + adagrad->centre + adagrad->unit * sums.output[t];
     }
     adagrad->squared_norm = sums.squared_norm;
 }
 
 static void anchor_labels(struct adagrad *adagrad, const struct row_stats *stats, struct loss loss)
 {
-    if (!loss_entry(loss)->of_residual) {
-        adagrad->unit = 1;
-        return;
-    }
-    const double spread = sqrt(stats->squared_deviation.value);
+    const struct loss_entry *entry = loss_entry(loss);
     const bool early = stats->rows <= ROWS_TO_ANCHOR;
+    const double spread = entry->of_residual ? sqrt(stats->squared_deviation.value) : 1;
     if (early || spread > ANCHOR_SLACK * adagrad->unit || spread * ANCHOR_SLACK < adagrad->unit)
         adagrad->unit = spread;
-    if (early || fabs(stats->label.value - adagrad->centre) > ANCHOR_SLACK * adagrad->unit)
-        adagrad->centre = stats->label.value;
+    double centre = entry->of_residual ? stats->label.value : 0;
+    if (entry->log_link)
+        centre = (stats->label.value > 0 ? log(stats->label.value) : 0) - stats->offset.value;
+    if (early || fabs(centre - adagrad->centre) > ANCHOR_SLACK * adagrad->unit)
+        adagrad->centre = centre;
+}
+
+/* A row in units of about 1: the loss is taken at the margin output + shift, with this label. */
+struct scaled_row {
+    double shift, label;
+};
+
+static struct scaled_row scale_row(const struct adagrad *adagrad, const struct row *row,
+                                   const struct row_stats *stats, struct loss loss)
+{
+    const double origin = adagrad->centre + row->offset;
+    if (loss_entry(loss)->of_residual)
+        return (struct scaled_row){adagrad->unit > 0 ? (origin - row->label) / adagrad->unit : 0,
+                                   0};
+    if (!loss_entry(loss)->log_link)
+        return (struct scaled_row){origin, row->label};
+    /* Counts that are mostly 0 keep their unit, or every 1 would be an outlier. */
+    const double unit = stats->label.value > 1 || !loss_accepts(loss, 0) ? stats->label.value : 1;
+    return (struct scaled_row){origin - log(unit), row->label / unit};
 }
 
 struct steps {
@@ -128,27 +147,24 @@ struct steps {
     float squared_slope[ADAGRADS];
 };
 
-/* The step lengths s g / (1 + s h d . x). A loss with a kink at the label has no curvature, so its
- * step is cut at the kink. */
-static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss, double label,
-                                 double weight)
+/* The step lengths s g / (1 + s h d . x). Where the curvature at the output does not stop a step
+ * from passing the label, as at a kink, it is cut there. */
+static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss,
+                                 struct scaled_row row, double weight)
 {
     const double shrink = weight / sqrt(adagrad->row_size.value);
-    const double target = adagrad->unit > 0 ? (label - adagrad->centre) / adagrad->unit : 0;
     const struct loss_entry *entry = loss_entry(loss);
-    const double against = entry->of_residual ? 0 : label;
+    const double best = entry->best_margin ? entry->best_margin(row.label) : INFINITY;
     struct steps steps;
     for (int t = 0; t < ADAGRADS; t++) {
-        const double output = adagrad->output[t];
-        const double at = clip(entry->of_residual ? output - target : output, LARGEST_RESIDUAL);
-        const double unscaled = loss_slope(loss, at, against);
-        const double slope = entry->slope_scale * unscaled;
-        const double curvature = entry->slope_scale * loss_curvature(loss, unscaled, against);
+        const double at = clip(adagrad->output[t] + row.shift, LARGEST_RESIDUAL);
+        const double unscaled = loss_slope(loss, at, row.label);
+        const double slope = clip(entry->slope_scale * unscaled, LARGEST_RESIDUAL);
+        const double scale = fabs(slope) < LARGEST_RESIDUAL ? entry->slope_scale : slope / unscaled;
+        const double curvature = scale * loss_curvature(loss, unscaled, row.label);
         const double size = STEP_SIZE[t] * shrink;
-        double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
-        if (entry->of_residual && !entry->curvature)
-            length = clip(length, fabs(at) / adagrad->sensitivity[t]);
-        steps.length[t] = (float)length;
+        const double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
+        steps.length[t] = (float)clip(length, fabs(at - best) / adagrad->sensitivity[t]);
         steps.squared_slope[t] = (float)(weight * slope * slope) + TINY;
     }
     return steps;
@@ -191,7 +207,8 @@ void adagrad_learn(struct adagrad *adagrad, struct cell *cell, const struct row 
 {
     anchor_labels(adagrad, stats, loss);
     median_of_means_add(&adagrad->row_size, adagrad->squared_norm);
-    const struct steps steps = choose_steps(adagrad, loss, row->label, weight);
+    const struct steps steps =
+        choose_steps(adagrad, loss, scale_row(adagrad, row, stats, loss), weight);
     const struct entry *entry = adagrad->entries.bytes;
     for (size_t i = 0; i < row->size; i++)
         step_feature(&cell[row->slot[i]], &entry[i], &steps, row->value[i]);

@@ -16,7 +16,7 @@
 /* All zeros has seen nothing. */
 struct adagrad {
     struct cell intercept;
-    double centre, unit; /* a margin is centre + unit * (the weights . the scaled row) */
+    double centre, unit; /* a margin is offset + centre + unit * (weights . scaled row) */
     struct median_of_means row_size;
 
     /* Left by adagrad_margins for adagrad_learn. */

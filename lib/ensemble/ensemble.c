@@ -141,12 +141,12 @@ static void refresh_estimate(struct ensemble *ensemble)
     ensemble->refresh_at = ensemble->stats.rows + refresh_interval(ensemble);
 }
 
-static void clamp_margins(const struct ensemble *ensemble, double *margin)
+static void clamp_margins(const struct ensemble *ensemble, double offset, double *margin)
 {
     const bool early = ensemble->stats.rows < EARLY_ROWS;
     const double reference = margin[early && ensemble->started ? SPARSE_ESTIMATE : CLAMP_REFERENCE];
     const double length = (early ? EARLY_CLAMP_WIDTH : CLAMP_WIDTH) * ensemble->adagrad.unit +
-                          fabs(reference - ensemble->adagrad.centre);
+                          fabs(reference - offset - ensemble->adagrad.centre);
     for (size_t k = 0; k < CANDIDATE_ADAGRAD; k++)
         if (fabs(margin[k] - reference) > length)
             margin[k] = reference + copysign(length, margin[k] - reference);
@@ -167,7 +167,7 @@ static void mix(struct ensemble *ensemble, const struct row *row, double point_m
     candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, margins->own);
     for (size_t k = 0; k < CANDIDATES; k++)
         margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
-    clamp_margins(ensemble, margins->clamped);
+    clamp_margins(ensemble, row->offset, margins->clamped);
     margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
 }
 
@@ -252,9 +252,7 @@ static bool predict(struct row_learner *base, const struct row_batch *rows, doub
         return false;
     point_margins(ensemble, rows, prediction);
 
-    /* After sorted rows the mixture predicts the last label, whatever the row. */
-    const bool refit_only = ensemble->selector.has_refit &&
-                            labels_are_sorted(&ensemble->stats, ensemble->settings->loss);
+    const bool refit_only = selector_trusts_only_refit(&ensemble->selector);
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = row_at(rows, i);
         struct margins margins;

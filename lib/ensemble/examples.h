@@ -18,6 +18,8 @@ struct row_batch {
     bool dense;           /* every row's slots are 0, 1, 2... */
     const double *label;  /* pass loss_accepts(); NULL for `predict` */
     const double *weight; /* 0 to 1e30; NULL if all are 1 */
+    const double *offset; /* NULL if all are 0 */
+    const double *copies; /* the rows that each stands for; NULL if all are 1 */
 };
 
 struct refit_job;
@@ -38,8 +40,9 @@ struct row_learner_ops {
      * fall. */
     bool (*reserve)(struct row_learner *learner, size_t slots, const struct row_batch *rows);
 
-    /* Cannot fail. margin[i] gets row i's margin from before it was learned; the model derives the
-     * predictions and the progressive loss. A row of weight 0 gets a margin and teaches nothing. */
+    /* Cannot fail. margin[i] gets row i's margin, offset included, from before it was learned; the
+     * model derives the predictions and the progressive loss. A row of weight 0 gets a margin and
+     * teaches nothing. */
     void (*learn)(struct row_learner *learner, const struct row_batch *rows, double *margin);
 
     /* These change nothing but scratch space, and return false with no memory. Features that the

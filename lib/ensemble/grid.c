@@ -5,6 +5,7 @@
 
 #include "base/block.h"
 #include "ensemble/mixer.h"
+#include "ensemble/row_weights.h"
 
 enum {
     LEVELS = 3,    /* of U, d0 and alpha */
@@ -39,7 +40,7 @@ struct grid {
     struct block weights; /* by slot */
     size_t used;          /* those from here on are 0 */
 
-    struct median_of_means row_weight;
+    struct row_weights row_weights;
     struct mixer mixer;
     struct mixer_candidate candidate[MEMBERS];
 };
@@ -103,13 +104,12 @@ static double learn_row(struct grid *grid, const struct row_batch *one_row)
         for (size_t k = 0; k < MEMBERS; k++)
             margin.of[k] += weights[row.slot[i]].of[k] * row.value[i];
     for (size_t k = 0; k < MEMBERS; k++)
-        margin.of[k] = clip(margin.of[k], LARGEST_MARGIN);
+        margin.of[k] = clip(margin.of[k] + row.offset, LARGEST_MARGIN);
     const double mixture = mixer_mix(&grid->mixer, margin.of);
     if (row.weight == 0)
         return mixture;
 
-    median_of_means_add(&grid->row_weight, row.weight);
-    const double weight = relative_weight(&grid->row_weight, row.weight);
+    const double weight = row_weights_add(&grid->row_weights, row.weight);
     mixer_record(&grid->mixer, grid->loss, margin.of, mixture, row.label, weight);
     mixer_learn(&grid->mixer, grid->loss, margin.of, mixture, row.label, weight);
     for (size_t k = 0; k < MEMBERS; k++)
@@ -165,7 +165,7 @@ static void grid_transfer(struct row_learner *base, size_t slots, struct archive
     archive_size(archive, &grid->used, slots, "the size of the grid's estimates");
     for (size_t slot = 0; slot < grid->used; slot++)
         archive_finite(archive, ((struct weights *)grid->weights.bytes)[slot].of, MEMBERS);
-    median_of_means_transfer(&grid->row_weight, archive);
+    row_weights_transfer(&grid->row_weights, archive);
     mixer_transfer(&grid->mixer, archive);
 }
 

@@ -46,11 +46,4 @@ static inline double median_of_means_clip(const struct median_of_means *size, do
     return size->value > 0 ? clip(value, factor * size->value) : value;
 }
 
-static inline double relative_weight(const struct median_of_means *usual, double weight)
-{
-    /* One row may stand for thousands, but one absurd weight must not erase the rest. */
-    const double largest = 1e4;
-    return clip(weight / usual->value, largest);
-}
-
 #endif

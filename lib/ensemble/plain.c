@@ -1,7 +1,8 @@
 /* Learning from examples with SAEW alone: each row's gradient at the current point is one step. */
 #include <stdlib.h>
 
-#include "ensemble/examples.h"
+#include "ensemble/row.h"
+#include "ensemble/row_weights.h"
 #include "saew/affine.h"
 
 /* Slopes are cut to this, so that a gradient and its square are finite whatever the point. */
@@ -10,8 +11,7 @@ static const double LARGEST_SLOPE = 1e60;
 struct plain {
     struct row_learner base;
     struct affine affine;
-    double weight_sum; /* over the rows that weigh anything */
-    double weighed_rows;
+    struct row_weights weights;
 };
 
 static double margin_at(const double *point, const double *value, size_t size)
@@ -27,13 +27,6 @@ static double margin_at(const double *point, const double *value, size_t size)
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
-/* Only the ratios of weights matter, so each is taken over the mean so far. */
-static double relative_weight(struct plain *plain, double weight)
-{
-    plain->weight_sum += weight;
-    return weight * ++plain->weighed_rows / plain->weight_sum;
-}
-
 static double learn_row(struct plain *plain, const struct row_batch *rows, size_t row,
                         const uint32_t *slot)
 {
@@ -42,11 +35,11 @@ static double learn_row(struct plain *plain, const struct row_batch *rows, size_
     const double *restrict value = rows->value + rows->start[row];
     double *restrict scratch = plain->affine.value.bytes;
     learner->ops->point(learner, slot, size + 1, scratch);
-    const double margin = margin_at(scratch, value, size);
-    if (rows->weight && rows->weight[row] == 0)
+    const double margin = margin_at(scratch, value, size) + row_offset(rows, row);
+    if (row_weight(rows, row) == 0)
         return margin;
 
-    const double weight = relative_weight(plain, rows->weight ? rows->weight[row] : 1);
+    const double weight = row_weights_add(&plain->weights, row_weight(rows, row));
     double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
     slope = weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
     scratch[0] = slope;
@@ -109,13 +102,25 @@ static size_t plain_memory(const struct row_learner *learner)
     return sizeof(struct plain) + affine_memory(&((const struct plain *)learner)->affine);
 }
 
+/* Format 1 has the sum of the weights and their number. */
+static void load_mean_weight(struct row_weights *weights, struct archive *archive)
+{
+    double sum = 0, rows = 0;
+    archive_finite(archive, &sum, 1);
+    archive_finite(archive, &rows, 1);
+    if (archive_require(archive, sum >= 0, "the sum of the weights is negative") && sum > 0 &&
+        rows >= 1)
+        row_weights_add(weights, sum / rows);
+}
+
 static void plain_transfer(struct row_learner *learner, size_t slots, struct archive *archive)
 {
     struct plain *plain = (struct plain *)learner;
     (void)slots;
-    archive_finite(archive, &plain->weight_sum, 1);
-    archive_finite(archive, &plain->weighed_rows, 1);
-    archive_require(archive, plain->weight_sum >= 0, "the sum of the weights is negative");
+    if (archive_format(archive) == 1)
+        load_mean_weight(&plain->weights, archive);
+    else
+        row_weights_transfer(&plain->weights, archive);
     plain->affine.learner->ops->transfer(plain->affine.learner, archive);
 }
 

@@ -12,42 +12,21 @@ enum {
     BYTES_PER_FEATURE = 560,
 };
 
-/* A number is an outlier if it is ten times the fourth largest of its column, among enough values.
- * Heavy tails pass, and so do rare large values that keep coming back. */
-static const double OUTLIER_FACTOR = 10;
 enum {
-    PEAKS = 4,
-    FEWEST_VALUES = 16,
     MOST_COLUMNS = 1 << 18, /* a power of 2; features beyond it share columns */
-};
-
-struct peaks {
-    double size[PEAKS]; /* falling */
-    size_t count;       /* of non-zero values */
 };
 
 struct screen {
     struct peaks *column;
     struct peaks label;
+    struct peaks weight; /* of one copy of a row */
+    struct loss loss;
     double label_centre;
 };
 
-static void peaks_add(struct peaks *peaks, double value)
-{
-    const double size = fabs(value);
-    peaks->count += size > 0;
-    if (size <= peaks->size[PEAKS - 1])
-        return;
-    int place = PEAKS - 1;
-    for (; place > 0 && peaks->size[place - 1] < size; place--)
-        peaks->size[place] = peaks->size[place - 1];
-    peaks->size[place] = size;
-}
-
 static bool is_outlier(const struct peaks *peaks, double value)
 {
-    return fabs(value) > MODEL_LARGEST_VALUE ||
-           (peaks->count >= FEWEST_VALUES && fabs(value) > OUTLIER_FACTOR * peaks->size[PEAKS - 1]);
+    return fabs(value) > MODEL_LARGEST_VALUE || fabs(value) > peaks_limit(peaks);
 }
 
 static struct peaks *column_of(const struct screen *screen, uint32_t slot)
@@ -63,7 +42,8 @@ static size_t survey(struct screen *screen, const struct window *window)
     double margin = 0;
     size_t values = 0;
     while (window_read(&reader, &row, &margin)) {
-        peaks_add(&screen->label, row.label - screen->label_centre);
+        peaks_add(&screen->label, row_target(&row, screen->loss) - screen->label_centre);
+        peaks_add(&screen->weight, row.weight / row.copies);
         for (size_t i = 0; i < row.size; i++)
             peaks_add(column_of(screen, row.slot[i]), row.value[i]);
         values += row.size;
@@ -71,23 +51,24 @@ static size_t survey(struct screen *screen, const struct window *window)
     return values;
 }
 
-/* The room has been reserved. */
-static void append_unless_outlier(struct refit_data *data, const struct screen *screen,
+/* The room has been reserved, but for extras. Returns false with no memory. */
+static bool append_unless_outlier(struct refit_data *data, const struct screen *screen,
                                   const struct row *row, double margin)
 {
     struct row_builder *builder = &data->builder;
-    if (is_outlier(&screen->label, row->label - screen->label_centre))
-        return;
+    if (is_outlier(&screen->label, row_target(row, screen->loss) - screen->label_centre))
+        return true;
     for (size_t i = 0; i < row->size; i++) {
         if (is_outlier(column_of(screen, row->slot[i]), row->value[i])) {
             row_builder_drop_row(builder);
-            return;
+            return true;
         }
         if (row->value[i] != 0)
             row_builder_add_index(builder, row->slot[i], row->value[i]);
     }
     ((double *)data->estimate_margin.bytes)[builder->rows] = margin;
-    row_builder_end_row(builder, row->label, row->weight);
+    const double weight = fmin(row->weight / row->copies, peaks_limit(&screen->weight));
+    return row_builder_end_row_with(builder, row->label, weight, row->offset, row->copies);
 }
 
 static size_t bytes_needed(size_t rows, size_t values, size_t slots)
@@ -114,15 +95,17 @@ static bool fill(struct refit_data *data, struct screen *screen, const struct wi
         !block_reserve(&data->estimate_margin, rows, sizeof(double)))
         return false;
     while (window_read(&reader, &row, &margin))
-        append_unless_outlier(data, screen, &row, margin);
+        if (!append_unless_outlier(data, screen, &row, margin))
+            return false;
     return true;
 }
 
 bool refit_data_make(struct refit_data *data, const struct window *window, size_t slots,
-                     double label_centre, size_t memory)
+                     struct loss loss, double label_centre, size_t memory)
 {
     struct screen screen = {
         .column = calloc(slots < MOST_COLUMNS ? slots + 1 : MOST_COLUMNS, sizeof(struct peaks)),
+        .loss = loss,
         .label_centre = label_centre,
     };
     const bool made = screen.column && fill(data, &screen, window, slots, memory);

@@ -1,5 +1,5 @@
 /* A window's rows in the form that a tuner takes. Rows with an outlying label or value are left
- * out, since one would dominate the fit. */
+ * out, since one would dominate the fit, and an outlying weight is cut down. */
 #ifndef SAEW_ENSEMBLE_REFIT_DATA_H
 #define SAEW_ENSEMBLE_REFIT_DATA_H
 
@@ -15,7 +15,14 @@ struct refit_data {
 /* Takes the newest rows that a tuning within `memory` bytes can hold. `label_centre` is the typical
  * label. With no memory it returns false; the data must be freed either way. */
 bool refit_data_make(struct refit_data *data, const struct window *window, size_t slots,
-                     double label_centre, size_t memory);
+                     struct loss loss, double label_centre, size_t memory);
 void refit_data_free(struct refit_data *data);
+
+/* The weight of all the copies of a row. */
+static inline double refit_data_weight(const struct refit_data *data, size_t row)
+{
+    const double *copies = row_builder_extras(&data->builder).count;
+    return ((const double *)data->builder.weight.bytes)[row] * (copies ? copies[row] : 1);
+}
 
 #endif

@@ -50,19 +50,17 @@ static struct paired_test test_held_out(const struct job *job, const struct refi
                                         const double *held_out_margin)
 {
     const double *label = data->builder.label.bytes;
-    const double *weight = data->builder.weight.bytes;
     const double *estimate_margin = data->estimate_margin.bytes;
-    struct median_of_means usual_weight = {0};
+    struct row_weights weights = {0};
     struct paired_test test = {0};
     const size_t first = first_tested(job, data);
     for (size_t i = 0; i < data->builder.rows; i++) {
-        median_of_means_add(&usual_weight, weight[i]);
+        const double weight = row_weights_add(&weights, refit_data_weight(data, i));
         if (i < first || isnan(held_out_margin[i]))
             continue;
         const double margin = clip(held_out_margin[i], LARGEST_MARGIN);
         paired_test_add(&test, loss_value(job->loss, estimate_margin[i], label[i]),
-                        loss_value(job->loss, margin, label[i]),
-                        relative_weight(&usual_weight, weight[i]), 1);
+                        loss_value(job->loss, margin, label[i]), weight, 1);
     }
     return test;
 }
@@ -79,6 +77,7 @@ static int tune(const struct job *job, struct refit_data *data, struct tune_sett
     if (!settings.held_out)
         return error_no_memory(error);
     const saew_examples examples = row_builder_examples(&data->builder);
+    settings.extras = row_builder_extras(&data->builder);
     int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
     if (code == SAEW_OK && loss_entry(job->loss)->has_tau &&
         !shift_to_quantile(data, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
@@ -158,7 +157,8 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
     };
     struct refit_data data = {0};
     int code = SAEW_OK;
-    if (!refit_data_make(&data, &job->window, job->slots, job->label_centre, job->memory))
+    if (!refit_data_make(&data, &job->window, job->slots, job->loss, job->label_centre,
+                         job->memory))
         code = error_no_memory(error);
     else if (data.builder.rows == 0)
         code = error_set(error, SAEW_LIMIT, "a refit's memory limit of %zu bytes holds no row",

@@ -12,9 +12,21 @@ struct row {
     const uint32_t *slot;
     const double *value;
     double label;
-    double weight;
+    double weight; /* of all its copies together */
+    double offset;
+    double copies;
     size_t following; /* slots of later rows that lie after its own */
 };
+
+static inline double row_weight(const struct row_batch *rows, size_t i)
+{
+    return (rows->weight ? rows->weight[i] : 1) * (rows->copies ? rows->copies[i] : 1);
+}
+
+static inline double row_offset(const struct row_batch *rows, size_t i)
+{
+    return rows->offset ? rows->offset[i] : 0;
+}
 
 static inline struct row row_at(const struct row_batch *rows, size_t i)
 {
@@ -24,7 +36,9 @@ static inline struct row row_at(const struct row_batch *rows, size_t i)
         .value = rows->value + rows->start[i],
         .label = rows->label ? rows->label[i] : 0,
         .following = rows->start[rows->count] - rows->start[i + 1],
-        .weight = rows->weight ? rows->weight[i] : 1,
+        .weight = row_weight(rows, i),
+        .offset = row_offset(rows, i),
+        .copies = rows->copies ? rows->copies[i] : 1,
     };
 }
 
@@ -37,6 +51,8 @@ static inline struct row_batch row_batch_slice(const struct row_batch *rows, siz
     slice.start += first;
     slice.label = rows->label ? rows->label + first : NULL;
     slice.weight = rows->weight ? rows->weight + first : NULL;
+    slice.offset = rows->offset ? rows->offset + first : NULL;
+    slice.copies = rows->copies ? rows->copies + first : NULL;
     return slice;
 }
 

@@ -26,12 +26,14 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
     stats->rows++;
 
     if (!loss_entry(loss)->two_classes) {
-        median_of_means_add(&stats->label, row->label);
-        const double deviation = row->label - stats->label.value;
+        median_of_means_add(&stats->label, row_target(row, loss));
+        const double deviation = row_target(row, loss) - stats->label.value;
         median_of_means_add(&stats->squared_deviation, deviation * deviation);
     }
-    median_of_means_add(&stats->weight, row->weight);
-    return relative_weight(&stats->weight, row->weight);
+    if (loss_entry(loss)->log_link)
+        median_of_means_add(&stats->offset, row->offset);
+    stats->aggregated |= row->copies > 1;
+    return row_weights_add(&stats->weights, row->weight);
 }
 
 static double changes_if_shuffled(const struct row_stats *stats)
@@ -60,13 +62,17 @@ bool labels_are_sorted(const struct row_stats *stats, struct loss loss)
 void row_stats_transfer(struct row_stats *stats, struct archive *archive)
 {
     archive_u64(archive, &stats->rows, 1);
-    median_of_means_transfer(&stats->weight, archive);
+    row_weights_transfer(&stats->weights, archive);
     median_of_means_transfer(&stats->label, archive);
     median_of_means_transfer(&stats->squared_deviation, archive);
     archive_finite(archive, &stats->last_label, 1);
     archive_u64(archive, &stats->rises, 1);
     archive_u64(archive, &stats->falls, 1);
     archive_u64(archive, &stats->positives, 1);
+    if (archive_format(archive) > 1) {
+        median_of_means_transfer(&stats->offset, archive);
+        archive_flag(archive, &stats->aggregated);
+    }
     archive_require(archive, stats->rows <= INT64_MAX && stats->positives <= stats->rows,
                     "the ensemble's count of rows");
 }

@@ -3,18 +3,27 @@
 #ifndef SAEW_ENSEMBLE_ROW_STATS_H
 #define SAEW_ENSEMBLE_ROW_STATS_H
 
-#include "ensemble/median_of_means.h"
 #include "ensemble/row.h"
+#include "ensemble/row_weights.h"
 
 /* All zeros has seen nothing. */
 struct row_stats {
     uint64_t rows;
-    struct median_of_means weight, label, squared_deviation;
+    struct row_weights weights;
+    struct median_of_means label, squared_deviation; /* of row_target() */
+    struct median_of_means offset;
+    bool aggregated; /* some row stood for several */
 
     double last_label;
     uint64_t rises, falls; /* from one label to the next */
     uint64_t positives;
 };
+
+/* The label, less the offset where the loss depends only on the residual. */
+static inline double row_target(const struct row *row, struct loss loss)
+{
+    return loss_entry(loss)->of_residual ? row->label - row->offset : row->label;
+}
 
 /* Returns the row's weight over the typical weight. */
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row);

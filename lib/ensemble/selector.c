@@ -124,11 +124,16 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen
- * the labels in their true shares. */
+ * the labels in their true shares. Likewise only the refit counts an aggregated row as many. */
+bool selector_trusts_only_refit(const struct selector *selector)
+{
+    return selector->has_refit && (labels_are_sorted(selector->stats, selector->settings->loss) ||
+                                   (selector->stats->aggregated && selector->refit_is_complete));
+}
+
 bool selector_publishes_refit(const struct selector *selector)
 {
-    return selector->has_refit &&
-           (selector->refit_leads || labels_are_sorted(selector->stats, selector->settings->loss));
+    return selector->has_refit && (selector->refit_leads || selector_trusts_only_refit(selector));
 }
 
 bool selector_refit_is_due(const struct selector *selector)

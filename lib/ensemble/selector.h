@@ -34,6 +34,8 @@ void selector_compare(struct selector *selector, const struct compared_margins *
 /* `started` says that SAEW knows more than the rows, as it was given weights to start from. */
 void selector_receive(struct selector *selector, const struct refit_result *result, bool started);
 
+/* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
+bool selector_trusts_only_refit(const struct selector *selector);
 bool selector_publishes_refit(const struct selector *selector);
 bool selector_refit_is_due(const struct selector *selector);
 bool selector_refit_pays(const struct selector *selector, bool rows_are_over);

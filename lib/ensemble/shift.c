@@ -32,14 +32,14 @@ bool shift_to_quantile(const struct refit_data *data, double tau, double *held_o
                        double *intercept)
 {
     const double *label = data->builder.label.bytes;
-    const double *weight = data->builder.weight.bytes;
     struct residual *residual = malloc(data->builder.rows * sizeof *residual);
     if (!residual)
         return false;
     size_t count = 0;
     for (size_t i = 0; i < data->builder.rows; i++)
         if (isfinite(held_out_margin[i]))
-            residual[count++] = (struct residual){label[i] - held_out_margin[i], weight[i]};
+            residual[count++] =
+                (struct residual){label[i] - held_out_margin[i], refit_data_weight(data, i)};
     const double shift = count ? quantile_of(residual, count, tau) : 0;
     free(residual);
     for (size_t i = 0; i < data->builder.rows; i++)

@@ -33,7 +33,7 @@ static inline void candidate_margins(const struct sparse_candidate *sparse, cons
         for (int kind = 0; kind < SPARSE_KINDS; kind++)
             sum[kind] += cell[row->slot[i]].sparse[kind] * row->value[i];
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        margin[kind] = sparse[kind].intercept + sum[kind];
+        margin[kind] = row->offset + sparse[kind].intercept + sum[kind];
 }
 
 void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,

@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
+
 enum {
     /* A full window is short of its rows by one chunk at most: this fraction of it. */
     CHUNKS_PER_WINDOW = 64,
@@ -21,16 +23,39 @@ struct window_chunk {
     double words[];
 };
 
-/* A row in a chunk. Its slots follow its values. */
+/* A row in a chunk. Its slots follow its values, and then come its extras if it has any. */
 struct record {
     double label, weight, margin;
-    uint64_t size;
+    uint32_t size;
+    uint32_t extras; /* 0 or EXTRAS */
     double value[];
 };
 
-static size_t record_bytes(size_t size)
+enum extra {
+    EXTRA_OFFSET,
+    EXTRA_COPIES,
+    EXTRAS
+};
+
+static void fill_header(struct record *record, const struct row *row, double margin)
 {
-    return sizeof(struct record) + (size + (size + 1) / 2) * sizeof(double);
+    *record = (struct record){row->label, row->weight, margin, (uint32_t)row->size,
+                              row->offset != 0 || row->copies != 1 ? EXTRAS : 0};
+}
+
+static size_t entry_words(const struct record *record)
+{
+    return (size_t)record->size + (record->size + 1) / 2;
+}
+
+static size_t record_bytes(const struct record *record)
+{
+    return sizeof *record + (entry_words(record) + record->extras) * sizeof(double);
+}
+
+static double *record_extras(struct record *record)
+{
+    return record->value + entry_words(record);
 }
 
 static struct record *record_at(const struct window_piece *piece, size_t offset)
@@ -48,14 +73,14 @@ static size_t chunk_rows(const struct window *window)
     return window->most_rows < CHUNKS_PER_WINDOW ? 1 : window->most_rows / CHUNKS_PER_WINDOW;
 }
 
-/* A chunk whose first row has `size` values, or NULL with no memory. */
-static struct window_chunk *chunk_new(const struct window *window, size_t size)
+/* A chunk that starts with this record, or NULL with no memory. */
+static struct window_chunk *chunk_new(const struct window *window, const struct record *first)
 {
     size_t capacity = USUAL_CHUNK_BYTES;
     if (chunk_rows(window) < USUAL_CHUNK_BYTES / USUAL_RECORD_BYTES)
         capacity = chunk_rows(window) * USUAL_RECORD_BYTES;
-    if (capacity < record_bytes(size))
-        capacity = record_bytes(size);
+    if (capacity < record_bytes(first))
+        capacity = record_bytes(first);
     struct window_chunk *chunk = malloc(sizeof *chunk + capacity);
     if (!chunk)
         return NULL;
@@ -81,10 +106,11 @@ static bool keeps(const struct window *window, const struct row *row)
     return window->most_rows > 0 && row->weight > 0 && row->size <= WIDEST_ROW;
 }
 
-static bool has_room(const struct window *window, const struct window_piece *piece, size_t size)
+static bool has_room(const struct window *window, const struct window_piece *piece,
+                     const struct record *record)
 {
     return piece->chunk && piece->rows < chunk_rows(window) &&
-           piece->bytes + record_bytes(size) <= piece->chunk->capacity;
+           piece->bytes + record_bytes(record) <= piece->chunk->capacity;
 }
 
 static struct window_piece last_piece(const struct window *window)
@@ -126,8 +152,10 @@ static bool make_spares(struct window *window, const struct row_batch *rows)
         const struct row row = row_at(rows, i);
         if (!keeps(window, &row))
             continue;
-        if (!has_room(window, &open, row.size)) {
-            open = (struct window_piece){.chunk = chunk_new(window, row.size)};
+        struct record header;
+        fill_header(&header, &row, 0);
+        if (!has_room(window, &open, &header)) {
+            open = (struct window_piece){.chunk = chunk_new(window, &header)};
             if (!open.chunk)
                 return false;
             *end = open.chunk;
@@ -136,7 +164,7 @@ static bool make_spares(struct window *window, const struct row_batch *rows)
             pieces++;
         }
         open.rows++;
-        open.bytes += record_bytes(row.size);
+        open.bytes += record_bytes(&header);
     }
     return block_reserve(&window->pieces, pieces, sizeof open);
 }
@@ -164,7 +192,7 @@ static struct record *append_record(struct window *window, const struct record *
     struct record *record = record_at(piece, piece->bytes);
     *record = *header;
     piece->rows++;
-    piece->bytes += record_bytes(header->size);
+    piece->bytes += record_bytes(header);
     piece->positives += header->label > 0;
     window->rows++;
     return record;
@@ -227,14 +255,19 @@ void window_add(struct window *window, const struct row *row, double margin,
     if (!keeps(window, row))
         return;
     const struct window_piece last = last_piece(window);
-    if (!has_room(window, &last, row->size)) {
+    struct record header;
+    fill_header(&header, row, margin);
+    if (!has_room(window, &last, &header)) {
         struct window_chunk *chunk = window->spare;
         window->spare = chunk->next_spare;
         window->spare_bytes -= chunk->capacity;
         open_piece(window, chunk, 1);
     }
-    struct record *record =
-        append_record(window, &(struct record){row->label, row->weight, margin, row->size});
+    struct record *record = append_record(window, &header);
+    if (record->extras) {
+        record_extras(record)[EXTRA_OFFSET] = row->offset;
+        record_extras(record)[EXTRA_COPIES] = row->copies;
+    }
     if (row->size > 0) {
         memcpy(record->value, row->value, row->size * sizeof *row->value);
         memcpy(record_slots(record), row->slot, row->size * sizeof *row->slot);
@@ -268,9 +301,11 @@ bool window_read(struct window_reader *reader, struct row *row, double *margin)
                         .slot = record_slots(record),
                         .value = record->value,
                         .label = record->label,
-                        .weight = record->weight * piece->multiplier};
+                        .weight = record->weight * piece->multiplier,
+                        .offset = record->extras ? record_extras(record)[EXTRA_OFFSET] : 0,
+                        .copies = record->extras ? record_extras(record)[EXTRA_COPIES] : 1};
     *margin = record->margin;
-    reader->offset += record_bytes(record->size);
+    reader->offset += record_bytes(record);
     if (reader->offset == piece->bytes)
         *reader = (struct window_reader){reader->window, reader->piece + 1, 0};
     return true;
@@ -281,10 +316,12 @@ static void transfer_header(struct record *record, struct loss loss, struct arch
     archive_finite(archive, &record->label, 1);
     archive_finite(archive, &record->weight, 1);
     archive_finite(archive, &record->margin, 1);
-    archive_u64(archive, &record->size, 1);
+    archive_u32(archive, &record->size, 1);
+    archive_u32(archive, &record->extras, 1);
     archive_require(archive,
                     loss_accepts(loss, record->label) && record->weight > 0 &&
-                        record->size <= WIDEST_ROW,
+                        record->size <= WIDEST_ROW &&
+                        (record->extras == 0 || record->extras == EXTRAS),
                     "a kept row");
 }
 
@@ -297,6 +334,9 @@ static void transfer_entries(struct record *record, size_t slots, struct archive
     for (size_t i = 0; i < record->size; i++)
         known = known && slot[i] < slots;
     archive_require(archive, known, "a feature of a kept row");
+    archive_finite(archive, record_extras(record), record->extras);
+    archive_require(archive, !record->extras || is_row_count(record_extras(record)[EXTRA_COPIES]),
+                    "the count of a kept row");
 }
 
 static void save_piece(struct window_piece *piece, size_t slots, struct loss loss,
@@ -308,7 +348,7 @@ static void save_piece(struct window_piece *piece, size_t slots, struct loss los
         struct record *record = record_at(piece, offset);
         transfer_header(record, loss, archive);
         transfer_entries(record, slots, archive);
-        offset += record_bytes(record->size);
+        offset += record_bytes(record);
     }
 }
 
@@ -324,7 +364,7 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
         struct record header = {0};
         transfer_header(&header, loss, archive);
         if (i == 0 && archive_ok(archive)) {
-            struct window_chunk *chunk = chunk_new(window, header.size);
+            struct window_chunk *chunk = chunk_new(window, &header);
             if (!chunk || !block_reserve(&window->pieces, window->piece_count + 1,
                                          sizeof(struct window_piece))) {
                 free(chunk);
@@ -334,7 +374,7 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
             open_piece(window, chunk, multiplier);
         }
         const struct window_piece last = last_piece(window);
-        const bool fits = archive_ok(archive) && has_room(window, &last, header.size) &&
+        const bool fits = archive_ok(archive) && has_room(window, &last, &header) &&
                           window->bytes <= WINDOW_MOST_BYTES;
         if (!archive_require(archive, fits, "the size of the kept rows"))
             return;

@@ -7,6 +7,9 @@
 /* Keeps the log-odds finite where all the rows are of one class. */
 static const double RAREST_CLASS = 1e-9;
 
+/* Beyond this, far past any label, an exponential goes on as its tangent, and so stays finite. */
+static const double LARGEST_EXPONENT = 100;
+
 static double squared_value(double margin, double label, UNUSED double tau)
 {
     return (margin - label) * (margin - label);
@@ -64,6 +67,83 @@ static double quantile_value(double margin, double label, double tau)
     return (margin - label) * quantile_slope(margin, label, tau);
 }
 
+static double identity(double label)
+{
+    return label;
+}
+
+static double bounded_exp(double exponent)
+{
+    return exp(exponent < LARGEST_EXPONENT ? exponent : LARGEST_EXPONENT);
+}
+
+static double extended_exp(double exponent)
+{
+    return bounded_exp(exponent) * (1 + fmax(exponent - LARGEST_EXPONENT, 0));
+}
+
+/* The Poisson and gamma losses are deviances: 0 where the mean exp(margin) is the label. */
+static double poisson_value(double margin, double label, UNUSED double tau)
+{
+    return 2 * (extended_exp(margin) - label + (label > 0 ? label * (log(label) - margin) : 0));
+}
+
+static double poisson_slope(double margin, double label, UNUSED double tau)
+{
+    return 2 * (bounded_exp(margin) - label);
+}
+
+static double poisson_curvature(double slope, double label)
+{
+    return slope + 2 * label;
+}
+
+static bool is_not_negative(double label)
+{
+    return label >= 0;
+}
+
+static double gamma_value(double margin, double label, UNUSED double tau)
+{
+    const double excess = log(label) - margin;
+    return 2 * (extended_exp(excess) - 1 - excess);
+}
+
+static double gamma_slope(double margin, double label, UNUSED double tau)
+{
+    return 2 * (1 - bounded_exp(log(label) - margin));
+}
+
+static double gamma_curvature(double slope, UNUSED double label)
+{
+    return 2 - slope;
+}
+
+static bool is_positive(double label)
+{
+    return label > 0;
+}
+
+static double bounded_log(double mean)
+{
+    return fmax(log(mean), -LARGEST_EXPONENT);
+}
+
+static double sign_of_class(double label)
+{
+    return label > 0 ? 1 : -1;
+}
+
+static double hinge_value(double margin, double label, UNUSED double tau)
+{
+    return fmax(1 - sign_of_class(label) * margin, 0);
+}
+
+static double hinge_slope(double margin, double label, UNUSED double tau)
+{
+    return sign_of_class(label) * margin < 1 ? -sign_of_class(label) : 0;
+}
+
 const struct loss_entry LOSSES[LOSS_KINDS] = {
     [LOSS_SQUARED] = {.name = "squared",
                       .value = squared_value,
@@ -88,10 +168,45 @@ const struct loss_entry LOSSES[LOSS_KINDS] = {
                        .value = quantile_value,
                        .slope = quantile_slope,
                        .surrogate = LOSS_SQUARED,
+                       .best_margin = identity,
                        .of_residual = true,
                        .has_tau = true,
                        .slope_scale = 1,
                        .work = 1},
+    [LOSS_POISSON] = {.name = "poisson",
+                      .value = poisson_value,
+                      .slope = poisson_slope,
+                      .curvature = poisson_curvature,
+                      .link = bounded_log,
+                      .inverse_link = bounded_exp,
+                      .best_margin = bounded_log,
+                      .accepts = is_not_negative,
+                      .labels = "0 or more",
+                      .log_link = true,
+                      .slope_scale = 0.5,
+                      .work = 20},
+    [LOSS_GAMMA] = {.name = "gamma",
+                    .value = gamma_value,
+                    .slope = gamma_slope,
+                    .curvature = gamma_curvature,
+                    .link = bounded_log,
+                    .inverse_link = bounded_exp,
+                    .best_margin = bounded_log,
+                    .accepts = is_positive,
+                    .labels = "above 0",
+                    .log_link = true,
+                    .slope_scale = 0.5,
+                    .work = 20},
+    [LOSS_HINGE] = {.name = "hinge",
+                    .value = hinge_value,
+                    .slope = hinge_slope,
+                    .surrogate = LOSS_LOGISTIC,
+                    .best_margin = sign_of_class,
+                    .accepts = is_class,
+                    .labels = "0/1 or -1/1",
+                    .two_classes = true,
+                    .slope_scale = 0.5,
+                    .work = 1},
 };
 
 const char *loss_choice(size_t place)

@@ -1,4 +1,4 @@
-/* The losses of models fed with examples. A margin is intercept + weights . row.
+/* The losses of models fed with examples. A margin is offset + intercept + weights . row.
  *
  * Other code asks a loss for its properties, and never which loss it is. */
 #ifndef SAEW_LOSS_H
@@ -13,6 +13,9 @@ enum loss_kind {
     LOSS_SQUARED,
     LOSS_LOGISTIC,
     LOSS_QUANTILE,
+    LOSS_POISSON,
+    LOSS_GAMMA,
+    LOSS_HINGE,
     LOSS_KINDS,
 };
 
@@ -35,6 +38,9 @@ struct loss_entry {
     double (*link)(double mean);
     double (*inverse_link)(double margin);
 
+    /* The margin at which a row's loss is least, for a loss whose steps could go past it. */
+    double (*best_margin)(double label);
+
     /* Which labels it takes, as a test and in words. Both are NULL if it takes any. */
     bool (*accepts)(double label);
     const char *labels;
@@ -42,6 +48,7 @@ struct loss_entry {
     bool two_classes; /* a label says only whether it is above 0 */
     bool of_residual; /* it depends only on margin - label, so labels may be centred */
     bool quadratic;   /* it is (margin - label)^2, so a fit is a linear system */
+    bool log_link;    /* a unit of the labels is a shift of the margins */
     bool has_tau;
 
     double slope_scale; /* brings the slope to about 1/2 on a poor prediction of a scaled label */

@@ -95,3 +95,16 @@ int check_labels_and_weights(const saew_examples *examples, struct loss loss, sa
     }
     return SAEW_OK;
 }
+
+int check_offsets_and_counts(const double *offset, const double *count, size_t rows,
+                             saew_error *error)
+{
+    if (offset && check_values("offset", offset, rows, error))
+        return SAEW_INVALID;
+    for (size_t row = 0; count && row < rows; row++)
+        if (!is_row_count(count[row]))
+            return error_set(error, SAEW_INVALID,
+                             "count[%zu] is %g: it must be a whole number from 1 to 10^15", row,
+                             count[row]);
+    return SAEW_OK;
+}

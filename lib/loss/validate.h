@@ -15,4 +15,8 @@ int check_matrix(const saew_matrix *x, size_t *widest, saew_error *error);
 
 int check_labels_and_weights(const saew_examples *examples, struct loss loss, saew_error *error);
 
+/* Either may be NULL. */
+int check_offsets_and_counts(const double *offset, const double *count, size_t rows,
+                             saew_error *error);
+
 #endif

@@ -56,13 +56,15 @@ void model_take_schema(saew_model *model, struct block text, size_t length);
  * nothing has changed. The input must stay in place until then.
  *
  * `loss_sum` is NAN if the producer gave none. A `version` below `first_version` is acknowledged
- * and ignored. The wrong kind of input, or names for indices, is SAEW_CONFLICT.
+ * and ignored. `extras` may be NULL. The wrong kind of input, or names for indices, is
+ * SAEW_CONFLICT.
  *
  * `intercept` is the derivative in the intercept, or NULL. The first gradient decides whether the
  * model learns one; if not, the intercept stays at `start_intercept`. */
 int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
                            uint64_t count, uint64_t version, double loss_sum, saew_error *error);
-int model_prepare_examples(saew_model *model, const saew_examples *examples, saew_error *error);
+int model_prepare_examples(saew_model *model, const saew_examples *examples,
+                           const saew_extras *extras, saew_error *error);
 int model_prepare_refit(saew_model *model, const void *result, size_t size, saew_error *error);
 
 /* After model_prepare_examples, `prediction` may have room for one value a row; else it is NULL. */

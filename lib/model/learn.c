@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "ensemble/row.h"
 #include "loss/validate.h"
 #include "model/model.h"
 
@@ -144,7 +145,8 @@ int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const
     return SAEW_OK;
 }
 
-static int stage_examples(saew_model *model, const saew_examples *examples, saew_error *error)
+static int stage_examples(saew_model *model, const saew_examples *examples,
+                          const saew_extras *extras, saew_error *error)
 {
     struct pending *pending = &model->pending;
     if (model->engine.input == INPUT_NONE &&
@@ -157,6 +159,8 @@ static int stage_examples(saew_model *model, const saew_examples *examples, saew
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
     pending->rows.label = examples->y;
     pending->rows.weight = examples->weight;
+    pending->rows.offset = extras->offset;
+    pending->rows.copies = extras->count;
     struct row_learner *learner = target(model)->row_learner;
     if (!block_reserve(&model->margin, pending->rows.count, sizeof(double)) ||
         !learner->ops->reserve(learner, model->table.count, &pending->rows))
@@ -164,14 +168,18 @@ static int stage_examples(saew_model *model, const saew_examples *examples, saew
     return SAEW_OK;
 }
 
-int model_prepare_examples(saew_model *model, const saew_examples *examples, saew_error *error)
+int model_prepare_examples(saew_model *model, const saew_examples *examples,
+                           const saew_extras *extras, saew_error *error)
 {
+    static const saew_extras NONE;
+    extras = extras ? extras : &NONE;
     int code = check_input(model, INPUT_EXAMPLES, examples->x.rows, error);
-    if (code || (code = check_labels_and_weights(examples, model->settings.loss, error)))
+    if (code || (code = check_labels_and_weights(examples, model->settings.loss, error)) ||
+        (code = check_offsets_and_counts(extras->offset, extras->count, examples->x.rows, error)))
         return code;
     model->pending.kind = PENDING_EXAMPLES;
     model->pending.slots_before = model->table.count;
-    code = stage_examples(model, examples, error);
+    code = stage_examples(model, examples, extras, error);
     if (code || examples->x.rows == 0)
         model_abandon(model);
     return code;
@@ -215,7 +223,9 @@ static void commit_examples(saew_model *model, double *prediction)
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
     model->counters.step += rows->count;
     for (size_t row = 0; row < rows->count; row++) {
-        const double weight = rows->weight ? rows->weight[row] : 1;
+        const double weight =
+            peaks_cut(&model->counters.row_weights, rows->weight ? rows->weight[row] : 1) *
+            (rows->copies ? rows->copies[row] : 1);
         if (weight > 0)
             count_loss(&model->counters, weight * loss_value(loss, margin[row], rows->label[row]),
                        weight, 1 - RECENT_FADING);
@@ -266,7 +276,13 @@ int saew_model_gradient(saew_model *model, const saew_vector *gradient, uint64_t
 int saew_model_examples(saew_model *model, const saew_examples *examples, double *prediction,
                         saew_error *error)
 {
-    const int code = model_prepare_examples(model, examples, error);
+    return saew_model_examples_with(model, examples, NULL, prediction, error);
+}
+
+int saew_model_examples_with(saew_model *model, const saew_examples *examples,
+                             const saew_extras *extras, double *prediction, saew_error *error)
+{
+    const int code = model_prepare_examples(model, examples, extras, error);
     if (!code)
         model_commit(model, prediction);
     return code;

@@ -3,6 +3,7 @@
 #ifndef SAEW_MODEL_H
 #define SAEW_MODEL_H
 
+#include "ensemble/peaks.h"
 #include "features/stage.h"
 #include "model/host.h"
 #include "model/options.h"
@@ -29,6 +30,7 @@ struct counters {
     double lag_sum;
     double loss_sum, loss_weight;
     double recent_sum, recent_weight; /* the same, fading with each example */
+    struct peaks row_weights;
 };
 
 /* What a prepare call leaves for the commit. */

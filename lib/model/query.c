@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "ensemble/row.h"
+#include "loss/validate.h"
 #include "model/model.h"
 
 struct weight {
@@ -92,7 +94,7 @@ static bool margins(saew_model *model, const struct row_batch *rows, double *mar
     if (!publish_by_slot(model))
         return false;
     for (size_t row = 0; row < rows->count; row++) {
-        margin[row] = model->published.intercept;
+        margin[row] = row_offset(rows, row) + model->published.intercept;
         for (size_t at = rows->start[row]; at < rows->start[row + 1]; at++)
             margin[row] += weight_of(&model->published, rows->slot[at]) * rows->value[at];
     }
@@ -102,10 +104,19 @@ static bool margins(saew_model *model, const struct row_batch *rows, double *mar
 int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                        saew_error *error)
 {
+    return saew_model_predict_with(model, x, NULL, prediction, error);
+}
+
+int saew_model_predict_with(saew_model *model, const saew_matrix *x, const double *offset,
+                            double *prediction, saew_error *error)
+{
+    if (check_offsets_and_counts(offset, NULL, x->rows, error))
+        return SAEW_INVALID;
     struct row_batch rows;
     int code = stage_matrix(&model->stage, &model->table, NULL, x, &rows, error);
     if (code && code != SAEW_NO_MEMORY)
         error_wrap(error, code, "x");
+    rows.offset = offset;
     if (!code && !margins(model, &rows, prediction))
         code = error_no_memory(error);
     for (size_t row = 0; !code && row < rows.count; row++)

@@ -1,8 +1,8 @@
 /* Saving and loading a model; docs/save-format.md has the bytes.
  *
  * The first section holds what every release can read: features, options, counters, the schema and
- * the estimate. The second holds the learner's state, under layout numbers. A release that has other
- * numbers skips it, and starts its own learner from the estimate. */
+ * the estimate. The second holds the learner's state, under layout numbers. A release that has
+ * other numbers skips it, and starts its own learner from the estimate. */
 #include "base/error.h"
 #include "base/sections.h"
 #include "model/model.h"
@@ -31,6 +31,7 @@ static void transfer_counters(struct counters *counters, struct archive *archive
         archive_u64(archive, counts[i], 1);
     for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
         archive_f64(archive, sums[i], 1);
+    peaks_transfer(&counters->row_weights, archive);
     archive_require(archive,
                     counters->step <= INT64_MAX &&
                         counters->first_version <= INT64_MAX - counters->step,

@@ -13,12 +13,14 @@ enum method {
 };
 
 enum kind {
-    LOSS,     /* enum loss_kind */
-    FLAG,     /* bool */
-    COUNT,    /* size_t, at least 1 */
-    SEED,     /* uint64_t */
-    AMOUNT,   /* double, above 0 */
-    VALUES,   /* const saew_vector * */
+    LOSS,   /* enum loss_kind */
+    FLAG,   /* bool */
+    COUNT,  /* size_t, at least 1 */
+    SEED,   /* uint64_t */
+    AMOUNT, /* double, above 0 */
+    VALUES, /* const saew_vector * */
+    BY_ROW, /* const double *, one for each training row */
+    BY_VALIDATION_ROW,
     FEATURES, /* the indices to keep */
 };
 
@@ -36,6 +38,10 @@ static const struct tune_option {
     {"seed", ANY, SEED, FIELD(seed)},
     {"budget", ANY, AMOUNT, FIELD(budget)},
     {"memory", ANY, AMOUNT, FIELD(memory)},
+    {"offset", ANY, BY_ROW, FIELD(extras.offset)},
+    {"count", ANY, BY_ROW, FIELD(extras.count)},
+    {"validation_offset", ANY, BY_VALIDATION_ROW, FIELD(validation_extras.offset)},
+    {"validation_count", ANY, BY_VALIDATION_ROW, FIELD(validation_extras.count)},
     {"weighted", LASSO, FLAG, FIELD(weighted)},
     {"max_nonzero", LASSO, COUNT, FIELD(max_nonzero)},
     {"keep", LASSO, FEATURES, FIELD(keep)},
@@ -70,7 +76,8 @@ static bool is_whole(double number, double least, double most)
 
 /* Stores an option. Returns NULL, or what its value must be. */
 static const char *set_option(struct tune_settings *settings, const struct tune_option *known,
-                              const saew_option *option, const char *smooth_losses)
+                              const saew_option *option, const size_t rows[2],
+                              const char *smooth_losses)
 {
     void *field = (char *)settings + known->offset;
     const double number = option->text || option->vector ? NAN : option->number;
@@ -100,6 +107,12 @@ static const char *set_option(struct tune_settings *settings, const struct tune_
     case VALUES:
         *(const saew_vector **)field = vector;
         return vector && vector->value && !vector->name ? NULL : "a vector of numbers";
+    case BY_ROW:
+    case BY_VALIDATION_ROW:
+        if (!vector || !vector->value || vector->size != rows[known->kind == BY_VALIDATION_ROW])
+            return "a vector of one number for each row";
+        *(const double **)field = vector->value;
+        return NULL;
     default:
         if (!vector || (vector->size && !vector->index))
             return "a vector of indices";
@@ -110,13 +123,13 @@ static const char *set_option(struct tune_settings *settings, const struct tune_
 }
 
 static int read_option(struct tune_settings *settings, enum method method,
-                       const saew_option *option, saew_error *error)
+                       const saew_option *option, const size_t rows[2], saew_error *error)
 {
     const char *name = option->name ? option->name : "";
     for (size_t k = 0; k < sizeof OPTIONS / sizeof *OPTIONS; k++) {
         if (strcmp(name, OPTIONS[k].name) == 0 && OPTIONS[k].methods & method) {
             const struct choices_text losses = choices_in_words(loss_smooth_choice);
-            const char *wanted = set_option(settings, &OPTIONS[k], option, losses.text);
+            const char *wanted = set_option(settings, &OPTIONS[k], option, rows, losses.text);
             return wanted ? error_set(error, SAEW_INVALID, "%s must be %s", name, wanted) : SAEW_OK;
         }
     }
@@ -132,8 +145,9 @@ int saew_tune(saew_tuning **tuning, const char *method, const saew_examples *tra
         return error_set(error, SAEW_INVALID, "the method must be %s, not \"%.64s\"",
                          choices_in_words(method_choice).text, method);
     struct tune_settings settings = {.progress = progress, .context = context};
+    const size_t rows[2] = {train->x.rows, validation ? validation->x.rows : 0};
     for (size_t k = 0; k < option_count; k++)
-        if (read_option(&settings, METHODS[m].method, &options[k], error))
+        if (read_option(&settings, METHODS[m].method, &options[k], rows, error))
             return SAEW_INVALID;
     if (validation && settings.folds)
         return error_set(error, SAEW_INVALID, "give validation rows or folds, not both");

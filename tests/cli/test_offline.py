@@ -61,7 +61,7 @@ def test_completion_of_commands_and_values():
         (["fit", "-", "--los", "squared"], "did you mean --loss"),
         (["fit", "-", "--loss"], "needs a value"),
         (["fit", "-", "--json=1"], "takes no value"),
-        (["fit", "-", "--loss", "hinge"], "squared|logistic|quantile"),
+        (["fit", "-", "--loss", "huber"], "squared|logistic|quantile"),
         (["fit", "-", "--tau", "nan"], "a number"),
         (["fit", "-", "--max-nonzero", "-1"], "a whole number"),
         (["fit", "-", "--loss", "quantile", "--tau", "2"], "tau"),
@@ -151,7 +151,7 @@ def test_predict_from_an_export(tmp_path):
     [
         ("feature,weight", "line 1"),
         ('{"loss": "squared", "intercept": 0}', "weights"),
-        ('{"loss": "hinge", "intercept": 0, "weights": {}}', "hinge"),
+        ('{"loss": "huber", "intercept": 0, "weights": {}}', "huber"),
         ('{"loss": "squared", "intercept": 0, "weights": {"a": "1"}}', "weight of 'a'"),
     ],
 )

@@ -73,7 +73,7 @@ START_TEST(batches_and_reads_change_nothing)
         EXPECT(saew_model_predict(by_row, &row.x, &asked, NULL) == SAEW_OK);
         fitted_by(by_row);
         refit_job_free(take(by_row, SIZE_MAX));
-        EXPECT(model_prepare_examples(by_row, &row, NULL) == SAEW_OK);
+        EXPECT(model_prepare_examples(by_row, &row, NULL, NULL) == SAEW_OK);
         model_abandon(by_row);
         learn(by_row, i, 1, &told);
         EXPECT(asked == expected[i] && told == expected[i]);

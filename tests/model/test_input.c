@@ -32,7 +32,7 @@ START_TEST(bad_options_are_named)
         {.first = fixed, .second = NUMBER("radios", 1), .words = "unknown option \"radios\""},
         {.first = fixed, .second = NUMBER("\033[2J", 1), .words = "unknown option \"...\""},
         {.first = fixed, .second = fixed, .words = "schedule is given twice"},
-        {.first = fixed, .second = TEXT("loss", "hinge"), .words = "loss is \"hinge\""},
+        {.first = fixed, .second = TEXT("loss", "huber"), .words = "loss is \"huber\""},
         {.first = fixed, .second = NUMBER("loss", 1), .words = "loss must be text"},
         {.first = fixed, .second = TEXT("radius", "1"), .words = "radius must be a number"},
         {.first = fixed, .second = NUMBER("radius", 0), .words = "radius is 0"},
@@ -196,7 +196,7 @@ START_TEST(an_abandoned_first_input_fixes_no_kind)
 {
     saew_model *model = create(NULL, 0);
     const saew_examples row = {{1, 1, NULL, {1, VALUES(1), NULL, &NAME("a")}}, VALUES(1), NULL};
-    assert_ok(model_prepare_examples(model, &row, NULL));
+    assert_ok(model_prepare_examples(model, &row, NULL, NULL));
     model_abandon(model);
     assert_ok(gradient(model, (saew_vector){1, VALUES(1), INDICES(5), NULL}, NULL));
     ck_assert_str_eq(status_of(model).input, "gradients");

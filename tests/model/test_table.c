@@ -210,10 +210,10 @@ START_TEST(built_rows_can_be_dropped_copied_and_truncated)
     const saew_examples rows = row_builder_examples(&built);
 
     struct row_builder copy = {0};
-    ck_assert(row_builder_append(&copy, &rows, 0, 2));
+    ck_assert(row_builder_append(&copy, &rows, NULL, 0, 2));
     row_builder_truncate(&copy, 1);
     ck_assert_ptr_null(row_builder_examples(&copy).weight);
-    ck_assert(row_builder_append(&copy, &rows, 1, 1));
+    ck_assert(row_builder_append(&copy, &rows, NULL, 1, 1));
     row_builder_free(&built);
     const saew_examples got = row_builder_examples(&copy);
     ck_assert_uint_eq(got.x.rows, 2);

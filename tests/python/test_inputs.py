@@ -197,7 +197,7 @@ def test_exports_load_or_are_refused(tmp_path):
     assert estimate.predict([{3: 1}, {3: 1e4}, {3: -1e4}]).tolist() == [0.5, 0, 1]
     assert estimate.predict({"3": 1}).tolist() == [0.5]
     for text in ["", "[]", "a,b", '{"weights": {}}', "[" * 100_000,
-                 '{"loss": "hinge", "intercept": 0, "weights": {}}',
+                 '{"loss": "huber", "intercept": 0, "weights": {}}',
                  '{"loss": "squared", "intercept": 0, "weights": {"a": NaN}}']:
         path.write_text(text)
         with pytest.raises(ValueError, match="is not an exported model"):

@@ -50,6 +50,10 @@ static void describe_row(FILE *out, const struct reader_batch *batch, size_t row
     fprintf(out, "%.10g", examples->y[row]);
     if (examples->weight && examples->weight[row] != 1)
         fprintf(out, "*%g", examples->weight[row]);
+    if (batch->extras.count && batch->extras.count[row] != 1)
+        fprintf(out, "#%g", batch->extras.count[row]);
+    if (batch->extras.offset && batch->extras.offset[row] != 0)
+        fprintf(out, "%+g", batch->extras.offset[row]);
     if (batch->tag[row].length)
         fprintf(out, "'%.*s", (int)batch->tag[row].length, batch->tag[row].text);
     if (batch->task[row].length)

@@ -5,8 +5,8 @@
 #include "clients/read/reader.h"
 #include "tests/support/suite.h"
 
-/* `rows` has a line for each row: "LABEL[*WEIGHT]['TAG][@TASK] FEATURE:VALUE...", with no ":1".
- * If `failure` is set, reading must then fail with a message that holds it. */
+/* `rows` has a line for each row: "LABEL[*WEIGHT][#COUNT][+OFFSET]['TAG][@TASK] FEATURE:VALUE...",
+ * with no ":1". If `failure` is set, reading must then fail with a message that holds it. */
 struct file_case {
     const char *name;
     const char *content;

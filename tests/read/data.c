@@ -90,7 +90,6 @@ static const struct {
     {.name = "formats/svmlight_invalid.txt",
      .failure = "line 1: the label \"python\" is not a number"},
     {.name = "formats/svmlight_multilabel.txt", .failure = "line 2: \"1,0\" is a list of labels"},
-    {.name = "formats/vw_houses", .failure = "line 3: an initial prediction"},
 };
 
 static int add_up(struct totals *totals, saew_error *error)

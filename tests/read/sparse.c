@@ -89,7 +89,7 @@ static const struct file_case vw[] = {
      .rows = "1@k b^y\n",
      .options = {.ignore = "a", .task = "t"}},
     {.name = "a.vw", .content = "1 -2 | x\n", .rows = "", .failure = "the weight -2 is negative"},
-    {.name = "a.vw", .content = "1 1 0.5 | x\n", .rows = "", .failure = "initial prediction"},
+    {.name = "a.vw", .content = "1 1 0.5 | x\n", .rows = "1+0.5 x\n"},
     {.name = "a.vw", .content = "1:0.5 2:1 | x\n", .rows = "", .failure = "cost-sensitive"},
     {.name = "a.vw", .content = "shared | x\n", .rows = "", .failure = "contextual-bandit"},
     {.name = "a.vw", .content = "1 tag | x\n", .rows = "", .failure = "a tag must start with '"},

@@ -71,7 +71,7 @@ static const struct call REFUSED[] = {
      .refusal = "keep must be a vector of indices"},
     {.method = "lasso",
      .option = {{"loss", .text = "quantile"}},
-     .refusal = "loss must be squared or logistic"},
+     .refusal = "loss must be squared, logistic, poisson or gamma"},
     {.method = "lasso", .option = {{"loss", .text = "logistic"}}, .refusal = "logistic labels"},
     {.method = "groups", .option = {{"loss", .text = "logistic"}}, .refusal = "squared loss only"},
     {.method = "groups", .refusal = "there is only one"},

@@ -40,6 +40,7 @@ static bool fill(slot *into, row_source *source)
     into->batch.last_line = batch.line[batch.examples.x.rows - 1];
     into->batch.counts = source_counts(source);
     into->batch.examples = batch.examples;
+    into->batch.extras = batch.extras;
     reader_swap_rows(source->reader, &into->rows);
     return true;
 }

@@ -8,6 +8,7 @@ typedef struct read_ahead read_ahead;
 
 typedef struct ahead_batch {
     saew_examples examples; /* no rows is the end */
+    saew_extras extras;
     const char *path;
     uint64_t first_line;
     uint64_t last_line;

@@ -95,7 +95,7 @@ static int send_up_to(problem *task, gradient_sender *sender, uint64_t step, sae
     for (uint64_t drawn = sender->step; !code && drawn < step; drawn += FIRST_REPORT) {
         const saew_examples rows = draw_rows(task);
         code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
-                             : gradients_send(sender, &rows, error);
+                             : gradients_send(sender, &rows, NULL, error);
     }
     return code ? code : gradients_finish(sender, error);
 }

@@ -155,7 +155,7 @@ static int prepare(feeding *feed, saew_error *error)
     return code ? code : read_loss(feed, error);
 }
 
-static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
+static int send_batch(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
 {
     const size_t passed = feed->to_pass < rows.x.rows ? feed->to_pass : rows.x.rows;
     feed->to_pass -= passed;
@@ -164,9 +164,10 @@ static int send_batch(feeding *feed, saew_examples rows, saew_error *error)
     rows.y += passed;
     if (rows.weight)
         rows.weight += passed;
+    extras = extras_from(extras, passed);
     if (argument_given(feed->given, "gradients"))
-        return gradients_send(&feed->sender, &rows, error);
-    return saew_client_examples(feed->client, &rows, error);
+        return gradients_send(&feed->sender, &rows, &extras, error);
+    return saew_client_examples_with(feed->client, &rows, &extras, error);
 }
 
 /* Sends the rows that --gradients still holds, even if the input ended in the error `code`. A
@@ -191,7 +192,7 @@ static int send_all(feeding *feed, saew_error *error)
                                  : source_next(&feed->source, &batch, error);
         if (code || !batch.examples.x.rows)
             return end_input(feed, code, error);
-        code = send_batch(feed, batch.examples, error);
+        code = send_batch(feed, batch.examples, batch.extras, error);
         /* Flush before waiting for input, when nothing could be sent again or a refusal heard. */
         if (!code && source_may_pause(&feed->source))
             code = saew_client_flush(feed->client, error);

@@ -44,7 +44,8 @@ static int learn_batch(saew_model *model, const ahead_batch *batch, saew_error *
         uint64_t indptr[LONGEST_STRETCH + 1];
         length = stretch_length(saew_model_step(model), rows - first);
         const saew_examples stretch = rows_slice(&batch->examples, first, length, indptr);
-        int code = saew_model_examples(model, &stretch, NULL, error);
+        const saew_extras extras = extras_from(batch->extras, first);
+        int code = saew_model_examples_with(model, &stretch, &extras, NULL, error);
         if (!code && model_refit_pays(model, false))
             code = refit(model, error);
         if (code)

@@ -28,9 +28,10 @@ static int print_prediction(const predictor *from, const struct reader_batch *ba
     return SAEW_OK;
 }
 
-static double predict_locally(predictor *from, const saew_matrix *x, size_t row)
+static double predict_locally(predictor *from, const struct reader_batch *batch, size_t row)
 {
-    double margin = from->model.intercept;
+    const saew_matrix *x = &batch->examples.x;
+    double margin = from->model.intercept + (batch->extras.offset ? batch->extras.offset[row] : 0);
     for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
         const double weight = export_weight(&from->model, &x->entries, at);
         from->met_a_weight = from->met_a_weight || weight != 0;
@@ -43,9 +44,11 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
 {
     const saew_matrix *x = &batch->examples.x;
     const saew_reply *reply = NULL;
-    int code = from->client ? saew_client_predict(from->client, x, &reply, error) : SAEW_OK;
+    int code = from->client
+                   ? saew_client_predict_with(from->client, x, batch->extras.offset, &reply, error)
+                   : SAEW_OK;
     for (size_t row = 0; !code && row < x->rows; row++) {
-        const double local = reply && from->met_a_weight ? 0 : predict_locally(from, x, row);
+        const double local = reply && from->met_a_weight ? 0 : predict_locally(from, batch, row);
         code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);
     }
     return code ? code : output_flush(error);

@@ -56,7 +56,7 @@ static const char *const CONFLICTS[][2] = {
 };
 
 enum {
-    MOST_OPTIONS = 16
+    MOST_OPTIONS = 24
 };
 
 struct request {
@@ -223,6 +223,13 @@ static int add_options(struct request *request, saew_error *error)
         add(request, (saew_option){"task", .vector = &input->train.task});
     if (argument_given(given, "task") && argument_given(given, "validation"))
         add(request, (saew_option){"validation_task", .vector = &input->validation.task});
+    const saew_option by_row[] = {{"offset", .vector = &input->train.offset},
+                                  {"count", .vector = &input->train.count},
+                                  {"validation_offset", .vector = &input->validation.offset},
+                                  {"validation_count", .vector = &input->validation.count}};
+    for (size_t k = 0; k < sizeof by_row / sizeof *by_row; k++)
+        if (by_row[k].vector->value)
+            add(request, by_row[k]);
     const char *task = argument_text(given, "export-task", NULL);
     if (task && tune_find(&input->tasks, task, strlen(task)) == MAP_ABSENT)
         return error_set(error, SAEW_INVALID, "--export-task: no row has the task '%s'", task);

@@ -48,7 +48,7 @@ static int number_tasks(struct reading *reading, const struct reader_batch *batc
 }
 
 /* Copies the rows, with each feature replaced by its slot. Returns false with no memory. */
-static bool append_by_slot(struct reading *reading, const saew_examples *more)
+static bool append_by_slot(struct reading *reading, const saew_examples *more, saew_extras extras)
 {
     struct row_builder *builder = &reading->rows->builder;
     const saew_vector *entries = &more->x.entries;
@@ -60,7 +60,9 @@ static bool append_by_slot(struct reading *reading, const saew_examples *more)
         for (size_t at = more->x.indptr[row]; at < more->x.indptr[row + 1]; at++)
             if (!row_builder_add_index(builder, slot[at], entries->value[at]))
                 return false;
-        if (!row_builder_end_row(builder, more->y[row], more->weight ? more->weight[row] : 1))
+        if (!row_builder_end_row_with(builder, more->y[row], more->weight ? more->weight[row] : 1,
+                                      extras.offset ? extras.offset[row] : 0,
+                                      extras.count ? extras.count[row] : 1))
             return false;
     }
     return true;
@@ -73,11 +75,14 @@ static int hold_batch(struct reading *reading, const struct reader_batch *batch,
     const saew_matrix *x = &batch->examples.x;
     const size_t map_before = map_memory(&input->features);
     input->memory_left -= (double)((2 * x->entries.size + 4 * x->rows) * sizeof(double));
-    if (input->memory_left <= 0 || !append_by_slot(reading, &batch->examples))
+    if (input->memory_left <= 0 || !append_by_slot(reading, &batch->examples, batch->extras))
         return error_set(error, SAEW_LIMIT, "the data is too large for memory after %zu rows",
                          held->builder.rows);
     input->memory_left -= (double)map_memory(&input->features) - (double)map_before;
     held->examples = row_builder_examples(&held->builder);
+    const saew_extras extras = row_builder_extras(&held->builder);
+    held->offset = (saew_vector){.size = held->builder.rows, .value = extras.offset};
+    held->count = (saew_vector){.size = held->builder.rows, .value = extras.count};
     return reading->source.options.task ? number_tasks(reading, batch, error) : SAEW_OK;
 }
 

@@ -8,7 +8,7 @@
 
 struct held_rows {
     saew_examples examples;
-    saew_vector task;
+    saew_vector task, offset, count;
     struct row_builder builder; /* behind `examples` */
     struct block task_number;   /* behind `task` */
 };

@@ -164,7 +164,7 @@ static int read_jsonl_row(struct parser *parser, saew_error *error)
                             JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
     code = object ? read_object(parser, object, error) : refuse_syntax(line, &fault, error);
     json_decref(object);
-    return code;
+    return code ? code : columns_end_row(parser->columns, error);
 }
 
 static int open_jsonl(struct parser *parser, saew_error *error)

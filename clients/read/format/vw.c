@@ -1,11 +1,11 @@
-/* Vowpal Wabbit text: [LABEL [WEIGHT]] [TAG]|NAMESPACE[:SCALE] NAME[:VALUE]... |... */
+/* Vowpal Wabbit text: [LABEL [WEIGHT [OFFSET]]] [TAG]|NAMESPACE[:SCALE] NAME[:VALUE]... |... */
 #include <math.h>
 
 #include "clients/read/text/number.h"
 #include "format.h"
 
 enum {
-    LABEL_FIELDS = 3, /* the label, the weight and the initial prediction */
+    LABEL_FIELDS = 3, /* the label, the weight and the offset */
 };
 
 struct name_space {
@@ -32,14 +32,14 @@ static int read_label_fields(struct parser *parser, const saew_name *fields, siz
             return error_set(error, SAEW_MALFORMED,
                              "the %s \"%.*s\" is not a number; a tag must start with ' or touch "
                              "the first |",
-                             place ? "weight" : "label", QUOTED(field));
+                             place > 1 ? "offset"
+                             : place   ? "weight"
+                                       : "label",
+                             QUOTED(field));
     }
-    if (numbers[2] != 0)
-        return error_set(error, SAEW_MALFORMED,
-                         "an initial prediction (%.*s, the third number before the |) is not "
-                         "supported; make it a feature",
-                         QUOTED(fields[2]));
-    const int code = count > 1 ? parser_set_weight(parser, fields[1], numbers[1], error) : SAEW_OK;
+    int code = count > 1 ? parser_set_weight(parser, fields[1], numbers[1], error) : SAEW_OK;
+    if (!code && count > 2)
+        code = parser_add_offset(parser, fields[2], numbers[2], error);
     return code || !count ? code : parser_set_label(parser, fields[0], numbers[0], error);
 }
 

@@ -39,7 +39,10 @@ int labels_init(struct labels *labels, const struct reader_options *options, sae
     enum loss_kind kind = LOSS_SQUARED;
     if (options->loss && !loss_from_name(options->loss, &kind))
         return error_set(error, SAEW_INVALID, "unknown loss '%s'", options->loss);
-    labels->two_classes = LOSSES[kind].two_classes;
+    labels->loss = &LOSSES[kind];
+    if (options->exposure && !options->features_only && !labels->loss->log_link)
+        return error_set(error, SAEW_INVALID,
+                         "--exposure needs --loss poisson or gamma; other losses take --offset");
     int code = SAEW_OK;
     for (int side = 0; side < 2 && !code; side++) {
         const saew_name kept = text_of_json(json_object_get(options->schema, class_keys[side]));
@@ -168,18 +171,23 @@ int labels_read_class(struct labels *labels, saew_name text, double *label, saew
 
 int labels_read_number(struct labels *labels, saew_name text, double *label, saew_error *error)
 {
-    if (!labels->two_classes || *label == 1)
+    const struct loss_entry *loss = labels->loss;
+    if (!loss->two_classes && loss->accepts && !loss->accepts(*label))
+        return error_set(error, SAEW_MALFORMED,
+                         "the label \"%.*s\" does not suit the %s loss, whose labels are %s",
+                         QUOTED(text), loss->name, loss->labels);
+    if (!loss->two_classes || *label == 1)
         return SAEW_OK;
     if (*label != 0 && *label != -1)
         return error_set(error, SAEW_MALFORMED,
-                         "the label \"%.*s\" does not suit the logistic loss, which takes 0/1 or "
+                         "the label \"%.*s\" does not suit the %s loss, which takes 0/1 or "
                          "-1/1; for another pair, say which is 1 with --positive",
-                         QUOTED(text));
+                         QUOTED(text), loss->name);
     if (labels->has_negative && *label != labels->negative)
         return error_set(error, SAEW_MALFORMED,
-                         "the label \"%.*s\" follows labels of %g; the logistic loss takes 0/1 or "
+                         "the label \"%.*s\" follows labels of %g; the %s loss takes 0/1 or "
                          "-1/1, not three classes",
-                         QUOTED(text), labels->negative);
+                         QUOTED(text), labels->negative, loss->name);
     labels->has_negative = true;
     labels->negative = *label;
     *label = 0;

@@ -4,13 +4,14 @@
 
 #include "clients/read/options.h"
 #include "clients/read/text/text.h"
+#include "model/host.h"
 
 struct labels {
-    bool two_classes;
+    const struct loss_entry *loss;
     /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
      * labels are plain numbers. */
     json_t *classes[2];
-    /* Of plain logistic labels: the one of 0 and -1 that this file uses. */
+    /* Of plain labels of two classes: the one of 0 and -1 that this file uses. */
     bool has_negative;
     double negative;
     struct buffer scratch[2];

@@ -38,12 +38,18 @@ int refuse_large_value(saew_name text, saew_error *error)
 int refuse_table_options(const struct parser *parser, const char *format, saew_error *error)
 {
     const struct reader_options *options = &parser->options;
-    if (!options->target && !options->weight && !options->categorical)
+    const char *flag = options->target        ? "target"
+                       : options->weight      ? "weight"
+                       : options->count       ? "count"
+                       : options->offset      ? "offset"
+                       : options->exposure    ? "exposure"
+                       : options->categorical ? "categorical"
+                                              : NULL;
+    if (!flag)
         return SAEW_OK;
-    const char *other = options->weight ? "weight" : "categorical";
     return error_set(error, SAEW_INVALID,
                      "--%s names a column, but %s has none; if the file is a table, give --format",
-                     options->target ? "target" : other, format);
+                     flag, format);
 }
 
 int parser_set_weight(struct parser *parser, saew_name text, double weight, saew_error *error)
@@ -54,6 +60,31 @@ int parser_set_weight(struct parser *parser, saew_name text, double weight, saew
         return error_set(error, SAEW_MALFORMED, "the weight %.*s is negative", QUOTED(text));
     parser->row.weight = weight;
     return weight > MODEL_LARGEST_VALUE ? refuse_large_value(text, error) : SAEW_OK;
+}
+
+int parser_set_count(struct parser *parser, saew_name text, double count, saew_error *error)
+{
+    parser->row.count = count;
+    if (count == 0 || is_row_count(count))
+        return SAEW_OK;
+    return error_set(
+        error, SAEW_MALFORMED,
+        "the count %.*s is not a whole number from 0 to 10^15; for other weights, use --weight",
+        QUOTED(text));
+}
+
+int parser_add_offset(struct parser *parser, saew_name text, double offset, saew_error *error)
+{
+    parser->row.offset += offset;
+    return fabs(parser->row.offset) > MODEL_LARGEST_VALUE ? refuse_large_value(text, error)
+                                                          : SAEW_OK;
+}
+
+int parser_add_exposure(struct parser *parser, saew_name text, double exposure, saew_error *error)
+{
+    if (exposure <= 0)
+        return error_set(error, SAEW_MALFORMED, "the exposure %.*s is not above 0", QUOTED(text));
+    return parser_add_offset(parser, text, log(exposure), error);
 }
 
 int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error)

@@ -29,6 +29,9 @@ int parser_line(struct parser *parser, saew_name *line, saew_error *error);
 
 /* Each checks a value, written as `text`, and then sets it on the row. */
 int parser_set_weight(struct parser *parser, saew_name text, double weight, saew_error *error);
+int parser_set_count(struct parser *parser, saew_name text, double count, saew_error *error);
+int parser_add_offset(struct parser *parser, saew_name text, double offset, saew_error *error);
+int parser_add_exposure(struct parser *parser, saew_name text, double exposure, saew_error *error);
 int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error);
 
 int refuse_large_value(saew_name text, saew_error *error);

@@ -80,7 +80,7 @@ int rows_keep(struct rows *rows, const struct row *row, saew_error *error)
 {
     const size_t place = rows->builder.rows;
     if (rows->tags.bytes.failed || rows->tasks.bytes.failed ||
-        !row_builder_end_row(&rows->builder, row->label, row->weight))
+        !row_builder_end_row_with(&rows->builder, row->label, row->weight, row->offset, row->count))
         return error_no_memory(error);
     rows->line[place] = row->line;
     keep_text(&rows->tags, place);
@@ -107,6 +107,7 @@ void rows_hand_over(struct rows *rows, struct reader_batch *batch)
 {
     *batch = (struct reader_batch){
         .examples = row_builder_examples(&rows->builder),
+        .extras = row_builder_extras(&rows->builder),
         .line = rows->line,
         .tag = hand_over_texts(&rows->tags, rows->builder.rows),
         .task = hand_over_texts(&rows->tasks, rows->builder.rows),

@@ -17,6 +17,9 @@ struct row {
     bool labelled;
     double label;
     double weight;
+    double count;
+    double offset;
+    unsigned roles; /* a bit for each role of a table's columns that it had a cell of */
 };
 
 /* A text for each row. The row being read appends its own to `bytes`, which may move, so only the

@@ -10,9 +10,22 @@ enum column_role {
     COLUMN_FEATURE,
     COLUMN_TARGET,
     COLUMN_WEIGHT,
+    COLUMN_COUNT,
+    COLUMN_OFFSET, /* this and the next two are read for predicting too */
+    COLUMN_EXPOSURE,
     COLUMN_TASK,
     COLUMN_IGNORED,
 };
+
+/* The option and the schema's key that give a column this role, or NULL for the other roles. */
+static inline const char *role_name(enum column_role role)
+{
+    static const char *const NAMES[COLUMN_IGNORED + 1] = {
+        [COLUMN_TARGET] = "target", [COLUMN_WEIGHT] = "weight",     [COLUMN_COUNT] = "count",
+        [COLUMN_OFFSET] = "offset", [COLUMN_EXPOSURE] = "exposure",
+    };
+    return NAMES[role];
+}
 
 /* What the sample showed of a column. */
 struct evidence {
@@ -59,6 +72,7 @@ struct columns {
     size_t count;
     size_t first_row_columns;
     struct column *target;
+    unsigned needed_roles;   /* a bit for each role that every row must have a cell of */
     struct column untracked; /* stands for any key past the most that are remembered */
     json_t *hints;           /* see schema.c */
     struct column_list ignored;

@@ -115,6 +115,14 @@ int columns_read_cell(struct columns *columns, struct column *column, struct cel
                 : SAEW_OK;
 }
 
+int columns_end_row(const struct columns *columns, saew_error *error)
+{
+    const unsigned absent = columns->needed_roles & ~columns->parser->row.roles;
+    if (!absent)
+        return SAEW_OK;
+    return error_set(error, SAEW_MALFORMED, "the %s is missing", role_name(__builtin_ctz(absent)));
+}
+
 int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error)
 {
     struct parser *parser = columns->parser;

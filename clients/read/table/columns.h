@@ -19,4 +19,8 @@ int columns_read_cell(struct columns *columns, struct column *column, struct cel
 /* Runs `read_row` over the sample, and then gives each column its role and its kind. */
 int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error);
 
+/* For rows that may leave cells out: refuses one with no count, offset or exposure that it needs.
+ */
+int columns_end_row(const struct columns *columns, saew_error *error);
+
 #endif

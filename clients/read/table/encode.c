@@ -213,8 +213,13 @@ static int read_present(struct columns *columns, struct column *column, struct c
     const int code = is_class ? SAEW_OK : read_number(columns, column, cell, &value, error);
     if (code)
         return code;
-    return column->role == COLUMN_TARGET ? parser_set_label(parser, cell.text, value, error)
-                                         : parser_set_weight(parser, cell.text, value, error);
+    static int (*const SET[])(struct parser *, saew_name, double, saew_error *) = {
+        [COLUMN_TARGET] = parser_set_label,      [COLUMN_WEIGHT] = parser_set_weight,
+        [COLUMN_COUNT] = parser_set_count,       [COLUMN_OFFSET] = parser_add_offset,
+        [COLUMN_EXPOSURE] = parser_add_exposure,
+    };
+    parser->row.roles |= 1U << column->role;
+    return SET[column->role](parser, cell.text, value, error);
 }
 
 /* The shortest of the usual precisions that reads back as the same number. */
@@ -237,7 +242,7 @@ int encode_cell(struct columns *columns, struct column *column, struct cell cell
         cell.text = print_number(cell.number, printed);
     if (!cell_is_missing(cell.text, column->kind))
         return read_present(columns, column, cell, error);
-    if (column->role == COLUMN_WEIGHT)
-        return error_set(error, SAEW_MALFORMED, "the weight is missing");
+    if (column->role != COLUMN_TARGET && role_name(column->role))
+        return error_set(error, SAEW_MALFORMED, "the %s is missing", role_name(column->role));
     return column->role == COLUMN_FEATURE ? add_missing(columns, column, error) : SAEW_OK;
 }

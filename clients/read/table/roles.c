@@ -74,11 +74,16 @@ int roles_assign(struct columns *columns, struct column *column, saew_error *err
     const saew_name wanted[] = {
         [COLUMN_TARGET] = wanted_name(columns, options->target, "target"),
         [COLUMN_WEIGHT] = wanted_name(columns, options->weight, "weight"),
+        [COLUMN_COUNT] = wanted_name(columns, options->count, "count"),
+        [COLUMN_OFFSET] = wanted_name(columns, options->offset, "offset"),
+        [COLUMN_EXPOSURE] = wanted_name(columns, options->exposure, "exposure"),
         [COLUMN_TASK] = text_of(options->task ? options->task : ""),
     };
     for (enum column_role role = COLUMN_TASK; role >= COLUMN_TARGET; role--)
         if (wanted[role].length && is_named(columns, column, wanted[role]))
-            column->role = options->features_only && role != COLUMN_TASK ? COLUMN_IGNORED : role;
+            column->role = options->features_only && role < COLUMN_OFFSET ? COLUMN_IGNORED : role;
+    if (column->role >= COLUMN_COUNT && column->role <= COLUMN_EXPOSURE)
+        columns->needed_roles |= 1U << column->role;
     return SAEW_OK;
 }
 
@@ -119,11 +124,18 @@ static int require_columns(struct columns *columns, saew_error *error)
 {
     const struct reader_options *options = &columns->parser->options;
     int code = require(columns, "--task", text_of(options->task ? options->task : ""), error);
+    if (!code)
+        code = require(columns, "--offset", wanted_name(columns, options->offset, "offset"), error);
+    if (!code)
+        code = require(columns, "--exposure", wanted_name(columns, options->exposure, "exposure"),
+                       error);
     if (code || options->features_only)
         return code;
     code = require(columns, "--target", wanted_name(columns, options->target, "target"), error);
     if (!code)
         code = require(columns, "--weight", text_of(options->weight ? options->weight : ""), error);
+    if (!code)
+        code = require(columns, "--count", text_of(options->count ? options->count : ""), error);
     if (!code && !options->schema)
         code = require_listed(columns, "--ignore", columns->ignored, error);
     return code ? code : require_listed(columns, "--categorical", columns->categorical, error);

@@ -272,9 +272,8 @@ bool schema_save(const struct columns *columns, json_t *schema)
                  save_way(schema, "dates", columns->dates, date_order_names);
     for (size_t place = 0; saved && place < columns->count; place++) {
         const struct column *column = columns->at[place];
-        if (column->role == COLUMN_TARGET || column->role == COLUMN_WEIGHT)
-            saved = json_object_set(schema, column->role == COLUMN_TARGET ? "target" : "weight",
-                                    column->name) == 0;
+        if (role_name(column->role))
+            saved = json_object_set(schema, role_name(column->role), column->name) == 0;
         else
             saved = json_array_append_new(list, save_column(column)) == 0;
     }

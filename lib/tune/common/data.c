@@ -20,23 +20,35 @@ size_t data_find(const struct data *data, uint64_t index)
 }
 
 /* Lists the rows that weigh anything, in random order, so that any run of them is a fair sample. */
-static bool take_rows(struct design *design, struct run *run, const saew_examples *examples)
+static bool take_rows(struct design *design, struct run *run, const saew_examples *examples,
+                      saew_extras extras)
 {
     design->origin = run_allocate(run, examples->x.rows, sizeof *design->origin);
     design->y = run_doubles(run, examples->x.rows);
     design->weight = run_doubles(run, examples->x.rows);
+    if (extras.offset && !loss_entry(run->loss)->of_residual)
+        design->offset = run_doubles(run, examples->x.rows);
+    if (extras.count)
+        design->copies = run_doubles(run, examples->x.rows);
     if (run->code)
         return false;
     double total = 0;
     for (size_t i = 0; i < examples->x.rows; i++) {
-        total += input_weight(examples, i);
+        total += input_weight(examples, i) * (extras.count ? extras.count[i] : 1);
         if (input_weight(examples, i) > 0)
             design->origin[design->rows++] = (uint32_t)i;
     }
     run_shuffle(run, design->origin, design->rows);
     for (size_t i = 0; i < design->rows; i++) {
-        design->y[i] = examples->y[design->origin[i]];
-        design->weight[i] = input_weight(examples, design->origin[i]) / total;
+        const size_t origin = design->origin[i];
+        design->y[i] = examples->y[origin];
+        design->weight[i] = input_weight(examples, origin) / total;
+        if (design->offset)
+            design->offset[i] = extras.offset[origin];
+        else if (extras.offset)
+            design->y[i] -= extras.offset[origin];
+        if (design->copies)
+            design->weight[i] *= design->copies[i] = extras.count[origin];
     }
     return true;
 }
@@ -236,7 +248,7 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
     if (!block_reserve(&counts, 0, sizeof(size_t)))
         return error_no_memory(run->error);
     data->features = run_map(run);
-    const bool placed = take_rows(design, run, train) &&
+    const bool placed = take_rows(design, run, train, run->settings->extras) &&
                         count_features(data, run, train, &counts) &&
                         place_columns(data, run, counts.bytes);
     block_free(&counts);
@@ -260,14 +272,17 @@ int data_load(struct data *data, struct run *run, const saew_examples *train,
               const saew_examples *validation)
 {
     *data = (struct data){0};
-    run->code = input_check(train, run->loss, run->error);
+    const struct tune_settings *settings = run->settings;
+    run->code = input_check(train, settings->extras, run->loss, run->error);
     if (!run->code)
-        run->code = input_check_labels(train, run->loss, run->error);
-    if (!run->code && validation && (run->code = input_check(validation, run->loss, run->error)))
+        run->code = input_check_labels(train, settings->extras, run->loss, run->error);
+    if (!run->code && validation &&
+        (run->code = input_check(validation, settings->validation_extras, run->loss, run->error)))
         error_wrap(run->error, run->code, "validation");
     if (!run->code)
         run->code = load_train(data, run, train);
-    if (!run->code && validation && take_rows(&data->validation, run, validation) &&
+    if (!run->code && validation &&
+        take_rows(&data->validation, run, validation, settings->validation_extras) &&
         fill(&data->validation, data, run, &validation->x))
         rescale(&data->validation, data);
     return run->code;

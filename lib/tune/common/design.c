@@ -65,7 +65,7 @@ size_t design_predict(const struct design *design, const double *weights, double
 {
     size_t work = design->rows + design->columns;
     for (size_t i = 0; i < design->rows; i++)
-        margin[i] = intercept;
+        margin[i] = intercept + design_offset(design, i);
     for (size_t j = 0; j < design->columns; j++) {
         if (weights[j] != 0) {
             design_column_add(design, j, weights[j], margin);

@@ -17,6 +17,8 @@ struct design {
     double *block; /* column after column */
     struct compressed by_row, by_column;
     double *y, *weight;
+    double *offset;   /* NULL if there are none, or if they were taken off the labels */
+    double *copies;   /* the rows that each stands for, already in `weight`; or NULL */
     uint32_t *origin; /* each row's place in the caller's order */
 };
 
@@ -35,6 +37,11 @@ static inline struct sparse design_column(const struct design *design, size_t co
     return (struct sparse){.size = design->rows, .value = design->block + column * design->rows};
 }
 
+static inline double design_offset(const struct design *design, size_t row)
+{
+    return design->offset ? design->offset[row] : 0;
+}
+
 /* The number of values stored. */
 size_t design_size(const struct design *design);
 
@@ -49,7 +56,8 @@ void design_column_add_weighted(const struct design *design, size_t column, doub
 void design_column_moments(const struct design *design, size_t column, const double *weight,
                            double *sum, double *squares);
 
-/* margin = intercept + X weights. Returns the multiply-adds, as zero weights cost nothing. */
+/* margin = offset + intercept + X weights. Returns the multiply-adds, as zero weights cost nothing.
+ */
 size_t design_predict(const struct design *design, const double *weights, double intercept,
                       double *margin);
 

@@ -9,6 +9,11 @@ enum {
     ROWS_FOR_ONE_SPLIT = 10000
 };
 
+enum {
+    CONSTANT_STEPS = 30,
+    MOST_COPIES_DRAWN = 64, /* one by one; beyond that, their sum is as good as normal */
+};
+
 double side_loss(const struct side *side, struct run *run, const double *margin)
 {
     double sum = 0;
@@ -24,7 +29,25 @@ static double best_constant(const struct side *side, struct loss loss)
     double mean = 0;
     for (size_t i = 0; i < side->design->rows; i++)
         mean += side->weight[i] * loss_outcome(loss, side->design->y[i]);
-    return loss_link(loss, mean);
+    double constant = loss_link(loss, mean);
+    const struct design *design = side->design;
+    if (!design->offset)
+        return constant;
+
+    /* There is no formula now, so Newton's method goes on from there, by steps of 1 at most. */
+    constant -= cblas_ddot((int)design->rows, side->weight, 1, design->offset, 1);
+    for (int step = 0; step < CONSTANT_STEPS; step++) {
+        double slope = 0, curvature = 0;
+        for (size_t i = 0; i < design->rows; i++) {
+            const double own = loss_slope(loss, constant + design->offset[i], design->y[i]);
+            slope += side->weight[i] * own;
+            curvature += side->weight[i] * loss_curvature(loss, own, design->y[i]);
+        }
+        if (!(fabs(slope) > 1e-9 * curvature))
+            break;
+        constant -= slope / fmax(curvature, fabs(slope));
+    }
+    return constant;
 }
 
 static void start_fold(struct fold *fold, struct run *run)
@@ -41,8 +64,25 @@ static double normalise(struct side *side)
 {
     const int rows = (int)side->design->rows;
     const double total = cblas_dasum(rows, side->weight, 1);
-    cblas_dscal(rows, 1 / total, side->weight, 1);
+    cblas_dscal(rows, total > 0 ? 1 / total : 0, side->weight, 1);
     return total;
+}
+
+/* The share of an aggregated row's copies that fall in one of `parts`, by a binomial draw. One copy
+ * is always left out of it, so that there are rows to fit on. */
+static double draw_share(struct run *run, double copies, size_t parts)
+{
+    const double chance = 1 / (double)parts;
+    double drawn = 0;
+    if (copies > MOST_COPIES_DRAWN) {
+        const double radius = sqrt(-2 * log(1 - run_uniform(run)));
+        const double normal = radius * cos(2 * M_PI * run_uniform(run));
+        drawn = round(copies * chance + normal * sqrt(copies * chance * (1 - chance)));
+    } else {
+        for (int copy = 0; copy < (int)copies; copy++)
+            drawn += run_uniform(run) < chance;
+    }
+    return fmin(fmax(drawn, 0), copies - 1) / copies;
 }
 
 /* A stratified split: deals the shuffled rows into `parts`, one class after the other, and holds
@@ -59,8 +99,13 @@ static double hold_out(struct run *run, struct side all, size_t part, size_t par
     for (int positive = 0; positive <= 1; positive++)
         for (size_t i = 0; i < design->rows; i++)
             if (all.weight[i] > 0 &&
-                (loss_entry(run->loss)->two_classes && design->y[i] > 0) == positive)
-                (dealt++ % parts == part ? held_out : rest)->weight[i] = all.weight[i];
+                (loss_entry(run->loss)->two_classes && design->y[i] > 0) == positive) {
+                const double share = design->copies && design->copies[i] > 1
+                                         ? draw_share(run, design->copies[i], parts)
+                                         : dealt++ % parts == part;
+                held_out->weight[i] = share * all.weight[i];
+                rest->weight[i] = (1 - share) * all.weight[i];
+            }
     normalise(rest);
     return normalise(held_out);
 }
@@ -69,7 +114,8 @@ static double constant_loss(const struct side *side, struct loss loss, double ma
 {
     double sum = 0;
     for (size_t i = 0; side->design && i < side->design->rows; i++)
-        sum += side->weight[i] * loss_value(loss, margin, side->design->y[i]);
+        sum += side->weight[i] *
+               loss_value(loss, margin + design_offset(side->design, i), side->design->y[i]);
     return sum;
 }
 

@@ -10,7 +10,8 @@ enum {
     FEWEST_ROWS = 4
 };
 
-int input_check(const saew_examples *examples, struct loss loss, saew_error *error)
+int input_check(const saew_examples *examples, saew_extras extras, struct loss loss,
+                saew_error *error)
 {
     const saew_matrix *x = &examples->x;
     if (x->rows == 0)
@@ -20,7 +21,8 @@ int input_check(const saew_examples *examples, struct loss loss, saew_error *err
     if (x->entries.name)
         return error_set(error, SAEW_INVALID, "a tuner takes features by index, not by name");
     size_t widest;
-    if (check_matrix(x, &widest, error) || check_labels_and_weights(examples, loss, error))
+    if (check_matrix(x, &widest, error) || check_labels_and_weights(examples, loss, error) ||
+        check_offsets_and_counts(extras.offset, extras.count, x->rows, error))
         return SAEW_INVALID;
     double total_weight = 0;
     for (size_t i = 0; i < x->rows; i++)
@@ -30,7 +32,8 @@ int input_check(const saew_examples *examples, struct loss loss, saew_error *err
     return SAEW_OK;
 }
 
-int input_check_labels(const saew_examples *examples, struct loss loss, saew_error *error)
+int input_check_labels(const saew_examples *examples, saew_extras extras, struct loss loss,
+                       saew_error *error)
 {
     size_t rows = 0;
     double least = INFINITY, most = -INFINITY;
@@ -46,7 +49,10 @@ int input_check_labels(const saew_examples *examples, struct loss loss, saew_err
         return error_set(error, SAEW_INVALID,
                          "nothing to learn from: tuning needs at least %d rows, and got %zu",
                          FEWEST_ROWS, rows);
-    if (least == most)
+    /* With offsets, equal labels still tell rows apart, if a finite margin fits them. */
+    const bool have_offsets = extras.offset && !loss_entry(loss)->two_classes &&
+                              (most > 0 || !loss_entry(loss)->log_link);
+    if (least == most && !have_offsets)
         return error_set(error, SAEW_INVALID,
                          "nothing to learn from: every row has the same label");
     return SAEW_OK;

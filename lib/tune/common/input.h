@@ -16,9 +16,11 @@ static inline double input_weight(const saew_examples *examples, size_t row)
 }
 
 /* Refuses what is malformed. */
-int input_check(const saew_examples *examples, struct loss loss, saew_error *error);
+int input_check(const saew_examples *examples, saew_extras extras, struct loss loss,
+                saew_error *error);
 
 /* Refuses training rows that are too few, or whose labels do not vary. */
-int input_check_labels(const saew_examples *examples, struct loss loss, saew_error *error);
+int input_check_labels(const saew_examples *examples, saew_extras extras, struct loss loss,
+                       saew_error *error);
 
 #endif

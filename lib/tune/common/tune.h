@@ -23,6 +23,7 @@ struct tune_settings {
     double memory;       /* bytes, past which it fails with SAEW_LIMIT */
     saew_progress *progress;
     void *context;
+    saew_extras extras, validation_extras;
 
     /* Lasso */
     bool weighted;        /* a penalty for each feature */

@@ -168,12 +168,14 @@ static double tune_each(struct lasso *lasso, double progress_from, double loss)
 static void predict_held_out(struct solver *solver, double *held_out)
 {
     const struct design *design = &solver->data.train;
+    const double *taken_off = design->offset ? NULL : solver->run->settings->extras.offset;
     for (size_t k = 0; k < solver->folds.count && !solver->data.validation.rows; k++) {
         const struct fold *fold = &solver->folds.fold[k];
         design_predict(design, fold->best_w, fold->best_w[design->columns], solver->margin);
         for (size_t i = 0; i < design->rows; i++)
             if (fold->validation.weight[i] > 0)
-                held_out[design->origin[i]] = solver->margin[i] + solver->data.label_centre;
+                held_out[design->origin[i]] = solver->margin[i] + solver->data.label_centre +
+                                              (taken_off ? taken_off[design->origin[i]] : 0);
     }
 }
 

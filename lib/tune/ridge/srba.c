@@ -140,7 +140,8 @@ static void ask_oracle(struct srba *srba, struct batch batch, struct srba_point 
     if (hessian_v)
         multiply(srba, batch, at.v, hessian_v);
     for (size_t i = 0; i < batch.count; i++) {
-        slope[i] = weight[i] > 0 ? loss_slope(loss, slope[i], y[i]) : 0;
+        const double offset = design_offset(batch.side->design, batch.first + i);
+        slope[i] = weight[i] > 0 ? loss_slope(loss, slope[i] + offset, y[i]) : 0;
         if (hessian_v)
             hessian_v[i] *= loss_curvature(loss, slope[i], y[i]);
     }
