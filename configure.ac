@@ -15,6 +15,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 AC_CANONICAL_HOST
 AC_SEARCH_LIBS([exp], [m])
+AC_CHECK_FUNC([closefrom], [], [AC_MSG_ERROR([closefrom is missing: saewd needs glibc 2.34])])
 
 PKG_CHECK_MODULES([UV], [libuv])
 PKG_CHECK_MODULES([ZMQ], [libzmq >= 4.3])
@@ -49,6 +50,21 @@ AS_IF([test -z "$LAPACK_LIBS" && test -e "$system_libdir/blis-serial/libblas.so"
    LAPACK_LIBS="$LAPACK_LIBS -llapack -lblas"],
   [PKG_CHECK_MODULES([LAPACK], [lapack blas])])
 AC_SUBST([LAPACK_RPATH])
+
+# The code calls CBLAS, which some systems keep in a library apart from the Fortran BLAS.
+AC_DEFUN([SAEW_IF_NO_CBLAS],
+  [AC_MSG_CHECKING([for CBLAS in $LAPACK_LIBS])
+   saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
+   CPPFLAGS="$CPPFLAGS $LAPACK_CFLAGS" LIBS="$LAPACK_LIBS $LIBS"
+   AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <cblas.h>]], [[return cblas_ddot(0, 0, 1, 0, 1) > 0;]])],
+     [have_cblas=yes], [have_cblas=no])
+   CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
+   AC_MSG_RESULT([$have_cblas])
+   AS_IF([test "$have_cblas" = no], [$1])])
+SAEW_IF_NO_CBLAS(
+  [LAPACK_CFLAGS="$LAPACK_CFLAGS $($PKG_CONFIG --silence-errors --cflags cblas)"
+   LAPACK_LIBS="$LAPACK_LIBS $($PKG_CONFIG --silence-errors --libs cblas || echo -lcblas)"
+   SAEW_IF_NO_CBLAS([AC_MSG_ERROR([CBLAS is missing: name it in LAPACK_LIBS and LAPACK_CFLAGS])])])
 
 AC_ARG_WITH([systemd],
   [AS_HELP_STRING([--without-systemd], [do not report readiness to systemd or feed its watchdog])])

@@ -1,6 +1,8 @@
 configdir = $(sysconfdir)/saewd
 sysusersdir = $(prefix)/lib/sysusers.d
 
+dist_pkgdata_DATA = systemd/saewd.rules.yml
+
 EXTRA_DIST += systemd/saewd.service.in systemd/saewd.sysusers systemd/saewd.conf \
 	systemd/saewd.1.in
 

@@ -26,6 +26,8 @@ struct saew_client {
 
 struct saew_subscriber {
     struct link link;
+    TAILQ_HEAD(estimate_queue, estimate) waiting; /* the newest of each model, oldest first */
+    void *by_topic;                               /* a tree of the same */
     zmq_msg_t frame;
     struct wire_reader reader;
     saew_reply reply;

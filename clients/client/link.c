@@ -13,8 +13,8 @@ enum {
      * ZeroMQ's own heartbeats would drop queued messages. */
     KEEPALIVE_SECONDS = 5,
     KEEPALIVE_PROBES = 3,
-    /* Estimates are complete, so a slow subscriber gains nothing from a long queue. */
-    QUEUED_ESTIMATES = 16,
+    /* A subscriber skips only the estimates that have reached this queue. */
+    QUEUED_ESTIMATES = 1000,
     WATCHED_EVENTS = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED |
                      ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                      ZMQ_EVENT_HANDSHAKE_FAILED_AUTH,

@@ -97,7 +97,8 @@ SAEW_API int saew_subscriber_new(saew_subscriber **subscriber, const char *endpo
 SAEW_API void saew_subscriber_free(saew_subscriber *subscriber);
 
 /* Waits `timeout` seconds at most, or for ever if that is negative. The current estimate comes at
- * once, and again after a restart of the daemon. `reply` is valid until the next call. */
+ * once, and again after a restart of the daemon. A caller that falls behind gets the newest
+ * estimate of each model, and every drop. `reply` is valid until the next call. */
 SAEW_API int saew_subscriber_next(saew_subscriber *subscriber, double timeout,
                                   const saew_reply **reply, saew_error *error);
 

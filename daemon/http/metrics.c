@@ -8,7 +8,7 @@
 #include "daemon/base/units.h"
 #include "daemon/http/body.h"
 
-#define MODEL_METRICS 18
+#define MODEL_METRICS 20
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
@@ -53,6 +53,10 @@ static void write_daemon(FILE *out, const struct service *service)
          (double)counters->published},
         {"memory_bytes", "Memory held by all models.", (double)service->models.memory},
         {"memory_limit_bytes", "The memory budget.", (double)service->config->max_memory},
+        {"memory_refusals_total", "Requests refused for want of memory.",
+         (double)counters->memory_refusals},
+        {"snapshot_failing", "1 if the last snapshot failed.",
+         storage->snapshot_error.code != SAEW_OK},
         {"storage_failing", "1 while storage refuses writes.", storage->error.code != SAEW_OK},
         {"journal_bytes", "Size of the journal since the last snapshot.",
          (double)storage->journal_bytes},
@@ -85,6 +89,10 @@ static void measure(struct scrape *scrape, const struct entry *entry)
          status.recent_loss},
         {"model_progressive_loss", "Mean loss of all examples, before learning them.",
          status.progressive_loss},
+        {"model_baseline_loss", "The usual loss: a median over the last 8,000 examples.",
+         status.baseline_loss},
+        {"model_setbacks_total", "Times that the loss rose far above its baseline.",
+         (double)status.setbacks},
         {"model_memory_bytes", "Memory held by the model.", (double)entry->memory},
         {"model_producers", "Producers whose sequence numbers are remembered.",
          (double)entry->producers.count},

@@ -13,6 +13,7 @@
 #include "daemon/net/publisher.h"
 #include "daemon/service/budget.h"
 #include "daemon/store/compactor.h"
+#include "tune/common/tune.h"
 
 #define CHORE_INTERVAL_MS 1000
 #define CHORE_TIME (10 * MILLISECOND)
@@ -212,6 +213,8 @@ static int open_sockets(struct daemon *daemon, saew_error *error)
 
 static int start(struct daemon *daemon, saew_error *error)
 {
+    if (!tune_warm_up())
+        return error_no_memory(error);
     int code = access_load(&daemon->access, daemon->config, error);
     if (!code)
         code = recover(daemon, error);

@@ -187,9 +187,16 @@ void refitter_notice(struct refitter *refitter)
         uv_timer_start(&refitter->timer, on_timer, LOOK_DELAY_MS, 0);
 }
 
+static void do_nothing(uv_work_t *work)
+{
+    (void)work;
+}
+
 void refitter_start(struct refitter *refitter, uv_loop_t *loop, struct server *server)
 {
     refitter->server = server;
+    /* libuv starts its threads at their first use, and aborts if there is then no memory. */
+    uv_queue_work(loop, &refitter->first_work, do_nothing, NULL);
     uv_timer_init(loop, &refitter->timer);
     refitter->timer.data = refitter->work.data = refitter;
     refitter_notice(refitter);

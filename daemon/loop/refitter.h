@@ -8,6 +8,7 @@
 struct refitter {
     struct server *server;
     uv_timer_t timer;
+    uv_work_t first_work;
     atomic_bool cancelled;
     bool stopping;
     int64_t debt; /* CPU nanoseconds spent beyond refit-cpu, as of `paid_at` */

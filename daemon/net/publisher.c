@@ -1,10 +1,17 @@
 #include "daemon/net/publisher.h"
 
+#include <unistd.h>
+
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
 #include "daemon/service/report.h"
 
-#define LINGER_MS 200
+/* How long a stop waits for slow subscribers to take the last estimates. */
+#define LINGER_MS 10000
+/* A queue that overflowed takes nothing until it is half empty, and ZeroMQ does not say when that
+ * is. So after a recent overflow, a stop waits this long before it sends the last estimates. */
+#define DRAIN_MS 5000
+#define RECENT_MS 60000
 /* Of a subscriber's frames. A subscription is short, but CURVE's handshake must fit too. */
 #define LARGEST_FRAME 1024
 #define SUBSCRIPTIONS_A_TURN 256
@@ -15,6 +22,20 @@
 #define WANTED_INTERVAL_MS 10
 /* ZeroMQ lets go of an address in the background. */
 #define REBIND_DELAY_MS 20
+
+/* The first try fails if a queue is full, so that the loss is known. */
+static void send_topic(struct publisher *publisher, const char *topic, size_t length)
+{
+    void *socket = publisher->watch.socket;
+    socket_set(socket, ZMQ_XPUB_NODROP, 1);
+    const bool sent =
+        TEMP_FAILURE_RETRY(zmq_send(socket, topic, length, ZMQ_SNDMORE | ZMQ_DONTWAIT)) >= 0;
+    socket_set(socket, ZMQ_XPUB_NODROP, 0);
+    if (sent)
+        return;
+    publisher->overflowed_at = uv_now(publisher->timer.loop);
+    socket_send(socket, topic, length, ZMQ_SNDMORE);
+}
 
 static void publish(struct publisher *publisher, struct entry *entry, bool dropped)
 {
@@ -33,7 +54,7 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     }
     char topic[LONGEST_MODEL_NAME + sizeof "/"];
     const int length = snprintf(topic, sizeof topic, "%s/", entry->name);
-    socket_send(publisher->watch.socket, topic, (size_t)length, ZMQ_SNDMORE);
+    send_topic(publisher, topic, (size_t)length);
     socket_send(publisher->watch.socket, writer->buffer.data, writer->buffer.size, 0);
     publisher->service->counters.published++;
 }
@@ -181,9 +202,14 @@ void publisher_stop(struct publisher *publisher)
     if (!publisher->watch.socket)
         return;
     const struct service *service = publisher->service;
+    if (publisher->overflowed_at &&
+        uv_now(publisher->timer.loop) < publisher->overflowed_at + RECENT_MS)
+        uv_sleep(DRAIN_MS);
+    watch_check(&publisher->watch);
+    /* No heartbeat will make up for what a full queue has lost, so all go out, with no limit. */
+    socket_set(publisher->watch.socket, ZMQ_SNDHWM, 0);
     for (size_t i = 0; i < service->models.count; i++)
-        if (service->models.entries[i]->publish.changed)
-            publish(publisher, service->models.entries[i], false);
+        publish(publisher, service->models.entries[i], false);
     uv_close((uv_handle_t *)&publisher->timer, NULL);
     uv_close((uv_handle_t *)&publisher->rebind_timer, NULL);
     watch_close(&publisher->watch);

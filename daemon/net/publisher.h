@@ -15,13 +15,13 @@ struct publisher {
     struct wire_writer writer;
     size_t most_models; /* that there have been at once */
     size_t next;        /* the model to look at first, so that all get their turn */
-    uint64_t logged_at;
+    uint64_t overflowed_at, logged_at;
 };
 
 int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
                     struct service *service, const struct access *access, saew_error *error);
 
-/* Publishes what has changed, and closes. */
+/* Publishes every model once more, and closes. */
 void publisher_stop(struct publisher *publisher);
 
 /* Call this whenever all changes to the service have been committed. */

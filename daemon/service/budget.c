@@ -1,6 +1,7 @@
 #include "daemon/service/budget.h"
 
 #include "base/error.h"
+#include "daemon/base/log.h"
 #include "daemon/base/units.h"
 
 /* What a model's window takes for a row, and for each of its values. */
@@ -58,6 +59,15 @@ struct model_limits budget_limits(const struct request *request)
         .coordinates = config->max_coordinates,
         .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
     };
+}
+
+int budget_refuse(struct request *request, int code)
+{
+    request->service->counters.memory_refusals++;
+    if (log_due(&request->service->memory_logged_at))
+        log_print(LOG_WARNING, "refused a request for '%s': %s", wire_quote(request->model).text,
+                  request->error->message);
+    return code;
 }
 
 static bool can_take_rows_in_place(const struct entry *entry, size_t bytes)

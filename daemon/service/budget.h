@@ -16,6 +16,10 @@ bool budget_has_room(const struct request *request, size_t bytes);
 /* What the request's model may grow to, or a new one if it has none. */
 struct model_limits budget_limits(const struct request *request);
 
+/* Counts and logs the refusal, for want of memory, that the request's error holds. Returns `code`.
+ */
+int budget_refuse(struct request *request, int code);
+
 /* Refuses rows that the request's model would keep, and that there is no room for. */
 int budget_admit_rows(struct request *request, const saew_matrix *x);
 

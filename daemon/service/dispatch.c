@@ -184,6 +184,9 @@ int dispatch_request(struct service *service, const void *bytes, size_t size, st
     int code = decode(&request);
     if (!code)
         code = run(&request);
+    if (code == SAEW_NO_MEMORY ||
+        (code == SAEW_LIMIT && strstr(error->message, MODEL_BUDGET_WORDS)))
+        budget_refuse(&request, code);
     if (code)
         write_refusal(&request, error);
     return code;

@@ -98,6 +98,8 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     wire_put_bool(writer, "learns_intercept", status.learns_intercept);
     put_if_known(writer, "error_bound", status.error_bound);
     put_if_known(writer, "progressive_loss", status.progressive_loss);
+    put_if_known(writer, "baseline_loss", status.baseline_loss);
+    wire_put_integer(writer, "setbacks", status.setbacks);
     wire_put_integer(writer, "features", status.features);
     wire_put_integer(writer, "memory", entry->memory);
     wire_put_integer(writer, "producers", entry->producers.count);
@@ -125,6 +127,7 @@ static void put_daemon(struct wire_writer *writer, const struct service *service
     wire_put_integer(writer, "published", service->counters.published);
     wire_put_integer(writer, "total_memory", service->models.memory);
     wire_put_integer(writer, "max_memory", service->config->max_memory);
+    wire_put_integer(writer, "memory_refusals", service->counters.memory_refusals);
     wire_put_integer(writer, "max_message", service->config->max_message);
     wire_put_string(writer, "storage", service->storage.mode);
     if (service->storage.error.code)
@@ -132,6 +135,8 @@ static void put_daemon(struct wire_writer *writer, const struct service *service
     wire_put_integer(writer, "journal_bytes", service->storage.journal_bytes);
     wire_put_integer(writer, "commits", service->storage.commits);
     wire_put_integer(writer, "snapshots", service->storage.snapshots);
+    if (service->storage.snapshot_error.code)
+        wire_put_string(writer, "snapshot_error", service->storage.snapshot_error.message);
 }
 
 static int put_last_seq(struct request *request)

@@ -9,11 +9,13 @@
 
 struct counters {
     uint64_t requests, refused, dropped_replies, published;
+    uint64_t memory_refusals;
 };
 
 struct storage_status {
-    const char *mode; /* "none", "journal" or "fsync" */
-    saew_error error; /* SAEW_OK unless writes are being refused */
+    const char *mode;          /* "none", "journal" or "fsync" */
+    saew_error error;          /* SAEW_OK unless writes are being refused */
+    saew_error snapshot_error; /* of the last snapshot */
     uint64_t journal_bytes, commits, snapshots;
 };
 
@@ -38,6 +40,7 @@ struct service {
     uint64_t uptime; /* seconds */
     const char *publish_endpoint;
     struct counters counters;
+    uint64_t memory_logged_at;
     struct storage_status storage;
 };
 

@@ -54,6 +54,7 @@ static void conclude(struct compactor *compactor)
     if (compactor->stopping)
         return;
     store_measure_room(compactor->store);
+    compactor->store->service->storage.snapshot_error = *compactor->outcome;
     const struct path path = directory_path(&compactor->store->directory, SNAPSHOT_FILE);
     if (compactor->outcome->code)
         note_failure(compactor);

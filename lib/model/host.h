@@ -24,6 +24,9 @@ struct model_limits {
     size_t memory; /* bytes that this model may hold */
 };
 
+/* The message of every SAEW_LIMIT that is for want of memory holds these words. */
+#define MODEL_BUDGET_WORDS "memory budget"
+
 #define MODEL_DEFAULT_LIMITS                                                                       \
     ((struct model_limits){MODEL_DEFAULT_NAME_BYTES, MODEL_DEFAULT_COORDINATES, SIZE_MAX})
 #define MODEL_NO_LIMITS ((struct model_limits){SIZE_MAX, SIZE_MAX, SIZE_MAX})

@@ -185,8 +185,10 @@ int model_prepare_examples(saew_model *model, const saew_examples *examples,
     return code;
 }
 
-static void count_loss(struct counters *counters, double loss_sum, double weight, double fading)
+static void count_loss(struct counters *counters, double loss_sum, double weight, uint64_t examples,
+                       double fading)
 {
+    monitor_add(&counters->monitor, loss_sum, weight, examples);
     counters->loss_sum += loss_sum;
     counters->loss_weight += weight;
     counters->recent_sum = counters->recent_sum * fading + loss_sum;
@@ -212,7 +214,8 @@ static void commit_gradient(saew_model *model)
     counters->largest_lag = lag > counters->largest_lag ? lag : counters->largest_lag;
     counters->lag_sum += (double)lag;
     if (!isnan(pending->loss_sum))
-        count_loss(counters, pending->loss_sum, count, exp(-RECENT_FADING * count));
+        count_loss(counters, pending->loss_sum, count, pending->gradient.count,
+                   exp(-RECENT_FADING * count));
 }
 
 static void commit_examples(saew_model *model, double *prediction)
@@ -228,7 +231,7 @@ static void commit_examples(saew_model *model, double *prediction)
             (rows->copies ? rows->copies[row] : 1);
         if (weight > 0)
             count_loss(&model->counters, weight * loss_value(loss, margin[row], rows->label[row]),
-                       weight, 1 - RECENT_FADING);
+                       weight, 1, 1 - RECENT_FADING);
         if (prediction)
             prediction[row] = loss_prediction(loss, margin[row]);
     }

@@ -222,6 +222,8 @@ void model_status(const saew_model *model, struct model_status *status)
         .mean_lag = counters->gradients ? counters->lag_sum / (double)counters->gradients : 0,
         .progressive_loss = mean(counters->loss_sum, counters->loss_weight),
         .recent_loss = mean(counters->recent_sum, counters->recent_weight),
+        .baseline_loss = monitor_baseline(&counters->monitor),
+        .setbacks = counters->monitor.setbacks,
         .features = model->table.count,
         .memory = model_memory(model),
     };

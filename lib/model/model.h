@@ -6,6 +6,7 @@
 #include "ensemble/peaks.h"
 #include "features/stage.h"
 #include "model/host.h"
+#include "model/loss_monitor.h"
 #include "model/options.h"
 #include "saew/affine.h"
 
@@ -31,6 +32,7 @@ struct counters {
     double loss_sum, loss_weight;
     double recent_sum, recent_weight; /* the same, fading with each example */
     struct peaks row_weights;
+    struct loss_monitor monitor;
 };
 
 /* What a prepare call leaves for the commit. */

@@ -32,6 +32,8 @@ static void transfer_counters(struct counters *counters, struct archive *archive
     for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
         archive_f64(archive, sums[i], 1);
     peaks_transfer(&counters->row_weights, archive);
+    if (archive_format(archive) > 1)
+        monitor_transfer(&counters->monitor, archive);
     archive_require(archive,
                     counters->step <= INT64_MAX &&
                         counters->first_version <= INT64_MAX - counters->step,

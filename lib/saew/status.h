@@ -39,6 +39,8 @@ struct model_status {
     /* Mean loss before learning, over all examples and over the last few thousand. NAN if there is
      * none: gradients count only if they come with a `loss_sum`. */
     double progressive_loss, recent_loss;
+    double baseline_loss; /* this and `setbacks`: see model/loss_monitor.h */
+    uint64_t setbacks;
 
     size_t features;
     size_t memory;

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import signal
+from itertools import dropwhile
 
 import numpy as np
 import pytest
@@ -213,3 +214,28 @@ def test_keys(free_port, tmp_path):
     finally:
         daemon.kill()
         daemon.communicate()
+
+
+def test_a_slow_watcher_skips_to_the_newest_of_each_model(start_daemon):
+    daemon = start_daemon("--publish-interval", 1)
+    wide = dict(start=dict(value=[1.5] * 8000), keep=list(range(8000)))  # a line fills the pipe
+    for model in "ab":
+        daemon.ask(op="create", model=model, **wide)
+    with start("saew", "watch", *at(daemon)) as watcher:
+        try:
+            watcher.stdout.readline()
+            prompt = daemon.subscribe("b/")
+            for step in range(1, 101):
+                for model in "ab":
+                    daemon.ask(op="gradient", model=model, version=0, value=[1.0])
+                while prompt.reply()["step"] < step:
+                    pass
+            daemon.ask(op="drop", model="a")
+            daemon.ask(op="create", model="a")
+            seen = []
+            while ("b", 100) not in seen or ("a", 0) not in dropwhile(("a", 100).__ne__, seen):
+                estimate = json.loads(watcher.stdout.readline())
+                seen.append((estimate["model"], estimate["step"]))
+            assert len(seen) < 30
+        finally:
+            watcher.kill()

@@ -77,3 +77,26 @@ def test_a_subscriber_gets_the_estimate_again_after_a_restart(start_daemon, tmp_
     subscriber = daemon.subscribe("m/")
     daemon.start()
     assert subscriber.reply() == before
+
+
+def test_a_stop_leaves_a_slow_subscriber_every_last_estimate(start_daemon):
+    daemon = start_daemon(*QUIET, "--publish-queue", 4, "--publish-interval", 1)
+    models = [f"m{number}" for number in range(100)]
+    start = dict(start=dict(value=np.ones(1000)), keep=np.arange(1000, dtype="<u4"))
+    for model in models:
+        daemon.ask(op="create", model=model, **start)
+    slow = daemon.subscribe(rcvhwm=1, rcvbuf=1 << 16)
+    slow.reply()
+    for _ in range(8):
+        sent = daemon.ask(op="status")["published"]
+        for model in models:
+            daemon.ask(**gradient(model))
+        await_status(daemon, lambda status: status["published"] >= sent + len(models))
+    daemon.process.terminate()
+    daemon.wait_log("stopping")
+    missing = set(models)
+    while missing:
+        time.sleep(0.001)
+        estimate = slow.reply()
+        missing.discard(estimate["model"] if estimate["step"] == 8 else None)
+    assert daemon.process.wait() == 0

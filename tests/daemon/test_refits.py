@@ -1,12 +1,15 @@
 """Refits off the loop: on request and by themselves, journalled, and safe to interrupt."""
 
+import os
 import re
+import resource
 import time
 
 import numpy as np
 import pytest
 from steps import (
     MIB,
+    SANITIZED,
     await_status,
     dense_rows,
     examples,
@@ -18,6 +21,8 @@ from steps import (
 )
 
 ON_REQUEST = ("--refit-cpu", 0)
+# Else each thread reserves more address space than a small refit needs.
+ONE_ARENA = {"MALLOC_ARENA_MAX": "1"}
 
 
 def feed(daemon, batches=10):
@@ -139,3 +144,20 @@ def test_a_refit_that_cannot_fit_says_so_and_learning_goes_on(start_daemon):
     assert status["refits"] == 0 and "memory limit" in status["refit_error"]
     assert daemon.ask(**dense_rows(seeded(), 100, 5))["step"] == 102
     tune(daemon)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers cannot run in a small address space")
+def test_a_refit_survives_any_limit_on_the_address_space(start_daemon):
+    daemon = start_daemon(*ON_REQUEST, env={**os.environ, **ONE_ARENA})
+    daemon.ask(op="create", model="m")
+    daemon.ask(**dense_rows(seeded(), 1000, 100))
+    held, outcomes = resident_bytes(daemon, "VmSize"), []
+    for spare in range(1, 64):
+        limit = (held + spare * MIB, resource.RLIM_INFINITY)
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_AS, limit)
+        daemon.ask(op="tune", model="m")
+        status = await_status(daemon, lambda status: not status["refitting"], model="m")
+        outcomes.append(status.get("refit_error"))
+        if status["refits"]:
+            break
+    assert "memory" in outcomes[0] and outcomes[-1] is None

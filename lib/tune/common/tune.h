@@ -73,4 +73,8 @@ typedef int tune_method(saew_tuning **tuning, const saew_examples *train,
 
 tune_method tune_lasso, tune_ridge, tune_groups;
 
+/* Has BLAS take now the memory that one tune_lasso() at a time needs of it, since it may abort
+ * where it gets none. Returns false with no memory. */
+bool tune_warm_up(void);
+
 #endif

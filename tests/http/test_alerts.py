@@ -1,0 +1,90 @@
+"""The alerts that are installed, as promtool judges them on a real daemon's metrics."""
+
+import json
+import re
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from web import PATIENCE, Web
+
+RULES = Path(__file__).resolve().parents[2] / "systemd/saewd.rules.yml"
+SUMMARIES = dict(re.findall(r"alert: (\w+).*?summary: ([^\n]*)", RULES.read_text(), re.DOTALL))
+
+pytestmark = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
+
+
+def assert_firing(folder, before, after, *firing):
+    """Nine minutes of one scrape are followed by seven of the other."""
+    series = [
+        dict(series=name, values=f"{before.get(name, value)!r}+0x8 {value!r}+0x6")
+        for name, value in after.items()
+    ]
+    tests = []
+    for alert, summary in SUMMARIES.items():
+        labels = dict(model="m") if alert in ("SaewdModelWorse", "SaewdStreamQuiet") else {}
+        expected = [dict(exp_labels=labels, exp_annotations=dict(summary=summary))]
+        tests += [dict(eval_time="15m", alertname=alert, exp_alerts=expected * (alert in firing))]
+    case = dict(interval="1m", input_series=series, alert_rule_test=tests)
+    (folder / "case.json").write_text(json.dumps(dict(rule_files=[str(RULES)], tests=[case])))
+    command = ["promtool", "test", "rules", folder / "case.json"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_flipped_labels_raise_an_alarm_and_an_outlier_does_not(
+    start_daemon, free_port, tmp_path, loss
+):
+    web, random = Web(start_daemon, free_port()), np.random.default_rng(0)
+    web.daemon.ask(op="create", model="m", loss=loss)
+
+    def feed(rows, sign=1, outlier=False):
+        x = random.standard_normal((rows, 10))
+        y = sign * (x[:, :3].sum(axis=1) + random.logistic(size=rows))
+        y = np.sign(y) if loss == "logistic" else y
+        y[0] = 1e9 if outlier and loss == "squared" else y[0]
+        web.daemon.ask(op="examples", model="m", x=dict(value=x.ravel(), columns=10), y=y)
+        return web.metrics()
+
+    young, steady = feed(5000), feed(30_000, outlier=True)
+    assert_firing(tmp_path, young, steady)
+    baseline = 'saewd_model_baseline_loss{model="m"}'
+    assert steady[baseline] == pytest.approx(young[baseline], rel=0.2)
+    assert_firing(tmp_path, steady, steady, "SaewdStreamQuiet")
+    assert_firing(tmp_path, steady, feed(1500, sign=-1), "SaewdModelWorse")
+
+
+def test_a_spent_budget_shows(start_daemon, free_port, tmp_path):
+    web = Web(start_daemon, free_port(), "--max-memory", "2M")
+    before, count = web.metrics(), 0
+    while web.daemon.request(op="create", model=f"m{count}")["ok"]:
+        count += 1
+    assert web.daemon.ask(op="status")["memory_refusals"] == 1
+    assert "memory budget" in web.daemon.wait_log("warning: refused")
+    after = {name: value for name, value in web.metrics().items() if "{model=" not in name}
+    assert_firing(tmp_path, before, after, "SaewdMemoryLow", "SaewdMemorySpent")
+
+
+def test_failing_snapshots_and_writes_show_until_they_work(start_daemon, free_port, tmp_path):
+    web = Web(start_daemon, free_port(), "--state-dir", tmp_path / "state")
+    daemon, before = web.daemon, web.metrics()
+
+    def snapshot():
+        backup = daemon.ask(op="backup")["backup"]
+        while daemon.request(op="backup", backup=backup).get("ready") is False:
+            time.sleep(0.005)
+        return daemon.ask(op="status")
+
+    limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+    assert "too large" in snapshot()["snapshot_error"]
+    assert_firing(tmp_path, before, web.metrics(), "SaewdSnapshotsFailing")
+    assert daemon.request(op="create", model="m")["error"] == "storage"
+    assert_firing(tmp_path, before, web.metrics(), "SaewdSnapshotsFailing", "SaewdStorageFailing")
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
+    assert "snapshot_error" not in snapshot()
