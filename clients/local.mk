@@ -38,7 +38,8 @@ EXTRA_DIST += clients/cli/manual.sh clients/cli/saew.bash
 CLEANFILES += clients/completion/saew clients/saew.1
 
 bin_PROGRAMS += clients/saew
-clients_saew_LDADD = clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
+clients_saew_LDADD = common/store/libstore.la \
+	clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
 	$(UV_LIBS) -lpthread
 clients_saew_SOURCES = \
 	clients/cli/arguments.c clients/cli/command.h clients/cli/connection.c \
@@ -54,3 +55,4 @@ clients_saew_SOURCES = \
 	clients/cli/commands/tune_report.c clients/cli/commands/tune_report.h \
 	clients/cli/commands/tune_rows.c clients/cli/commands/tune_rows.h \
 	clients/cli/commands/watch.c
+clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h

@@ -1,7 +1,7 @@
 # All of saewd but main(), so that tests and fuzz targets can link it.
 noinst_LTLIBRARIES += daemon/libdaemon.la
 daemon_libdaemon_la_SOURCES =
-daemon_libdaemon_la_LIBADD = common/wire/libwire.la $(UV_LIBS) $(ZMQ_LIBS) $(SQLITE_LIBS) \
+daemon_libdaemon_la_LIBADD = common/wire/libwire.la common/store/libstore.la $(UV_LIBS) $(ZMQ_LIBS) \
 	$(INIH_LIBS) $(XXHASH_LIBS) $(SYSTEMD_LIBS)
 
 bin_PROGRAMS += daemon/saewd

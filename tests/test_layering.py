@@ -14,7 +14,7 @@ TOP = Path(__file__).resolve().parent.parent
 ORDER = {
     "lib": ["", "base", "kernel", "loss", "saew", "tune", "ensemble", "features", "model"],
     "lib/tune": ["common", "lasso", "ridge", "groups"],
-    "common": ["", "wire"],
+    "common": ["", "wire", "store"],
     "daemon": ["base", "config", "service", "store", "net", "http", "loop", ""],
     "clients": ["client", "read", "cli", "examples"],
     "clients/read": ["text", "row", "table", "format"],

@@ -135,6 +135,7 @@ static int settle(struct pipeline *pipeline, saew_error *error)
     } else if (request.seq) {
         pipeline->last_seq = request.seq;
         pipeline->acknowledged += request.examples;
+        pipeline->replaced |= reply_says(pipeline, "replaced");
     }
     return code;
 }

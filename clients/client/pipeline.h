@@ -46,6 +46,7 @@ struct pipeline {
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;
+    bool replaced; /* the model has been, since this producer began */
 
     /* The last reply, and whether its request was sent more than once. */
     zmq_msg_t frame;

@@ -152,6 +152,7 @@ static void on_chores(uv_timer_t *timer)
     daemon->service.uptime = (uv_hrtime() - daemon->started_at) / SECOND;
     unread_sweep(&daemon->server.unread);
     budget_trim(&daemon->service);
+    transfers_expire(&daemon->service.transfers, (uint64_t)time(NULL));
     if (daemon->server.store && !daemon->failure.code)
         store_probe(&daemon->store);
     forget_idle_producers(daemon);

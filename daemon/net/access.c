@@ -62,7 +62,7 @@ static void answer(struct access *access, const struct zap_request *request)
     char key[WIRE_KEY_LENGTH + 1] = "";
     if (wire_is(request->at[ZAP_MECHANISM], "CURVE") && request->at[ZAP_KEY].length == KEY_BYTES)
         zmq_z85_encode(key, (const uint8_t *)request->frame[ZAP_KEY], KEY_BYTES);
-    const bool admitted = client_list_role(&access->list, key) != ROLE_NONE;
+    const bool admitted = client_list_find(&access->list, key) != NULL;
     if (!admitted && log_due(&access->logged_at))
         log_print(LOG_WARNING, "refused the unlisted key %s from %s", key,
                   wire_quote(request->at[ZAP_ADDRESS]).text);
@@ -127,10 +127,22 @@ int access_guard(const struct access *access, void *socket, int64_t largest_fram
 
 struct sender access_sender(const struct access *access, zmq_msg_t *frame)
 {
-    const enum role role = access->config->key
-                               ? client_list_role(&access->list, zmq_msg_gets(frame, "User-Id"))
-                               : ROLE_ADMIN;
-    return (struct sender){.origin = FROM_CLIENT, .role = role};
+    struct sender sender = {.origin = FROM_CLIENT, .role = ROLE_ADMIN, .stamp = NO_STAMP};
+    if (!access->config->key)
+        return sender;
+    const struct client *client = client_list_find(&access->list, zmq_msg_gets(frame, "User-Id"));
+    sender.role = client ? client->role : ROLE_NONE;
+    if (client) {
+        sender.label = client->label;
+        sender.scope = client->scope;
+        sender.stamp.key = client->id;
+    }
+    return sender;
+}
+
+static bool same_scope(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
 }
 
 bool access_reload(struct access *access)
@@ -146,10 +158,14 @@ bool access_reload(struct access *access)
         return false;
     }
     size_t removed = 0;
-    for (size_t i = 0; i < access->list.count; i++)
-        removed += client_list_role(&list, access->list.clients[i].key) == ROLE_NONE;
+    bool rescoped = list.has_scopes != access->list.has_scopes;
+    for (size_t i = 0; i < access->list.count; i++) {
+        const struct client *now = client_list_find(&list, access->list.clients[i].key);
+        removed += !now;
+        rescoped |= now && !same_scope(now->scope, access->list.clients[i].scope);
+    }
     client_list_free(&access->list);
     access->list = list;
     log_print(LOG_INFO, "reloaded the client list: %zu keys, %zu removed", list.count, removed);
-    return removed > 0;
+    return removed > 0 || rescoped;
 }

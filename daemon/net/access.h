@@ -27,7 +27,8 @@ int access_guard(const struct access *access, void *socket, int64_t largest_fram
 /* Who sent a frame. The role is the key's present one, whatever it was when it connected. */
 struct sender access_sender(const struct access *access, zmq_msg_t *frame);
 
-/* Reads the client list again, or keeps the old one. Returns whether a key was removed. */
+/* Reads the client list again, or keeps the old one. Returns whether subscribers may now hear
+ * what they should not, or the other way round. */
 bool access_reload(struct access *access);
 
 #endif

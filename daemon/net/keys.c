@@ -1,5 +1,6 @@
 #include "daemon/net/keys.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -9,6 +10,7 @@
 #include "base/error.h"
 #include "daemon/base/names.h"
 #include "daemon/base/units.h"
+#include "daemon/service/scope.h"
 
 #define LARGEST_CERTIFICATE (16 * KIB)
 #define BLANKS " \t\r\n"
@@ -66,15 +68,45 @@ static enum role role_of(const char *word)
     return ROLE_NONE;
 }
 
+static uint64_t id_of(const char *key)
+{
+    uint64_t words[KEY_BYTES / sizeof(uint64_t)];
+    zmq_z85_decode((uint8_t *)words, key);
+    return le64toh(words[0]) | 1;
+}
+
+/* `label` is the rest of the line. */
+static int add_client(struct client_list *list, struct client client, const char *scope,
+                      const char *label, saew_error *error)
+{
+    struct client *clients = reallocarray(list->clients, list->count + 1, sizeof *clients);
+    if (!clients)
+        return error_no_memory(error);
+    label += strspn(label, BLANKS);
+    client.label = *label ? strndup(label, strcspn(label, "\r\n")) : strdup(client.key);
+    client.scope = scope ? strdup(scope) : NULL;
+    client.id = id_of(client.key);
+    list->clients = clients;
+    list->has_scopes |= scope != NULL;
+    clients[list->count++] = client;
+    return client.label && (client.scope || !scope) ? SAEW_OK : error_no_memory(error);
+}
+
 /* Z85 has no quotes, so a key may be pasted from a certificate with its own. */
 static int add_line(struct client_list *list, char *line, size_t number, saew_error *error)
 {
     char *rest = NULL;
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
-    const char *word = strtok_r(line, BLANKS, &rest);
+    char *word = strtok_r(line, BLANKS, &rest);
     if (!word || *word == '#')
         return SAEW_OK;
+    char *scope = word;
+    strsep(&scope, ":");
+    if (scope && !scope_is_valid(scope))
+        return error_set(error, SAEW_INVALID,
+                         "expected models as NAME or PREFIX*, with commas and no spaces, not '%s'",
+                         wire_quote(name_of(scope)).text);
     struct client client = {.role = role_of(word), .line = number};
     if (client.role == ROLE_NONE)
         return error_set(error, SAEW_INVALID, "expected read-only, writer or admin, not '%s'",
@@ -84,12 +116,7 @@ static int add_line(struct client_list *list, char *line, size_t number, saew_er
         return error_set(error, SAEW_INVALID, "expected a public key of %d Z85 characters",
                          WIRE_KEY_LENGTH);
     memcpy(client.key, key, sizeof client.key);
-    struct client *clients = reallocarray(list->clients, list->count + 1, sizeof *clients);
-    if (!clients)
-        return error_no_memory(error);
-    list->clients = clients;
-    clients[list->count++] = client;
-    return SAEW_OK;
+    return add_client(list, client, scope, rest, error);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -135,14 +162,17 @@ int client_list_read(struct client_list *list, const char *path, saew_error *err
 
 void client_list_free(struct client_list *list)
 {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->clients[i].scope);
+        free(list->clients[i].label);
+    }
     free(list->clients);
     *list = (struct client_list){0};
 }
 
-enum role client_list_role(const struct client_list *list, const char *key)
+const struct client *client_list_find(const struct client_list *list, const char *key)
 {
-    const struct client *client = key && list->count > 0 ? bsearch(key, list->clients, list->count,
-                                                                   sizeof *client, compare_keys)
-                                                         : NULL;
-    return client ? client->role : ROLE_NONE;
+    if (!key || list->count == 0)
+        return NULL;
+    return bsearch(key, list->clients, list->count, sizeof *list->clients, compare_keys);
 }

@@ -10,12 +10,16 @@
 struct client {
     char key[WIRE_KEY_LENGTH + 1]; /* first, so that a key can stand for its client in a search */
     enum role role;
+    char *scope; /* NULL for all models */
+    char *label; /* the key itself if the list gives none */
+    uint64_t id; /* the start of the key, and never 0 */
     size_t line;
 };
 
 struct client_list {
     struct client *clients; /* sorted by key */
     size_t count;
+    bool has_scopes;
 };
 
 int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error);
@@ -23,6 +27,8 @@ int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error 
 /* On failure the list is empty. */
 int client_list_read(struct client_list *list, const char *path, saew_error *error);
 void client_list_free(struct client_list *list);
-enum role client_list_role(const struct client_list *list, const char *key);
+
+/* NULL if the key is not listed. */
+const struct client *client_list_find(const struct client_list *list, const char *key);
 
 #endif

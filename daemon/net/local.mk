@@ -3,3 +3,4 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/net/keys.c daemon/net/keys.h daemon/net/publisher.c daemon/net/publisher.h \
 	daemon/net/server.c daemon/net/server.h daemon/net/unread.c daemon/net/unread.h \
 	daemon/net/watch.c daemon/net/watch.h
+daemon_libdaemon_la_SOURCES += daemon/net/subscriptions.c daemon/net/subscriptions.h

@@ -4,17 +4,17 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
+#include "daemon/net/subscriptions.h"
 #include "daemon/service/report.h"
 
-/* How long a stop waits for slow subscribers to take the last estimates. */
-#define LINGER_MS 10000
+/* How long a stop waits for room for the last estimates, and then for them to leave. */
+#define LINGER_MS 5000
 /* A queue that overflowed takes nothing until it is half empty, and ZeroMQ does not say when that
  * is. So after a recent overflow, a stop waits this long before it sends the last estimates. */
 #define DRAIN_MS 5000
 #define RECENT_MS 60000
 /* Of a subscriber's frames. A subscription is short, but CURVE's handshake must fit too. */
 #define LARGEST_FRAME 1024
-#define SUBSCRIPTIONS_A_TURN 256
 #define TURN_TIME (2 * MILLISECOND)
 /* Places in a queue: one, doubled since ZeroMQ frees them half a queue at a time. */
 #define QUEUED_A_MODEL 2
@@ -23,13 +23,16 @@
 /* ZeroMQ lets go of an address in the background. */
 #define REBIND_DELAY_MS 20
 
-/* The first try fails if a queue is full, so that the loss is known. */
+/* The first try fails if a queue stays full, so that the loss is known. */
 static void send_topic(struct publisher *publisher, const char *topic, size_t length)
 {
     void *socket = publisher->watch.socket;
     socket_set(socket, ZMQ_XPUB_NODROP, 1);
-    const bool sent =
-        TEMP_FAILURE_RETRY(zmq_send(socket, topic, length, ZMQ_SNDMORE | ZMQ_DONTWAIT)) >= 0;
+    const uint64_t now = uv_hrtime();
+    socket_set(socket, ZMQ_SNDTIMEO,
+               now < publisher->waits_until ? (int)((publisher->waits_until - now) / MILLISECOND)
+                                            : 0);
+    const bool sent = TEMP_FAILURE_RETRY(zmq_send(socket, topic, length, ZMQ_SNDMORE)) >= 0;
     socket_set(socket, ZMQ_XPUB_NODROP, 0);
     if (sent)
         return;
@@ -41,6 +44,8 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
 {
     entry->publish.changed = entry->publish.wanted = false;
     entry->publish.sent_at = uv_now(publisher->timer.loop);
+    if (!publisher->watch.socket)
+        return;
     struct wire_writer *writer = &publisher->writer;
     saew_error error;
     wire_begin(writer);
@@ -94,43 +99,26 @@ static void on_timer(uv_timer_t *timer)
     watch_check(&publisher->watch);
 }
 
-static bool topic_starts_with(const char *model, saew_name prefix)
-{
-    const size_t length = strlen(model);
-    if (prefix.length == length + 1 && prefix.text[length] == '/')
-        prefix.length--;
-    return prefix.length <= length && memcmp(model, prefix.text, prefix.length) == 0;
-}
-
 /* Gives each subscriber's queue room for every model, or a slow one would miss the same models at
  * every heartbeat. Call it for each new subscriber: ZeroMQ starts those at the size set before
  * binding. */
 static void lengthen_queues(struct publisher *publisher)
 {
     const size_t size = QUEUED_A_MODEL * publisher->most_models;
-    if (size > publisher->service->config->publish_queue)
+    if (publisher->watch.socket && size > publisher->service->config->publish_queue)
         socket_set(publisher->watch.socket, ZMQ_SNDHWM, (int)size);
 }
 
 static void on_subscriptions(void *context)
 {
     struct publisher *publisher = context;
-    const struct service *service = publisher->service;
-    bool subscribed = false;
-    for (int i = 0; i < SUBSCRIPTIONS_A_TURN; i++) {
-        char frame[1 + LONGEST_MODEL_NAME + 1]; /* 1 to subscribe, then a prefix */
-        const int size = zmq_recv(publisher->watch.socket, frame, sizeof frame, ZMQ_DONTWAIT);
-        if (size < 0)
-            break;
-        if (size == 0 || (size_t)size > sizeof frame || frame[0] != 1)
-            continue;
-        const saew_name prefix = {frame + 1, (size_t)size - 1};
-        for (size_t j = 0; j < service->models.count; j++)
-            service->models.entries[j]->publish.wanted |=
-                topic_starts_with(service->models.entries[j]->name, prefix);
-        subscribed = true;
-    }
-    if (subscribed) {
+    const enum subscriptions outcome =
+        subscriptions_read(publisher->watch.socket, publisher->access, &publisher->service->models);
+    if (outcome == SUBSCRIPTIONS_UNSOUND) {
+        if (log_due(&publisher->logged_at))
+            log_print(LOG_INFO, "disconnecting the subscribers, to be sure of their keys");
+        publisher_evict(publisher);
+    } else if (outcome == SUBSCRIPTIONS_NEW) {
         lengthen_queues(publisher);
         uv_timer_start(&publisher->timer, on_timer, 0, 0);
     }
@@ -155,43 +143,56 @@ void publisher_notice(struct publisher *publisher)
     service->models.changed = false;
 }
 
+static int open_socket(struct publisher *publisher, const char *address, saew_error *error)
+{
+    if (!publisher->watch.socket) {
+        int code = watch_open(&publisher->watch, publisher->timer.loop, publisher->zmq, ZMQ_XPUB,
+                              LINGER_MS, on_subscriptions, publisher, error);
+        if (code)
+            return code;
+        void *socket = publisher->watch.socket;
+        subscriptions_prepare(socket, publisher->access);
+        socket_set(socket, ZMQ_SNDHWM, (int)publisher->service->config->publish_queue);
+        if ((code = access_guard(publisher->access, socket, LARGEST_FRAME, error))) {
+            watch_close(&publisher->watch);
+            return code;
+        }
+    }
+    return endpoint_bind(&publisher->endpoint, publisher->watch.socket, address, error);
+}
+
 static void on_rebind(uv_timer_t *timer)
 {
     struct publisher *publisher = timer->data;
     saew_error error;
-    if (!endpoint_bind(&publisher->endpoint, publisher->watch.socket, publisher->endpoint.name,
-                       &error))
+    if (publisher->watch.closing)
+        return;
+    if (!open_socket(publisher, publisher->endpoint.name, &error))
         uv_timer_stop(timer);
     else if (log_due(&publisher->logged_at))
         log_print(LOG_WARNING, "%s; trying again", error.message);
     watch_check(&publisher->watch);
 }
 
-/* ZeroMQ cannot close one connection, but unbinding closes all that came through the address. */
+/* ZeroMQ cannot close one connection, so the socket is replaced. */
 void publisher_evict(struct publisher *publisher)
 {
-    zmq_unbind(publisher->watch.socket, publisher->endpoint.name);
-    watch_check(&publisher->watch);
+    if (publisher->watch.socket)
+        socket_set(publisher->watch.socket, ZMQ_LINGER, 0);
+    watch_close(&publisher->watch);
     uv_timer_start(&publisher->rebind_timer, on_rebind, REBIND_DELAY_MS, REBIND_DELAY_MS);
 }
 
 int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
                     struct service *service, const struct access *access, saew_error *error)
 {
-    int code = watch_open(&publisher->watch, loop, zmq, ZMQ_XPUB, LINGER_MS, on_subscriptions,
-                          publisher, error);
-    if (code)
-        return code;
     publisher->service = service;
+    publisher->access = access;
+    publisher->zmq = zmq;
     uv_timer_init(loop, &publisher->timer);
     uv_timer_init(loop, &publisher->rebind_timer);
     publisher->timer.data = publisher->rebind_timer.data = publisher;
-    void *socket = publisher->watch.socket;
-    socket_set(socket, ZMQ_XPUB_VERBOSE, 1); /* else a topic's second subscriber goes unseen */
-    socket_set(socket, ZMQ_SNDHWM, (int)service->config->publish_queue);
-    code = access_guard(access, socket, LARGEST_FRAME, error);
-    if (!code)
-        code = endpoint_bind(&publisher->endpoint, socket, service->config->publish, error);
+    const int code = open_socket(publisher, service->config->publish, error);
     service->publish_endpoint = publisher->endpoint.name;
     publisher_notice(publisher);
     return code;
@@ -199,15 +200,16 @@ int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
 
 void publisher_stop(struct publisher *publisher)
 {
-    if (!publisher->watch.socket)
-        return;
     const struct service *service = publisher->service;
+    if (!service)
+        return;
     if (publisher->overflowed_at &&
         uv_now(publisher->timer.loop) < publisher->overflowed_at + RECENT_MS)
         uv_sleep(DRAIN_MS);
     watch_check(&publisher->watch);
-    /* No heartbeat will make up for what a full queue has lost, so all go out, with no limit. */
-    socket_set(publisher->watch.socket, ZMQ_SNDHWM, 0);
+    /* No heartbeat will make up for what a full queue has lost, so all go out, and wait for room.
+     */
+    publisher->waits_until = uv_hrtime() + LINGER_MS * MILLISECOND;
     for (size_t i = 0; i < service->models.count; i++)
         publish(publisher, service->models.entries[i], false);
     uv_close((uv_handle_t *)&publisher->timer, NULL);

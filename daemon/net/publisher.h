@@ -9,12 +9,15 @@
 
 struct publisher {
     struct service *service;
-    struct watch watch;
+    const struct access *access;
+    void *zmq;
+    struct watch watch; /* closed while the socket is being replaced */
     struct endpoint endpoint;
     uv_timer_t timer, rebind_timer;
     struct wire_writer writer;
-    size_t most_models; /* that there have been at once */
-    size_t next;        /* the model to look at first, so that all get their turn */
+    size_t most_models;   /* that there have been at once */
+    size_t next;          /* the model to look at first, so that all get their turn */
+    uint64_t waits_until; /* at a stop, for room in the queues */
     uint64_t overflowed_at, logged_at;
 };
 

@@ -217,7 +217,8 @@ int server_submit(struct server *server, struct wire_writer *request, saew_error
     if (server->store)
         store_commit_singly(server->store);
     code = dispatch_request(server->service, request->buffer.data, request->buffer.size,
-                            (struct sender){.origin = FROM_DAEMON}, &server->writer, error);
+                            (struct sender){.origin = FROM_DAEMON, .stamp = NO_STAMP},
+                            &server->writer, error);
     server->on_settled(server->context, NULL);
     return code;
 }

@@ -24,6 +24,8 @@ static void on_poll(uv_poll_t *poll, int status, int events)
 
 void watch_check(struct watch *watch)
 {
+    if (!watch->socket)
+        return;
     int events = ZMQ_POLLIN; /* if a signal interrupts the question, ask again next turn */
     size_t size = sizeof events;
     zmq_getsockopt(watch->socket, ZMQ_EVENTS, &events, &size);
@@ -68,12 +70,19 @@ int watch_open(struct watch *watch, uv_loop_t *loop, void *zmq, int type, int li
     return SAEW_OK;
 }
 
+static void on_closed(uv_handle_t *handle)
+{
+    struct watch *watch = handle->data;
+    watch->closing--;
+}
+
 void watch_close(struct watch *watch)
 {
     if (!watch->socket)
         return;
-    uv_close((uv_handle_t *)&watch->poll, NULL);
-    uv_close((uv_handle_t *)&watch->idle, NULL);
+    watch->closing = 2;
+    uv_close((uv_handle_t *)&watch->poll, on_closed);
+    uv_close((uv_handle_t *)&watch->idle, on_closed);
     zmq_close(watch->socket);
     watch->socket = NULL;
 }

@@ -17,6 +17,7 @@ struct watch {
     void *context;
     uv_poll_t poll;
     uv_idle_t idle;
+    int closing; /* handles that the loop has yet to let go of; it can be opened again at 0 */
 };
 
 /* Makes a socket of `type` that waits `linger` milliseconds for its output when closed. */

@@ -13,9 +13,14 @@
 #define LEEWAY_PART 8
 #define LEEWAY_BYTES MIB
 
+static size_t entry_memory(const struct entry *entry)
+{
+    return sizeof *entry + model_memory(entry->model) + entry->producers.memory;
+}
+
 static void recount(struct registry *models, struct entry *entry)
 {
-    const size_t memory = sizeof *entry + model_memory(entry->model) + entry->producers.memory;
+    const size_t memory = entry_memory(entry);
     models->memory += memory - entry->memory;
     entry->memory = memory;
 }
@@ -59,6 +64,44 @@ struct model_limits budget_limits(const struct request *request)
         .coordinates = config->max_coordinates,
         .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
     };
+}
+
+static int admit(struct request *request, const struct entry *entry, const struct entry *replaced)
+{
+    const struct service *service = request->service;
+    if (request_is_replay(request))
+        return SAEW_OK;
+    if (!replaced && service->models.count >= service->config->max_models)
+        return error_set(request->error, SAEW_LIMIT, "there are %zu models already (max-models)",
+                         service->models.count);
+    const size_t freed = replaced ? replaced->memory : 0;
+    if (entry_memory(entry) > freed && !budget_has_room(request, entry_memory(entry) - freed))
+        return error_set(request->error, SAEW_LIMIT,
+                         "the memory budget has no room for a model of %zu bytes (max-memory)",
+                         entry_memory(entry));
+    return SAEW_OK;
+}
+
+int budget_install(struct request *request, saew_name name, struct entry *entry)
+{
+    struct registry *models = &request->service->models;
+    struct entry *replaced = registry_find(models, name);
+    int code = admit(request, entry, replaced);
+    if (!code)
+        code =
+            registry_reserve(models) ? request_journal(request) : error_no_memory(request->error);
+    if (code) {
+        entry_free(entry);
+        return code;
+    }
+    if (replaced) {
+        registry_remove(models, replaced);
+        entry_free(replaced);
+    }
+    registry_add(models, name, entry);
+    budget_count(request->service, entry);
+    entry->granted = entry->memory;
+    return SAEW_OK;
 }
 
 int budget_refuse(struct request *request, int code)

@@ -16,6 +16,10 @@ bool budget_has_room(const struct request *request, size_t bytes);
 /* What the request's model may grow to, or a new one if it has none. */
 struct model_limits budget_limits(const struct request *request);
 
+/* Journals the request and gives the entry this name, in place of any that has it, if the limits
+ * allow. Otherwise it frees the entry. */
+int budget_install(struct request *request, saew_name name, struct entry *entry);
+
 /* Counts and logs the refusal, for want of memory, that the request's error holds. Returns `code`.
  */
 int budget_refuse(struct request *request, int code);

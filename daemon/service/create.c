@@ -104,29 +104,18 @@ static int read_options(struct request *request, saew_option options[MOST_OPTION
 
 static int add_model(struct request *request, const saew_option *options, size_t count)
 {
-    struct service *service = request->service;
-    if (!request_is_replay(request) && service->models.count >= service->config->max_models)
-        return error_set(request->error, SAEW_LIMIT, "there are %zu models already (max-models)",
-                         service->models.count);
     saew_model *model = NULL;
-    int code = model_new(&model, options, count, service->models.next_version,
+    int code = model_new(&model, options, count, request->service->models.next_version,
                          budget_limits(request), request->error);
     if (code)
         return code;
-    struct entry *entry = registry_add(&service->models, request->model, model);
+    struct entry *entry = entry_new(model);
     if (!entry)
         return error_no_memory(request->error);
-    budget_count(service, entry);
-    if (!budget_has_room(request, 0))
-        code = error_set(request->error, SAEW_LIMIT, "the memory budget is spent (max-memory)");
-    else
-        code = request_journal(request);
-    if (code) {
-        registry_remove(&service->models, entry);
-        entry_free(entry);
+    if ((code = budget_install(request, request->model, entry)))
         return code;
-    }
     request->entry = entry;
+    request_log(request, "created %s", entry->name);
     return SAEW_OK;
 }
 

@@ -44,6 +44,11 @@ static const struct op {
     {"create", handle_create, ROLE_WRITER, .model = ANY_MODEL, .fields = ANY_FIELD},
     {"forget", handle_forget, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(PRODUCER)},
     {"tune", handle_tune, ROLE_WRITER, .model = EXISTING_MODEL},
+    {"copy", handle_copy, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(TO) | WITH(REPLACE)},
+    {"save", handle_save, ROLE_ADMIN, .model = EXISTING_MODEL,
+     .fields = WITH(TRANSFER) | WITH(OFFSET)},
+    {"load", handle_load, ROLE_ADMIN, .model = ANY_MODEL,
+     .fields = WITH(TRANSFER) | WITH(OFFSET) | WITH(SIZE) | WITH(DATA) | WITH(REPLACE)},
     {"drop", handle_drop, ROLE_ADMIN, .model = EXISTING_MODEL},
     {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .fields = WITH(BACKUP) | WITH(OFFSET)},
     {"refit", handle_refit, .internal = true, .model = EXISTING_MODEL, .fields = WITH(RESULT)},
@@ -84,18 +89,13 @@ static int find_model(struct request *request, enum model_use use)
     const msgpack_object *field = request->fields.at[FIELD_MODEL];
     if (use == NO_MODEL || (use == OPTIONAL_MODEL && !field))
         return SAEW_OK;
-    if (wire_read_text(field, "model", &request->model, request->error))
-        return SAEW_INVALID;
+    const int code = request_read_model(request, FIELD_MODEL, &request->model);
+    if (code)
+        return code;
     struct entry *entry = request->entry = registry_find(&request->service->models, request->model);
-    if (entry) {
+    if (entry)
         model_set_limits(entry->model, budget_limits(request));
-        return SAEW_OK;
-    }
-    if (!is_model_name(request->model))
-        return error_set(request->error, SAEW_INVALID,
-                         "model: '%s' does not match [A-Za-z0-9][A-Za-z0-9_.-]{0,63}",
-                         wire_quote(request->model).text);
-    if (use == ANY_MODEL)
+    if (entry || use == ANY_MODEL)
         return SAEW_OK;
     return error_set(request->error, SAEW_NO_MODEL, "model: there is no '%s'",
                      wire_quote(request->model).text);

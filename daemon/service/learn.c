@@ -12,6 +12,7 @@
 /* A message's `producer` and `seq`, by which it is applied exactly once. */
 struct sequence {
     bool given, duplicate;
+    bool replaced; /* it follows the last that the model before a rollback had */
     saew_name name;
     uint64_t seq;
     struct producer *producer; /* NULL for one that is new */
@@ -43,7 +44,15 @@ static int read_sequence(struct request *request, struct sequence *sequence)
     if (sequence->seq == 0)
         return error_set(request->error, SAEW_INVALID, "seq: starts at 1");
     sequence->producer = producers_find(&request->entry->producers, sequence->name);
-    request->last_seq = sequence->producer ? sequence->producer->last_seq : 0;
+    const struct producer *producer = sequence->producer;
+    if ((code = request_check_owner(request, producer)))
+        return code;
+    request->last_seq = producer ? producer->last_seq : 0;
+    /* After a rollback, it may go on from where either model had it. */
+    sequence->replaced =
+        producer && producer->replaced_seq && sequence->seq - 1 > request->last_seq;
+    if (sequence->replaced)
+        request->last_seq = producer->replaced_seq;
     sequence->duplicate = sequence->seq <= request->last_seq;
     if (!sequence->duplicate && sequence->seq - 1 != request->last_seq)
         return error_set(request->error, SAEW_SEQUENCE, "seq: is %ju, but '%s' must send %ju next",
@@ -69,6 +78,10 @@ static int learn(struct request *request, const struct sequence *sequence, doubl
     const int code = request_commit(request, prediction);
     if (!code) {
         producers_advance(producers, producer, sequence->seq, request->service->now);
+        if (sequence->replaced)
+            producer->step = producer->replaced_step;
+        producer->replaced_seq = producer->replaced_step = 0;
+        producer->key = producer->key ? producer->key : request->sender.stamp.key;
         producer->step += saew_model_step(model) - before;
         request->last_seq = sequence->seq;
     } else if (!sequence->producer) {
@@ -82,6 +95,8 @@ static void acknowledge(struct request *request, const struct sequence *sequence
     wire_put_integer(request->reply, "step", saew_model_step(request->entry->model));
     if (sequence->given)
         wire_put_integer(request->reply, "last_seq", request->last_seq);
+    if (sequence->replaced)
+        wire_put_bool(request->reply, "replaced", true);
     if (sequence->duplicate) {
         wire_put_bool(request->reply, "duplicate", true);
         request->entry->duplicates++;

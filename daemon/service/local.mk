@@ -6,3 +6,6 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/schema.c daemon/service/report.c daemon/service/report.h daemon/service/request.c \
 	daemon/service/request.h daemon/service/sender.h daemon/service/service.c \
 	daemon/service/service.h daemon/service/state.c daemon/service/state.h
+daemon_libdaemon_la_SOURCES += \
+	daemon/service/copy.c daemon/service/scope.c daemon/service/scope.h \
+	daemon/service/transfers.c daemon/service/transfers.h

@@ -9,6 +9,7 @@ int handle_drop(struct request *request)
     const int code = request_journal(request);
     if (code)
         return code;
+    request_log(request, "dropped %s", entry->name);
     const uint64_t version = saew_model_version(entry->model);
     if (version >= models->next_version)
         models->next_version = version + 1;
@@ -34,7 +35,9 @@ int handle_forget(struct request *request)
     struct producer *producer = producers_find(&request->entry->producers, name);
     if (!producer)
         return SAEW_OK;
-    code = request_journal(request);
+    code = request_check_owner(request, producer);
+    if (!code)
+        code = request_journal(request);
     if (!code)
         producers_remove(&request->entry->producers, producer);
     return code;
@@ -80,8 +83,13 @@ int handle_backup(struct request *request)
         (wire_read_integer(at[FIELD_BACKUP], "backup", &id, request->error) ||
          request_optional_integer(request, FIELD_OFFSET, &offset)))
         return SAEW_INVALID;
+    if (request->sender.scope)
+        return error_set(request->error, SAEW_DENIED,
+                         "a backup holds every model, and this key is limited to some: use save");
     if (!hooks->backup)
         return error_set(request->error, SAEW_STORAGE,
                          "there is nothing to back up: saewd runs without --state-dir");
+    if (id == 0)
+        request_log(request, "began a backup");
     return hooks->backup(hooks->compactor, id, offset, request->reply, request->error);
 }

@@ -63,3 +63,20 @@ void producers_advance(struct producers *producers, struct producer *producer, u
     TAILQ_REMOVE(&producers->by_age, producer, link);
     TAILQ_INSERT_TAIL(&producers->by_age, producer, link);
 }
+
+bool producers_inherit(struct producers *producers, const struct producers *replaced)
+{
+    const struct producer *old = TAILQ_FIRST(&replaced->by_age);
+    for (; old; old = TAILQ_NEXT(old, link)) {
+        struct producer *own = producers_find(producers, old->name);
+        if (!own && !(own = producers_add(producers, old->name)))
+            return false;
+        own->key = old->key;
+        own->replaced_seq = old->replaced_seq ? old->replaced_seq : old->last_seq;
+        own->replaced_step = old->replaced_seq ? old->replaced_step : old->step;
+        if (own->replaced_seq <= own->last_seq)
+            own->replaced_seq = own->replaced_step = 0;
+        producers_advance(producers, own, own->last_seq, old->last_time);
+    }
+    return true;
+}

@@ -2,6 +2,7 @@
 #ifndef SAEWD_SERVICE_PRODUCERS_H
 #define SAEWD_SERVICE_PRODUCERS_H
 
+#include <stdbool.h>
 #include <sys/queue.h>
 
 #include "saew.h"
@@ -13,6 +14,9 @@ struct producer {
     uint64_t last_seq;
     uint64_t step;      /* examples learned from it */
     uint64_t last_time; /* Unix seconds */
+    uint64_t key;       /* that owns the name, as in a stamp; 0 if none does */
+    /* How far it had come in a model that this one replaced, until its next message; else 0. */
+    uint64_t replaced_seq, replaced_step;
     TAILQ_ENTRY(producer) link;
     char text[];
 };
@@ -34,6 +38,9 @@ struct producer *producers_add(struct producers *producers, saew_name name);
 void producers_remove(struct producers *producers, struct producer *producer);
 void producers_advance(struct producers *producers, struct producer *producer, uint64_t seq,
                        uint64_t time);
+
+/* Lets those who were sending to a replaced model go on. Returns false with no memory. */
+bool producers_inherit(struct producers *producers, const struct producers *replaced);
 
 /* The bytes that a producer of this name takes. */
 size_t producer_memory(saew_name name);

@@ -48,25 +48,34 @@ struct entry *registry_next(const struct registry *models, saew_name name)
     return end < models->count ? models->entries[end] : NULL;
 }
 
-struct entry *registry_add(struct registry *models, saew_name name, saew_model *model)
+struct entry *entry_new(saew_model *model)
 {
-    const size_t place = upper_bound(models, name);
-    struct entry **entries =
-        reallocarray(models->entries, models->count + 1, sizeof(struct entry *));
-    models->entries = entries ? entries : models->entries;
-    struct entry *entry = entries ? calloc(1, sizeof *entry) : NULL;
+    struct entry *entry = calloc(1, sizeof *entry);
     if (!entry) {
         saew_model_free(model);
         return NULL;
     }
-    memcpy(entry->name, name.text, name.length);
     entry->model = model;
     producers_init(&entry->producers);
-    registry_touch(models, entry);
-    memmove(&entries[place + 1], &entries[place],
-            (models->count++ - place) * sizeof(struct entry *));
-    entries[place] = entry;
     return entry;
+}
+
+bool registry_reserve(struct registry *models)
+{
+    struct entry **entries =
+        reallocarray(models->entries, models->count + 1, sizeof(struct entry *));
+    models->entries = entries ? entries : models->entries;
+    return entries != NULL;
+}
+
+void registry_add(struct registry *models, saew_name name, struct entry *entry)
+{
+    const size_t place = upper_bound(models, name);
+    memcpy(entry->name, name.text, name.length);
+    registry_touch(models, entry);
+    memmove(&models->entries[place + 1], &models->entries[place],
+            (models->count++ - place) * sizeof(struct entry *));
+    models->entries[place] = entry;
 }
 
 void registry_remove(struct registry *models, struct entry *entry)

@@ -47,8 +47,14 @@ struct entry *registry_find(const struct registry *models, saew_name name);
 /* The first model whose name sorts after `name`, or NULL. */
 struct entry *registry_next(const struct registry *models, saew_name name);
 
-/* The name must be valid and new. The entry owns `model`, which is freed if there is no memory. */
-struct entry *registry_add(struct registry *models, saew_name name, saew_model *model);
+/* The entry owns `model`, which is freed if there is no memory. */
+struct entry *entry_new(saew_model *model);
+
+/* Makes room for one more entry, or returns false. */
+bool registry_reserve(struct registry *models);
+
+/* Takes the entry. The name must be valid and new, and room must have been reserved. */
+void registry_add(struct registry *models, saew_name name, struct entry *entry);
 
 /* The caller then owns the entry. */
 void registry_remove(struct registry *models, struct entry *entry);

@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "daemon/base/names.h"
 #include "daemon/service/ops.h"
+#include "daemon/service/scope.h"
 
 void report_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form)
 {
@@ -150,7 +152,7 @@ static int put_last_seq(struct request *request)
     const struct producer *producer = producers_find(&request->entry->producers, name);
     wire_put_integer(request->reply, "last_seq", producer ? producer->last_seq : 0);
     wire_put_integer(request->reply, "producer_step", producer ? producer->step : 0);
-    return SAEW_OK;
+    return request_check_owner(request, producer);
 }
 
 int handle_status(struct request *request)
@@ -163,6 +165,8 @@ int handle_status(struct request *request)
     } else {
         wire_open_array(reply, "models");
         for (size_t i = 0; i < service->models.count; i++) {
+            if (!scope_has(request->sender.scope, name_of(service->models.entries[i]->name)))
+                continue;
             wire_open_map(reply, NULL);
             put_model(reply, service->models.entries[i]);
             wire_close(reply);

@@ -1,6 +1,11 @@
 #include "daemon/service/request.h"
 
+#include <stdarg.h>
+
 #include "base/error.h"
+#include "daemon/base/log.h"
+#include "daemon/base/names.h"
+#include "daemon/service/scope.h"
 
 #define FIELD_KEY(name, key) {.text = (key), .length = sizeof(key) - 1},
 static const saew_name field_names[FIELDS] = {EACH_FIELD(FIELD_KEY)};
@@ -99,12 +104,51 @@ int request_read_producer(struct request *request, saew_name *name)
     return SAEW_OK;
 }
 
+int request_check_owner(struct request *request, const struct producer *producer)
+{
+    const uint64_t key = request->sender.stamp.key;
+    if (!producer || !producer->key || !key || producer->key == key)
+        return SAEW_OK;
+    return error_set(request->error, SAEW_DENIED, "producer: '%s' belongs to another key",
+                     wire_quote(producer->name).text);
+}
+
+int request_read_model(struct request *request, enum field field, saew_name *name)
+{
+    const char *key = field_names[field].text;
+    if (wire_read_text(request->fields.at[field], key, name, request->error))
+        return SAEW_INVALID;
+    if (!is_model_name(*name))
+        return error_set(request->error, SAEW_INVALID,
+                         "%s: '%s' does not match [A-Za-z0-9][A-Za-z0-9_.-]{0,63}", key,
+                         wire_quote(*name).text);
+    if (!scope_has(request->sender.scope, *name))
+        return error_set(request->error, SAEW_DENIED, "%s: this key may use only %s, and not '%s'",
+                         key, wire_quote(name_of(request->sender.scope)).text,
+                         wire_quote(*name).text);
+    return SAEW_OK;
+}
+
+void request_log(const struct request *request, const char *format, ...)
+{
+    if (request->sender.origin != FROM_CLIENT)
+        return;
+    char deed[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(deed, sizeof deed, format, arguments);
+    va_end(arguments);
+    log_print(LOG_INFO, "%s, by %s", deed,
+              request->sender.label ? request->sender.label : "a client with no key");
+}
+
 int request_journal(struct request *request)
 {
     const struct storage_hooks *hooks = &request->service->hooks;
     int code = SAEW_OK;
     if (hooks->journal && !request_is_replay(request))
-        code = hooks->journal(hooks->store, request->bytes, request->size, request->error);
+        code = hooks->journal(hooks->store, request->bytes, request->size, request->sender.stamp,
+                              request->error);
     request->applied = code == SAEW_OK;
     return code;
 }

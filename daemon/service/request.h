@@ -13,7 +13,8 @@
     F(PACKED, "packed") F(NAME, "name") F(LOSS_SUM, "loss_sum") F(INTERCEPT, "intercept") \
     F(SCHEMA, "schema") F(REPLACES, "replaces") \
     F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
-    F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result")
+    F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result") \
+    F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,
@@ -68,6 +69,16 @@ int request_optional_integer(struct request *request, enum field field, uint64_t
 int request_optional_real(struct request *request, enum field field, double *value);
 
 int request_read_producer(struct request *request, saew_name *name);
+
+/* Refuses a producer, which may be NULL, that another key than the sender's has used. */
+int request_check_owner(struct request *request, const struct producer *producer);
+
+/* Reads a model's name, and refuses one that the sender may not use. */
+int request_read_model(struct request *request, enum field field, saew_name *name);
+
+/* Logs what a client has done, with its key's label. */
+void request_log(const struct request *request, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
 int request_journal(struct request *request);

@@ -2,6 +2,10 @@
 #ifndef SAEWD_SERVICE_SENDER_H
 #define SAEWD_SERVICE_SENDER_H
 
+#include <stdbool.h>
+
+#include "saew.h"
+
 /* Each role may do all that the ones before it may. */
 enum role {
     ROLE_NONE,
@@ -16,9 +20,21 @@ enum origin {
     FROM_JOURNAL, /* a replay: no limit applies, and nothing is journalled or published */
 };
 
+/* What a change depends on besides its bytes. The journal keeps it with them. */
+struct stamp {
+    uint64_t key;    /* stands for the sender's public key; 0 if there is none */
+    uint64_t memory; /* the model's share of the budget at the time */
+};
+
+#define NO_STAMP ((struct stamp){0, SIZE_MAX})
+
+/* Its strings are the client list's, and last until that is read again. */
 struct sender {
     enum origin origin;
-    enum role role; /* of a client's key */
+    enum role role;    /* of a client's key */
+    const char *label; /* of the key, or NULL */
+    const char *scope; /* the models that it may use, or NULL for all: see scope.h */
+    struct stamp stamp;
 };
 
 #endif

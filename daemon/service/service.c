@@ -11,6 +11,7 @@ int service_init(struct service *service, const struct config *config, saew_erro
 
 void service_destroy(struct service *service)
 {
+    transfers_expire(&service->transfers, UINT64_MAX);
     registry_clear(&service->models);
     wire_reader_destroy(&service->reader);
 }

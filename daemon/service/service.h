@@ -6,6 +6,8 @@
 #include "common/wire/wire.h"
 #include "daemon/config/settings.h"
 #include "daemon/service/registry.h"
+#include "daemon/service/sender.h"
+#include "daemon/service/transfers.h"
 
 struct counters {
     uint64_t requests, refused, dropped_replies, published;
@@ -23,7 +25,8 @@ struct storage_status {
 struct storage_hooks {
     void *store, *compactor; /* the contexts of the two functions */
     /* Takes a request that is about to be applied, or refuses it. */
-    int (*journal)(void *context, const void *request, size_t size, saew_error *error);
+    int (*journal)(void *context, const void *request, size_t size, struct stamp stamp,
+                   saew_error *error);
     /* Starts a backup if `id` is 0; otherwise answers with its piece at `offset`. */
     int (*backup)(void *context, uint64_t id, uint64_t offset, struct wire_writer *reply,
                   saew_error *error);
@@ -34,6 +37,7 @@ struct service {
     struct storage_hooks hooks;
     struct wire_reader reader;
     struct registry models;
+    struct transfers transfers;
     uint64_t now; /* Unix seconds, set by the caller; the journal keeps it */
 
     /* What the other folders report, for `status` and the metrics. */

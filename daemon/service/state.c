@@ -1,6 +1,7 @@
 #include "daemon/service/state.h"
 
 #include "base/error.h"
+#include "common/store/model_file.h"
 #include "daemon/base/names.h"
 #include "daemon/service/budget.h"
 
@@ -12,6 +13,7 @@ struct sink {
 struct source {
     saew_read *read;
     void *context;
+    uint64_t format;
 };
 
 static bool put_number(struct sink sink, uint64_t number)
@@ -30,15 +32,22 @@ static bool put_producers(struct sink sink, const struct producers *producers)
     const struct producer *at = TAILQ_FIRST(&producers->by_age);
     for (; at && written; at = TAILQ_NEXT(at, link))
         written = put_name(sink, at->name) && put_number(sink, at->last_seq) &&
-                  put_number(sink, at->step) && put_number(sink, at->last_time);
+                  put_number(sink, at->step) && put_number(sink, at->last_time) &&
+                  put_number(sink, at->key) && put_number(sink, at->replaced_seq) &&
+                  put_number(sink, at->replaced_step);
     return written;
+}
+
+bool state_save_entry(const struct entry *entry, saew_write *write, void *context)
+{
+    return saew_model_save(entry->model, write, context, NULL) == SAEW_OK &&
+           put_producers((struct sink){write, context}, &entry->producers);
 }
 
 static bool put_entry(struct sink sink, const struct entry *entry)
 {
     return put_name(sink, name_of(entry->name)) &&
-           saew_model_save(entry->model, sink.write, sink.context, NULL) == SAEW_OK &&
-           put_producers(sink, &entry->producers);
+           state_save_entry(entry, sink.write, sink.context);
 }
 
 int state_save(const struct service *service, saew_write *write, void *context, saew_error *error)
@@ -84,11 +93,30 @@ static int get_producers(struct source source, struct producers *producers, saew
         struct producer *producer = producers_add(producers, name);
         if (!producer)
             return error_no_memory(error);
-        if (!get_number(source, &producer->last_seq) || !get_number(source, &producer->step) ||
-            !get_number(source, &producer->last_time))
-            return damaged("list of producers", error);
+        uint64_t *numbers[] = {&producer->last_seq,     &producer->step,
+                               &producer->last_time,    &producer->key,
+                               &producer->replaced_seq, &producer->replaced_step};
+        for (size_t k = 0; k < producer_numbers(source.format); k++)
+            if (!get_number(source, numbers[k]))
+                return damaged("list of producers", error);
     }
     return SAEW_OK;
+}
+
+int state_load_entry(struct entry **entry, uint64_t format, saew_read *read, void *context,
+                     saew_error *error)
+{
+    saew_model *model = NULL;
+    int code = saew_model_load(&model, read, context, error);
+    if (code)
+        return code;
+    *entry = entry_new(model);
+    if (!*entry)
+        return error_no_memory(error);
+    code = get_producers((struct source){read, context, format}, &(*entry)->producers, error);
+    if (code)
+        entry_free(*entry);
+    return code;
 }
 
 static int get_entry(struct source source, struct service *service, saew_error *error)
@@ -98,22 +126,22 @@ static int get_entry(struct source source, struct service *service, saew_error *
     if (!get_name(source, text, sizeof text, &name) || !is_model_name(name) ||
         registry_find(&service->models, name))
         return damaged("name of a model", error);
-    saew_model *model = NULL;
-    int code = saew_model_load(&model, source.read, source.context, error);
+    if (!registry_reserve(&service->models))
+        return error_no_memory(error);
+    struct entry *entry = NULL;
+    const int code = state_load_entry(&entry, source.format, source.read, source.context, error);
     if (code)
         return error_wrap(error, code, "model %s", wire_quote(name).text);
-    struct entry *entry = registry_add(&service->models, name, model);
-    if (!entry)
-        return error_no_memory(error);
-    code = get_producers(source, &entry->producers, error);
+    registry_add(&service->models, name, entry);
     budget_count(service, entry);
     entry->granted = entry->memory;
     return code;
 }
 
-int state_load(struct service *service, saew_read *read, void *context, saew_error *error)
+int state_load(struct service *service, uint64_t format, saew_read *read, void *context,
+               saew_error *error)
 {
-    const struct source source = {read, context};
+    const struct source source = {read, context, format};
     uint64_t count = 0;
     if (!get_number(source, &service->models.next_version) || !get_number(source, &count))
         return damaged("list of models", error);

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "daemon/store/blob_log.h"
+#include "common/store/blob_log.h"
 
 #define SNAPSHOT_FILE "snapshot.db"
 #define NEW_SNAPSHOT_FILE "snapshot.tmp"

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <uv.h>
 
-#include "daemon/store/blob_log.h"
+#include "common/store/blob_log.h"
 
 struct journal_writer {
     bool running;

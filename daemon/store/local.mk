@@ -1,5 +1,5 @@
 daemon_libdaemon_la_SOURCES += \
-	daemon/store/backup.c daemon/store/backup.h daemon/store/blob_log.c daemon/store/blob_log.h \
+	daemon/store/backup.c daemon/store/backup.h \
 	daemon/store/compactor.c daemon/store/compactor.h daemon/store/directory.c \
 	daemon/store/directory.h daemon/store/high_water_mark.c daemon/store/high_water_mark.h \
 	daemon/store/journal_writer.c daemon/store/journal_writer.h daemon/store/recovery.c \

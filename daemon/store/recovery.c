@@ -7,20 +7,25 @@
 #include "daemon/base/log.h"
 #include "daemon/service/dispatch.h"
 
-static int replay_piece(struct recovery *recovery, const char *bytes, size_t size,
+static int replay_piece(struct recovery *recovery, const struct blob_log_cursor *piece,
                         struct wire_writer *reply, saew_error *error)
 {
+    const char *bytes = piece->bytes;
+    const size_t size = piece->size;
+    const size_t stamp_bytes = piece->format > 1 ? sizeof(struct stamp) : 0;
     size_t at = sizeof(piece_time);
     if (size >= at)
         memcpy(&recovery->service->now, bytes, sizeof(piece_time));
-    while (at + sizeof(request_length) <= size) {
+    while (at + sizeof(request_length) + stamp_bytes <= size) {
         request_length length = 0;
         memcpy(&length, bytes + at, sizeof length);
-        at += sizeof length;
+        struct sender sender = {.origin = FROM_JOURNAL, .stamp = NO_STAMP};
+        memcpy(&sender.stamp, bytes + at + sizeof length, stamp_bytes);
+        at += sizeof length + stamp_bytes;
         if (length > size - at)
             break;
-        const int code = dispatch_request(recovery->service, bytes + at, length,
-                                          (struct sender){.origin = FROM_JOURNAL}, reply, error);
+        const int code =
+            dispatch_request(recovery->service, bytes + at, length, sender, reply, error);
         if (code)
             return error_wrap(error, code == SAEW_NO_MEMORY ? code : SAEW_STORAGE,
                               "a request cannot be replayed");
@@ -42,7 +47,7 @@ static int replay_journal(struct recovery *recovery, uint64_t generation, saew_e
         code = blob_log_next(&cursor, &recovery->chain, error);
         if (code || !cursor.bytes)
             break;
-        code = replay_piece(recovery, cursor.bytes, cursor.size, &reply, error);
+        code = replay_piece(recovery, &cursor, &reply, error);
     }
     blob_log_cursor_close(&cursor);
     wire_writer_destroy(&reply);

@@ -5,7 +5,8 @@
 #include "daemon/store/directory.h"
 #include "daemon/store/snapshot.h"
 
-/* A piece of journal is the time as 8 bytes, then requests, each after its length as 4 bytes. */
+/* A piece of journal is the time as 8 bytes, then requests, each after its length as 4 bytes
+ * and, from format 2 on, its stamp. */
 typedef uint64_t piece_time;
 typedef uint32_t request_length;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "common/store/blob_stream.h"
 #include "daemon/base/units.h"
 #include "daemon/service/state.h"
 
@@ -14,13 +15,6 @@ struct output {
     saew_error error;
     size_t used;
     char piece[PIECE_BYTES];
-};
-
-struct input {
-    struct blob_log_cursor cursor;
-    struct chain chain;
-    saew_error error;
-    size_t used;
 };
 
 static int flush(struct output *output)
@@ -60,38 +54,15 @@ int snapshot_write(const char *path, const struct service *service, struct posit
     return failed ? error->code : SAEW_OK;
 }
 
-static bool advance(struct input *input)
-{
-    input->used = 0;
-    return !input->error.code && !blob_log_next(&input->cursor, &input->chain, &input->error) &&
-           input->cursor.bytes;
-}
-
-static int get(void *context, void *bytes, size_t size)
-{
-    struct input *input = context;
-    for (size_t done = 0, count = 0; done < size; done += count) {
-        if (input->used == input->cursor.size && !advance(input))
-            return input->error.code ? -1
-                                     : error_set(&input->error, SAEW_STORAGE,
-                                                 "it is damaged: its end is missing");
-        const size_t left = input->cursor.size - input->used;
-        count = size - done < left ? size - done : left;
-        memcpy((char *)bytes + done, (const char *)input->cursor.bytes + input->used, count);
-        input->used += count;
-    }
-    return 0;
-}
-
 int snapshot_read(const char *path, struct service *service, struct position *position,
                   saew_error *error)
 {
-    struct input input = {0};
+    struct blob_stream input = {0};
     int code = SAEW_OK;
     if (!blob_log_read(&input.cursor, path, NULL, &input.error) &&
-        !get(&input, position, sizeof *position))
-        code = state_load(service, get, &input, error);
-    if (!code && (input.used < input.cursor.size || advance(&input)))
+        !blob_stream_read(&input, position, sizeof *position))
+        code = state_load(service, input.cursor.format, blob_stream_read, &input, error);
+    if (!code && blob_stream_has_more(&input))
         code = error_set(error, SAEW_STORAGE, "it is damaged: bytes follow the state");
     blob_log_cursor_close(&input.cursor);
     if (input.error.code) {

@@ -2,8 +2,8 @@
 #ifndef SAEWD_STORE_SNAPSHOT_H
 #define SAEWD_STORE_SNAPSHOT_H
 
+#include "common/store/blob_log.h"
 #include "daemon/service/service.h"
-#include "daemon/store/blob_log.h"
 
 /* Where the journal takes over from a snapshot. */
 struct position {

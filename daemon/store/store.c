@@ -121,7 +121,8 @@ static bool begin_piece(struct store *store)
     return msgpack_sbuffer_write(&store->group, (const char *)&time, sizeof time) == 0;
 }
 
-static int journal_request(void *context, const void *request, size_t size, saew_error *error)
+static int journal_request(void *context, const void *request, size_t size, struct stamp stamp,
+                           saew_error *error)
 {
     struct store *store = context;
     msgpack_sbuffer *group = &store->group;
@@ -129,6 +130,7 @@ static int journal_request(void *context, const void *request, size_t size, saew
     const request_length length = (request_length)size;
     if ((before == 0 && !begin_piece(store)) ||
         msgpack_sbuffer_write(group, (const char *)&length, sizeof length) ||
+        msgpack_sbuffer_write(group, (const char *)&stamp, sizeof stamp) ||
         msgpack_sbuffer_write(group, request, size)) {
         group->size = before;
         return error_no_memory(error);

@@ -35,6 +35,9 @@ struct model_limits {
 int model_new(saew_model **model, const saew_option *options, size_t option_count,
               uint64_t first_version, struct model_limits limits, saew_error *error);
 
+/* Gives a loaded model another first version. */
+int model_renumber(saew_model *model, uint64_t first_version, saew_error *error);
+
 /* This and model_memory cost next to nothing, so a budget can be set before every request. */
 void model_set_limits(saew_model *model, struct model_limits limits);
 size_t model_memory(const saew_model *model);

@@ -143,6 +143,14 @@ uint64_t saew_model_version(const saew_model *model)
     return model->counters.first_version + model->counters.step;
 }
 
+int model_renumber(saew_model *model, uint64_t first_version, saew_error *error)
+{
+    if (first_version > INT64_MAX - model->counters.step)
+        return error_set(error, SAEW_LIMIT, "version would pass the limit of 2^63 - 1");
+    model->counters.first_version = first_version;
+    return SAEW_OK;
+}
+
 void model_set_limits(saew_model *model, struct model_limits limits)
 {
     model->limits = limits;

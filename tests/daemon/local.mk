@@ -1,4 +1,4 @@
-DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_crashes.py \
+DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/daemon/test_crashes.py \
 	tests/daemon/test_limits.py tests/daemon/test_process.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_storage.py

@@ -22,7 +22,7 @@ class Keys:
         self.admit({role: role for role in ROLES})
 
     def admit(self, roles):
-        lines = [f"{role} {self.pairs[name][0].decode()} a label" for name, role in roles.items()]
+        lines = [f"{role} {self.pairs[name][0].decode()} our {name}" for name, role in roles.items()]
         self.list.write_text("# role, key, label\n\n" + "\r\n".join(lines))
         self.list.chmod(0o600)
 
@@ -89,8 +89,8 @@ def test_only_listed_keys_get_in_at_either_socket(guarded, keys):
 def test_each_role_may_do_its_part_and_no_more(guarded, keys):
     needs = {
         "read-only": ["status", "point", "estimate", "predict"],
-        "writer": ["create", "gradient", "examples", "forget", "tune"],
-        "admin": ["backup", "drop"],
+        "writer": ["create", "gradient", "examples", "forget", "tune", "copy"],
+        "admin": ["backup", "save", "load", "drop"],
     }
     for rank, role in enumerate(ROLES):
         link = guarded.connect(**keys.of(role))
@@ -143,6 +143,8 @@ def test_faulty_key_files_stop_the_start(new_daemon, keys, tmp_path):
     for text, cause in [
         (f"\nroot {key}\n", "clients:2: expected read-only, writer or admin"),
         (f"admin {'#' * 40}\n", "clients:1: expected a public key"),
+        (f"admin:a*b {key}\n", "clients:1: expected models as NAME or PREFIX*"),
+        (f"admin:a, b {key}\n", "clients:1: expected models as NAME or PREFIX*"),
         (f"admin {key}\nwriter {key}\n", "have the same key"),
     ]:
         keys.list.write_text(text)
@@ -154,3 +156,109 @@ def test_faulty_key_files_stop_the_start(new_daemon, keys, tmp_path):
     assert "no valid secret-key" in refusal_to_start(daemon)
     secret.chmod(0o644)
     assert "must be private" in refusal_to_start(daemon)
+
+
+LIMITED = {"admin": "admin", "writer": "writer:ads.*,m", "stranger": "admin:m"}
+MODELS = ("ads.a", "ads.b", "m", "m2", "secret")
+
+
+@pytest.fixture
+def limited(start_daemon, keys):
+    keys.admit(LIMITED)
+    daemon = start_daemon(*keys.flags, options=keys.of("admin"))
+    for model in MODELS:
+        daemon.ask(op="create", model=model)
+    return daemon
+
+
+def heard(daemon, subscriber):
+    """The models whose next change reaches the subscriber. All hear of "m", which goes last."""
+    subscriber.reply()
+    everyone = daemon.subscribe()
+    for model in sorted(MODELS, key="m".__eq__):
+        step = daemon.ask(**gradient(model))["step"]
+        while [(e := everyone.reply())["model"], e["step"]] != [model, step]:
+            pass
+    models = set()
+    while [(e := subscriber.reply())["model"], e["step"]] != ["m", step]:
+        models.add(e["model"])
+    return models | {"m"}
+
+
+def test_a_limited_key_reaches_only_its_models(limited, keys):
+    writer, admin = (limited.connect(**keys.of(name)) for name in ("writer", "stranger"))
+    assert [m["model"] for m in writer.ask(op="status")["models"]] == ["ads.a", "ads.b", "m"]
+    writer.ask(op="copy", model="m", to="ads.new")
+    for link, request in [
+        *((writer, dict(op=op, model="m2")) for op in ("create", "status", "estimate", "point")),
+        (writer, dict(op="status", model="absent")),
+        (writer, gradient("secret")),
+        (writer, dict(op="copy", model="secret", to="ads.c")),
+        (writer, dict(op="copy", model="m", to="other")),
+        (writer, dict(op="copy", model="m", to="ads.a", replace=True)),
+        (admin, dict(op="save", model="secret")),
+        (admin, dict(op="backup")),
+    ]:
+        assert link.request(**request).get("error") == "denied", request
+
+
+def test_a_limited_key_hears_only_of_its_models(limited, keys):
+    assert heard(limited, limited.subscribe(**keys.of("writer"))) == {"ads.a", "ads.b", "m"}
+    assert heard(limited, limited.subscribe()) == set(MODELS)
+    picky = limited.subscribe("secret/", **keys.of("writer"))
+    picky.subscribe("m")
+    assert heard(limited, picky) == {"m"}
+
+
+def test_a_narrowed_scope_holds_for_an_open_subscription(limited, keys):
+    subscriber = limited.subscribe(**keys.of("writer"))
+    subscriber.reply()
+    keys.admit({**LIMITED, "writer": "writer:m"})
+    reload(limited)
+    for model in ("ads.a", "m"):
+        limited.ask(**gradient(model))
+    while (estimate := subscriber.reply())["step"] == 0:
+        pass
+    assert estimate["model"] == "m"
+
+
+def test_subscribers_that_leave_at_once_or_send_nonsense_change_no_scope(limited, keys):
+    for _ in range(30):
+        with limited.subscribe(**keys.of("writer")) as brief:
+            brief.poll(1)
+    odd = limited.connect(zmq.XSUB, limited.publish, **keys.of("writer"))
+    odd.send(b"no subscription")
+    limited.wait_log("disconnecting the subscribers")
+    odd.close()
+    assert heard(limited, limited.subscribe(**keys.of("stranger"))) == {"m"}
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_a_producers_name_belongs_to_its_key(start_daemon, keys, tmp_path, end):
+    daemon = start_daemon(*keys.flags, "--state-dir", tmp_path / "state", options=keys.of("admin"))
+    daemon.ask(op="create", model="m")
+    daemon.connect(**keys.of("writer")).ask(**gradient(producer="p", seq=1))
+    getattr(daemon, end)()
+    daemon.start()
+    forget = dict(op="forget", model="m", producer="p")
+    for request in (gradient(producer="p", seq=1), gradient(producer="p", seq=2), forget):
+        assert "another key" in daemon.request(**request)["message"]
+    owner = daemon.connect(**keys.of("writer"))
+    assert owner.ask(**gradient(producer="p", seq=2))["step"] == 2
+    owner.ask(**forget)
+    assert daemon.ask(**gradient(producer="p", seq=1))["step"] == 3
+
+
+def test_changes_to_the_set_of_models_are_logged_with_the_label(start_daemon, keys, tmp_path):
+    daemon = start_daemon(*keys.flags, "--state-dir", tmp_path / "state", options=keys.of("admin"))
+    daemon.connect(**keys.of("writer")).ask(op="create", model="m")
+    assert daemon.wait_log("created") == "saewd: created m, by our writer"
+    for request, line in [
+        (dict(op="copy", model="m", to="n"), "copied m to n"),
+        (dict(op="copy", model="m", to="n", replace=True), "copied m over n"),
+        (dict(op="load", model="o", data=daemon.ask(op="save", model="m")["data"]), "file to o"),
+        (dict(op="drop", model="n"), "dropped n"),
+        (dict(op="backup"), "began a backup"),
+    ]:
+        daemon.ask(**request)
+        daemon.wait_log(f"{line}, by our admin")

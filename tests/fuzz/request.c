@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "common/store/blob_log.h"
+#include "common/store/model_file.h"
 #include "daemon/service/dispatch.h"
 #include "daemon/service/state.h"
 
@@ -109,26 +111,11 @@ static void patch(msgpack_sbuffer *buffer, const uint8_t *data, size_t size)
         buffer->data[(size_t)(data[at] | data[at + 1] << 8) % buffer->size] = (char)data[at + 2];
 }
 
-static int append(void *context, const void *bytes, size_t size)
-{
-    return msgpack_sbuffer_write(context, bytes, size);
-}
-
-static int take(void *context, void *bytes, size_t size)
-{
-    saew_name *left = context;
-    if (size > left->length)
-        return -1;
-    memcpy(bytes, left->text, size);
-    *left = (saew_name){left->text + size, left->length - size};
-    return 0;
-}
-
 static msgpack_sbuffer *saved(const struct service *service)
 {
     static msgpack_sbuffer state;
     state.size = 0;
-    REQUIRE(state_save(service, append, &state, &error) == SAEW_OK);
+    REQUIRE(state_save(service, model_file_write, &state, &error) == SAEW_OK);
     return &state;
 }
 
@@ -138,10 +125,12 @@ static uint64_t fingerprint(const struct service *service)
     return XXH3_64bits(state->data, state->size);
 }
 
-static int replay(void *context, const void *bytes, size_t size, saew_error *failure)
+static int replay(void *context, const void *bytes, size_t size, struct stamp stamp,
+                  saew_error *failure)
 {
     (void)context;
-    REQUIRE(!dispatch_request(&replayed, bytes, size, (struct sender){.origin = FROM_JOURNAL},
+    REQUIRE(!dispatch_request(&replayed, bytes, size,
+                              (struct sender){.origin = FROM_JOURNAL, .stamp = stamp},
                               &replayed_reply, failure));
     return SAEW_OK;
 }
@@ -161,7 +150,7 @@ static void load_patched(const uint8_t *data, size_t size)
     patch(state, data, size);
     saew_name left = {state->data, state->size};
     struct service loaded = {.config = live.config};
-    const int code = state_load(&loaded, take, &left, &error);
+    const int code = state_load(&loaded, STORE_FORMAT, model_file_read, &left, &error);
     REQUIRE(code == SAEW_OK || size >= 3);
     registry_clear(&loaded.models);
 }

@@ -181,3 +181,22 @@ def test_curve_with_the_files_of_saew_keygen(start_daemon, tmp_path):
         assert refusal.value.code in ("denied", "timeout")
     with pytest.raises(ValueError, match="holds no secret key"):
         saew.Client(daemon.listen, key=tmp_path / "writer.pub", server_key="unread").status()
+
+
+def test_a_producer_goes_on_through_a_rollback_and_warns(daemon, tmp_path):
+    client = saew.Client(daemon.listen)
+    model = client.create("m")
+    with model.producer() as producer:
+        producer.examples(np.eye(3), [1, 2, 3])
+        producer.flush()
+        good = model.copy("good")
+        producer.examples(np.eye(3), [9, 9, 9])
+        producer.flush()
+        good.copy("m", replace=True)
+        with pytest.warns(UserWarning, match="was replaced"):
+            producer.examples(np.eye(3), [1, 2, 3])
+            producer.flush()
+    good.feed(np.eye(3), [1, 2, 3])
+    model.save(tmp_path / "m.saew")
+    moved = client.load("moved", tmp_path / "m.saew")
+    assert list(moved.predict(np.eye(3))) == list(good.predict(np.eye(3)))

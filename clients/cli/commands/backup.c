@@ -1,13 +1,11 @@
 /* saew backup: fetches a snapshot over the wire, since the daemon may not reach our files. */
 #include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "clients/cli/connection.h"
 #include "clients/cli/interrupt.h"
 #include "clients/cli/output.h"
+#include "clients/cli/replacing.h"
 #include "commands.h"
 
 enum {
@@ -16,17 +14,11 @@ enum {
 
 typedef struct transfer {
     saew_client *client;
-    const char *path;
-    FILE *file;
+    replacing out;
     uint64_t id;
     uint64_t offset;
     uint64_t size;
 } transfer;
-
-static int cannot_write(const transfer *copy, saew_error *error)
-{
-    return error_set(error, SAEW_STORAGE, "cannot write %s: %s", copy->path, strerror(errno));
-}
 
 static int fetch_piece(transfer *copy, saew_error *error)
 {
@@ -43,8 +35,8 @@ static int fetch_piece(transfer *copy, saew_error *error)
         poll(NULL, 0, RETRY_MILLISECONDS);
         return SAEW_OK;
     }
-    if (fwrite(data->via.bin.ptr, data->via.bin.size, 1, copy->file) != 1)
-        return cannot_write(copy, error);
+    if (replacing_write(&copy->out, data->via.bin.ptr, data->via.bin.size, error))
+        return SAEW_STORAGE;
     copy->offset += data->via.bin.size;
     progress_show((double)copy->offset / (double)copy->size, "%" PRIu64 " bytes", copy->offset);
     return wire_read_integer(wire_find(reply, "size"), "size", &copy->size, error);
@@ -60,42 +52,21 @@ static int fetch_all(transfer *copy, saew_error *error)
     while (!code && copy->offset < copy->size)
         code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
                              : fetch_piece(copy, error);
-    if (!code && (fflush(copy->file) != 0 || fsync(fileno(copy->file)) != 0))
-        code = cannot_write(copy, error);
-    return code;
-}
-
-/* An earlier backup is replaced only by a whole one. */
-static int fetch_and_replace(transfer *copy, saew_error *error)
-{
-    char *temporary = NULL;
-    if (asprintf(&temporary, "%s.XXXXXX", copy->path) < 0)
-        return error_no_memory(error);
-    const int descriptor = mkstemp(temporary);
-    copy->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    int code = copy->file ? fetch_all(copy, error) : cannot_write(copy, error);
-    if (copy->file && fclose(copy->file) != 0 && !code)
-        code = cannot_write(copy, error);
-    if (!code && rename(temporary, copy->path) != 0)
-        code = cannot_write(copy, error);
-    if (code && descriptor >= 0)
-        unlink(temporary);
-    free(temporary);
     return code;
 }
 
 static int run(const arguments *given, saew_error *error)
 {
-    transfer copy = {.path = given->operands[0], .size = UINT64_MAX};
-    struct stat status;
-    if (!stat(copy.path, &status) && !S_ISREG(status.st_mode))
-        return error_set(error, SAEW_INVALID, "%s is not a regular file", copy.path);
+    transfer copy = {.size = UINT64_MAX};
     interrupts_catch();
-    int code = open_client(&copy.client, given, NULL, error);
+    int code = replacing_begin(&copy.out, given->operands[0], error);
     if (!code)
-        code = fetch_and_replace(&copy, error);
+        code = open_client(&copy.client, given, NULL, error);
     if (!code)
-        note("wrote %" PRIu64 " bytes to %s", copy.size, copy.path);
+        code = fetch_all(&copy, error);
+    code = replacing_end(&copy.out, code, error);
+    if (!code)
+        note("wrote %" PRIu64 " bytes to %s", copy.size, copy.out.path);
     saew_client_free(copy.client);
     return code;
 }

@@ -308,6 +308,9 @@ static int run(const arguments *given, saew_error *error)
     export_free(&feed.known);
     settings_release(&feed.settings);
     json_decref(feed.status);
+    if (feed.client && feed.client->pipeline.replaced)
+        note("model '%s' was replaced during this feed, and lacks some of its earlier rows",
+             feed.model);
     saew_client_free(feed.client);
     return code;
 }

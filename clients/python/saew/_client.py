@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _move
 from ._channel import DEFAULT_TIMEOUT, Path, address_of
 from ._errors import Error
 from ._estimate import Estimate, Point, estimate_from, features_of
@@ -61,6 +62,12 @@ class Client:
 
     def model(self, name: str) -> "Model":
         """A handle on a model that exists. Nothing is sent."""
+        return Model(self, name)
+
+    def load(self, name: str, path: Path, *, replace: bool = False) -> "Model":
+        """Makes a model from a file that `Model.save` or `saew save` wrote."""
+        request = partial(self.request, model=name, replace=replace)
+        _move.load(request, path, self.status()["max_message"])
         return Model(self, name)
 
     def status(self) -> dict[str, Any]:
@@ -169,6 +176,15 @@ class Model:
             pause = min(2 * pause, LONGEST_TUNE_PAUSE_SECONDS)
         if "refit_error" in status:
             raise Error("invalid", status["refit_error"])
+
+    def copy(self, to: str, *, replace: bool = False) -> "Model":
+        """An exact copy under another name: a checkpoint or, with `replace`, a rollback."""
+        self._request("copy", to=to, replace=replace)
+        return Model(self.client, to)
+
+    def save(self, path: Path) -> None:
+        """Writes the whole model, its kept rows included, for `Client.load`."""
+        _move.save(self._request, path)
 
     def drop(self) -> None:
         self._request("drop")

@@ -119,7 +119,7 @@ class Link:
     def _check_size(self, size: int, fields: Fields) -> None:
         """The daemon can answer an oversized message only by hanging up, so ask for its limit."""
         if self._max_message is None and fields["op"] != "status":
-            about = {} if fields["op"] == "create" else {"model": fields.get("model")}
+            about = {} if fields["op"] in ("create", "load") else {"model": fields.get("model")}
             self._max_message = self.call({"op": "status", **about})["max_message"]
         if self._max_message and size > self._max_message:
             raise Oversized(

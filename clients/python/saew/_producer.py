@@ -1,6 +1,7 @@
 """A numbered stream of messages to one model, each of which counts once."""
 
 import uuid
+import warnings
 from collections import deque
 from contextlib import suppress
 from types import TracebackType
@@ -167,6 +168,8 @@ class Producer:
         self.acknowledged += count
         self._last_seq = reply["last_seq"]
         self._repeated |= request.repeated
+        if reply.get("replaced") and not reply.get("duplicate"):
+            warnings.warn(f"model {self._model!r} was replaced, and lacks some earlier examples")
 
     def _finish(self, cause: Error) -> None:
         # The first copy of a repeated message may still be on its way, and would count again once

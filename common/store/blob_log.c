@@ -1,4 +1,4 @@
-#include "daemon/store/blob_log.h"
+#include "common/store/blob_log.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -175,7 +175,7 @@ void blob_log_close(struct blob_log *blobs)
 }
 
 /* SQLite would take an empty file for a new database, and delete its write-ahead log. */
-static int check_header(const char *path, saew_error *error)
+static int check_header(const char *path, uint32_t *format, saew_error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -186,17 +186,18 @@ static int check_header(const char *path, saew_error *error)
     if (!whole || memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0 ||
         be32toh(header.application_id) != APPLICATION_ID || header.user_version == 0)
         return error_set(error, SAEW_STORAGE, "it is damaged, or not a file of saewd");
-    if (be32toh(header.user_version) > STORE_FORMAT)
+    *format = be32toh(header.user_version);
+    if (*format > STORE_FORMAT)
         return error_set(error, SAEW_STORAGE,
                          "it has format %u, from a newer saewd; this one reads up to format %d",
-                         be32toh(header.user_version), STORE_FORMAT);
+                         *format, STORE_FORMAT);
     return SAEW_OK;
 }
 
 /* Without locks and shared memory, SQLite reads a write-ahead log and writes nothing. */
 static int open_to_read(struct blob_log_cursor *cursor, const char *path, saew_error *error)
 {
-    const int code = check_header(path, error);
+    const int code = check_header(path, &cursor->format, error);
     if (code)
         return code;
     char *wal = NULL;
@@ -213,7 +214,7 @@ static int open_to_read(struct blob_log_cursor *cursor, const char *path, saew_e
 int blob_log_read(struct blob_log_cursor *cursor, const char *path, const struct blob_log *open,
                   saew_error *error)
 {
-    *cursor = (struct blob_log_cursor){0};
+    *cursor = (struct blob_log_cursor){.format = STORE_FORMAT};
     const int code = open ? SAEW_OK : open_to_read(cursor, path, error);
     if (code)
         return code;

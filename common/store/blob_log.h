@@ -3,15 +3,15 @@
  *     checksum(n) = XXH3(piece n, seed = checksum(n - 1)),  checksum(0) = 0
  *
  * So damage, a gap, or a file from another store shows. */
-#ifndef SAEWD_STORE_BLOB_LOG_H
-#define SAEWD_STORE_BLOB_LOG_H
+#ifndef SAEW_COMMON_BLOB_LOG_H
+#define SAEW_COMMON_BLOB_LOG_H
 
 #include <sqlite3.h>
 #include <stdbool.h>
 
 #include "saew.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 #define WAL_SUFFIX "-wal"
 
 /* The last piece so far. A chain starts from zeros. */
@@ -46,6 +46,7 @@ struct blob_log_cursor {
     char *stray_wal;   /* the path of an empty one that SQLite makes, to be removed */
     const void *bytes; /* of the current piece; NULL after the last */
     size_t size;
+    uint32_t format;
 };
 
 /* Reads `open` if that is not NULL, else the file, which stays exactly as it is. Close the cursor
