@@ -47,7 +47,8 @@ clients_saew_SOURCES = \
 	clients/cli/files.h clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c \
 	clients/cli/interrupt.c clients/cli/interrupt.h clients/cli/main.c clients/cli/output.c \
 	clients/cli/output.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
-	clients/cli/source.h clients/cli/commands/ahead.c clients/cli/commands/ahead.h \
+	clients/cli/source.h clients/cli/shared_schema.c clients/cli/shared_schema.h \
+	clients/cli/commands/ahead.c clients/cli/commands/ahead.h \
 	clients/cli/commands/backup.c clients/cli/commands/commands.h clients/cli/commands/demo.c \
 	clients/cli/commands/feed.c clients/cli/commands/fit.c clients/cli/commands/keygen.c \
 	clients/cli/commands/models.c clients/cli/commands/predict.c clients/cli/commands/screen.c \

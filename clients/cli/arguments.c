@@ -87,6 +87,17 @@ static int refuse_option(int found, const char *word, saew_error *error)
     return error_set(error, USAGE_ERROR, "unknown option '%s'", word);
 }
 
+static bool join_list(const arguments *given, given_option *option)
+{
+    const char *earlier = argument_text(given, option->spec->name, NULL);
+    if (option->spec->kind != OPTION_LIST || !earlier)
+        return true;
+    if (asprintf(&option->joined, "%s\n%s", earlier, option->text) < 0)
+        return false;
+    option->text = option->joined;
+    return true;
+}
+
 static int read_words(arguments *given, const option_table *table, int argc, char **argv,
                       saew_error *error)
 {
@@ -99,14 +110,16 @@ static int read_words(arguments *given, const option_table *table, int argc, cha
         if (found == 1) {
             given->operands[given->operand_count++] = optarg;
         } else if (found == 'h') {
-            given->options[given->option_count++] = (given_option){&help_option, ""};
+            given->options[given->option_count++] = (given_option){&help_option, "", NULL};
         } else if (found < FIRST_OPTION) {
             return refuse_option(found, word, error);
         } else {
-            const given_option option = {table->specs[found - FIRST_OPTION], optarg ? optarg : ""};
+            given_option option = {table->specs[found - FIRST_OPTION], optarg ? optarg : "", NULL};
             if (check_spelling(option.spec, word, error) ||
                 check_value(option.spec, option.text, error))
                 return USAGE_ERROR;
+            if (!join_list(given, &option))
+                return error_no_memory(error);
             given->options[given->option_count++] = option;
         }
     }
@@ -144,6 +157,8 @@ int arguments_parse(arguments *given, const command *chosen, int argc, char **ar
 
 void arguments_free(arguments *given)
 {
+    for (size_t i = 0; i < given->option_count; i++)
+        free(given->options[i].joined);
     free(given->operands);
     free(given->options);
 }

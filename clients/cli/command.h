@@ -15,6 +15,7 @@ enum {
 typedef enum option_kind {
     OPTION_FLAG,
     OPTION_TEXT,   /* any text */
+    OPTION_LIST,   /* any text; its last value is all its values, joined by line breaks */
     OPTION_CHOICE, /* one of the words of `value`, which is "this|that" */
     OPTION_NUMBER, /* a finite real */
     OPTION_COUNT,  /* a whole number, 0 or more */
@@ -31,6 +32,7 @@ typedef struct option_spec {
 typedef struct given_option {
     const option_spec *spec;
     const char *text;
+    char *joined; /* behind `text`, for a list that was repeated */
 } given_option;
 
 /* A parsed command line. The options' values have been checked against their kinds. */

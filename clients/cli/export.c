@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command.h"
+#include "output.h"
 
 enum {
     INDEX_DIGITS = 20,
@@ -45,6 +46,22 @@ json_t *export_estimate(json_t *head, const char *loss, double intercept,
     return NULL;
 }
 
+json_t *export_parse_schema(const char *text)
+{
+    json_t *schema = json_loads(text, 0, NULL);
+    if (json_is_object(schema))
+        return schema;
+    json_decref(schema);
+    return NULL;
+}
+
+void export_warn_if_empty(size_t weights)
+{
+    if (!weights)
+        note("warning: no feature has a weight, so every row gets the same prediction; check "
+             "--target and how the columns were read, or give more rows");
+}
+
 json_t *export_reply(const saew_reply *estimate)
 {
     json_t *head =
@@ -53,7 +70,10 @@ json_t *export_reply(const saew_reply *estimate)
                   (json_int_t)estimate->session, "radius", json_real(estimate->radius), "tau",
                   json_real(estimate->tau), "recent_loss", json_real(estimate->recent_loss),
                   "dropped", estimate->dropped ? json_true() : NULL);
-    return export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
+    json_t *exported =
+        export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
+    json_object_set_new(exported, "layout", export_parse_schema(estimate->schema));
+    return exported;
 }
 
 static int read_weights(loaded_export *loaded, json_t *weights, saew_error *error)
@@ -72,8 +92,8 @@ static int read_weights(loaded_export *loaded, json_t *weights, saew_error *erro
         if (!json_is_number(json_object_iter_value(at)))
             return error_set(error, SAEW_INVALID, "the weight of '%s' is not a number", key);
         values[i] = json_number_value(json_object_iter_value(at));
-        names[i] = (saew_name){key, strlen(key)};
-        numbered = numbered && parse_count(key, &indices[i]);
+        names[i] = (saew_name){key, json_object_iter_key_len(at)};
+        numbered = numbered && strlen(key) == names[i].length && parse_count(key, &indices[i]);
     }
     const char *coordinates = json_string_value(json_object_get(loaded->json, "coordinates"));
     loaded->by_index = numbered && !(coordinates && !strcmp(coordinates, "name"));

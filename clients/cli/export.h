@@ -15,6 +15,12 @@ json_t *export_estimate(json_t *head, const char *loss, double intercept,
                         const saew_vector *weights);
 json_t *export_reply(const saew_reply *estimate);
 
+/* NULL unless the text is a JSON object. */
+json_t *export_parse_schema(const char *text);
+
+/* Says what to do about an estimate that has no weights. */
+void export_warn_if_empty(size_t weights);
+
 /* An export as read from a file. It starts zeroed, and is freed even if loading fails. */
 typedef struct loaded_export {
     json_t *json;

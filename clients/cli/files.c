@@ -17,7 +17,9 @@ void file_options_init(void)
         const struct reader_flag *flag = &reader_flags[i];
         if (i == MAX_FILE_OPTIONS)
             abort();
-        const option_kind kind = flag->argument ? OPTION_TEXT : OPTION_FLAG;
+        const option_kind kind = flag->repeats    ? OPTION_LIST
+                                 : flag->argument ? OPTION_TEXT
+                                                  : OPTION_FLAG;
         file_options[i] = (option_spec){flag->name, kind, flag->argument, flag->help};
     }
 }

@@ -10,8 +10,8 @@
 #include "output.h"
 
 enum {
-    /* Fewer labels than this may be all 0 or 1 by chance. */
-    ROWS_TO_JUDGE_LABELS = 100,
+    /* Fewer labels than this may take only two values by chance. */
+    ROWS_TO_JUDGE_LABELS = 20,
 };
 
 /* Adds up the files' sizes, and so finds a misspelt path before any row has been learned. */
@@ -110,17 +110,35 @@ static int turn_to_next_file(row_source *source, saew_error *error)
     return code ? code : source_match(source, coordinates, error);
 }
 
+static void count_labels(row_source *source, const saew_examples *examples)
+{
+    for (size_t row = 0; row < examples->x.rows && source->labels <= 2; row++) {
+        const double label = examples->y[row];
+        if (source->labels && (label == source->low || label == source->high))
+            continue;
+        source->low = source->labels ? fmin(source->low, label) : label;
+        source->high = source->labels ? fmax(source->high, label) : label;
+        source->labels++;
+    }
+}
+
+/* Other labels than 0/1 and -1/1 are judged at the end, since the file may be sorted by them. */
 static void hint_at_loss(row_source *source, const saew_examples *examples)
 {
-    if (source->hinted || source->options.features_only || source_loss(source) ||
-        examples->x.rows < ROWS_TO_JUDGE_LABELS)
+    if (source->hinted || source->options.features_only || source_loss(source))
+        return;
+    count_labels(source, examples);
+    const bool are_usual = source->high == 1 && (source->low == 0 || source->low == -1);
+    if (source->labels != 2 || source_counts(source).rows < ROWS_TO_JUDGE_LABELS ||
+        (examples->x.rows && !are_usual))
         return;
     source->hinted = true;
-    for (size_t row = 0; row < examples->x.rows; row++)
-        if (examples->y[row] != 0 && examples->y[row] != 1 && examples->y[row] != -1)
-            return;
-    note("using the squared loss, though the labels look like classes; for probabilities, pass "
-         "--loss logistic");
+    char positive[sizeof " --positive -1.23456789012345e-100"] = "";
+    if (!are_usual)
+        (void)snprintf(positive, sizeof positive, " --positive %.15g", source->high);
+    note("warning: using the squared loss, though the labels look like classes (%g and %g); for "
+         "probabilities, pass --loss logistic%s",
+         source->low, source->high, positive);
 }
 
 static void hint_at_counts(row_source *source, const saew_examples *examples)

@@ -14,6 +14,8 @@ typedef struct row_source {
     json_t *schema;
     struct reader_counts finished; /* of the files that are done; `size` is that of all files */
     bool hinted, weights_judged;
+    size_t labels; /* different ones, counted up to 3 */
+    double low, high;
 } row_source;
 
 /* With no paths, it reads standard input. */

@@ -5,7 +5,11 @@ clients_read_libread_la_SOURCES = \
 	clients/read/reader.h clients/read/text/date.c clients/read/text/date.h \
 	clients/read/text/decimal.cc clients/read/text/decimal.h clients/read/text/input.c \
 	clients/read/text/input.h clients/read/text/number.c clients/read/text/number.h \
-	clients/read/text/text.c clients/read/text/text.h clients/read/row/labels.c \
+	clients/read/text/text.c clients/read/text/text.h clients/read/text/words.c \
+	clients/read/text/words.h clients/read/row/crosses.c clients/read/row/crosses.h \
+	clients/read/table/categories.c clients/read/table/categories.h clients/read/table/doubts.c \
+	clients/read/table/doubts.h clients/read/table/schema_save.c clients/read/table/schema_save.h \
+	clients/read/row/labels.c \
 	clients/read/row/labels.h clients/read/row/parser.c clients/read/row/parser.h \
 	clients/read/row/rows.c clients/read/row/rows.h clients/read/table/cell.c \
 	clients/read/table/cell.h clients/read/table/column.c clients/read/table/column.h \

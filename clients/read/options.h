@@ -9,7 +9,8 @@
 
 /* All zeros gives the defaults. What the options point to must outlive the reader. */
 struct reader_options {
-    /* The user's choices, as typed; reader_flags describes each. A switch is on if not NULL. */
+    /* The user's choices, as typed; reader_flags describes each. A switch is on if not NULL.
+     * The values of a flag that was repeated are joined by line breaks. */
     const char *format;
     const char *target;
     const char *weight;
@@ -18,6 +19,10 @@ struct reader_options {
     const char *exposure;
     const char *ignore;
     const char *categorical;
+    const char *text;
+    const char *cross;
+    const char *missing;
+    const char *encoding;
     const char *positive;
     const char *separator;
     const char *decimal;
@@ -56,6 +61,7 @@ struct reader_flag {
     const char *argument; /* such as "COLUMN"; NULL for a switch */
     const char *help;
     size_t offset; /* of its `const char *` in reader_options */
+    bool repeats;
 };
 extern const struct reader_flag reader_flags[];
 

@@ -7,6 +7,7 @@
 #include "format/format.h"
 #include "table/columns.h"
 #include "table/schema.h"
+#include "table/schema_save.h"
 
 enum {
     DEFAULT_BATCH_ROWS = 1024,
@@ -29,15 +30,36 @@ static int locate(const struct reader *reader, int code, saew_error *error)
     return error_wrap(error, code, "%s: line %" PRIu64, parser->name, parser->row.line);
 }
 
+/* Settles how rows are read, from the options, the schema and the sample. */
+static int settle(struct reader *reader, saew_error *error)
+{
+    struct parser *parser = &reader->parser;
+    int code = schema_check(parser->options.schema, error);
+    if (!code)
+        code = labels_init(&parser->labels, &parser->options, error);
+    if (!code)
+        code = reader->format->open(parser, error);
+    input_end_sample(&parser->input);
+    return code;
+}
+
+static void unsettle(struct reader *reader)
+{
+    struct parser *parser = &reader->parser;
+    if (parser->state)
+        reader->format->close(parser->state);
+    columns_free(parser->columns);
+    labels_free(&parser->labels);
+    crosses_free(&parser->crosses);
+    parser->state = parser->columns = NULL;
+    parser->labels = (struct labels){0};
+}
+
 static int start(struct reader *reader, const char *path, saew_error *error)
 {
     struct parser *parser = &reader->parser;
     const struct reader_options *options = &parser->options;
-    int code = input_open(&parser->input, path, options->live, error);
-    if (!code)
-        code = schema_check(options->schema, error);
-    if (!code)
-        code = labels_init(&parser->labels, options, error);
+    int code = input_open(&parser->input, path, options->encoding, options->live, error);
     if (!code)
         code = format_choose(parser, path, &reader->format, error);
     if (!code)
@@ -45,9 +67,19 @@ static int start(struct reader *reader, const char *path, saew_error *error)
             rows_init(&parser->rows, options->batch_rows ? options->batch_rows : DEFAULT_BATCH_ROWS,
                       reader->format->named, error);
     if (!code)
-        code = reader->format->open(parser, error);
-    input_end_sample(&parser->input);
+        code = settle(reader, error);
     return code ? locate(reader, code, error) : SAEW_OK;
+}
+
+int reader_follow(struct reader *reader, const json_t *schema, saew_error *error)
+{
+    unsettle(reader);
+    reader->parser.options.schema = schema;
+    reader->parser.row.line = 0;
+    input_resume_sample(&reader->parser.input);
+    saew_error cause;
+    const int code = settle(reader, &cause);
+    return code ? error_set(error, locate(reader, code, &cause), "%s", cause.message) : SAEW_OK;
 }
 
 static int open_one(struct reader **opened, const char *path, const struct reader_options *options,
@@ -81,6 +113,10 @@ static int read_like(const struct reader_options *options, json_t **schema, saew
         .exposure = options->exposure,
         .ignore = options->ignore,
         .categorical = options->categorical,
+        .text = options->text,
+        .cross = options->cross,
+        .missing = options->missing,
+        .encoding = options->encoding,
         .positive = options->positive,
         .decimal = options->decimal,
         .dates = options->dates,
@@ -118,11 +154,9 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    if (reader->parser.state)
-        reader->format->close(reader->parser.state);
-    columns_free(reader->parser.columns);
+    unsettle(reader);
+    buffer_free(&reader->parser.line);
     rows_free(&reader->parser.rows);
-    labels_free(&reader->parser.labels);
     input_close(&reader->parser.input);
     json_decref(reader->like_schema);
     free(reader->parser.name);
@@ -140,8 +174,10 @@ static int finish_row(struct reader *reader, saew_error *error)
     if (parser->options.task && rows->tasks.bytes.length == rows->tasks.kept)
         return error_set(error, SAEW_MALFORMED, "the row has no task in \"%s\"",
                          parser->options.task);
-    return parser->row.weight > 0 && parser->row.count > 0 ? rows_keep(rows, &parser->row, error)
-                                                           : SAEW_OK;
+    if (parser->row.weight == 0 || parser->row.count == 0)
+        return SAEW_OK;
+    const int code = crosses_multiply(&parser->crosses, rows, error);
+    return code ? code : rows_keep(rows, &parser->row, error);
 }
 
 /* Returns whether there may be more rows at hand. An error is left in `failure`. */
@@ -155,6 +191,7 @@ static bool read_row(struct reader *reader)
     if (!code && parser->row.line)
         code = finish_row(reader, &error);
     rows_drop(&parser->rows);
+    crosses_forget_row(&parser->crosses);
     if (code == SAEW_MALFORMED && parser->options.skip_bad_rows) {
         if (++reader->counts.skipped <= NOTED_SKIPS)
             parser_note(parser, "skipped line %" PRIu64 ": %s", parser->row.line, error.message);
@@ -207,13 +244,39 @@ bool reader_has_text_labels(const struct reader *reader)
     return labels_have_classes(&reader->parser.labels);
 }
 
-json_t *reader_schema(const struct reader *reader)
+static bool save_own(const struct parser *parser, json_t *schema)
 {
-    json_t *schema = json_object();
-    if (schema && labels_save(&reader->parser.labels, schema) &&
-        (!reader->parser.columns || schema_save(reader->parser.columns, schema)) &&
-        json_object_size(schema))
+    if (!labels_save(&parser->labels, schema) || !crosses_save(&parser->crosses, schema))
+        return false;
+    if (parser->columns)
+        return !parser->columns->count || schema_save(parser->columns, schema);
+    return !parser->options.ignore ||
+           !json_object_set_new(schema, "ignore", json_string(parser->options.ignore));
+}
+
+/* Releases `later`. */
+static json_t *merged(const json_t *kept, json_t *later)
+{
+    json_t *schema = kept ? json_deep_copy(kept) : json_object();
+    if (schema && later && schema_merge(schema, later) && json_object_size(schema)) {
+        json_decref(later);
         return schema;
+    }
+    json_decref(later);
     json_decref(schema);
     return NULL;
+}
+
+json_t *reader_schema(const struct reader *reader)
+{
+    json_t *own = json_object();
+    if (own && save_own(&reader->parser, own))
+        return merged(reader->parser.options.schema, own);
+    json_decref(own);
+    return NULL;
+}
+
+json_t *reader_schema_over(const struct reader *reader, const json_t *kept)
+{
+    return merged(kept, reader_schema(reader));
 }

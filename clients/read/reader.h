@@ -47,4 +47,10 @@ bool reader_has_text_labels(const struct reader *reader);
  * owns the object. NULL if there is nothing to keep, as with most svmlight files. */
 json_t *reader_schema(const struct reader *reader);
 
+/* The same, added to a copy of `kept`, which another reader may have added to. */
+json_t *reader_schema_over(const struct reader *reader, const json_t *kept);
+
+/* Before the first batch: has the file read by this schema after all. */
+int reader_follow(struct reader *reader, const json_t *schema, saew_error *error);
+
 #endif

@@ -5,7 +5,8 @@
 
 static const char training[] = "Id,Size,Zip,Town,Day,Sold\n"
                                "a,10,75001,Paris,13/02/2024,kept\n"
-                               "b,30,2A004,Lyon,15/02/2024,sold\n";
+                               "b,30,2A004,Lyon,15/02/2024,sold\n"
+                               "c,20,75001,Paris,14/02/2024,kept\n";
 
 #define FEBRUARY_FIRST "Day:19754 Day.month=February Day.weekday=Thursday"
 
@@ -18,8 +19,9 @@ static const struct file_case later_files[] = {
      .rows = "0 Size:20 Size=? Zip=75001 Town=Nice " FEBRUARY_FIRST "\n",
      .options = {.features_only = true}},
     {.name = "a.jsonl",
-     .content = "{\"zip\": 75001, \"Id\": 3, \"Sold\": \"kept\"}\n",
-     .rows = "0 Zip=75001\n"},
+     .content = "{\"zip\": 75001, \"Id\": 3, \"Sold\": \"kept\", \"size\": 2, \"town\": null, "
+                "\"day\": \"2024-02-01\"}\n",
+     .rows = "0 Zip=75001 Size:2 Town=? " FEBRUARY_FIRST "\n"},
     {.name = "a.csv",
      .content = "Size,Zip,Town,Day,Sold\nbig,1,Lyon,2024-02-01,kept\n",
      .rows = "",
@@ -72,6 +74,10 @@ START_TEST(follows_a_stored_schema)
         later.options.schema = schema;
         check_case(&later);
     }
+    check_case(&(struct file_case){.name = "a.jsonl",
+                                   .content = "{\"zip\": 75001, \"Sold\": \"kept\"}\n",
+                                   .rows = "0 Zip=75001\n",
+                                   .options = {.schema = schema}});
     json_decref(schema);
 }
 END_TEST
@@ -128,7 +134,8 @@ START_TEST(follows_another_file)
         .like = path, .features_only = true, .ignore = "Zip,Day"};
     ck_assert_int_eq(reader_open(&reader, path, &options, NULL), SAEW_OK);
     char *rows = describe_rows(reader, NULL);
-    ck_assert_str_eq(rows, "0 Id=a Size:10 Town=Paris\n0 Id=b Size:30 Town=Lyon\n");
+    ck_assert_str_eq(
+        rows, "0 Id=a Size:10 Town=Paris\n0 Id=b Size:30 Town=Lyon\n0 Id=c Size:20 Town=Paris\n");
     free(rows);
     reader_close(reader);
 }

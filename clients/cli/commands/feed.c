@@ -8,6 +8,7 @@
 #include "clients/cli/interrupt.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
+#include "clients/cli/shared_schema.h"
 #include "clients/cli/source.h"
 #include "commands.h"
 
@@ -19,6 +20,9 @@ enum {
     REFIT_POLL_MILLISECONDS = 10,
 };
 
+/* Seconds between two updates of the daemon's schema. */
+static const double schema_interval = 1;
+
 typedef struct feeding {
     const arguments *given;
     const char *model;
@@ -27,6 +31,10 @@ typedef struct feeding {
     model_settings settings;
     loaded_export known;
     row_source source;
+    shared_schema schema;
+    json_t *followed; /* the schema of a feed that came first, by a hair */
+    bool set_schema;  /* this feed gave the model its first */
+    double schema_due;
     gradient_sender sender;
     uint64_t resumed; /* rows that the daemon had from this feed before this run */
     uint64_t to_pass; /* rows still to be read past */
@@ -86,7 +94,7 @@ static int read_loss(feeding *feed, saew_error *error)
                      feed->model, name);
 }
 
-/* Takes the loss from the existing model, and fetches its weights, whose names guide the reader. */
+/* Takes the loss from the existing model, and fetches its export, which guides the reader. */
 static int follow_model(feeding *feed, saew_error *error)
 {
     const char *loss = field_text(feed->status, "loss");
@@ -108,7 +116,10 @@ static int open_files(feeding *feed, saew_error *error)
     *options = file_options_given(feed->given);
     options->loss = feed->settings.loss;
     options->live = true;
-    if (feed->settings.start.json)
+    const bool has_schema = json_object_get(feed->known.json, "layout");
+    if (has_schema)
+        options->like = NULL;
+    if (feed->settings.start.json && !has_schema)
         export_guide_reader(&feed->settings.start, options);
     else if (feed->known.json)
         export_guide_reader(&feed->known, options);
@@ -134,6 +145,38 @@ static int create_model(feeding *feed, saew_error *error)
     return code;
 }
 
+/* The first feed sets the model's schema. If another has just done so, this one follows that. */
+static int settle_schema(feeding *feed, saew_error *error)
+{
+    feed->schema.client = feed->client;
+    if (json_object_get(feed->known.json, "layout"))
+        return shared_schema_fetch(&feed->schema, error);
+    json_t *own = reader_schema(feed->source.reader);
+    const int code = shared_schema_offer(&feed->schema, own, &feed->set_schema, error);
+    json_decref(own);
+    if (code || feed->set_schema || !feed->schema.json)
+        return code;
+    feed->followed = json_incref(feed->schema.json);
+    return reader_follow(feed->source.reader, feed->followed, error);
+}
+
+/* A first feed that fails before any row is learned takes its schema back, so that the next try may
+ * have other options. The rows are safe by now, so a failure here is only noted. */
+static void leave_schema(feeding *feed, int code)
+{
+    if (code == SAEW_TIMEOUT || code == SAEW_NO_MODEL)
+        return;
+    saew_error error;
+    json_t *status = NULL;
+    const bool is_unused = feed->set_schema && !ask_status(feed->client, NULL, &status, NULL) &&
+                           !field_count(status, "step");
+    json_decref(status);
+    bool taken = false;
+    if (is_unused ? shared_schema_offer(&feed->schema, NULL, &taken, &error)
+                  : shared_schema_add(&feed->schema, &feed->source, &error))
+        note("warning: the model's schema is not up to date: %s", error.message);
+}
+
 static int prepare(feeding *feed, saew_error *error)
 {
     int code = settings_begin(&feed->settings, feed->given, error);
@@ -150,6 +193,8 @@ static int prepare(feeding *feed, saew_error *error)
         code = open_files(feed, error);
     if (!code && (!feed->status || settings_shape_learner(feed->given)))
         code = create_model(feed, error);
+    if (!code)
+        code = settle_schema(feed, error);
     feed->sender.client = feed->client;
     feed->sender.step = field_count(feed->status, "step");
     return code ? code : read_loss(feed, error);
@@ -192,7 +237,12 @@ static int send_all(feeding *feed, saew_error *error)
                                  : source_next(&feed->source, &batch, error);
         if (code || !batch.examples.x.rows)
             return end_input(feed, code, error);
-        code = send_batch(feed, batch.examples, batch.extras, error);
+        if (seconds_now() >= feed->schema_due) {
+            code = shared_schema_add(&feed->schema, &feed->source, error);
+            feed->schema_due = seconds_now() + schema_interval;
+        }
+        if (!code)
+            code = send_batch(feed, batch.examples, batch.extras, error);
         /* Flush before waiting for input, when nothing could be sent again or a refusal heard. */
         if (!code && source_may_pause(&feed->source))
             code = saew_client_flush(feed->client, error);
@@ -284,6 +334,9 @@ static int report(feeding *feed, saew_error *error)
     for (size_t i = 0; i < json_array_size(warnings); i++)
         note("warning: %s", json_string_value(json_array_get(warnings, i)));
     json_decref(status);
+    const saew_reply *estimate = NULL;
+    if (rows && !saew_client_estimate(feed->client, &estimate, NULL))
+        export_warn_if_empty(estimate->vector.size);
     return SAEW_OK;
 }
 
@@ -301,10 +354,15 @@ static int run(const arguments *given, saew_error *error)
         feed.started = seconds_now();
         code = drain(&feed, send_all(&feed, error), error);
         file_note_left_out(source_counts(&feed.source));
-        code = code ? explain_stop(&feed, producer, code, error) : report(&feed, error);
+        if (code)
+            explain_stop(&feed, producer, code, error);
+        leave_schema(&feed, code);
+        code = code ? code : report(&feed, error);
     }
     gradients_free(&feed.sender);
     source_close(&feed.source);
+    shared_schema_free(&feed.schema);
+    json_decref(feed.followed);
     export_free(&feed.known);
     settings_release(&feed.settings);
     json_decref(feed.status);

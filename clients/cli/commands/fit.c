@@ -97,6 +97,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     int code = saew_model_estimate(model, &weights, &intercept, error);
     if (code)
         return code;
+    export_warn_if_empty(weights.size);
     const char *loss = loss_name(status.loss.kind);
     json_t *result = export_estimate(describe(&status, source), loss, intercept, &weights);
     if (!result)

@@ -7,6 +7,7 @@
 #include "clients/cli/connection.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
+#include "clients/cli/shared_schema.h"
 #include "commands.h"
 
 static int create(const arguments *given, saew_error *error)
@@ -21,6 +22,12 @@ static int create(const arguments *given, saew_error *error)
         code = open_client(&client, given, given->operands[0], error);
     if (!code)
         code = saew_client_create(client, settings.list, settings.count, error);
+    shared_schema shared = {.client = client};
+    bool taken = false;
+    if (!code)
+        code = shared_schema_offer(&shared, json_object_get(settings.start.json, "layout"), &taken,
+                                   error);
+    shared_schema_free(&shared);
     saew_client_free(client);
     settings_release(&settings);
     return code;
@@ -46,10 +53,15 @@ const command create_command = {
     .run = create,
 };
 
+#define INTERCEPT_NAME "(intercept)"
+
 /* A spreadsheet takes a cell that starts with one of these for a formula, even in quotes. A leading
- * apostrophe makes it text; one that is already there gets another, so that it can be undone. */
+ * apostrophe makes it text; one that is already there gets another, so that it can be undone. A
+ * feature with the intercept's name gets one too. */
 static bool needs_apostrophe(saew_name name)
 {
+    if (name.length == strlen(INTERCEPT_NAME) && !memcmp(name.text, INTERCEPT_NAME, name.length))
+        return true;
     size_t first = 0;
     while (first + 1 < name.length && name.text[first] == ' ')
         first++;
@@ -78,7 +90,7 @@ static int print_csv_row(saew_name name, double weight, saew_error *error)
 
 static int print_csv(const loaded_export *model, saew_error *error)
 {
-    printf("feature,weight\n(intercept),%.17g\n", model->intercept);
+    printf("feature,weight\n" INTERCEPT_NAME ",%.17g\n", model->intercept);
     int code = SAEW_OK;
     for (size_t i = 0; !code && i < model->weights.size; i++)
         code = print_csv_row(model->weights.name[i], model->weights.value[i], error);
@@ -127,8 +139,8 @@ const command get_command = {
     .min_operands = 1,
     .max_operands = 1,
     .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. In "
-                   "CSV, a name that a spreadsheet would run as a formula gets an apostrophe in "
-                   "front.",
+                   "CSV, a name that a spreadsheet would run as a formula, or that is the "
+                   "intercept's, gets an apostrophe in front.",
     .example = "saew get clicks --json > model.json",
     .options = {get_options, daemon_options},
     .run = get,

@@ -65,12 +65,14 @@ static int predict_all(predictor *from, row_source *source, saew_error *error)
         code = predict_batch(from, &batch, error);
     const struct reader_counts counts = source_counts(source);
     file_note_left_out(counts);
+    if (!code && !from->client)
+        export_warn_if_empty(from->model.weights.size);
     if (!code && counts.rows && has_weights && !from->met_a_weight)
         note("warning: no row has any of the model's features");
     return code;
 }
 
-/* The status tells the client the limit on a message, and the weights tell how to read the file. */
+/* The status tells the client the limit on a message, and the export tells how to read the file. */
 static int meet_model(predictor *from, saew_error *error)
 {
     json_t *status = NULL;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "clients/read/table/columns.h"
+#include "clients/read/table/schema.h"
 #include "clients/read/text/number.h"
 #include "dialect.h"
 #include "format.h"
@@ -13,7 +14,9 @@ struct csv {
     struct dialect dialect;
     struct record record;
     struct record header;
-    size_t named; /* the columns up to the last that has a name */
+    size_t named;  /* the columns up to the last that has a name */
+    json_t *order; /* the names that the schema gives to a file with no header */
+    bool doubted_header, noted_empty_row;
 };
 
 static void close_csv(void *state)
@@ -21,6 +24,7 @@ static void close_csv(void *state)
     struct csv *csv = state;
     record_free(&csv->record);
     record_free(&csv->header);
+    json_decref(csv->order);
     free(csv);
 }
 
@@ -39,7 +43,8 @@ static int skip_lines(struct input *input, uint64_t last, saew_error *error)
  * pandas and R write them, and so it is left out. */
 static int add_column(struct parser *parser, const struct csv *csv, size_t place, saew_error *error)
 {
-    saew_name name = record_field(&csv->header, place);
+    saew_name name = csv->order ? text_of_json(json_array_get(csv->order, place))
+                                : record_field(&csv->header, place);
     if (place == 0 && text_take_prefix(&name, "# "))
         name = text_trim(name);
     const bool unnamed = !name.length;
@@ -81,7 +86,11 @@ static int read_header(struct parser *parser, struct csv *csv, saew_error *error
         }
         csv->dialect.first_line = parser->input.line + 1;
         csv->named = csv->header.filled;
+    } else if (csv->named) {
+        code = schema_order(parser->columns, csv->named, &csv->order, error);
+        csv->named = csv->order ? json_array_size(csv->order) : csv->named;
     }
+    csv->record.lone_column = csv->named == 1;
     for (size_t place = 0; place < csv->named && !code; place++)
         code = add_column(parser, csv, place, error);
     return code;
@@ -106,10 +115,10 @@ static int refuse_totals(struct parser *parser, const struct csv *csv, saew_erro
 {
     static const char *const words[] = {"total", "totals", "total:", "grand total", "sum", NULL};
     size_t place = 0;
-    while (!record_field(&csv->record, place).length)
+    while (place < csv->record.filled && !record_field(&csv->record, place).length)
         place++;
     const saew_name first = record_field(&csv->record, place);
-    if (!text_is_one_of(first, words))
+    if (!text_is_one_of(first, words) || csv->named == 1)
         return SAEW_OK;
     const char filler[] = {' ', '"', csv->dialect.separator, '\0'};
     bool is_last = false;
@@ -127,10 +136,39 @@ static struct cell cell_of(const struct columns *columns, const struct column *c
 {
     struct cell cell = {.text = text};
     cell.is_number = columns->settled && column->role == COLUMN_FEATURE &&
-                     column->kind == KIND_NUMBER && !column->unit &&
+                     column->kind == KIND_NUMBER && !column->unit && !columns->missing &&
                      (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
                      number_parse(text, &cell.number);
     return cell;
+}
+
+/* A column seldom holds its own name. */
+static void doubt_header(struct parser *parser, struct csv *csv)
+{
+    if (parser->options.header_line || schema_columns(parser->columns))
+        return;
+    for (size_t place = 0; place < csv->header.filled && !csv->doubted_header; place++) {
+        const saew_name name = record_field(&csv->header, place);
+        csv->doubted_header = name.length && !text_is_digits(name) &&
+                              text_equals(name, record_field(&csv->record, place));
+        if (csv->doubted_header)
+            parser_note(parser,
+                        "warning: line %" PRIu64
+                        " is taken for the header, but \"%.*s\" also comes "
+                        "below it; if there is no header, give --header-line 0",
+                        csv->dialect.header_line, QUOTED(name));
+    }
+}
+
+static void note_empty_row(struct parser *parser, struct csv *csv)
+{
+    if (csv->noted_empty_row || !parser->options.features_only || !csv->record.empty_line)
+        return;
+    csv->noted_empty_row = true;
+    parser_note(parser,
+                "warning: rows of empty cells, such as line %" PRIu64 ", are passed over; "
+                "put ? in a cell to have one read",
+                csv->record.empty_line);
 }
 
 static int read_csv_row(struct parser *parser, saew_error *error)
@@ -143,8 +181,11 @@ static int read_csv_row(struct parser *parser, saew_error *error)
     do
         code = code ? code : record_read(&csv->record, parser, error);
     while (!code && parser->row.line && repeats_header(csv));
+    note_empty_row(parser, csv);
     if (code || !parser->row.line)
         return code;
+    if (!columns->settled)
+        doubt_header(parser, csv);
     code = refuse_totals(parser, csv, error);
     if (!code && (record->count < csv->named || record->filled > csv->named))
         return error_set(error, SAEW_MALFORMED,
@@ -172,6 +213,8 @@ static int open_csv(struct parser *parser, saew_error *error)
         return code;
     /* Where semicolons separate, a point may well group the thousands. */
     parser->columns->points_are_plain = csv->dialect.separator != ';';
+    parser->columns->has_header = csv->dialect.header_line != 0;
+    parser->columns->separator = csv->dialect.separator;
     record_init(&csv->record, csv->dialect.separator);
     record_init(&csv->header, csv->dialect.separator);
     code = read_header(parser, csv, error);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "clients/read/table/cell.h"
+#include "clients/read/table/schema.h"
 #include "clients/read/text/number.h"
 #include "record.h"
 
@@ -18,6 +18,7 @@ struct outline {
     size_t count;
     size_t filled;
     size_t distinct; /* filled fields that differ from the one before */
+    size_t known;    /* fields that name a column of the schema */
     bool is_comment;
     bool has_fraction; /* some number is not a whole one */
     bool counts_up;    /* 0, 1, 2..., as pandas names columns that have no names */
@@ -32,7 +33,8 @@ struct survey {
     saew_error cause;
 };
 
-static void outline_record(const struct record *record, struct outline *outline)
+static void outline_record(struct columns *columns, const struct record *record,
+                           struct outline *outline)
 {
     *outline = (struct outline){
         .count = record->count, .filled = record->filled, .counts_up = record->filled > 2};
@@ -44,6 +46,7 @@ static void outline_record(const struct record *record, struct outline *outline)
         const enum kind kind = cell_kind(field);
         double number = -1;
         outline->kinds[place] = (unsigned char)kind;
+        outline->known += schema_has_name(columns, field);
         outline->distinct +=
             field.length && !(place && text_equals(field, record_field(record, place - 1)));
         outline->has_fraction |= kind == KIND_NUMBER && !text_is_digits(field);
@@ -74,7 +77,7 @@ static int take_survey(struct parser *parser, char separator, struct survey *sur
         } else if (code) {
             error_set(error, code, "%s", cause.message);
         } else if (parser->row.line) {
-            outline_record(&record, &survey->records[survey->count]);
+            outline_record(parser->columns, &record, &survey->records[survey->count]);
             survey->records[survey->count++].line = parser->row.line;
         } else {
             break;
@@ -102,22 +105,70 @@ static size_t usual_width(const struct survey *survey, size_t *width)
     return most;
 }
 
-/* The separator that splits the most records alike. A comma comes after those that are seldom in a
- * cell, and a space is only tried if nothing else splits the records. */
+/* The first record that names most of the schema's columns, or most of whose fields do; or NULL. */
+static const struct outline *find_known_header(const struct columns *columns,
+                                               const struct survey *survey)
+{
+    const struct outline *header = NULL;
+    for (size_t place = 0; place < survey->count; place++) {
+        const struct outline *record = &survey->records[place];
+        const size_t known = 2 * record->known;
+        if ((known > record->filled || known > SURVEYED_COLUMNS ||
+             known > json_array_size(schema_columns(columns))) &&
+            (!header || record->known > header->known))
+            header = record;
+    }
+    return header;
+}
+
+/* How well a separator does. Each field counts only where those before it are tied. */
+struct score {
+    size_t known; /* the schema's names in the header, else 1 if the width is the schema's */
+    size_t alike; /* the records of the usual width */
+    size_t width;
+};
+
+static struct score score_survey(const struct columns *columns, const struct survey *survey)
+{
+    const struct outline *header = find_known_header(columns, survey);
+    struct score score = {0};
+    if (!header) {
+        score.alike = usual_width(survey, &score.width);
+        score.known = schema_has_width(columns, score.width);
+        return score.known || score.width > 1 ? score : (struct score){0};
+    }
+    score = (struct score){.known = 1 + header->known, .width = header->count};
+    for (size_t place = 0; place < survey->count; place++)
+        score.alike += survey->records[place].count == score.width;
+    return score;
+}
+
+static bool is_better(struct score score, struct score best)
+{
+    if (score.known != best.known)
+        return score.known > best.known;
+    if (score.alike != best.alike)
+        return score.alike > best.alike;
+    return best.width == 1 && score.width > 1;
+}
+
+/* The separator that suits the schema, and splits the most records alike. A comma comes after those
+ * that are seldom in a cell, and a space is only tried if nothing else splits the records. */
 static int find_separator(struct parser *parser, struct survey *survey, char *separator,
                           saew_error *error)
 {
-    size_t best = 0;
+    const saew_name kept = text_of_json(json_object_get(parser->options.schema, "separator"));
+    const char candidates[] = {kept.text[0], '\t', ';', '|', ',', ' ', '\0'};
+    struct score best = {0};
     *separator = ',';
-    for (const char *candidate = "\t;|, "; *candidate && !(*candidate == ' ' && best);
-         candidate++) {
+    for (const char *candidate = candidates + !kept.text[0];
+         *candidate && !(*candidate == ' ' && best.alike); candidate++) {
         const int code = take_survey(parser, *candidate, survey, error);
         if (code)
             return code;
-        size_t width = 0;
-        const size_t alike = usual_width(survey, &width);
-        if (width > 1 && alike > best) {
-            best = alike;
+        const struct score score = score_survey(parser->columns, survey);
+        if (is_better(score, best)) {
+            best = score;
             *separator = *candidate;
         }
     }
@@ -191,7 +242,7 @@ static bool is_likelier_header(const struct outline *later, const struct outline
 
 /* The header is the fullest record above the first row of values. Without one, that row may itself
  * be a header whose names are numbers, such as "country,2019,2020,growth". */
-static void find_header(struct survey *survey, struct dialect *dialect)
+static const struct outline *find_header(struct survey *survey, struct dialect *dialect)
 {
     find_numeric_columns(survey, dialect->width);
     const size_t surveyed = dialect->width < SURVEYED_COLUMNS ? dialect->width : SURVEYED_COLUMNS;
@@ -216,10 +267,30 @@ static void find_header(struct survey *survey, struct dialect *dialect)
             header = record;
         break;
     }
-    if (header)
+    return header || dialect->first_line || !survey->count ? header : &survey->records[0];
+}
+
+/* Where training had no header, only words above numbers make one. */
+static void place_header(struct parser *parser, struct survey *survey, struct dialect *dialect)
+{
+    const struct outline *header = find_known_header(parser->columns, survey);
+    if (header) {
         dialect->header_line = dialect->first_line = header->line;
-    else if (!dialect->first_line && survey->count)
-        dialect->header_line = dialect->first_line = survey->records[0].line;
+        return;
+    }
+    header = find_header(survey, dialect);
+    if (!header)
+        return;
+    const struct tally tally = tally_numeric_columns(survey, header);
+    dialect->first_line = header->line;
+    if (schema_has_no_header(parser->columns) && (tally.values || !tally.words))
+        return;
+    dialect->header_line = header->line;
+    if (tally.values)
+        parser_note(parser,
+                    "warning: line %" PRIu64 " is taken for the header, though it has numbers; if "
+                    "there is no header, give --header-line 0",
+                    header->line);
 }
 
 static int choose_header(struct parser *parser, struct survey *survey, struct dialect *dialect,
@@ -233,7 +304,7 @@ static int choose_header(struct parser *parser, struct survey *survey, struct di
         dialect->header_line = dialect->first_line = strtoull(chosen, NULL, 10);
         return SAEW_OK;
     }
-    find_header(survey, dialect);
+    place_header(parser, survey, dialect);
     /* The line that cannot be read may be the header. */
     if (survey->bad_line && (!dialect->first_line || survey->bad_line < dialect->first_line)) {
         parser->row.line = survey->bad_line;
@@ -242,7 +313,7 @@ static int choose_header(struct parser *parser, struct survey *survey, struct di
     if (survey->count && survey->records[0].line < dialect->first_line)
         parser_note(parser, "the table starts on line %" PRIu64 "; --header-line says otherwise",
                     dialect->first_line);
-    if (survey->count && !dialect->header_line)
+    if (survey->count && !dialect->header_line && !schema_columns(parser->columns))
         parser_note(parser, "there is no header, so the columns are called 1, 2, 3...; "
                             "--header-line says otherwise");
     return SAEW_OK;

@@ -79,7 +79,7 @@ static int sniff(struct parser *parser, const struct format **format, saew_error
 {
     while (!*format) {
         saew_name line;
-        const int code = parser_line(parser, &line, error);
+        const int code = parser_line_of_words(parser, &line, error);
         if (code)
             return code;
         if (!line.text) {

@@ -15,7 +15,7 @@ static const json_int_t exact_integers = (json_int_t)1 << 53;
 
 struct jsonl {
     struct buffer path; /* of the value being read, such as "user.scores.0" */
-    struct buffer line; /* rewritten without NaN */
+    struct buffer line; /* rewritten for Jansson */
 };
 
 /* An object or a list, and how far it has been read. */
@@ -24,6 +24,7 @@ struct level {
     void *member;
     size_t place;
     size_t path_length;
+    bool in_list; /* it is a list, or inside one, and so may be of any length */
 };
 
 static void close_jsonl(void *state)
@@ -34,7 +35,7 @@ static void close_jsonl(void *state)
     free(jsonl);
 }
 
-static int read_scalar(struct columns *columns, saew_name path, const json_t *value,
+static int read_scalar(struct columns *columns, saew_name path, const json_t *value, bool in_list,
                        saew_error *error)
 {
     char digits[32];
@@ -49,7 +50,11 @@ static int read_scalar(struct columns *columns, saew_name path, const json_t *va
     }
     struct column *column = NULL;
     const int code = columns_add(columns, path, &column, error);
-    return code ? code : columns_read_cell(columns, column, cell, error);
+    if (code)
+        return code;
+    if (!in_list)
+        columns_meet(columns, column);
+    return columns_read_cell(columns, column, cell, error);
 }
 
 /* The level's next value, with its path set; NULL after the last. The strings of a list all keep
@@ -81,10 +86,11 @@ static json_t *advance(struct level *level, struct buffer *path, bool outermost)
 static int read_object(struct parser *parser, json_t *object, saew_error *error)
 {
     struct buffer *path = &((struct jsonl *)parser->state)->path;
-    struct level levels[NESTING_LIMIT] = {{object, json_object_iter(object), 0, 0}};
+    struct level levels[NESTING_LIMIT] = {{object, json_object_iter(object), 0, 0, false}};
     int code = SAEW_OK;
     for (size_t depth = 1; depth && !code;) {
         json_t *value = advance(&levels[depth - 1], path, depth == 1);
+        const bool in_list = levels[depth - 1].in_list;
         if (path->failed)
             return error_no_memory(error);
         if (!value)
@@ -92,13 +98,14 @@ static int read_object(struct parser *parser, json_t *object, saew_error *error)
         else if (!path->length)
             code = error_set(error, SAEW_MALFORMED, "a key is empty; give it a name");
         else if (!json_is_object(value) && !json_is_array(value))
-            code = read_scalar(parser->columns, buffer_text(path), value, error);
+            code = read_scalar(parser->columns, buffer_text(path), value, in_list, error);
         else if (depth == NESTING_LIMIT)
             code =
                 error_set(error, SAEW_MALFORMED, "\"%.*s\" is nested past the limit of %d levels",
                           QUOTED(buffer_text(path)), NESTING_LIMIT);
         else
-            levels[depth++] = (struct level){value, json_object_iter(value), 0, path->length};
+            levels[depth++] = (struct level){value, json_object_iter(value), 0, path->length,
+                                             in_list || json_is_array(value)};
     }
     return code;
 }
@@ -115,13 +122,23 @@ static int refuse_syntax(saew_name line, const json_error_t *fault, saew_error *
                      fault->column, fix);
 }
 
-/* Does the two things that Jansson has no option for. It spells as null the NaN that Python's json
- * module writes, and counts the values (each follows a comma or a bracket) before they take memory.
- */
+/* Finds the number that `text` starts with, and says if it is an integer too long for Jansson. */
+static bool take_number(saew_name text, saew_name *number)
+{
+    const char *digits = text.text + (text.text[0] == '-');
+    const char *end = digits;
+    while (end < text_end(text) && (is_digit(*end) || text_has(text_of("+-.eE"), *end)))
+        end++;
+    *number = text_between(text.text, end);
+    uint64_t unused = 0;
+    return text_is_digits(text_between(digits, end)) && !decimal_scan_index(digits, end, &unused);
+}
+
+/* Does what Jansson has no option for. It spells as null the NaN that Python's json module writes,
+ * quotes integers of 2^63 or more so that they keep their digits, and counts the values (each
+ * follows a comma or a bracket) before they take memory. */
 static int screen_line(saew_name *line, struct buffer *copy, saew_error *error)
 {
-    if (line->length <= VALUE_COUNT_LIMIT && !memmem(line->text, line->length, "NaN", 3))
-        return SAEW_OK;
     size_t values = 0;
     bool in_string = false;
     copy->length = 0;
@@ -130,11 +147,15 @@ static int screen_line(saew_name *line, struct buffer *copy, saew_error *error)
         saew_name piece = {rest.text, next == '\\' && rest.length > 1 ? 2 : 1};
         in_string ^= next == '"';
         values += !in_string && (next == ',' || next == '[' || next == '{');
+        const bool is_number = !in_string && (is_digit(next) || next == '-');
+        const saew_name quote = {"\"", is_number && take_number(rest, &piece)};
         if (!in_string && text_take_prefix(&rest, "NaN"))
             piece = text_of("null");
         else
             rest = text_between(text_end(piece), text_end(rest));
+        buffer_append(copy, quote);
         buffer_append(copy, piece);
+        buffer_append(copy, quote);
     }
     *line = buffer_text(copy);
     if (values > VALUE_COUNT_LIMIT)
@@ -154,14 +175,16 @@ static int read_jsonl_row(struct parser *parser, saew_error *error)
         return error_set(error, SAEW_MALFORMED,
                          "this is a JSON array, but JSON Lines has one object on each line; "
                          "`jq -c '.[]'` converts it");
-    code = screen_line(&line, &((struct jsonl *)parser->state)->line, error);
-    if (code)
-        return code;
     json_error_t fault;
-    json_t *object = json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &fault);
-    if (!object && json_error_code(&fault) == json_error_numeric_overflow)
-        object = json_loadb(line.text, line.length,
-                            JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
+    json_t *object = line.length <= VALUE_COUNT_LIMIT
+                         ? json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &fault)
+                         : NULL;
+    if (!object) {
+        code = screen_line(&line, &((struct jsonl *)parser->state)->line, error);
+        if (code)
+            return code;
+        object = json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &fault);
+    }
     code = object ? read_object(parser, object, error) : refuse_syntax(line, &fault, error);
     json_decref(object);
     return code ? code : columns_end_row(parser->columns, error);

@@ -113,7 +113,7 @@ static int split(struct record *record, struct parser *parser, saew_name line, s
 
 int record_read(struct record *record, struct parser *parser, saew_error *error)
 {
-    do {
+    for (;;) {
         saew_name line;
         int code = parser_line(parser, &line, error);
         if (!code && line.text)
@@ -125,6 +125,9 @@ int record_read(struct record *record, struct parser *parser, saew_error *error)
         if (record->count > COLUMN_LIMIT)
             return error_set(error, SAEW_LIMIT, "the row has more than the limit of %d columns",
                              COLUMN_LIMIT);
-    } while (!record->filled);
-    return SAEW_OK;
+        if (record->filled || (record->lone_column && text_has(line, '"')))
+            return SAEW_OK;
+        if (!record->empty_line)
+            record->empty_line = parser->row.line;
+    }
 }

@@ -18,6 +18,8 @@ struct record {
     size_t count;
     size_t filled; /* the count without the empty fields at the end */
     bool complete;
+    bool lone_column;    /* then "" is a missing cell, and no empty row */
+    uint64_t empty_line; /* the first that was passed over for having only empty fields */
 };
 
 void record_init(struct record *record, char separator);

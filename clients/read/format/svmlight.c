@@ -11,6 +11,9 @@ static int open_svmlight(struct parser *parser, saew_error *error)
         return error_set(error, SAEW_INVALID, "svmlight has no columns; its only --task is qid");
     if (parser->options.ignore)
         return error_set(error, SAEW_INVALID, "--ignore does not apply to svmlight");
+    if (parser->options.cross)
+        return error_set(error, SAEW_INVALID,
+                         "--cross A,B names columns or namespaces, and svmlight has neither");
     return refuse_table_options(parser, "svmlight", error);
 }
 
@@ -79,7 +82,7 @@ static int read_svmlight_row(struct parser *parser, saew_error *error)
     saew_name first;
     do {
         saew_name line;
-        const int code = parser_line(parser, &line, error);
+        const int code = parser_line_of_words(parser, &line, error);
         if (code || !line.text)
             return code;
         rest = text_take_until(&line, '#');

@@ -1,11 +1,18 @@
 /* Vowpal Wabbit text: [LABEL [WEIGHT [OFFSET]]] [TAG]|NAMESPACE[:SCALE] NAME[:VALUE]... |... */
+#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "clients/read/text/number.h"
 #include "format.h"
 
 enum {
     LABEL_FIELDS = 3, /* the label, the weight and the offset */
+};
+
+struct vw {
+    source_set met; /* the crossed namespaces that some row has had */
+    bool noted_tab;
 };
 
 struct name_space {
@@ -41,6 +48,26 @@ static int read_label_fields(struct parser *parser, const saew_name *fields, siz
     if (!code && count > 2)
         code = parser_add_offset(parser, fields[2], numbers[2], error);
     return code || !count ? code : parser_set_label(parser, fields[0], numbers[0], error);
+}
+
+/* Vowpal Wabbit drops what precedes a tab, such as a row's key. Where no label follows the tab, it
+ * would learn nothing from the row, so there the tab is a blank like any other. */
+static saew_name drop_key(struct parser *parser, saew_name head)
+{
+    struct vw *vw = parser->state;
+    saew_name rest = head;
+    const saew_name key = text_trim(text_take_until(&rest, '\t'));
+    saew_name after = rest;
+    const saew_name label = text_take_word(&after);
+    if (!key.length || !after.length || label.text[0] == '\'')
+        return head;
+    if (!vw->noted_tab)
+        parser_note(parser,
+                    "line %" PRIu64 ": \"%.*s\" is dropped, as in Vowpal Wabbit, since a "
+                    "tab follows it; after a label, put a space",
+                    parser->row.line, QUOTED(key));
+    vw->noted_tab = true;
+    return rest;
 }
 
 /* All that comes before the first bar. */
@@ -133,15 +160,29 @@ static int read_features(struct rows *rows, const struct name_space *space, saew
 static bool is_listed(const char *list, saew_name name)
 {
     for (saew_name rest = text_of(list ? list : ""); rest.length;)
-        if (text_equals(text_trim(text_take_until(&rest, ',')), name))
+        if (text_equals(text_take_item(&rest), name))
             return true;
     return false;
+}
+
+static bool is_ignored(const struct reader_options *options, saew_name name)
+{
+    return is_listed(options->ignore, name) ||
+           is_listed(json_string_value(json_object_get(options->schema, "ignore")), name);
+}
+
+static source_set sources_of(const struct crosses *crosses, saew_name name)
+{
+    for (size_t place = 0; place < crosses->sources; place++)
+        if (text_equals(text_of_json(crosses->source[place].name), name))
+            return (source_set)1 << place;
+    return 0;
 }
 
 static int read_vw_row(struct parser *parser, saew_error *error)
 {
     saew_name rest;
-    int code = parser_line(parser, &rest, error);
+    int code = parser_line_of_words(parser, &rest, error);
     if (code || !rest.text)
         return code;
     if (!text_has(rest, '|'))
@@ -149,24 +190,57 @@ static int read_vw_row(struct parser *parser, saew_error *error)
                          "\"%.*s\" has no | before its features; if this is not Vowpal Wabbit "
                          "text, give --format",
                          QUOTED(rest));
-    code = read_head(parser, text_take_until(&rest, '|'), error);
+    code = read_head(parser, drop_key(parser, text_take_until(&rest, '|')), error);
     while (!code && rest.length) {
         struct name_space space;
         saew_name section = text_take_until(&rest, '|');
         code = read_namespace(&section, &space, error);
-        if (code || is_listed(parser->options.ignore, space.name))
+        if (code || is_ignored(&parser->options, space.name))
             continue;
+        const struct entry_mark mark = crosses_mark(&parser->rows);
         if (is_listed(parser->options.task, space.name))
             buffer_append(&parser->rows.tasks.bytes, text_trim(section));
         else
             code = read_features(&parser->rows, &space, section, error);
+        const source_set sources = sources_of(&parser->crosses, space.name);
+        ((struct vw *)parser->state)->met |= sources;
+        if (sources)
+            crosses_collect(&parser->crosses, sources, &parser->rows, mark);
     }
     return code;
 }
 
-static int open_vw(struct parser *parser, saew_error *error)
+/* Reads the sample until it has shown every namespace that --cross names. */
+static int find_namespaces(struct parser *parser, saew_error *error)
 {
-    return refuse_table_options(parser, "Vowpal Wabbit text", error);
+    const struct vw *vw = parser->state;
+    for (size_t place = 0; place < parser->crosses.sources;) {
+        if (vw->met >> place & 1) {
+            place++;
+            continue;
+        }
+        int code = read_vw_row(parser, error);
+        rows_drop(&parser->rows);
+        crosses_forget_row(&parser->crosses);
+        if (!code && !parser->row.line)
+            code = parser_miss_name(parser, "--cross",
+                                    text_of_json(parser->crosses.source[place++].name), error);
+        if (code && code != SAEW_MALFORMED)
+            return code;
+    }
+    return SAEW_OK;
 }
 
-const struct format vw_format = {.named = true, .open = open_vw, .read_row = read_vw_row};
+static int open_vw(struct parser *parser, saew_error *error)
+{
+    parser->state = calloc(1, sizeof(struct vw));
+    if (!parser->state)
+        return error_no_memory(error);
+    int code = refuse_table_options(parser, "Vowpal Wabbit text", error);
+    if (!code)
+        code = crosses_load(&parser->crosses, &parser->options, NULL, NULL, error);
+    return code || !parser->options.cross ? code : find_namespaces(parser, error);
+}
+
+const struct format vw_format = {
+    .named = true, .open = open_vw, .read_row = read_vw_row, .close = free};

@@ -105,9 +105,7 @@ static int choose_from_two(struct labels *labels, saew_name first, saew_name sec
 {
     const saew_name left = text_fold(first, &labels->scratch[0]);
     const saew_name right = text_fold(second, &labels->scratch[1]);
-    const int order =
-        memcmp(left.text, right.text, left.length < right.length ? left.length : right.length);
-    const bool first_is_last = order ? order > 0 : left.length > right.length;
+    const bool first_is_last = text_compare(left, right) > 0;
     const int code = set_class(labels, first_is_last, first, error);
     return code ? code : set_class(labels, !first_is_last, second, error);
 }

@@ -24,9 +24,27 @@ int parser_line(struct parser *parser, saew_name *line, saew_error *error)
     int code = SAEW_OK;
     do
         code = input_line(&parser->input, line, error);
-    while (!code && line->text && skip_blanks(line->text, text_end(*line)) == text_end(*line));
+    while (!code && line->text && !text_trim(*line).length);
     parser->row.line = line->text || code == SAEW_LIMIT ? parser->input.line : 0;
     return code;
+}
+
+int parser_line_of_words(struct parser *parser, saew_name *line, saew_error *error)
+{
+    const int code = parser_line(parser, line, error);
+    if (code || !line->text)
+        return code;
+    *line = text_plain_spaces(*line, &parser->line);
+    return parser->line.failed ? error_no_memory(error) : SAEW_OK;
+}
+
+int parser_miss_name(const struct parser *parser, const char *flag, saew_name name,
+                     saew_error *error)
+{
+    if (parser->input.ended && !parser->options.schema)
+        return error_set(error, SAEW_INVALID, "no row has \"%.*s\" (%s)", QUOTED(name), flag);
+    parser_note(parser, "warning: the first rows have no \"%.*s\" (%s)", QUOTED(name), flag);
+    return SAEW_OK;
 }
 
 int refuse_large_value(saew_name text, saew_error *error)
@@ -43,6 +61,7 @@ int refuse_table_options(const struct parser *parser, const char *format, saew_e
                        : options->count       ? "count"
                        : options->offset      ? "offset"
                        : options->exposure    ? "exposure"
+                       : options->text        ? "text"
                        : options->categorical ? "categorical"
                                               : NULL;
     if (!flag)

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "clients/read/text/input.h"
+#include "crosses.h"
 #include "labels.h"
 #include "rows.h"
 
@@ -15,6 +16,8 @@ struct parser {
     char *name; /* of the file, for messages */
     struct input input;
     struct labels labels;
+    struct crosses crosses;
+    struct buffer line; /* with its no-break spaces made plain */
     struct rows rows;
     struct row row;
     struct columns *columns; /* NULL unless the format is a table's */
@@ -27,6 +30,9 @@ typedef int parse_row(struct parser *parser, saew_error *error);
 /* The next line that is not blank, with row.line set. Its text is NULL if there is none. */
 int parser_line(struct parser *parser, saew_name *line, saew_error *error);
 
+/* The same, for a format of words between blanks, where a no-break space is a blank too. */
+int parser_line_of_words(struct parser *parser, saew_name *line, saew_error *error);
+
 /* Each checks a value, written as `text`, and then sets it on the row. */
 int parser_set_weight(struct parser *parser, saew_name text, double weight, saew_error *error);
 int parser_set_count(struct parser *parser, saew_name text, double count, saew_error *error);
@@ -35,6 +41,11 @@ int parser_add_exposure(struct parser *parser, saew_name text, double exposure, 
 int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error);
 
 int refuse_large_value(saew_name text, saew_error *error);
+
+/* For a name in `flag` that the sample lacks, where rows may leave names out: an error if the
+ * sample is the whole file, and otherwise a note. */
+int parser_miss_name(const struct parser *parser, const char *flag, saew_name name,
+                     saew_error *error);
 
 /* Refuses the options that only a table has a use for. */
 int refuse_table_options(const struct parser *parser, const char *format, saew_error *error);

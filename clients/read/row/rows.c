@@ -7,8 +7,6 @@
 enum {
     BATCH_ENTRIES = 1 << 16,
     BATCH_TEXT = 1 << 20,
-    /* Bounds a row whose short features each repeat a long namespace or key. */
-    NAMES_LIMIT = 64 << 20,
 };
 
 int rows_init(struct rows *rows, size_t limit, bool named, saew_error *error)
@@ -49,25 +47,15 @@ bool rows_are_full(const struct rows *rows)
            builder->text_size + rows->tags.kept + rows->tasks.kept >= BATCH_TEXT;
 }
 
-int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double value,
-                  saew_error *error)
+int rows_refuse_name(saew_name prefix, saew_name name, size_t length, saew_error *error)
 {
-    const size_t length = prefix.length + name.length;
     if (length > NAME_LIMIT)
         return error_set(error, SAEW_MALFORMED,
-                         "the feature \"%.*s%.*s...\" is longer than the limit of %d bytes; leave "
-                         "it out with --ignore",
+                         "the feature \"%.*s%.*s...\" is longer than the limit of %d bytes; name "
+                         "its column in --text or --ignore",
                          QUOTED(prefix), QUOTED(name), NAME_LIMIT);
-    if (rows->builder.text_size > NAMES_LIMIT)
-        return error_set(error, SAEW_MALFORMED, "the row's feature names pass the limit of %d MiB",
-                         NAMES_LIMIT >> 20);
-    if (value == 0)
-        return SAEW_OK;
-    char *text = row_builder_open_name(&rows->builder, length, 0, value);
-    if (!text)
-        return error_no_memory(error);
-    memcpy(mempcpy(text, prefix.text, prefix.length), name.text, name.length);
-    return SAEW_OK;
+    return error_set(error, SAEW_MALFORMED, "the row's feature names pass the limit of %d MiB",
+                     NAMES_LIMIT >> 20);
 }
 
 static void keep_text(struct row_texts *texts, size_t row)

@@ -3,12 +3,18 @@
 #ifndef READ_ROWS_H
 #define READ_ROWS_H
 
+#include "base/error.h"
 #include "base/row_builder.h"
 #include "clients/read/batch.h"
 #include "clients/read/text/text.h"
 
+/* Between the names of a product's two features. */
+#define CROSS_SIGN "*"
+
 enum {
     NAME_LIMIT = 1024, /* the protocol's default */
+    /* Bounds a row whose short features each repeat a long namespace or key, or are crossed. */
+    NAMES_LIMIT = 64 << 20,
 };
 
 /* What is known of the row being read, beside its entries. */
@@ -43,14 +49,35 @@ void rows_free(struct rows *rows);
 void rows_clear(struct rows *rows);
 bool rows_are_full(const struct rows *rows);
 
+static inline bool rows_name_fits(const struct rows *rows, size_t length)
+{
+    return length <= NAME_LIMIT && rows->builder.text_size <= NAMES_LIMIT;
+}
+
+/* Says why a name of `length` bytes, which starts with `prefix` and `name`, does not fit. */
+int rows_refuse_name(saew_name prefix, saew_name name, size_t length, saew_error *error);
+
 /* Each leaves out a value of 0. The first returns false with no memory. In the second, the
  * feature's name is `prefix` followed by `name`. */
 static inline bool rows_add_index(struct rows *rows, uint64_t index, double value)
 {
     return value == 0 || row_builder_add_index(&rows->builder, index, value);
 }
-int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double value,
-                  saew_error *error);
+
+static inline int rows_add_name(struct rows *rows, saew_name prefix, saew_name name, double value,
+                                saew_error *error)
+{
+    const size_t length = prefix.length + name.length;
+    if (!rows_name_fits(rows, length))
+        return rows_refuse_name(prefix, name, length, error);
+    if (value == 0)
+        return SAEW_OK;
+    char *text = row_builder_open_name(&rows->builder, length, 0, value);
+    if (!text)
+        return error_no_memory(error);
+    memcpy(mempcpy(text, prefix.text, prefix.length), name.text, name.length);
+    return SAEW_OK;
+}
 
 int rows_keep(struct rows *rows, const struct row *row, saew_error *error);
 void rows_drop(struct rows *rows);

@@ -1,5 +1,9 @@
 #include "cell.h"
 
+const char *const kind_names[KINDS] = {
+    [KIND_UNKNOWN] = "empty",     [KIND_NUMBER] = "number", [KIND_DATE] = "date",
+    [KIND_CATEGORY] = "category", [KIND_TEXT] = "text",
+};
 const char *const decimal_names[2] = {"point", "comma"};
 const char *const date_order_names[2] = {"dmy", "mdy"};
 
@@ -21,7 +25,7 @@ bool cell_is_missing(saew_name text, enum kind kind)
     if (!text.length || is_digit(text.text[text.length - 1]))
         return !text.length;
     return text_is_one_of(text, anywhere) ||
-           (kind != KIND_CATEGORY && text_is_one_of(text, among_numbers));
+           (kind != KIND_CATEGORY && kind != KIND_TEXT && text_is_one_of(text, among_numbers));
 }
 
 bool cell_read_quantities(saew_name text, struct readings *readings)

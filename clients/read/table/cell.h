@@ -10,6 +10,8 @@ enum kind {
     KIND_NUMBER,
     KIND_DATE,
     KIND_CATEGORY,
+    KIND_TEXT, /* only ever by the user's choice */
+    KINDS,
 };
 
 /* The two ways to read 1,234 (a decimal point, or comma) and 01/02/2024 (day first, or month). */
@@ -19,6 +21,7 @@ enum way {
     WAY_UNKNOWN,
 };
 
+extern const char *const kind_names[KINDS]; /* as a schema has them */
 extern const char decimal_marks[2];
 extern const char *const decimal_names[2];
 extern const char *const date_order_names[2];

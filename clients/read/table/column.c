@@ -1,14 +1,13 @@
 #include "column.h"
 
-enum {
-    /* Spellings are remembered for this many categories, so that memory stays bounded. */
-    COLUMN_SPELLINGS = 256,
-    FILE_SPELLINGS = 100000,
-    LISTED_COLUMNS = 8,
-};
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-/* Always put in lower case, since each tool writes them in its own. */
-static const char *const truth_values[] = {"true", "false", NULL};
+enum {
+    LISTED_COLUMNS = 8,
+    MOST_WARNINGS = 12,
+};
 
 struct column *column_find(const struct columns *columns, saew_name name)
 {
@@ -31,43 +30,48 @@ int column_refuse_absent(struct columns *columns, const char *whose, saew_name w
                      columns->count > LISTED_COLUMNS ? ", ..." : "");
 }
 
-static saew_name spell(struct columns *columns, const struct column *column, saew_name text)
+void column_warn(struct columns *columns, const char *format, ...)
 {
-    const saew_name key = text_fold(text, &columns->scratch[0]);
-    const json_t *spelling = json_object_getn(column->spellings, key.text, key.length);
-    return spelling ? text_of_json(spelling) : (saew_name){0};
+    if (++columns->warnings == MOST_WARNINGS + 1)
+        parser_note(columns->parser, "warning: there are more such columns");
+    if (columns->warnings > MOST_WARNINGS)
+        return;
+    saew_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    parser_note(columns->parser, "warning: %s", warning.message);
 }
 
-int column_add_spelling(struct columns *columns, struct column *column, saew_name text,
-                        saew_error *error)
+bool column_is_missing(struct columns *columns, saew_name text, enum kind kind)
 {
-    if (spell(columns, column, text).text)
-        return SAEW_OK;
+    if (!columns->missing || !text.length)
+        return cell_is_missing(text, kind);
     const saew_name key = text_fold(text, &columns->scratch[0]);
-    if (!column->spellings)
-        column->spellings = json_object();
-    columns->spellings++;
-    if (json_object_setn_new_nocheck(column->spellings, key.text, key.length, json_of_text(text)))
-        return error_no_memory(error);
-    return SAEW_OK;
+    for (size_t place = 0; place < json_array_size(columns->missing); place++)
+        if (text_equals(key, text_of_json(json_array_get(columns->missing, place))))
+            return true;
+    return false;
 }
 
 int column_spell_category(struct columns *columns, struct column *column, saew_name *text,
                           saew_error *error)
 {
-    /* pandas writes the code 12 as 12.0. */
-    saew_name whole = *text;
-    if ((text_take_suffix(&whole, ".0") || text_take_suffix(&whole, ",0")) && text_is_digits(whole))
-        *text = whole;
-    for (const char *const *truth = truth_values; *truth; truth++)
-        if (text_is_one_of(*text, (const char *const[]){*truth, NULL}))
-            *text = text_of(*truth);
-    if (text->length > NAME_LIMIT || text_is_digits(*text))
+    const struct parser *parser = columns->parser;
+    bool is_new = false;
+    if (text->length > NAME_LIMIT)
         return SAEW_OK;
-    const saew_name known = spell(columns, column, *text);
-    *text = known.text ? known : text_compose(*text, &columns->scratch[1]);
-    if (known.text || json_object_size(column->spellings) >= COLUMN_SPELLINGS ||
-        columns->spellings >= FILE_SPELLINGS)
-        return SAEW_OK;
-    return column_add_spelling(columns, column, *text, error);
+    if (!categories_spell(&column->categories, &columns->speller, parser->row.line, text, &is_new))
+        return error_no_memory(error);
+    /* --like reads only the first rows of its file. */
+    if (is_new && column->categories.complete && columns->speller.frozen && !column->warned &&
+        !parser->options.like) {
+        column->warned = true;
+        column_warn(columns,
+                    "line %" PRIu64 ": training never saw \"%.*s\" in \"%.*s\", so it has no "
+                    "weight; check its spelling, or train on rows that have it",
+                    parser->row.line, QUOTED(*text), QUOTED(text_of_json(column->name)));
+    }
+    return SAEW_OK;
 }

@@ -3,8 +3,10 @@
 #define READ_COLUMN_H
 
 #include "base/map.h"
+#include "categories.h"
 #include "cell.h"
 #include "clients/read/row/parser.h"
+#include "clients/read/text/words.h"
 
 enum column_role {
     COLUMN_FEATURE,
@@ -29,11 +31,20 @@ static inline const char *role_name(enum column_role role)
 
 /* What the sample showed of a column. */
 struct evidence {
+    uint32_t rows;               /* that have the column */
+    uint32_t cells;              /* that are filled */
+    uint32_t compared, distinct; /* the first of those, and their different values */
+    size_t bytes, spaces;
     uint32_t numbers;
     uint32_t quantities; /* numbers with a unit */
     uint32_t attached;   /* those whose unit touches the digits */
     uint32_t dates;
     uint32_t words;
+    uint32_t coded;                   /* words with a digit in them */
+    uint32_t padded;                  /* whole numbers with a leading zero */
+    size_t least_digits, most_digits; /* of the cells that are digits alone */
+    double least, most;
+    bool has_fraction; /* some number with no unit is not a whole one */
     bool mixed_units;
     bool fractional;          /* some quantity is not a whole number */
     uint32_t number_votes[2]; /* cells that can be read in only that way */
@@ -45,14 +56,21 @@ struct evidence {
 
 struct column {
     json_t *name;
+    uint64_t place;
     enum column_role role;
     enum kind kind;
-    bool inherited; /* the training file has settled `kind`, `unit` and `fill` */
-    bool numeric;   /* the model has a weight under its bare name, so it is no category */
-    bool guessed;   /* `kind` rests on one cell after the sample */
-    double fill;    /* stands in for a missing number or date */
+    bool inherited;     /* the training file has settled `kind`, `unit` and `fill` */
+    bool numeric;       /* the model has a weight under its bare name, so it is no category */
+    bool guessed;       /* `kind` rests on one cell after the sample */
+    bool chosen;        /* `kind` is the user's choice */
+    bool extra;         /* it is left out because training had no such column */
+    bool required;      /* no row may leave it out */
+    bool warned;        /* of one of its cells */
+    uint64_t last_line; /* that had it, where rows may leave columns out */
+    source_set sources; /* of crosses, that it is part of */
+    double fill;        /* stands in for a missing number or date */
     json_t *unit;
-    json_t *spellings; /* of categories, each under its folded case */
+    struct categories categories;
     struct evidence evidence;
 };
 
@@ -77,7 +95,17 @@ struct columns {
     json_t *hints;           /* see schema.c */
     struct column_list ignored;
     struct column_list categorical;
-    size_t spellings; /* of all columns */
+    struct column_list texts;
+    json_t *missing; /* the user's words for no value, in folded case; NULL for the usual ones */
+    struct speller speller;
+    struct words words;
+    struct map sampled; /* a checksum of each value that a column's evidence has counted */
+    size_t rows;        /* of the sample */
+    size_t required, required_met; /* columns, and those of them that `met_line` has */
+    uint64_t met_line;
+    size_t warnings;
+    bool has_header;
+    char separator;
     enum way decimal;
     enum way dates;
     bool points_are_plain; /* with nothing else to go by, 1.234 has a decimal point */
@@ -91,12 +119,15 @@ struct column *column_find(const struct columns *columns, saew_name name);
 int column_refuse_absent(struct columns *columns, const char *whose, saew_name wanted,
                          saew_error *error);
 
+/* A warning about one column. A file gets only the first few. */
+void column_warn(struct columns *columns, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* cell_is_missing(), or else by the words of --missing. */
+bool column_is_missing(struct columns *columns, saew_name text, enum kind kind);
+
 /* Replaces `text` by the first spelling that its category had in the column. */
 int column_spell_category(struct columns *columns, struct column *column, saew_name *text,
                           saew_error *error);
-
-/* Makes `text` the column's spelling of that category, unless it has one. */
-int column_add_spelling(struct columns *columns, struct column *column, saew_name text,
-                        saew_error *error);
 
 #endif

@@ -10,6 +10,8 @@
 enum {
     /* This many JSON keys are remembered. Later ones are typed cell by cell. */
     TRACKED_KEYS = 1 << 16,
+    /* A key that all of so many rows have is required from then on. */
+    ROWS_TO_REQUIRE = 10,
 };
 
 static int read_way(const char *flag, const char *value, const char *const names[2], enum way *way,
@@ -22,6 +24,27 @@ static int read_way(const char *flag, const char *value, const char *const names
                      value);
 }
 
+static int read_missing_words(struct columns *columns, saew_error *error)
+{
+    const struct reader_options *options = &columns->parser->options;
+    json_t *kept = json_object_get(options->schema, "missing");
+    columns->missing = options->missing ? json_array() : json_incref(kept);
+    if (!options->missing)
+        return SAEW_OK;
+    bool failed = !columns->missing;
+    for (saew_name rest = text_of(options->missing); rest.length && !failed;) {
+        const saew_name word = text_fold(text_take_item(&rest), &columns->scratch[0]);
+        failed = json_array_append_new(columns->missing, json_of_text(word)) != 0;
+    }
+    if (failed)
+        return error_no_memory(error);
+    if (schema_columns(columns) && !json_equal(kept, columns->missing))
+        return error_set(
+            error, SAEW_INVALID,
+            "--missing is not as it was in training; leave it out, or start a new model");
+    return SAEW_OK;
+}
+
 int columns_new(struct parser *parser, bool extensible, saew_error *error)
 {
     struct columns *columns = parser->columns = calloc(1, sizeof *columns);
@@ -31,18 +54,21 @@ int columns_new(struct parser *parser, bool extensible, saew_error *error)
     columns->extensible = extensible;
     columns->points_are_plain = true;
     map_init(&columns->names);
+    map_init(&columns->sampled);
     int code =
         read_way("decimal", parser->options.decimal, decimal_names, &columns->decimal, error);
     if (!code)
         code = read_way("dates", parser->options.dates, date_order_names, &columns->dates, error);
+    if (!code)
+        code = read_missing_words(columns, error);
     return code ? code : schema_load(columns, error);
 }
 
-static void clear_column(struct column *column)
+static void clear_column(struct columns *columns, struct column *column)
 {
     json_decref(column->name);
     json_decref(column->unit);
-    json_decref(column->spellings);
+    categories_forget(&column->categories, &columns->speller);
     json_decref(column->evidence.word_counts);
     *column = (struct column){0};
 }
@@ -52,12 +78,12 @@ void columns_free(struct columns *columns)
     if (!columns)
         return;
     for (size_t place = 0; place < columns->count; place++) {
-        clear_column(columns->at[place]);
+        clear_column(columns, columns->at[place]);
         free(columns->at[place]);
     }
     for (size_t place = 0; place < sizeof columns->scratch / sizeof *columns->scratch; place++)
         buffer_free(&columns->scratch[place]);
-    clear_column(&columns->untracked);
+    clear_column(columns, &columns->untracked);
     block_free(&columns->list);
     map_free(&columns->names);
     json_decref(columns->hints);
@@ -65,6 +91,13 @@ void columns_free(struct columns *columns)
     json_decref(columns->ignored.folded);
     json_decref(columns->categorical.exact);
     json_decref(columns->categorical.folded);
+    json_decref(columns->texts.exact);
+    json_decref(columns->texts.folded);
+    json_decref(columns->missing);
+    buffer_free(&columns->speller.key);
+    buffer_free(&columns->speller.spelling);
+    words_free(&columns->words);
+    map_free(&columns->sampled);
     free(columns);
 }
 
@@ -78,6 +111,7 @@ static struct column *append_column(struct columns *columns, saew_name name)
         free(column);
         return NULL;
     }
+    column->place = columns->count;
     return columns->at[columns->count++] = column;
 }
 
@@ -91,7 +125,7 @@ int columns_add(struct columns *columns, saew_name name, struct column **column,
     *column = column_find(columns, name);
     if (*column)
         return SAEW_OK;
-    clear_column(&columns->untracked);
+    clear_column(columns, &columns->untracked);
     const bool tracked = !columns->extensible || columns->count < TRACKED_KEYS;
     *column = tracked ? append_column(columns, name) : &columns->untracked;
     if (!*column)
@@ -107,20 +141,69 @@ int columns_read_cell(struct columns *columns, struct column *column, struct cel
 {
     if (column->role == COLUMN_IGNORED)
         return SAEW_OK;
+    struct parser *parser = columns->parser;
+    const struct entry_mark mark = crosses_mark(&parser->rows);
     const int code = columns->settled ? encode_cell(columns, column, cell, error)
                                       : infer_observe(columns, column, cell, error);
+    if (column->sources)
+        crosses_collect(&parser->crosses, column->sources, &parser->rows, mark);
     if (columns->scratch[0].failed || columns->scratch[1].failed || columns->scratch[2].failed)
         return error_no_memory(error);
     return code ? error_wrap(error, code, "column \"%.*s\"", QUOTED(text_of_json(column->name)))
                 : SAEW_OK;
 }
 
-int columns_end_row(const struct columns *columns, saew_error *error)
+void columns_meet(struct columns *columns, struct column *column)
 {
+    const uint64_t line = columns->parser->row.line;
+    if (columns->met_line != line)
+        columns->required_met = 0;
+    columns->met_line = line;
+    if (column->last_line == line)
+        return;
+    column->last_line = line;
+    column->evidence.rows++;
+    columns->required_met += column->required;
+}
+
+int columns_end_row(struct columns *columns, saew_error *error)
+{
+    const uint64_t line = columns->parser->row.line;
     const unsigned absent = columns->needed_roles & ~columns->parser->row.roles;
-    if (!absent)
+    if (absent)
+        return error_set(error, SAEW_MALFORMED, "the %s is missing",
+                         role_name(__builtin_ctz(absent)));
+    columns->rows += !columns->settled;
+    if (!columns->required ||
+        (columns->met_line == line && columns->required_met == columns->required))
         return SAEW_OK;
-    return error_set(error, SAEW_MALFORMED, "the %s is missing", role_name(__builtin_ctz(absent)));
+    for (size_t place = 0; place < columns->count; place++) {
+        struct column *column = columns->at[place];
+        if (!column->required || column->last_line == line)
+            continue;
+        if (column->inherited)
+            return error_set(error, SAEW_MALFORMED,
+                             "there is no \"%.*s\", which every row had in training; give it, or "
+                             "null if it is not known",
+                             QUOTED(text_of_json(column->name)));
+        column->required = false;
+        columns->required--;
+    }
+    return SAEW_OK;
+}
+
+static void settle_required(struct columns *columns)
+{
+    columns->met_line = 0;
+    for (size_t place = 0; place < columns->count; place++) {
+        struct column *column = columns->at[place];
+        if (!schema_columns(columns))
+            column->required = !columns->extensible || (columns->rows >= ROWS_TO_REQUIRE &&
+                                                        column->evidence.rows >= columns->rows);
+        column->required &= column->role == COLUMN_FEATURE;
+        column->last_line = 0;
+        columns->required += column->required;
+    }
 }
 
 int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error)
@@ -135,6 +218,9 @@ int columns_settle(struct columns *columns, parse_row *read_row, saew_error *err
             columns->first_row_columns = columns->count;
     } while (parser->row.line);
     columns->settled = true;
+    map_free(&columns->sampled);
+    columns->speller.frozen = parser->options.features_only && schema_columns(columns);
     const int code = roles_settle(columns, error);
+    settle_required(columns);
     return code || !columns->count ? code : infer_kinds(columns, error);
 }

@@ -16,11 +16,12 @@ int columns_add(struct columns *columns, saew_name name, struct column **column,
 int columns_read_cell(struct columns *columns, struct column *column, struct cell cell,
                       saew_error *error);
 
+/* For a format whose rows may leave columns out: says that the row being read has this one, and
+ * then checks that it had all that are required, and its count, offset or exposure. */
+void columns_meet(struct columns *columns, struct column *column);
+int columns_end_row(struct columns *columns, saew_error *error);
+
 /* Runs `read_row` over the sample, and then gives each column its role and its kind. */
 int columns_settle(struct columns *columns, parse_row *read_row, saew_error *error);
-
-/* For rows that may leave cells out: refuses one with no count, offset or exposure that it needs.
- */
-int columns_end_row(const struct columns *columns, saew_error *error);
 
 #endif

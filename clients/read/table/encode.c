@@ -146,19 +146,53 @@ static int add_date(struct columns *columns, const struct column *column, saew_n
 /* A missing number or date becomes the column's fill value, since 0 could be far from all the
  * others. Any missing cell also sets an indicator, so that the model can learn how such rows
  * differ. */
-static int add_missing(struct columns *columns, const struct column *column, saew_error *error)
+static int add_missing(struct columns *columns, struct column *column, saew_name text,
+                       saew_error *error)
 {
+    if (column->kind == KIND_CATEGORY && !column->warned && !column->inherited &&
+        !columns->missing && text.length && is_letter(text.text[0])) {
+        column->warned = true;
+        column_warn(columns,
+                    "line %" PRIu64 ": \"%.*s\" in \"%.*s\" is taken for a missing value; if it is "
+                    "a category, list the words that mean no value in --missing",
+                    columns->parser->row.line, QUOTED(text), QUOTED(text_of_json(column->name)));
+    }
     const bool is_filled = column->kind == KIND_NUMBER || column->kind == KIND_DATE;
     if ((is_filled || column->numeric) && !columns->noted_missing) {
         columns->noted_missing = true;
         parser_note(columns->parser,
-                    "line %" PRIu64 ": \"%.*s\" is missing; such a cell is read as the mean of the "
+                    "line %" PRIu64 ": \"%.*s\" is missing (\"%.*s\"; --missing lists such words); "
+                    "such a cell is read as the mean of the "
                     "%s first rows (%g), and sets the feature COLUMN=" MISSING_VALUE,
-                    columns->parser->row.line, QUOTED(text_of_json(column->name)),
+                    columns->parser->row.line, QUOTED(text_of_json(column->name)), QUOTED(text),
                     column->inherited ? "training file's" : "file's", column->fill);
     }
     const int code = is_filled ? add_value(columns, column, column->fill, error) : SAEW_OK;
     return code ? code : add_indicator(columns, column, "", text_of(MISSING_VALUE), error);
+}
+
+/* The features "COLUMN:WORD" and, for each word after the first, "COLUMN:PREVIOUS WORD". */
+static int add_words(struct columns *columns, const struct column *column, saew_name text,
+                     saew_error *error)
+{
+    struct rows *rows = &columns->parser->rows;
+    struct buffer *prefix = &columns->scratch[2];
+    prefix->length = 0;
+    buffer_append(prefix, text_of_json(column->name));
+    buffer_append(prefix, text_of(":"));
+    const size_t stem = prefix->length;
+    if (prefix->failed || !words_start(&columns->words, text))
+        return error_no_memory(error);
+    int code = SAEW_OK;
+    for (saew_name word; !code && (word = words_next(&columns->words)).length;) {
+        code = rows_add_name(rows, (saew_name){prefix->bytes, stem}, word, 1, error);
+        if (!code && prefix->length > stem)
+            code = rows_add_name(rows, buffer_text(prefix), word, 1, error);
+        prefix->length = stem;
+        buffer_append(prefix, word);
+        buffer_append(prefix, text_of(" "));
+    }
+    return code;
 }
 
 /* A column that the sample left empty takes the kind of its first value. */
@@ -184,6 +218,8 @@ static int read_feature(struct columns *columns, struct column *column, struct c
         column->kind == KIND_UNKNOWN || column->guessed ? guess_kind(column, cell, error) : SAEW_OK;
     if (code)
         return code;
+    if (column->kind == KIND_TEXT)
+        return add_words(columns, column, cell.text, error);
     if (column->kind == KIND_DATE)
         return add_date(columns, column, cell.text, error);
     if (column->kind == KIND_CATEGORY) {
@@ -235,14 +271,15 @@ static saew_name print_number(double number, char printed[PRINTED_NUMBER])
 int encode_cell(struct columns *columns, struct column *column, struct cell cell, saew_error *error)
 {
     char printed[PRINTED_NUMBER];
-    if (cell.is_number && column->role == COLUMN_FEATURE && column->kind == KIND_NUMBER &&
-        fabs(cell.number) <= MODEL_LARGEST_VALUE)
+    if (cell.is_number && !columns->missing && column->role == COLUMN_FEATURE &&
+        column->kind == KIND_NUMBER && fabs(cell.number) <= MODEL_LARGEST_VALUE)
         return add_value(columns, column, cell.number, error);
     if (cell.is_number && !cell.text.length)
         cell.text = print_number(cell.number, printed);
-    if (!cell_is_missing(cell.text, column->kind))
+    if (!column_is_missing(columns, cell.text, column->kind))
         return read_present(columns, column, cell, error);
     if (column->role != COLUMN_TARGET && role_name(column->role))
         return error_set(error, SAEW_MALFORMED, "the %s is missing", role_name(column->role));
-    return column->role == COLUMN_FEATURE ? add_missing(columns, column, error) : SAEW_OK;
+    return column->role == COLUMN_FEATURE ? add_missing(columns, column, cell.text, error)
+                                          : SAEW_OK;
 }

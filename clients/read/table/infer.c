@@ -1,9 +1,17 @@
 #include "infer.h"
 
 #include <math.h>
+#include <zlib.h>
+
+#include "doubts.h"
 
 enum {
     COUNTED_WORDS = 16,
+    COUNTED_VALUES = 500,
+    FEW_VALUES = 24,
+    REPEATS = 3, /* of a category, on average */
+    RARE = 100,  /* one cell in so many */
+    COMMON = 10,
 };
 
 static int count_word(struct evidence *evidence, saew_name text, saew_error *error)
@@ -32,6 +40,9 @@ static int observe_quantity(struct column *column, const struct readings *readin
         evidence->number_votes[way] += !readings->is_quantity[!way];
     }
     if (!valid->unit.length) {
+        evidence->least = evidence->numbers ? fmin(evidence->least, valid->value) : valid->value;
+        evidence->most = evidence->numbers ? fmax(evidence->most, valid->value) : valid->value;
+        evidence->has_fraction |= valid->value != floor(valid->value);
         evidence->numbers++;
         return SAEW_OK;
     }
@@ -44,14 +55,55 @@ static int observe_quantity(struct column *column, const struct readings *readin
     return column->unit ? SAEW_OK : error_no_memory(error);
 }
 
+static bool count_distinct(struct columns *columns, struct column *column, struct cell cell)
+{
+    struct evidence *evidence = &column->evidence;
+    if (evidence->distinct == COUNTED_VALUES)
+        return true;
+    const saew_name value =
+        cell.text.length ? cell.text : (saew_name){(const char *)&cell.number, sizeof cell.number};
+    const uint64_t key =
+        column->place << 32 | crc32_z(0, (const unsigned char *)value.text, value.length);
+    const size_t before = columns->sampled.count;
+    const bool added = map_add_index(&columns->sampled, key) != MAP_ABSENT;
+    evidence->compared++;
+    evidence->distinct += columns->sampled.count > before;
+    return added;
+}
+
+static void observe_spelling(struct evidence *evidence, saew_name text)
+{
+    evidence->cells++;
+    evidence->bytes += text.length;
+    evidence->spaces += text_count(text, ' ');
+    if (!text_is_digits(text))
+        return;
+    evidence->padded += text.length > 1 && text.text[0] == '0';
+    if (!evidence->least_digits || text.length < evidence->least_digits)
+        evidence->least_digits = text.length;
+    if (text.length > evidence->most_digits)
+        evidence->most_digits = text.length;
+}
+
+static bool has_digit(saew_name text)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (is_digit(text.text[at]))
+            return true;
+    return false;
+}
+
 int infer_observe(struct columns *columns, struct column *column, struct cell cell,
                   saew_error *error)
 {
     struct evidence *evidence = &column->evidence;
     struct readings readings = {.is_quantity = {true, true},
                                 .quantity = {{.value = cell.number}, {.value = cell.number}}};
-    if (!cell.is_number && cell_is_missing(cell.text, KIND_UNKNOWN))
+    if (!cell.is_number && column_is_missing(columns, cell.text, KIND_UNKNOWN))
         return SAEW_OK;
+    observe_spelling(evidence, cell.text);
+    if (!count_distinct(columns, column, cell))
+        return error_no_memory(error);
     if (cell.is_number || cell_read_quantities(cell.text, &readings))
         return observe_quantity(column, &readings, error);
     if (cell_read_dates(cell.text, &readings)) {
@@ -63,6 +115,7 @@ int infer_observe(struct columns *columns, struct column *column, struct cell ce
         return SAEW_OK;
     }
     evidence->words++;
+    evidence->coded += has_digit(cell.text);
     const int code = column_spell_category(columns, column, &cell.text, error);
     return code ? code : count_word(evidence, cell.text, error);
 }
@@ -74,8 +127,33 @@ static uint32_t count_codes(const struct evidence *evidence)
     return evidence->mixed_units && !evidence->fractional ? evidence->attached : 0;
 }
 
-/* A column holds numbers or dates if at least half of its filled cells do, or all but one repeated
- * word. The words among them are then refused as their rows are read. */
+static bool has_one_width(const struct evidence *evidence)
+{
+    return evidence->least_digits == evidence->most_digits;
+}
+
+/* Whether cells that are mostly numbers are still categories, and not numbers with stray words:
+ * whole numbers with leading zeros (02134), a few values that repeat (1, 2, 3+), or whole numbers
+ * beside various codes (1804, 77c1). */
+static bool are_categories(const struct evidence *evidence)
+{
+    const bool has_unit = !evidence->mixed_units && evidence->quantities > evidence->numbers;
+    const uint32_t others = evidence->words + (has_unit ? 0 : evidence->quantities);
+    const uint32_t coded = others - evidence->words + evidence->coded;
+    const bool are_whole = !evidence->has_fraction && !evidence->fractional && !has_unit;
+    const uint32_t rarity = has_one_width(evidence) ? RARE : COMMON;
+    if (are_whole && evidence->padded &&
+        (has_one_width(evidence) || evidence->padded * COMMON >= evidence->cells))
+        return true;
+    if (evidence->distinct <= FEW_VALUES && evidence->cells >= REPEATS * evidence->distinct)
+        return (others >= REPEATS || coded > 1) && others * RARE >= evidence->cells;
+    const bool are_various =
+        json_object_size(evidence->word_counts) >= REPEATS || count_codes(evidence) >= REPEATS;
+    return are_whole && are_various && coded * rarity >= evidence->cells;
+}
+
+/* Otherwise a column holds numbers or dates if at least half of its filled cells do, or all but one
+ * repeated word. The words among them are then refused as their rows are read. */
 static enum kind kind_of(const struct column *column)
 {
     const struct evidence *evidence = &column->evidence;
@@ -85,15 +163,36 @@ static enum kind kind_of(const struct column *column)
     const bool one_word = json_object_size(evidence->word_counts) == 1 && !count_codes(evidence);
     if (!values && !words)
         return KIND_UNKNOWN;
+    if (column->role == COLUMN_FEATURE && !column->numeric && !evidence->dates &&
+        are_categories(evidence))
+        return KIND_CATEGORY;
     if (column->numeric || values >= words || (values && one_word))
         return evidence->dates > numbers ? KIND_DATE : KIND_NUMBER;
     return KIND_CATEGORY;
 }
 
-static void settle_kind(struct column *column)
+static void settle_categories(struct columns *columns, struct column *column)
+{
+    const struct evidence *evidence = &column->evidence;
+    if (doubts_hold_no_categories(column)) {
+        categories_forget(&column->categories, &columns->speller);
+        column->categories.open = true;
+    }
+    if (evidence->padded && has_one_width(evidence))
+        column->categories.digits = evidence->most_digits;
+}
+
+static void settle_kind(struct columns *columns, struct column *column)
 {
     if (column->kind == KIND_UNKNOWN)
         column->kind = kind_of(column);
+    if (column->role == COLUMN_FEATURE && !column->inherited &&
+        !columns->parser->options.features_only) {
+        if (column->kind == KIND_CATEGORY)
+            settle_categories(columns, column);
+        if (!column->chosen)
+            doubts_tell(columns, column);
+    }
     if (!column->inherited && column->evidence.quantities <= column->evidence.numbers) {
         json_decref(column->unit);
         column->unit = NULL;
@@ -172,7 +271,7 @@ static int settle_labels(struct columns *columns, saew_error *error)
 int infer_kinds(struct columns *columns, saew_error *error)
 {
     for (size_t place = 0; place < columns->count; place++)
-        settle_kind(columns->at[place]);
+        settle_kind(columns, columns->at[place]);
     settle_ways(columns);
     for (size_t place = 0; place < columns->count; place++)
         settle_fill(columns, columns->at[place]);

@@ -23,10 +23,10 @@ static bool list_load(struct columns *columns, struct column_list *list, const c
 {
     *list = (struct column_list){json_object(), json_object()};
     saew_name rest = text_of(text ? text : "");
-    const char separator = column_find(columns, rest) ? '\0' : ',';
+    const bool is_whole = column_find(columns, rest);
     int failed = !list->exact || !list->folded;
     while (rest.length && !failed) {
-        const saew_name name = text_trim(text_take_until(&rest, separator));
+        const saew_name name = is_whole ? text_take_until(&rest, '\0') : text_take_item(&rest);
         if (!name.length)
             continue;
         const saew_name key = text_fold(name, &columns->scratch[0]);
@@ -61,14 +61,47 @@ static saew_name wanted_name(const struct columns *columns, const char *option, 
                   : text_of_json(json_object_get(columns->parser->options.schema, key));
 }
 
+/* Refuses an option that would have the model's features made in another way from now on. */
+static int refuse_change(const struct column *column, const char *flag, saew_error *error)
+{
+    return error_set(error, SAEW_INVALID,
+                     "%s names \"%.*s\", which the model reads as a feature of type %s; leave the "
+                     "option out, or start a new model",
+                     flag, QUOTED(text_of_json(column->name)), kind_names[column->kind]);
+}
+
+static int choose_kind(struct column *column, enum kind kind, const char *flag, saew_error *error)
+{
+    if (column->inherited && column->kind != kind)
+        return refuse_change(column, flag, error);
+    if (column->extra)
+        return error_set(error, SAEW_INVALID,
+                         "%s names \"%.*s\", which the model was not trained on", flag,
+                         QUOTED(text_of_json(column->name)));
+    column->kind = kind;
+    column->chosen = true;
+    return SAEW_OK;
+}
+
+static void find_sources(struct columns *columns, struct column *column)
+{
+    const struct crosses *crosses = &columns->parser->crosses;
+    column->sources = 0;
+    for (size_t place = 0; place < crosses->sources && column->role == COLUMN_FEATURE; place++)
+        if (is_named(columns, column, text_of_json(crosses->source[place].name)))
+            column->sources |= (source_set)1 << place;
+}
+
 int roles_assign(struct columns *columns, struct column *column, saew_error *error)
 {
     const struct reader_options *options = &columns->parser->options;
-    const int code = schema_apply(columns, column, error);
+    int code = schema_apply(columns, column, error);
+    if (!code && is_listed(columns, column, columns->categorical))
+        code = choose_kind(column, KIND_CATEGORY, "--categorical", error);
+    if (!code && is_listed(columns, column, columns->texts))
+        code = choose_kind(column, KIND_TEXT, "--text", error);
     if (code)
         return code;
-    if (is_listed(columns, column, columns->categorical))
-        column->kind = KIND_CATEGORY;
     if (is_listed(columns, column, columns->ignored))
         column->role = COLUMN_IGNORED;
     const saew_name wanted[] = {
@@ -84,6 +117,12 @@ int roles_assign(struct columns *columns, struct column *column, saew_error *err
             column->role = options->features_only && role < COLUMN_OFFSET ? COLUMN_IGNORED : role;
     if (column->role >= COLUMN_COUNT && column->role <= COLUMN_EXPOSURE)
         columns->needed_roles |= 1U << column->role;
+    if (column->inherited && column->role != COLUMN_FEATURE && !options->features_only)
+        return refuse_change(column, column->role == COLUMN_IGNORED ? "--ignore" : "an option",
+                             error);
+    find_sources(columns, column);
+    if (columns->target || options->features_only)
+        schema_doubt_column(columns, column);
     return SAEW_OK;
 }
 
@@ -103,7 +142,7 @@ static int require(struct columns *columns, const char *whose, saew_name wanted,
     return column_refuse_absent(columns, whose, wanted, error);
 }
 
-/* A JSON key may turn up after the sample, so there an unmatched name is only noted. */
+/* A JSON key may turn up after the sample, so there an unmatched name may only be noted. */
 static int require_listed(struct columns *columns, const char *flag, struct column_list list,
                           saew_error *error)
 {
@@ -115,7 +154,11 @@ static int require_listed(struct columns *columns, const char *flag, struct colu
             continue;
         if (!columns->extensible)
             return column_refuse_absent(columns, flag, wanted, error);
-        parser_note(columns->parser, "the first rows have no \"%.*s\" (%s)", QUOTED(wanted), flag);
+        if (list.exact == columns->ignored.exact)
+            parser_note(columns->parser, "the first rows have no \"%.*s\" (%s)", QUOTED(wanted),
+                        flag);
+        else if (parser_miss_name(columns->parser, flag, wanted, error))
+            return SAEW_INVALID;
     }
     return SAEW_OK;
 }
@@ -138,7 +181,16 @@ static int require_columns(struct columns *columns, saew_error *error)
         code = require(columns, "--count", text_of(options->count ? options->count : ""), error);
     if (!code && !options->schema)
         code = require_listed(columns, "--ignore", columns->ignored, error);
+    if (!code)
+        code = require_listed(columns, "--text", columns->texts, error);
     return code ? code : require_listed(columns, "--categorical", columns->categorical, error);
+}
+
+/* A schema that names no labels, as one from Python, leaves them to a column that it lacks. */
+static bool may_hold_labels(const struct column *column)
+{
+    return column->extra ||
+           (column->role == COLUMN_FEATURE && !column->inherited && column->kind != KIND_TEXT);
 }
 
 static struct column *default_target(struct columns *columns)
@@ -146,11 +198,11 @@ static struct column *default_target(struct columns *columns)
     static const char *const usual[] = {"target", "label", "y"};
     for (size_t choice = 0; choice < sizeof usual / sizeof *usual; choice++) {
         const size_t place = place_of(columns, text_of(usual[choice]));
-        if (place < columns->count && columns->at[place]->role == COLUMN_FEATURE)
+        if (place < columns->count && may_hold_labels(columns->at[place]))
             return columns->at[place];
     }
     for (size_t place = columns->first_row_columns; place-- > 0;)
-        if (columns->at[place]->role == COLUMN_FEATURE)
+        if (may_hold_labels(columns->at[place]))
             return columns->at[place];
     return NULL;
 }
@@ -169,6 +221,13 @@ static int choose_target(struct columns *columns, saew_error *error)
                              QUOTED(text_of_json(column->name)));
         columns->target = column;
     }
+    const saew_name trained = wanted_name(columns, NULL, "target");
+    const size_t place = trained.length ? place_of(columns, trained) : columns->count;
+    if (columns->target && place < columns->count && columns->at[place] != columns->target)
+        return error_set(
+            error, SAEW_INVALID,
+            "the model's labels are in \"%.*s\"; leave --target out, or start a new model",
+            QUOTED(trained));
     if (columns->target)
         return SAEW_OK;
     columns->target = default_target(columns);
@@ -180,11 +239,47 @@ static int choose_target(struct columns *columns, saew_error *error)
     return SAEW_OK;
 }
 
+/* A column keeps its own name, in whatever letter case it was typed. */
+static saew_name spell_source(void *context, saew_name typed)
+{
+    struct columns *columns = context;
+    const size_t place = place_of(columns, typed);
+    if (place == columns->count)
+        return typed;
+    const saew_name name = text_of_json(columns->at[place]->name);
+    const bool is_inside = name.length > typed.length && name.text[typed.length] == '.';
+    return is_inside ? typed : name;
+}
+
+static int settle_crosses(struct columns *columns, saew_error *error)
+{
+    struct parser *parser = columns->parser;
+    int code = crosses_load(&parser->crosses, &parser->options, spell_source, columns, error);
+    source_set found = 0;
+    for (size_t place = 0; place < columns->count; place++) {
+        find_sources(columns, columns->at[place]);
+        found |= columns->at[place]->sources;
+    }
+    for (size_t place = 0; place < parser->crosses.sources && !code; place++) {
+        const saew_name name = text_of_json(parser->crosses.source[place].name);
+        if (found >> place & 1 || !parser->options.cross)
+            continue;
+        if (place_of(columns, name) < columns->count)
+            return error_set(error, SAEW_INVALID,
+                             "--cross names \"%.*s\", which is not among the features",
+                             QUOTED(name));
+        code = columns->extensible ? parser_miss_name(parser, "--cross", name, error)
+                                   : column_refuse_absent(columns, "--cross", name, error);
+    }
+    return code;
+}
+
 int roles_settle(struct columns *columns, saew_error *error)
 {
     const struct reader_options *options = &columns->parser->options;
     if (!list_load(columns, &columns->ignored, options->ignore) ||
-        !list_load(columns, &columns->categorical, options->categorical))
+        !list_load(columns, &columns->categorical, options->categorical) ||
+        !list_load(columns, &columns->texts, options->text))
         return error_no_memory(error);
     if (!columns->count)
         return SAEW_OK;
@@ -195,5 +290,9 @@ int roles_settle(struct columns *columns, saew_error *error)
         code = require_columns(columns, error);
     if (!code)
         code = schema_require(columns, error);
-    return code || options->features_only ? code : choose_target(columns, error);
+    if (!code && !options->features_only)
+        code = choose_target(columns, error);
+    for (size_t place = 0; place < columns->count && !code && !options->features_only; place++)
+        schema_doubt_column(columns, columns->at[place]);
+    return code ? code : settle_crosses(columns, error);
 }

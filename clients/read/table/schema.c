@@ -1,19 +1,12 @@
 /* What training says of one column is a "hint": the column's entry in the schema or, with no
  * schema, one made up from the names of the model's weights. `hints` has three indices of them:
- * "exact" by name, "folded" by the name in folded case, and "used" for those that the file has. */
+ * "exact" by name, "folded" by the name in folded case, and "used" for those that the file has. Its
+ * "weighted" lists, by column, the categories in the names of the weights. */
 #include "schema.h"
 
 #include <math.h>
 
 #include "encode.h"
-
-static const char *const kind_names[] = {
-    [KIND_UNKNOWN] = "empty",
-    [KIND_NUMBER] = "number",
-    [KIND_DATE] = "date",
-    [KIND_CATEGORY] = "category",
-};
-static const char ignored_name[] = "ignored";
 
 static saew_name field(const json_t *object, const char *key)
 {
@@ -22,7 +15,7 @@ static saew_name field(const json_t *object, const char *key)
 
 static enum kind kind_in(const json_t *hint)
 {
-    enum kind kind = KIND_CATEGORY;
+    enum kind kind = KINDS - 1;
     while (kind != KIND_UNKNOWN && !text_equals(field(hint, "type"), text_of(kind_names[kind])))
         kind--;
     return kind;
@@ -30,14 +23,16 @@ static enum kind kind_in(const json_t *hint)
 
 static bool is_ignored(const json_t *hint)
 {
-    return text_equals(field(hint, "type"), text_of(ignored_name));
+    return text_equals(field(hint, "type"), text_of(IGNORED_TYPE));
 }
 
 static bool is_valid_column(const json_t *hint)
 {
     const bool typed = kind_in(hint) != KIND_UNKNOWN || is_ignored(hint) ||
                        text_equals(field(hint, "type"), text_of(kind_names[KIND_UNKNOWN]));
-    return typed && json_is_string(json_object_get(hint, "name")) &&
+    const json_int_t digits = json_integer_value(json_object_get(hint, "digits"));
+    return typed && digits >= 0 && digits <= NAME_LIMIT &&
+           json_is_string(json_object_get(hint, "name")) &&
            fabs(json_number_value(json_object_get(hint, "fill"))) <= MODEL_LARGEST_VALUE;
 }
 
@@ -109,7 +104,7 @@ static bool hint_from_feature(struct columns *columns, saew_name feature)
            json_array_append_new(json_object_get(hint, "values"), json_of_text(value)) == 0;
 }
 
-static const json_t *kept_columns(const struct columns *columns)
+const json_t *schema_columns(const struct columns *columns)
 {
     return json_object_get(columns->parser->options.schema, "columns");
 }
@@ -117,18 +112,38 @@ static const json_t *kept_columns(const struct columns *columns)
 static size_t count_known(const struct columns *columns)
 {
     const saew_vector *known = columns->parser->options.known;
-    return known && known->name && !kept_columns(columns) ? known->size : 0;
+    return known && known->name && !schema_columns(columns) ? known->size : 0;
+}
+
+static bool index_weighted(struct columns *columns, saew_name feature)
+{
+    json_t *weighted = json_object_get(columns->hints, "weighted");
+    for (const char *at = feature.text; at < text_end(feature); at++) {
+        const saew_name name = text_between(feature.text, at);
+        if (*at != '=' ||
+            !json_array_size(json_object_get(find_hint(columns, "exact", name), "checksums")))
+            continue;
+        if ((!find_hint(columns, "weighted", name) &&
+             json_object_setn_new_nocheck(weighted, name.text, name.length, json_array())) ||
+            json_array_append_new(find_hint(columns, "weighted", name),
+                                  json_of_text(text_between(at + 1, text_end(feature)))))
+            return false;
+    }
+    return true;
 }
 
 int schema_load(struct columns *columns, saew_error *error)
 {
-    columns->hints = json_pack("{s:{},s:{},s:{}}", "exact", "folded", "used");
+    columns->hints = json_pack("{s:{},s:{},s:{},s:{}}", "exact", "folded", "used", "weighted");
     bool loaded = columns->hints != NULL;
-    const json_t *list = kept_columns(columns);
+    const json_t *list = schema_columns(columns);
     for (size_t place = 0; loaded && place < json_array_size(list); place++)
         loaded = index_hint(columns, json_array_get(list, place));
     for (size_t place = 0; loaded && place < count_known(columns); place++)
         loaded = hint_from_feature(columns, columns->parser->options.known->name[place]);
+    const saew_vector *known = columns->parser->options.known;
+    for (size_t place = 0; loaded && list && known && known->name && place < known->size; place++)
+        loaded = index_weighted(columns, known->name[place]);
     return loaded ? SAEW_OK : error_no_memory(error);
 }
 
@@ -143,24 +158,14 @@ static json_t *match_hint(struct columns *columns, saew_name name)
     return hint && !column_find(columns, field(hint, "name")) ? hint : NULL;
 }
 
-static int inherit_spellings(struct columns *columns, struct column *column, const json_t *hint,
-                             saew_error *error)
-{
-    json_decref(column->spellings);
-    column->spellings = NULL;
-    const json_t *values = json_object_get(hint, "values");
-    int code = SAEW_OK;
-    for (size_t place = 0; place < json_array_size(values) && !code; place++)
-        code = column_add_spelling(columns, column, text_of_json(json_array_get(values, place)),
-                                   error);
-    return code;
-}
-
 int schema_apply(struct columns *columns, struct column *column, saew_error *error)
 {
     json_t *hint = match_hint(columns, text_of_json(column->name));
     if (!hint) {
-        if (kept_columns(columns) && !columns->extensible)
+        column->extra =
+            schema_columns(columns) &&
+            (!columns->extensible || json_object_get(columns->parser->options.schema, "order"));
+        if (column->extra)
             column->role = COLUMN_IGNORED;
         return SAEW_OK;
     }
@@ -178,14 +183,18 @@ int schema_apply(struct columns *columns, struct column *column, saew_error *err
     const saew_name calendar = field(hint, "calendar");
     if (calendar.length && column->kind == KIND_UNKNOWN && !column_find(columns, calendar))
         column->kind = KIND_DATE;
-    column->numeric |= column->kind == KIND_DATE && !kept_columns(columns);
-    column->inherited = kept_columns(columns) && column->kind != KIND_UNKNOWN;
+    column->numeric |= column->kind == KIND_DATE && !schema_columns(columns);
+    column->inherited = schema_columns(columns) && column->kind != KIND_UNKNOWN;
     if (column->inherited) {
         json_decref(column->unit);
         column->unit = json_incref(json_object_get(hint, "unit"));
         column->fill = json_number_value(json_object_get(hint, "fill"));
     }
-    return inherit_spellings(columns, column, hint, error);
+    column->required = json_is_true(json_object_get(hint, "required"));
+    return categories_load(&column->categories, &columns->speller, hint,
+                           find_hint(columns, "weighted", name))
+               ? SAEW_OK
+               : error_no_memory(error);
 }
 
 /* The column that a feature needs and the file lacks; NULL text if there is none. */
@@ -211,10 +220,12 @@ static saew_name absent_source(const struct columns *columns, saew_name feature)
 
 static saew_name first_absent(const struct columns *columns)
 {
-    const json_t *list = kept_columns(columns);
+    const json_t *list = schema_columns(columns);
     for (size_t place = 0; place < json_array_size(list); place++) {
         const json_t *hint = json_array_get(list, place);
-        if (kind_in(hint) != KIND_UNKNOWN && !find_hint(columns, "used", field(hint, "name")))
+        const bool is_needed = columns->extensible ? json_is_true(json_object_get(hint, "required"))
+                                                   : kind_in(hint) != KIND_UNKNOWN;
+        if (is_needed && !find_hint(columns, "used", field(hint, "name")))
             return field(hint, "name");
     }
     saew_name absent = {0};
@@ -228,7 +239,7 @@ int schema_require(struct columns *columns, saew_error *error)
     const saew_name absent = first_absent(columns);
     if (!absent.text)
         return SAEW_OK;
-    if (!columns->extensible && (kept_columns(columns) || columns->parser->options.features_only))
+    if (schema_columns(columns) || (!columns->extensible && columns->parser->options.features_only))
         return column_refuse_absent(columns, "the model was trained on it", absent, error);
     parser_note(columns->parser,
                 "the model was trained on \"%.*s\", which the first rows lack; it is read as 0",
@@ -236,46 +247,97 @@ int schema_require(struct columns *columns, saew_error *error)
     return SAEW_OK;
 }
 
-static json_t *save_spellings(json_t *spellings)
+void schema_doubt_column(struct columns *columns, const struct column *column)
 {
-    json_t *values = json_array();
-    for (void *at = json_object_iter(spellings); at; at = json_object_iter_next(spellings, at)) {
-        if (json_array_append(values, json_object_iter_value(at)) != 0) {
-            json_decref(values);
-            return NULL;
-        }
+    const saew_name name = text_of_json(column->name);
+    const struct reader_options *options = &columns->parser->options;
+    if (!schema_columns(columns) || find_hint(columns, "used", name))
+        return;
+    if (column->extra && column->role == COLUMN_IGNORED && !options->features_only &&
+        !options->ignore)
+        column_warn(columns,
+                    "the model was not trained on \"%.*s\", so it is left out; to learn "
+                    "from it, start a new model",
+                    QUOTED(name));
+    if (column->role == COLUMN_FEATURE && options->features_only)
+        column_warn(columns, "training never saw \"%.*s\", so it has no weight; check its spelling",
+                    QUOTED(name));
+}
+
+bool schema_has_no_header(const struct columns *columns)
+{
+    const json_t *header = json_object_get(columns->parser->options.schema, "header");
+    if (header)
+        return json_is_false(header);
+    /* The first release did not say, but named such a file's columns 1, 2, 3... */
+    return find_hint(columns, "exact", text_of("1")) && schema_columns(columns) &&
+           !find_hint(columns, "exact", text_of("0"));
+}
+
+bool schema_has_name(struct columns *columns, saew_name name)
+{
+    return schema_columns(columns) && !schema_has_no_header(columns) &&
+           find_hint(columns, "folded", text_fold(name, &columns->scratch[0]));
+}
+
+/* What a file with no header may leave out. */
+enum omission {
+    OMIT_NOTHING,
+    OMIT_LABELS,
+    OMIT_WEIGHTS, /* and counts, as well */
+    OMISSIONS,
+};
+
+static bool is_omitted(const json_t *schema, const json_t *name, enum omission omission)
+{
+    return (omission >= OMIT_LABELS && json_equal(name, json_object_get(schema, "target"))) ||
+           (omission >= OMIT_WEIGHTS && (json_equal(name, json_object_get(schema, "weight")) ||
+                                         json_equal(name, json_object_get(schema, "count"))));
+}
+
+/* The one that leaves `width` columns, or OMISSIONS. */
+static enum omission omission_for(const struct columns *columns, size_t width)
+{
+    const struct reader_options *options = &columns->parser->options;
+    const json_t *order = json_object_get(options->schema, "order");
+    for (enum omission omission = OMIT_NOTHING; order && omission < OMISSIONS; omission++) {
+        size_t left = 0;
+        for (size_t place = 0; place < json_array_size(order); place++)
+            left += !is_omitted(options->schema, json_array_get(order, place), omission);
+        if (left == width)
+            return omission;
+        if (!options->features_only)
+            break;
     }
-    return values;
+    return OMISSIONS;
 }
 
-static json_t *save_column(const struct column *column)
+bool schema_has_width(const struct columns *columns, size_t width)
 {
-    const char *type = column->role == COLUMN_FEATURE ? kind_names[column->kind] : ignored_name;
-    if (column->role != COLUMN_FEATURE || column->kind == KIND_UNKNOWN)
-        return json_pack("{s:O,s:s}", "name", column->name, "type", type);
-    if (column->kind == KIND_CATEGORY)
-        return json_pack("{s:O,s:s,s:o}", "name", column->name, "type", type, "values",
-                         save_spellings(column->spellings));
-    return json_pack("{s:O,s:s,s:f,s:O*}", "name", column->name, "type", type, "fill", column->fill,
-                     "unit", column->unit);
+    return omission_for(columns, width) != OMISSIONS;
 }
 
-static bool save_way(json_t *schema, const char *key, enum way way, const char *const names[2])
+int schema_order(struct columns *columns, size_t width, json_t **names, saew_error *error)
 {
-    return way == WAY_UNKNOWN || json_object_set_new(schema, key, json_string(names[way])) == 0;
-}
-
-bool schema_save(const struct columns *columns, json_t *schema)
-{
-    json_t *list = json_array();
-    bool saved = save_way(schema, "decimal", columns->decimal, decimal_names) &&
-                 save_way(schema, "dates", columns->dates, date_order_names);
-    for (size_t place = 0; saved && place < columns->count; place++) {
-        const struct column *column = columns->at[place];
-        if (role_name(column->role))
-            saved = json_object_set(schema, role_name(column->role), column->name) == 0;
-        else
-            saved = json_array_append_new(list, save_column(column)) == 0;
-    }
-    return json_object_set_new(schema, "columns", list) == 0 && saved;
+    const json_t *schema = columns->parser->options.schema;
+    const json_t *order = json_object_get(schema, "order");
+    const enum omission omission = omission_for(columns, width);
+    if (!order)
+        return SAEW_OK;
+    if (omission == OMISSIONS)
+        return error_set(error, SAEW_INVALID,
+                         "the file has no header and %zu columns, but the training file had %zu; "
+                         "give the same columns in the same order%s",
+                         width, json_array_size(order),
+                         columns->parser->options.features_only ? ", with or without the labels"
+                                                                : "");
+    if (!schema_has_no_header(columns))
+        parser_note(columns->parser, "there is no header, so the columns are taken to be in the "
+                                     "training file's order; --header-line says otherwise");
+    *names = json_array();
+    bool failed = !*names;
+    for (size_t place = 0; place < json_array_size(order) && !failed; place++)
+        if (!is_omitted(schema, json_array_get(order, place), omission))
+            failed = json_array_append(*names, json_array_get(order, place)) != 0;
+    return failed ? error_no_memory(error) : SAEW_OK;
 }

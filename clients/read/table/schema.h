@@ -5,6 +5,11 @@
 
 #include "column.h"
 
+#define IGNORED_TYPE "ignored"
+
+/* The entries of the schema that is followed, or NULL if it has none. */
+const json_t *schema_columns(const struct columns *columns);
+
 /* Accepts NULL. */
 int schema_check(const json_t *schema, saew_error *error);
 
@@ -17,7 +22,16 @@ int schema_apply(struct columns *columns, struct column *column, saew_error *err
 /* Checks that the columns which the model was trained on are there. */
 int schema_require(struct columns *columns, saew_error *error);
 
-/* Returns false if memory runs out. */
-bool schema_save(const struct columns *columns, json_t *schema);
+/* Warns if training had no such column. */
+void schema_doubt_column(struct columns *columns, const struct column *column);
+
+/* For finding a CSV file's dialect: whether training had no header, had this name in its header, or
+ * lets a file with no header have so many columns. */
+bool schema_has_no_header(const struct columns *columns);
+bool schema_has_name(struct columns *columns, saew_name name);
+bool schema_has_width(const struct columns *columns, size_t width);
+
+/* The names of the columns of a file with no header. `*names` stays NULL if no order is known. */
+int schema_order(struct columns *columns, size_t width, json_t **names, saew_error *error);
 
 #endif

@@ -157,7 +157,10 @@ bool date_parse(saew_name text, bool day_first, struct date *date)
     char copy[DATE_LENGTH_LIMIT + 1] = "";
     if (text.length > DATE_LENGTH_LIMIT)
         return false;
+    struct buffer plain = {0};
+    text = text_plain_spaces(text, &plain);
     const char *start = memcpy(copy, text.text, text.length);
+    buffer_free(&plain);
     struct tm day = {0};
     struct tm clock = {0};
     double seconds = 0;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -19,7 +20,8 @@ enum {
     GZIP_MAGIC_LENGTH = 2,
 };
 
-int input_open(struct input *input, const char *path, bool live, saew_error *error)
+int input_open(struct input *input, const char *path, const char *encoding, bool live,
+               saew_error *error)
 {
     input->descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                                : open(path, O_RDONLY | O_CLOEXEC);
@@ -28,6 +30,14 @@ int input_open(struct input *input, const char *path, bool live, saew_error *err
         return error_set(error, SAEW_STORAGE, "%s", strerror(errno));
     input->size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
     input->live = live && !S_ISREG(status.st_mode);
+    if (encoding) {
+        input->decoder = iconv_open("UTF-8", encoding);
+        if ((intptr_t)input->decoder == -1)
+            return error_set(error, SAEW_INVALID,
+                             "--encoding %s is not known; `iconv --list` prints those that are",
+                             encoding);
+        input->encoding = encoding;
+    }
     input->sampling = true;
     input->wanted_lines = 1;
     if (!buffer_grow(&input->text, INPUT_CHUNK + 1))
@@ -42,6 +52,9 @@ void input_close(struct input *input)
         close(input->descriptor);
     if (input->compressed)
         inflateEnd(&input->stream);
+    if (input->encoding)
+        iconv_close(input->decoder);
+    buffer_free(&input->undecoded);
     buffer_free(&input->text);
 }
 
@@ -109,19 +122,44 @@ static int sniff_gzip(struct input *input, saew_error *error)
 }
 
 /* zlib's gzread would wait for a full buffer, and so hold back the rows of a slow pipe. */
-static int inflate_raw(struct input *input, saew_error *error)
+static int inflate_raw(struct input *input, struct buffer *into, saew_error *error)
 {
     z_stream *stream = &input->stream;
-    stream->next_out = (unsigned char *)input->text.bytes + input->text.length;
+    /* Tapes and block devices pad the last member with zeros. */
+    for (; !input->inside_member && stream->avail_in && !*stream->next_in; stream->avail_in--)
+        stream->next_in++;
+    if (!input->inside_member && !stream->avail_in)
+        return SAEW_OK;
+    stream->next_out = (unsigned char *)into->bytes + into->length;
     stream->avail_out = INPUT_CHUNK;
     const int status = inflate(stream, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
         return error_set(error, SAEW_STORAGE, "the gzip data is damaged (%s)",
                          stream->msg ? stream->msg : zError(status));
-    input->text.length += INPUT_CHUNK - stream->avail_out;
+    into->length += INPUT_CHUNK - stream->avail_out;
     input->inside_member = status != Z_STREAM_END;
     if (status == Z_STREAM_END)
         inflateReset(stream);
+    return SAEW_OK;
+}
+
+/* Moves the whole characters at hand into `text`. A fault is told once those before it are read. */
+static int decode(struct input *input, saew_error *error)
+{
+    struct buffer *from = &input->undecoded;
+    char *in = from->bytes;
+    int fault = E2BIG;
+    while (fault == E2BIG) {
+        if (!buffer_grow(&input->text, INPUT_CHUNK + 1))
+            return error_no_memory(error);
+        char *out = input->text.bytes + input->text.length;
+        size_t room = INPUT_CHUNK;
+        fault = iconv(input->decoder, &in, &from->length, &out, &room) == (size_t)-1 ? errno : 0;
+        input->text.length += INPUT_CHUNK - room;
+    }
+    memmove(from->bytes, in, from->length);
+    input->undecodable = fault == EILSEQ || (fault && input->ended);
+    input->ended &= !input->undecodable;
     return SAEW_OK;
 }
 
@@ -134,7 +172,11 @@ static int fill(struct input *input, saew_error *error)
         memmove(text->bytes, text->bytes + input->start, text->length + 1);
         input->start = 0;
     }
-    if (!buffer_grow(text, INPUT_CHUNK + 1))
+    if (input->undecodable)
+        return error_set(error, SAEW_INVALID, "line %" PRIu64 " is not %s text (--encoding)",
+                         input->line + 1, input->encoding);
+    struct buffer *into = input->encoding ? &input->undecoded : text;
+    if (!buffer_grow(into, INPUT_CHUNK + 1))
         return error_no_memory(error);
     const bool held_back = input->inside_member && input->stream.avail_out == 0;
     int code = input->sniffed ? SAEW_OK : sniff_gzip(input, error);
@@ -143,11 +185,13 @@ static int fill(struct input *input, saew_error *error)
     if (code || input->paused)
         return code;
     if (!input->compressed) {
-        buffer_append(text, (saew_name){(const char *)input->raw, input->stream.avail_in});
+        buffer_append(into, (saew_name){(const char *)input->raw, input->stream.avail_in});
         input->stream.avail_in = 0;
     } else if (!input->ended) {
-        code = inflate_raw(input, error);
+        code = inflate_raw(input, into, error);
     }
+    if (!code && input->encoding)
+        code = decode(input, error);
     text->bytes[text->length] = '\0';
     return code;
 }
@@ -206,11 +250,13 @@ int input_line(struct input *input, saew_name *line, saew_error *error)
         text_take_prefix(line, "\ufeff");
         if (u8_check((const uint8_t *)line->text, line->length))
             return error_set(error, SAEW_MALFORMED,
-                             "this is not UTF-8 text; save the file as UTF-8, plain or gzipped");
+                             "this is not UTF-8 text; say what it is with --encoding, such as "
+                             "windows-1252 or utf-16");
     }
     if (has_nul)
         return error_set(error, SAEW_MALFORMED,
-                         "the line holds a NUL byte; save the file as UTF-8 text");
+                         "the line holds a NUL byte; if the file is text, say which with "
+                         "--encoding, such as utf-16le");
     return SAEW_OK;
 }
 
@@ -239,6 +285,11 @@ void input_rewind(struct input *input)
     input->start = 0;
     input->line = 0;
     input->after_return = false;
+}
+
+void input_resume_sample(struct input *input)
+{
+    input->sampling = true;
 }
 
 void input_end_sample(struct input *input)

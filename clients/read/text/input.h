@@ -1,10 +1,11 @@
-/* The lines of a file or a pipe, with gzip undone.
+/* The lines of a file or a pipe, with gzip undone, in UTF-8.
  *
  * An input starts out sampling: it ends after the first mebibyte or so, and can be read again and
  * again from the top, until input_end_sample. */
 #ifndef READ_INPUT_H
 #define READ_INPUT_H
 
+#include <iconv.h>
 #include <zlib.h>
 
 #include "text.h"
@@ -25,6 +26,11 @@ struct input {
     z_stream stream;
     unsigned char raw[INPUT_CHUNK];
 
+    const char *encoding; /* NULL for UTF-8, which needs no decoder */
+    iconv_t decoder;
+    struct buffer undecoded;
+    bool undecodable; /* `undecoded` starts with what is no character */
+
     struct buffer text;
     size_t start; /* of the next line in `text` */
     uint64_t line;
@@ -39,7 +45,8 @@ struct input {
     bool paused;    /* why there was no line */
 };
 
-int input_open(struct input *input, const char *path, bool live, saew_error *error);
+int input_open(struct input *input, const char *path, const char *encoding, bool live,
+               saew_error *error);
 void input_close(struct input *input);
 
 /* `line` has no line end, and is valid until the next call; its text is NULL at the end. A line
@@ -51,5 +58,8 @@ int input_is_exhausted(struct input *input, const char *filler, bool *exhausted,
 
 void input_rewind(struct input *input);
 void input_end_sample(struct input *input);
+
+/* Undoes input_end_sample, if no line has been read since. */
+void input_resume_sample(struct input *input);
 
 #endif

@@ -19,6 +19,13 @@ saew_name text_take_until(saew_name *rest, char separator)
     return text_between(start, found ? found : end);
 }
 
+saew_name text_take_item(saew_name *list)
+{
+    saew_name line = *list;
+    line = text_take_until(&line, '\n');
+    return text_trim(text_take_until(list, text_has(line, ',') ? ',' : '\n'));
+}
+
 bool text_take_prefix(saew_name *text, const char *prefix)
 {
     size_t length = 0;
@@ -29,18 +36,24 @@ bool text_take_prefix(saew_name *text, const char *prefix)
     return true;
 }
 
-bool text_take_suffix(saew_name *text, const char *suffix)
-{
-    const size_t length = strlen(suffix);
-    if (text->length < length || memcmp(text_end(*text) - length, suffix, length) != 0)
-        return false;
-    text->length -= length;
-    return true;
-}
-
 bool text_has(saew_name text, char character)
 {
     return memchr(text.text, character, text.length) != NULL;
+}
+
+size_t text_count(saew_name text, char character)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.length; at++)
+        count += text.text[at] == character;
+    return count;
+}
+
+int text_compare(saew_name left, saew_name right)
+{
+    const int order =
+        memcmp(left.text, right.text, left.length < right.length ? left.length : right.length);
+    return order ? order : (left.length > right.length) - (left.length < right.length);
 }
 
 bool text_is_ascii(saew_name text)
@@ -64,15 +77,23 @@ bool text_is_digits(saew_name text)
     return text.length > 0;
 }
 
-saew_name text_trim(saew_name text)
+static const char no_break_space[] = "\u00a0";
+static const char narrow_no_break_space[] = "\u202f";
+
+static bool take_no_break_space(saew_name *text)
 {
-    static const char no_break_space[] = "\u00a0";
-    const char *end = text_end(text);
-    text = text_between(skip_blanks(text.text, end), end);
-    while (text.length && is_blank(text.text[text.length - 1]))
-        text.length--;
-    text_take_prefix(&text, no_break_space);
-    text_take_suffix(&text, no_break_space);
+    return text_take_prefix(text, no_break_space) || text_take_prefix(text, narrow_no_break_space);
+}
+
+saew_name text_trim_slowly(saew_name text)
+{
+    do
+        text = text_between(skip_blanks(text.text, text_end(text)), text_end(text));
+    while (take_no_break_space(&text));
+    while (text_take_suffix(&text, " ") || text_take_suffix(&text, "\t") ||
+           text_take_suffix(&text, no_break_space) ||
+           text_take_suffix(&text, narrow_no_break_space))
+        continue;
     return text;
 }
 
@@ -89,16 +110,40 @@ int text_quoted_length(saew_name text)
 bool text_is_one_of(saew_name text, const char *const *words)
 {
     for (; *words; words++)
-        if (strlen(*words) == text.length && strncasecmp(*words, text.text, text.length) == 0)
+        if ((!text.length || ((*words)[0] | ' ') == (text.text[0] | ' ')) &&
+            strlen(*words) == text.length && strncasecmp(*words, text.text, text.length) == 0)
             return true;
     return false;
+}
+
+static void copy_with_plain_spaces(saew_name text, struct buffer *scratch)
+{
+    scratch->length = 0;
+    if (!buffer_grow(scratch, text.length + 1))
+        return;
+    while (text.length) {
+        if ((signed char)text.text[0] < 0 && take_no_break_space(&text)) {
+            scratch->bytes[scratch->length++] = ' ';
+        } else {
+            scratch->bytes[scratch->length++] = *text.text++;
+            text.length--;
+        }
+    }
+}
+
+saew_name text_plain_spaces(saew_name text, struct buffer *scratch)
+{
+    if (text_is_ascii(text))
+        return text;
+    copy_with_plain_spaces(text, scratch);
+    return buffer_text(scratch);
 }
 
 static saew_name adopt(struct buffer *scratch, uint8_t *bytes, size_t length)
 {
     scratch->length = 0;
     if (bytes)
-        buffer_append(scratch, (saew_name){(const char *)bytes, length});
+        copy_with_plain_spaces((saew_name){(const char *)bytes, length}, scratch);
     else
         scratch->failed = true;
     free(bytes);
@@ -125,9 +170,8 @@ saew_name text_fold(saew_name text, struct buffer *scratch)
     }
     scratch->length = 0;
     buffer_append(scratch, text);
-    for (size_t at = 0; at < scratch->length; at++)
-        if (is_letter(scratch->bytes[at]))
-            scratch->bytes[at] |= 'a' - 'A';
+    for (char *at = scratch->bytes, *end = at + scratch->length; at < end; at++)
+        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at + ('a' - 'A') : *at);
     return buffer_text(scratch);
 }
 

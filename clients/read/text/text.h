@@ -88,20 +88,41 @@ static inline json_t *json_of_text(saew_name text)
 
 /* Takes the text up to `separator` off `rest`, and the separator too. */
 saew_name text_take_until(saew_name *rest, char separator);
+saew_name text_take_item(saew_name *list); /* up to a comma or a line break, and trimmed */
 bool text_take_prefix(saew_name *text, const char *prefix);
-bool text_take_suffix(saew_name *text, const char *suffix);
+
+static inline bool text_take_suffix(saew_name *text, const char *suffix)
+{
+    const size_t length = strlen(suffix);
+    if (text->length < length || memcmp(text_end(*text) - length, suffix, length) != 0)
+        return false;
+    text->length -= length;
+    return true;
+}
 
 bool text_has(saew_name text, char character);
+size_t text_count(saew_name text, char character);
+int text_compare(saew_name left, saew_name right); /* in byte order */
 bool text_is_ascii(saew_name text);
 bool text_is_digits(saew_name text);
-saew_name text_trim(saew_name text);
 int text_quoted_length(saew_name text);
+
+/* Without the spaces, tabs and no-break spaces around it. The usual text has none. */
+saew_name text_trim_slowly(saew_name text);
+static inline saew_name text_trim(saew_name text)
+{
+    const bool is_trim = text.length && (signed char)text.text[0] > ' ' &&
+                         (signed char)text.text[text.length - 1] > ' ';
+    return is_trim ? text : text_trim_slowly(text);
+}
 
 /* Whether `text` is one of `words`, a list that ends with NULL, in any ASCII letter case. */
 bool text_is_one_of(saew_name text, const char *const *words);
 
-/* These two return `text` itself or bytes in `scratch`. The first composes accents (NFC); the
- * second also folds the letter case, to give a key under which spellings meet. */
+/* These return `text` itself or bytes in `scratch`. The first makes no-break spaces plain, and the
+ * second also composes accents (NFC). The third, which always fills `scratch`, also folds the
+ * letter case, to give a key under which spellings meet. */
+saew_name text_plain_spaces(saew_name text, struct buffer *scratch);
 saew_name text_compose(saew_name text, struct buffer *scratch);
 saew_name text_fold(saew_name text, struct buffer *scratch);
 
