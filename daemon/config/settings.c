@@ -72,6 +72,8 @@ static const struct setting {
      "producers of a model"},
     {"max-memory", "SIZE", SIZE, AT(max_memory), NULL, KIB, LARGEST_SIZE,
      "all models together (half of the memory)"},
+    {"max-work", "N", NUMBER, AT(max_work), "1000000000", 1, LARGEST_SIZE,
+     "weights that one request may update"},
     {"max-unread", "SIZE", SIZE, AT(max_unread), "64M", KIB, LARGEST_SIZE,
      "replies waiting for one client"},
     {"receive-queue", "N", NUMBER, AT(receive_queue), "256", 1, LARGEST_NUMBER,

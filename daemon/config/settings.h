@@ -24,7 +24,7 @@ struct config {
     bool allow_unauthenticated;
 
     uint64_t max_message, max_items, max_name, max_models, max_coordinates, max_producers;
-    uint64_t max_memory, max_unread;
+    uint64_t max_memory, max_unread, max_work;
     uint64_t receive_queue, publish_queue; /* messages */
     uint64_t producer_idle;                /* seconds */
 

@@ -77,11 +77,15 @@ static void conclude(struct refitter *refitter, struct entry *entry)
               refitter->error.code ? refitter->error.message : "applied");
 }
 
-static void on_job_done(uv_work_t *work, int status)
+/* A result cannot land in the middle of a request that is being learned. */
+static void end_job(struct refitter *refitter)
 {
-    (void)status;
-    struct refitter *refitter = work->data;
     struct entry *entry = refitter->stopping ? NULL : find_model(refitter);
+    refitter->waiting = entry && model_is_learning(entry->model);
+    if (entry)
+        entry->refit.ready = refitter->waiting;
+    if (refitter->waiting)
+        return;
     if (entry && !refitter->error.code)
         apply_result(refitter);
     if (entry)
@@ -90,6 +94,12 @@ static void on_job_done(uv_work_t *work, int status)
     refitter->job = NULL;
     refitter->debt += refitter->spent;
     refitter_notice(refitter);
+}
+
+static void on_job_done(uv_work_t *work, int status)
+{
+    (void)status;
+    end_job(work->data);
 }
 
 static void start_job(struct refitter *refitter, struct entry *entry)
@@ -165,6 +175,10 @@ static uint64_t time_to_wait(struct refitter *refitter, uint64_t now)
 static void on_timer(uv_timer_t *timer)
 {
     struct refitter *refitter = timer->data;
+    if (refitter->waiting) {
+        end_job(refitter);
+        return;
+    }
     if (refitter->job) {
         refitter->cancelled = !find_model(refitter);
         return;
@@ -184,7 +198,7 @@ static void on_timer(uv_timer_t *timer)
 void refitter_notice(struct refitter *refitter)
 {
     if (refitter->server && !refitter->stopping && !uv_is_active((uv_handle_t *)&refitter->timer))
-        uv_timer_start(&refitter->timer, on_timer, LOOK_DELAY_MS, 0);
+        uv_timer_start(&refitter->timer, on_timer, refitter->waiting ? 0 : LOOK_DELAY_MS, 0);
 }
 
 static void do_nothing(uv_work_t *work)
@@ -208,5 +222,7 @@ void refitter_stop(struct refitter *refitter)
         return;
     refitter->stopping = true;
     refitter->cancelled = true;
+    if (refitter->waiting)
+        end_job(refitter);
     uv_close((uv_handle_t *)&refitter->timer, NULL);
 }

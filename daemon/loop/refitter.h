@@ -17,6 +17,7 @@ struct refitter {
     /* The running job. Its model may be dropped meanwhile, so it is known by name and version. */
     uv_work_t work;
     struct refit_job *job;
+    bool waiting; /* it has run, and its model is busy */
     char model[LONGEST_MODEL_NAME + 1];
     uint64_t first_version;
     const void *result;

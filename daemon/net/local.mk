@@ -4,3 +4,5 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/net/server.c daemon/net/server.h daemon/net/unread.c daemon/net/unread.h \
 	daemon/net/watch.c daemon/net/watch.h
 daemon_libdaemon_la_SOURCES += daemon/net/subscriptions.c daemon/net/subscriptions.h
+daemon_libdaemon_la_SOURCES += \
+	daemon/net/exchange.c daemon/net/exchange.h daemon/net/lanes.c daemon/net/lanes.h

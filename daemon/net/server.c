@@ -1,22 +1,23 @@
 #include "daemon/net/server.h"
 
+#include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "daemon/base/log.h"
+#include "daemon/base/names.h"
 #include "daemon/base/units.h"
 #include "daemon/service/dispatch.h"
 
-/* A turn ends at either of these, so that timers and subscribers never wait long. */
+/* A turn ends at any of these, so that timers and subscribers never wait long. */
 #define TURN_TIME (8 * MILLISECOND)
+#define TURN_REQUESTS 1024
 #define TURN_BYTES (8 * MIB)
 /* A group of either size is worth a commit of its own. Its replies then go out, so that a client
  * that pipelines can send more while the next group is learned. */
 #define GROUP_REQUESTS 64
 #define GROUP_BYTES (256 * KIB)
 
-#define ENVELOPE_BYTES 1024
 #define LINGER_MS 1000
 /* A frame up to this much over max-message is refused, and a larger one disconnects its sender. */
 #define FRAME_SLACK KIB
@@ -24,51 +25,14 @@
  * time, and late: hence the factor. */
 #define REPLY_QUEUE (4 * WIRE_MAX_UNANSWERED)
 
-static void drop_envelope(struct exchange *exchange, size_t first)
-{
-    while (exchange->envelope_frames > first)
-        zmq_msg_close(&exchange->envelope[--exchange->envelope_frames]);
-}
-
-/* A message arrives whole, so only its first frame can be missing. */
-static bool receive_frame(void *socket, zmq_msg_t *frame)
-{
-    zmq_msg_init(frame);
-    return TEMP_FAILURE_RETRY(zmq_msg_recv(frame, socket, ZMQ_DONTWAIT)) >= 0;
-}
-
-static bool receive(void *socket, struct exchange *exchange)
-{
-    exchange->envelope_frames = 0;
-    exchange->envelope_too_large = exchange->answered = false;
-    size_t bytes = 0;
-    while (receive_frame(socket, &exchange->request)) {
-        if (!zmq_msg_more(&exchange->request))
-            return true;
-        bytes += zmq_msg_size(&exchange->request);
-        if (exchange->envelope_frames == ENVELOPE_FRAMES || bytes > ENVELOPE_BYTES) {
-            exchange->envelope_too_large = true;
-            zmq_msg_close(&exchange->request);
-        } else {
-            zmq_msg_t *frame = &exchange->envelope[exchange->envelope_frames++];
-            zmq_msg_init(frame);
-            zmq_msg_move(frame, &exchange->request);
-        }
-    }
-    drop_envelope(exchange, 0);
-    return false;
-}
-
 static int check_limits(const struct server *server, struct exchange *exchange, bool unread_is_full,
                         saew_error *error)
 {
     const struct config *config = server->service->config;
     const size_t size = zmq_msg_size(&exchange->request);
-    if (exchange->envelope_too_large) {
-        drop_envelope(exchange, 1);
+    if (exchange->envelope_too_large)
         return error_set(error, SAEW_LIMIT, "at most %d frames and %d bytes may precede a request",
                          ENVELOPE_FRAMES - 1, ENVELOPE_BYTES);
-    }
     if (size > config->max_message)
         return error_set(error, SAEW_LIMIT, "the message has %zu bytes, over %ju (max-message)",
                          size, (uintmax_t)config->max_message);
@@ -77,74 +41,123 @@ static int check_limits(const struct server *server, struct exchange *exchange, 
     return SAEW_OK;
 }
 
-/* Handles a request and keeps its reply. Returns the bytes of both. */
-static size_t answer(struct server *server, struct exchange *exchange)
+/* Keeps the reply that the server's writer holds. */
+static void keep_reply(struct server *server, struct exchange *exchange, bool unread_is_full)
+{
+    const msgpack_sbuffer *reply = &server->writer.buffer;
+    exchange->answered = !server->writer.failed &&
+                         !(unread_is_full && reply->size > UNCOUNTED_REPLY_BYTES) &&
+                         unread_frame(&server->unread, exchange_client(exchange), reply->data,
+                                      reply->size, &exchange->reply);
+    server->group_bytes += reply->size;
+}
+
+/* With no `handling`, the request is handled to its end. Returns whether it has its reply. */
+static bool answer(struct server *server, struct exchange *exchange, struct handling *handling)
 {
     const void *bytes = zmq_msg_data(&exchange->request);
     const size_t size = zmq_msg_size(&exchange->request);
-    const saew_name client = {zmq_msg_data(exchange->envelope), zmq_msg_size(exchange->envelope)};
-    const bool full = unread_is_full(&server->unread, client);
-    struct wire_writer *reply = &server->writer;
+    const bool full = unread_is_full(&server->unread, exchange_client(exchange));
     saew_error error;
     exchange->code = check_limits(server, exchange, full, &error);
     if (exchange->code)
-        dispatch_refusal(server->service, bytes, size, &error, reply);
+        dispatch_refusal(server->service, bytes, size, &error, &server->writer);
     else
-        exchange->code =
-            dispatch_request(server->service, bytes, size,
-                             access_sender(server->access, &exchange->request), reply, &error);
+        exchange->code = dispatch_begin(server->service, bytes, size,
+                                        access_sender(server->access, &exchange->request),
+                                        &server->writer, handling, &error);
+    exchange->group = handling && handling->only_reads ? handling->group : server->service->group;
+    if (handling && handling->awaited[0])
+        return false;
+    server->group_requests++;
+    server->group_bytes += size;
+    if (handling && handling->task)
+        return false;
     if (exchange->code && log_due(&server->logged_at))
         log_print(LOG_DEBUG, "refused a request: %s", error.message);
-    exchange->answered = !reply->failed && !(full && reply->buffer.size > UNCOUNTED_REPLY_BYTES) &&
-                         unread_frame(&server->unread, client, reply->buffer.data,
-                                      reply->buffer.size, &exchange->reply);
-    return size + reply->buffer.size;
+    keep_reply(server, exchange, full);
+    return true;
 }
 
-static void drop_reply(struct exchange *exchange)
-{
-    if (exchange->answered)
-        zmq_msg_close(&exchange->reply);
-    exchange->answered = false;
-}
-
-static bool send_frame(void *socket, zmq_msg_t *frame, int flags)
-{
-    return TEMP_FAILURE_RETRY(zmq_msg_send(frame, socket, flags | ZMQ_DONTWAIT)) >= 0;
-}
-
-/* Only the first frame can fail: the client has gone, or its queue is full. */
 static void finish(struct server *server, struct exchange *exchange)
 {
-    bool sent = exchange->answered && !server->failed;
-    for (size_t i = 0; i < exchange->envelope_frames && sent; i++)
-        sent = send_frame(server->watch.socket, &exchange->envelope[i], ZMQ_SNDMORE);
-    sent = sent && send_frame(server->watch.socket, &exchange->reply, 0);
+    const bool sent = !server->failed && exchange_send(exchange, server->watch.socket);
     struct counters *counters = &server->service->counters;
     counters->requests++;
     counters->refused += exchange->code != SAEW_OK;
     counters->dropped_replies += !sent;
-    drop_envelope(exchange, 0);
-    drop_reply(exchange);
-    zmq_msg_close(&exchange->request);
+    exchange_close(exchange);
+    STAILQ_INSERT_HEAD(&server->spare, exchange, next);
 }
 
-static void finish_up_to(struct server *server, size_t end)
+static void finish_committed(struct server *server)
 {
-    for (; server->finished < end; server->finished++)
-        finish(server, &server->turn[server->finished]);
+    struct exchange *first = NULL;
+    while ((first = STAILQ_FIRST(&server->handled)) && first->group < server->committed) {
+        STAILQ_REMOVE_HEAD(&server->handled, next);
+        finish(server, first);
+    }
 }
 
-/* After a failed commit the store takes the service back to the last good one. The unfinished
- * requests are then handled again, and the store commits each by itself. */
+static bool has_earlier_reply(struct server *server, struct exchange *exchange)
+{
+    const saew_name client = exchange_client(exchange);
+    for (struct exchange *at = STAILQ_FIRST(&server->handled); at; at = STAILQ_NEXT(at, next)) {
+        const saew_name other = exchange_client(at);
+        if (compare_names(&client, &other) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A reply that shows nothing uncommitted need not wait for other clients' changes. */
+static void deliver(struct server *server, struct exchange *exchange)
+{
+    if (exchange->group < server->committed && !has_earlier_reply(server, exchange))
+        finish(server, exchange);
+    else
+        STAILQ_INSERT_TAIL(&server->handled, exchange, next);
+}
+
+static void pass_on(struct server *server, struct lane *lane)
+{
+    struct exchange *exchange = lane->first;
+    lanes_advance(&server->lanes, lane);
+    deliver(server, exchange);
+}
+
+/* Learns one slice, and returns whether the lane's first request has more. */
+static bool go_on(struct server *server, struct lane *lane)
+{
+    if (!dispatch_continue(&lane->handling, &server->writer))
+        return true;
+    keep_reply(server, lane->first, false);
+    pass_on(server, lane);
+    return false;
+}
+
+static void complete_tasks(struct server *server)
+{
+    for (size_t left = server->lanes.count; left > 0; left--) {
+        struct lane *lane = lanes_rotate(&server->lanes);
+        for (bool more = lane->handling.task; more;)
+            more = go_on(server, lane);
+    }
+}
+
+/* After a failed commit the store takes the service back to the last good one. The requests since
+ * then are handled again, and the store commits each by itself. */
 static void start_over(struct server *server)
 {
+    complete_tasks(server);
     server->failed = store_roll_back(server->store, &server->failure) != SAEW_OK;
-    for (size_t i = server->finished; i < server->handled && !server->failed; i++) {
-        drop_reply(&server->turn[i]);
-        answer(server, &server->turn[i]);
+    for (struct exchange *at = STAILQ_FIRST(&server->handled); at && !server->failed;
+         at = STAILQ_NEXT(at, next)) {
+        if (at->group >= server->committed) {
+            exchange_drop_reply(at);
+            answer(server, at, NULL);
+        }
     }
-    finish_up_to(server, server->handled);
 }
 
 /* Sends the replies of the group that was being committed, and commits the one gathered since. */
@@ -152,15 +165,20 @@ static void advance(struct server *server, bool in_background)
 {
     struct store *store = server->store;
     bool good = !store || store_await(store);
-    if (good)
-        finish_up_to(server, server->committing);
+    if (good) {
+        server->committed = server->service->group;
+        finish_committed(server);
+    }
     if (good && store)
         good = in_background ? store_begin_commit(store) : store_commit(store);
-    server->committing = server->handled;
     if (!good)
         start_over(server);
-    else if (!store || !in_background)
-        finish_up_to(server, server->handled);
+    server->service->group++;
+    server->group_requests = server->group_bytes = 0;
+    if (!good || !store || !in_background) {
+        server->committed = server->service->group;
+        finish_committed(server);
+    }
 }
 
 static void settle(struct server *server)
@@ -169,42 +187,96 @@ static void settle(struct server *server)
     server->on_settled(server->context, server->failed ? &server->failure : NULL);
 }
 
-/* Handles the next request. Returns its bytes with its reply's, or 0 if there is none. */
-static size_t take_request(struct server *server)
+/* Returns whether the request has its reply. */
+static bool begin(struct server *server, struct exchange *exchange, struct handling *handling)
 {
-    struct exchange *exchange = &server->turn[server->handled];
-    if (!receive(server->watch.socket, exchange))
-        return 0;
+    *handling = (struct handling){0};
     if (server->store && !store_admit(server->store, zmq_msg_size(&exchange->request)))
         settle(server);
-    const size_t bytes = server->failed ? 0 : answer(server, exchange);
-    server->handled++;
-    return bytes;
+    return !server->failed && answer(server, exchange, handling);
+}
+
+/* Returns false if no request could be read. */
+static bool take_request(struct server *server)
+{
+    if (STAILQ_EMPTY(&server->spare)) {
+        struct exchange *made = malloc(sizeof *made);
+        if (!made)
+            return false;
+        STAILQ_INSERT_HEAD(&server->spare, made, next);
+    }
+    struct exchange *exchange = STAILQ_FIRST(&server->spare);
+    if (!lanes_have_room(&server->lanes) || !exchange_receive(exchange, server->watch.socket))
+        return false;
+    STAILQ_REMOVE_HEAD(&server->spare, next);
+    struct handling handling;
+    if (lanes_join(&server->lanes, exchange))
+        return true;
+    if (begin(server, exchange, &handling))
+        deliver(server, exchange);
+    else
+        lanes_open(&server->lanes, exchange, &handling);
+    return true;
+}
+
+/* Returns false if every lane waits. */
+static bool serve_lane(struct server *server)
+{
+    for (size_t left = server->lanes.count; left > 0 && !server->failed; left--) {
+        struct lane *lane = lanes_rotate(&server->lanes);
+        if (lane->handling.task)
+            go_on(server, lane);
+        else if (dispatch_still_waits(server->service, &lane->handling))
+            continue;
+        else if (begin(server, lane->first, &lane->handling))
+            pass_on(server, lane);
+        return true;
+    }
+    return false;
+}
+
+static void on_requests(void *context);
+
+static void on_lanes(uv_idle_t *idle)
+{
+    struct server *server = idle->data;
+    on_requests(server);
+    watch_check(&server->watch);
 }
 
 static void on_requests(void *context)
 {
     struct server *server = context;
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
+    size_t requests = 0;
     size_t bytes = 0;
-    size_t committed_bytes = 0;
+    bool worked = false;
     server->service->now = (uint64_t)time(NULL);
-    server->finished = server->committing = server->handled = 0;
-    for (size_t more = 0; !server->failed && (more = take_request(server));) {
-        bytes += more;
-        /* A dropped model must get its last message before a later failure can discard it. */
-        if (server->handled == TURN_REQUESTS || bytes >= TURN_BYTES || uv_hrtime() > deadline ||
-            server->service->models.dropped)
+    /* A dropped model must get its last message before a later failure can discard it. */
+    while (!server->failed && !server->service->models.dropped) {
+        const bool took = take_request(server);
+        if (!server->service->models.dropped && !serve_lane(server) && !took)
             break;
-        const bool enough = server->handled - server->committing >= GROUP_REQUESTS ||
-                            bytes - committed_bytes >= GROUP_BYTES;
+        worked = true;
+        if (requests + server->group_requests >= TURN_REQUESTS ||
+            bytes + server->group_bytes >= TURN_BYTES || uv_hrtime() > deadline)
+            break;
+        /* With only slices left to do, the group will not grow. */
+        const bool enough = server->group_requests >= GROUP_REQUESTS ||
+                            server->group_bytes >= GROUP_BYTES ||
+                            (!took && !STAILQ_EMPTY(&server->handled));
         if (enough && !(server->store && store_would_wait(server->store))) {
+            requests += server->group_requests;
+            bytes += server->group_bytes;
             advance(server, true);
-            committed_bytes = bytes;
         }
     }
-    if (server->handled > 0)
+    if (worked)
         settle(server);
+    if (server->lanes.count > 0 && !server->failed)
+        uv_idle_start(&server->lanes_idle, on_lanes);
+    else
+        uv_idle_stop(&server->lanes_idle);
 }
 
 int server_submit(struct server *server, struct wire_writer *request, saew_error *error)
@@ -230,6 +302,12 @@ int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *
         watch_open(&server->watch, loop, zmq, ZMQ_ROUTER, LINGER_MS, on_requests, server, error);
     if (code)
         return code;
+    lanes_init(&server->lanes);
+    STAILQ_INIT(&server->handled);
+    STAILQ_INIT(&server->spare);
+    uv_idle_init(loop, &server->lanes_idle);
+    server->lanes_idle.data = server;
+    server->committed = ++server->service->group;
     server->unread.limit = config->max_unread;
     void *socket = server->watch.socket;
     socket_set(socket, ZMQ_ROUTER_MANDATORY, 1); /* so that a dropped reply is seen and counted */
@@ -242,6 +320,16 @@ int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *
 
 void server_stop(struct server *server)
 {
+    if (server->watch.socket) {
+        complete_tasks(server);
+        lanes_destroy(&server->lanes);
+        uv_close((uv_handle_t *)&server->lanes_idle, NULL);
+    }
+    while (!STAILQ_EMPTY(&server->spare)) {
+        struct exchange *spare = STAILQ_FIRST(&server->spare);
+        STAILQ_REMOVE_HEAD(&server->spare, next);
+        free(spare);
+    }
     watch_close(&server->watch);
     wire_writer_destroy(&server->writer);
 }

@@ -1,27 +1,15 @@
-/* The ROUTER socket. A turn of the loop takes requests from the clients in rotation. Their changes
- * are committed in groups, each while the next is being learned, and only then do replies leave.
- * A turn ends with all committed, so the rest of the loop sees no change that may yet be lost. */
+/* The ROUTER socket. A turn of the loop takes requests from the clients in rotation, and between
+ * them learns slices of long ones. Their changes are committed in groups, each while the next is
+ * being learned, and a reply leaves only when all that it could show is committed. A turn ends with
+ * all committed, so the rest of the loop sees no change that may yet be lost. */
 #ifndef SAEWD_NET_SERVER_H
 #define SAEWD_NET_SERVER_H
 
 #include "daemon/net/access.h"
 #include "daemon/net/endpoint.h"
+#include "daemon/net/lanes.h"
 #include "daemon/net/unread.h"
 #include "daemon/store/store.h"
-
-#define TURN_REQUESTS 1024
-/* The frames before a request, with the client's identity that ZeroMQ adds. */
-#define ENVELOPE_FRAMES 16
-
-/* A request and its reply. */
-struct exchange {
-    size_t envelope_frames;
-    bool envelope_too_large;
-    int code;
-    bool answered;
-    zmq_msg_t request, reply;
-    zmq_msg_t envelope[ENVELOPE_FRAMES];
-};
 
 struct server {
     struct service *service;
@@ -40,14 +28,18 @@ struct server {
     saew_error failure;
     uint64_t logged_at;
 
-    /* This turn's exchanges: up to `finished` they are done with, up to `committing` their commit
-     * has begun, and up to `handled` they have been applied. */
-    size_t finished, committing, handled;
-    struct exchange turn[TURN_REQUESTS];
+    struct lanes lanes;
+    uv_idle_t lanes_idle;
+    struct exchanges handled; /* whose replies wait for a commit, oldest first */
+    struct exchanges spare;
+    size_t group_requests, group_bytes; /* since the last commit began */
+    uint64_t committed;                 /* every group below this is */
 };
 
 /* The first five members must be set. */
 int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *error);
+
+/* Finishes and answers the requests that it has begun to learn. */
 void server_stop(struct server *server);
 
 /* Applies and commits a request of the daemon's own. Not for use within a turn. */

@@ -62,6 +62,7 @@ struct model_limits budget_limits(const struct request *request)
     return (struct model_limits){
         .name_bytes = config->max_name,
         .coordinates = config->max_coordinates,
+        .work = config->max_work,
         .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
     };
 }

@@ -1,6 +1,9 @@
 #include "daemon/service/dispatch.h"
 
+#include <stdlib.h>
+
 #include "base/error.h"
+#include "daemon/base/names.h"
 #include "daemon/base/units.h"
 #include "daemon/service/budget.h"
 #include "daemon/service/ops.h"
@@ -133,7 +136,86 @@ static void begin_reply(const struct request *request, bool ok)
         wire_put_object(request->reply, "id", request->fields.at[FIELD_ID]);
 }
 
-static int run(struct request *request)
+/* A request whose model has slices left to learn, with the memory that it was decoded into. */
+struct task {
+    struct request request;
+    struct wire_reader reader;
+};
+
+static bool is_busy(const struct entry *entry)
+{
+    return entry && (model_is_learning(entry->model) || entry->refit.ready);
+}
+
+/* Whether a model that the request would change or copy is busy. */
+static bool must_wait(const struct request *request, struct handling *handling)
+{
+    const struct entry *busy = request->entry;
+    saew_name to;
+    if (!is_busy(busy) && request->fields.at[FIELD_TO] &&
+        !wire_read_text(request->fields.at[FIELD_TO], "to", &to, NULL))
+        busy = registry_find(&request->service->models, to);
+    if (is_busy(busy))
+        memcpy(handling->awaited, busy->name, sizeof handling->awaited);
+    return is_busy(busy);
+}
+
+bool dispatch_still_waits(const struct service *service, const struct handling *handling)
+{
+    return is_busy(registry_find(&service->models, name_of(handling->awaited)));
+}
+
+/* NULL with no memory. The task takes the service's reader, and the service gets a new one. */
+static struct task *task_new(const struct request *request)
+{
+    struct task *task = malloc(sizeof *task);
+    struct wire_reader fresh;
+    if (!task || !wire_reader_init(&fresh)) {
+        free(task);
+        return NULL;
+    }
+    *task = (struct task){*request, request->service->reader};
+    request->service->reader = fresh;
+    return task;
+}
+
+static int end_reply(struct request *request)
+{
+    if (wire_end(request->reply, request->error) == SAEW_OK)
+        return SAEW_OK;
+    if (!request->applied)
+        return SAEW_NO_MEMORY;
+    /* There is no memory for the whole reply, but what was applied must be acknowledged. */
+    begin_reply(request, true);
+    wire_end(request->reply, NULL);
+    return SAEW_OK;
+}
+
+static int conclude(struct request *request)
+{
+    if (request->applied)
+        registry_touch(&request->service->models, request->entry);
+    const int code = request->conclude(request);
+    budget_count(request->service, request->entry);
+    return code ? code : end_reply(request);
+}
+
+bool dispatch_continue(struct handling *handling, struct wire_writer *reply)
+{
+    struct request *request = &handling->task->request;
+    if (!model_commit_slice(request->entry->model, request->prediction))
+        return false;
+    request->reply = reply;
+    request->error = NULL;
+    begin_reply(request, true);
+    conclude(request);
+    wire_reader_destroy(&handling->task->reader);
+    free(handling->task);
+    handling->task = NULL;
+    return true;
+}
+
+static int run(struct request *request, struct handling *handling)
 {
     const struct op *op = find_op(request);
     if (!op)
@@ -143,20 +225,24 @@ static int run(struct request *request)
         code = check_fields(request, op);
     if (!code)
         code = find_model(request, op->model);
-    if (code)
+    if (code || (handling && op->role > ROLE_READ_ONLY && must_wait(request, handling)))
         return code;
     begin_reply(request, true);
     code = op->handle(request);
-    if (request->entry)
-        budget_count(request->service, request->entry);
-    if (code || wire_end(request->reply, request->error) == SAEW_OK)
-        return code;
-    if (!request->applied)
-        return SAEW_NO_MEMORY;
-    /* There is no memory for the whole reply, but what was applied must be acknowledged. */
-    begin_reply(request, true);
-    wire_end(request->reply, NULL);
-    return SAEW_OK;
+    struct entry *entry = request->entry;
+    if (entry && request->applied)
+        entry->group = request->service->group;
+    if (entry)
+        budget_count(request->service, entry);
+    if (entry && handling && op->role == ROLE_READ_ONLY)
+        *handling = (struct handling){.only_reads = true, .group = entry->group};
+    if (code || !entry || !request->conclude)
+        return code ? code : end_reply(request);
+    if (model_is_learning(entry->model) && handling && (handling->task = task_new(request)))
+        return SAEW_OK;
+    while (model_is_learning(entry->model))
+        model_commit_slice(entry->model, request->prediction);
+    return conclude(request);
 }
 
 static void write_refusal(struct request *request, const saew_error *error)
@@ -175,6 +261,12 @@ static void write_refusal(struct request *request, const saew_error *error)
 int dispatch_request(struct service *service, const void *bytes, size_t size, struct sender sender,
                      struct wire_writer *reply, saew_error *error)
 {
+    return dispatch_begin(service, bytes, size, sender, reply, NULL, error);
+}
+
+int dispatch_begin(struct service *service, const void *bytes, size_t size, struct sender sender,
+                   struct wire_writer *reply, struct handling *handling, saew_error *error)
+{
     struct request request = {.service = service,
                               .bytes = bytes,
                               .size = size,
@@ -183,7 +275,7 @@ int dispatch_request(struct service *service, const void *bytes, size_t size, st
                               .error = error};
     int code = decode(&request);
     if (!code)
-        code = run(&request);
+        code = run(&request, handling);
     if (code == SAEW_NO_MEMORY ||
         (code == SAEW_LIMIT && strstr(error->message, MODEL_BUDGET_WORDS)))
         budget_refuse(&request, code);

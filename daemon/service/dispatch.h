@@ -9,6 +9,24 @@
 int dispatch_request(struct service *service, const void *bytes, size_t size, struct sender sender,
                      struct wire_writer *reply, saew_error *error);
 
+/* How far a request has come. Start from zeros. With neither `awaited` nor `task`, it has ended. */
+struct handling {
+    char awaited[LONGEST_MODEL_NAME + 1]; /* a busy model: nothing was done, so begin again later */
+    struct task *task; /* it is journalled and cannot fail, but has more slices to learn */
+    bool only_reads;   /* one model, whose last change is in `group` */
+    uint64_t group;
+};
+
+/* The same, but unless `handling` is NULL it does only one slice of a long request. The bytes must
+ * then stay in place. Meanwhile the model can be read, and other requests for it wait. */
+int dispatch_begin(struct service *service, const void *bytes, size_t size, struct sender sender,
+                   struct wire_writer *reply, struct handling *handling, saew_error *error);
+
+/* Learns the task's next slice. After the last, it writes the reply and returns true. */
+bool dispatch_continue(struct handling *handling, struct wire_writer *reply);
+
+bool dispatch_still_waits(const struct service *service, const struct handling *handling);
+
 /* Writes the reply that refuses a request for the reason in `error`. */
 void dispatch_refusal(struct service *service, const void *bytes, size_t size,
                       const saew_error *error, struct wire_writer *reply);

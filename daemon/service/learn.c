@@ -11,8 +11,6 @@
 
 /* A message's `producer` and `seq`, by which it is applied exactly once. */
 struct sequence {
-    bool given, duplicate;
-    bool replaced; /* it follows the last that the model before a rollback had */
     saew_name name;
     uint64_t seq;
     struct producer *producer; /* NULL for one that is new */
@@ -33,8 +31,9 @@ static int check_new_producer(const struct request *request, saew_name name)
 static int read_sequence(struct request *request, struct sequence *sequence)
 {
     const struct fields *fields = &request->fields;
-    *sequence = (struct sequence){.given = fields->at[FIELD_PRODUCER] || fields->at[FIELD_SEQ]};
-    if (!sequence->given)
+    *sequence = (struct sequence){0};
+    request->sequenced = fields->at[FIELD_PRODUCER] || fields->at[FIELD_SEQ];
+    if (!request->sequenced)
         return SAEW_OK;
     int code = request_read_producer(request, &sequence->name);
     if (!code)
@@ -49,12 +48,11 @@ static int read_sequence(struct request *request, struct sequence *sequence)
         return code;
     request->last_seq = producer ? producer->last_seq : 0;
     /* After a rollback, it may go on from where either model had it. */
-    sequence->replaced =
-        producer && producer->replaced_seq && sequence->seq - 1 > request->last_seq;
-    if (sequence->replaced)
+    request->replaced = producer && producer->replaced_seq && sequence->seq - 1 > request->last_seq;
+    if (request->replaced)
         request->last_seq = producer->replaced_seq;
-    sequence->duplicate = sequence->seq <= request->last_seq;
-    if (!sequence->duplicate && sequence->seq - 1 != request->last_seq)
+    request->duplicate = sequence->seq <= request->last_seq;
+    if (!request->duplicate && sequence->seq - 1 != request->last_seq)
         return error_set(request->error, SAEW_SEQUENCE, "seq: is %ju, but '%s' must send %ju next",
                          (uintmax_t)sequence->seq, wire_quote(sequence->name).text,
                          (uintmax_t)request->last_seq + 1);
@@ -62,10 +60,10 @@ static int read_sequence(struct request *request, struct sequence *sequence)
 }
 
 /* Commits what the model has prepared, and advances its producer. */
-static int learn(struct request *request, const struct sequence *sequence, double *prediction)
+static int learn(struct request *request, const struct sequence *sequence, uint64_t examples)
 {
-    if (!sequence->given)
-        return request_commit(request, prediction);
+    if (!request->sequenced)
+        return request_commit(request);
     saew_model *model = request->entry->model;
     struct producers *producers = &request->entry->producers;
     struct producer *producer =
@@ -74,15 +72,14 @@ static int learn(struct request *request, const struct sequence *sequence, doubl
         model_abandon(model);
         return error_no_memory(request->error);
     }
-    const uint64_t before = saew_model_step(model);
-    const int code = request_commit(request, prediction);
+    const int code = request_commit(request);
     if (!code) {
         producers_advance(producers, producer, sequence->seq, request->service->now);
-        if (sequence->replaced)
+        if (request->replaced)
             producer->step = producer->replaced_step;
         producer->replaced_seq = producer->replaced_step = 0;
         producer->key = producer->key ? producer->key : request->sender.stamp.key;
-        producer->step += saew_model_step(model) - before;
+        producer->step += examples;
         request->last_seq = sequence->seq;
     } else if (!sequence->producer) {
         producers_remove(producers, producer);
@@ -90,14 +87,14 @@ static int learn(struct request *request, const struct sequence *sequence, doubl
     return code;
 }
 
-static void acknowledge(struct request *request, const struct sequence *sequence)
+static void acknowledge(struct request *request)
 {
     wire_put_integer(request->reply, "step", saew_model_step(request->entry->model));
-    if (sequence->given)
+    if (request->sequenced)
         wire_put_integer(request->reply, "last_seq", request->last_seq);
-    if (sequence->replaced)
+    if (request->replaced)
         wire_put_bool(request->reply, "replaced", true);
-    if (sequence->duplicate) {
+    if (request->duplicate) {
         wire_put_bool(request->reply, "duplicate", true);
         request->entry->duplicates++;
     }
@@ -212,7 +209,7 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
     if (next->wanted)
         code = model_check_point(model, next->all ? NULL : &next->at, request->error);
     if (!code)
-        return learn(request, sequence, NULL);
+        return learn(request, sequence, gradient->count);
     model_abandon(model);
     return error_wrap(request->error, code, "next");
 }
@@ -227,11 +224,11 @@ int handle_gradient(struct request *request)
         code = read_next(request, &next);
     if (!code)
         code = read_sequence(request, &sequence);
-    if (!code && !sequence.duplicate)
+    if (!code && !request->duplicate)
         code = learn_gradient(request, &gradient, &sequence, &next);
     if (code)
         return code;
-    acknowledge(request, &sequence);
+    acknowledge(request);
     if (next.wanted) {
         wire_open_map(request->reply, "point");
         code = put_point(request, &next);
@@ -291,22 +288,29 @@ static int learn_examples(struct request *request, const saew_examples *examples
                           const saew_extras *extras, struct sequence *sequence, bool predict)
 {
     const size_t rows = examples->x.rows;
-    double *prediction = NULL;
+    request->rows = rows;
     if (predict) {
-        prediction = wire_allocate(&request->service->reader, rows, sizeof *prediction);
-        if (!prediction)
+        request->prediction = wire_allocate(&request->service->reader, rows, sizeof(double));
+        if (!request->prediction)
             return error_no_memory(request->error);
     }
     int code = budget_admit_rows(request, &examples->x);
     if (!code)
         code = model_prepare_examples(request->entry->model, examples, extras, request->error);
     if (!code)
-        code = learn(request, sequence, prediction);
+        code = learn(request, sequence, rows);
     if (!code && !request_is_replay(request))
         request->entry->refit.fed_at = request->service->now;
-    if (!code && predict)
-        wire_put_reals(request->reply, "prediction", prediction, rows, request->form);
     return code;
+}
+
+static int conclude_examples(struct request *request)
+{
+    if (request->prediction)
+        wire_put_reals(request->reply, "prediction", request->prediction, request->rows,
+                       request->form);
+    acknowledge(request);
+    return SAEW_OK;
 }
 
 int handle_examples(struct request *request)
@@ -320,10 +324,9 @@ int handle_examples(struct request *request)
         code = request_optional_bool(request, FIELD_PREDICT, &predict);
     if (!code)
         code = read_sequence(request, &sequence);
-    if (!code && !sequence.duplicate)
+    if (!code && !request->duplicate)
         code = learn_examples(request, &examples, &extras, &sequence, predict);
-    if (!code)
-        acknowledge(request, &sequence);
+    request->conclude = conclude_examples;
     return code;
 }
 

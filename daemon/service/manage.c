@@ -70,7 +70,7 @@ int handle_refit(struct request *request)
     /* After an upgrade, a refit of the earlier release may no longer fit. The next replaces it. */
     if (code && code != SAEW_NO_MEMORY && request_is_replay(request))
         return SAEW_OK;
-    return code ? code : request_commit(request, NULL);
+    return code ? code : request_commit(request);
 }
 
 int handle_backup(struct request *request)

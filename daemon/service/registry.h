@@ -7,7 +7,8 @@
 
 #define LONGEST_MODEL_NAME 64
 
-/* A model under its name. Do not keep a pointer to one from one turn of the loop to the next. */
+/* A model under its name. Only the request that it is learning may keep a pointer to it from one
+ * turn of the loop to the next. */
 struct entry {
     char name[LONGEST_MODEL_NAME + 1];
     saew_model *model;
@@ -17,6 +18,7 @@ struct entry {
     size_t memory;  /* as counted in the registry's total */
     size_t granted; /* what it held when it was loaded, or when its rows last fitted the budget */
     uint64_t duplicates;
+    uint64_t group; /* of its last change */
     struct {
         bool changed; /* since it was published */
         bool wanted;  /* by a new subscriber */
@@ -24,6 +26,7 @@ struct entry {
     } publish;
     struct {
         bool requested, running;
+        bool ready; /* its result waits for a long request to end, and goes before the next */
         uint64_t ended_at, step; /* of the last one, and the model's step when it was taken */
         saew_error error;        /* of the last one */
         uint64_t fed_at;         /* Unix seconds of the latest examples since then, or 0 */

@@ -153,14 +153,14 @@ int request_journal(struct request *request)
     return code;
 }
 
-int request_commit(struct request *request, double *prediction)
+int request_commit(struct request *request)
 {
     const int code = request_journal(request);
     if (code) {
         model_abandon(request->entry->model);
         return code;
     }
-    model_commit(request->entry->model, prediction);
+    model_commit_slice(request->entry->model, request->prediction);
     registry_touch(&request->service->models, request->entry);
     return SAEW_OK;
 }

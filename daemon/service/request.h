@@ -45,6 +45,11 @@ struct request {
     struct entry *entry; /* NULL if there is no such model */
     uint64_t last_seq;   /* of its producer */
     bool applied;
+    /* A handler that leaves slices to learn sets this, to fill in the reply after the last. */
+    int (*conclude)(struct request *request);
+    double *prediction; /* as for model_commit() */
+    size_t rows;
+    bool sequenced, duplicate, replaced; /* what the reply says of `seq` */
     struct wire_writer *reply;
     saew_error *error;
 };
@@ -83,8 +88,8 @@ void request_log(const struct request *request, const char *format, ...)
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
 int request_journal(struct request *request);
 
-/* After a model_prepare call: journals the request and commits the change, or abandons it.
- * `prediction` is as for model_commit(). */
-int request_commit(struct request *request, double *prediction);
+/* After a model_prepare call: journals the request and commits the change's first slice, or
+ * abandons it. Only examples have more. */
+int request_commit(struct request *request);
 
 #endif

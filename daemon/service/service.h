@@ -38,7 +38,8 @@ struct service {
     struct wire_reader reader;
     struct registry models;
     struct transfers transfers;
-    uint64_t now; /* Unix seconds, set by the caller; the journal keeps it */
+    uint64_t group; /* the number of the commit that changes now go into, set by the caller */
+    uint64_t now;   /* Unix seconds, set by the caller; the journal keeps it */
 
     /* What the other folders report, for `status` and the metrics. */
     uint64_t uptime; /* seconds */

@@ -18,6 +18,8 @@
 /* A child whose file has not grown for this long is stuck. The limit doubles each time that it is
  * reached, so that a slow disk gets what it needs. */
 #define FIRST_STALL_TIMEOUT (3 * SECOND)
+/* It gets this much more for each long request that it must first finish. */
+#define LEARNING_TIME (60 * SECOND)
 /* Snapshots count from Unix time << NUMBER_BITS, so no backup's id recurs after a restart. */
 #define NUMBER_BITS 16
 
@@ -105,6 +107,11 @@ static _Noreturn void be_child(const struct compactor *compactor, pid_t parent)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     volunteer_for_oom_killer();
+    /* The journal that the snapshot replaces has these requests whole. */
+    const struct registry *models = &compactor->store->service->models;
+    for (size_t i = 0; i < models->count; i++)
+        while (model_is_learning(models->entries[i]->model))
+            model_commit_slice(models->entries[i]->model, NULL);
     _exit(snapshot_write(draft_of(compactor).text, compactor->store->service, compactor->position,
                          compactor->outcome)
               ? EXIT_FAILURE
@@ -134,6 +141,9 @@ static void fork_writer(struct compactor *compactor)
     compactor->child = child;
     compactor->draft_bytes = 0;
     compactor->grown_at = uv_hrtime();
+    for (size_t i = 0; i < store->service->models.count; i++)
+        if (model_is_learning(store->service->models.entries[i]->model))
+            compactor->grown_at += LEARNING_TIME;
     uv_queue_work(compactor->loop, &compactor->work, install, on_installed);
 }
 
@@ -196,7 +206,7 @@ static bool is_due(struct compactor *compactor)
 static void end_stuck_child(struct compactor *compactor)
 {
     const uint64_t now = uv_hrtime();
-    if (now - compactor->grown_at < compactor->stall_timeout)
+    if (now < compactor->grown_at + compactor->stall_timeout)
         return;
     const uint64_t bytes = file_size(draft_of(compactor).text);
     siginfo_t ending = {0};

@@ -16,6 +16,8 @@ enum {
     REFRESH_ROWS = 8,
 };
 
+_Static_assert((int)MEMBERS == (int)GRID_MEMBERS, "the table of schedules counts them");
+
 /* The model's own radius and alpha are the least of the grid, and its max_nonzero the most. */
 static const double RADIUS_FACTOR[LEVELS] = {1, 8, 64};
 static const double ALPHA_FACTOR[LEVELS] = {1, 10, 100};

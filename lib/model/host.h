@@ -22,14 +22,16 @@ struct model_limits {
     size_t name_bytes;
     size_t coordinates;
     size_t memory; /* bytes that this model may hold */
+    uint64_t work; /* weights that one call may update */
 };
 
 /* The message of every SAEW_LIMIT that is for want of memory holds these words. */
 #define MODEL_BUDGET_WORDS "memory budget"
 
 #define MODEL_DEFAULT_LIMITS                                                                       \
-    ((struct model_limits){MODEL_DEFAULT_NAME_BYTES, MODEL_DEFAULT_COORDINATES, SIZE_MAX})
-#define MODEL_NO_LIMITS ((struct model_limits){SIZE_MAX, SIZE_MAX, SIZE_MAX})
+    ((struct model_limits){MODEL_DEFAULT_NAME_BYTES, MODEL_DEFAULT_COORDINATES, SIZE_MAX,          \
+                           UINT64_MAX})
+#define MODEL_NO_LIMITS ((struct model_limits){SIZE_MAX, SIZE_MAX, SIZE_MAX, UINT64_MAX})
 
 /* saew_model_new with limits of one's own. The model's version is `first_version` + its step. */
 int model_new(saew_model **model, const saew_option *options, size_t option_count,
@@ -76,6 +78,11 @@ int model_prepare_refit(saew_model *model, const void *result, size_t size, saew
 /* After model_prepare_examples, `prediction` may have room for one value a row; else it is NULL. */
 void model_commit(saew_model *model, double *prediction);
 void model_abandon(saew_model *model);
+
+/* The same commit in slices, each of some tens of microseconds or of one row. Returns true after
+ * the last. Until then the model is learning: it can be read, but not saved or given input. */
+bool model_commit_slice(saew_model *model, double *prediction);
+bool model_is_learning(const saew_model *model);
 
 /* Whether saew_model_point would accept `at`. It may come between a prepare call and its commit,
  * and takes the memory needed, so that the same point cannot fail after the commit. */

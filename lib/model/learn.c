@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "ensemble/row.h"
 #include "loss/validate.h"
-#include "model/model.h"
+#include "model/work.h"
 
 /* The recent loss forgets this share at each example, so it covers about the last 4,000. */
 static const double RECENT_FADING = 1.0 / 4096;
@@ -157,6 +157,8 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
                             &pending->rows, error);
     if ((code = check_allowance(model, allowed, code, error)))
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
+    if (work_check(model, &pending->rows, error))
+        return SAEW_LIMIT;
     pending->rows.label = examples->y;
     pending->rows.weight = examples->weight;
     pending->rows.offset = extras->offset;
@@ -220,7 +222,11 @@ static void commit_gradient(saew_model *model)
 
 static void commit_examples(saew_model *model, double *prediction)
 {
-    const struct row_batch *rows = &model->pending.rows;
+    const struct row_batch slice =
+        work_slice(model, &model->pending.rows, model->pending.rows_done);
+    const struct row_batch *rows = &slice;
+    prediction = prediction ? prediction + model->pending.rows_done : NULL;
+    model->pending.rows_done += rows->count;
     const struct loss loss = model->settings.loss;
     double *margin = model->margin.bytes;
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
@@ -237,7 +243,7 @@ static void commit_examples(saew_model *model, double *prediction)
     }
 }
 
-void model_commit(saew_model *model, double *prediction)
+bool model_commit_slice(saew_model *model, double *prediction)
 {
     struct pending *pending = &model->pending;
     if (pending->engine.input) {
@@ -252,9 +258,20 @@ void model_commit(saew_model *model, double *prediction)
     else if (pending->kind == PENDING_REFIT)
         model->engine.row_learner->ops->apply_refit(model->engine.row_learner, pending->refit,
                                                     pending->refit_size);
-    pending->kind = PENDING_NOTHING;
     model->published.current = false;
+    pending->begun = pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;
+    if (pending->begun)
+        return false;
+    pending->kind = PENDING_NOTHING;
+    pending->rows_done = 0;
     model_trim(model);
+    return true;
+}
+
+void model_commit(saew_model *model, double *prediction)
+{
+    while (!model_commit_slice(model, prediction))
+        continue;
 }
 
 void model_abandon(saew_model *model)

@@ -4,3 +4,4 @@ lib_libcore_la_SOURCES += \
 	lib/model/option_table.c lib/model/option_table.h lib/model/saved_options.c \
 	lib/model/saved_options.h lib/model/query.c lib/model/refit.c lib/model/save.c
 lib_libcore_la_SOURCES += lib/model/loss_monitor.c lib/model/loss_monitor.h
+lib_libcore_la_SOURCES += lib/model/work.c lib/model/work.h

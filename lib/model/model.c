@@ -107,6 +107,7 @@ void saew_model_free(saew_model *model)
     map_free(&model->table);
     block_free(&model->schema);
     stage_free(&model->stage);
+    stage_free(&model->query_stage);
     block_free(&model->margin);
     block_free(&model->published.entry);
     block_free(&model->published.key);
@@ -168,9 +169,17 @@ void model_take_schema(saew_model *model, struct block text, size_t length)
     model->schema_length = length;
 }
 
+bool model_is_learning(const saew_model *model)
+{
+    return model->pending.begun;
+}
+
 void model_trim(saew_model *model)
 {
-    if (stage_memory(&model->stage) + model->margin.size > LARGEST_SCRATCH) {
+    if (stage_memory(&model->query_stage) > LARGEST_SCRATCH)
+        stage_free(&model->query_stage);
+    if (!model_is_learning(model) &&
+        stage_memory(&model->stage) + model->margin.size > LARGEST_SCRATCH) {
         stage_free(&model->stage);
         block_free(&model->margin);
     }
@@ -178,8 +187,11 @@ void model_trim(saew_model *model)
 
 void model_free_scratch(saew_model *model)
 {
-    stage_free(&model->stage);
-    block_free(&model->margin);
+    if (!model_is_learning(model)) {
+        stage_free(&model->stage);
+        block_free(&model->margin);
+    }
+    stage_free(&model->query_stage);
     block_free(&model->point_slot);
     block_free(&model->point_value);
     block_free(&model->point_name);
@@ -192,9 +204,10 @@ size_t model_memory(const saew_model *model)
     return sizeof *model + map_memory(&model->table) + model->schema.size +
            (engine->row_learner ? engine->row_learner->ops->memory(engine->row_learner)
                                 : affine_memory(&engine->affine)) +
-           stage_memory(&model->stage) + model->margin.size + published->entry.size +
-           published->key.size + published->value.size + map_memory(&published->places) +
-           model->point_slot.size + model->point_value.size + model->point_name.size;
+           stage_memory(&model->stage) + stage_memory(&model->query_stage) + model->margin.size +
+           published->entry.size + published->key.size + published->value.size +
+           map_memory(&published->places) + model->point_slot.size + model->point_value.size +
+           model->point_name.size;
 }
 
 static double mean(double sum, double weight)

@@ -49,6 +49,8 @@ struct pending {
     double intercept, loss_sum;
     bool too_old;
     struct row_batch rows;
+    size_t rows_done;
+    bool begun; /* the commit has */
     const void *refit;
     size_t refit_size;
 };
@@ -74,7 +76,7 @@ struct saew_model {
     size_t schema_length;
 
     struct pending pending;
-    struct stage stage;
+    struct stage stage, query_stage; /* a query may come between the slices of a commit */
     struct block margin;
     struct published published;
     struct block point_slot, point_value, point_name;

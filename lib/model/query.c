@@ -113,7 +113,7 @@ int saew_model_predict_with(saew_model *model, const saew_matrix *x, const doubl
     if (check_offsets_and_counts(offset, NULL, x->rows, error))
         return SAEW_INVALID;
     struct row_batch rows;
-    int code = stage_matrix(&model->stage, &model->table, NULL, x, &rows, error);
+    int code = stage_matrix(&model->query_stage, &model->table, NULL, x, &rows, error);
     if (code && code != SAEW_NO_MEMORY)
         error_wrap(error, code, "x");
     rows.offset = offset;

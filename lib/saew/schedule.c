@@ -13,14 +13,16 @@ static struct learner *create_auto(size_t max_nonzero, const struct constants *c
 
 const struct schedule_entry SCHEDULES[SCHEDULE_KINDS] = {
     [SCHEDULE_AUTO] = {.name = "auto", .create = create_auto, .most_listed = AUTO_MOST_LISTED},
-    [SCHEDULE_FIXED] = {.name = "fixed", .create = fixed_new, .takes_constants = true},
+    [SCHEDULE_FIXED] = {.name = "fixed", .create = fixed_new, .sweeps = 1, .takes_constants = true},
     [SCHEDULE_CONFIDENCE] = {.name = "confidence",
                              .create = confidence_new,
+                             .sweeps = 1,
                              .takes_constants = true},
     [SCHEDULE_GRID] = {.name = "grid",
                        .create = create_auto,
                        .takes_constants = true,
                        .most_listed = AUTO_MOST_LISTED,
+                       .sweeps = GRID_MEMBERS,
                        .grid_layout = PAPER_LAYOUT},
 };
 

@@ -15,6 +15,10 @@ enum schedule {
     SCHEDULE_KINDS,
 };
 
+enum {
+    GRID_MEMBERS = 54
+};
+
 struct schedule_entry {
     const char *name;
     struct learner *(*create)(size_t max_nonzero, const struct constants *constants);
@@ -23,6 +27,7 @@ struct schedule_entry {
     /* Examples go to ensemble/grid.c, whose learners have this layout; 0 if they do not. Such a
      * schedule takes no gradients, and `create` makes only what answers before the first row. */
     uint32_t grid_layout;
+    unsigned sweeps; /* times that a row makes it visit every coordinate */
     bool takes_constants;
 };
 

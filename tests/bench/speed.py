@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import msgpack
@@ -304,4 +305,51 @@ def pauses(run):
     return table(["Model", "While", "Sessions ended", "Median, ms", "Longest, ms"], lines)
 
 
-SECTIONS = [kernels, scale, rows, gradients, pauses]
+def median_wait(served, message, count, meanwhile=lambda: None):
+    seconds = []
+    for _ in range(count):
+        meanwhile()
+        time.sleep(0.001)
+        start = time.perf_counter()
+        served.send(message)
+        seconds.append(time.perf_counter() - start)
+    return 1e6 * np.median(seconds)
+
+
+def neighbour_waits(run, journal, model):
+    """The median microseconds of `predict`, idle and beside a stream of 512-row batches to `m`."""
+    index = native.draw_indices(0, 512 * 32, 50, 100_000, True).reshape(-1, 512, 50)
+    batches = cycle(
+        pack_rows(Rows(*native.draw_values(seed, part), "logistic", part))
+        for seed, part in enumerate(index)
+    )
+    predict = pack(op="predict", model=model, x=dict(value=[1.0], columns=1))
+    with started(journal, "--refit-cpu", "0") as served:
+        served.send(pack(op="create", model="other"))
+        idle = median_wait(served, predict, run.size(1000))
+        with served.connect(zmq.DEALER, served.listen) as busy:
+            for _ in range(16):
+                busy.send(next(batches))
+
+            def refill():
+                while busy.poll(0):
+                    busy.recv()
+                    busy.send(next(batches), copy=False)
+
+            return idle, median_wait(served, predict, run.size(1000), refill)
+
+
+def neighbours(run):
+    lines = []
+    for label, journal, model in (
+        ("Another model", False, "other"),
+        ("Another model, with the journal", True, "other"),
+        ("The same model, with the journal", True, "m"),
+    ):
+        runs = [neighbour_waits(run, journal, model) for _ in run.seeds(REPEATS)]
+        idle, busy = np.min(runs, axis=0)
+        lines.append([label, figure(idle), figure(busy), ratio(busy, idle)])
+    return table(["`predict` on", "Idle, µs", "Beside a stream, µs", "Ratio"], lines)
+
+
+SECTIONS = [kernels, scale, rows, gradients, pauses, neighbours]

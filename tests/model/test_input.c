@@ -214,17 +214,17 @@ START_TEST(limits_bind_only_what_is_new)
     model = create(NULL, 0);
     const saew_name name[] = {NAME("a"), NAME("b"), NAME("c"), NAME("long")};
     const double *ones = VALUES(1, 1, 1);
-    model_set_limits(model, (struct model_limits){3, 2, SIZE_MAX});
+    model_set_limits(model, (struct model_limits){3, 2, SIZE_MAX, UINT64_MAX});
     assert_refused(gradient(model, (saew_vector){3, ones, NULL, name}, &error), SAEW_LIMIT,
                    "limit of 2 coordinates");
     assert_refused(gradient(model, (saew_vector){2, ones, NULL, name + 2}, &error), SAEW_LIMIT,
                    "name[1] has 4 bytes");
     ck_assert_uint_eq(status_of(model).features, 0);
     assert_ok(gradient(model, (saew_vector){2, ones, NULL, name}, NULL));
-    model_set_limits(model, (struct model_limits){3, 9, 1});
+    model_set_limits(model, (struct model_limits){3, 9, 1, UINT64_MAX});
     assert_refused(gradient(model, (saew_vector){3, ones, NULL, name}, &error), SAEW_LIMIT,
                    "memory budget");
-    model_set_limits(model, (struct model_limits){0, 0, 0});
+    model_set_limits(model, (struct model_limits){0});
     assert_ok(gradient(model, (saew_vector){2, ones, NULL, name}, NULL));
     saew_model_free(model);
 }
