@@ -3,7 +3,13 @@ EXTRA_DIST += \
 	clients/python/pyproject.toml \
 	clients/python/saew/__init__.py \
 	clients/python/saew/_channel.py \
+	clients/python/saew/_cells.py \
 	clients/python/saew/_client.py \
+	clients/python/saew/_columns.py \
+	clients/python/saew/_infer.py \
+	clients/python/saew/_parts.py \
+	clients/python/saew/_schema.py \
+	clients/python/saew/_words.py \
 	clients/python/saew/_errors.py \
 	clients/python/saew/_estimate.py \
 	clients/python/saew/_frame.py \

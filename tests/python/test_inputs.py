@@ -107,7 +107,7 @@ def test_large_inputs_are_split_under_the_daemons_limit(start_daemon, client, na
     np.testing.assert_allclose(*(model.predict(x) for model in models), atol=1e-9)
     row = {str(column) if named else column: 1.0 for column in range(3000)}
     with pytest.raises(saew.Error, match="row 0: .* above the daemon's max-message, 20000"):
-        models[0].feed(row, 1)
+        small.create("wide").feed(row, 1)
 
 
 def test_bad_input_is_named_and_none_of_it_is_learned(client):
@@ -144,8 +144,6 @@ def test_bad_input_is_named_and_none_of_it_is_learned(client):
         ((frame([np.inf]), 1), "row 0, feature 'c' is inf"),
         ((frame(["1.5", "oops"]), [1, 1]), "'c' is text but holds '1.5' at row 0"),
         ((frame(["2020-01-31"]), 1), "pandas.to_datetime"),
-        ((frame([1, np.nan]), [1, 1]), "'c' has no value at row 1"),
-        ((frame(pd.to_datetime(["2020-01-31", None])), [1, 1]), "'c' has no value at row 1"),
         ((frame([1.5, "oops"]), [1, 1]), "'c' holds mixed"),
         ((frame(pd.to_timedelta([1], "s")), 1), "'c' holds timedelta"),
         ((pd.DataFrame([[1, 2]], columns=["c", "c"]), 1), "two columns give a feature named 'c'"),
@@ -163,6 +161,12 @@ def test_a_model_starts_from_anothers_estimate(client):
                         keep=["a"]).estimate()
     new = client.create("new", start=old).estimate()
     assert (new.loss, new.tau, new.weights, new.intercept) == ("quantile", 0.9, {"a": 2}, 1)
+
+
+def test_an_estimate_with_no_schema_refuses_missing_numbers():
+    for cells in ([1, np.nan], pd.to_datetime(["2020-01-31", None])):
+        with pytest.raises(ValueError, match="'c' has no value at row 1"):
+            saew.Estimate({"c": 1.0}).predict(pd.DataFrame({"c": cells}))
 
 
 def test_an_estimate_refuses_the_other_kind_of_feature():

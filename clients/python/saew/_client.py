@@ -1,9 +1,10 @@
 """The daemon, and a model on it."""
 
+import json
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _move
+from ._cells import frame_cells
 from ._channel import DEFAULT_TIMEOUT, Path, address_of
-from ._errors import Error
+from ._errors import Error, invalid
 from ._estimate import Estimate, Point, estimate_from, features_of
 from ._learn import Features, Gradient, learn, listed, prepared
 from ._link import Link, send_in_pieces
 from ._producer import Producer
 from ._rows import as_rows
-from ._values import coordinates, vector
+from ._schema import SharedSchema
+from ._values import coordinates, is_pandas, vector
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:7617"
 
@@ -58,6 +61,8 @@ class Client:
         if "start" in fields:
             fields["start"] = vector(fields["start"], "start")
         self.request("create", model=name, **fields)
+        if isinstance(start, Estimate) and start.schema:
+            self.request("set_schema", model=name, schema=json.dumps(start.schema))
         return Model(self, name)
 
     def model(self, name: str) -> "Model":
@@ -109,6 +114,29 @@ class Model:
         self.client = client
         self.name = name
 
+    def set_schema(
+        self,
+        x: Any,
+        *,
+        categorical: Iterable[str] = (),
+        text: Iterable[str] = (),
+        cross: Iterable[Sequence[str]] = (),
+    ) -> None:
+        """Settles how tables are read from the frame x, as the first `feed` otherwise does.
+
+        `categorical` and `text` list columns, and `cross` pairs of them. Nothing is learned.
+        """
+        if not is_pandas(x, "DataFrame") or isinstance(categorical, str) or isinstance(text, str):
+            raise invalid("set_schema takes a frame, and lists of its columns")
+        kinds = dict.fromkeys(categorical, "category") | dict.fromkeys(text, "text")
+        shared, pairs = SharedSchema(self.client._link(), self.name), list(cross)
+        while True:
+            reading = shared.reading(x, learning=True)
+            reading.settle(frame_cells(x), kinds)
+            reading.add_crosses(pairs)
+            if shared.share(reading):
+                return
+
     def feed(self, x: Any, y: Any, weight: Any = None) -> int:
         """Learns from rows and labels. Returns the number of rows, once all are acknowledged."""
         with self.producer() as producer:
@@ -136,7 +164,8 @@ class Model:
         a column of ones.
         """
         with self.producer(producer) as stream:
-            learn(stream, gradient, prepared(batches, features, intercept), in_flight)
+            upcoming = prepared(batches, features, intercept, stream._schema)
+            learn(stream, gradient, upcoming, in_flight)
         return stream.acknowledged
 
     def producer(self, name: str | None = None) -> Producer:
@@ -154,11 +183,12 @@ class Model:
 
     def predict(self, x: Any) -> NDArray[np.float64]:
         """The daemon's prediction for each row; probabilities for the logistic loss."""
-        rows = as_rows(x)
+        rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, learning=False))
         prediction = np.empty(len(rows))
 
         def ask(start: int, stop: int) -> None:
-            reply = self._request("predict", x=rows.matrix(start, stop), packed=True)
+            extras = {what: values[start:stop] for what, values in rows.extras.items()}
+            reply = self._request("predict", x=rows.matrix(start, stop), packed=True, **extras)
             prediction[start:stop] = reply["prediction"]
 
         send_in_pieces(rows.spans(), ask)

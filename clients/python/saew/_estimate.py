@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ._channel import Path
 from ._errors import invalid
-from ._frame import require_columns
+from ._frame import Reading, require_columns
 from ._rows import Rows, as_rows
 from ._values import LARGEST_INDEX, Feature, is_pandas, real_list
 from ._wire import Array, Fields
@@ -51,6 +52,7 @@ class Estimate:
     session: int = 0
     radius: float = 0.0
     dropped: bool = False
+    schema: dict[str, Any] | None = field(default=None, repr=False)
 
     @classmethod
     def load(cls, path: Path) -> "Estimate":
@@ -62,22 +64,34 @@ class Estimate:
             values = real_list([*export["weights"].values(), export["intercept"]], "weights")
             if export["loss"] not in LOSSES:
                 raise ValueError(f"the loss {export['loss']!r} is unknown")
-        except KeyError as field:
-            raise invalid(f"{path} is not an exported model: it has no {field}") from None
+            schema = export.get("layout")
+            if schema and not all({"name", "type"} <= c.keys() for c in schema.get("columns", [])):
+                raise ValueError("its layout is damaged")
+        except KeyError as key:
+            raise invalid(f"{path} is not an exported model: it has no {key}") from None
         except (AttributeError, RecursionError, TypeError, ValueError) as cause:
             raise invalid(f"{path} is not an exported model: {cause}") from None
         if export.get("coordinates") != "name" and all(map(_is_index, features)):
             features = [int(feature) for feature in features]
-        return estimate_from({**export, "name": features, "value": values[:-1]})
+        return estimate_from({**export, "name": features, "value": values[:-1], "schema": schema})
 
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
         export = {name: value for name, value in vars(self).items() if value is not None}
         del export["dropped"]
+        if "schema" in export:
+            export["layout"] = export.pop("schema")
         if self.weights:
             export["coordinates"] = "name" if self._has_names() else "index"
         with open(path, "w", encoding="utf-8") as file:
             print(json.dumps(export, ensure_ascii=False), file=file)
+
+    def zero_based(self) -> "Estimate":
+        """Of an svmlight file that counts from 1: the same, for the matrix that scikit-learn loads
+        from that file, whose columns count from 0."""
+        if self._has_names() or 0 in self.weights:
+            raise invalid("the estimate's features are not indices that count from 1")
+        return replace(self, weights={int(key) - 1: value for key, value in self.weights.items()})
 
     def dense(self, size: int) -> NDArray[np.float64]:
         """The weights of indices 0 to `size` - 1."""
@@ -85,9 +99,22 @@ class Estimate:
 
     def margin(self, x: Any) -> NDArray[np.float64]:
         """For each row, the intercept plus the weighted sum of its features."""
-        rows = as_rows(x)
-        if is_pandas(x, "DataFrame") and self._has_names():
+        schema = dict(self.schema or {})
+        if is_pandas(x, "DataFrame") and self._has_names() and "columns" not in schema:
             require_columns(x, map(str, self.weights))
+        rows = as_rows(x, Reading(schema, self.weights.keys))
+        if getattr(x, "ndim", 0) == 2 and rows.names is None:
+            self._doubt_width(x.shape[1])
+        return self._margin_of(rows) + rows.extras.get("offset", 0)
+
+    def _doubt_width(self, width: int) -> None:
+        if width in self.weights and 0 not in self.weights:
+            warnings.warn(
+                f"the estimate has index {width}, just past x; if it was learned from an svmlight "
+                "file that counts from 1, use estimate.zero_based()"
+            )
+
+    def _margin_of(self, rows: Rows) -> NDArray[np.float64]:
         if not rows.value.size:
             return np.full(len(rows), float(self.intercept))
         margin: Array
@@ -138,4 +165,6 @@ def estimate_from(fields: Fields) -> Estimate:
     known = {name: fields[name] for name in Estimate.__dataclass_fields__ if name in fields}
     values = np.asarray(fields.get("value", []), np.float64).tolist()
     known["weights"] = dict(zip(features_of(fields), values)) if values else {}
+    if isinstance(known.get("schema"), str):
+        known["schema"] = json.loads(known["schema"])
     return Estimate(**known)

@@ -1,120 +1,176 @@
-"""A pandas frame's columns as features, named as the CSV reader names them.
+"""Frames and records, read by a model's schema. docs/files.md gives its fields."""
 
-What a column means follows from its type alone, so every slice of a frame is read alike.
-"""
-
-import re
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ._errors import invalid
-from ._wire import Array
-
-# Some features' names, then for each row which of them it has, and with what value.
-Part = tuple[list[str], Array | int, Array]
-
-NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
-DATE_KINDS = ("datetime64", "datetime", "date")
-
-MISSING = "?"
-MISSING_SPELLINGS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
-CALENDAR_PARTS = (".month", ".weekday", ".hour")
-
-# What read_csv leaves as text, as in "1,5", "$1,200", "(12)", "12%" and "31 Jan 2024".
-DIGITS = r"(?:\d+(?:[.,'\s]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
-NUMBER = rf"\s*\(?[-+\u2212]?(?:[$€£¥₹] ?-?)?{DIGITS}(?:\s?[%$€£¥₹])?\)?\s*$"
-MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE = (
-    rf"\s*(?:\d+[-/.]\d+[-/.]\d+|\d\d?[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d\d?[a-z]*,? \d{{4}})"
-    "(?:$|[ T])"
-)
-NUMBER_OR_DATE = re.compile(f"{NUMBER}|{DATE}", re.IGNORECASE)
+from ._cells import Cells, as_text
+from ._columns import CALENDAR_PARTS, Speller, features, numbers
+from ._errors import Error, invalid
+from ._infer import infer_column
+from ._parts import Part, cross, join
+from ._values import real_list
+from ._wire import Array, Fields
+from ._words import folded
 
 
-def _spelled(category: Any) -> str:
-    if isinstance(category, float) and category.is_integer():
-        return str(int(category))
-    text = str(category).strip()
-    if text.lower() in MISSING_SPELLINGS:
-        return MISSING
-    return text.lower() if text.lower() in ("true", "false") else text
+def _source(parts: dict[str, Part], name: str, rows: int) -> Part:
+    """A column's features, or else those of the columns inside the object of that name."""
+    inside = [name] if name in parts else [key for key in parts if key.startswith(name + ".")]
+    return join([parts[key] for key in inside], rows).without_zeros()
 
 
-def _categories(name: str, cells: Any) -> Part:
-    code, seen = cells.factorize()
-    # A missing cell's code is -1, the last place.
-    spellings = [*map(_spelled, seen), *[MISSING] * bool((code < 0).any())]
-    distinct, merged = np.unique(np.array(spellings, object), return_inverse=True)
-    return [f"{name}={spelling}" for spelling in distinct], merged[code], np.ones(len(code))
+class Reading:
+    """How one table is read. When `learning`, what it shows is added to `schema`.
 
+    `weights` gives the names of the model's weights, and is only called if they are needed.
+    """
 
-def _numbers(name: str, cells: Any) -> Part:
-    value = cells.to_numpy(np.float64, na_value=np.nan)
-    missing = np.isnan(value)
-    if missing.any():
-        # Training and predicting must fill in the same value, and only the caller sees both.
-        raise invalid(
-            f"column {name!r} has no value at row {cells.index[missing.argmax()]}; "
-            "fill it in with fillna, or leave the row out with dropna"
-        )
-    return [name], 0, value
+    def __init__(
+        self,
+        schema: Fields | None = None,
+        weights: Callable[[], Iterable[Any]] = list,
+        learning: bool = False,
+    ) -> None:
+        self.schema = schema or {}
+        self.weights = weights
+        self.learning = learning
 
+    def takes_records(self, dicts: Sequence[Mapping[Any, Any]]) -> bool:
+        """Dicts are records if the model has columns, unless some key is a feature made of one."""
+        names = {column["name"] for column in self.schema.get("columns", [])}
+        keys = {key for row in dicts for key in row} - names
+        made = tuple(name + sign for name in names for sign in ("=", ":", "*", *CALENDAR_PARTS))
+        return bool(names) and all(type(key) is str and not key.startswith(made) for key in keys)
 
-def _dates(name: str, cells: Any) -> Iterator[Part]:
-    import pandas
+    def settle(self, table: dict[str, Cells], kinds: Mapping[str, str]) -> None:
+        """Gives the schema columns if it has none, or checks that they have these kinds."""
+        for name in kinds.keys() - table.keys():
+            raise invalid(f"x has no column {name!r}")
+        if "columns" not in self.schema:
+            # A model from before schemas tells by its weights which columns were categories.
+            splits = (str(name).partition("=") for name in self.weights())
+            known = {name for name, _, value in splits if value not in ("", "?")}
+            kinds = {**dict.fromkeys(known, "category"), **kinds}
+            columns = [
+                infer_column(name, cells, kinds.get(name), self.learning)
+                for name, cells in table.items()
+            ]
+            self.schema |= {"order": [*table], "header": True}
+            self.schema["columns"] = [column | {"required": True} for column in columns]
+        settled = {column["name"]: column["type"] for column in self.schema["columns"]}
+        for name in kinds.keys() & table.keys():
+            if settled.get(name) != kinds[name]:
+                raise Error("conflict", f"the model does not read {name!r} as {kinds[name]}")
 
-    epoch, day = pandas.Timestamp(0, tz="UTC"), pandas.Timedelta(days=1)
-    yield _numbers(name, (pandas.to_datetime(cells, utc=True) - epoch) / day)
-    if cells.dtype == object:  # Each cell may have a zone of its own.
-        cells = cells.map(lambda cell: pandas.Timestamp(cell).tz_localize(None))
-    local = pandas.to_datetime(cells).dt
-    yield _categories(f"{name}.month", local.month_name())
-    yield _categories(f"{name}.weekday", local.day_name())
-    hours, which, _ = _categories(f"{name}.hour", local.hour)
-    yield hours, which, local.hour.to_numpy() > 0
+    def add_crosses(self, pairs: Iterable[Sequence[str]]) -> None:
+        names = [column["name"] for column in self.schema["columns"] if column["type"] != "ignored"]
+        for pair in pairs:
+            if isinstance(pair, str) or len(pair) != 2 or not all(name in names for name in pair):
+                raise invalid(f"cross takes pairs of the model's columns, not {pair!r}")
+            crosses = self.schema.setdefault("crosses", [])
+            if all(set(pair) != set(known) for known in crosses):
+                crosses.append(list(pair))
 
+    def features(self, table: dict[str, Cells], rows: int, records: bool) -> Part:
+        self.settle(table, {})
+        parts = {
+            column["name"]: self._column(column, cells)
+            for column, cells in self._matched(table, records)
+        }
+        pairs = self.schema.get("crosses", [])
+        sources = {name: _source(parts, name, rows) for name in set().union(*pairs)}
+        whole = join([*parts.values(), *(cross(sources[a], sources[b]) for a, b in pairs)], rows)
+        names = [name for part in parts.values() for name in part.names]
+        if len(set(names)) < len(names):
+            ((name, _),) = Counter(names).most_common(1)
+            raise invalid(f"two columns give a feature named {name!r}")
+        return whole.without_zeros()
 
-def _words(name: str, cells: Any) -> Part:
-    for row, word in cells.dropna().drop_duplicates().items():
-        if NUMBER_OR_DATE.match(word):
-            raise invalid(
-                f"column {name!r} is text but holds {word!r} at row {row}; "
-                "convert it with pandas.to_numeric, pandas.to_datetime or astype('category')"
-            )
-    return _categories(name, cells)
+    def extras(self, table: dict[str, Cells]) -> dict[str, Array]:
+        """The rows' weights, counts and offsets, from the columns that the schema names."""
+        found = {}
+        spellings = {folded(name): name for name in table}
+        for role in ("weight", "count", "offset", "exposure"):
+            if (name := self.schema.get(role)) is None:
+                continue
+            cells = table.get(name) or table.get(spellings.get(folded(name), name))
+            if role in ("weight", "count") and not (cells and self.learning):
+                continue
+            if cells is None or (cells.count is not None and (cells.count != 1).any()):
+                raise invalid(f"each row of x needs {name!r}, the model's {role}")
+            found[role] = real_list(numbers(cells, {"name": name}, self.schema), name)
+        if (exposure := found.pop("exposure", None)) is not None:
+            if (exposure <= 0).any():
+                raise invalid(f"the exposure of row {exposure.argmin()} is not above 0")
+            found["offset"] = found.get("offset", 0) + np.log(exposure)
+        return found
 
+    def labels(self, y: Any) -> Any:
+        """The schema's two labels as 0 and 1. Any others stay as they are."""
+        sides = {
+            folded(self.schema[key]): side
+            for side, key in enumerate(("negative", "positive"))
+            if key in self.schema
+        }
+        if not sides:
+            return y
+        keys = [folded(as_text(label)) for label in np.ravel(y)]
+        return [sides[key] for key in keys] if sides.keys() >= set(keys) else y
 
-def _parts(name: str, cells: Any) -> Iterator[Part]:
-    import pandas
+    def _column(self, column: Fields, cells: Cells) -> Part:
+        if column["type"] == "empty":
+            found = infer_column(column["name"], cells, None, self.learning)
+            if self.learning:
+                column.update(found)
+            else:
+                column = found | {"fill": 0.0}
+        part = features(cells, column, self.schema, Speller(column, self.weights, self.learning))
+        if cells.count is None:
+            return part
+        row = np.repeat(np.arange(len(cells.count)), cells.count)
+        return replace(part, count=np.bincount(row, part.count, len(cells.count)).astype(np.intp))
 
-    kind = pandas.api.types.infer_dtype(cells, skipna=True)
-    if kind in NUMBER_KINDS or cells.dtype.kind in "iuf":
-        yield _numbers(name, cells)
-    elif kind in DATE_KINDS:
-        yield from _dates(name, cells)
-    elif kind in ("categorical", "boolean") or cells.isna().all():
-        yield _categories(name, cells)
-    elif kind == "string":
-        yield _words(name, cells)
-    else:
-        raise invalid(f"column {name!r} holds {kind} values; use numbers, text or dates")
+    def _matched(self, table: dict[str, Cells], records: bool) -> list[tuple[Fields, Cells]]:
+        """The table's features in its own order, each with its entry."""
+        columns = self.schema["columns"]
+        exact = {column["name"]: column for column in columns}
+        others = {folded(name): column for name, column in exact.items() if name not in table}
+        found = {name: exact.get(name) or others.pop(folded(name), None) for name in table}
+        for column in others.values():
+            is_feature = column["type"] not in ("ignored", "empty")
+            if is_feature and (column.get("required") or not records):
+                raise invalid(f"x has no column {column['name']!r}, which the model was trained on")
+        roles = {folded(name) for name in self.schema.values() if isinstance(name, str)}
+        matched = []
+        for name, cells in table.items():
+            column = found[name]
+            if column is None and folded(name) not in roles:
+                column = self._unknown(name, records)
+            if column is None or column["type"] == "ignored":
+                continue
+            if column.get("required") and cells.count is not None and not cells.count.all():
+                raise invalid(
+                    f"row {cells.count.argmin()} has no {name!r}, which every row had in training; "
+                    "give it, or None if it is not known"
+                )
+            matched.append((column, cells))
+        return matched
 
-
-def frame_columns(frame: Any) -> tuple[list[str], Array, Array]:
-    """The features' names, and tables of each row's positions among them and of their values."""
-    parts = [part for label, cells in frame.items() for part in _parts(str(label), cells)]
-    names: list[str] = []
-    position = np.empty((len(frame), len(parts)), np.int32, order="F")
-    value = np.empty(position.shape, order="F")
-    for at, (features, which, values) in enumerate(parts):
-        position[:, at], value[:, at] = which + len(names), values
-        names += features
-    if len(set(names)) < len(names):
-        raise invalid(f"two columns give a feature named {Counter(names).most_common(1)[0][0]!r}")
-    return names, position, value
+    def _unknown(self, name: str, records: bool) -> Fields | None:
+        """Only a model fed JSON Lines, whose rows may bring new keys, learns new columns."""
+        is_open = "order" not in self.schema and records
+        if is_open and self.learning:
+            column = {"name": name, "type": "empty"}
+            self.schema["columns"].append(column)
+            return column
+        if is_open or self.learning:
+            warnings.warn(f"the model was not trained on column {name!r}, so it is left out")
+        return None
 
 
 def require_columns(frame: Any, features: Iterable[str]) -> None:

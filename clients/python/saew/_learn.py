@@ -13,6 +13,7 @@ from ._errors import invalid
 from ._link import Request
 from ._producer import Producer
 from ._rows import Rows, as_rows
+from ._schema import SharedSchema
 from ._values import Feature, coordinates, is_pandas, is_sparse, narrow, real_list
 from ._wire import Fields
 
@@ -56,9 +57,12 @@ def _sparse(rows: Rows, column: Any, width: int) -> Any:
     return csr_array((rows.value, column, rows.indptr), (len(rows), width))
 
 
-def _over_own_columns(x: Any) -> tuple[Any, Fields]:
+def _over_own_columns(x: Any, schema: SharedSchema) -> tuple[Any, Fields]:
     """`x` as a matrix with no more columns than it uses, and the coordinates of those."""
-    rows = as_rows(x)
+    reading = schema.reading(x, learning=True)
+    rows = as_rows(x, reading)
+    if not schema.share(reading):
+        return _over_own_columns(x, schema)
     if rows.index is None:
         return rows.value, {"index": np.arange(rows.value.shape[1], dtype=np.uint32)}
     if rows.names is None:
@@ -68,7 +72,8 @@ def _over_own_columns(x: Any) -> tuple[Any, Fields]:
     if not is_pandas(x, "DataFrame"):
         return _sparse(rows, rows.index, len(rows.names)), at
     dense = np.zeros((len(rows), len(rows.names)))
-    dense[np.repeat(np.arange(len(rows)), np.diff(rows.indptr)), rows.index] = rows.value
+    row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
+    np.add.at(dense, (row, rows.index), rows.value)
     return dense, at
 
 
@@ -86,13 +91,15 @@ def listed(features: Features) -> Fields:
     return coordinates(np.arange(features) if isinstance(features, (int, np.integer)) else features)
 
 
-def prepared(source: Iterable[Any], features: Features | None, intercept: bool) -> Iterator[Work]:
+def prepared(
+    source: Iterable[Any], features: Features | None, intercept: bool, schema: SharedSchema
+) -> Iterator[Work]:
     given = None if features is None else listed(features)
     for batch in source:
         x = batch[0] if isinstance(batch, tuple) else batch
         at = given
         if at is None:
-            x, at = _over_own_columns(x)
+            x, at = _over_own_columns(x, schema)
             x = _with_ones(x) if intercept else x
             batch = (x, *map(np.asarray, batch[1:])) if isinstance(batch, tuple) else x
         if count := _length(x):

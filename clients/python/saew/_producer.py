@@ -12,6 +12,7 @@ import numpy as np
 from ._errors import Error, Timeout, invalid
 from ._link import Link, Request, send_in_pieces
 from ._rows import Rows, as_rows
+from ._schema import SharedSchema
 from ._values import real_list, vector
 from ._wire import Array, Fields
 
@@ -45,6 +46,7 @@ class Producer:
         self.acknowledged = 0
         self._link = link
         self._model = model
+        self._schema = SharedSchema(link, model)
         self._anonymous = name is None
         self._repeated = False
         self._seq = 0
@@ -69,8 +71,10 @@ class Producer:
 
     def examples(self, x: Any, y: Any, weight: Any = None) -> None:
         """Checks all the rows, then sends them in as many messages as they need."""
-        rows = as_rows(x)
-        labels = {"y": _per_row(y, "y", rows)}
+        self._raise_if_ended()
+        reading = self._schema.reading(x, learning=True)
+        rows = as_rows(x, reading)
+        labels = {**rows.extras, "y": _per_row(reading.labels(y), "y", rows)}
         if weight is not None:
             labels["weight"] = weight = _per_row(weight, "weight", rows)
             _require(weight >= 0, "weight", weight, "weights must not be negative")
@@ -78,6 +82,8 @@ class Producer:
         if len(spans) > 1 and self._is_logistic():
             y = labels["y"]
             _require((np.abs(y) == 1) | (y == 0), "y", y, "logistic labels are 0/1 or -1/1")
+        if not self._schema.share(reading):
+            return self.examples(x, y, weight)
 
         def send(start: int, stop: int) -> None:
             fields = {what: values[start:stop] for what, values in labels.items()}

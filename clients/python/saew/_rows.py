@@ -1,13 +1,14 @@
 """One form for every kind of table that a user may hand over."""
 
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ._cells import Cells, frame_cells, record_cells
 from ._errors import invalid
-from ._frame import frame_columns
+from ._frame import Reading
 from ._values import coordinates, first_unusable, is_pandas, is_sparse, narrow, reals, unusable
 from ._wire import Array, Fields
 
@@ -20,13 +21,15 @@ MESSAGE_ENTRIES = 1 << 15
 class Rows:
     """Dense rows if `value` has two dimensions, else CSR.
 
-    With `names`, a column number is a position in that array of strings.
+    With `names`, a column number is a position in that array of strings. `extras` has the
+    weights, counts and offsets that a table held in columns of its own.
     """
 
     value: Array
     indptr: Array
     index: Array | None = None
     names: Array | None = None
+    extras: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
@@ -89,9 +92,11 @@ def _refuse_sized(rows: Sequence[Any]) -> None:
                 )
 
 
-def _from_dicts(rows: Sequence[Any]) -> Rows:
+def _from_dicts(rows: Sequence[Any], reading: Reading) -> Rows:
     if not all(isinstance(row, Mapping) for row in rows):
         raise invalid("x mixes dicts with other kinds of row")
+    if rows and reading.takes_records(rows):
+        return _from_table(record_cells(rows), len(rows), reading, records=True)
     positions: dict[Any, int] = {}
     column = np.array(
         [positions.setdefault(key, len(positions)) for row in rows for key in row], np.intp
@@ -106,29 +111,29 @@ def _from_dicts(rows: Sequence[Any]) -> Rows:
     return Rows(value, indptr, keys["index"][column])
 
 
-def _from_frame(frame: Any) -> Rows:
-    names, column, value = frame_columns(frame)
-    present = value != 0
-    return Rows(value[present], _offsets(present.sum(1)), column[present]).named(names)
+def _from_table(table: dict[str, Cells], rows: int, reading: Reading, records: bool) -> Rows:
+    part = reading.features(table, rows, records)
+    extras = reading.extras(table)
+    return Rows(part.value, _offsets(part.count), part.which, extras=extras).named(part.names)
 
 
-def _convert(x: Any) -> Rows:
+def _convert(x: Any, reading: Reading) -> Rows:
     if is_pandas(x, "DataFrame"):
-        return _from_frame(x)
+        return _from_table(frame_cells(x), len(x), reading, records=False)
     if is_sparse(x):
         x = x.tocsr()
         size = x.indptr[-1]
         return Rows(reals(x.data[:size], "x"), x.indptr, x.indices[:size])
     if isinstance(x, Mapping):
-        return _from_dicts([x])
+        return _from_dicts([x], reading)
     if isinstance(x, Sequence) and (not x or isinstance(x[0], Mapping)):
-        return _from_dicts(x)
+        return _from_dicts(x, reading)
     return _from_array(x)
 
 
-def as_rows(x: Any) -> Rows:
+def as_rows(x: Any, reading: Reading | None = None) -> Rows:
     """Checked rows from an array, a sparse matrix, a frame, a list of dicts or one dict."""
-    rows = x if isinstance(x, Rows) else _convert(x)
+    rows = x if isinstance(x, Rows) else _convert(x, reading or Reading())
     position = first_unusable(rows.value)
     if position is not None:
         row = rows.indptr.searchsorted(position, "right") - 1
