@@ -5,7 +5,7 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_install.py \
 	tests/python/test_learning.py \
 	tests/python/test_examples.py \
-	tests/python/test_schema.py \
+	tests/python/test_records.py \
 	tests/python/test_sklearn.py
 TESTS += $(PYTHON_CLIENT_TESTS)
 EXTRA_DIST += $(PYTHON_CLIENT_TESTS) tests/python/conftest.py tests/python/problems.py \

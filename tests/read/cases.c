@@ -111,6 +111,7 @@ Suite *test_suite(void)
     add_sparse_tests(suite);
     add_csv_tests(suite);
     add_jsonl_tests(suite);
+    add_kind_tests(suite);
     add_schema_tests(suite);
     add_stream_tests(suite);
     add_data_tests(suite);

@@ -34,6 +34,7 @@ TCase *add_group(Suite *suite, const char *name);
 void add_sparse_tests(Suite *suite);
 void add_csv_tests(Suite *suite);
 void add_jsonl_tests(Suite *suite);
+void add_kind_tests(Suite *suite);
 void add_schema_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_value_tests(Suite *suite);

@@ -3,7 +3,7 @@ check_PROGRAMS += tests/read/read
 TESTS += tests/read/read
 tests_read_read_SOURCES = tests/read/cases.c tests/read/cases.h tests/read/csv.c tests/read/data.c \
 	tests/read/jsonl.c tests/read/schema.c tests/read/sparse.c tests/read/stream.c \
-	tests/read/values.c
+	tests/read/kinds.c tests/read/values.c
 tests_read_read_LDADD = clients/read/libread.la $(TEST_LIBS)
 endif
 

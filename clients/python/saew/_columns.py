@@ -1,6 +1,6 @@
 """From a column's cells to its features, by its entry in a schema.
 
-These are the file readers' rules, and tests/python/test_schema.py holds the two to the same cases.
+These are the file readers' rules, and tests/python/test_records.py holds the two to the same cases.
 """
 
 import re

@@ -1,5 +1,6 @@
 /* CSV: from records to the cells of its columns. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,12 +11,20 @@
 #include "format.h"
 #include "record.h"
 
+/* All that the usual cell needs of its column, in a size that is copied at one stroke. */
+struct plain_column {
+    char name[30];
+    unsigned char length; /* 0 if the name is not here */
+    bool is_plain;
+};
+
 struct csv {
     struct dialect dialect;
     struct record record;
     struct record header;
-    size_t named;  /* the columns up to the last that has a name */
-    json_t *order; /* the names that the schema gives to a file with no header */
+    size_t named;               /* the columns up to the last that has a name */
+    json_t *order;              /* the names that the schema gives to a file with no header */
+    struct plain_column *plain; /* NULL until the columns are settled */
     bool doubted_header, noted_empty_row;
 };
 
@@ -25,6 +34,7 @@ static void close_csv(void *state)
     record_free(&csv->record);
     record_free(&csv->header);
     json_decref(csv->order);
+    free(csv->plain);
     free(csv);
 }
 
@@ -130,16 +140,51 @@ static int refuse_totals(struct parser *parser, const struct csv *csv, saew_erro
                      QUOTED(first));
 }
 
-/* The usual cell, a plain number in a numeric feature, skips the checks for units and groups. */
-static struct cell cell_of(const struct columns *columns, const struct column *column,
-                           saew_name text)
+static int find_plain_columns(const struct columns *columns, struct csv *csv, saew_error *error)
 {
-    struct cell cell = {.text = text};
-    cell.is_number = columns->settled && column->role == COLUMN_FEATURE &&
-                     column->kind == KIND_NUMBER && !column->unit && !columns->missing &&
-                     (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
-                     number_parse(text, &cell.number);
-    return cell;
+    csv->plain = calloc(csv->named + 1, sizeof *csv->plain);
+    if (!csv->plain)
+        return error_no_memory(error);
+    for (size_t place = 0; place < csv->named && !columns->missing; place++) {
+        const struct column *column = columns->at[place];
+        const saew_name name = text_of_json(column->name);
+        struct plain_column *plain = &csv->plain[place];
+        plain->is_plain =
+            column->role == COLUMN_FEATURE && column->kind == KIND_NUMBER && !column->unit;
+        if (column->sources || name.length > sizeof plain->name)
+            continue;
+        plain->length = (unsigned char)name.length;
+        memcpy(plain->name, name.text, name.length);
+    }
+    return SAEW_OK;
+}
+
+/* The usual cell, a plain number in a numeric feature, skips the checks for units and groups. Under
+ * a short name that no cross uses, it goes straight into the row. */
+static int read_cells(struct parser *parser, const struct csv *csv, saew_error *error)
+{
+    struct columns *columns = parser->columns;
+    for (size_t place = 0; place < csv->named; place++) {
+        const saew_name text = record_field(&csv->record, place);
+        const struct plain_column *plain = csv->plain ? &csv->plain[place] : NULL;
+        double number = 0;
+        const bool is_number = plain && plain->is_plain &&
+                               (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
+                               number_parse(text, &number);
+        if (!is_number || !plain->length || fabs(number) > MODEL_LARGEST_VALUE) {
+            const int code = columns_read_cell(columns, columns->at[place],
+                                               (struct cell){text, is_number, number}, error);
+            if (code)
+                return code;
+        } else if (number != 0) {
+            char *name =
+                row_builder_open_name(&parser->rows.builder, plain->length, sizeof *plain, number);
+            if (!name)
+                return error_no_memory(error);
+            memcpy(name, plain, sizeof *plain);
+        }
+    }
+    return SAEW_OK;
 }
 
 /* A column seldom holds its own name. */
@@ -192,12 +237,7 @@ static int read_csv_row(struct parser *parser, saew_error *error)
                          "the row that starts with \"%.*s\" has %zu cells, but the table has %zu "
                          "columns; check its quotes, or give --separator or --header-line",
                          QUOTED(record_field(record, 0)), record->count, csv->named);
-    for (size_t place = 0; place < csv->named && !code; place++) {
-        struct column *column = columns->at[place];
-        code = columns_read_cell(columns, column,
-                                 cell_of(columns, column, record_field(record, place)), error);
-    }
-    return code;
+    return code ? code : read_cells(parser, csv, error);
 }
 
 static int open_csv(struct parser *parser, saew_error *error)
@@ -218,7 +258,9 @@ static int open_csv(struct parser *parser, saew_error *error)
     record_init(&csv->record, csv->dialect.separator);
     record_init(&csv->header, csv->dialect.separator);
     code = read_header(parser, csv, error);
-    return code ? code : columns_settle(parser->columns, read_csv_row, error);
+    if (!code)
+        code = columns_settle(parser->columns, read_csv_row, error);
+    return code ? code : find_plain_columns(parser->columns, csv, error);
 }
 
 const struct format csv_format = {

@@ -4,10 +4,7 @@
 
 enum {
     FIELD_BLOCK = 1 << 16, /* libcsv grows a field's buffer by this much at a time */
-};
-
-struct span {
-    size_t start, length;
+    SHORT_FIELD = 16,
 };
 
 void record_init(struct record *record, char separator)
@@ -23,25 +20,25 @@ void record_free(struct record *record)
     buffer_free(&record->spans);
 }
 
-saew_name record_field(const struct record *record, size_t place)
-{
-    if (place >= record->filled)
-        return text_of("");
-    const struct span span = ((const struct span *)(const void *)record->spans.bytes)[place];
-    return (saew_name){record->text.bytes + span.start, span.length};
-}
-
 static void on_field(void *bytes, size_t length, void *context)
 {
     struct record *record = context;
     if ((!bytes && record->separator == ' ') || ++record->count > COLUMN_LIMIT)
         return;
     const saew_name field = bytes ? text_trim((saew_name){bytes, length}) : text_of("");
-    const struct span span = {record->text.length, field.length};
-    buffer_append(&record->spans, (saew_name){(const char *)&span, sizeof span});
-    if (field.length)
-        record->filled = record->count;
-    buffer_append(&record->text, field);
+    struct span *span = buffer_extend(&record->spans, sizeof *span, 0);
+    char *text = buffer_extend(&record->text, field.length, SHORT_FIELD);
+    if (!span || !text)
+        return;
+    *span = (struct span){record->text.length - field.length, field.length};
+    if (!field.length)
+        return;
+    record->filled = record->count;
+    /* A copy of a fixed size needs no call. libcsv's buffer is at least a block long. */
+    if (length <= SHORT_FIELD)
+        memcpy(text, field.text, SHORT_FIELD);
+    else
+        memcpy(text, field.text, field.length);
 }
 
 static void on_end(int terminator, void *context)

@@ -10,6 +10,10 @@ enum {
     COLUMN_LIMIT = 1000000
 };
 
+struct span {
+    size_t start, length;
+};
+
 struct record {
     struct csv_parser parser;
     char separator; /* a space stands for any run of them */
@@ -29,6 +33,12 @@ void record_free(struct record *record);
 int record_read(struct record *record, struct parser *parser, saew_error *error);
 
 /* Without the blanks around it. Empty past the last field. */
-saew_name record_field(const struct record *record, size_t place);
+static inline saew_name record_field(const struct record *record, size_t place)
+{
+    if (place >= record->filled)
+        return text_of("");
+    const struct span span = ((const struct span *)(const void *)record->spans.bytes)[place];
+    return (saew_name){record->text.bytes + span.start, span.length};
+}
 
 #endif

@@ -85,14 +85,6 @@ static void observe_spelling(struct evidence *evidence, saew_name text)
         evidence->most_digits = text.length;
 }
 
-static bool has_digit(saew_name text)
-{
-    for (size_t at = 0; at < text.length; at++)
-        if (is_digit(text.text[at]))
-            return true;
-    return false;
-}
-
 int infer_observe(struct columns *columns, struct column *column, struct cell cell,
                   saew_error *error)
 {
@@ -115,7 +107,7 @@ int infer_observe(struct columns *columns, struct column *column, struct cell ce
         return SAEW_OK;
     }
     evidence->words++;
-    evidence->coded += has_digit(cell.text);
+    evidence->coded += text_has_digit(cell.text);
     const int code = column_spell_category(columns, column, &cell.text, error);
     return code ? code : count_word(evidence, cell.text, error);
 }

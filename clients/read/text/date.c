@@ -155,7 +155,7 @@ static bool parse_time(const char *at, double *seconds, struct tm *clock)
 bool date_parse(saew_name text, bool day_first, struct date *date)
 {
     char copy[DATE_LENGTH_LIMIT + 1] = "";
-    if (text.length > DATE_LENGTH_LIMIT)
+    if (text.length > DATE_LENGTH_LIMIT || !text_has_digit(text))
         return false;
     struct buffer plain = {0};
     text = text_plain_spaces(text, &plain);

@@ -41,6 +41,14 @@ bool text_has(saew_name text, char character)
     return memchr(text.text, character, text.length) != NULL;
 }
 
+bool text_has_digit(saew_name text)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (is_digit(text.text[at]))
+            return true;
+    return false;
+}
+
 size_t text_count(saew_name text, char character)
 {
     size_t count = 0;

@@ -101,6 +101,7 @@ static inline bool text_take_suffix(saew_name *text, const char *suffix)
 }
 
 bool text_has(saew_name text, char character);
+bool text_has_digit(saew_name text);
 size_t text_count(saew_name text, char character);
 int text_compare(saew_name left, saew_name right); /* in byte order */
 bool text_is_ascii(saew_name text);
@@ -136,6 +137,15 @@ static inline void buffer_append(struct buffer *buffer, saew_name text)
         memcpy(buffer->bytes + buffer->length, text.text, text.length);
         buffer->length += text.length;
     }
+}
+
+/* Adds `length` bytes for the caller to write, with room for `slack` more; NULL with no memory. */
+static inline void *buffer_extend(struct buffer *buffer, size_t length, size_t slack)
+{
+    if (buffer->capacity - buffer->length < length + slack && !buffer_grow(buffer, length + slack))
+        return NULL;
+    buffer->length += length;
+    return buffer->bytes + buffer->length - length;
 }
 
 static inline saew_name buffer_text(const struct buffer *buffer)

@@ -23,6 +23,8 @@ static bool is_word(saew_name segment)
 {
     const uint32_t categories =
         UC_CATEGORY_MASK_L | UC_CATEGORY_MASK_N | UC_CATEGORY_MASK_Sc | UC_CATEGORY_MASK_So;
+    if (is_letter(segment.text[0]) || (segment.length == 1 && segment.text[0] == ' '))
+        return is_letter(segment.text[0]);
     for (size_t at = 0; at < segment.length;) {
         ucs4_t character = 0;
         at +=
