@@ -101,7 +101,9 @@ const char *source_loss(const row_source *source)
 static int turn_to_next_file(row_source *source, saew_error *error)
 {
     const char *coordinates = reader_has_names(source->reader) ? "name" : "index";
-    json_t *schema = reader_schema(source->reader);
+    /* Only training adds to a schema. */
+    json_t *schema = source->options.features_only ? json_incref((json_t *)source->options.schema)
+                                                   : reader_schema(source->reader);
     source->options.loss = source_loss(source);
     source->finished = source_counts(source);
     source_close(source);

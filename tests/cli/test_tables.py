@@ -62,6 +62,13 @@ def test_options_may_not_contradict_the_schema(daemon, tmp_path, words):
     assert daemon.ask(op="status", model="m")["step"] == 50
 
 
+def test_the_same_options_may_be_given_again(daemon, tmp_path):
+    path = table(tmp_path / "a.csv", "zone,id,y", ((n % 3, n, "ab"[n % 2]) for n in range(50)))
+    options = "--categorical zone --categorical y --ignore id --cross zone,zone".split()
+    for command in ("feed", "feed", "predict"):
+        saew(command, "m", path, path, *options, *at(daemon))
+
+
 def test_a_first_feed_that_learns_nothing_leaves_no_schema(daemon, tmp_path):
     path = write(tmp_path / "a.csv", "a,y\nx,1\n1.5,2\n2.5,3\n")
     saew("feed", "m", path, *at(daemon), status=1)
@@ -128,7 +135,7 @@ def test_only_an_unseen_category_is_warned_of(tmp_path):
     path = table(tmp_path / "a.csv", "zone,pay,size", [*shops(500), (5, 40, 40)])
     assert "warning" not in saew("fit", path, *OPTIONS).stderr
     source = exported(tmp_path, "fit", path, *OPTIONS)
-    assert saew("predict", *source, path).stderr == ""
+    assert saew("predict", *source, path, path).stderr == ""
     later = write(tmp_path / "b.csv", "zone,size\n11,1\n74,1\n")
     assert 'line 3: training never saw "74"' in saew("predict", *source, later).stderr
 

@@ -122,6 +122,16 @@ def test_labels_and_exposures_follow_the_schema(client, tmp_path):
     assert four == pytest.approx(4 * one)
 
 
+def test_features_given_by_name_are_crossed():
+    schema = {"crosses": [["a", "b"]]}
+    spaces = saew.Estimate({"a^p*b^q": 1.0}, schema=schema)
+    assert spaces.predict([{"b^q": 2, "a^p": 3, "c^r": 1}, {"a^p": 1}]).tolist() == [6, 0]
+    assert spaces.predict({"b^q": 2, "a^p": 3, "a^p*b^q": 6}).tolist() == [6]
+    columns = [{"name": "a", "type": "category"}, {"name": "b", "type": "number"}]
+    table = saew.Estimate({"a=p*b": 1.0}, schema=schema | {"columns": columns})
+    assert table.predict({"a=p": 1, "b": 5}) == table.predict({"a": "p", "b": 5}) == 5
+
+
 def test_a_frame_leaves_no_free_text_in_the_schema(client):
     notes = [f"please call Ann {number} today" for number in range(50)]
     model = client.create("m")

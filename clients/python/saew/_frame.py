@@ -19,8 +19,9 @@ from ._words import folded
 
 
 def _source(parts: dict[str, Part], name: str, rows: int) -> Part:
-    """A column's features, or else those of the columns inside the object of that name."""
-    inside = [name] if name in parts else [key for key in parts if key.startswith(name + ".")]
+    """A column's features, or else those of the columns inside the object or namespace."""
+    prefixes = (name + ".", name + "^")
+    inside = [name] if name in parts else [key for key in parts if key.startswith(prefixes)]
     return join([parts[key] for key in inside], rows).without_zeros()
 
 
@@ -90,6 +91,25 @@ class Reading:
             ((name, _),) = Counter(names).most_common(1)
             raise invalid(f"two columns give a feature named {name!r}")
         return whole.without_zeros()
+
+    def crossed(self, given: Part) -> Part:
+        """Adds the crosses to features that were given by name, unless they hold them already."""
+        pairs, rows = self.schema.get("crosses", []), len(given.count)
+        signs = ("=", ":", ".") if "columns" in self.schema else ("^",)
+
+        def belongs(name: str, source: str) -> bool:
+            if not source:  # Vowpal Wabbit's namespace with no name.
+                return "^" not in name
+            return name == source or name.startswith(tuple(source + sign for sign in signs))
+
+        halves = [name.split("*", 1) for name in given.names if "*" in name]
+        if not pairs or any(belongs(x, a) and belongs(y, b) for x, y in halves for a, b in pairs):
+            return given
+        sources = {}
+        for source in set().union(*pairs):
+            inside = np.array([belongs(name, source) for name in given.names])[given.which]
+            sources[source] = replace(given, value=given.value * inside).without_zeros()
+        return join([given, *(cross(sources[a], sources[b]) for a, b in pairs)], rows)
 
     def extras(self, table: dict[str, Cells]) -> dict[str, Array]:
         """The rows' weights, counts and offsets, from the columns that the schema names."""

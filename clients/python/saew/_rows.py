@@ -9,6 +9,7 @@ import numpy as np
 from ._cells import Cells, frame_cells, record_cells
 from ._errors import invalid
 from ._frame import Reading
+from ._parts import Part
 from ._values import coordinates, first_unusable, is_pandas, is_sparse, narrow, reals, unusable
 from ._wire import Array, Fields
 
@@ -107,7 +108,8 @@ def _from_dicts(rows: Sequence[Any], reading: Reading) -> Rows:
     value = reals(cells, "x")
     indptr, keys = _offsets([len(row) for row in rows]), coordinates(positions)
     if "name" in keys:
-        return Rows(value, indptr, column).named(keys["name"])
+        part = reading.crossed(Part(keys["name"], np.diff(indptr), column, value))
+        return Rows(part.value, _offsets(part.count), part.which).named(part.names)
     return Rows(value, indptr, keys["index"][column])
 
 

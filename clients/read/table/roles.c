@@ -74,10 +74,6 @@ static int choose_kind(struct column *column, enum kind kind, const char *flag, 
 {
     if (column->inherited && column->kind != kind)
         return refuse_change(column, flag, error);
-    if (column->extra)
-        return error_set(error, SAEW_INVALID,
-                         "%s names \"%.*s\", which the model was not trained on", flag,
-                         QUOTED(text_of_json(column->name)));
     column->kind = kind;
     column->chosen = true;
     return SAEW_OK;
