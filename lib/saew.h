@@ -69,7 +69,20 @@ typedef struct saew_examples {
 typedef struct saew_extras {
     const double *offset; /* added to each row's margin */
     const double *count;  /* each row stands for that many rows */
+
+    /* For the multinomial loss: a label is a place in this list. With none, labels are whole
+     * numbers, and their digits name the classes. */
+    const saew_name *classes;
+    size_t class_count;
 } saew_extras;
+
+/* The classes of a multinomial model, in the order that they came. */
+typedef struct saew_classes {
+    size_t count;
+    const saew_name *name;
+    const double *intercept;
+    const uint64_t *size; /* of an estimate, which has the non-zeros of one class after another */
+} saew_classes;
 
 /* A named setting. Its value is `text` if that is set, else `vector` if that is, else `number`. */
 typedef struct saew_option {
@@ -108,18 +121,23 @@ SAEW_API int saew_model_examples_with(saew_model *model, const saew_examples *ex
                                       const saew_extras *extras, double *prediction,
                                       saew_error *error);
 
-/* One prediction a row: a probability for the logistic loss, the mean for Poisson and gamma, and
- * else the margin. */
+/* One prediction a row: a probability for the logistic loss, the mean for Poisson and gamma, the
+ * place of the likeliest class for multinomial, and else the margin. */
 SAEW_API int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                                 saew_error *error);
 
-/* The same with an `offset` for each row, or NULL. */
+/* The same with an `offset` for each row, or NULL. `probabilities`, if not NULL, gets one for each
+ * class, row after row. */
 SAEW_API int saew_model_predict_with(saew_model *model, const saew_matrix *x, const double *offset,
-                                     double *prediction, saew_error *error);
+                                     double *prediction, double *probabilities, saew_error *error);
 
 /* The sparse estimate's non-zeros. `weights` is valid until the next call on the model. */
 SAEW_API int saew_model_estimate(saew_model *model, saew_vector *weights, double *intercept,
                                  saew_error *error);
+
+/* The classes that go with the estimate; other losses have none. They are valid until the model
+ * next learns. */
+SAEW_API int saew_model_classes(saew_model *model, saew_classes *classes, saew_error *error);
 
 /* Moves exactly `size` bytes to or from storage, and returns 0 if it could. */
 typedef int saew_write(void *context, const void *bytes, size_t size);

@@ -62,6 +62,31 @@ void export_warn_if_empty(size_t weights)
              "--target and how the columns were read, or give more rows");
 }
 
+json_t *export_by_class(json_t *exported, const saew_classes *classes, const saew_vector *weights)
+{
+    json_t *intercepts = json_object(), *by_feature = json_object();
+    int failed = 0;
+    for (size_t k = 0, at = 0; k < classes->count; k++) {
+        const saew_name own = classes->name[k];
+        failed |= json_object_setn_new(intercepts, own.text, own.length,
+                                       json_real(classes->intercept[k]));
+        for (const size_t end = at + classes->size[k]; at < end; at++) {
+            char digits[INDEX_DIGITS];
+            const saew_name name = feature_name(weights, at, digits);
+            if (!json_object_getn(by_feature, name.text, name.length))
+                json_object_setn_new(by_feature, name.text, name.length, json_object());
+            failed |= json_object_setn_new(json_object_getn(by_feature, name.text, name.length),
+                                           own.text, own.length, json_real(weights->value[at]));
+        }
+    }
+    failed |= json_object_set_new(exported, "intercept", intercepts);
+    failed |= json_object_set_new(exported, "weights", by_feature);
+    if (!failed)
+        return exported;
+    json_decref(exported);
+    return NULL;
+}
+
 json_t *export_reply(const saew_reply *estimate)
 {
     json_t *head =
@@ -72,8 +97,51 @@ json_t *export_reply(const saew_reply *estimate)
                   "dropped", estimate->dropped ? json_true() : NULL);
     json_t *exported =
         export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
+    if (estimate->classes.size)
+        exported = export_by_class(exported, &estimate->classes, &estimate->vector);
     json_object_set_new(exported, "layout", export_parse_schema(estimate->schema));
     return exported;
+}
+
+struct export_summary export_summary(const json_t *exported)
+{
+    const json_t *intercept = json_object_get(exported, "intercept");
+    const size_t classes = json_object_size(intercept);
+    struct export_summary summary;
+    if (json_is_object(intercept))
+        (void)snprintf(summary.text, sizeof summary.text, "%zu class%s", classes,
+                       classes == 1 ? "" : "es");
+    else
+        (void)snprintf(summary.text, sizeof summary.text, "intercept %.6g",
+                       json_number_value(intercept));
+    return summary;
+}
+
+/* Whether it is a number, or for many classes {CLASS: NUMBER} with classes that the export has. */
+static bool is_weight(const loaded_export *loaded, json_t *weight)
+{
+    if (!loaded->classes)
+        return json_is_number(weight);
+    for (void *at = json_object_iter(weight); at; at = json_object_iter_next(weight, at))
+        if (!json_is_number(json_object_iter_value(at)) ||
+            !json_object_get(loaded->classes, json_object_iter_key(at)))
+            return false;
+    return json_is_object(weight);
+}
+
+static int read_intercept(loaded_export *loaded, json_t *intercept, saew_error *error)
+{
+    loaded->classes = loss_entry(loaded->loss)->many_classes ? intercept : NULL;
+    loaded->intercept = json_number_value(intercept);
+    if (!is_weight(loaded, intercept) || json_object_size(intercept) > MODEL_MOST_CLASSES)
+        return error_set(error, SAEW_INVALID, "'intercept' is not a number%s",
+                         loaded->classes ? " for each class" : "");
+    json_t *places = loaded->class_places = json_object();
+    for (void *at = json_object_iter(intercept); at; at = json_object_iter_next(intercept, at))
+        if (json_object_set_new(places, json_object_iter_key(at),
+                                json_integer((json_int_t)json_object_size(places))))
+            return error_no_memory(error);
+    return SAEW_OK;
 }
 
 static int read_weights(loaded_export *loaded, json_t *weights, saew_error *error)
@@ -89,8 +157,9 @@ static int read_weights(loaded_export *loaded, json_t *weights, saew_error *erro
     size_t i = 0;
     for (void *at = json_object_iter(weights); at; at = json_object_iter_next(weights, at), i++) {
         const char *key = json_object_iter_key(at);
-        if (!json_is_number(json_object_iter_value(at)))
-            return error_set(error, SAEW_INVALID, "the weight of '%s' is not a number", key);
+        if (!is_weight(loaded, json_object_iter_value(at)))
+            return error_set(error, SAEW_INVALID, "the weight of '%s' is not a number%s", key,
+                             loaded->classes ? " for each of some classes" : "");
         values[i] = json_number_value(json_object_iter_value(at));
         names[i] = (saew_name){key, json_object_iter_key_len(at)};
         numbered = numbered && strlen(key) == names[i].length && parse_count(key, &indices[i]);
@@ -104,16 +173,17 @@ int export_adopt(loaded_export *loaded, json_t *json, saew_error *error)
 {
     loaded->json = json;
     const char *loss = NULL;
-    json_t *weights = NULL;
+    json_t *weights = NULL, *intercept = NULL;
     json_error_t problem;
-    if (json_unpack_ex(loaded->json, &problem, 0, "{so ss sF s?F}", "weights", &weights, "loss",
-                       &loss, "intercept", &loaded->intercept, "tau", &loaded->loss.tau) != 0)
+    if (json_unpack_ex(loaded->json, &problem, 0, "{so ss so s?F}", "weights", &weights, "loss",
+                       &loss, "intercept", &intercept, "tau", &loaded->loss.tau) != 0)
         return error_set(error, SAEW_INVALID, "%s", problem.text);
     if (!loss_from_name(loss, &loaded->loss.kind))
         return error_set(error, SAEW_INVALID, "unknown loss '%s'", loss);
     if (!json_is_object(weights))
         return error_set(error, SAEW_INVALID, "'weights' is not an object");
-    return read_weights(loaded, weights, error);
+    const int code = read_intercept(loaded, intercept, error);
+    return code ? code : read_weights(loaded, weights, error);
 }
 
 int export_load(loaded_export *loaded, const char *path, saew_error *error)
@@ -141,17 +211,49 @@ int export_load(loaded_export *loaded, const char *path, saew_error *error)
 void export_free(loaded_export *loaded)
 {
     json_decref(loaded->json);
+    json_decref(loaded->class_places);
     free((void *)loaded->weights.value);
     free((void *)loaded->weights.index);
     free((void *)loaded->weights.name);
 }
 
-double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at)
+static json_t *weight_at(const loaded_export *loaded, const saew_vector *entries, size_t at)
 {
     char digits[INDEX_DIGITS];
     const saew_name name = feature_name(entries, at, digits);
     const json_t *weights = json_object_get(loaded->json, "weights");
-    return json_number_value(json_object_getn(weights, name.text, name.length));
+    return json_object_getn(weights, name.text, name.length);
+}
+
+double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at)
+{
+    return json_number_value(weight_at(loaded, entries, at));
+}
+
+static void add_by_class(const loaded_export *loaded, json_t *weights, double factor,
+                         double *margin)
+{
+    for (void *at = json_object_iter(weights); at; at = json_object_iter_next(weights, at)) {
+        const json_t *place = json_object_get(loaded->class_places, json_object_iter_key(at));
+        margin[json_integer_value(place)] += factor * json_number_value(json_object_iter_value(at));
+    }
+}
+
+bool export_probabilities(const loaded_export *loaded, const saew_matrix *x, size_t row,
+                          double *probability)
+{
+    const size_t classes = json_object_size(loaded->classes);
+    memset(probability, 0, classes * sizeof *probability);
+    add_by_class(loaded, loaded->classes, 1, probability);
+    bool met_a_weight = false;
+    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
+        json_t *weights = weight_at(loaded, &x->entries, at);
+        add_by_class(loaded, weights, x->entries.value[at], probability);
+        met_a_weight = met_a_weight || weights;
+    }
+    if (classes)
+        softmax(probability, classes);
+    return met_a_weight;
 }
 
 void export_guide_reader(const loaded_export *loaded, struct reader_options *options)
@@ -159,4 +261,5 @@ void export_guide_reader(const loaded_export *loaded, struct reader_options *opt
     const json_t *schema = json_object_get(loaded->json, "layout");
     options->schema = json_is_object(schema) ? schema : NULL;
     options->known = loaded->by_index ? NULL : &loaded->weights;
+    options->known_classes = loaded->classes;
 }

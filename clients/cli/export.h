@@ -13,6 +13,9 @@
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,
                         const saew_vector *weights);
+
+/* Makes that export one of many classes, in which an intercept or a weight is {CLASS: VALUE}. */
+json_t *export_by_class(json_t *exported, const saew_classes *classes, const saew_vector *weights);
 json_t *export_reply(const saew_reply *estimate);
 
 /* NULL unless the text is a JSON object. */
@@ -21,13 +24,21 @@ json_t *export_parse_schema(const char *text);
 /* Says what to do about an estimate that has no weights. */
 void export_warn_if_empty(size_t weights);
 
+/* What stands beside the number of features: "intercept 1.5", or "3 classes". */
+struct export_summary {
+    char text[32];
+};
+struct export_summary export_summary(const json_t *exported);
+
 /* An export as read from a file. It starts zeroed, and is freed even if loading fails. */
 typedef struct loaded_export {
     json_t *json;
     struct loss loss;
     double intercept;
-    saew_vector weights; /* by name; its indices hold too, if `by_index` */
-    bool by_index;       /* the model's features are indices, not names */
+    json_t *classes; /* of a multinomial model: {CLASS: INTERCEPT}; its `weights` have no values */
+    json_t *class_places; /* {CLASS: its place among those} */
+    saew_vector weights;  /* by name; its indices hold too, if `by_index` */
+    bool by_index;        /* the model's features are indices, not names */
 } loaded_export;
 
 int export_load(loaded_export *loaded, const char *path, saew_error *error);
@@ -36,6 +47,11 @@ void export_free(loaded_export *loaded);
 
 /* The weight of entry `at` of `entries`; 0 if the export has none. */
 double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at);
+
+/* One row's probability of each class, in the order of `classes`. Returns whether it met a weight.
+ */
+bool export_probabilities(const loaded_export *loaded, const saew_matrix *x, size_t row,
+                          double *probability);
 
 /* Has a file read the way that the export's training file was. */
 void export_guide_reader(const loaded_export *loaded, struct reader_options *options);

@@ -15,10 +15,12 @@ enum {
 typedef struct gradient_sender {
     saew_client *client;
     struct loss loss;
-    uint64_t step;           /* the model's, as far as this sender knows */
-    struct row_builder held; /* a copy of the latest rows */
-    saew_examples examples;  /* the same, as a view */
-    size_t sent;             /* of those */
+    uint64_t step;            /* the model's, as far as this sender knows */
+    struct row_builder held;  /* a copy of the latest rows */
+    saew_examples examples;   /* the same, as a view */
+    const saew_name *classes; /* of the labels, for the multinomial loss */
+    size_t class_count;
+    size_t sent; /* of those */
 } gradient_sender;
 
 /* Sends all but the last few rows, so that however the input ends, there are enough for a last sum.

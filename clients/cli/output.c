@@ -101,6 +101,24 @@ static int larger_first(const void *left, const void *right)
     return order ? order : strcmp(first->name, second->name);
 }
 
+json_t *weights_flattened(const json_t *weights)
+{
+    if (!json_is_object(json_object_iter_value(json_object_iter((json_t *)weights))))
+        return json_incref((json_t *)weights);
+    json_t *flat = json_object(), *weight, *own;
+    const char *feature, *class;
+    json_object_foreach((json_t *)weights, feature, weight)
+    {
+        json_object_foreach(weight, class, own)
+        {
+            json_t *name = json_sprintf("%s: %s", class, feature);
+            json_object_set(flat, json_string_value(name), own);
+            json_decref(name);
+        }
+    }
+    return flat;
+}
+
 named_weight *weights_by_size(const json_t *weights)
 {
     named_weight *rows = calloc(json_object_size(weights) + 1, sizeof *rows);
@@ -115,7 +133,7 @@ named_weight *weights_by_size(const json_t *weights)
     return rows;
 }
 
-int print_weights(const json_t *weights, size_t limit, saew_error *error)
+static int print_flat_weights(const json_t *weights, size_t limit, saew_error *error)
 {
     named_weight *rows = weights_by_size(weights);
     if (!rows)
@@ -133,6 +151,14 @@ int print_weights(const json_t *weights, size_t limit, saew_error *error)
         printf("%13s  and %zu more; --json lists them all\n", "", size - shown);
     free(rows);
     return SAEW_OK;
+}
+
+int print_weights(const json_t *weights, size_t limit, saew_error *error)
+{
+    json_t *flat = weights_flattened(weights);
+    const int code = flat ? print_flat_weights(flat, limit, error) : error_no_memory(error);
+    json_decref(flat);
+    return code;
 }
 
 size_t weights_to_show(void)

@@ -26,6 +26,10 @@ typedef struct named_weight {
     double weight;
 } named_weight;
 
+/* A new object like `weights`, but with {FEATURE: {CLASS: WEIGHT}} as {"CLASS: FEATURE": WEIGHT}.
+ */
+json_t *weights_flattened(const json_t *weights);
+
 /* The members of an object {FEATURE: WEIGHT}, largest first, to be freed; NULL with no memory. */
 named_weight *weights_by_size(const json_t *weights);
 

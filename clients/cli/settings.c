@@ -58,6 +58,10 @@ int settings_begin(model_settings *settings, const arguments *given, saew_error 
     if (!path)
         return SAEW_OK;
     const int code = export_load(&settings->start, path, error);
+    if (!code && settings->start.classes)
+        return error_set(
+            error, SAEW_INVALID,
+            "--start takes no multinomial model; to go on learning one, feed it to a daemon");
     if (!code && !settings->loss)
         settings->loss = loss_name(settings->start.loss.kind);
     return code;
@@ -160,4 +164,9 @@ bool settings_shape_learner(const arguments *given)
         if (!flag->option->of_loss && argument_given(given, flag->name))
             return true;
     return false;
+}
+
+bool settings_keep_rows(const arguments *given)
+{
+    return !argument_given(given, "no-layer") && argument_count(given, "window", 1) > 0;
 }

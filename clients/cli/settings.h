@@ -39,4 +39,7 @@ bool settings_have_names(const model_settings *settings, const arguments *given)
 /* Whether any option beyond --loss and --tau was given. */
 bool settings_shape_learner(const arguments *given);
 
+/* Whether the options leave the model a window of rows to refit on. */
+bool settings_keep_rows(const arguments *given);
+
 #endif

@@ -46,17 +46,24 @@ int source_open(row_source *source, char *const *paths, size_t count, saew_error
     static char *const standard_input[] = {"-"};
     source->paths_left = count ? paths : standard_input;
     source->count_left = count ? count : 1;
+    source->options.classes = &source->classes;
     const int code = measure_files(source, error);
     return code ? code : open_next(source, error);
 }
 
-void source_close(row_source *source)
+static void close_file(row_source *source)
 {
     if (source->reader)
         reader_close(source->reader);
     json_decref(source->schema);
     source->reader = NULL;
     source->schema = NULL;
+}
+
+void source_close(row_source *source)
+{
+    close_file(source);
+    classes_free(&source->classes);
 }
 
 struct reader_counts source_counts(const row_source *source)
@@ -106,7 +113,7 @@ static int turn_to_next_file(row_source *source, saew_error *error)
                                                    : reader_schema(source->reader);
     source->options.loss = source_loss(source);
     source->finished = source_counts(source);
-    source_close(source);
+    close_file(source);
     source->options.schema = source->schema = schema;
     const int code = open_next(source, error);
     return code ? code : source_match(source, coordinates, error);

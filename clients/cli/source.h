@@ -2,6 +2,7 @@
 #ifndef CLI_SOURCE_H
 #define CLI_SOURCE_H
 
+#include "clients/read/row/classes.h"
 #include "files.h"
 
 /* Starts zeroed, but for `options`. It is closed even if it fails to open. */
@@ -12,6 +13,7 @@ typedef struct row_source {
     char *const *paths_left;
     size_t count_left;
     json_t *schema;
+    struct class_list classes;
     struct reader_counts finished; /* of the files that are done; `size` is that of all files */
     bool hinted, weights_judged;
     size_t labels; /* different ones, counted up to 3 */

@@ -112,6 +112,7 @@ void saew_client_free(saew_client *client)
     pipeline_destroy(&client->pipeline);
     wire_writer_destroy(&client->writer);
     free(client->predictions);
+    free(client->probabilities);
     free(client->model);
     free(client);
 }

@@ -21,7 +21,7 @@ struct saew_client {
     bool remembered;    /* the daemon is not to forget the producer */
     saew_error delayed; /* a wait that failed after its call had taken the input */
     saew_reply reply;
-    double *predictions; /* of `reply`, joined from several messages */
+    double *predictions, *probabilities; /* of `reply`, joined from several messages */
 };
 
 struct saew_subscriber {
@@ -42,6 +42,10 @@ int client_end(saew_client *client, struct request_queue *requests, uint64_t seq
 
 /* Ends and sends a request that may safely arrive twice. The answer is `pipeline.reply`. */
 int client_ask(saew_client *client, saew_error *error);
+
+/* saew_client_gradient(), with `classes` as for model_prepare_class_gradient(), or NULL. */
+int client_gradient(saew_client *client, const saew_gradient *gradient, const saew_classes *classes,
+                    saew_error *error);
 
 /* pipeline_wait(), and the upkeep of the producer after a refusal. */
 int client_wait(saew_client *client, size_t left, saew_error *error);

@@ -34,6 +34,42 @@ static const char *text_field(struct wire_reader *reader, const msgpack_object *
     return copy;
 }
 
+static int read_predictions(struct wire_reader *reader, const msgpack_object *map,
+                            saew_reply *reply, saew_error *error)
+{
+    int code = wire_read_reals(reader, wire_find(map, "prediction"), "prediction",
+                               &reply->vector.value, &reply->vector.size, error);
+    if (code || !wire_find(map, "probabilities"))
+        return code;
+    size_t size = 0;
+    code = wire_read_names(reader, wire_find(map, "classes"), "classes", &reply->classes.name,
+                           &reply->classes.count, error);
+    if (!code)
+        code = wire_read_reals(reader, wire_find(map, "probabilities"), "probabilities",
+                               &reply->probabilities, &size, error);
+    if (!code && size != reply->vector.size * reply->classes.count)
+        return error_set(error, SAEW_MALFORMED,
+                         "the daemon sent the wrong number of probabilities");
+    return code;
+}
+
+/* A point has all its coordinates in each class, and an estimate has `sizes`. */
+static int read_with_classes(struct wire_reader *reader, const msgpack_object *map,
+                             saew_reply *reply, saew_error *error)
+{
+    const saew_classes *classes = &reply->classes;
+    int code = wire_read_classes(reader, map, &reply->classes, error);
+    if (!code)
+        code = wire_read_class_vector(reader, map, classes->size ? 1 : classes->count,
+                                      &reply->vector, error);
+    size_t left = reply->vector.size;
+    for (size_t k = 0; !code && classes->size && k < classes->count; left -= classes->size[k++])
+        if (classes->size[k] > left)
+            return error_set(error, SAEW_MALFORMED,
+                             "the daemon sent sizes that pass the estimate's");
+    return code;
+}
+
 int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply *reply,
                saew_error *error)
 {
@@ -50,10 +86,10 @@ int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply
                           .dropped = wire_find(map, "dropped") != NULL};
     if (!reply->model || !reply->loss || !reply->schema)
         return error_no_memory(error);
-    const msgpack_object *prediction = wire_find(map, "prediction");
-    if (prediction)
-        return wire_read_reals(reader, prediction, "prediction", &reply->vector.value,
-                               &reply->vector.size, error);
+    if (wire_find(map, "prediction"))
+        return read_predictions(reader, map, reply, error);
+    if (wire_find(map, "classes"))
+        return read_with_classes(reader, map, reply, error);
     const msgpack_object *value = wire_find(map, "value");
     if (!value)
         return SAEW_OK;

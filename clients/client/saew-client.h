@@ -20,13 +20,15 @@ typedef struct saew_reply {
     uint64_t session;
     double radius;
     double intercept;
-    double tau;         /* of a quantile model's estimate; else NAN */
-    double recent_loss; /* of an estimate; NAN if the daemon knows none */
-    saew_vector vector; /* a point, an estimate's non-zeros, or predictions */
-    const char *model;  /* of an estimate */
-    const char *loss;   /* of an estimate: the loss's name */
-    int dropped;        /* of an estimate: this is the last word of a dropped model */
-    const char *schema; /* of an estimate: the model's schema, as JSON; "" if it has none */
+    double tau;           /* of a quantile model's estimate; else NAN */
+    double recent_loss;   /* of an estimate; NAN if the daemon knows none */
+    saew_vector vector;   /* a point, an estimate's non-zeros, or predictions */
+    const char *model;    /* of an estimate */
+    const char *loss;     /* of an estimate: the loss's name */
+    int dropped;          /* of an estimate: this is the last word of a dropped model */
+    const char *schema;   /* of an estimate: the model's schema, as JSON; "" if it has none */
+    saew_classes classes; /* of a multinomial model; with predictions, only their names */
+    const double *probabilities; /* with its predictions: one for each class, row after row */
 } saew_reply;
 
 /* The sum of `count` examples' gradients, taken at the point of `version`. */

@@ -39,6 +39,12 @@ static int make_room(saew_client *client, saew_error *error)
 
 int saew_client_gradient(saew_client *client, const saew_gradient *gradient, saew_error *error)
 {
+    return client_gradient(client, gradient, NULL, error);
+}
+
+int client_gradient(saew_client *client, const saew_gradient *gradient, const saew_classes *classes,
+                    saew_error *error)
+{
     int code = make_room(client, error);
     if (code)
         return code;
@@ -46,7 +52,11 @@ int saew_client_gradient(saew_client *client, const saew_gradient *gradient, sae
     const uint64_t count = gradient->count ? gradient->count : 1;
     struct wire_writer *writer = begin_numbered(client, "gradient", client->last_seq + 1);
     wire_put_integer(writer, "version", gradient->version);
-    wire_put_vector(writer, vector, shortest_form(vector->value, vector->size));
+    const size_t outputs = classes ? classes->count : 1;
+    wire_put_class_vector(writer, vector, outputs,
+                          shortest_form(vector->value, outputs * vector->size));
+    if (classes)
+        wire_put_classes(writer, classes, WIRE_F64);
     if (count > 1)
         wire_put_integer(writer, "count", count);
     if (gradient->intercept)
@@ -89,6 +99,8 @@ static int write_rows(saew_client *client, const saew_examples *batch, saew_extr
         wire_put_bool(writer, "packed", true);
     if (batch->weight)
         wire_put_reals(writer, "weight", batch->weight, x->rows, WIRE_F64);
+    if (extras.classes)
+        wire_put_names(writer, "classes", extras.classes, extras.class_count);
     if (extras.offset)
         wire_put_reals(writer, "offset", extras.offset, x->rows, WIRE_F64);
     if (extras.count)
@@ -165,9 +177,32 @@ int saew_client_examples_with(saew_client *client, const saew_examples *examples
     return SAEW_OK;
 }
 
+/* Puts a reply's probabilities after those of `done` rows, which had `*classes`. If the model has
+ * gained classes since then, those rows give them 0. */
+static bool join_probabilities(saew_client *client, size_t all_rows, size_t done, size_t *classes)
+{
+    const saew_reply *reply = &client->reply;
+    const size_t width = reply->classes.count;
+    if (width != *classes) {
+        double *wider = calloc(all_rows, width * sizeof *wider);
+        if (!wider)
+            return false;
+        for (size_t row = 0; *classes && row < done; row++)
+            memcpy(wider + row * width, client->probabilities + row * *classes,
+                   *classes * sizeof *wider);
+        free(client->probabilities);
+        client->probabilities = wider;
+        *classes = width;
+    }
+    if (width)
+        memcpy(client->probabilities + done * width, reply->probabilities,
+               reply->vector.size * width * sizeof(double));
+    return true;
+}
+
 /* Sends the first of `requests`, and puts its predictions after the `*done` that are there. */
-static int predict_batch(saew_client *client, struct request_queue *requests, size_t *done,
-                         saew_error *error)
+static int predict_batch(saew_client *client, struct request_queue *requests, size_t all_rows,
+                         size_t *done, size_t *classes, saew_error *error)
 {
     struct pipeline *pipeline = &client->pipeline;
     struct request_queue one = STAILQ_HEAD_INITIALIZER(one);
@@ -181,8 +216,10 @@ static int predict_batch(saew_client *client, struct request_queue *requests, si
         code = reply_read(&pipeline->reader, &pipeline->reply, &client->reply, error);
     if (code)
         return code;
-    if (client->reply.vector.size != rows)
+    if (client->reply.vector.size != rows || client->reply.classes.count < *classes)
         return error_set(error, SAEW_MALFORMED, "the daemon sent the wrong number of predictions");
+    if (!join_probabilities(client, all_rows, *done, classes))
+        return error_no_memory(error);
     memcpy(client->predictions + *done, client->reply.vector.value, rows * sizeof(double));
     *done += rows;
     return SAEW_OK;
@@ -209,10 +246,12 @@ int saew_client_predict_with(saew_client *client, const saew_matrix *x, const do
     client->predictions = calloc(x->rows + 1, sizeof *client->predictions);
     if (!code && !client->predictions)
         code = error_no_memory(error);
-    size_t done = 0;
+    size_t done = 0, classes = 0;
     while (!code && !STAILQ_EMPTY(&requests))
-        code = predict_batch(client, &requests, &done, error);
+        code = predict_batch(client, &requests, x->rows, &done, &classes, error);
     requests_free(&requests);
     client->reply.vector = (saew_vector){.size = done, .value = client->predictions};
+    client->reply.probabilities = classes ? client->probabilities : NULL;
+    client->reply.classes.count = code ? 0 : classes;
     return code;
 }

@@ -15,6 +15,7 @@ EXTRA_DIST += \
 	clients/python/saew/_frame.py \
 	clients/python/saew/_learn.py \
 	clients/python/saew/_link.py \
+	clients/python/saew/_losses.py \
 	clients/python/saew/_move.py \
 	clients/python/saew/_producer.py \
 	clients/python/saew/_rows.py \

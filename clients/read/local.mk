@@ -9,7 +9,7 @@ clients_read_libread_la_SOURCES = \
 	clients/read/text/words.h clients/read/row/crosses.c clients/read/row/crosses.h \
 	clients/read/table/categories.c clients/read/table/categories.h clients/read/table/doubts.c \
 	clients/read/table/doubts.h clients/read/table/schema_save.c clients/read/table/schema_save.h \
-	clients/read/row/labels.c \
+	clients/read/row/classes.c clients/read/row/classes.h clients/read/row/labels.c \
 	clients/read/row/labels.h clients/read/row/parser.c clients/read/row/parser.h \
 	clients/read/row/rows.c clients/read/row/rows.h clients/read/table/cell.c \
 	clients/read/table/cell.h clients/read/table/column.c clients/read/table/column.h \

@@ -50,6 +50,11 @@ struct reader_options {
     const json_t *schema;
     const saew_vector *known;
 
+    /* For the multinomial loss, a label comes out as a place in `classes`. The keys of
+     * `known_classes`, which may be NULL, are those that the model has already. */
+    struct class_list *classes;
+    const json_t *known_classes;
+
     /* Told, in one line each, what was assumed and which rows were skipped. May be NULL. */
     void (*note)(void *context, const char *text);
     void *note_context;

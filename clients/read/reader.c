@@ -121,7 +121,9 @@ static int read_like(const struct reader_options *options, json_t **schema, saew
         .decimal = options->decimal,
         .dates = options->dates,
         .task = options->task,
-        .loss = options->exposure ? "poisson" : NULL,
+        .loss = options->exposure ? "poisson" : options->loss,
+        .classes = options->classes,
+        .known_classes = options->known_classes,
     };
     struct reader *reader = NULL;
     const int code = open_one(&reader, options->like, &training, error);
@@ -212,6 +214,10 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
     while (!reader->failure.code && !rows_are_full(&parser->rows) && read_row(reader))
         continue;
     rows_hand_over(&parser->rows, batch);
+    if (parser->labels.many) {
+        batch->extras.classes = parser->labels.many->name;
+        batch->extras.class_count = parser->labels.many->count;
+    }
     reader->counts.rows += parser->rows.builder.rows;
     if (parser->rows.builder.rows || !reader->failure.code)
         return SAEW_OK;

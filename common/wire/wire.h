@@ -98,6 +98,14 @@ int wire_read_vector(struct wire_reader *reader, const msgpack_object *map, saew
 int wire_read_matrix(struct wire_reader *reader, const msgpack_object *map, saew_matrix *matrix,
                      saew_error *error);
 
+/* The fields `classes`, `intercepts` and, if it is there, `sizes`. */
+int wire_read_classes(struct wire_reader *reader, const msgpack_object *map, saew_classes *classes,
+                      saew_error *error);
+
+/* A vector whose `value` has its values once for each of `classes`. */
+int wire_read_class_vector(struct wire_reader *reader, const msgpack_object *map, size_t classes,
+                           saew_vector *vector, saew_error *error);
+
 /* Writing. A message is wire_begin(), any fields, then wire_end(); its bytes are then in
  * `buffer.data` and `buffer.size`. `key` is NULL for an item of an array. Running out of memory
  * sticks, and wire_end() reports it. */
@@ -145,6 +153,9 @@ void wire_put_names(struct wire_writer *writer, const char *key, const saew_name
  * `value`. `form` is that of the values; indices are packed if the values are. */
 void wire_put_coordinates(struct wire_writer *writer, const saew_vector *vector, bool packed);
 void wire_put_vector(struct wire_writer *writer, const saew_vector *vector, enum wire_form form);
+void wire_put_classes(struct wire_writer *writer, const saew_classes *classes, enum wire_form form);
+void wire_put_class_vector(struct wire_writer *writer, const saew_vector *vector, size_t classes,
+                           enum wire_form form);
 void wire_put_matrix(struct wire_writer *writer, const char *key, const saew_matrix *matrix,
                      enum wire_form form);
 

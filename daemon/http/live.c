@@ -39,8 +39,22 @@ static json_t *real_or_null(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+/* Puts a weight's class in front of its feature's name, which it takes over. */
+static json_t *with_class(json_t *feature, const saew_classes *classes, size_t place)
+{
+    if (!classes->count || !feature)
+        return feature;
+    size_t k = 0;
+    while (place >= classes->size[k])
+        place -= classes->size[k++];
+    json_t *name = json_sprintf("%.*s: %s", (int)classes->name[k].length, classes->name[k].text,
+                                json_string_value(feature));
+    json_decref(feature);
+    return name;
+}
+
 /* An index goes as text, since JavaScript's numbers stop being exact at 2^53. */
-static json_t *describe_largest(const saew_vector *weights)
+static json_t *describe_largest(const saew_vector *weights, const saew_classes *classes)
 {
     size_t places[LARGEST_WEIGHTS + 1];
     const size_t count = find_largest(weights, places);
@@ -50,7 +64,8 @@ static json_t *describe_largest(const saew_vector *weights)
         json_t *name = weights->name
                            ? json_stringn(weights->name[place].text, weights->name[place].length)
                            : json_sprintf("%ju", (uintmax_t)weights->index[place]);
-        json_array_append_new(list, json_pack("[o,o]", name, real_or_null(weights->value[place])));
+        json_array_append_new(list, json_pack("[o,o]", with_class(name, classes, place),
+                                              real_or_null(weights->value[place])));
     }
     return list;
 }
@@ -59,9 +74,11 @@ static json_t *describe_model(const struct entry *entry)
 {
     saew_vector weights;
     double intercept = 0;
-    if (saew_model_estimate(entry->model, &weights, &intercept, NULL))
+    saew_classes classes;
+    if (saew_model_classes(entry->model, &classes, NULL) ||
+        saew_model_estimate(entry->model, &weights, &intercept, NULL))
         return NULL;
-    json_t *largest = describe_largest(&weights);
+    json_t *largest = describe_largest(&weights, &classes);
     struct model_status status;
     model_status(entry->model, &status);
     json_t *warnings = json_array();

@@ -32,10 +32,10 @@ static const struct op {
     /* clang-format off */
     {"gradient", handle_gradient, ROLE_WRITER, .model = EXISTING_MODEL,
      .fields = COORDINATES | SEQUENCED | WITH(VALUE) | WITH(VERSION) | WITH(COUNT) |
-               WITH(LOSS_SUM) | WITH(NEXT) | WITH(INTERCEPT)},
+               WITH(LOSS_SUM) | WITH(NEXT) | WITH(INTERCEPT) | WITH(CLASSES) | WITH(INTERCEPTS)},
     {"examples", handle_examples, ROLE_WRITER, .model = EXISTING_MODEL,
      .fields = SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(OFFSET) | WITH(COUNT) |
-               WITH(PREDICT)},
+               WITH(CLASSES) | WITH(PREDICT)},
     {"point", handle_point, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = COORDINATES},
     {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL,
      .fields = WITH(X) | WITH(OFFSET)},

@@ -131,9 +131,43 @@ static int read_selection(struct request *request, const struct fields *fields,
                                  request->error);
 }
 
+/* Refuses a reply of this many values for each class, if it would not fit in max-message. */
+static int check_class_values(const struct request *request, size_t values, const char *what)
+{
+    const size_t classes = model_class_count(request->entry->model);
+    if (values * classes <= request->service->config->max_message / sizeof(double))
+        return SAEW_OK;
+    return error_set(
+        request->error, SAEW_LIMIT,
+        "%zu %s for each of %zu classes do not fit in a message (max-message): ask for fewer",
+        values, what, classes);
+}
+
+static int put_class_point(struct request *request, const struct selection *selection)
+{
+    saew_model *model = request->entry->model;
+    struct model_status status;
+    model_status(model, &status);
+    saew_vector point;
+    saew_classes classes;
+    int code = check_class_values(request, selection->all ? status.features : selection->at.size,
+                                  "coordinates");
+    if (!code)
+        code = model_class_point(model, selection->all ? NULL : &selection->at, &point, &classes,
+                                 request->error);
+    if (code)
+        return code;
+    wire_put_integer(request->reply, "version", saew_model_version(model));
+    wire_put_classes(request->reply, &classes, request->form);
+    wire_put_class_vector(request->reply, &point, classes.count, request->form);
+    return SAEW_OK;
+}
+
 static int put_point(struct request *request, const struct selection *selection)
 {
     saew_model *model = request->entry->model;
+    if (model_has_classes(model))
+        return put_class_point(request, selection);
     saew_vector point;
     const int code =
         saew_model_point(model, selection->all ? NULL : &selection->at, &point, request->error);
@@ -178,7 +212,21 @@ struct gradient {
     double loss_sum;
     bool has_intercept;
     double intercept;
+    bool has_classes;
+    saew_classes classes;
 };
+
+static int read_class_gradient(struct request *request, struct gradient *gradient)
+{
+    struct wire_reader *reader = &request->service->reader;
+    if (gradient->has_intercept || request->fields.at[FIELD_NEXT])
+        return error_set(request->error, SAEW_INVALID, "%s: is not for a gradient with classes",
+                         gradient->has_intercept ? "intercept" : "next");
+    const int code = wire_read_classes(reader, &request->map, &gradient->classes, request->error);
+    return code ? code
+                : wire_read_class_vector(reader, &request->map, gradient->classes.count,
+                                         &gradient->vector, request->error);
+}
 
 static int read_gradient(struct request *request, struct gradient *gradient)
 {
@@ -193,6 +241,9 @@ static int read_gradient(struct request *request, struct gradient *gradient)
         return SAEW_INVALID;
     if (at[FIELD_LOSS_SUM] && isnan(gradient->loss_sum))
         return error_set(error, SAEW_INVALID, "loss_sum: is not a number");
+    gradient->has_classes = at[FIELD_CLASSES] || at[FIELD_INTERCEPTS];
+    if (gradient->has_classes)
+        return read_class_gradient(request, gradient);
     return wire_read_vector_fields(&request->service->reader, at[FIELD_INDEX], at[FIELD_NAME],
                                    at[FIELD_VALUE], &gradient->vector, error);
 }
@@ -201,9 +252,14 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
                           struct sequence *sequence, const struct selection *next)
 {
     saew_model *model = request->entry->model;
-    int code = model_prepare_gradient(
-        model, &gradient->vector, gradient->has_intercept ? &gradient->intercept : NULL,
-        gradient->count, gradient->version, gradient->loss_sum, request->error);
+    int code = gradient->has_classes
+                   ? model_prepare_class_gradient(model, &gradient->vector, &gradient->classes,
+                                                  gradient->count, gradient->version,
+                                                  gradient->loss_sum, request->error)
+                   : model_prepare_gradient(model, &gradient->vector,
+                                            gradient->has_intercept ? &gradient->intercept : NULL,
+                                            gradient->count, gradient->version, gradient->loss_sum,
+                                            request->error);
     if (code)
         return code;
     if (next->wanted)
@@ -281,7 +337,23 @@ static int read_examples(struct request *request, saew_examples *examples, saew_
         code = read_optional_column(request, FIELD_OFFSET, "offset", rows, &extras->offset);
     if (!code)
         code = read_optional_column(request, FIELD_COUNT, "count", rows, &extras->count);
+    if (!code && request->fields.at[FIELD_CLASSES])
+        code = wire_read_names(&request->service->reader, request->fields.at[FIELD_CLASSES],
+                               "classes", &extras->classes, &extras->class_count, request->error);
     return code;
+}
+
+/* A multinomial model's predictions are places among its classes. */
+static void put_predictions(struct request *request, const double *prediction, size_t rows)
+{
+    wire_put_reals(request->reply, "prediction", prediction, rows, request->form);
+    const saew_model *model = request->entry->model;
+    if (!model_has_classes(model))
+        return;
+    wire_open_array(request->reply, "classes");
+    for (size_t place = 0; place < model_class_count(model); place++)
+        wire_put_text(request->reply, NULL, model_class_name(model, place));
+    wire_close(request->reply);
 }
 
 static int learn_examples(struct request *request, const saew_examples *examples,
@@ -307,8 +379,7 @@ static int learn_examples(struct request *request, const saew_examples *examples
 static int conclude_examples(struct request *request)
 {
     if (request->prediction)
-        wire_put_reals(request->reply, "prediction", request->prediction, request->rows,
-                       request->form);
+        put_predictions(request, request->prediction, request->rows);
     acknowledge(request);
     return SAEW_OK;
 }
@@ -337,13 +408,21 @@ int handle_predict(struct request *request)
     int code = read_matrix(request, &x);
     if (!code)
         code = read_optional_column(request, FIELD_OFFSET, "offset", x.rows, &offset);
+    if (!code)
+        code = check_class_values(request, x.rows, "rows");
     if (code)
         return code;
-    double *prediction = wire_allocate(&request->service->reader, x.rows, sizeof *prediction);
+    const size_t classes = model_class_count(request->entry->model);
+    double *prediction =
+        wire_allocate(&request->service->reader, x.rows, (1 + classes) * sizeof *prediction);
     if (!prediction)
         return error_no_memory(request->error);
-    code = saew_model_predict_with(request->entry->model, &x, offset, prediction, request->error);
+    code = saew_model_predict_with(request->entry->model, &x, offset, prediction,
+                                   prediction + x.rows, request->error);
     if (!code)
-        wire_put_reals(request->reply, "prediction", prediction, x.rows, request->form);
+        put_predictions(request, prediction, x.rows);
+    if (!code && classes)
+        wire_put_reals(request->reply, "probabilities", prediction + x.rows, x.rows * classes,
+                       request->form);
     return code;
 }

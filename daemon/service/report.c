@@ -42,11 +42,16 @@ int report_estimate(struct entry *entry, enum wire_form form, struct wire_writer
     model_status(entry->model, &status);
     saew_vector weights;
     double intercept = 0;
-    const int code = saew_model_estimate(entry->model, &weights, &intercept, error);
+    saew_classes classes;
+    int code = saew_model_classes(entry->model, &classes, error);
+    if (!code)
+        code = saew_model_estimate(entry->model, &weights, &intercept, error);
     if (code)
         return code;
     put_summary(writer, entry, &status);
     wire_put_real(writer, "intercept", intercept);
+    if (loss_entry(status.loss)->many_classes)
+        wire_put_classes(writer, &classes, form);
     report_vector(writer, &weights, form);
     if (model_schema(entry->model).length)
         wire_put_text(writer, "schema", model_schema(entry->model));
@@ -71,6 +76,7 @@ static void put_layer(struct wire_writer *writer, const struct entry *entry,
                       const struct model_status *status)
 {
     wire_put_bool(writer, "layer", status->layer);
+    wire_put_integer(writer, "window", status->window);
     wire_put_integer(writer, "window_rows", status->window_rows);
     wire_put_integer(writer, "refits", status->refits);
     wire_put_bool(writer, "refitting", entry->refit.running || entry->refit.requested);
@@ -103,6 +109,8 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     put_if_known(writer, "baseline_loss", status.baseline_loss);
     wire_put_integer(writer, "setbacks", status.setbacks);
     wire_put_integer(writer, "features", status.features);
+    if (loss_entry(status.loss)->many_classes)
+        wire_put_integer(writer, "class_count", status.classes);
     wire_put_integer(writer, "memory", entry->memory);
     wire_put_integer(writer, "producers", entry->producers.count);
     wire_put_integer(writer, "duplicates", entry->duplicates);

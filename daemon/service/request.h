@@ -14,7 +14,8 @@
     F(SCHEMA, "schema") F(REPLACES, "replaces") \
     F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
     F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result") \
-    F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data")
+    F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
+    F(CLASSES, "classes") F(INTERCEPTS, "intercepts")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,

@@ -35,12 +35,6 @@ enum {
     /* The candidates' losses are only for display, so they are taken on one row in this many. It is
      * prime, so as not to fall in step with a period in the data. */
     ROWS_PER_LOSS = 13,
-    /* SAEW's estimate is too dear to read for every row, so it is copied every
-     * min(1 + rows / REFRESH_DIVISOR, LONGEST_REFRESH) rows, counting those kept or, with none,
-     * those seen. One with n > LARGE_ESTIMATE weights waits for n rows at least. */
-    REFRESH_DIVISOR = 16,
-    LONGEST_REFRESH = 4096,
-    LARGE_ESTIMATE = 1024,
 };
 
 /* Before mixing, the other candidates' margins are clamped to
@@ -63,12 +57,6 @@ static const double SAEW_PRIOR = 0.25;
 static const double REFIT_PRIOR = 0.5;
 static const double ADAGRAD_PRIOR = 1;
 static const double ADAGRAD_PRIOR_IF_STARTED = 2.5e-4;
-
-static const char SORTED_WITH_REFIT[] =
-    "the rows are sorted by label, so the estimate is the refit on a sample of all of them and the "
-    "progressive loss is too low: shuffle the rows to learn from every one";
-static const char SORTED_WITHOUT_REFIT[] =
-    "the rows are sorted by label, so the estimate fits only the last label seen: shuffle the rows";
 
 struct ensemble {
     struct row_learner base;
@@ -120,25 +108,13 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
                      window_reserve(&ensemble->window, rows));
 }
 
-static uint64_t refresh_interval(const struct ensemble *ensemble)
-{
-    const uint64_t rows = ensemble->window.rows > 0 ? ensemble->window.rows : ensemble->stats.rows;
-    const uint64_t usual =
-        rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
-    const uint64_t size = ensemble->sparse[SPARSE_ESTIMATE].weights.size;
-    return size > LARGE_ESTIMATE && size > usual ? size : usual;
-}
-
 static void refresh_estimate(struct ensemble *ensemble)
 {
     double intercept = 0;
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
-    struct sparse_candidate *copy = &ensemble->sparse[SPARSE_ESTIMATE];
-    candidate_clear(copy, ensemble->cells.bytes, intercept);
-    for (size_t i = 0; i < estimate.size; i++)
-        if (estimate.value[i] != 0)
-            candidate_append(copy, ensemble->cells.bytes, estimate.slot[i], estimate.value[i]);
-    ensemble->refresh_at = ensemble->stats.rows + refresh_interval(ensemble);
+    candidate_copy(&ensemble->sparse[SPARSE_ESTIMATE], ensemble->cells.bytes, estimate, intercept);
+    ensemble->refresh_at =
+        selector_next_refresh(&ensemble->selector, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
 }
 
 static void clamp_margins(const struct ensemble *ensemble, double offset, double *margin)
@@ -275,9 +251,6 @@ static void status(const struct row_learner *base, struct model_status *status)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
     ensemble->saew->ops->status(ensemble->saew, status);
-    status->layer = true;
-    status->window_rows = ensemble->window.rows;
-    status->refits = ensemble->selector.refits;
 
     /* A grid has listed its learners, which share the weight of what stands for SAEW's point. */
     const bool refit_published = selector_publishes_refit(&ensemble->selector);
@@ -295,9 +268,7 @@ static void status(const struct row_learner *base, struct model_status *status)
         snprintf(listed->name, sizeof listed->name, "%s", CANDIDATE_NAME[k]);
         listed->published = k == (refit_published ? SPARSE_REFIT : SPARSE_ESTIMATE);
     }
-    if (labels_are_sorted(&ensemble->stats, ensemble->settings->loss))
-        status->warning[status->warning_count++] =
-            ensemble->selector.has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
+    selector_describe(&ensemble->selector, status);
 }
 
 static size_t memory(const struct row_learner *base)
@@ -336,19 +307,12 @@ static bool refit_pays(const struct row_learner *base, bool rows_are_over)
     return selector_refit_pays(&((const struct ensemble *)base)->selector, rows_are_over);
 }
 
-static const char *why_no_refit(const struct ensemble *ensemble)
-{
-    if (ensemble->settings->window == 0)
-        return "window is 0, so no rows are kept to refit on";
-    return ensemble->window.rows == 0 ? "there are no rows to refit on yet" : NULL;
-}
-
 static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
                       saew_error *error)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
-    if (why_no_refit(ensemble))
-        return error_set(error, SAEW_INVALID, "%s", why_no_refit(ensemble));
+    if (selector_check_window(&ensemble->selector, error))
+        return SAEW_INVALID;
     const struct job_order order = {.window = &ensemble->window,
                                     .stats = &ensemble->stats,
                                     .settings = ensemble->settings,
@@ -363,10 +327,10 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
                          saew_error *error)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
-    if (why_no_refit(ensemble))
-        return error_set(error, SAEW_INVALID, "%s", why_no_refit(ensemble));
+    if (selector_check_window(&ensemble->selector, error))
+        return SAEW_INVALID;
     const int code =
-        refit_result_check(result, size, ensemble->settings, slots, ensemble->stats.rows, error);
+        refit_result_check(result, size, 1, ensemble->settings, slots, ensemble->stats.rows, error);
     if (code)
         return code;
     const bool reserved =
@@ -382,13 +346,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     selector_receive(&ensemble->selector, &decoded, ensemble->started);
     if (!decoded.fitted)
         return;
-    struct sparse_candidate *refit = &ensemble->sparse[SPARSE_REFIT];
-    candidate_clear(refit, ensemble->cells.bytes, decoded.intercept);
-    for (size_t i = 0; i < decoded.size; i++) {
-        uint32_t slot = 0;
-        const double weight = refit_result_weight(result, i, &slot);
-        candidate_append(refit, ensemble->cells.bytes, slot, weight);
-    }
+    candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, result);
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
 }
 

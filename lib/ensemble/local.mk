@@ -3,7 +3,7 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/examples.h lib/ensemble/grid.c lib/ensemble/grid.h \
 	lib/ensemble/median_of_means.c lib/ensemble/median_of_means.h lib/ensemble/mixer.c \
 	lib/ensemble/mixer.h lib/ensemble/paired_test.h lib/ensemble/plain.c \
-	lib/ensemble/peaks.h lib/ensemble/row_weights.h \
+	lib/ensemble/multiclass.c lib/ensemble/multiclass.h lib/ensemble/peaks.h lib/ensemble/row_weights.h \
 	lib/ensemble/refit_data.c lib/ensemble/refit_data.h lib/ensemble/refit_job.c \
 	lib/ensemble/refit_job.h lib/ensemble/refit_result.c lib/ensemble/refit_result.h \
 	lib/ensemble/row.h lib/ensemble/selector.c lib/ensemble/selector.h lib/ensemble/shift.c \

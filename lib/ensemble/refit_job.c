@@ -16,7 +16,8 @@ static const double WORK_BUDGET = 1e9;
 static const double CLEAR_LEAD = 3;
 
 enum {
-    FEWEST_OF_CLASS = 10
+    FEWEST_OF_CLASS = 10,
+    MOST_BUDGETS = 16, /* many classes get a budget each, up to this many */
 };
 
 struct job {
@@ -25,7 +26,7 @@ struct job {
     struct loss loss;
     uint64_t rows_seen;
     double label_centre;
-    size_t slots, estimate_size, memory;
+    size_t slots, estimate_size, memory, classes;
     void *result;
 
     size_t max_nonzero;
@@ -78,7 +79,9 @@ static int tune(const struct job *job, struct refit_data *data, struct tune_sett
         return error_no_memory(error);
     const saew_examples examples = row_builder_examples(&data->builder);
     settings.extras = row_builder_extras(&data->builder);
-    int code = tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
+    int code = job->classes
+                   ? tune_multinomial(&attempt->tuning, &examples, job->classes, &settings, error)
+                   : tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
     if (code == SAEW_OK && loss_entry(job->loss)->has_tau &&
         !shift_to_quantile(data, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
         code = error_no_memory(error);
@@ -118,13 +121,22 @@ static int try_sparser(const struct job *job, struct refit_data *data,
 static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
 {
     const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
-    const struct refit_result result = {.rows_seen = job->rows_seen,
-                                        .fitted = attempt->tuning != NULL,
-                                        .size = tuning.size,
-                                        .intercept = tuning.intercept,
-                                        .gain = attempt->test.gain,
-                                        .squares = attempt->test.squares};
-    return refit_result_encode(&result, tuning.index, tuning.weight, size);
+    struct refit_result result = {.rows_seen = job->rows_seen,
+                                  .fitted = attempt->tuning != NULL,
+                                  .gain = attempt->test.gain,
+                                  .squares = attempt->test.squares};
+    const size_t parts = result.fitted && job->classes ? job->classes : 1;
+    *size = (parts - 1) * refit_result_bytes(0) + refit_result_bytes(tuning.size);
+    char *bytes = malloc(*size);
+    for (size_t part = 0, at = 0, first = 0; bytes && part < parts; part++) {
+        result.size = parts > 1 ? (size_t)tuning.task_size[part] : tuning.size;
+        result.intercept = parts > 1 ? tuning.task_intercept[part] : tuning.intercept;
+        refit_result_encode(&result, first ? tuning.index + first : tuning.index,
+                            first ? tuning.weight + first : tuning.weight, bytes + at);
+        at += refit_result_bytes(result.size);
+        first += result.size;
+    }
+    return bytes;
 }
 
 static int refit(struct job *job, struct refit_data *data, struct tune_settings settings,
@@ -147,7 +159,7 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
     const struct loss_entry *entry = loss_entry(job->loss);
     const struct tune_settings settings = {
         .loss = entry->curvature ? job->loss.kind : entry->surrogate,
-        .budget = WORK_BUDGET,
+        .budget = WORK_BUDGET * fmin(fmax((double)job->classes, 1), MOST_BUDGETS),
         .memory = (double)job->memory,
         .progress = progress,
         .context = context,
@@ -192,6 +204,7 @@ struct refit_job *job_new(const struct job_order *order)
         .slots = order->slots,
         .estimate_size = order->estimate_size,
         .memory = order->memory,
+        .classes = order->classes,
         .max_nonzero = settings->max_nonzero,
         .keep_count = settings->keep.size,
     };

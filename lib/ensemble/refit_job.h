@@ -11,6 +11,7 @@ struct job_order {
     size_t slots;
     size_t estimate_size; /* SAEW's non-zeros */
     size_t memory;
+    size_t classes; /* 0 but for the multinomial loss */
 };
 
 /* The job shares the window's chunks and copies the little else that it needs, so it may outlive

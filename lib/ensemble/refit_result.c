@@ -1,7 +1,6 @@
 #include "ensemble/refit_result.h"
 
 #include <endian.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 
@@ -37,18 +36,15 @@ static union number word_at(const void *bytes, size_t i)
     return (union number){.bits = le64toh(word)};
 }
 
-static size_t encoded_size(size_t nonzeros)
+size_t refit_result_bytes(size_t nonzeros)
 {
     return (HEADER_WORDS + 2 * nonzeros) * sizeof(uint64_t);
 }
 
-void *refit_result_encode(const struct refit_result *result, const uint64_t *slot,
-                          const double *weight, size_t *size)
+void refit_result_encode(const struct refit_result *result, const uint64_t *slot,
+                         const double *weight, void *bytes)
 {
-    *size = encoded_size(result->size);
-    uint64_t *word = malloc(*size);
-    if (!word)
-        return NULL;
+    uint64_t *word = bytes;
     word[WORD_LAYOUT] = htole64(LAYOUT);
     word[WORD_ROWS_SEEN] = htole64(result->rows_seen);
     word[WORD_FITTED] = htole64(result->fitted);
@@ -60,7 +56,6 @@ void *refit_result_encode(const struct refit_result *result, const uint64_t *slo
         word[HEADER_WORDS + 2 * i] = htole64(slot[i]);
         word[HEADER_WORDS + 2 * i + 1] = real_word(weight[i]);
     }
-    return word;
 }
 
 struct refit_result refit_result_decode(const void *bytes)
@@ -99,12 +94,12 @@ static const char *weights_fault(const void *bytes, size_t size, size_t slots)
 static const char *fault(const void *bytes, size_t size, const struct settings *settings,
                          size_t slots, uint64_t rows)
 {
-    if (size < encoded_size(0))
+    if (size < refit_result_bytes(0))
         return "it is cut short";
     if (word_at(bytes, WORD_LAYOUT).bits != LAYOUT)
         return "its layout is unknown";
     const struct refit_result result = refit_result_decode(bytes);
-    if (result.size > slots || size != encoded_size(result.size))
+    if (result.size > slots || size < refit_result_bytes(result.size))
         return "its length is wrong";
     if (result.rows_seen > rows)
         return "it rests on more rows than the model has seen";
@@ -115,10 +110,17 @@ static const char *fault(const void *bytes, size_t size, const struct settings *
     return weights_fault(bytes, result.size, slots);
 }
 
-int refit_result_check(const void *bytes, size_t size, const struct settings *settings,
-                       size_t slots, uint64_t rows, saew_error *error)
+int refit_result_check(const void *bytes, size_t size, size_t most_parts,
+                       const struct settings *settings, size_t slots, uint64_t rows,
+                       saew_error *error)
 {
-    const char *cause = fault(bytes, size, settings, slots, rows);
+    const char *cause = NULL;
+    for (size_t at = 0, part = 0; !cause && (at < size || part == 0); part++) {
+        const void *own = at ? (const char *)bytes + at : bytes;
+        cause = part < most_parts ? fault(own, size - at, settings, slots, rows)
+                                  : "its length is wrong";
+        at += cause ? 0 : refit_result_bytes(refit_result_decode(own).size);
+    }
     return cause ? error_set(error, SAEW_INVALID, "the refit's result is not valid: %s", cause)
                  : SAEW_OK;
 }

@@ -1,6 +1,6 @@
 /* The result of a refit, as the bytes that are journalled. They are little-endian 8-byte words: the
  * layout's number, the fields of `struct refit_result` in order, then a slot and a weight for each
- * non-zero, by rising slot. */
+ * non-zero, by rising slot. A multinomial refit is one of these for each class, end to end. */
 #ifndef SAEW_ENSEMBLE_REFIT_RESULT_H
 #define SAEW_ENSEMBLE_REFIT_RESULT_H
 
@@ -14,13 +14,17 @@ struct refit_result {
     double gain, squares; /* its paired test against SAEW's estimate, on held-out rows */
 };
 
-/* Returns bytes for the caller to free, or NULL with no memory. */
-void *refit_result_encode(const struct refit_result *result, const uint64_t *slot,
-                          const double *weight, size_t *size);
+size_t refit_result_bytes(size_t nonzeros);
 
-/* Whether these bytes can be applied to a model with `slots` features that has seen `rows` rows. */
-int refit_result_check(const void *bytes, size_t size, const struct settings *settings,
-                       size_t slots, uint64_t rows, saew_error *error);
+/* `bytes` has room for it, and is aligned for its words. */
+void refit_result_encode(const struct refit_result *result, const uint64_t *slot,
+                         const double *weight, void *bytes);
+
+/* Whether these bytes can be applied to a model with `slots` features that has seen `rows` rows,
+ * and has `most_parts` classes or 1. */
+int refit_result_check(const void *bytes, size_t size, size_t most_parts,
+                       const struct settings *settings, size_t slots, uint64_t rows,
+                       saew_error *error);
 
 /* These read bytes that have passed the check. */
 struct refit_result refit_result_decode(const void *bytes);

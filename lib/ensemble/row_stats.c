@@ -25,7 +25,7 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
     stats->positives += row->label > 0;
     stats->rows++;
 
-    if (!loss_entry(loss)->two_classes) {
+    if (!loss_entry(loss)->two_classes && !loss_entry(loss)->many_classes) {
         median_of_means_add(&stats->label, row_target(row, loss));
         const double deviation = row_target(row, loss) - stats->label.value;
         median_of_means_add(&stats->squared_deviation, deviation * deviation);

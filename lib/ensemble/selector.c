@@ -1,5 +1,7 @@
 #include "ensemble/selector.h"
 
+#include "base/error.h"
+
 /* The leads, in standard errors, at which a new refit is published and at which it gives way. The
  * gap between them keeps the published weights from flapping. */
 struct thresholds {
@@ -35,10 +37,23 @@ enum {
     /* The test against AdaGrad is used only when its result is clear, so one row in this many is
      * enough. */
     ROWS_PER_ADAGRAD_LOSS = 7,
+
+    /* SAEW's estimate is too dear to read for every row, so it is copied every
+     * min(1 + rows / REFRESH_DIVISOR, LONGEST_REFRESH) rows, counting those kept or, with none,
+     * those seen. One with n > LARGE_ESTIMATE weights waits for n rows at least. */
+    REFRESH_DIVISOR = 16,
+    LONGEST_REFRESH = 4096,
+    LARGE_ESTIMATE = 1024,
 };
 
 /* Evidence fades over the rows that the window holds, or this many if that is more. */
 static const double SHORTEST_MEMORY = 256;
+
+static const char SORTED_WITH_REFIT[] =
+    "the rows are sorted by label, so the estimate is the refit on a sample of all of them and the "
+    "progressive loss is too low: shuffle the rows to learn from every one";
+static const char SORTED_WITHOUT_REFIT[] =
+    "the rows are sorted by label, so the estimate fits only the last label seen: shuffle the rows";
 
 void selector_init(struct selector *selector, const struct settings *settings,
                    const struct row_stats *stats, const struct window *window)
@@ -153,6 +168,44 @@ bool selector_refit_pays(const struct selector *selector, bool rows_are_over)
         paired_test_lead(&selector->adagrad_test) < -IF_PARTIAL.take_over &&
         !selector->refit_leads && !labels_are_sorted(selector->stats, selector->settings->loss);
     return window->rows > 0 && (is_cheap || !is_long || !saew_beats_adagrad);
+}
+
+uint64_t selector_next_refresh(const struct selector *selector, size_t estimate_size)
+{
+    const uint64_t rows =
+        selector->window->rows > 0 ? selector->window->rows : selector->stats->rows;
+    const uint64_t usual =
+        rows / REFRESH_DIVISOR < LONGEST_REFRESH ? 1 + rows / REFRESH_DIVISOR : LONGEST_REFRESH;
+    return selector->stats->rows +
+           (estimate_size > LARGE_ESTIMATE && estimate_size > usual ? estimate_size : usual);
+}
+
+void selector_withdraw(struct selector *selector)
+{
+    if (selector->has_refit)
+        selector->due_at = selector->stats->rows;
+    selector->has_refit = selector->refit_leads = false;
+}
+
+int selector_check_window(const struct selector *selector, saew_error *error)
+{
+    if (!selector->settings->layer)
+        return error_set(error, SAEW_INVALID, "this model keeps no rows: its layer is off");
+    if (selector->settings->window == 0)
+        return error_set(error, SAEW_INVALID, "window is 0, so no rows are kept to refit on");
+    if (selector->window->rows == 0)
+        return error_set(error, SAEW_INVALID, "there are no rows to refit on yet");
+    return SAEW_OK;
+}
+
+void selector_describe(const struct selector *selector, struct model_status *status)
+{
+    status->layer = true;
+    status->window_rows = selector->window->rows;
+    status->refits = selector->refits;
+    if (labels_are_sorted(selector->stats, selector->settings->loss))
+        status->warning[status->warning_count++] =
+            selector->has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
 }
 
 void selector_transfer(struct selector *selector, struct archive *archive)

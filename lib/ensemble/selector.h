@@ -40,6 +40,16 @@ bool selector_publishes_refit(const struct selector *selector);
 bool selector_refit_is_due(const struct selector *selector);
 bool selector_refit_pays(const struct selector *selector, bool rows_are_over);
 
+/* The row before which SAEW's estimate is to be copied again, for comparing. */
+uint64_t selector_next_refresh(const struct selector *selector, size_t estimate_size);
+
+/* The refit no longer suits the model, so another is due. */
+void selector_withdraw(struct selector *selector);
+
+/* SAEW_INVALID if there is nothing to refit on. */
+int selector_check_window(const struct selector *selector, saew_error *error);
+
+void selector_describe(const struct selector *selector, struct model_status *status);
 void selector_transfer(struct selector *selector, struct archive *archive);
 
 #endif

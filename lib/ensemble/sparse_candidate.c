@@ -1,6 +1,8 @@
 #include "ensemble/sparse_candidate.h"
 
-void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept)
+#include "ensemble/refit_result.h"
+
+static void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept)
 {
     const uint32_t *slot = sparse->weights.slot.bytes;
     for (size_t i = 0; i < sparse->weights.size; i++)
@@ -9,11 +11,31 @@ void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double 
     sparse->intercept = intercept;
 }
 
-void candidate_append(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot,
-                      double value)
+static void candidate_append(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot,
+                             double value)
 {
     sparse_append(&sparse->weights, slot, value);
     cell[slot].sparse[sparse->kind] = value;
+}
+
+void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct sparse weights,
+                    double intercept)
+{
+    candidate_clear(sparse, cell, intercept);
+    for (size_t i = 0; i < weights.size; i++)
+        if (weights.value[i] != 0)
+            candidate_append(sparse, cell, weights.slot[i], weights.value[i]);
+}
+
+void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell, const void *result)
+{
+    const struct refit_result decoded = refit_result_decode(result);
+    candidate_clear(sparse, cell, decoded.intercept);
+    for (size_t i = 0; i < decoded.size; i++) {
+        uint32_t slot = 0;
+        const double weight = refit_result_weight(result, i, &slot);
+        candidate_append(sparse, cell, slot, weight);
+    }
 }
 
 void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,

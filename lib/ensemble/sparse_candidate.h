@@ -20,9 +20,10 @@ static inline size_t candidate_memory(const struct sparse_candidate *sparse)
     return sparse->weights.size * (sizeof(uint32_t) + sizeof(double));
 }
 
-void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept);
-void candidate_append(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot,
-                      double value);
+/* Each replaces the weights, for which there must be room. `result` is as in refit_result.h. */
+void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct sparse weights,
+                    double intercept);
+void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell, const void *result);
 
 /* The margins of one candidate of each kind. */
 static inline void candidate_margins(const struct sparse_candidate *sparse, const struct cell *cell,

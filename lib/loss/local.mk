@@ -1,2 +1,3 @@
 lib_libcore_la_SOURCES += \
-	lib/loss/loss.c lib/loss/loss.h lib/loss/validate.c lib/loss/validate.h
+	lib/loss/loss.c lib/loss/loss.h lib/loss/softmax.c lib/loss/softmax.h \
+	lib/loss/validate.c lib/loss/validate.h

@@ -144,6 +144,16 @@ static double hinge_slope(double margin, double label, UNUSED double tau)
     return sign_of_class(label) * margin < 1 ? -sign_of_class(label) : 0;
 }
 
+static double multinomial_value(double log_odds_of_own, UNUSED double label, double tau)
+{
+    return logistic_value(log_odds_of_own, 1, tau);
+}
+
+static bool is_whole(double label)
+{
+    return label == floor(label) && fabs(label) <= 0x1p53;
+}
+
 const struct loss_entry LOSSES[LOSS_KINDS] = {
     [LOSS_SQUARED] = {.name = "squared",
                       .value = squared_value,
@@ -207,6 +217,11 @@ const struct loss_entry LOSSES[LOSS_KINDS] = {
                     .two_classes = true,
                     .slope_scale = 0.5,
                     .work = 1},
+    [LOSS_MULTINOMIAL] = {.name = "multinomial",
+                          .value = multinomial_value,
+                          .accepts = is_whole,
+                          .labels = "whole numbers",
+                          .many_classes = true},
 };
 
 const char *loss_choice(size_t place)

@@ -16,6 +16,7 @@ enum loss_kind {
     LOSS_POISSON,
     LOSS_GAMMA,
     LOSS_HINGE,
+    LOSS_MULTINOMIAL,
     LOSS_KINDS,
 };
 
@@ -46,6 +47,9 @@ struct loss_entry {
     const char *labels;
 
     bool two_classes; /* a label says only whether it is above 0 */
+    /* A label names a class, and each class has a margin. `value` takes the log-odds of
+     * the row's own class, and there is no `slope`: see loss/softmax.h. */
+    bool many_classes;
     bool of_residual; /* it depends only on margin - label, so labels may be centred */
     bool quadratic;   /* it is (margin - label)^2, so a fit is a linear system */
     bool log_link;    /* a unit of the labels is a shift of the margins */

@@ -7,6 +7,7 @@
 #include "base/block.h"
 #include "base/bounds.h"
 #include "loss/loss.h"
+#include "loss/softmax.h"
 #include "model/option_table.h"
 #include "saew.h"
 #include "saew/status.h"
@@ -73,6 +74,12 @@ int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const
                            uint64_t count, uint64_t version, double loss_sum, saew_error *error);
 int model_prepare_examples(saew_model *model, const saew_examples *examples,
                            const saew_extras *extras, saew_error *error);
+
+/* For the multinomial loss, `gradient` has its values once for each of `classes`, in turn, and no
+ * coordinate twice. The classes' intercepts are the derivatives in them. */
+int model_prepare_class_gradient(saew_model *model, const saew_vector *gradient,
+                                 const saew_classes *classes, uint64_t count, uint64_t version,
+                                 double loss_sum, saew_error *error);
 int model_prepare_refit(saew_model *model, const void *result, size_t size, saew_error *error);
 
 /* After model_prepare_examples, `prediction` may have room for one value a row; else it is NULL. */
@@ -90,6 +97,15 @@ int model_check_point(saew_model *model, const saew_vector *at, saew_error *erro
 
 /* The intercept that goes with saew_model_point. */
 double model_point_intercept(saew_model *model);
+
+/* Whether its loss is multinomial, and the classes that it has so far. */
+bool model_has_classes(const saew_model *model);
+size_t model_class_count(const saew_model *model);
+saew_name model_class_name(const saew_model *model, size_t place);
+
+/* The point of a multinomial model, with its values once for each class. */
+int model_class_point(saew_model *model, const saew_vector *at, saew_vector *point,
+                      saew_classes *classes, saew_error *error);
 
 /* Its cost does not depend on the number of features. */
 void model_status(const saew_model *model, struct model_status *status);

@@ -66,6 +66,21 @@ static int check_allowance(saew_model *model, struct allowance allowed, int code
     return needed > allowed.spare ? memory_limit(model, error) : SAEW_OK;
 }
 
+/* Makes room for the classes that were staged. A new one costs what the others do on average. */
+static int reserve_classes(saew_model *model, saew_error *error)
+{
+    struct row_learner *learner = target(model)->row_learner;
+    const size_t added = model->classes.count - model->class_count;
+    const size_t each = model->class_count ? learner->ops->memory(learner) / model->class_count : 0;
+    if (added * each > spare_memory(model))
+        return error_set(error, SAEW_LIMIT,
+                         "new classes would pass the memory budget: the model holds %zu bytes, and "
+                         "may hold %zu",
+                         model_memory(model), model->limits.memory);
+    return multiclass_reserve(learner, model->classes.count, NULL) ? SAEW_OK
+                                                                   : error_no_memory(error);
+}
+
 static int check_input(const saew_model *model, enum input input, uint64_t count, saew_error *error)
 {
     if (model->engine.input == INPUT_GRADIENTS && input == INPUT_EXAMPLES)
@@ -101,20 +116,43 @@ static int check_gradient(const saew_model *model, const double *intercept, uint
     return check_input(model, INPUT_GRADIENTS, count, error);
 }
 
-static int stage_gradient(saew_model *model, const saew_vector *gradient, bool intercept,
-                          saew_error *error)
+/* Staging has read the first class's values. */
+static int reserve_class_gradient(saew_model *model, const saew_vector *gradient,
+                                  const saew_classes *classes, saew_error *error)
 {
     struct pending *pending = &model->pending;
-    if (intercept && model->engine.input == INPUT_NONE &&
+    if (pending->gradient.size != gradient->size)
+        return error_set(error, SAEW_INVALID,
+                         "a coordinate comes twice in a gradient with classes");
+    pending->gradient.value = gradient->value;
+    pending->class_intercept = classes->intercept;
+    pending->class_count = classes->count;
+    struct row_learner *learner = target(model)->row_learner;
+    const struct row_batch width = {.widest = gradient->size};
+    return learner->ops->reserve(learner, model->table.count, &width) ? SAEW_OK
+                                                                      : error_no_memory(error);
+}
+
+static int stage_gradient(saew_model *model, const saew_vector *gradient, bool intercept,
+                          const saew_classes *classes, saew_error *error)
+{
+    struct pending *pending = &model->pending;
+    if ((intercept || classes) && model->engine.input == INPUT_NONE &&
         !engine_init(&pending->engine, &model->settings, INPUT_GRADIENTS, true))
         return error_no_memory(error);
+    int code = SAEW_OK;
+    if (classes && ((code = classes_stage_list(model, classes, error)) ||
+                    (code = reserve_classes(model, error))))
+        return code;
     const struct allowance allowed = allowance(model);
     struct sparse staged = {0};
-    int code = stage_vector(&model->stage, &model->table, allowed.room, gradient, &staged, error);
+    code = stage_vector(&model->stage, &model->table, allowed.room, gradient, &staged, error);
     if ((code = check_allowance(model, allowed, code, error)))
         return code;
     pending->gradient =
         (struct learner_gradient){.size = staged.size, .slot = staged.slot, .value = staged.value};
+    if (classes)
+        return reserve_class_gradient(model, gradient, classes, error);
     struct affine *affine = &target(model)->affine;
     if (!affine_reserve(affine, model->table.count, pending->gradient.size))
         return error_no_memory(error);
@@ -124,8 +162,9 @@ static int stage_gradient(saew_model *model, const saew_vector *gradient, bool i
     return SAEW_OK;
 }
 
-int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
-                           uint64_t count, uint64_t version, double loss_sum, saew_error *error)
+static int prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
+                            const saew_classes *classes, uint64_t count, uint64_t version,
+                            double loss_sum, saew_error *error)
 {
     struct pending *pending = &model->pending;
     int code = check_gradient(model, intercept, count, version, loss_sum, error);
@@ -133,7 +172,7 @@ int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const
         return code;
     pending->kind = PENDING_GRADIENT;
     pending->slots_before = model->table.count;
-    if ((code = stage_gradient(model, gradient, intercept != NULL, error))) {
+    if ((code = stage_gradient(model, gradient, intercept != NULL, classes, error))) {
         model_abandon(model);
         return code;
     }
@@ -145,6 +184,33 @@ int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const
     return SAEW_OK;
 }
 
+int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const double *intercept,
+                           uint64_t count, uint64_t version, double loss_sum, saew_error *error)
+{
+    if (model_has_classes(model))
+        return error_set(error, SAEW_CONFLICT, "a gradient of the multinomial loss needs classes");
+    return prepare_gradient(model, gradient, intercept, NULL, count, version, loss_sum, error);
+}
+
+static int refuse_classes(saew_error *error)
+{
+    return error_set(error, SAEW_CONFLICT, "classes are for the multinomial loss only");
+}
+
+int model_prepare_class_gradient(saew_model *model, const saew_vector *gradient,
+                                 const saew_classes *classes, uint64_t count, uint64_t version,
+                                 double loss_sum, saew_error *error)
+{
+    if (!model_has_classes(model))
+        return refuse_classes(error);
+    if (classes->count == 0)
+        return error_set(error, SAEW_INVALID, "classes is empty");
+    if (check_values("intercepts", classes->intercept, classes->count, error) ||
+        check_values("value", gradient->value, classes->count * gradient->size, error))
+        return SAEW_INVALID;
+    return prepare_gradient(model, gradient, NULL, classes, count, version, loss_sum, error);
+}
+
 static int stage_examples(saew_model *model, const saew_examples *examples,
                           const saew_extras *extras, saew_error *error)
 {
@@ -152,14 +218,19 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
     if (model->engine.input == INPUT_NONE &&
         !engine_init(&pending->engine, &model->settings, INPUT_EXAMPLES, true))
         return error_no_memory(error);
+    int code = SAEW_OK;
+    if (model_has_classes(model) &&
+        ((code = classes_stage_labels(model, examples, extras, error)) ||
+         (code = reserve_classes(model, error))))
+        return code;
     const struct allowance allowed = allowance(model);
-    int code = stage_matrix(&model->stage, &model->table, &allowed.room, &examples->x,
-                            &pending->rows, error);
+    code = stage_matrix(&model->stage, &model->table, &allowed.room, &examples->x, &pending->rows,
+                        error);
     if ((code = check_allowance(model, allowed, code, error)))
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
     if (work_check(model, &pending->rows, error))
         return SAEW_LIMIT;
-    pending->rows.label = examples->y;
+    pending->rows.label = model_has_classes(model) ? model->class_place.bytes : examples->y;
     pending->rows.weight = examples->weight;
     pending->rows.offset = extras->offset;
     pending->rows.copies = extras->count;
@@ -175,6 +246,10 @@ int model_prepare_examples(saew_model *model, const saew_examples *examples,
 {
     static const saew_extras NONE;
     extras = extras ? extras : &NONE;
+    if (extras->classes && !model_has_classes(model))
+        return refuse_classes(error);
+    if (extras->offset && model_has_classes(model))
+        return error_set(error, SAEW_INVALID, NO_OFFSET_RULE);
     int code = check_input(model, INPUT_EXAMPLES, examples->x.rows, error);
     if (code || (code = check_labels_and_weights(examples, model->settings.loss, error)) ||
         (code = check_offsets_and_counts(extras->offset, extras->count, examples->x.rows, error)))
@@ -197,6 +272,35 @@ static void count_loss(struct counters *counters, double loss_sum, double weight
     counters->recent_weight = counters->recent_weight * fading + weight;
 }
 
+/* A row's weight in the mean losses. An outlier among the first rows is only known later, and the
+ * sums, which are then nearly its own, are cut down in its place. */
+static double counted_weight(struct counters *counters, const struct row_batch *rows, size_t row)
+{
+    struct peaks *peaks = &counters->row_weights;
+    const bool was_early = isinf(peaks_limit(peaks));
+    const double weight = peaks_cut(peaks, rows->weight ? rows->weight[row] : 1);
+    if (was_early && peaks->size[0] > peaks_limit(peaks) && weight < peaks_limit(peaks)) {
+        const double share = peaks_limit(peaks) / peaks->size[0];
+        counters->loss_sum *= share;
+        counters->loss_weight *= share;
+        counters->recent_sum *= share;
+        counters->recent_weight *= share;
+    }
+    return weight * (rows->copies ? rows->copies[row] : 1);
+}
+
+static void update_classes(saew_model *model)
+{
+    const struct pending *pending = &model->pending;
+    const double *place = model->class_place.bytes;
+    struct learner_gradient gradient = pending->gradient;
+    for (size_t k = 0; k < pending->class_count; k++) {
+        affine_update(multiclass_learner(model->engine.row_learner, (size_t)place[k]), gradient,
+                      pending->class_intercept[k]);
+        gradient.value += gradient.size;
+    }
+}
+
 static void commit_gradient(saew_model *model)
 {
     const struct pending *pending = &model->pending;
@@ -204,13 +308,19 @@ static void commit_gradient(saew_model *model)
     const uint64_t lag = pending->gradient.lag;
     const double count = (double)pending->gradient.count;
     model->engine.input = INPUT_GRADIENTS;
+    model->class_count = model->classes.count;
+    if (model_has_classes(model))
+        multiclass_begin(model->engine.row_learner, model->class_count);
     counters->step += pending->gradient.count;
     counters->stale += lag > 0;
     if (pending->too_old) {
         counters->ignored++;
         return;
     }
-    affine_update(&model->engine.affine, pending->gradient, pending->intercept);
+    if (model_has_classes(model))
+        update_classes(model);
+    else
+        affine_update(&model->engine.affine, pending->gradient, pending->intercept);
     counters->gradients++;
     counters->last_lag = lag;
     counters->largest_lag = lag > counters->largest_lag ? lag : counters->largest_lag;
@@ -231,15 +341,17 @@ static void commit_examples(saew_model *model, double *prediction)
     double *margin = model->margin.bytes;
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
     model->counters.step += rows->count;
+    if (model_has_classes(model))
+        model->class_count = multiclass_begun(model->engine.row_learner);
     for (size_t row = 0; row < rows->count; row++) {
-        const double weight =
-            peaks_cut(&model->counters.row_weights, rows->weight ? rows->weight[row] : 1) *
-            (rows->copies ? rows->copies[row] : 1);
+        const double weight = counted_weight(&model->counters, rows, row);
         if (weight > 0)
             count_loss(&model->counters, weight * loss_value(loss, margin[row], rows->label[row]),
                        weight, 1, 1 - RECENT_FADING);
         if (prediction)
-            prediction[row] = loss_prediction(loss, margin[row]);
+            prediction[row] = model_has_classes(model)
+                                  ? multiclass_predictions(model->engine.row_learner)[row]
+                                  : loss_prediction(loss, margin[row]);
     }
 }
 
@@ -280,6 +392,9 @@ void model_abandon(saew_model *model)
         return;
     engine_free(&model->pending.engine);
     map_truncate(&model->table, model->pending.slots_before);
+    map_truncate(&model->classes, model->class_count);
+    if (model->class_count)
+        multiclass_reserve(model->engine.row_learner, model->class_count, NULL);
     model->pending.kind = PENDING_NOTHING;
     model_trim(model);
 }

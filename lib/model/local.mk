@@ -1,5 +1,5 @@
 lib_libcore_la_SOURCES += \
-	lib/model/host.h lib/model/learn.c lib/model/model.c lib/model/model.h lib/model/options.c \
+	lib/model/host.h lib/model/classes.c lib/model/learn.c lib/model/model.c lib/model/model.h lib/model/options.c \
 	lib/model/options.h \
 	lib/model/option_table.c lib/model/option_table.h lib/model/saved_options.c \
 	lib/model/saved_options.h lib/model/query.c lib/model/refit.c lib/model/save.c

@@ -11,6 +11,8 @@ enum {
 
 static struct row_learner *model_row_learner(const struct settings *settings)
 {
+    if (loss_entry(settings->loss)->many_classes)
+        return multiclass_new(settings);
     return settings->layer ? ensemble_new(settings) : plain_new(settings);
 }
 
@@ -18,14 +20,18 @@ bool engine_init(struct engine *engine, const struct settings *settings, enum in
                  bool intercept)
 {
     *engine = (struct engine){.input = input};
-    if (input != INPUT_EXAMPLES)
+    if (input == INPUT_NONE ||
+        (input == INPUT_GRADIENTS && !loss_entry(settings->loss)->many_classes))
         return affine_init(&engine->affine, settings, intercept);
     engine->row_learner = model_row_learner(settings);
     return engine->row_learner != NULL;
 }
 
-struct sparse engine_estimate(struct engine *engine, double *intercept)
+struct sparse model_output_estimate(saew_model *model, size_t output, double *intercept)
 {
+    struct engine *engine = &model->engine;
+    if (model_has_classes(model))
+        return multiclass_estimate(engine->row_learner, output, intercept);
     return engine->row_learner ? engine->row_learner->ops->estimate(engine->row_learner, intercept)
                                : affine_estimate(&engine->affine, intercept);
 }
@@ -44,6 +50,7 @@ saew_model *model_blank(void)
     if (model) {
         model->limits = MODEL_DEFAULT_LIMITS;
         map_init(&model->table);
+        map_init(&model->classes);
         map_init(&model->published.places);
     }
     return model;
@@ -105,6 +112,11 @@ void saew_model_free(saew_model *model)
     engine_free(&model->engine);
     settings_free(&model->settings);
     map_free(&model->table);
+    map_free(&model->classes);
+    block_free(&model->class_place);
+    block_free(&model->class_name);
+    block_free(&model->published.intercept);
+    block_free(&model->published.output_size);
     block_free(&model->schema);
     stage_free(&model->stage);
     stage_free(&model->query_stage);
@@ -190,6 +202,7 @@ void model_free_scratch(saew_model *model)
     if (!model_is_learning(model)) {
         stage_free(&model->stage);
         block_free(&model->margin);
+        block_free(&model->class_place);
     }
     stage_free(&model->query_stage);
     block_free(&model->point_slot);
@@ -202,6 +215,7 @@ size_t model_memory(const saew_model *model)
     const struct engine *engine = &model->engine;
     const struct published *published = &model->published;
     return sizeof *model + map_memory(&model->table) + model->schema.size +
+           map_memory(&model->classes) + model->class_place.size +
            (engine->row_learner ? engine->row_learner->ops->memory(engine->row_learner)
                                 : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + stage_memory(&model->query_stage) + model->margin.size +
@@ -246,6 +260,8 @@ void model_status(const saew_model *model, struct model_status *status)
         .baseline_loss = monitor_baseline(&counters->monitor),
         .setbacks = counters->monitor.setbacks,
         .features = model->table.count,
+        .classes = model->class_count,
+        .window = model->settings.layer ? model->settings.window : 0,
         .memory = model_memory(model),
     };
     if (engine->row_learner)

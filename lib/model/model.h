@@ -1,8 +1,9 @@
 /* The inside of a model, shared by the files that make it up: model.c (its life and status),
- * learn.c (input), query.c (reading), refit.c and save.c. */
+ * learn.c (input), classes.c, query.c (reading), refit.c and save.c. */
 #ifndef SAEW_MODEL_H
 #define SAEW_MODEL_H
 
+#include "ensemble/multiclass.h"
 #include "ensemble/peaks.h"
 #include "features/stage.h"
 #include "model/host.h"
@@ -17,7 +18,7 @@ enum input {
     INPUT_EXAMPLES,
 };
 
-/* Whatever learns: `row_learner` for examples, and otherwise `affine`. */
+/* Whatever learns: `row_learner` for examples or many classes, and otherwise `affine`. */
 struct engine {
     enum input input;
     struct affine affine;
@@ -47,6 +48,8 @@ struct pending {
     struct engine engine; /* if this first input needs another than the model has */
     struct learner_gradient gradient;
     double intercept, loss_sum;
+    const double *class_intercept; /* of a gradient, with `class_count` items */
+    size_t class_count;
     bool too_old;
     struct row_batch rows;
     size_t rows_done;
@@ -59,16 +62,18 @@ struct pending {
 struct published {
     bool current;
     size_t size;
-    double intercept;
+    struct block intercept, output_size; /* by output */
     struct block entry;
     struct block key, value; /* the same, as a saew_vector's arrays */
-    struct map places;       /* from a slot to its entry; built when first needed */
+    struct map places;       /* from an output and a slot to the entry; built when first needed */
 };
 
 struct saew_model {
     struct settings settings;
     struct model_limits limits;
     struct map table;
+    struct map classes;
+    size_t class_count; /* without those of pending input */
     struct engine engine;
     uint32_t schedule_layout;
     struct counters counters;
@@ -78,6 +83,8 @@ struct saew_model {
     struct pending pending;
     struct stage stage, query_stage; /* a query may come between the slices of a commit */
     struct block margin;
+    struct block class_place; /* of the pending rows or gradient, as doubles */
+    struct block class_name;
     struct published published;
     struct block point_slot, point_value, point_name;
 };
@@ -91,8 +98,25 @@ bool model_start(saew_model *model);
 /* Returns false with no memory. The engine is to be freed either way. */
 bool engine_init(struct engine *engine, const struct settings *settings, enum input input,
                  bool intercept);
-struct sparse engine_estimate(struct engine *engine, double *intercept);
 void engine_free(struct engine *engine);
+
+#define NO_OFFSET_RULE "offset is not for the multinomial loss: it would move all classes alike"
+
+/* An output has weights and an intercept. There is one for each class, or else just one. */
+static inline size_t model_outputs(const saew_model *model)
+{
+    return model_has_classes(model) ? model->class_count : 1;
+}
+
+struct sparse model_output_estimate(saew_model *model, size_t output, double *intercept);
+
+/* Each enters new classes in the model's map, and fills `class_place`. */
+int classes_stage_labels(saew_model *model, const saew_examples *examples,
+                         const saew_extras *extras, saew_error *error);
+int classes_stage_list(saew_model *model, const saew_classes *classes, saew_error *error);
+
+/* The names of the classes, or NULL with no memory. */
+const saew_name *classes_names(saew_model *model);
 
 /* Gives back scratch space that one unusually large call left behind. */
 void model_trim(saew_model *model);

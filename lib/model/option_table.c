@@ -29,6 +29,18 @@ static const char *off_under_grid(const struct settings *settings)
                : NULL;
 }
 
+static const char *with_classes(const struct settings *settings)
+{
+    return loss_entry(settings->loss)->many_classes ? "is not for the multinomial loss" : NULL;
+}
+
+static const char *grid_with_classes(const struct settings *settings)
+{
+    return SCHEDULES[settings->schedule].grid_layout && with_classes(settings)
+               ? "grid is not for the multinomial loss"
+               : NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 /* clang-format off */
@@ -41,9 +53,10 @@ const struct model_option MODEL_OPTIONS[] = {
     {"max_nonzero", FIELD(max_nonzero), SETTING_COUNT, .range = &FEATURES,
      .value = "N", .help = "the most features in the estimate"},
     /* Vectors get their slots in this order. `start` is often dense, and dense slots are fastest. */
-    {"start", FIELD(start), SETTING_WEIGHTS,
+    {"start", FIELD(start), SETTING_WEIGHTS, .refusal = with_classes,
      .value = "FILE", .help = "start from what get, fit or tune printed with --json"},
-    {"start_intercept", FIELD(start_intercept), SETTING_REAL, .range = &ANY_VALUE},
+    {"start_intercept", FIELD(start_intercept), SETTING_REAL, .range = &ANY_VALUE,
+     .refusal = with_classes},
     {"keep", FIELD(keep), SETTING_FEATURES,
      .value = "FEATURE", .help = "never drop this feature from the estimate; may be repeated"},
     {"layer", FIELD(layer), SETTING_SWITCH, .range = &BOOLEAN, .fallback = true,
@@ -52,7 +65,7 @@ const struct model_option MODEL_OPTIONS[] = {
     {"window", FIELD(window), SETTING_COUNT, .range = &ROWS, .fallback = 40000,
      .value = "ROWS", .help = "recent rows kept for refits; 0 keeps none"},
     {"schedule", FIELD(schedule), SETTING_CHOICE, .choice = schedule_choice,
-     .fallback = SCHEDULE_AUTO,
+     .fallback = SCHEDULE_AUTO, .refusal = grid_with_classes,
      .help = "how sessions are set; auto needs none of the constants below"},
     {"dimension", FIELD(constants.dimension), SETTING_COUNT, .range = &FEATURES,
      .refusal = without_constants, .value = "N", .help = "the number of features, d"},

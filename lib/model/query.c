@@ -3,13 +3,14 @@
 
 #include "base/error.h"
 #include "ensemble/row.h"
+#include "loss/softmax.h"
 #include "loss/validate.h"
 #include "model/model.h"
 
 struct weight {
     uint64_t order; /* the index or, for a name, the slot */
     double value;
-    uint32_t slot;
+    uint32_t slot, output;
 };
 
 static int by_order(const void *a, const void *b)
@@ -19,26 +20,62 @@ static int by_order(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static bool publish_output(saew_model *model, uint32_t output)
+{
+    struct published *published = &model->published;
+    const struct sparse raw =
+        model_output_estimate(model, output, (double *)published->intercept.bytes + output);
+    if (!block_reserve(&published->entry, published->size + raw.size, sizeof(struct weight)))
+        return false;
+    struct weight *entry = (struct weight *)published->entry.bytes + published->size;
+    size_t size = 0;
+    for (size_t i = 0; i < raw.size; i++) {
+        const uint32_t slot = sparse_slot(raw, i);
+        if (raw.value[i] != 0)
+            entry[size++] =
+                (struct weight){model->table.named ? slot : map_indices(&model->table)[slot],
+                                raw.value[i], slot, output};
+    }
+    qsort(entry, size, sizeof *entry, by_order);
+    ((uint64_t *)published->output_size.bytes)[output] = size;
+    published->size += size;
+    return true;
+}
+
 static bool publish(saew_model *model)
 {
     struct published *published = &model->published;
     if (published->current)
         return true;
-    const struct sparse raw = engine_estimate(&model->engine, &published->intercept);
-    if (!block_reserve(&published->entry, raw.size, sizeof(struct weight)))
+    const size_t outputs = model_outputs(model);
+    if (!block_reserve(&published->intercept, outputs, sizeof(double)) ||
+        !block_reserve(&published->output_size, outputs, sizeof(uint64_t)))
         return false;
-    struct weight *entry = published->entry.bytes;
     published->size = 0;
-    for (size_t i = 0; i < raw.size; i++) {
-        const uint32_t slot = sparse_slot(raw, i);
-        if (raw.value[i] != 0)
-            entry[published->size++] = (struct weight){
-                model->table.named ? slot : map_indices(&model->table)[slot], raw.value[i], slot};
-    }
-    qsort(entry, published->size, sizeof *entry, by_order);
+    for (uint32_t output = 0; output < outputs; output++)
+        if (!publish_output(model, output))
+            return false;
     map_free(&published->places);
     published->current = true;
     return true;
+}
+
+static double published_intercept(const saew_model *model, size_t output)
+{
+    return ((const double *)model->published.intercept.bytes)[output];
+}
+
+int saew_model_classes(saew_model *model, saew_classes *classes, saew_error *error)
+{
+    *classes = (saew_classes){0};
+    if (!model->class_count)
+        return SAEW_OK;
+    const saew_name *name = classes_names(model);
+    if (!name || !publish(model))
+        return error_no_memory(error);
+    *classes = (saew_classes){model->class_count, name, model->published.intercept.bytes,
+                              model->published.output_size.bytes};
+    return SAEW_OK;
 }
 
 int saew_model_estimate(saew_model *model, saew_vector *weights, double *intercept,
@@ -63,14 +100,19 @@ int saew_model_estimate(saew_model *model, saew_vector *weights, double *interce
     }
     *weights = (saew_vector){published->size, value, index, name};
     if (intercept)
-        *intercept = published->intercept;
+        *intercept = model_has_classes(model) ? 0 : published_intercept(model, 0);
     return SAEW_OK;
 }
 
-/* The estimate's weight for a slot, once publish_by_slot has passed. */
-static double weight_of(const struct published *published, uint32_t slot)
+static uint64_t entry_key(size_t output, uint32_t slot)
 {
-    const uint32_t place = map_find_index(&published->places, slot);
+    return (uint64_t)output << 32 | slot;
+}
+
+/* The estimate's weight for a slot, once publish_by_slot has passed. */
+static double weight_of(const struct published *published, size_t output, uint32_t slot)
+{
+    const uint32_t place = map_find_index(&published->places, entry_key(output, slot));
     return place == MAP_ABSENT ? 0 : ((const struct weight *)published->entry.bytes)[place].value;
 }
 
@@ -80,23 +122,46 @@ static bool publish_by_slot(saew_model *model)
     if (!publish(model))
         return false;
     const struct weight *entry = published->entry.bytes;
-    while (published->places.count < published->size)
-        if (map_add_index(&published->places, entry[published->places.count].slot) == MAP_ABSENT)
+    for (size_t i = published->places.count; i < published->size; i++)
+        if (map_add_index(&published->places, entry_key(entry[i].output, entry[i].slot)) ==
+            MAP_ABSENT)
             return false;
     return true;
 }
 
-static bool margins(saew_model *model, const struct row_batch *rows, double *margin)
+static double estimate_margin(const saew_model *model, const struct row_batch *rows, size_t row,
+                              size_t output)
+{
+    double margin = row_offset(rows, row) + published_intercept(model, output);
+    for (size_t at = rows->start[row]; at < rows->start[row + 1]; at++)
+        margin += weight_of(&model->published, output, rows->slot[at]) * rows->value[at];
+    return margin;
+}
+
+static bool predict_values(saew_model *model, const struct row_batch *rows, double *prediction)
 {
     struct row_learner *learner = model->engine.row_learner;
-    if (learner && learner->ops->predict)
-        return learner->ops->predict(learner, rows, margin);
-    if (!publish_by_slot(model))
+    const bool own = learner && learner->ops->predict;
+    if (own ? !learner->ops->predict(learner, rows, prediction) : !publish_by_slot(model))
+        return false;
+    for (size_t row = 0; row < rows->count; row++)
+        prediction[row] = loss_prediction(
+            model->settings.loss, own ? prediction[row] : estimate_margin(model, rows, row, 0));
+    return true;
+}
+
+static bool predict_classes(saew_model *model, const struct row_batch *rows, double *prediction,
+                            double *probabilities)
+{
+    const size_t classes = model->class_count;
+    if (!publish_by_slot(model) || !block_reserve(&model->margin, classes, sizeof(double)))
         return false;
     for (size_t row = 0; row < rows->count; row++) {
-        margin[row] = row_offset(rows, row) + model->published.intercept;
-        for (size_t at = rows->start[row]; at < rows->start[row + 1]; at++)
-            margin[row] += weight_of(&model->published, rows->slot[at]) * rows->value[at];
+        double *margin = probabilities ? probabilities + row * classes : model->margin.bytes;
+        for (size_t k = 0; k < classes; k++)
+            margin[k] = estimate_margin(model, rows, row, k);
+        prediction[row] = (double)softmax_likeliest(margin, classes);
+        softmax(margin, classes);
     }
     return true;
 }
@@ -104,12 +169,15 @@ static bool margins(saew_model *model, const struct row_batch *rows, double *mar
 int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                        saew_error *error)
 {
-    return saew_model_predict_with(model, x, NULL, prediction, error);
+    return saew_model_predict_with(model, x, NULL, prediction, NULL, error);
 }
 
 int saew_model_predict_with(saew_model *model, const saew_matrix *x, const double *offset,
-                            double *prediction, saew_error *error)
+                            double *prediction, double *probabilities, saew_error *error)
 {
+    if (model_has_classes(model) && (offset || !model->class_count))
+        return error_set(error, SAEW_INVALID,
+                         offset ? NO_OFFSET_RULE : "this model has no classes yet");
     if (check_offsets_and_counts(offset, NULL, x->rows, error))
         return SAEW_INVALID;
     struct row_batch rows;
@@ -117,10 +185,10 @@ int saew_model_predict_with(saew_model *model, const saew_matrix *x, const doubl
     if (code && code != SAEW_NO_MEMORY)
         error_wrap(error, code, "x");
     rows.offset = offset;
-    if (!code && !margins(model, &rows, prediction))
+    if (!code &&
+        !(model_has_classes(model) ? predict_classes(model, &rows, prediction, probabilities)
+                                   : predict_values(model, &rows, prediction)))
         code = error_no_memory(error);
-    for (size_t row = 0; !code && row < rows.count; row++)
-        prediction[row] = loss_prediction(model->settings.loss, prediction[row]);
     model_trim(model);
     return code;
 }
@@ -134,7 +202,8 @@ static bool in_slot_order(const saew_model *model, const saew_vector *at)
 int model_check_point(saew_model *model, const saew_vector *at, saew_error *error)
 {
     const size_t size = at ? at->size : model->table.count;
-    if (!block_reserve(&model->point_value, size, sizeof(double)) ||
+    const size_t values = model_has_classes(model) ? (size + 1) * model->class_count : size;
+    if (!block_reserve(&model->point_value, values, sizeof(double)) ||
         (!in_slot_order(model, at) && !block_reserve(&model->point_slot, size, sizeof(uint32_t))) ||
         (!at && model->table.named && !block_reserve(&model->point_name, size, sizeof(saew_name))))
         return error_no_memory(error);
@@ -146,7 +215,9 @@ int model_check_point(saew_model *model, const saew_vector *at, saew_error *erro
 static void read_slots(const struct affine *affine, const uint32_t *slot, size_t size,
                        double *value)
 {
-    for (size_t first = 0, end = 0; first < size; first = ++end) {
+    if (!slot)
+        affine_point(affine, NULL, size, value);
+    for (size_t first = 0, end = 0; slot && first < size; first = ++end) {
         while (end < size && slot[end] != MAP_ABSENT)
             end++;
         if (end > first)
@@ -173,6 +244,8 @@ static saew_vector all_coordinates(saew_model *model)
 int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *point,
                      saew_error *error)
 {
+    if (model_has_classes(model))
+        return error_set(error, SAEW_CONFLICT, "the point of a multinomial model has classes");
     const int code = model_check_point(model, at, error);
     if (code)
         return code;
@@ -184,20 +257,38 @@ int saew_model_point(saew_model *model, const saew_vector *at, saew_vector *poin
     point->value = value;
     if (model->engine.row_learner)
         for (size_t i = 0; i < point->size; i++)
-            value[i] = weight_of(&model->published, slot ? slot[i] : (uint32_t)i);
-    else if (slot)
-        read_slots(&model->engine.affine, slot, point->size, value);
+            value[i] = weight_of(&model->published, 0, slot ? slot[i] : (uint32_t)i);
     else
-        affine_point(&model->engine.affine, NULL, point->size, value);
+        read_slots(&model->engine.affine, slot, point->size, value);
     return SAEW_OK;
+}
+
+int model_class_point(saew_model *model, const saew_vector *at, saew_vector *point,
+                      saew_classes *classes, saew_error *error)
+{
+    const int code = model_check_point(model, at, error);
+    if (code)
+        return code;
+    const uint32_t *slot = in_slot_order(model, at) ? NULL : model->point_slot.bytes;
+    *point = at ? *at : all_coordinates(model);
+    double *value = model->point_value.bytes, *intercept = value + point->size * model->class_count;
+    point->value = value;
+    for (size_t k = 0; k < model->class_count; k++) {
+        const struct affine *affine = multiclass_learner(model->engine.row_learner, k);
+        read_slots(affine, slot, point->size, value + k * point->size);
+        intercept[k] = affine_point_intercept(affine);
+    }
+    *classes = (saew_classes){model->class_count, classes_names(model), intercept, NULL};
+    return classes->name ? SAEW_OK : error_no_memory(error);
 }
 
 double model_point_intercept(saew_model *model)
 {
     if (!model->engine.row_learner)
         return affine_point_intercept(&model->engine.affine);
-    double intercept = model->published.intercept;
-    if (!model->published.current)
-        engine_estimate(&model->engine, &intercept);
+    if (model->published.current)
+        return published_intercept(model, 0);
+    double intercept = 0;
+    model_output_estimate(model, 0, &intercept);
     return intercept;
 }

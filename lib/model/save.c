@@ -3,6 +3,8 @@
  * The first section holds what every release can read: features, options, counters, the schema and
  * the estimate. The second holds the learner's state, under layout numbers. A release that has
  * other numbers skips it, and starts its own learner from the estimate. */
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "base/sections.h"
 #include "model/model.h"
@@ -59,11 +61,22 @@ static bool engine_reserve(struct engine *engine, size_t slots)
                                : affine_reserve(&engine->affine, slots, 0);
 }
 
+/* A loaded model's classes start as `warm` says, if that is not NULL. */
+static bool begin_classes(saew_model *model, const struct settings *warm)
+{
+    for (size_t k = 0; k < model->class_count; k++) {
+        if (!multiclass_reserve(model->engine.row_learner, k + 1, warm ? &warm[k] : NULL))
+            return false;
+        multiclass_begin(model->engine.row_learner, k + 1);
+    }
+    return true;
+}
+
 static void transfer_engine(saew_model *model, struct archive *archive)
 {
     struct engine *engine = &model->engine;
     const size_t slots = model->table.count;
-    if (archive_loading(archive) && !engine_reserve(engine, slots))
+    if (archive_loading(archive) && !(begin_classes(model, NULL) && engine_reserve(engine, slots)))
         archive_no_memory(archive);
     else if (engine->row_learner)
         engine->row_learner->ops->transfer(engine->row_learner, slots, archive);
@@ -72,10 +85,10 @@ static void transfer_engine(saew_model *model, struct archive *archive)
     archive_end_section(archive);
 }
 
-static void save_estimate(struct engine *engine, struct archive *archive)
+static void save_estimate(saew_model *model, size_t output, struct archive *archive)
 {
     double intercept = 0;
-    const struct sparse estimate = engine_estimate(engine, &intercept);
+    const struct sparse estimate = model_output_estimate(model, output, &intercept);
     uint32_t size = 0;
     for (size_t i = 0; i < estimate.size; i++)
         size += estimate.value[i] != 0;
@@ -108,7 +121,10 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
     transfer_counters(&model->counters, &archive);
     transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
-    save_estimate(&model->engine, &archive);
+    if (model_has_classes(model))
+        table_save(&model->classes, &archive);
+    for (size_t output = 0; output < model_outputs(model); output++)
+        save_estimate(model, output, &archive);
     archive_u32(&archive, layout, LAYOUTS);
     archive_end_section(&archive);
     transfer_engine(model, &archive);
@@ -135,9 +151,9 @@ static void start_from_estimate(saew_model *model, const struct settings *warm,
     const enum input input = engine->input;
     const bool intercept = engine->affine.intercept;
     engine_free(engine);
-    model->settings = *warm;
-    if (!engine_init(engine, &model->settings, input, intercept) ||
-        !engine_reserve(engine, warm->slots))
+    model->settings = model_has_classes(model) ? own : *warm;
+    if (!engine_init(engine, &model->settings, input, intercept) || !begin_classes(model, warm) ||
+        !engine_reserve(engine, model->table.count))
         archive_no_memory(archive);
     model->settings = own;
     archive_skip_section(archive);
@@ -149,7 +165,9 @@ static void load_engine(saew_model *model, const uint32_t input[2], const struct
     uint32_t layout[LAYOUTS];
     archive_u32(archive, layout, LAYOUTS);
     archive_end_section(archive);
-    const bool known = input[0] <= INPUT_EXAMPLES && input[1] <= (input[0] == INPUT_GRADIENTS);
+    const bool known =
+        input[0] <= INPUT_EXAMPLES && input[1] <= (input[0] == INPUT_GRADIENTS) &&
+        (!model_has_classes(model) || (input[0] == INPUT_NONE) == (model->class_count == 0));
     if (!archive_require(archive, known, "the kind of its input is unknown"))
         return;
     const bool started = model_start(model);
@@ -164,6 +182,35 @@ static void load_engine(saew_model *model, const uint32_t input[2], const struct
         transfer_engine(model, archive);
     else
         start_from_estimate(model, warm, archive);
+}
+
+static void load_classes(saew_model *model, struct archive *archive)
+{
+    if (!model_has_classes(model))
+        return;
+    const struct map *classes = &model->classes;
+    table_load(&model->classes, archive);
+    const bool valid = classes->count <= MODEL_MOST_CLASSES && (classes->named || !classes->count);
+    if (archive_require(archive, valid, "its classes are invalid"))
+        model->class_count = classes->count;
+}
+
+static void load_learned(saew_model *model, const uint32_t input[2], struct archive *archive)
+{
+    const size_t outputs = model_outputs(model);
+    struct settings *warm = calloc(outputs + 1, sizeof *warm);
+    if (!warm) {
+        archive_no_memory(archive);
+        return;
+    }
+    for (size_t output = 0; output < outputs; output++) {
+        warm[output] = model->settings;
+        load_estimate(&warm[output], model->table.count, archive);
+    }
+    load_engine(model, input, warm, archive);
+    for (size_t output = 0; output < outputs; output++)
+        sparse_free(&warm[output].start);
+    free(warm);
 }
 
 int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_error *error)
@@ -181,10 +228,8 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     transfer_counters(&model->counters, &archive);
     transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
-    struct settings warm = model->settings;
-    load_estimate(&warm, model->table.count, &archive);
-    load_engine(model, input, &warm, &archive);
-    sparse_free(&warm.start);
+    load_classes(model, &archive);
+    load_learned(model, input, &archive);
 
     if (archive_ok(&archive))
         *loaded = model;

@@ -42,10 +42,11 @@ struct model_status {
     double baseline_loss; /* this and `setbacks`: see model/loss_monitor.h */
     uint64_t setbacks;
 
-    size_t features;
+    size_t features, classes;
     size_t memory;
 
     bool layer;
+    size_t window;      /* rows that it would keep */
     size_t window_rows; /* rows being kept */
     uint64_t refits;    /* applied so far */
     size_t candidate_count;

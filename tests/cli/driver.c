@@ -55,11 +55,38 @@ static int ask(saew_client *client, const char *word, saew_error *error)
     return code;
 }
 
+/* Teaches that the class is the sign of the second column, and predicts all the rows. */
+static int learn_classes(saew_client *client, size_t count, saew_error *error)
+{
+    static double places[MOST_ROWS];
+    for (size_t row = 0; row < count; row++)
+        places[row] = labels[row] > 0;
+    const saew_examples rows = {dense_rows(count).x, places, NULL};
+    const saew_extras extras = {.classes = (saew_name[]){{"down", 4}, {"up", 2}}, .class_count = 2};
+    const saew_reply *reply = NULL;
+    int code = saew_client_create(client, &(saew_option){"loss", .text = "multinomial"}, 1, error);
+    if (!code)
+        code = saew_client_examples_with(client, &rows, &extras, error);
+    if (!code)
+        code = saew_client_predict(client, &rows.x, &reply, error);
+    size_t right = 0;
+    for (size_t row = 0; !code && row < count; row++) {
+        const size_t place = (size_t)reply->vector.value[row];
+        right += reply->classes.name[place].text[0] == (places[row] ? 'u' : 'd') &&
+                 reply->probabilities[row * reply->classes.count + place] > 0.5;
+    }
+    if (!code)
+        snprintf(error->message, sizeof error->message, "%zu", right);
+    return code;
+}
+
 static int call(saew_client *client, const char *word, size_t number, saew_error *error)
 {
     saew_examples rows = dense_rows(number);
     if (!strcmp(word, "create"))
         return saew_client_create(client, NULL, 0, error);
+    if (!strcmp(word, "classes"))
+        return learn_classes(client, number, error);
     if (!strcmp(word, "drop"))
         return saew_client_drop(client, error);
     if (!strcmp(word, "flush"))

@@ -53,6 +53,12 @@ def test_rows_are_batched_and_learned_and_the_producer_is_forgotten(daemon):
     wait_until(lambda: status(daemon)["producers"] == 0)
 
 
+def test_many_classes_over_several_messages(daemon):
+    with Client(daemon.listen, batch=300) as client:
+        assert client.call("classes 2000") == (OK, 2000)
+        assert int(client.message) > 1600
+
+
 def test_the_deepest_pipeline(daemon):
     with Client(daemon.listen, pipeline=1000) as client:
         assert client.call("create", "gradients 5000", "flush") == (OK, 5000)

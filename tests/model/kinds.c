@@ -44,6 +44,19 @@ static const struct {
      .examples = true,
      .intercept = true,
      .layer = true},
+    {.name = "poisson",
+     .schedule = "auto",
+     .loss = "poisson",
+     .examples = true,
+     .intercept = true,
+     .layer = true},
+    {.name = "multinomial",
+     .schedule = "auto",
+     .loss = "multinomial",
+     .examples = true,
+     .named = true,
+     .intercept = true,
+     .layer = true},
 };
 
 static const uint64_t INDEX[KIND_FEATURES] = {0,         1, 2, 900, 7, 1ULL << 40,
@@ -64,6 +77,11 @@ static saew_vector features(int kind, size_t first, size_t size, const double *v
                             : (saew_vector){size, value, INDEX + first, NULL};
 }
 
+static bool has_loss(int kind, const char *loss)
+{
+    return strcmp(KIND[kind].loss, loss) == 0;
+}
+
 int kind_new(int kind, saew_model **model, saew_error *error)
 {
     const saew_vector start = features(kind, 0, 1, (const double[]){0.25});
@@ -74,11 +92,11 @@ int kind_new(int kind, saew_model **model, saew_error *error)
         {.name = "layer", .number = KIND[kind].layer},
         {.name = "max_nonzero", .number = 4},
         {.name = "window", .number = 100},
-        {.name = "start", .vector = &start},
         {.name = "keep", .vector = &keep},
+        {.name = "start", .vector = &start},
     };
-    return model_new(model, options, sizeof options / sizeof *options, 1000, MODEL_DEFAULT_LIMITS,
-                     error);
+    const size_t count = sizeof options / sizeof *options - has_loss(kind, "multinomial");
+    return model_new(model, options, count, 1000, MODEL_DEFAULT_LIMITS, error);
 }
 
 static double draw(uint64_t *seed, double *x, size_t size)
@@ -102,15 +120,22 @@ static int feed_rows(int kind, saew_model *model, uint64_t seed, size_t size, sa
     saew_name name[ROWS * KIND_FEATURES];
     for (size_t row = 0; row < ROWS; row++) {
         y[row] = draw(&seed, x + row * size, size);
-        if (strcmp(KIND[kind].loss, "logistic") == 0)
+        if (has_loss(kind, "logistic"))
             y[row] = y[row] > 0;
+        if (has_loss(kind, "poisson"))
+            y[row] = floor(exp(y[row]));
+        if (has_loss(kind, "multinomial"))
+            y[row] = (y[row] > -0.2) + (y[row] > 0.3);
         memcpy(index + row * size, INDEX, size * sizeof *index);
         memcpy(name + row * size, NAMES, size * sizeof *name);
     }
     const saew_vector entries = {ROWS * size, x, KIND[kind].named ? NULL : index,
                                  KIND[kind].named ? name : NULL};
     const saew_examples rows = {{ROWS, size, NULL, entries}, y, (const double[]){1, 2, 0.5}};
-    return saew_model_examples(model, &rows, NULL, error);
+    const saew_extras extras = {.offset = (const double[]){0, 0.5, -1},
+                                .count = (const double[]){1, 1, 3}};
+    return saew_model_examples_with(model, &rows, has_loss(kind, "poisson") ? &extras : NULL, NULL,
+                                    error);
 }
 
 int kind_feed(int kind, saew_model *model, unsigned batch, saew_error *error)

@@ -5,7 +5,8 @@
 #include "model/host.h"
 
 enum {
-    KINDS = 8,
+    KINDS = 10,
+    FIRST_RELEASE_KINDS = 8,
     KIND_FEATURES = 12
 };
 

@@ -17,7 +17,7 @@ START_TEST(slopes_are_the_derivatives_of_the_losses)
         const struct loss loss = {(enum loss_kind)(trial % LOSS_KINDS), 0.8};
         const double margin = 3 * random_normal(&seed);
         const double label = (double)random_below(&seed, 3) - 1;
-        if (!loss_accepts(loss, label))
+        if (!loss_accepts(loss, label) || loss_entry(loss)->many_classes)
             continue;
         const double rise =
             loss_value(loss, margin + 1e-6, label) - loss_value(loss, margin - 1e-6, label);
@@ -35,6 +35,19 @@ START_TEST(slopes_are_the_derivatives_of_the_losses)
 }
 END_TEST
 
+START_TEST(the_multinomial_loss_is_minus_the_log_of_the_softmax)
+{
+    const struct loss loss = {LOSS_MULTINOMIAL, 0};
+    double margin[] = {1000, 1000 + log(3), 1000 + log(4)};
+    ck_assert_double_eq_tol(loss_value(loss, softmax_log_odds(margin, 3, 1), 1), -log(3.0 / 8),
+                            1e-12);
+    ck_assert_double_eq_tol(loss_value(loss, softmax_log_odds(margin, 1, 0), 0), 0, 1e-12);
+    ck_assert_double_eq(loss_value(loss, softmax_log_odds((double[]){0, 1e30}, 2, 0), 0), 1e30);
+    softmax(margin, 3);
+    ck_assert_double_eq_tol(margin[2], 0.5, 1e-12);
+}
+END_TEST
+
 START_TEST(each_loss_is_what_its_entry_says)
 {
     for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++) {
@@ -42,6 +55,8 @@ START_TEST(each_loss_is_what_its_entry_says)
         const struct loss_entry *entry = loss_entry(loss);
         enum loss_kind found = LOSS_KINDS;
         ck_assert(loss_from_name(entry->name, &found) && found == kind);
+        if (entry->many_classes)
+            continue;
         ck_assert_double_eq_tol(loss_prediction(loss, loss_link(loss, 0.3)), 0.3, 1e-12);
         ck_assert(entry->of_residual == (loss_value(loss, 0.5, 1) == loss_value(loss, 2.5, 3)));
         ck_assert(entry->two_classes == (loss_value(loss, 0.5, 1) == loss_value(loss, 0.5, 3)));
@@ -205,7 +220,7 @@ START_TEST(batches_learn_what_single_rows_do)
 END_TEST
 
 SUITE("learning", slopes_are_the_derivatives_of_the_losses, the_intercept_is_fitted_and_not_counted,
-      each_loss_is_what_its_entry_says, gradients_can_carry_an_intercept,
-      logistic_and_quantile_models_find_their_truths, rows_count_in_proportion_to_their_weights,
-      start_is_the_first_estimate_point_and_prediction,
+      each_loss_is_what_its_entry_says, the_multinomial_loss_is_minus_the_log_of_the_softmax,
+      gradients_can_carry_an_intercept, logistic_and_quantile_models_find_their_truths,
+      rows_count_in_proportion_to_their_weights, start_is_the_first_estimate_point_and_prediction,
       estimates_come_in_the_order_of_their_indices, batches_learn_what_single_rows_do)

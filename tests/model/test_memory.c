@@ -26,7 +26,9 @@ static int read_all(saew_model *model, saew_error *error)
 {
     saew_vector got;
     double prediction = 0;
-    int code = saew_model_point(model, NULL, &got, error);
+    int code = model_has_classes(model)
+                   ? model_class_point(model, NULL, &got, &(saew_classes){0}, error)
+                   : saew_model_point(model, NULL, &got, error);
     if (!code)
         code = saew_model_estimate(model, &got, NULL, error);
     if (!code)

@@ -146,7 +146,8 @@ START_TEST(another_layout_starts_from_the_estimate)
         feed(kind, model, 1000, 2000);
         feed(kind, again, 1000, 2000);
         ck_assert_msg(fingerprint(model) == fingerprint(again), "%s", kind_name(kind));
-        ck_assert_double_lt(status_of(model).progressive_loss, 1.1 * loss);
+        ck_assert_msg(status_of(model).progressive_loss < 1.1 * loss, "%s: %g after %g",
+                      kind_name(kind), status_of(model).progressive_loss, loss);
         saew_model_free(model);
         saew_model_free(again);
     }
@@ -219,9 +220,9 @@ START_TEST(the_models_of_every_release_open)
         write_fixtures(getenv("SAEW_WRITE_FIXTURES"));
     for (int kind = 0; kind < KINDS; kind++) {
         char pattern[4096];
-        glob_t found;
+        glob_t found = {0};
         snprintf(pattern, sizeof pattern, "%s/*/%s.model", FIXTURES, kind_name(kind));
-        ck_assert_int_eq(glob(pattern, 0, NULL, &found), 0);
+        ck_assert(glob(pattern, 0, NULL, &found) == 0 || kind >= FIRST_RELEASE_KINDS);
         for (size_t i = 0; i < found.gl_pathc; i++) {
             char wanted[DESCRIPTION] = "";
             char text[DESCRIPTION];

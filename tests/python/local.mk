@@ -4,6 +4,7 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_inputs.py \
 	tests/python/test_install.py \
 	tests/python/test_learning.py \
+	tests/python/test_losses.py \
 	tests/python/test_examples.py \
 	tests/python/test_records.py \
 	tests/python/test_sklearn.py

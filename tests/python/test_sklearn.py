@@ -98,9 +98,21 @@ def test_classifier_with_text_labels_sorted_by_class(client):
     assert Classifier(client).partial_fit(x[:5], y[:5], ["yes", "no"]).classes_[1] == "yes"
 
 
-def test_more_classes_go_through_one_against_the_rest(client):
+def test_many_classes(client):
     x = planted(900)[0]
-    y = x[:, :3].argmax(1)
-    with pytest.raises(ValueError, match="OneVsRestClassifier"):
-        Classifier(client).fit(x, y)
+    y = np.array(["c", "10", "a"])[x[:, :3].argmax(1)]
+    classifier = Classifier(client).fit(x, y)
+    assert classifier.score(x, y) > 0.95 and classifier.coef_.shape == (3, 20)
+    likeliest = classifier.classes_[classifier.predict_proba(x).argmax(1)]
+    assert np.array_equal(likeliest, classifier.predict(x))
     assert OneVsRestClassifier(Classifier(client)).fit(x, y).score(x, y) > 0.9
+    early = Classifier(client).partial_fit(x[y != "a"], y[y != "a"], ["a", "c", "10"])
+    assert not early.predict_proba(x)[:, 1].any()
+    assert early.partial_fit(x, y).partial_fit(x, y).score(x, y) > 0.8
+
+
+def test_poisson_regression_predicts_the_mean(client):
+    x = planted(3000)[0]
+    mean = np.exp(1 + 0.5 * x[:, 0])
+    regressor = Regressor(client, loss="poisson").fit(x, np.random.default_rng(0).poisson(mean))
+    assert np.abs(regressor.predict(x) / mean - 1).mean() < 0.05

@@ -252,7 +252,10 @@ static const struct file_case roles[] = {
      .content = "a,y\n1,mabye\n2,yes\n3,no\n4,no\n5,yes\n",
      .rows = "1 a:2\n0 a:3\n0 a:4\n1 a:5\n",
      .options = {.skip_bad_rows = ""}},
-    {.name = "a.csv", .content = "a,y\n1,p\n2,q\n3,r\n4,s\n", .rows = "", .failure = "multiclass"},
+    {.name = "a.csv",
+     .content = "a,y\n1,p\n2,q\n3,r\n4,s\n",
+     .rows = "",
+     .failure = "--loss multinomial"},
 };
 
 START_TEST(reads_dialects)

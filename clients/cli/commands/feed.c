@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "clients/cli/connection.h"
+#include "clients/cli/copies.h"
 #include "clients/cli/gradients.h"
 #include "clients/cli/interrupt.h"
 #include "clients/cli/output.h"
@@ -37,7 +38,9 @@ typedef struct feeding {
     double schema_due;
     gradient_sender sender;
     uint64_t resumed; /* rows that the daemon had from this feed before this run */
-    uint64_t to_pass; /* rows still to be read past */
+    uint64_t to_skip; /* rows of the files still to be read past */
+    uint64_t to_pass; /* and after those, of the rows to send */
+    struct row_builder copies;
     double started;
 } feeding;
 
@@ -78,7 +81,8 @@ static int find_model(feeding *feed, saew_error *error)
                          "to do; if the model was lost, start again; if the feed was only idle for "
                          "too long, pass over its %" PRIu64 " rows with --skip",
                          claimed);
-    feed->to_pass = argument_count(feed->given, "skip", 0) + feed->resumed;
+    feed->to_skip = argument_count(feed->given, "skip", 0);
+    feed->to_pass = feed->resumed;
     if (feed->resumed)
         note("going on after the %" PRIu64 " rows that the daemon has", feed->resumed);
     return SAEW_OK;
@@ -110,13 +114,22 @@ static int follow_model(feeding *feed, saew_error *error)
     return fetch_export(feed->client, &feed->known, error);
 }
 
+static bool refits_follow(const feeding *feed)
+{
+    return !argument_given(feed->given, "gradients") &&
+           (feed->status ? field_count(feed->status, "window") > 0
+                         : settings_keep_rows(feed->given));
+}
+
 static int open_files(feeding *feed, saew_error *error)
 {
     struct reader_options *options = &feed->source.options;
     *options = file_options_given(feed->given);
     options->loss = feed->settings.loss;
-    options->live = true;
-    const bool has_schema = json_object_get(feed->known.json, "layout");
+    /* Copies are made a batch at a time, so to be resumed, batches must not depend on pauses. */
+    const json_t *schema = json_object_get(feed->known.json, "layout");
+    options->live = refits_follow(feed) || !(options->count || json_object_get(schema, "count"));
+    const bool has_schema = schema;
     if (has_schema)
         options->like = NULL;
     if (feed->settings.start.json && !has_schema)
@@ -200,16 +213,24 @@ static int prepare(feeding *feed, saew_error *error)
     return code ? code : read_loss(feed, error);
 }
 
+static void pass_over(uint64_t *left, saew_examples *rows, saew_extras *extras)
+{
+    const size_t passed = *left < rows->x.rows ? *left : rows->x.rows;
+    *left -= passed;
+    rows->x.rows -= passed;
+    rows->x.indptr += passed;
+    rows->y += passed;
+    if (rows->weight)
+        rows->weight += passed;
+    *extras = extras_from(*extras, passed);
+}
+
 static int send_batch(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
 {
-    const size_t passed = feed->to_pass < rows.x.rows ? feed->to_pass : rows.x.rows;
-    feed->to_pass -= passed;
-    rows.x.rows -= passed;
-    rows.x.indptr += passed;
-    rows.y += passed;
-    if (rows.weight)
-        rows.weight += passed;
-    extras = extras_from(extras, passed);
+    pass_over(&feed->to_skip, &rows, &extras);
+    if (!refits_follow(feed) && !copies_make(&feed->copies, &rows, &extras))
+        return error_no_memory(error);
+    pass_over(&feed->to_pass, &rows, &extras);
     if (argument_given(feed->given, "gradients"))
         return gradients_send(&feed->sender, &rows, &extras, error);
     return saew_client_examples_with(feed->client, &rows, &extras, error);
@@ -315,10 +336,10 @@ static void await_refit(feeding *feed, json_t **status)
 
 static int report(feeding *feed, saew_error *error)
 {
-    if (feed->to_pass)
+    if (feed->to_skip || feed->to_pass)
         return error_set(error, SAEW_INVALID,
                          "the input ends %" PRIu64 " rows before the place to go on from",
-                         feed->to_pass);
+                         feed->to_skip + feed->to_pass);
     const uint64_t rows = saew_client_acknowledged(feed->client);
     progress_clear();
     printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, plural(rows), feed->model,
@@ -360,6 +381,7 @@ static int run(const arguments *given, saew_error *error)
         code = code ? code : report(&feed, error);
     }
     gradients_free(&feed.sender);
+    row_builder_free(&feed.copies);
     source_close(&feed.source);
     shared_schema_free(&feed.schema);
     json_decref(feed.followed);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ahead.h"
+#include "clients/cli/copies.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "clients/client/rows.h"
@@ -37,14 +38,19 @@ static size_t stretch_length(uint64_t step, size_t rows_left)
     return length < rows_left ? length : rows_left;
 }
 
-static int learn_batch(saew_model *model, const ahead_batch *batch, saew_error *error)
+static int learn_batch(saew_model *model, const ahead_batch *batch, struct row_builder *copies,
+                       saew_error *error)
 {
-    const size_t rows = batch->examples.x.rows;
+    saew_examples examples = batch->examples;
+    saew_extras all_extras = batch->extras;
+    if (copies && !copies_make(copies, &examples, &all_extras))
+        return error_no_memory(error);
+    const size_t rows = examples.x.rows;
     for (size_t first = 0, length = 0; first < rows; first += length) {
         uint64_t indptr[LONGEST_STRETCH + 1];
         length = stretch_length(saew_model_step(model), rows - first);
-        const saew_examples stretch = rows_slice(&batch->examples, first, length, indptr);
-        const saew_extras extras = extras_from(batch->extras, first);
+        const saew_examples stretch = rows_slice(&examples, first, length, indptr);
+        const saew_extras extras = extras_from(all_extras, first);
         int code = saew_model_examples_with(model, &stretch, &extras, NULL, error);
         if (!code && model_refit_pays(model, false))
             code = refit(model, error);
@@ -59,14 +65,16 @@ static int learn_batch(saew_model *model, const ahead_batch *batch, saew_error *
     return SAEW_OK;
 }
 
-static int learn_all(saew_model *model, row_source *source, saew_error *error)
+static int learn_all(saew_model *model, row_source *source, bool keeps_rows, saew_error *error)
 {
+    struct row_builder copies = {0};
     read_ahead *ahead = NULL;
     const ahead_batch *batch = NULL;
     int code = ahead_start(&ahead, source, error);
     while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows)
-        code = learn_batch(model, batch, error);
+        code = learn_batch(model, batch, keeps_rows ? NULL : &copies, error);
     ahead_stop(ahead);
+    row_builder_free(&copies);
     if (code)
         return code;
     file_note_left_out(source_counts(source));
@@ -94,12 +102,17 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
         note("warning: %s", status.warning[i]);
     saew_vector weights;
     double intercept = 0;
-    int code = saew_model_estimate(model, &weights, &intercept, error);
+    saew_classes classes;
+    int code = saew_model_classes(model, &classes, error);
+    if (!code)
+        code = saew_model_estimate(model, &weights, &intercept, error);
     if (code)
         return code;
     export_warn_if_empty(weights.size);
     const char *loss = loss_name(status.loss.kind);
     json_t *result = export_estimate(describe(&status, source), loss, intercept, &weights);
+    if (classes.count)
+        result = export_by_class(result, &classes, &weights);
     if (!result)
         return error_no_memory(error);
     if (as_json) {
@@ -107,9 +120,10 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
         return print_json(result, error);
     }
     progress_clear();
-    printf("%" PRIu64 " row%s, progressive %s loss %.6g\n%zu of %zu features, intercept %.6g\n\n",
-           status.step, plural(status.step), loss, status.progressive_loss, weights.size,
-           status.features, intercept);
+    printf("%" PRIu64 " row%s, progressive %s loss %.6g\n%zu of %zu features, %s\n\n", status.step,
+           plural(status.step), loss, status.progressive_loss,
+           json_object_size(json_object_get(result, "weights")), status.features,
+           export_summary(result).text);
     code = print_weights(json_object_get(result, "weights"), weights_to_show(), error);
     json_decref(result);
     return code;
@@ -133,7 +147,7 @@ static int run(const arguments *given, saew_error *error)
     if (!code && (code = saew_model_new(&model, settings.list, settings.count, error)))
         code = code == SAEW_INVALID ? USAGE_ERROR : code;
     if (!code)
-        code = learn_all(model, &source, error);
+        code = learn_all(model, &source, settings_keep_rows(given), error);
     if (!code)
         code = report(model, &source, argument_given(given, "json"), error);
     saew_model_free(model);

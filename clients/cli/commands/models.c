@@ -68,7 +68,7 @@ static bool needs_apostrophe(saew_name name)
     return name.length && strchr("=+-@\t\r\n'", name.text[first]);
 }
 
-static int print_csv_row(saew_name name, double weight, saew_error *error)
+static int print_csv_cell(saew_name name, saew_error *error)
 {
     const size_t mark = needs_apostrophe(name);
     const size_t room = 2 * (mark + name.length) + 2;
@@ -83,9 +83,46 @@ static int print_csv_row(saew_name name, double weight, saew_error *error)
         print_text(stdout, cell, length);
     else
         fwrite(cell, 1, length, stdout);
-    printf(",%.17g\n", weight);
+    putchar(',');
     free(text);
     return SAEW_OK;
+}
+
+static int print_csv_row(saew_name name, double weight, saew_error *error)
+{
+    const int code = print_csv_cell(name, error);
+    if (!code)
+        printf("%.17g\n", weight);
+    return code;
+}
+
+/* A row for each class of `weights`. With no `feature`, they are the intercepts. */
+static int print_class_rows(const saew_name *feature, json_t *weights, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (void *at = json_object_iter(weights); at && !code;
+         at = json_object_iter_next(weights, at)) {
+        if (feature)
+            code = print_csv_cell(*feature, error);
+        else
+            fputs("(intercept),", stdout);
+        const saew_name class = {json_object_iter_key(at), json_object_iter_key_len(at)};
+        if (!code)
+            code = print_csv_row(class, json_number_value(json_object_iter_value(at)), error);
+    }
+    return code;
+}
+
+static int print_class_csv(const loaded_export *model, saew_error *error)
+{
+    puts("feature,class,weight");
+    int code = print_class_rows(NULL, model->classes, error);
+    const json_t *weights = json_object_get(model->json, "weights");
+    for (size_t i = 0; !code && i < model->weights.size; i++) {
+        const saew_name *name = &model->weights.name[i];
+        code = print_class_rows(name, json_object_getn(weights, name->text, name->length), error);
+    }
+    return code;
 }
 
 static int print_csv(const loaded_export *model, saew_error *error)
@@ -100,9 +137,9 @@ static int print_csv(const loaded_export *model, saew_error *error)
 static int print_table(const loaded_export *model, saew_error *error)
 {
     const uint64_t step = field_count(model->json, "step");
-    printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, intercept %.6g\n\n", step, plural(step),
+    printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, %s\n\n", step, plural(step),
            loss_name(model->loss.kind), model->weights.size, plural(model->weights.size),
-           model->intercept);
+           export_summary(model->json).text);
     return print_weights(json_object_get(model->json, "weights"), weights_to_show(), error);
 }
 
@@ -119,6 +156,8 @@ static int get(const arguments *given, saew_error *error)
         code = fetch_export(client, &model, error);
     if (!code && as_json)
         code = print_json(json_incref(model.json), error);
+    else if (!code && as_csv && model.classes)
+        code = print_class_csv(&model, error);
     else if (!code)
         code = as_csv ? print_csv(&model, error) : print_table(&model, error);
     export_free(&model);

@@ -13,6 +13,55 @@ typedef struct predictor {
     bool met_a_weight;
 } predictor;
 
+static json_t *json_of_name(saew_name name)
+{
+    return json_stringn(name.text, name.length);
+}
+
+static int print_class(const predictor *from, const struct reader_batch *batch, size_t row,
+                       const saew_classes *classes, const double *probability, saew_error *error)
+{
+    const saew_name tag = batch->tag ? batch->tag[row] : (saew_name){0};
+    const saew_name likeliest = classes->name[softmax_likeliest(probability, classes->count)];
+    if (!from->as_json) {
+        print_text(stdout, likeliest.text, likeliest.length);
+        fputs(tag.length ? " " : "", stdout);
+        print_text(stdout, tag.text, tag.length);
+        putchar('\n');
+        return SAEW_OK;
+    }
+    json_t *by_class = json_object();
+    for (size_t k = 0; k < classes->count; k++)
+        json_object_setn_new(by_class, classes->name[k].text, classes->name[k].length,
+                             json_real(probability[k]));
+    return print_json_line(json_pack("{sI so so so*}", "line", (json_int_t)batch->line[row],
+                                     "prediction", json_of_name(likeliest), "probabilities",
+                                     by_class, "tag", tag.length ? json_of_name(tag) : NULL),
+                           error);
+}
+
+static int print_classes(predictor *from, const struct reader_batch *batch, const saew_reply *reply,
+                         saew_error *error)
+{
+    saew_name names[MODEL_MOST_CLASSES];
+    double local[MODEL_MOST_CLASSES];
+    saew_classes own = {.name = names};
+    json_t *known = from->model.classes;
+    for (void *at = json_object_iter(known); at; at = json_object_iter_next(known, at))
+        names[own.count++] = (saew_name){json_object_iter_key(at), json_object_iter_key_len(at)};
+    const saew_classes *classes = reply ? &reply->classes : &own;
+    int code =
+        classes->count ? SAEW_OK : error_set(error, SAEW_INVALID, "this model has no classes yet");
+    for (size_t row = 0; !code && row < batch->examples.x.rows; row++) {
+        if (!reply || !from->met_a_weight)
+            from->met_a_weight |=
+                export_probabilities(&from->model, &batch->examples.x, row, local);
+        code = print_class(from, batch, row, classes,
+                           reply ? reply->probabilities + row * classes->count : local, error);
+    }
+    return code ? code : output_flush(error);
+}
+
 static int print_prediction(const predictor *from, const struct reader_batch *batch, size_t row,
                             double value, saew_error *error)
 {
@@ -20,7 +69,7 @@ static int print_prediction(const predictor *from, const struct reader_batch *ba
     if (from->as_json)
         return print_json_line(json_pack("{sI so? so*}", "line", (json_int_t)batch->line[row],
                                          "prediction", json_real(value), "tag",
-                                         tag.length ? json_stringn(tag.text, tag.length) : NULL),
+                                         tag.length ? json_of_name(tag) : NULL),
                                error);
     printf("%.15g%s", value, tag.length ? " " : "");
     print_text(stdout, tag.text, tag.length);
@@ -47,6 +96,8 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
     int code = from->client
                    ? saew_client_predict_with(from->client, x, batch->extras.offset, &reply, error)
                    : SAEW_OK;
+    if (!code && from->model.classes)
+        return print_classes(from, batch, reply, error);
     for (size_t row = 0; !code && row < x->rows; row++) {
         const double local = reply && from->met_a_weight ? 0 : predict_locally(from, batch, row);
         code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);
@@ -113,7 +164,8 @@ static int run(const arguments *given, saew_error *error)
 static const option_spec options[] = {
     {"export", OPTION_TEXT, "FILE",
      "in place of MODEL, and with no daemon: what get, fit or tune printed with --json"},
-    {"json", OPTION_FLAG, NULL, "print JSON lines, each with its row's line number"},
+    {"json", OPTION_FLAG, NULL,
+     "print JSON lines, each with its row's line number, and any classes' probabilities"},
     {0},
 };
 
@@ -123,7 +175,8 @@ const command predict_command = {
     .operands = "[MODEL] [FILE...]",
     .max_operands = SIZE_MAX,
     .description = "Prints one prediction a row, followed by the row's tag if it has one. With the "
-                   "logistic loss it is the probability of the positive label. Labels are not "
+                   "logistic loss it is the probability of the positive label, and with the "
+                   "multinomial loss the likeliest class. Labels are not "
                    "needed, and nothing is learned. With no FILE, or with -, it reads standard "
                    "input.",
     .example = "saew predict clicks tuesday.svm.gz\n"

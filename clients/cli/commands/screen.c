@@ -61,9 +61,8 @@ static void draw_heading(json_t *estimate)
         print_text(stdout, loss, strlen(loss));
         printf(" loss %.5g   ", field_real(estimate, "recent_loss"));
     }
-    printf("radius %.3g   support %zu   intercept %.5g" END_LINE END_LINE,
-           field_real(estimate, "radius"), json_object_size(json_object_get(estimate, "weights")),
-           field_real(estimate, "intercept"));
+    printf("radius %.3g   support %zu   %s" END_LINE END_LINE, field_real(estimate, "radius"),
+           json_object_size(json_object_get(estimate, "weights")), export_summary(estimate).text);
 }
 
 static int draw_weights(const json_t *weights, size_t lines, saew_error *error)
@@ -105,8 +104,9 @@ int screen_draw(json_t *screen, bool connected, saew_error *error)
     for (size_t i = 0; !code && i < shown; i++, at = json_object_iter_next(screen, at)) {
         json_t *estimate = json_object_iter_value(at);
         draw_heading(estimate);
-        code = draw_weights(json_object_get(estimate, "weights"), lines / shown - HEADING_LINES,
-                            error);
+        json_t *weights = weights_flattened(json_object_get(estimate, "weights"));
+        code = draw_weights(weights, lines / shown - HEADING_LINES, error);
+        json_decref(weights);
     }
     if (shown < models)
         printf("No room for %zu more model%s. ", models - shown, plural(models - shown));

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _move
 from ._cells import frame_cells
@@ -18,10 +17,12 @@ from ._errors import Error, invalid
 from ._estimate import Estimate, Point, estimate_from, features_of
 from ._learn import Features, Gradient, learn, listed, prepared
 from ._link import Link, send_in_pieces
+from ._losses import class_labels
 from ._producer import Producer
-from ._rows import as_rows
+from ._rows import as_rows, per_row
 from ._schema import SharedSchema
 from ._values import coordinates, is_pandas, vector
+from ._wire import Array, Fields
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:7617"
 
@@ -137,10 +138,12 @@ class Model:
             if shared.share(reading):
                 return
 
-    def feed(self, x: Any, y: Any, weight: Any = None) -> int:
+    def feed(
+        self, x: Any, y: Any, weight: Any = None, *, offset: Any = None, count: Any = None
+    ) -> int:
         """Learns from rows and labels. Returns the number of rows, once all are acknowledged."""
         with self.producer() as producer:
-            producer.examples(x, y, weight)
+            producer.examples(x, y, weight, offset=offset, count=count)
         return producer.acknowledged
 
     def learn(
@@ -175,24 +178,34 @@ class Model:
     def point(self, features: Features | None = None) -> Point:
         """The point at a dimension's or a list's coordinates, or at all that the model has seen."""
         reply = self._request("point", packed=True, **{} if features is None else listed(features))
+        if "classes" in reply:
+            raise invalid("a multinomial model has a point for each class; use Client.request")
         value = np.array(reply["value"], np.float64)
         return Point(reply["version"], features_of(reply), value, reply["intercept"])
 
     def estimate(self) -> Estimate:
         return estimate_from(self._request("estimate", packed=True))
 
-    def predict(self, x: Any) -> NDArray[np.float64]:
-        """The daemon's prediction for each row; probabilities for the logistic loss."""
-        rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, learning=False))
-        prediction = np.empty(len(rows))
-
-        def ask(start: int, stop: int) -> None:
-            extras = {what: values[start:stop] for what, values in rows.extras.items()}
-            reply = self._request("predict", x=rows.matrix(start, stop), packed=True, **extras)
-            prediction[start:stop] = reply["prediction"]
-
-        send_in_pieces(rows.spans(), ask)
+    def predict(self, x: Any, *, offset: Any = None) -> Array:
+        """The daemon's prediction for each row, of the kind that `Estimate.predict` gives."""
+        replies = self._predictions(x, offset)
+        prediction = np.concatenate([np.empty(0), *(reply["prediction"] for reply in replies)])
+        if replies and "classes" in replies[-1]:
+            return class_labels(replies[-1]["classes"]).take(prediction.astype(int))
         return prediction
+
+    def probabilities(self, x: Any) -> dict[Any, Array]:
+        """For a multinomial model: each class's probability in each row."""
+        replies = self._predictions(x, None)
+        if not replies:
+            return {}
+        if "classes" not in replies[-1]:
+            raise invalid("probabilities are for the multinomial loss; use predict")
+        classes = class_labels(replies[-1]["classes"]).tolist()
+        parts = [reply["probabilities"].reshape(-1, len(reply["classes"])) for reply in replies]
+        # A class that came between two replies had no probability in the earlier one.
+        table = np.vstack([np.pad(p, [(0, 0), (0, len(classes) - p.shape[1])]) for p in parts])
+        return dict(zip(classes, table.T))
 
     def status(self) -> dict[str, Any]:
         return self._request("status")
@@ -221,6 +234,19 @@ class Model:
 
     def __repr__(self) -> str:
         return f"{self.client!r}.model({self.name!r})"
+
+    def _predictions(self, x: Any, offset: Any) -> list[Fields]:
+        rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, learning=False))
+        offset = rows.extras.get("offset") if offset is None else per_row(offset, "offset", rows)
+        replies = []
+
+        def ask(start: int, stop: int) -> None:
+            more = {} if offset is None else {"offset": offset[start:stop]}
+            matrix = rows.matrix(start, stop)
+            replies.append(self._request("predict", x=matrix, packed=True, **more))
+
+        send_in_pieces(rows.spans(), ask)
+        return replies
 
     def _request(self, op: str, **fields: Any) -> dict[str, Any]:
         return self.client.request(op, model=self.name, **fields)

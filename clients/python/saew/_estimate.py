@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,10 @@ from numpy.typing import NDArray
 from ._channel import Path
 from ._errors import invalid
 from ._frame import Reading, require_columns
-from ._rows import Rows, as_rows
+from ._losses import LOSSES, class_labels, softmax
+from ._rows import Rows, as_rows, per_row
 from ._values import LARGEST_INDEX, Feature, is_pandas, real_list
 from ._wire import Array, Fields
-
-LOSSES = ("squared", "logistic", "quantile")
 
 
 def features_of(fields: Fields) -> list[Feature]:
@@ -40,7 +40,10 @@ class Point:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A sparse linear model: its non-zero weights, by index or by name."""
+    """A sparse linear model: its non-zero weights, by index or by name.
+
+    A multinomial one has none of its own: each of its `classes` has an estimate.
+    """
 
     weights: dict[Feature, float]
     intercept: float = 0.0
@@ -53,6 +56,7 @@ class Estimate:
     radius: float = 0.0
     dropped: bool = False
     schema: dict[str, Any] | None = field(default=None, repr=False)
+    classes: dict[Any, "Estimate"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> "Estimate":
@@ -60,28 +64,34 @@ class Estimate:
         try:
             with open(path, "rb") as file:
                 export = json.load(file)
-            features = list(export["weights"].keys())
-            values = real_list([*export["weights"].values(), export["intercept"]], "weights")
             if export["loss"] not in LOSSES:
                 raise ValueError(f"the loss {export['loss']!r} is unknown")
             schema = export.get("layout")
             if schema and not all({"name", "type"} <= c.keys() for c in schema.get("columns", [])):
                 raise ValueError("its layout is damaged")
+            many = LOSSES[export["loss"]].many_classes
+            fields = _class_fields(export) if many else _plain_fields(export)
         except KeyError as key:
             raise invalid(f"{path} is not an exported model: it has no {key}") from None
         except (AttributeError, RecursionError, TypeError, ValueError) as cause:
             raise invalid(f"{path} is not an exported model: {cause}") from None
-        if export.get("coordinates") != "name" and all(map(_is_index, features)):
-            features = [int(feature) for feature in features]
-        return estimate_from({**export, "name": features, "value": values[:-1], "schema": schema})
+        if export.get("coordinates") != "name" and all(map(_is_index, fields["name"])):
+            fields["name"] = [int(feature) for feature in fields["name"]]
+        return estimate_from(export | fields | {"schema": schema})
 
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
         export = {name: value for name, value in vars(self).items() if value is not None}
-        del export["dropped"]
+        del export["dropped"], export["classes"]
         if "schema" in export:
             export["layout"] = export.pop("schema")
-        if self.weights:
+        if LOSSES[self.loss].many_classes:
+            export["intercept"] = {str(name): own.intercept for name, own in self.classes.items()}
+            export["weights"] = {feature: {} for feature in self._features()}
+            for name, own in self.classes.items():
+                for feature, weight in own.weights.items():
+                    export["weights"][feature][str(name)] = weight
+        if self._features():
             export["coordinates"] = "name" if self._has_names() else "index"
         with open(path, "w", encoding="utf-8") as file:
             print(json.dumps(export, ensure_ascii=False), file=file)
@@ -89,30 +99,66 @@ class Estimate:
     def zero_based(self) -> "Estimate":
         """Of an svmlight file that counts from 1: the same, for the matrix that scikit-learn loads
         from that file, whose columns count from 0."""
-        if self._has_names() or 0 in self.weights:
+        if self._has_names() or 0 in self._features():
             raise invalid("the estimate's features are not indices that count from 1")
-        return replace(self, weights={int(key) - 1: value for key, value in self.weights.items()})
+        return replace(
+            self,
+            weights={int(key) - 1: value for key, value in self.weights.items()},
+            classes={label: own.zero_based() for label, own in self.classes.items()},
+        )
 
     def dense(self, size: int) -> NDArray[np.float64]:
-        """The weights of indices 0 to `size` - 1."""
+        """The weights of indices 0 to `size` - 1; a row of them for each class, if any."""
+        if self.classes:
+            return np.array([own.dense(size) for own in self.classes.values()])
         return self._at_indices(np.arange(size))
 
-    def margin(self, x: Any) -> NDArray[np.float64]:
-        """For each row, the intercept plus the weighted sum of its features."""
+    def margin(self, x: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """For each row, the offset, the intercept and the weighted sum of its features.
+
+        A multinomial estimate gives a column for each class.
+        """
         schema = dict(self.schema or {})
         if is_pandas(x, "DataFrame") and self._has_names() and "columns" not in schema:
-            require_columns(x, map(str, self.weights))
-        rows = as_rows(x, Reading(schema, self.weights.keys))
+            require_columns(x, map(str, self._features()))
+        rows = as_rows(x, Reading(schema, self._features))
         if getattr(x, "ndim", 0) == 2 and rows.names is None:
             self._doubt_width(x.shape[1])
-        return self._margin_of(rows) + rows.extras.get("offset", 0)
+        if not LOSSES[self.loss].many_classes:
+            if offset is None:
+                return self._margin_of(rows) + rows.extras.get("offset", 0)
+            return self._margin_of(rows) + per_row(offset, "offset", rows)
+        if offset is not None:
+            raise invalid("offset is not for the multinomial loss")
+        if not self.classes:
+            raise invalid("this model has no classes yet")
+        return np.column_stack([own._margin_of(rows) for own in self.classes.values()])
+
+    def predict(self, x: Any, *, offset: Any = None) -> Array:
+        """One prediction a row, with no daemon: a probability for the logistic loss, the mean for
+        Poisson and gamma, the likeliest class for multinomial, and else the margin."""
+        margin = self.margin(x, offset=offset)
+        if self.classes:
+            return class_labels(list(map(str, self.classes))).take(margin.argmax(axis=1))
+        return LOSSES[self.loss].inverse_link(margin)
+
+    def probabilities(self, x: Any) -> dict[Any, Array]:
+        """For a multinomial estimate: each class's probability in each row."""
+        if not LOSSES[self.loss].many_classes:
+            raise invalid("probabilities are for the multinomial loss; use predict")
+        return dict(zip(self.classes, softmax(self.margin(x)).T))
 
     def _doubt_width(self, width: int) -> None:
-        if width in self.weights and 0 not in self.weights:
+        features = self._features()
+        if width in features and 0 not in features:
             warnings.warn(
                 f"the estimate has index {width}, just past x; if it was learned from an svmlight "
                 "file that counts from 1, use estimate.zero_based()"
             )
+
+    def _features(self) -> list[Feature]:
+        outputs = self.classes.values() or [self]
+        return list(dict.fromkeys(feature for own in outputs for feature in own.weights))
 
     def _margin_of(self, rows: Rows) -> NDArray[np.float64]:
         if not rows.value.size:
@@ -126,15 +172,9 @@ class Estimate:
             margin = np.bincount(row, terms, len(rows)).astype(np.float64, copy=False)
         return margin + self.intercept
 
-    def predict(self, x: Any) -> NDArray[np.float64]:
-        """One prediction a row, with no daemon; probabilities for the logistic loss."""
-        prediction = self.margin(x)
-        if self.loss == "logistic":
-            np.exp(-np.logaddexp(0, -prediction), out=prediction)
-        return prediction
-
     def _has_names(self) -> bool:
-        return isinstance(next(iter(self.weights), 0), str)
+        outputs = self.classes.values() or [self]
+        return any(isinstance(next(iter(own.weights), 0), str) for own in outputs)
 
     def _at_columns(self, rows: Rows, columns: Array) -> Array:
         if rows.names is None:
@@ -160,11 +200,39 @@ class Estimate:
         return np.where(keys[at] == index, values[at], 0.0)
 
 
+def _plain_fields(export: Fields) -> Fields:
+    values = real_list([*export["weights"].values(), export["intercept"]], "weights")
+    return {"name": list(export["weights"].keys()), "value": values[:-1]}
+
+
+def _class_fields(export: Fields) -> Fields:
+    """A multinomial export's weights, class after class, as the daemon sends them."""
+    by_class: dict[str, Fields] = {name: {} for name in export["intercept"].keys()}
+    for feature, weights in export["weights"].items():
+        for name, weight in weights.items():
+            by_class[name][feature] = weight
+    return {
+        "classes": list(by_class),
+        "intercept": 0.0,
+        "intercepts": real_list(list(export["intercept"].values()), "intercept"),
+        "sizes": [len(own) for own in by_class.values()],
+        "name": [feature for own in by_class.values() for feature in own],
+        "value": real_list([w for own in by_class.values() for w in own.values()], "weights"),
+    }
+
+
 def estimate_from(fields: Fields) -> Estimate:
     """The estimate in a reply or a published map."""
     known = {name: fields[name] for name in Estimate.__dataclass_fields__ if name in fields}
     values = np.asarray(fields.get("value", []), np.float64).tolist()
-    known["weights"] = dict(zip(features_of(fields), values)) if values else {}
+    entries = zip(features_of(fields) if values else [], values)
+    if "classes" in fields:
+        labels = class_labels(fields["classes"]).tolist()
+        known["classes"] = {
+            label: Estimate(dict(islice(entries, int(size))), float(intercept))
+            for label, size, intercept in zip(labels, fields["sizes"], fields["intercepts"])
+        }
+    known["weights"] = dict(entries)
     if isinstance(known.get("schema"), str):
         known["schema"] = json.loads(known["schema"])
     return Estimate(**known)

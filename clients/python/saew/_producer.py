@@ -11,17 +11,26 @@ import numpy as np
 
 from ._errors import Error, Timeout, invalid
 from ._link import Link, Request, send_in_pieces
-from ._rows import Rows, as_rows
+from ._losses import LOSSES, Loss
+from ._rows import as_rows, per_row
 from ._schema import SharedSchema
-from ._values import real_list, vector
+from ._values import vector
 from ._wire import Array, Fields
 
 
-def _per_row(values: Any, what: str, rows: Rows) -> Array:
-    array = real_list(values if np.ndim(values) else [values], what)
-    if len(array) != len(rows):
-        raise invalid(f"{what} has {len(array)} values for {len(rows)} rows")
-    return array
+def _class_places(y: Any) -> tuple[Array, list[str]]:
+    """Labels that are text, as places in a list of classes."""
+    places: dict[str, int] = {}
+    labels = np.asarray(y, object).ravel().tolist()
+    for row, label in enumerate(labels):
+        if not isinstance(label, str):
+            raise invalid(f"y[{row}] is {label!r}; classes must be all text or all whole numbers")
+    return np.array([places.setdefault(label, len(places)) for label in labels]), list(places)
+
+
+def _has_text(y: Any) -> bool:
+    labels = np.asarray(y)
+    return labels.dtype.kind in "OU" and any(isinstance(label, str) for label in labels.flat)
 
 
 def _require(allowed: Array, what: str, values: Array, rule: str) -> None:
@@ -51,7 +60,7 @@ class Producer:
         self._repeated = False
         self._seq = 0
         self._last_seq = 0
-        self._logistic: bool | None = None
+        self._loss_name: str | None = None
         self._sent: deque[tuple[Request, int]] = deque()
         self._ended: Error | None = None
 
@@ -69,24 +78,41 @@ class Producer:
         fields = {name: float(value) for name, value in extras.items() if value is not None}
         self._send_gradient(fields | vector(gradient, "gradient"), version, count)
 
-    def examples(self, x: Any, y: Any, weight: Any = None) -> None:
-        """Checks all the rows, then sends them in as many messages as they need."""
+    def examples(
+        self, x: Any, y: Any, weight: Any = None, *, offset: Any = None, count: Any = None
+    ) -> None:
+        """Checks all the rows, then sends them in as many messages as they need.
+
+        `offset` is added to each row's margin, and each row stands for `count` rows.
+        """
         self._raise_if_ended()
         reading = self._schema.reading(x, learning=True)
         rows = as_rows(x, reading)
-        labels = {**rows.extras, "y": _per_row(reading.labels(y), "y", rows)}
-        if weight is not None:
-            labels["weight"] = weight = _per_row(weight, "weight", rows)
-            _require(weight >= 0, "weight", weight, "weights must not be negative")
+        named: Fields = {}
+        numbers = reading.labels(y)
+        if _has_text(numbers) and self._loss().many_classes:
+            numbers, named["classes"] = _class_places(y)
+        given = {"y": numbers, "weight": weight, "offset": offset, "count": count}
+        labels = rows.extras | {
+            what: per_row(values, what, rows)
+            for what, values in given.items()
+            if values is not None or what == "y"
+        }
+        if (weights := labels.get("weight")) is not None:
+            _require(weights >= 0, "weight", weights, "weights must not be negative")
+        if (counts := labels.get("count")) is not None:
+            whole = (counts >= 1) & (counts <= 1e15) & (counts == np.floor(counts))
+            _require(whole, "count", counts, "counts are whole numbers from 1 to 10^15")
         spans = list(rows.spans())
-        if len(spans) > 1 and self._is_logistic():
-            y = labels["y"]
-            _require((np.abs(y) == 1) | (y == 0), "y", y, "logistic labels are 0/1 or -1/1")
+        if len(spans) > 1:
+            loss, numbers = self._loss(), labels["y"]
+            rule = f"{self._loss_name} labels are {loss.labels}"
+            _require(loss.accepts(numbers), "y", numbers, rule)
         if not self._schema.share(reading):
-            return self.examples(x, y, weight)
+            return self.examples(x, y, weight, offset=offset, count=count)
 
         def send(start: int, stop: int) -> None:
-            fields = {what: values[start:stop] for what, values in labels.items()}
+            fields = {what: values[start:stop] for what, values in labels.items()} | named
             self._send({"op": "examples", "x": rows.matrix(start, stop), **fields}, stop - start)
 
         send_in_pieces(spans, send)
@@ -124,11 +150,10 @@ class Producer:
             if isinstance(error, Error):
                 error.acknowledged = self.acknowledged
 
-    def _is_logistic(self) -> bool:
-        if self._logistic is None:
-            status = self._link.call({"op": "status", "model": self._model})
-            self._logistic = status["loss"] == "logistic"
-        return self._logistic
+    def _loss(self) -> Loss:
+        if self._loss_name is None:
+            self._loss_name = self._link.call({"op": "status", "model": self._model})["loss"]
+        return LOSSES.get(self._loss_name, Loss())
 
     def _send_gradient(self, fields: Fields, version: int, count: int) -> Request:
         return self._send({"op": "gradient", "version": version, "count": count, **fields}, count)

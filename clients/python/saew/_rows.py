@@ -10,7 +10,16 @@ from ._cells import Cells, frame_cells, record_cells
 from ._errors import invalid
 from ._frame import Reading
 from ._parts import Part
-from ._values import coordinates, first_unusable, is_pandas, is_sparse, narrow, reals, unusable
+from ._values import (
+    coordinates,
+    first_unusable,
+    is_pandas,
+    is_sparse,
+    narrow,
+    real_list,
+    reals,
+    unusable,
+)
 from ._wire import Array, Fields
 
 # A message of this many values and rows takes the daemon about a millisecond: enough to hide the
@@ -131,6 +140,13 @@ def _convert(x: Any, reading: Reading) -> Rows:
     if isinstance(x, Sequence) and (not x or isinstance(x[0], Mapping)):
         return _from_dicts(x, reading)
     return _from_array(x)
+
+
+def per_row(values: Any, what: str, rows: Rows) -> Array:
+    array = real_list(values if np.ndim(values) else [values], what)
+    if len(array) != len(rows):
+        raise invalid(f"{what} has {len(array)} values for {len(rows)} rows")
+    return array
 
 
 def as_rows(x: Any, reading: Reading | None = None) -> Rows:

@@ -9,19 +9,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state, validation
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._client import Client, Model
 from ._errors import Error
+from ._estimate import Estimate
+from ._losses import LOSSES
 from ._rows import as_rows
 from ._wire import Array
 
 __all__ = ["Classifier", "Regressor"]
 
 Self = TypeVar("Self", bound="_Linear")
+
+REGRESSION_LOSSES = ("squared", "quantile", "poisson", "gamma")
 
 # A daemon that is gone must not hold up the end of the program for long.
 DROP_TIMEOUT_SECONDS = 1.0
@@ -59,17 +63,12 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.non_deterministic = True
-        if tags.classifier_tags:
-            tags.classifier_tags.multi_class = False
         return tags
-
-    def _more_tags(self) -> dict[str, Any]:
-        return {"binary_only": True} if isinstance(self, ClassifierMixin) else {}
 
     def _loss_options(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _keep_weights(self, weights: Array, intercept: float) -> None:
+    def _keep_weights(self, estimate: Estimate) -> None:
         raise NotImplementedError
 
     def _checked(self, x: Any, reset: bool, **more: Any) -> Any:
@@ -87,6 +86,12 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
             return self._remote
         options = self._loss_options() | {"max_nonzero": self.max_nonzero} | (self.options or {})
         if self.model is None and self.__sklearn_is_fitted__():
+            if options["loss"] == "multinomial":
+                raise Error(
+                    "invalid",
+                    "a copy cannot go on from the weights of many classes: "
+                    "give the estimator a `model`, which its copies share",
+                )
             weights = zip(self._features(), np.ravel(self.coef_))
             options["start"] = {feature: weight for feature, weight in weights if weight}
             options["start_intercept"] = np.ravel(self.intercept_)[0]
@@ -105,13 +110,13 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         return model
 
     def _fetch(self: Self, model: Model) -> Self:
-        estimate = model.estimate()
-        if hasattr(self, "feature_names_in_"):
-            weights = np.array([estimate.weights.get(name, 0.0) for name in self._features()])
-        else:
-            weights = estimate.dense(self.n_features_in_)
-        self._keep_weights(weights, estimate.intercept)
+        self._keep_weights(model.estimate())
         return self
+
+    def _weights(self, estimate: Estimate) -> Array:
+        if hasattr(self, "feature_names_in_"):
+            return np.array([estimate.weights.get(name, 0.0) for name in self._features()])
+        return estimate.dense(self.n_features_in_)
 
     def _start_over(self) -> None:
         if self._release:
@@ -144,13 +149,15 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 
     def _margin(self, x: Any) -> NDArray[np.float64]:
         validation.check_is_fitted(self)
-        margin: NDArray[np.float64] = self._checked(x, False) @ np.ravel(self.coef_)
+        weights = np.ravel(self.coef_) if np.size(self.intercept_) == 1 else self.coef_.T
+        margin: NDArray[np.float64] = self._checked(x, False) @ weights
         margin += self.intercept_
         return margin
 
 
 class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
     """Sparse linear regression of the mean, or with `loss="quantile"` of the quantile `tau`.
+    With `loss="poisson"` or `"gamma"`, it is the logarithm of the mean that is linear.
 
     With no `model`, the estimator has a private model on the daemon, which is dropped with it.
     `options` are further options of `Client.create`. `shuffle` concerns `fit` only.
@@ -187,19 +194,22 @@ class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
         return self._fetch(self._learn(x, y, sample_weight))
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return self._margin(X)
+        return LOSSES[self.loss].inverse_link(self._margin(X))
 
     def _loss_options(self) -> dict[str, Any]:
-        if self.loss not in ("squared", "quantile"):
-            raise ValueError(f"loss must be 'squared' or 'quantile', not {self.loss!r}")
+        if self.loss not in REGRESSION_LOSSES:
+            raise ValueError(f"loss must be one of {REGRESSION_LOSSES}, not {self.loss!r}")
         return {"loss": self.loss, "tau": self.tau}
 
-    def _keep_weights(self, weights: Array, intercept: float) -> None:
-        self.coef_, self.intercept_ = weights, intercept
+    def _keep_weights(self, estimate: Estimate) -> None:
+        self.coef_, self.intercept_ = self._weights(estimate), estimate.intercept
 
 
 class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
-    """Sparse logistic regression for two classes. The parameters are as for `Regressor`."""
+    """Sparse logistic regression, multinomial past two classes. Parameters are as for `Regressor`.
+
+    Of many classes, one that has had no row yet has an intercept of minus infinity.
+    """
 
     def __init__(
         self,
@@ -218,50 +228,61 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Classifier":
         """Starts over, streams the rows, and has the daemon refit on the last of them."""
         x, y = self._checked(X, True, y=y)
-        self.classes_ = _two_classes(y)
-        return self._fit(x, y == self.classes_[1], sample_weight)
+        self.classes_ = _classes_of(y)
+        return self._fit(x, self._labels(y), sample_weight)
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> "Classifier":
-        """The first call needs `classes`, unless its `y` holds both."""
+        """The first call needs `classes`, unless its `y` holds them all."""
         first = not self.__sklearn_is_fitted__()
         x, y = self._checked(X, first, y=y)
         if first:
-            self.classes_ = _two_classes(y if classes is None else classes)
+            self.classes_ = _classes_of(y if classes is None else classes)
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(f"classes were {self.classes_} in an earlier call, not {classes}")
         unknown = y[~np.isin(y, self.classes_)].tolist()
         if unknown:
             raise ValueError(f"y holds {unknown[0]!r}, but the classes are {self.classes_}")
-        return self._fetch(self._learn(x, y == self.classes_[1], sample_weight))
+        return self._fetch(self._learn(x, self._labels(y), sample_weight))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         return self._margin(X)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         margin = self._margin(X)
+        if margin.ndim == 2:
+            return np.asarray(softmax(margin, axis=1))
         return np.column_stack([expit(-margin), expit(margin)])
 
     def predict(self, X: Any) -> Array:
-        second = self._margin(X) > 0
-        return self.classes_.take(second.astype(int))
+        margin = self._margin(X)
+        return self.classes_.take(margin.argmax(1) if margin.ndim == 2 else 1 * (margin > 0))
 
     def _loss_options(self) -> dict[str, Any]:
-        return {"loss": "logistic"}
+        return {"loss": "logistic" if len(self.classes_) == 2 else "multinomial"}
 
-    def _keep_weights(self, weights: Array, intercept: float) -> None:
-        self.coef_, self.intercept_ = weights[np.newaxis], np.array([intercept])
+    def _labels(self, y: Array) -> Array:
+        if len(self.classes_) == 2:
+            return np.asarray(y == self.classes_[1])
+        return np.array(self._class_names(), object).take(self.classes_.searchsorted(y))
+
+    def _class_names(self) -> list[str]:
+        labels = self.classes_.tolist()
+        return [str(int(label) if isinstance(label, float) else label) for label in labels]
+
+    def _keep_weights(self, estimate: Estimate) -> None:
+        outputs = [estimate]
+        if len(self.classes_) > 2:
+            known = {str(label): own for label, own in estimate.classes.items()}
+            outputs = [known.get(name, Estimate({}, -np.inf)) for name in self._class_names()]
+        self.coef_ = np.array([self._weights(own) for own in outputs])
+        self.intercept_ = np.array([own.intercept for own in outputs])
 
 
-def _two_classes(labels: Any) -> Array:
+def _classes_of(labels: Any) -> Array:
     check_classification_targets(labels)
     classes: Array = np.unique(labels)
-    if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. For these {len(classes)} classes, "
-            "wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
-        )
     if len(classes) < 2:
         raise ValueError("y holds 1 class, and two are needed; partial_fit takes them as `classes`")
     return classes

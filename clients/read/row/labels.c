@@ -34,6 +34,18 @@ static int set_class(struct labels *labels, int side, saew_name text, saew_error
     return labels->classes[side] ? SAEW_OK : error_no_memory(error);
 }
 
+static int begin_many(struct labels *labels, const struct reader_options *options,
+                      saew_error *error)
+{
+    if (options->positive || options->offset)
+        return error_set(error, SAEW_INVALID, "--%s is not for the multinomial loss",
+                         options->positive ? "positive" : "offset");
+    if (!options->classes)
+        return error_set(error, SAEW_INVALID, "the multinomial loss needs a list for its classes");
+    labels->many = options->classes;
+    return classes_inherit(labels->many, options->known_classes, error);
+}
+
 int labels_init(struct labels *labels, const struct reader_options *options, saew_error *error)
 {
     enum loss_kind kind = LOSS_SQUARED;
@@ -43,6 +55,8 @@ int labels_init(struct labels *labels, const struct reader_options *options, sae
     if (options->exposure && !options->features_only && !labels->loss->log_link)
         return error_set(error, SAEW_INVALID,
                          "--exposure needs --loss poisson or gamma; other losses take --offset");
+    if (labels->loss->many_classes)
+        return begin_many(labels, options, error);
     int code = SAEW_OK;
     for (int side = 0; side < 2 && !code; side++) {
         const saew_name kept = text_of_json(json_object_get(options->schema, class_keys[side]));
@@ -141,8 +155,8 @@ int labels_choose(struct labels *labels, json_t *counts, size_t total, saew_erro
     covered += commonest(labels, counts, first, &second);
     if (total - covered > 1 + total / SLIP_RARITY)
         return error_set(error, SAEW_INVALID,
-                         "it has more than two text labels (\"%.*s\", \"%.*s\" and others), and "
-                         "multiclass learning is not supported; name another column with --target",
+                         "it has more than two text labels (\"%.*s\", \"%.*s\" and others); "
+                         "pass --loss multinomial, or name another column with --target",
                          QUOTED(first), QUOTED(second));
     return second.length ? choose_from_two(labels, first, second, error)
                          : choose_from_one(labels, first, error);
@@ -150,6 +164,8 @@ int labels_choose(struct labels *labels, json_t *counts, size_t total, saew_erro
 
 int labels_read_class(struct labels *labels, saew_name text, double *label, saew_error *error)
 {
+    if (labels->many)
+        return classes_place(labels->many, text, label, error);
     for (int side = 0; side < 2; side++) {
         *label = side;
         if (is_class(labels, side, text))
@@ -160,11 +176,12 @@ int labels_read_class(struct labels *labels, saew_name text, double *label, saew
         if (!labels->classes[side])
             return set_class(labels, side, text, error);
     }
-    return error_set(error, SAEW_MALFORMED,
-                     "the label \"%.*s\" is neither \"%.*s\" (0) nor \"%.*s\" (1), and multiclass "
-                     "learning is not supported",
-                     QUOTED(text), QUOTED(text_of_json(labels->classes[0])),
-                     QUOTED(text_of_json(labels->classes[1])));
+    return error_set(
+        error, SAEW_MALFORMED,
+        "the label \"%.*s\" is neither \"%.*s\" (0) nor \"%.*s\" (1); for more classes, "
+        "pass --loss multinomial",
+        QUOTED(text), QUOTED(text_of_json(labels->classes[0])),
+        QUOTED(text_of_json(labels->classes[1])));
 }
 
 int labels_read_number(struct labels *labels, saew_name text, double *label, saew_error *error)
@@ -179,7 +196,8 @@ int labels_read_number(struct labels *labels, saew_name text, double *label, sae
     if (*label != 0 && *label != -1)
         return error_set(error, SAEW_MALFORMED,
                          "the label \"%.*s\" does not suit the %s loss, which takes 0/1 or "
-                         "-1/1; for another pair, say which is 1 with --positive",
+                         "-1/1; for another pair, say which is 1 with --positive, and for more "
+                         "classes, pass --loss multinomial",
                          QUOTED(text), loss->name);
     if (labels->has_negative && *label != labels->negative)
         return error_set(error, SAEW_MALFORMED,

@@ -1,13 +1,15 @@
-/* Turning the labels of two classes into 0 and 1. */
+/* Turning the labels of two classes into 0 and 1, and those of many into their places. */
 #ifndef READ_LABELS_H
 #define READ_LABELS_H
 
+#include "classes.h"
 #include "clients/read/options.h"
 #include "clients/read/text/text.h"
 #include "model/host.h"
 
 struct labels {
     const struct loss_entry *loss;
+    struct class_list *many; /* NULL unless the loss has many classes */
     /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
      * labels are plain numbers. */
     json_t *classes[2];
@@ -22,7 +24,7 @@ void labels_free(struct labels *labels);
 
 static inline bool labels_have_classes(const struct labels *labels)
 {
-    return labels->classes[0] || labels->classes[1];
+    return labels->many || labels->classes[0] || labels->classes[1];
 }
 
 /* Picks the classes not yet known from `counts`, the number of times that the sample has each

@@ -238,6 +238,8 @@ static int settle_labels(struct columns *columns, saew_error *error)
     const struct column *target = columns->target;
     struct labels *labels = &columns->parser->labels;
     const saew_name name = text_of_json(target->name);
+    if (labels->many)
+        return SAEW_OK;
     if (target->kind == KIND_DATE)
         return error_set(error, SAEW_INVALID,
                          "\"%.*s\" holds dates, not labels; name another column with --target",

@@ -35,7 +35,7 @@ static const double HYPERGRADIENT_SLACK = 100;
 int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
                const saew_examples *validation, bool many_penalties)
 {
-    *solver = (struct solver){.run = run, .tolerance = TOLERANCE};
+    *solver = (struct solver){.run = run, .tolerance = TOLERANCE, .most_steps = MOST_NEWTON_STEPS};
     const struct design *design = &solver->data.train;
     if (data_load(&solver->data, run, train, validation) ||
         folds_make(&solver->folds, run, &solver->data, many_penalties))
@@ -243,7 +243,7 @@ void solver_fit(struct solver *solver, struct fold *fold)
     predict(solver, fold->train.design, fold->w);
     double loss = side_loss(&fold->train, solver->run, solver->margin);
     const double smallest = SMALLEST_OBJECTIVE * loss;
-    for (int step = 0; step < MOST_NEWTON_STEPS && run_may_go_on(solver->run); step++) {
+    for (int step = 0; step < solver->most_steps && run_may_go_on(solver->run); step++) {
         find_gradient(solver, fold, true);
         choose_working_set(solver, fold);
         const double gain = set_up_model(solver, fold);

@@ -16,6 +16,7 @@ struct solver {
     struct folds folds;
     double *lasso, *ridge; /* by column */
     double tolerance;      /* on what a step could still gain, as a share of the objective */
+    int most_steps;        /* of one fit */
 
     double *hypergradient; /* by column: that of the last probe, and free for callers */
     double *l1_norm;       /* by column */

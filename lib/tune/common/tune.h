@@ -77,4 +77,10 @@ tune_method tune_lasso, tune_ridge, tune_groups;
  * where it gets none. Returns false with no memory. */
 bool tune_warm_up(void);
 
+/* The Lasso of the multinomial loss, for refits. Labels are below `classes`, and each class is a
+ * task of the result. `max_nonzero` is for each, and held-out margins are as that loss takes them.
+ */
+int tune_multinomial(saew_tuning **tuning, const saew_examples *train, size_t classes,
+                     const struct tune_settings *settings, saew_error *error);
+
 #endif

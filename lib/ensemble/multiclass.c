@@ -1,0 +1,383 @@
+#include "ensemble/multiclass.h"
+
+#include <stdlib.h>
+
+#include "base/bounds.h"
+#include "base/error.h"
+#include "ensemble/refit_job.h"
+#include "ensemble/selector.h"
+#include "ensemble/sparse_candidate.h"
+#include "loss/softmax.h"
+
+enum {
+    LAYOUT = 1
+};
+
+/* All that one class has of its own. */
+struct member {
+    struct affine affine;
+    struct block cells;
+    struct sparse_candidate sparse[SPARSE_KINDS];
+};
+
+struct multiclass {
+    struct row_learner base;
+    const struct settings *settings;
+    size_t classes, reserved;
+    struct block members;
+    size_t slots; /* as last reserved */
+    uint64_t refresh_at;
+
+    struct row_stats stats;
+    struct window window;
+    struct selector selector;
+
+    struct block point, gradient; /* of one row */
+    struct block predictions;
+};
+
+/* One row's margins, by class. */
+struct class_margins {
+    double point[MODEL_MOST_CLASSES];
+    double sparse[SPARSE_KINDS][MODEL_MOST_CLASSES];
+};
+
+static struct member *member_at(const struct multiclass *all, size_t place)
+{
+    return (struct member *)all->members.bytes + place;
+}
+
+static bool keeps_rows(const struct multiclass *all)
+{
+    return all->window.most_rows > 0;
+}
+
+static void free_member(struct member *member)
+{
+    affine_free(&member->affine);
+    block_free(&member->cells);
+    for (int kind = 0; kind < SPARSE_KINDS; kind++)
+        sparse_free(&member->sparse[kind].weights);
+}
+
+static void multiclass_free(struct row_learner *base)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    for (size_t k = 0; k < all->reserved; k++)
+        free_member(member_at(all, k));
+    block_free(&all->members);
+    block_free(&all->point);
+    block_free(&all->gradient);
+    block_free(&all->predictions);
+    window_free(&all->window);
+    free(all);
+}
+
+bool multiclass_reserve(struct row_learner *learner, size_t classes, const struct settings *start)
+{
+    struct multiclass *all = (struct multiclass *)learner;
+    while (all->reserved > classes)
+        free_member(member_at(all, --all->reserved));
+    if (!block_reserve(&all->members, classes, sizeof(struct member)))
+        return false;
+    for (; all->reserved < classes; all->reserved++) {
+        struct member *member = member_at(all, all->reserved);
+        *member = (struct member){.sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}}};
+        if (!affine_init(&member->affine, start ? start : all->settings, true)) {
+            free_member(member);
+            return false;
+        }
+        member->affine.settings = all->settings;
+    }
+    const size_t cell_bytes = keeps_rows(all) ? sizeof(struct cell) : 0;
+    learner->slot_bytes = (classes ? classes : 1) * (AFFINE_SLOT_BYTES + cell_bytes);
+    return true;
+}
+
+static bool reserve(struct row_learner *base, size_t slots, const struct row_batch *rows)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    for (size_t k = 0; k < all->reserved; k++) {
+        struct member *member = member_at(all, k);
+        if (!affine_reserve(&member->affine, slots, rows ? rows->widest : 0))
+            return false;
+        if (keeps_rows(all) && (!block_reserve(&member->cells, slots, sizeof(struct cell)) ||
+                                !sparse_reserve(&member->sparse[SPARSE_ESTIMATE].weights, slots)))
+            return false;
+    }
+    all->slots = slots;
+    return !rows || (block_reserve(&all->point, rows->widest, sizeof(double)) &&
+                     block_reserve(&all->gradient, rows->widest, sizeof(double)) &&
+                     block_reserve(&all->predictions, rows->count, sizeof(double)) &&
+                     window_reserve(&all->window, rows));
+}
+
+/* A refit says nothing of a class that began after it. */
+void multiclass_begin(struct row_learner *learner, size_t classes)
+{
+    struct multiclass *all = (struct multiclass *)learner;
+    if (classes <= all->classes)
+        return;
+    all->classes = classes;
+    selector_withdraw(&all->selector);
+}
+
+size_t multiclass_begun(const struct row_learner *learner)
+{
+    return ((const struct multiclass *)learner)->classes;
+}
+
+struct affine *multiclass_learner(struct row_learner *learner, size_t place)
+{
+    return &member_at((struct multiclass *)learner, place)->affine;
+}
+
+static void refresh_estimates(struct multiclass *all)
+{
+    size_t largest = 0;
+    for (size_t k = 0; k < all->classes; k++) {
+        struct member *member = member_at(all, k);
+        double intercept = 0;
+        const struct sparse estimate = affine_estimate(&member->affine, &intercept);
+        struct sparse_candidate *copy = &member->sparse[SPARSE_ESTIMATE];
+        candidate_copy(copy, member->cells.bytes, estimate, intercept);
+        largest = copy->weights.size > largest ? copy->weights.size : largest;
+    }
+    all->refresh_at = selector_next_refresh(&all->selector, largest);
+}
+
+static void find_margins(struct multiclass *all, const struct row *row,
+                         struct class_margins *margins)
+{
+    double *point = all->point.bytes;
+    for (size_t k = 0; k < all->classes; k++) {
+        const struct member *member = member_at(all, k);
+        affine_point(&member->affine, row->slot, row->size, point);
+        double margin = affine_point_intercept(&member->affine);
+        for (size_t i = 0; i < row->size; i++)
+            margin += point[i] * row->value[i];
+        margins->point[k] = clip(margin, LARGEST_MARGIN);
+        if (!keeps_rows(all))
+            continue;
+        double sparse[SPARSE_KINDS];
+        candidate_margins(member->sparse, member->cells.bytes, row, sparse);
+        for (int kind = 0; kind < SPARSE_KINDS; kind++)
+            margins->sparse[kind][k] = clip(sparse[kind], LARGEST_MARGIN);
+    }
+}
+
+/* The slope in a class's margin is its probability, less 1 for the row's own. */
+static void update_members(struct multiclass *all, const struct row *row, bool dense,
+                           const double *probability, double weight)
+{
+    double *value = all->gradient.bytes;
+    const struct learner_gradient gradient = {.size = row->size,
+                                              .slot = dense ? NULL : row->slot,
+                                              .value = value,
+                                              .count = 1,
+                                              .weight = weight};
+    for (size_t k = 0; k < all->classes; k++) {
+        const double slope = weight * (probability[k] - (row->label == (double)k));
+        for (size_t i = 0; i < row->size; i++)
+            value[i] = slope * row->value[i];
+        affine_update(&member_at(all, k)->affine, gradient, slope);
+    }
+}
+
+static void keep_row(struct multiclass *all, const struct row *row,
+                     const struct class_margins *margins, double weight)
+{
+    const size_t own = (size_t)row->label;
+    const double estimate = softmax_log_odds(margins->sparse[SPARSE_ESTIMATE], all->classes, own);
+    const double refit = softmax_log_odds(margins->sparse[SPARSE_REFIT], all->classes, own);
+    window_add(&all->window, row, estimate, &all->stats, all->settings->loss);
+    selector_compare(&all->selector, &(struct compared_margins){estimate, refit, estimate},
+                     row->label, weight);
+    if (all->stats.rows >= all->refresh_at)
+        refresh_estimates(all);
+}
+
+static void learn(struct row_learner *base, const struct row_batch *rows, double *margin)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    struct class_margins margins;
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct row row = row_at(rows, i);
+        multiclass_begin(base, (size_t)row.label + 1);
+        find_margins(all, &row, &margins);
+        const double *used =
+            !keeps_rows(all)
+                ? margins.point
+                : margins.sparse[selector_publishes_refit(&all->selector) ? SPARSE_REFIT
+                                                                          : SPARSE_ESTIMATE];
+        margin[i] = softmax_log_odds(used, all->classes, (size_t)row.label);
+        ((double *)all->predictions.bytes)[i] = (double)softmax_likeliest(used, all->classes);
+        if (row.weight == 0)
+            continue;
+        const double weight = row_stats_add(&all->stats, all->settings->loss, &row);
+        softmax(margins.point, all->classes);
+        update_members(all, &row, rows->dense, margins.point, weight);
+        if (keeps_rows(all))
+            keep_row(all, &row, &margins, weight);
+    }
+}
+
+const double *multiclass_predictions(const struct row_learner *learner)
+{
+    return ((const struct multiclass *)learner)->predictions.bytes;
+}
+
+struct sparse multiclass_estimate(struct row_learner *learner, size_t place, double *intercept)
+{
+    struct multiclass *all = (struct multiclass *)learner;
+    struct member *member = member_at(all, place);
+    if (!selector_publishes_refit(&all->selector))
+        return affine_estimate(&member->affine, intercept);
+    *intercept = member->sparse[SPARSE_REFIT].intercept;
+    return sparse_view(&member->sparse[SPARSE_REFIT].weights);
+}
+
+/* The sessions shown are those of the first class. */
+static void status(const struct row_learner *base, struct model_status *status)
+{
+    const struct multiclass *all = (const struct multiclass *)base;
+    if (all->classes)
+        affine_status(&member_at(all, 0)->affine, status);
+    if (all->settings->layer && (all->stats.rows || !all->classes))
+        selector_describe(&all->selector, status);
+}
+
+static size_t memory(const struct row_learner *base)
+{
+    const struct multiclass *all = (const struct multiclass *)base;
+    size_t bytes = sizeof *all + all->members.size + all->point.size + all->gradient.size +
+                   all->predictions.size + window_memory(&all->window);
+    for (size_t k = 0; k < all->reserved; k++) {
+        const struct member *member = member_at(all, k);
+        bytes += affine_memory(&member->affine) + member->cells.size +
+                 candidate_memory(&member->sparse[SPARSE_ESTIMATE]) +
+                 candidate_memory(&member->sparse[SPARSE_REFIT]);
+    }
+    return bytes;
+}
+
+static bool labels_are_classes(const struct multiclass *all)
+{
+    struct window_reader reader = {.window = &all->window};
+    struct row row;
+    double margin = 0;
+    while (window_read(&reader, &row, &margin))
+        if (row.label < 0 || row.label >= (double)all->classes)
+            return false;
+    return true;
+}
+
+/* Its classes have begun already. */
+static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    for (size_t k = 0; k < all->classes; k++) {
+        struct member *member = member_at(all, k);
+        member->affine.learner->ops->transfer(member->affine.learner, archive);
+        for (int kind = 0; keeps_rows(all) && kind < SPARSE_KINDS; kind++)
+            candidate_transfer(&member->sparse[kind], member->cells.bytes, slots, archive);
+    }
+    archive_u64(archive, &all->refresh_at, 1);
+    row_stats_transfer(&all->stats, archive);
+    window_transfer(&all->window, slots, all->settings->loss, archive);
+    selector_transfer(&all->selector, archive);
+    if (archive_loading(archive) && archive_ok(archive))
+        archive_require(archive, labels_are_classes(all), "the class of a kept row");
+}
+
+static bool refit_due(const struct row_learner *base)
+{
+    return selector_refit_is_due(&((const struct multiclass *)base)->selector);
+}
+
+static bool refit_pays(const struct row_learner *base, bool rows_are_over)
+{
+    return selector_refit_pays(&((const struct multiclass *)base)->selector, rows_are_over);
+}
+
+static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
+                      saew_error *error)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    if (selector_check_window(&all->selector, error))
+        return SAEW_INVALID;
+    *job = job_new(&(struct job_order){.window = &all->window,
+                                       .stats = &all->stats,
+                                       .settings = all->settings,
+                                       .slots = all->slots,
+                                       .memory = most_bytes,
+                                       .classes = all->classes});
+    return *job ? SAEW_OK : error_no_memory(error);
+}
+
+static int prepare_refit(struct row_learner *base, size_t slots, const void *result, size_t size,
+                         saew_error *error)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    if (selector_check_window(&all->selector, error) ||
+        refit_result_check(result, size, all->classes, all->settings, slots, all->stats.rows,
+                           error))
+        return SAEW_INVALID;
+    for (size_t at = 0, k = 0; at < size; k++) {
+        const size_t nonzeros = refit_result_decode((const char *)result + at).size;
+        if (!sparse_reserve(&member_at(all, k)->sparse[SPARSE_REFIT].weights, nonzeros))
+            return error_no_memory(error);
+        at += refit_result_bytes(nonzeros);
+    }
+    return SAEW_OK;
+}
+
+static void apply_refit(struct row_learner *base, const void *result, size_t size)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    const struct refit_result first = refit_result_decode(result);
+    selector_receive(&all->selector, &first, false);
+    if (!first.fitted)
+        return;
+    size_t classes = 0;
+    for (size_t at = 0; at < size; classes++) {
+        struct member *member = member_at(all, classes);
+        candidate_take_refit(&member->sparse[SPARSE_REFIT], member->cells.bytes,
+                             (const char *)result + at);
+        at += refit_result_bytes(member->sparse[SPARSE_REFIT].weights.size);
+    }
+    if (classes < all->classes)
+        selector_withdraw(&all->selector);
+}
+
+static uint32_t layout(void)
+{
+    return LAYOUT;
+}
+
+static const struct row_learner_ops MULTICLASS_OPS = {
+    .layout = layout,
+    .free = multiclass_free,
+    .reserve = reserve,
+    .learn = learn,
+    .status = status,
+    .memory = memory,
+    .transfer = transfer,
+    .refit_due = refit_due,
+    .refit_pays = refit_pays,
+    .take_refit = take_refit,
+    .prepare_refit = prepare_refit,
+    .apply_refit = apply_refit,
+};
+
+struct row_learner *multiclass_new(const struct settings *settings)
+{
+    struct multiclass *all = malloc(sizeof *all);
+    if (!all)
+        return NULL;
+    *all = (struct multiclass){.base = {&MULTICLASS_OPS, AFFINE_SLOT_BYTES},
+                               .settings = settings,
+                               .window.most_rows = settings->layer ? settings->window : 0};
+    selector_init(&all->selector, settings, &all->stats, &all->window);
+    return &all->base;
+}
