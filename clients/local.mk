@@ -56,5 +56,6 @@ clients_saew_SOURCES = \
 	clients/cli/commands/screen.h clients/cli/commands/status.c clients/cli/commands/tune.c \
 	clients/cli/commands/tune_report.c clients/cli/commands/tune_report.h \
 	clients/cli/commands/tune_rows.c clients/cli/commands/tune_rows.h \
+	clients/cli/commands/tune_signals.c clients/cli/commands/tune_signals.h \
 	clients/cli/commands/watch.c
 clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h

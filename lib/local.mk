@@ -19,6 +19,8 @@ include lib/tune/common/local.mk
 include lib/tune/lasso/local.mk
 include lib/tune/ridge/local.mk
 include lib/tune/groups/local.mk
+include lib/tune/tasks/local.mk
+include lib/tune/wavelet/local.mk
 include lib/tune/local.mk
 include lib/ensemble/local.mk
 include lib/features/local.mk

@@ -165,8 +165,8 @@ typedef struct saew_tuning saew_tuning;
 /* Called as tuning goes on. Returning non-zero stops it with SAEW_CANCELLED. */
 typedef int saew_progress(void *context, double fraction_done, double validation_loss);
 
-/* `method` is "lasso", "ridge" or "groups". Features are given by index. With no `validation`, rows
- * of `train` are held out. `progress` may be NULL. */
+/* `method` is "lasso", "ridge", "groups", "tasks" or "wavelet". Features are given by index. With
+ * no `validation`, rows of `train` are held out. `progress` may be NULL. */
 SAEW_API int saew_tune(saew_tuning **tuning, const char *method, const saew_examples *train,
                        const saew_examples *validation, const saew_option *options,
                        size_t option_count, saew_progress *progress, void *context,

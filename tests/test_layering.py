@@ -13,7 +13,7 @@ TOP = Path(__file__).resolve().parent.parent
 # files; where it is not listed they are its interface, and may use any part and be used by any.
 ORDER = {
     "lib": ["", "base", "kernel", "loss", "saew", "tune", "ensemble", "features", "model"],
-    "lib/tune": ["common", "lasso", "ridge", "groups"],
+    "lib/tune": ["common", "lasso", "ridge", "groups", "tasks", "wavelet"],
     "common": ["", "wire", "store"],
     "daemon": ["base", "config", "service", "store", "net", "http", "loop", ""],
     "clients": ["client", "read", "cli", "examples"],

@@ -186,6 +186,44 @@ int export_adopt(loaded_export *loaded, json_t *json, saew_error *error)
     return code ? code : read_weights(loaded, weights, error);
 }
 
+static bool is_model(const json_t *model)
+{
+    json_t *weights = json_object_get(model, "weights");
+    for (void *at = json_object_iter(weights); at; at = json_object_iter_next(weights, at))
+        if (!json_is_number(json_object_iter_value(at)))
+            return false;
+    return json_is_object(weights) && json_is_number(json_object_get(model, "intercept"));
+}
+
+/* Checks each task's model, and gives the export `weights` with every feature that they have. */
+static int gather_tasks(json_t *exported, saew_error *error)
+{
+    json_t *tasks = json_object_get(exported, "tasks"), *all = json_object(), *model;
+    const char *task;
+    /* The second key keeps the features' names alive once a task has been chosen. */
+    if (json_object_set_new(exported, "weights", all) ||
+        json_object_set(exported, "features", all) ||
+        json_object_set_new(exported, "intercept", json_real(0)))
+        return error_no_memory(error);
+    json_object_foreach(tasks, task, model)
+    {
+        if (!is_model(model))
+            return error_set(error, SAEW_INVALID,
+                             "task '%s' needs numbers for its intercept and weights", task);
+        if (json_object_update_missing(all, json_object_get(model, "weights")))
+            return error_no_memory(error);
+    }
+    return SAEW_OK;
+}
+
+bool export_choose_task(loaded_export *loaded, saew_name task)
+{
+    const json_t *tasks = json_object_get(loaded->json, "tasks");
+    const json_t *model = json_object_getn(tasks, task.text, task.length);
+    loaded->intercept = json_number_value(json_object_get(model, "intercept"));
+    return model && !json_object_set(loaded->json, "weights", json_object_get(model, "weights"));
+}
+
 int export_load(loaded_export *loaded, const char *path, saew_error *error)
 {
     FILE *file = fopen(path, "re");
@@ -194,15 +232,26 @@ int export_load(loaded_export *loaded, const char *path, saew_error *error)
     json_error_t problem;
     json_t *json = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
     fclose(file);
-    if (json_object_get(json, "tasks") && !json_object_get(json, "weights")) {
+    if (json_object_get(json, "filter")) {
+        json_decref(json);
+        return error_set(error, SAEW_INVALID, "%s has a wavelet's filter, and no model", path);
+    }
+    const bool has_tasks = json_object_get(json, "tasks") && !json_object_get(json, "weights");
+    if (has_tasks && loaded->takes_tasks)
+        loaded->task = json_string_value(json_object_get(json, "task"));
+    if (has_tasks && !loaded->task) {
         json_decref(json);
         return error_set(error, SAEW_INVALID,
                          "%s has a model for each task; choose one with tune's --export-task",
                          path);
     }
-    const int code =
-        json ? export_adopt(loaded, json, error)
-             : error_set(error, SAEW_INVALID, "line %d: %s", problem.line, problem.text);
+    loaded->json = json;
+    int code =
+        json ? SAEW_OK : error_set(error, SAEW_INVALID, "line %d: %s", problem.line, problem.text);
+    if (!code && has_tasks)
+        code = gather_tasks(json, error);
+    if (!code)
+        code = export_adopt(loaded, json, error);
     if (code == SAEW_INVALID)
         return error_wrap(error, code, "%s is not what get, fit or tune print with --json", path);
     return code;
@@ -260,6 +309,7 @@ void export_guide_reader(const loaded_export *loaded, struct reader_options *opt
 {
     const json_t *schema = json_object_get(loaded->json, "layout");
     options->schema = json_is_object(schema) ? schema : NULL;
+    options->task = loaded->task;
     options->known = loaded->by_index ? NULL : &loaded->weights;
     options->known_classes = loaded->classes;
 }

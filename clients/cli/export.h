@@ -39,11 +39,18 @@ typedef struct loaded_export {
     json_t *class_places; /* {CLASS: its place among those} */
     saew_vector weights;  /* by name; its indices hold too, if `by_index` */
     bool by_index;        /* the model's features are indices, not names */
+    /* Set before loading, to take an export with a model for each task. `task` is then its column,
+     * or NULL for any other export. */
+    bool takes_tasks;
+    const char *task;
 } loaded_export;
 
 int export_load(loaded_export *loaded, const char *path, saew_error *error);
 int export_adopt(loaded_export *loaded, json_t *json, saew_error *error);
 void export_free(loaded_export *loaded);
+
+/* Makes a task's model the one to predict with. Returns false if the export has no such task. */
+bool export_choose_task(loaded_export *loaded, saew_name task);
 
 /* The weight of entry `at` of `entries`; 0 if the export has none. */
 double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at);

@@ -9,6 +9,9 @@ enum method {
     LASSO = 1,
     RIDGE = 2,
     GROUPS = 4,
+    TASKS = 8,
+    WAVELET = 16,
+    REGRESSIONS = LASSO | RIDGE | GROUPS | TASKS,
     ANY = ~0,
 };
 
@@ -32,25 +35,28 @@ static const struct tune_option {
     enum kind kind;
     size_t offset;
 } OPTIONS[] = {
-    {"loss", ANY, LOSS, FIELD(loss)},
-    {"unscaled", ANY, FLAG, FIELD(unscaled)},
-    {"folds", ANY, COUNT, FIELD(folds)},
+    {"loss", REGRESSIONS, LOSS, FIELD(loss)},
+    {"unscaled", REGRESSIONS, FLAG, FIELD(unscaled)},
+    {"folds", REGRESSIONS, COUNT, FIELD(folds)},
     {"seed", ANY, SEED, FIELD(seed)},
     {"budget", ANY, AMOUNT, FIELD(budget)},
     {"memory", ANY, AMOUNT, FIELD(memory)},
-    {"offset", ANY, BY_ROW, FIELD(extras.offset)},
-    {"count", ANY, BY_ROW, FIELD(extras.count)},
-    {"validation_offset", ANY, BY_VALIDATION_ROW, FIELD(validation_extras.offset)},
-    {"validation_count", ANY, BY_VALIDATION_ROW, FIELD(validation_extras.count)},
+    {"offset", REGRESSIONS, BY_ROW, FIELD(extras.offset)},
+    {"count", REGRESSIONS, BY_ROW, FIELD(extras.count)},
+    {"validation_offset", REGRESSIONS, BY_VALIDATION_ROW, FIELD(validation_extras.offset)},
+    {"validation_count", REGRESSIONS, BY_VALIDATION_ROW, FIELD(validation_extras.count)},
     {"weighted", LASSO, FLAG, FIELD(weighted)},
     {"max_nonzero", LASSO, COUNT, FIELD(max_nonzero)},
     {"keep", LASSO, FEATURES, FIELD(keep)},
-    {"task", GROUPS, VALUES, FIELD(task)},
-    {"validation_task", GROUPS, VALUES, FIELD(validation_task)},
+    {"task", GROUPS | TASKS, VALUES, FIELD(task)},
+    {"validation_task", GROUPS | TASKS, VALUES, FIELD(validation_task)},
     {"given_groups", GROUPS, VALUES, FIELD(given_groups)},
-    {"groups", GROUPS, COUNT, FIELD(groups)},
+    {"groups", GROUPS | TASKS, COUNT, FIELD(groups)},
     {"steps", GROUPS, COUNT, FIELD(steps)},
     {"reverse_steps", GROUPS, COUNT, FIELD(reverse_steps)},
+    {"taps", WAVELET, COUNT, FIELD(taps)},
+    {"levels", WAVELET, COUNT, FIELD(levels)},
+    {"error", WAVELET, AMOUNT, FIELD(error)},
 };
 
 static const struct {
@@ -58,10 +64,9 @@ static const struct {
     enum method method;
     tune_method *tune;
 } METHODS[] = {
-    {"lasso", LASSO, tune_lasso},
-    {"ridge", RIDGE, tune_ridge},
-    {"groups", GROUPS, tune_groups},
-    {0},
+    {"lasso", LASSO, tune_lasso},       {"ridge", RIDGE, tune_ridge},
+    {"groups", GROUPS, tune_groups},    {"tasks", TASKS, tune_tasks},
+    {"wavelet", WAVELET, tune_wavelet}, {0},
 };
 
 static const char *method_choice(size_t place)

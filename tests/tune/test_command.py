@@ -100,10 +100,37 @@ def test_text_labels_mean_the_logistic_loss():
     assert fit["loss"] == "logistic" and fit["weights"]["a"] > 1
 
 
-def test_a_result_with_several_tasks_asks_for_one():
-    fit = tune("groups", "train-shops.csv", "--task", "shop", "--steps", 2, "--target", "y")
+@pytest.mark.parametrize("method", [["groups", "--steps", 2], ["tasks", "--groups", 1]])
+def test_predictions_use_the_task_of_each_row(method):
+    files = ["train-shops.csv", "--validation", "later-shops.csv"]
+    fit = tune(*method, *files, "--task", "shop", "--target", "y")
     Path("tasks.json").write_text(json.dumps(fit))
-    assert "--export-task" in saew("predict", "--export", "tasks.json", "train.csv").stderr
+    rows = list(shops(2))
+    write(Path("loud.csv"), ["Shop", *NAMES], [[shop.upper(), *x] for shop, *x, _ in rows])
+    done = saew("predict", "--export", "tasks.json", "loud.csv")
+    misses = np.array(done.stdout.split(), float) - [row[-1] for row in rows]
+    assert np.mean(misses**2) == pytest.approx(fit["validation_loss"]) and not done.stderr
+
+    write(Path("new.csv"), ["shop", *NAMES, "y"], [rows[0], ["new", *range(13)], rows[1]])
+    stopped = saew("predict", "--export", "tasks.json", "new.csv")
+    skipped = saew("predict", "--export", "tasks.json", "new.csv", "--skip-bad-rows")
+    for run, status, count in ((stopped, 1, 1), (skipped, 0, 2)):
+        assert (run.returncode, run.stdout.split()) == (status, done.stdout.split()[:count])
+        assert "line 3: the task 'new' is unknown" in run.stderr
+    assert '"shop"' in saew("predict", "--export", "tasks.json", "train.csv").stderr
+    assert "--export-task" in saew("fit", "train.csv", "--start", "tasks.json").stderr
+
+
+def test_tasks_are_grouped_under_their_names_whatever_their_rows():
+    odd = [["lone", *range(13)], *(["flat", *np.eye(12)[k], 7] for k in range(3))]
+    write(Path("some.csv"), ["shop", *NAMES, "y"], [*shops(1, 18, 24), *odd])
+    words = ["tasks", "some.csv", "--task", "shop", "--target", "y", "--groups", 4]
+    fit = tune(*words)
+    found = [fit["groups"][f"shop {shop}"] for shop in range(18)]
+    assert found == found[:3] * 6 and set(fit["groups"].values()) == {1, 2, 3}
+    for task, label in (("lone", 12), ("flat", 7)):
+        assert predict(fit["tasks"][task], np.ones(12)) == pytest.approx(label)
+    assert "\ngroup: tasks\n1: shop " in saew("tune", *words[:-1], 1).stdout
 
 
 @pytest.mark.parametrize(
@@ -178,9 +205,12 @@ def test_noise_gets_a_warning():
 @pytest.mark.parametrize(
     "words, status, message",
     [
-        ("elastic train.csv", 2, "lasso, ridge or groups, not 'elastic'"),
+        ("elastic train.csv", 2, "lasso, ridge, groups, tasks or wavelet, not 'elastic'"),
         ("ridge train.csv --weighted", 2, "--weighted is for tune lasso only"),
-        ("lasso train.csv --task x0", 2, "--task is for tune groups only"),
+        ("lasso train.csv --task x0", 2, "--task is for tune groups and tasks only"),
+        ("tasks train.csv", 2, "tune tasks needs --task"),
+        ("tasks train.csv --task x0 --steps 3", 2, "--steps is for tune groups only"),
+        ("tasks wide.csv --task a", 1, "at most 256 features, and there are 257"),
         ("lasso train.csv --folds 0", 2, "--folds must be from 1"),
         ("lasso train.csv --folds 3 --validation later.csv", 2, "not both"),
         ("lasso train.csv --loss quantile", 2, "squared"),
@@ -204,6 +234,7 @@ def test_refusals_name_their_cause(words, status, message):
     write(Path("same.csv"), ["a", "y"], [[k, 2] for k in range(9)])
     write(Path("flat.csv"), ["a", "b", "y"], [[1, 2, k] for k in range(9)])
     write(Path("new.csv"), ["shop", *NAMES, "y"], [["new", *range(13)]])
+    write(Path("wide.csv"), ["a", *map("x{}".format, range(257)), "y"], np.eye(5, 259) + np.eye(5, 1) + np.arange(5)[:, None])
     Path("list.json").write_text('[["x0", "x1"]]')
     done = saew("tune", *words.split(), "--target", "y")
     assert (done.returncode, done.stdout) == (status, "") and message in done.stderr

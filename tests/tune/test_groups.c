@@ -47,7 +47,8 @@ static void release(void)
 
 static void load_tasks(bool dense)
 {
-    ck_assert(!tasks_load(&tasks, &run, &train.examples, &validation.examples, dense));
+    ck_assert(!tasks_load(&tasks, &run, &train.examples, &validation.examples,
+                          dense ? TASKS_DENSE : TASKS_SPARSE));
     ck_assert(!group_lasso_new(&solver, &tasks));
     solver.tolerance = 1e-22;
     for (size_t j = 0; j < tasks.columns; j++)

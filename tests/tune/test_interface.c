@@ -40,10 +40,19 @@ static const struct call CALLS[] = {
                 {"validation_task", .vector = &rows.task},
                 {"steps", .number = 2}},
      .validated = true},
+    {.method = "tasks", .option = {{"task", .vector = &rows.task}, {"folds", .number = 2}}},
+    {.method = "wavelet", .option = {{"taps", .number = 4}}},
+    {.method = "wavelet", .option = {{"taps", .number = 4}}, .validated = true},
 };
 
 static const struct call REFUSED[] = {
-    {.method = "elastic", .refusal = "must be lasso, ridge or groups"},
+    {.method = "tasks", .refusal = "there is only one"},
+    {.method = "tasks", .option = {{"loss", .text = "logistic"}}, .refusal = "squared loss only"},
+    {.method = "wavelet", .option = {{"taps", .number = 5}}, .refusal = "even number of taps"},
+    {.method = "wavelet", .option = {{"taps", .number = 34}}, .refusal = "from 2 to 32, not 34"},
+    {.method = "wavelet", .option = {{"levels", .number = 2}}, .refusal = "allows at most 1"},
+    {.method = "wavelet", .option = {{"error", .number = 1}}, .refusal = "must be below 1"},
+    {.method = "elastic", .refusal = "must be lasso, ridge, groups, tasks or wavelet"},
     {.method = "lasso", .option = {{"fold", .number = 2}}, .refusal = "no option \"fold\""},
     {.method = "ridge", .option = {{"keep", .vector = &KEEP}}, .refusal = "no option \"keep\""},
     {.method = "lasso",
@@ -142,7 +151,7 @@ START_TEST(bad_rows_are_refused)
     expect_refusal(how, SAEW_INVALID, "at least 4 rows, and got 3");
     rows.weight[0] = -1;
     expect_refusal(how, SAEW_INVALID, "must not be negative");
-    rows.examples.x.rows = 0;
+    rows.examples.x.rows = rows.task.size = 0;
     expect_refusal(how, SAEW_INVALID, "there are no rows");
 }
 END_TEST
@@ -201,9 +210,9 @@ END_TEST
 
 START_TEST(any_budget_gives_a_model)
 {
-    tune_method *const methods[] = {tune_lasso, tune_ridge, tune_groups};
+    tune_method *const methods[] = {tune_lasso, tune_ridge, tune_groups, tune_tasks};
     double first = 0, last = 0;
-    if (methods[_i] != tune_groups) {
+    if (methods[_i] == tune_lasso || methods[_i] == tune_ridge) {
         release();
         rows = planted_new((struct shape){.rows = ROWS, .columns = COLUMNS, .noise = 0.3}, 1);
     }
@@ -258,17 +267,20 @@ START_TEST(results_repeat_and_have_their_names)
 {
     saew_tuning *first = NULL, *second = NULL;
     ck_assert(!call(&first, &CALLS[_i], NULL, NULL) && !call(&second, &CALLS[_i], NULL, NULL));
-    const char *const names[] = {"weights",   "intercept",       "penalty",
-                                 "penalties", "validation_loss", "baseline_loss",
-                                 "folds",     "tasks",           "task_sizes"};
-    for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
+    const char *const of_wavelet[] = {"filter",          "levels",        "error", "penalty",
+                                      "validation_loss", "baseline_loss", "folds", NULL};
+    const char *const of_model[] = {
+        "weights",       "intercept", "penalty", "penalties",  "validation_loss",
+        "baseline_loss", "folds",     "tasks",   "task_sizes", NULL};
+    const char *const *names = strcmp(CALLS[_i].method, "wavelet") ? of_model : of_wavelet;
+    for (size_t k = 0; names[k]; k++) {
         const saew_vector a = result(first, names[k]), b = result(second, names[k]);
         ck_assert(a.size > 0 && a.size == b.size);
         ck_assert_mem_eq(a.value, b.value, a.size * sizeof *a.value);
     }
     saew_vector groups;
     ck_assert_int_eq(saew_tuning_result(first, "groups", &groups, &error),
-                     strcmp(CALLS[_i].method, "groups") ? SAEW_INVALID : SAEW_OK);
+                     strstr("groups tasks", CALLS[_i].method) ? SAEW_OK : SAEW_INVALID);
     saew_tuning_free(first);
     saew_tuning_free(second);
 }
@@ -276,15 +288,15 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    const int calls = sizeof CALLS / sizeof *CALLS, methods = 3;
+    const int calls = sizeof CALLS / sizeof *CALLS, regressions = 4;
     TCase *cases = tcase_create("interface");
     tcase_add_checked_fixture(cases, make_rows, release);
     tcase_add_loop_test(cases, bad_options_are_refused, 0, sizeof REFUSED / sizeof *REFUSED);
-    tcase_add_loop_test(cases, bad_rows_are_refused, 0, methods);
-    tcase_add_loop_test(cases, memory_is_bounded, 0, methods);
+    tcase_add_loop_test(cases, bad_rows_are_refused, 0, regressions);
+    tcase_add_loop_test(cases, memory_is_bounded, 0, regressions + 1);
     tcase_add_loop_test(cases, each_allocation_may_fail, 0, calls);
     tcase_add_loop_test(cases, progress_rises_and_can_cancel, 0, calls);
-    tcase_add_loop_test(cases, any_budget_gives_a_model, 0, methods);
+    tcase_add_loop_test(cases, any_budget_gives_a_model, 0, regressions);
     tcase_add_test(cases, sparse_rows_give_what_dense_ones_do);
     tcase_add_loop_test(cases, results_repeat_and_have_their_names, 0, calls);
     Suite *suite = suite_create("interface");

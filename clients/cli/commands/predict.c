@@ -1,4 +1,5 @@
 /* saew predict: one prediction a row, from a daemon's model or from an export. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "clients/cli/connection.h"
@@ -9,7 +10,7 @@
 typedef struct predictor {
     saew_client *client; /* NULL with --export */
     loaded_export model;
-    bool as_json;
+    bool as_json, skips_bad_rows;
     bool met_a_weight;
 } predictor;
 
@@ -89,6 +90,20 @@ static double predict_locally(predictor *from, const struct reader_batch *batch,
     return loss_prediction(from->model.loss, margin);
 }
 
+static int refuse_task(const predictor *from, const struct reader_batch *batch, size_t row,
+                       saew_error *error)
+{
+    const int code = error_set(error, SAEW_INVALID,
+                               "line %" PRIu64 ": the task '%.*s' is unknown: tuning had no row "
+                               "with it in \"%s\"",
+                               batch->line[row], (int)batch->task[row].length,
+                               batch->task[row].text, from->model.task);
+    if (!from->skips_bad_rows)
+        return code;
+    note("skipped %s", error->message);
+    return SAEW_OK;
+}
+
 static int predict_batch(predictor *from, const struct reader_batch *batch, saew_error *error)
 {
     const saew_matrix *x = &batch->examples.x;
@@ -99,6 +114,10 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
     if (!code && from->model.classes)
         return print_classes(from, batch, reply, error);
     for (size_t row = 0; !code && row < x->rows; row++) {
+        if (from->model.task && !export_choose_task(&from->model, batch->task[row])) {
+            code = refuse_task(from, batch, row, error);
+            continue;
+        }
         const double local = reply && from->met_a_weight ? 0 : predict_locally(from, batch, row);
         code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);
     }
@@ -137,7 +156,9 @@ static int run(const arguments *given, saew_error *error)
     const char *path = argument_text(given, "export", NULL);
     if (!path && !given->operand_count)
         return error_set(error, USAGE_ERROR, "expected a MODEL, or --export FILE");
-    predictor from = {.as_json = argument_given(given, "json")};
+    predictor from = {.as_json = argument_given(given, "json"),
+                      .skips_bad_rows = argument_given(given, "skip-bad-rows"),
+                      .model.takes_tasks = true};
     int code = path ? export_load(&from.model, path, error)
                     : open_client(&from.client, given, given->operands[0], error);
     if (!code && !path)

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/choices.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "commands.h"
+#include "tune/common/tune.h"
 #include "tune_report.h"
 
 static const option_spec common_options[] = {
@@ -29,23 +31,51 @@ static const option_spec lasso_options[] = {
 };
 
 static const option_spec groups_options[] = {
-    {"task", OPTION_TEXT, "COLUMN", "groups: what tells the tasks apart (qid in svmlight)"},
-    {"groups", OPTION_COUNT, "N", "groups: the most to look for (default: 10)"},
+    {"task", OPTION_TEXT, "COLUMN", "groups, tasks: what tells the tasks apart (qid in svmlight)"},
+    {"groups", OPTION_COUNT, "N", "groups, tasks: the most groups to look for (default: 10)"},
+    {"export-task", OPTION_TEXT, "TASK", "groups, tasks: print this task's weights as the model"},
     {"given-groups", OPTION_TEXT, "FILE",
      "groups: use these, a JSON object {FEATURE: GROUP} or an earlier result"},
-    {"export-task", OPTION_TEXT, "TASK", "groups: print this task's weights as the model"},
     {"steps", OPTION_COUNT, "N", "groups: steps of the smooth solver (default: 40)"},
     {"reverse-steps", OPTION_COUNT, "N", "groups: differentiate only the last N (default: all)"},
     {0},
 };
+
+static const option_spec wavelet_options[] = {
+    {"taps", OPTION_COUNT, "K", "wavelet: the filter's length, even and up to 32 (default: 8)"},
+    {"levels", OPTION_COUNT, "N",
+     "wavelet: of the transform (default: what a row allows, up to 4)"},
+    {"error", OPTION_NUMBER, "SHARE", "wavelet: the relative error to be sparse at (default: 0.1)"},
+    {0},
+};
+
+static const char *const METHODS[] = {"lasso", "ridge", "groups", "tasks", "wavelet", NULL};
+
+/* The flags that only some methods take. */
+static const struct {
+    const char *methods, *flag[12];
+} OWN_FLAGS[] = {
+    {"lasso", {"weighted", "max-nonzero", "keep"}},
+    {"groups", {"given-groups", "steps", "reverse-steps"}},
+    {"groups and tasks", {"task", "groups", "export-task"}},
+    {"wavelet", {"taps", "levels", "error"}},
+    {"lasso, ridge, groups and tasks",
+     {"folds", "loss", "unscaled", "target", "weight", "offset", "exposure", "count", "cross"}},
+};
+
+static const char *method_choice(size_t place)
+{
+    return METHODS[place];
+}
 
 /* The flags that go to the tuner as they are, and the least that each may be. */
 static const struct {
     const char *flag, *option;
     uint64_t least;
 } COUNTS[] = {
-    {"folds", "folds", 1},   {"seed", "seed", 0},   {"max-nonzero", "max_nonzero", 1},
-    {"groups", "groups", 1}, {"steps", "steps", 1}, {"reverse-steps", "reverse_steps", 1},
+    {"folds", "folds", 1},   {"seed", "seed", 0},     {"max-nonzero", "max_nonzero", 1},
+    {"groups", "groups", 1}, {"steps", "steps", 1},   {"reverse-steps", "reverse_steps", 1},
+    {"taps", "taps", 1},     {"levels", "levels", 1},
 };
 
 static const char *const CONFLICTS[][2] = {
@@ -70,26 +100,45 @@ struct request {
     json_t *group_names;
 };
 
-static int check_belonging(const arguments *given, const char *method, const option_spec *options,
-                           saew_error *error)
+static int check_belonging(const arguments *given, saew_error *error)
 {
-    for (; options->name && strcmp(given->operands[0], method) != 0; options++)
-        if (argument_given(given, options->name))
-            return error_set(error, USAGE_ERROR, "--%s is for tune %s only", options->name, method);
+    for (size_t k = 0; k < sizeof OWN_FLAGS / sizeof *OWN_FLAGS; k++)
+        for (const char *const *flag = OWN_FLAGS[k].flag; *flag; flag++)
+            if (argument_given(given, *flag) && !strstr(OWN_FLAGS[k].methods, given->operands[0]))
+                return error_set(error, USAGE_ERROR, "--%s is for tune %s only", *flag,
+                                 OWN_FLAGS[k].methods);
     return SAEW_OK;
 }
 
-static int check_groups_usage(const arguments *given, saew_error *error)
+static int check_tasks_usage(const arguments *given, saew_error *error)
 {
+    const char *method = given->operands[0];
     enum loss_kind kind = 0;
     if (loss_from_name(argument_text(given, "loss", ""), &kind) && !LOSSES[kind].quadratic)
-        return error_set(error, USAGE_ERROR, "tune groups has the squared loss only");
-    if (argument_given(given, "export-task") && !argument_given(given, "task"))
+        return error_set(error, USAGE_ERROR, "tune %s has the squared loss only", method);
+    if (argument_given(given, "task"))
+        return SAEW_OK;
+    if (argument_given(given, "export-task"))
         return error_set(error, USAGE_ERROR, "--export-task needs --task");
-    if (!argument_given(given, "task") && !argument_given(given, "given-groups"))
+    if (!strcmp(method, "tasks"))
+        return error_set(error, USAGE_ERROR, "tune tasks needs --task, to tell the tasks apart");
+    if (!argument_given(given, "given-groups"))
         return error_set(error, USAGE_ERROR,
                          "tune groups needs --task, to find groups by comparing tasks, or "
                          "--given-groups");
+    return SAEW_OK;
+}
+
+static int check_wavelet_usage(const arguments *given, saew_error *error)
+{
+    const uint64_t taps = argument_count(given, "taps", 2);
+    const double share = argument_number(given, "error", 0.5);
+    if (taps % 2 || taps < 2 || taps > MOST_TAPS)
+        return error_set(error, USAGE_ERROR,
+                         "--taps must be even, as an orthogonal filter's are, and from 2 to %d",
+                         MOST_TAPS);
+    if (!(share > 0 && share < 1))
+        return error_set(error, USAGE_ERROR, "--error must be above 0 and below 1");
     return SAEW_OK;
 }
 
@@ -97,12 +146,11 @@ static int check_groups_usage(const arguments *given, saew_error *error)
 static int check_usage(const arguments *given, saew_error *error)
 {
     const char *method = given->operands[0];
-    if (strcmp(method, "lasso") != 0 && strcmp(method, "ridge") != 0 &&
-        strcmp(method, "groups") != 0)
-        return error_set(error, USAGE_ERROR, "the method is lasso, ridge or groups, not '%s'",
-                         method);
-    if (check_belonging(given, "lasso", lasso_options, error) ||
-        check_belonging(given, "groups", groups_options, error))
+    size_t place;
+    if (!choices_find(method_choice, method, &place))
+        return error_set(error, USAGE_ERROR, "the method is %s, not '%s'",
+                         choices_in_words(method_choice).text, method);
+    if (check_belonging(given, error) || check_wavelet_usage(given, error))
         return USAGE_ERROR;
     for (size_t k = 0; k < sizeof COUNTS / sizeof *COUNTS; k++) {
         const uint64_t count = argument_count(given, COUNTS[k].flag, 1);
@@ -116,7 +164,8 @@ static int check_usage(const arguments *given, saew_error *error)
                              CONFLICTS[k][1]);
     if (argument_number(given, "memory", 1) <= 0)
         return error_set(error, USAGE_ERROR, "--memory must be above 0");
-    return strcmp(method, "groups") != 0 ? SAEW_OK : check_groups_usage(given, error);
+    const bool has_tasks = !strcmp(method, "groups") || !strcmp(method, "tasks");
+    return has_tasks ? check_tasks_usage(given, error) : SAEW_OK;
 }
 
 static void add(struct request *request, saew_option option)
@@ -210,9 +259,13 @@ static int add_options(struct request *request, saew_error *error)
 {
     const arguments *given = request->given;
     const struct tune_input *input = &request->input;
-    add(request, (saew_option){"loss", .text = input->loss});
+    if (!input->are_signals)
+        add(request, (saew_option){"loss", .text = input->loss});
     add(request, (saew_option){"memory", .number = fmax(input->memory_left, 1)});
-    add(request, (saew_option){"unscaled", .number = argument_given(given, "unscaled")});
+    if (argument_given(given, "unscaled"))
+        add(request, (saew_option){"unscaled", .number = 1});
+    if (argument_given(given, "error"))
+        add(request, (saew_option){"error", .number = argument_number(given, "error", 0)});
     for (size_t k = 0; k < sizeof COUNTS / sizeof *COUNTS; k++)
         if (argument_given(given, COUNTS[k].flag))
             add(request, (saew_option){COUNTS[k].option,
@@ -278,8 +331,8 @@ static int run(const arguments *given, saew_error *error)
 
 const command tune_command = {
     .name = "tune",
-    .summary = "find the penalties, or the groups of features, that predict best",
-    .operands = "lasso|ridge|groups FILE...",
+    .summary = "tune penalties, groups of features or of tasks, or a wavelet",
+    .operands = "lasso|ridge|groups|tasks|wavelet FILE...",
     .min_operands = 2,
     .max_operands = SIZE_MAX,
     .description =
@@ -288,10 +341,15 @@ const command tune_command = {
         "out, and then refits on all of them.\n"
         "lasso finds the few features that matter. ridge keeps every feature and tunes how much "
         "each is shrunk. groups finds which features act together across many related regression "
-        "tasks, or fits the group Lasso for groups that you give.",
+        "tasks, or fits the group Lasso for groups that you give. tasks finds which tasks belong "
+        "together, and fits a model for each.\n"
+        "wavelet takes each row as a signal, and learns the orthogonal filter in which they are "
+        "sparsest.",
     .example = "saew tune lasso wine.csv --target quality --json > start.json\n"
                "saew tune ridge train.svm --validation later.svm --loss logistic\n"
-               "saew tune groups sales.csv --target sold --task shop",
-    .options = {common_options, lasso_options, groups_options, file_options},
+               "saew tune groups sales.csv --target sold --task shop\n"
+               "saew tune tasks sales.csv --target sold --task shop --json > shops.json\n"
+               "saew tune wavelet days.csv --ignore date --taps 6",
+    .options = {common_options, lasso_options, groups_options, wavelet_options, file_options},
     .run = run,
 };

@@ -65,12 +65,13 @@ static void add_models(struct report *report, uint32_t chosen)
 static void add_groups(struct report *report, const json_t *group_names)
 {
     const saew_vector groups = result_named(report, "groups");
+    const struct map *members = groups.index ? &report->input->features : &report->input->tasks;
     json_t *object = json_object();
     for (size_t k = 0; k < groups.size; k++) {
-        json_t *group = group_names ? json_incref(json_array_get(group_names, groups.index[k]))
+        const size_t slot = groups.index ? groups.index[k] : k;
+        json_t *group = group_names ? json_incref(json_array_get(group_names, slot))
                                     : json_integer((json_int_t)groups.value[k] + 1);
-        report->failed |=
-            tune_set(object, &report->input->features, (uint32_t)groups.index[k], group);
+        report->failed |= tune_set(object, members, (uint32_t)slot, group);
     }
     put(report, report->json, "groups", object);
 }
@@ -80,13 +81,29 @@ static void add_figures(struct report *report, const char *method)
     static const char *const NUMBERS[] = {"validation_loss", "baseline_loss", "penalty"};
     const struct tune_input *input = report->input;
     put(report, report->json, "method", json_string(method));
-    put(report, report->json, "loss", json_string(input->loss));
-    put(report, report->json, "coordinates", json_string(input->features.named ? "name" : "index"));
+    if (!input->are_signals) {
+        put(report, report->json, "loss", json_string(input->loss));
+        put(report, report->json, "coordinates",
+            json_string(input->features.named ? "name" : "index"));
+    }
     put(report, report->json, "rows", json_integer((json_int_t)input->train.examples.x.rows));
     put(report, report->json, "folds",
         json_integer((json_int_t)*result_named(report, "folds").value));
     for (size_t k = 0; k < sizeof NUMBERS / sizeof *NUMBERS; k++)
         put(report, report->json, NUMBERS[k], json_real(*result_named(report, NUMBERS[k]).value));
+}
+
+static void add_filter(struct report *report)
+{
+    const saew_vector filter = result_named(report, "filter");
+    json_t *taps = json_array();
+    for (size_t k = 0; k < filter.size; k++)
+        report->failed |= json_array_append_new(taps, json_real(filter.value[k]));
+    put(report, report->json, "length", json_integer((json_int_t)report->input->features.count));
+    put(report, report->json, "levels",
+        json_integer((json_int_t)*result_named(report, "levels").value));
+    put(report, report->json, "error", json_real(*result_named(report, "error").value));
+    put(report, report->json, "filter", taps);
 }
 
 static double figure(const struct report *report, const char *name)
@@ -107,11 +124,18 @@ static void print_summary(const struct report *report)
         printf("a fifth of them\n");
     else
         printf("%.0f folds\n", folds);
-    printf("validation %s loss %.6g, against %.6g with no feature\n", report->input->loss,
-           figure(report, "validation_loss"), figure(report, "baseline_loss"));
+    if (report->input->are_signals)
+        printf("%.4g of %.0f coefficients keep the error to %g%% at %.0f level%s, against %.4g "
+               "with Haar's filter\n",
+               figure(report, "validation_loss"), figure(report, "length"),
+               100 * figure(report, "error"), figure(report, "levels"),
+               plural((uint64_t)figure(report, "levels")), figure(report, "baseline_loss"));
+    else
+        printf("validation %s loss %.6g, against %.6g with no feature\n", report->input->loss,
+               figure(report, "validation_loss"), figure(report, "baseline_loss"));
 }
 
-/* One line a group, in the order of their first features. */
+/* One line a group, in the order of their first members. */
 static int print_groups(const struct report *report, saew_error *error)
 {
     json_t *members = json_object(), *group, *list;
@@ -126,7 +150,8 @@ static int print_groups(const struct report *report, saew_error *error)
         failed |= json_array_append_new(json_object_get(members, label), json_string(feature));
         free(dumped);
     }
-    printf("penalty %.4g\n\ngroup: features\n", figure(report, "penalty"));
+    printf("penalty %.4g\n\ngroup: %s\n", figure(report, "penalty"),
+           result_named(report, "groups").index ? "features" : "tasks");
     json_object_foreach(members, label, list)
     {
         print_text(stdout, label, strlen(label));
@@ -162,6 +187,27 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
     return print_weights(weights, weights_to_show(), error);
 }
 
+static int print_filter(const struct report *report)
+{
+    const saew_vector filter = result_named(report, "filter");
+    progress_clear();
+    print_summary(report);
+    printf("threshold %.4g\n\nlow-pass filter\n", figure(report, "penalty"));
+    for (size_t k = 0; k < filter.size; k++)
+        printf("% .16f\n", filter.value[k]);
+    return SAEW_OK;
+}
+
+static int report_wavelet(struct report *report, bool as_json, saew_error *error)
+{
+    add_filter(report);
+    const int code = report->failed ? error_no_memory(error)
+                     : as_json      ? print_json(json_incref(report->json), error)
+                                    : print_filter(report);
+    json_decref(report->json);
+    return code;
+}
+
 int tune_report(const saew_tuning *tuning, const struct tune_input *input, const arguments *given,
                 const json_t *group_names, saew_error *error)
 {
@@ -169,8 +215,12 @@ int tune_report(const saew_tuning *tuning, const struct tune_input *input, const
     const bool has_penalties = !strcmp(method, "ridge") || argument_given(given, "weighted");
     struct report report = {tuning, input, json_object(), 0};
     add_figures(&report, method);
-    if (!strcmp(method, "groups"))
+    if (input->are_signals)
+        return report_wavelet(&report, argument_given(given, "json"), error);
+    if (result_named(&report, "groups").size)
         add_groups(&report, group_names);
+    if (argument_given(given, "task"))
+        put(&report, report.json, "task", json_string(argument_text(given, "task", NULL)));
     add_models(&report, task ? tune_find(&input->tasks, task, strlen(task)) : MAP_ABSENT);
     const saew_vector penalties = result_named(&report, "penalties");
     if (has_penalties)

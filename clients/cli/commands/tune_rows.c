@@ -5,6 +5,7 @@
 
 #include "clients/cli/output.h"
 #include "common/cgroup.h"
+#include "tune_signals.h"
 
 static const double MEBIBYTE = 0x1p20;
 
@@ -73,6 +74,8 @@ static int hold_batch(struct reading *reading, const struct reader_batch *batch,
     struct held_rows *held = reading->rows;
     struct tune_input *input = reading->input;
     const saew_matrix *x = &batch->examples.x;
+    if (input->are_signals && signals_check(&input->features, batch, error))
+        return SAEW_INVALID;
     const size_t map_before = map_memory(&input->features);
     input->memory_left -= (double)((2 * x->entries.size + 4 * x->rows) * sizeof(double));
     if (input->memory_left <= 0 || !append_by_slot(reading, &batch->examples, batch->extras))
@@ -101,7 +104,8 @@ static int hold_all(struct reading *reading, saew_error *error)
         return code;
     file_note_left_out(source_counts(source));
     if (!reading->rows->examples.x.rows)
-        return error_set(error, SAEW_INVALID, "%s has no labelled row", source->path);
+        return error_set(error, SAEW_INVALID, "%s has no %srow", source->path,
+                         reading->input->are_signals ? "" : "labelled ");
     return SAEW_OK;
 }
 
@@ -110,6 +114,7 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
 {
     struct reading reading = {input, rows, {.options = file_options_given(given)}, {0}};
     reading.source.options.task = argument_text(given, "task", NULL);
+    reading.source.options.features_only = reading.source.options.keep_zeros = input->are_signals;
     if (rows == &input->validation) {
         reading.source.options.loss = input->loss;
         reading.source.options.schema = input->schema;
@@ -117,6 +122,8 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
     int code = source_open(&reading.source, paths, count, error);
     if (!code && input->features.count)
         code = source_match(&reading.source, input->features.named ? "name" : "index", error);
+    else if (!code && input->are_signals)
+        code = signals_place_columns(&input->features, &reading.source, error);
     if (!code)
         code = hold_all(&reading, error);
     if (!code && rows == &input->train) {
@@ -130,7 +137,8 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
 
 int tune_input_read(struct tune_input *input, const arguments *given, saew_error *error)
 {
-    *input = (struct tune_input){.memory_left = memory_allowed(given)};
+    *input = (struct tune_input){.memory_left = memory_allowed(given),
+                                 .are_signals = !strcmp(given->operands[0], "wavelet")};
     map_init(&input->features);
     map_init(&input->tasks);
     char *validation = (char *)argument_text(given, "validation", NULL);

@@ -16,6 +16,7 @@ struct held_rows {
 struct tune_input {
     struct held_rows train, validation;
     struct map features, tasks; /* a slot is the number that the tuner sees */
+    bool are_signals;           /* the rows have no labels, and a slot is a place in time */
     const char *loss;
     json_t *schema;
     double memory_left; /* bytes */

@@ -176,7 +176,7 @@ static int read_cells(struct parser *parser, const struct csv *csv, saew_error *
                                                (struct cell){text, is_number, number}, error);
             if (code)
                 return code;
-        } else if (number != 0) {
+        } else if (number != 0 || parser->rows.keep_zeros) {
             char *name =
                 row_builder_open_name(&parser->rows.builder, plain->length, sizeof *plain, number);
             if (!name)

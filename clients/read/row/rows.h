@@ -39,6 +39,7 @@ struct row_texts {
 struct rows {
     struct row_builder builder;
     size_t limit;
+    bool keep_zeros; /* of named features */
     uint64_t *line;
     struct row_texts tags;
     struct row_texts tasks;
@@ -70,7 +71,7 @@ static inline int rows_add_name(struct rows *rows, saew_name prefix, saew_name n
     const size_t length = prefix.length + name.length;
     if (!rows_name_fits(rows, length))
         return rows_refuse_name(prefix, name, length, error);
-    if (value == 0)
+    if (value == 0 && !rows->keep_zeros)
         return SAEW_OK;
     char *text = row_builder_open_name(&rows->builder, length, 0, value);
     if (!text)

@@ -7,6 +7,10 @@ static json_t *save_column(const struct column *column)
     const bool is_feature = column->role == COLUMN_FEATURE;
     json_t *entry = json_pack("{s:O,s:s}", "name", column->name, "type",
                               is_feature ? kind_names[column->kind] : IGNORED_TYPE);
+    if (entry && column->role == COLUMN_TASK && !categories_save(&column->categories, entry)) {
+        json_decref(entry);
+        return NULL;
+    }
     if (!is_feature || column->kind == KIND_UNKNOWN)
         return entry;
     bool saved = !column->required || !json_object_set_new(entry, "required", json_true());

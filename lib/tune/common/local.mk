@@ -3,6 +3,7 @@ lib_libcore_la_SOURCES += \
 	lib/tune/common/data.c lib/tune/common/data.h lib/tune/common/design.c \
 	lib/tune/common/design.h lib/tune/common/early_stopping.c lib/tune/common/early_stopping.h \
 	lib/tune/common/folds.c lib/tune/common/folds.h lib/tune/common/gram.c \
+	lib/tune/common/grouping.c lib/tune/common/grouping.h lib/tune/common/merge.c \
 	lib/tune/common/hessian.c lib/tune/common/hessian.h lib/tune/common/input.c \
 	lib/tune/common/input.h lib/tune/common/problem.c lib/tune/common/problem.h \
 	lib/tune/common/result.c lib/tune/common/result.h lib/tune/common/run.c \

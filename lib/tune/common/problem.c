@@ -99,14 +99,14 @@ static void fill_triangle(struct tasks *tasks, const double *mean, struct subset
 
 /* Returns false with no memory. */
 static bool subset_make(struct subset *subset, struct tasks *tasks, const double *mean,
-                        struct subset list, bool dense)
+                        struct subset list)
 {
     const size_t width = tasks->columns + 1, height = list.rows < width ? list.rows : width;
     const size_t entries = list.rows * (1 + design_size(list.design) / list.design->rows);
     *subset = (struct subset){.rows = list.rows, .design = list.design};
     for (size_t k = 0; k < list.rows; k++)
         subset->weight += list.design->weight[list.row[k]];
-    if (!dense && LIST_COST * entries < height * width) {
+    if (tasks->form == TASKS_SPARSE && LIST_COST * entries < height * width) {
         uint32_t *row = run_allocate(tasks->run, list.rows, sizeof *row);
         subset->row = row ? memcpy(row, list.row, list.rows * sizeof *row) : NULL;
         return row != NULL;
@@ -155,7 +155,7 @@ static double find_smoothness(struct tasks *tasks, struct problem *problem)
 }
 
 void problem_make(struct problem *problem, struct tasks *tasks, struct subset train,
-                  struct subset validation, bool dense)
+                  struct subset validation)
 {
     struct run *run = tasks->run;
     problem->mean = run_doubles(run, tasks->columns + 1);
@@ -164,9 +164,8 @@ void problem_make(struct problem *problem, struct tasks *tasks, struct subset tr
     if (run->code)
         return;
     find_means(problem->mean, train);
-    if (!subset_make(&problem->train, tasks, problem->mean, train, dense) ||
-        (validation.rows &&
-         !subset_make(&problem->validation, tasks, problem->mean, validation, dense)))
+    if (!subset_make(&problem->train, tasks, problem->mean, train) ||
+        (validation.rows && !subset_make(&problem->validation, tasks, problem->mean, validation)))
         return;
     problem->variance = problem_error(tasks, problem, &problem->train, problem->w, 1, NULL);
     if (validation.rows)

@@ -7,7 +7,7 @@
 /* Sets all of a problem but its penalty and share. The subsets are lists, which are copied, and
  * `validation` may have no rows. */
 void problem_make(struct problem *problem, struct tasks *tasks, struct subset train,
-                  struct subset validation, bool dense);
+                  struct subset validation);
 
 /* Returns the mean of (x . w - label_factor y)^2 over a problem's subset and, unless `gradient` is
  * NULL, sets its gradient in w. With label_factor = 0 that is the Hessian times w. */

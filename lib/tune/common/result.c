@@ -14,7 +14,7 @@ static int compare_indices(const void *a, const void *b)
 static saew_tuning *allocate(size_t weights, size_t features, size_t tasks)
 {
     saew_tuning *tuning = calloc(1, sizeof *tuning + (weights + features) * sizeof(uint64_t) +
-                                        (weights + 2 * features + 3 * tasks) * sizeof(double));
+                                        (weights + 2 * features + 4 * tasks) * sizeof(double));
     if (!tuning)
         return NULL;
     tuning->index = (uint64_t *)(tuning + 1);
@@ -25,6 +25,7 @@ static saew_tuning *allocate(size_t weights, size_t features, size_t tasks)
     tuning->task = tuning->feature_group + features;
     tuning->task_intercept = tuning->task + tasks;
     tuning->task_size = tuning->task_intercept + tasks;
+    tuning->task_group = tuning->task_size + tasks;
     return tuning;
 }
 
@@ -38,7 +39,8 @@ static void list_features(saew_tuning *tuning, const struct data *data,
     for (size_t k = 0; k < tuning->features; k++) {
         const size_t j = data_find(data, tuning->feature[k]);
         tuning->feature_penalty[k] =
-            outcome->column_penalty[j] * pow(data->column[j].scale, outcome->penalty_power);
+            (outcome->column_penalty ? outcome->column_penalty[j] : outcome->penalty) *
+            pow(data->column[j].scale, outcome->penalty_power);
         tuning->feature_group[k] = outcome->column_group ? outcome->column_group[j] : 0;
     }
     if (!outcome->column_group)
@@ -82,7 +84,10 @@ void result_make(saew_tuning **tuning, struct run *run, const struct data *data,
         result->task[t] = outcome->tasks ? outcome->task[t] : 0;
         result->task_intercept[t] = add_weights(result, data, outcome->w + t * (columns + 1));
         result->task_size[t] = (double)(result->size - before);
+        result->task_group[t] = outcome->task_group ? outcome->task_group[t] : 0;
     }
+    if (!outcome->task_group)
+        result->task_group = NULL;
     result->tasks = models;
     result->intercept = result->task_intercept[0];
     result->penalty = outcome->penalty;
@@ -113,6 +118,10 @@ int saew_tuning_result(const saew_tuning *tuning, const char *name, saew_vector 
         {"baseline_loss", {1, &tuning->baseline_loss, NULL, NULL}},
         {"folds", {1, &tuning->folds, NULL, NULL}},
         {"groups", {tuning->features, tuning->feature_group, tuning->feature, NULL}},
+        {"groups", {tuning->tasks, tuning->task_group, NULL, NULL}},
+        {"filter", {tuning->taps, tuning->filter, NULL, NULL}},
+        {"levels", {1, tuning->filter ? &tuning->levels : NULL, NULL, NULL}},
+        {"error", {1, tuning->filter ? &tuning->error : NULL, NULL, NULL}},
         {"tasks", {tuning->tasks, tuning->task, NULL, NULL}},
         {"task_sizes", {tuning->tasks, tuning->task_size, NULL, NULL}},
     };

@@ -7,13 +7,13 @@
 struct outcome {
     const double *w; /* the columns' weights, then the intercept; so for each task, if any */
     double penalty;
-    const double *column_penalty;
-    int penalty_power; /* of the weight, in the penalty */
+    const double *column_penalty; /* NULL if it is `penalty` for all */
+    int penalty_power;            /* of the weight, in the penalty */
     double validation_loss, baseline_loss;
     size_t folds;
     bool set_aside;
 
-    const uint32_t *column_group;
+    const uint32_t *column_group, *task_group;
     size_t tasks;
     const double *task;
 };

@@ -1,10 +1,16 @@
 #include "tune/common/tasks.h"
 
+#include <cblas.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "tune/common/folds.h"
 #include "tune/common/problem.h"
+
+/* A joint fit takes time in the cube of the columns, for each task. */
+enum {
+    MOST_JOINT_COLUMNS = 256
+};
 
 /* A design's rows in order of task, and within a task in their shuffled order. */
 struct sorted_rows {
@@ -63,18 +69,21 @@ static struct subset take_task(struct sorted_rows *sorted, double task)
         .design = sorted->design, .row = sorted->row + first, .rows = sorted->taken - first};
 }
 
-/* Adds a problem for each fold that leaves the task rows on both sides. */
-static void split_task(struct tasks *tasks, struct subset all, uint32_t *scratch, bool dense)
+/* Adds a problem for each fold that leaves the task rows on both sides, or for all if joint. */
+static void split_task(struct tasks *tasks, struct subset all, uint32_t *scratch)
 {
     const size_t parts = tasks->folds > 1 ? tasks->folds : HELD_OUT_ONE_IN;
-    for (size_t fold = 0; fold < tasks->folds && fold < all.rows && all.rows > 1; fold++) {
+    for (size_t fold = 0; fold < tasks->folds; fold++) {
+        const bool splits = fold < all.rows && all.rows > 1;
+        if (!splits && tasks->form != TASKS_JOINT)
+            break;
         size_t front = 0, back = all.rows;
         for (size_t k = 0; k < all.rows; k++)
-            scratch[k % parts == fold ? --back : front++] = all.row[k];
+            scratch[splits && k % parts == fold ? --back : front++] = all.row[k];
         const struct subset train = {.design = all.design, .row = scratch, .rows = front};
         const struct subset held_out = {
             .design = all.design, .row = scratch + back, .rows = all.rows - back};
-        problem_make(&tasks->problem[tasks->problems++], tasks, train, held_out, dense);
+        problem_make(&tasks->problem[tasks->problems++], tasks, train, held_out);
     }
 }
 
@@ -110,7 +119,7 @@ static int weigh_problems(struct tasks *tasks)
 }
 
 static int make_problems(struct tasks *tasks, struct sorted_rows *train,
-                         struct sorted_rows *validation, bool dense)
+                         struct sorted_rows *validation)
 {
     struct run *run = tasks->run;
     const size_t rows = train->design->rows;
@@ -118,7 +127,8 @@ static int make_problems(struct tasks *tasks, struct sorted_rows *train,
         tasks->count +=
             i == 0 || task_of(train, train->row[i]) != task_of(train, train->row[i - 1]);
     tasks->folds = folds_count(run, &tasks->data);
-    const size_t most = tasks->count * tasks->folds < rows ? tasks->count * tasks->folds : rows;
+    const bool joint = tasks->form == TASKS_JOINT;
+    const size_t all = tasks->count * tasks->folds, most = joint || all < rows ? all : rows;
     tasks->id = run_doubles(run, tasks->count);
     tasks->whole = run_allocate(run, tasks->count, sizeof *tasks->whole);
     tasks->problem = run_allocate(run, most, sizeof *tasks->problem);
@@ -127,11 +137,11 @@ static int make_problems(struct tasks *tasks, struct sorted_rows *train,
         tasks->id[t] = task_of(train, train->row[train->taken]);
         const struct subset own = take_task(train, tasks->id[t]);
         const struct subset held_out = take_task(validation, tasks->id[t]);
-        problem_make(&tasks->whole[t], tasks, own, held_out, dense);
-        if (held_out.rows)
+        problem_make(&tasks->whole[t], tasks, own, held_out);
+        if (held_out.rows || (joint && validation->design->rows))
             tasks->problem[tasks->problems++] = tasks->whole[t];
         else if (!validation->design->rows)
-            split_task(tasks, own, scratch, dense);
+            split_task(tasks, own, scratch);
     }
     if (!run->code && validation->taken < validation->design->rows)
         return error_set(run->error, SAEW_INVALID, "validation: task %.17g has no training rows",
@@ -140,10 +150,10 @@ static int make_problems(struct tasks *tasks, struct sorted_rows *train,
 }
 
 int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
-               const saew_examples *validation, bool dense)
+               const saew_examples *validation, enum tasks_form form)
 {
     const saew_vector *task = run->settings->task, *other = run->settings->validation_task;
-    *tasks = (struct tasks){.run = run};
+    *tasks = (struct tasks){.run = run, .form = form};
     if (task || other)
         run->code = check_tasks(task, "task", train, run->error);
     if (task && !run->code)
@@ -151,13 +161,33 @@ int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
     if (run->code || data_load(&tasks->data, run, train, validation))
         return run->code;
     tasks->columns = tasks->data.train.columns;
+    for (size_t j = 0; j < tasks->columns; j++)
+        tasks->column_variance += tasks->data.column[j].deviation *
+                                  tasks->data.column[j].deviation / (double)tasks->columns;
+    if (form == TASKS_JOINT && tasks->columns > MOST_JOINT_COLUMNS)
+        return run->code =
+                   error_set(run->error, SAEW_INVALID,
+                             "tasks are fitted together on at most %d features, and there are %zu",
+                             MOST_JOINT_COLUMNS, tasks->columns);
     tasks->by_row = run_doubles(run, tasks->columns + 1);
     tasks->by_column = run_doubles(run, tasks->columns + 1);
     struct sorted_rows own = sort_rows(run, &tasks->data.train, task);
     struct sorted_rows held_out = sort_rows(run, &tasks->data.validation, other);
     if (!run->code)
-        run->code = make_problems(tasks, &own, &held_out, dense);
+        run->code = make_problems(tasks, &own, &held_out);
     return run->code;
+}
+
+const double *tasks_models(const struct tasks *tasks)
+{
+    const size_t columns = tasks->columns;
+    double *w = run_allocate(tasks->run, tasks->count, (columns + 1) * sizeof *w);
+    for (size_t t = 0; w && t < tasks->count; t++) {
+        const struct problem *problem = &tasks->whole[t];
+        double *own = memcpy(w + t * (columns + 1), problem->w, columns * sizeof *w);
+        own[columns] = problem->mean[columns] - cblas_ddot((int)columns, own, 1, problem->mean, 1);
+    }
+    return w;
 }
 
 void tasks_remember(void *state)

@@ -31,14 +31,24 @@ struct problem {
     double *w, *best_w;     /* by column */
 };
 
+enum tasks_form {
+    TASKS_SPARSE, /* a subset may be kept as a list */
+    TASKS_DENSE,
+    /* Dense, for tasks that are fitted together. Task t has problem t * folds + k in each fold k,
+     * even if it has no rows to validate on there. */
+    TASKS_JOINT,
+};
+
 struct tasks {
     struct run *run;
     struct data data;
+    enum tasks_form form;
     size_t columns;
+    double column_variance; /* their mean */
     size_t count;
     double *id; /* the caller's number for each task, rising */
     size_t folds;
-    size_t problems; /* that have rows on both sides */
+    size_t problems; /* that have rows on both sides, but see TASKS_JOINT */
     struct problem *problem;
     struct problem *whole;  /* each task with all its training rows */
     double label_deviation; /* the root mean variance of the labels within a task */
@@ -46,9 +56,11 @@ struct tasks {
     double *by_row, *by_column, *tile;
 };
 
-/* With `dense`, no subset is kept as a list. */
 int tasks_load(struct tasks *tasks, struct run *run, const saew_examples *train,
-               const saew_examples *validation, bool dense);
+               const saew_examples *validation, enum tasks_form form);
+
+/* The weights in `whole`, each task's followed by its intercept; NULL once the run has failed. */
+const double *tasks_models(const struct tasks *tasks);
 
 /* Copies every problem's weights to its best_w, and back. `state` is a struct tasks. */
 void tasks_remember(void *state);

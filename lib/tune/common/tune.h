@@ -13,6 +13,10 @@ enum {
     GRAM_TILE_ROWS = 128, /* of the dense columns, for one call of BLAS */
 };
 
+enum {
+    MOST_TAPS = 32 /* of a wavelet: the starts for smooth signals double with every 4 */
+};
+
 /* Zero is the default of every field. */
 struct tune_settings {
     enum loss_kind loss; /* one with a curvature */
@@ -33,12 +37,16 @@ struct tune_settings {
     double start_penalty; /* an earlier result: the search skips what is far above it */
     double *held_out; /* gets each training row's margin from the fold that held it out, or NaN */
 
-    /* Groups */
+    /* Groups, of which tasks have the first and `groups` */
     const saew_vector *task, *validation_task; /* a number for each row */
     const saew_vector *given_groups;           /* a number for each feature */
     size_t groups;                             /* the most to look for */
     size_t steps;                              /* of the smooth solver */
     size_t reverse_steps;                      /* how many of the last ones are differentiated */
+
+    /* Wavelet */
+    size_t taps, levels;
+    double error; /* of reconstruction, relative to the signals */
 };
 
 /* Everything is in the data's own units, and features are in order of index. */
@@ -58,11 +66,16 @@ struct saew_tuning {
     double *feature_penalty;
     double *feature_group; /* NULL but for groups */
 
-    /* For groups, the weights are those of one task after another. */
+    /* For groups and tasks, the weights are those of one task after another. */
     size_t tasks;
     double *task;
     double *task_intercept;
     double *task_size;
+    double *task_group; /* NULL but for tasks */
+
+    size_t taps; /* a wavelet has its filter, its threshold as `penalty`, and no weights */
+    double *filter;
+    double levels, error;
 };
 
 /* With no `validation`, rows of `train` are held out, and the result is refitted on all of them.
@@ -71,7 +84,7 @@ typedef int tune_method(saew_tuning **tuning, const saew_examples *train,
                         const saew_examples *validation, const struct tune_settings *settings,
                         saew_error *error);
 
-tune_method tune_lasso, tune_ridge, tune_groups;
+tune_method tune_lasso, tune_ridge, tune_groups, tune_tasks, tune_wavelet;
 
 /* Has BLAS take now the memory that one tune_lasso() at a time needs of it, since it may abort
  * where it gets none. Returns false with no memory. */

@@ -1,14 +1,10 @@
 /* The group Lasso over tasks, for groups that are given or found. */
-#include <cblas.h>
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "tune/common/grouping.h"
 #include "tune/common/result.h"
 #include "tune/groups/discover.h"
-
-enum {
-    DEFAULT_GROUPS = 10
-};
 
 static const double DISCOVERY_PROGRESS = 0.85;
 
@@ -46,23 +42,18 @@ static void finish(struct group_lasso *solver, saew_tuning **tuning, struct prob
 {
     struct tasks *tasks = solver->tasks;
     const size_t columns = tasks->columns;
-    double *w = run_allocate(tasks->run, tasks->count, (columns + 1) * sizeof *w);
     double *column_penalty = run_doubles(tasks->run, columns);
     const double penalty = exp(best.log_penalty);
     if (tasks->run->code)
         return;
     run_extend(tasks->run);
-    for (size_t t = 0; t < tasks->count; t++) {
-        struct problem *problem = &tasks->whole[t];
-        if (!problem->validation.rows)
-            group_lasso_fit(solver, problem, penalty);
-        double *own = memcpy(w + t * (columns + 1), problem->w, columns * sizeof *w);
-        own[columns] = problem->mean[columns] - cblas_ddot((int)columns, own, 1, problem->mean, 1);
-    }
+    for (size_t t = 0; t < tasks->count; t++)
+        if (!tasks->whole[t].validation.rows)
+            group_lasso_fit(solver, &tasks->whole[t], penalty);
     for (size_t j = 0; j < columns; j++)
         column_penalty[j] = penalty * solver->root_size[solver->group[j]];
     const struct outcome outcome = {
-        .w = w,
+        .w = tasks_models(tasks),
         .penalty = penalty,
         .column_penalty = column_penalty,
         .penalty_power = 1,
@@ -103,7 +94,8 @@ int tune_groups(saew_tuning **tuning, const saew_examples *train, const saew_exa
     struct run run = run_begin(settings, error);
     struct tasks tasks;
     struct group_lasso solver;
-    if (!tasks_load(&tasks, &run, train, validation, !settings->given_groups) &&
+    if (!tasks_load(&tasks, &run, train, validation,
+                    settings->given_groups ? TASKS_SPARSE : TASKS_DENSE) &&
         !group_lasso_new(&solver, &tasks))
         run.code = choose_groups(&solver);
     if (!run.code) {
