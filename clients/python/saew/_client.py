@@ -189,9 +189,9 @@ class Model:
     def predict(self, x: Any, *, offset: Any = None) -> Array:
         """The daemon's prediction for each row, of the kind that `Estimate.predict` gives."""
         replies = self._predictions(x, offset)
-        prediction = np.concatenate([np.empty(0), *(reply["prediction"] for reply in replies)])
+        prediction: Array = np.hstack([np.empty(0), *(reply["prediction"] for reply in replies)])
         if replies and "classes" in replies[-1]:
-            return class_labels(replies[-1]["classes"]).take(prediction.astype(int))
+            prediction = class_labels(replies[-1]["classes"])[prediction.astype(int)]
         return prediction
 
     def probabilities(self, x: Any) -> dict[Any, Array]:

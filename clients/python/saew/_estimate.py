@@ -139,7 +139,7 @@ class Estimate:
         Poisson and gamma, the likeliest class for multinomial, and else the margin."""
         margin = self.margin(x, offset=offset)
         if self.classes:
-            return class_labels(list(map(str, self.classes))).take(margin.argmax(axis=1))
+            return np.asarray(class_labels(list(map(str, self.classes)))[margin.argmax(axis=1)])
         return LOSSES[self.loss].inverse_link(margin)
 
     def probabilities(self, x: Any) -> dict[Any, Array]:

@@ -45,7 +45,7 @@ LOSSES = {
     "gamma": Loss(lambda y: y > 0, "above 0", _exp),
     "hinge": Loss(_two_classes, "0/1 or -1/1"),
     "multinomial": Loss(
-        lambda y: (y == np.floor(y)) & (np.abs(y) <= 2**53),
+        lambda y: np.asarray((y == np.floor(y)) & (np.abs(y) <= 2**53)),
         "whole numbers or text",
         many_classes=True,
     ),
