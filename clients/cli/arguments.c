@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/size.h"
+
 enum {
     MAX_OPTIONS = 64,
     /* getopt_long() returns an option's place in its table plus this, clear of any character. */
@@ -36,6 +38,14 @@ bool parse_count(const char *text, uint64_t *count)
     return *count <= INT64_MAX;
 }
 
+/* A plain number is itself. With an ending that is no unit, the result is 0. */
+static double parse_size(const char *text)
+{
+    char *ending = NULL;
+    const double number = strtod(text, &ending);
+    return number * (double)size_unit(ending);
+}
+
 static bool is_number(const char *text)
 {
     char *end = NULL;
@@ -64,6 +74,8 @@ static int check_value(const option_spec *spec, const char *text, saew_error *er
         wanted = "a number";
     else if (spec->kind == OPTION_COUNT && !parse_count(text, &count))
         wanted = "a whole number";
+    else if (spec->kind == OPTION_SIZE && !(parse_size(text) > 0))
+        wanted = "a number of bytes, or of K, M, G or T";
     if (wanted)
         return error_set(error, USAGE_ERROR, "--%s takes %s, not '%s'", spec->name, wanted, text);
     return SAEW_OK;
@@ -190,7 +202,7 @@ bool argument_given(const arguments *given, const char *name)
 double argument_number(const arguments *given, const char *name, double otherwise)
 {
     const char *text = argument_text(given, name, NULL);
-    return text ? strtod(text, NULL) : otherwise;
+    return text ? parse_size(text) : otherwise;
 }
 
 uint64_t argument_count(const arguments *given, const char *name, uint64_t otherwise)

@@ -19,6 +19,7 @@ typedef enum option_kind {
     OPTION_CHOICE, /* one of the words of `value`, which is "this|that" */
     OPTION_NUMBER, /* a finite real */
     OPTION_COUNT,  /* a whole number, 0 or more */
+    OPTION_SIZE,   /* bytes, or a number of K, M, G or T; argument_number() gives the bytes */
 } option_kind;
 
 /* An option group is an array of these that ends with {0}. */

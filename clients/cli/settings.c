@@ -19,7 +19,8 @@ static option_spec describe(struct flag *flag)
         [SETTING_SWITCH] = OPTION_FLAG,   [SETTING_CHOICE] = OPTION_CHOICE,
         [SETTING_FEATURES] = OPTION_TEXT, [SETTING_WEIGHTS] = OPTION_TEXT};
     const struct model_option *option = flag->option;
-    option_spec spec = {flag->name, KIND[option->type], option->value, flag->help};
+    option_spec spec = {flag->name, option->of_bytes ? OPTION_SIZE : KIND[option->type],
+                        option->value, flag->help};
     const bool turns_off = option->type == SETTING_SWITCH && option->fallback != 0;
     snprintf(flag->name, sizeof flag->name, "%s%s", turns_off ? "no-" : "", option->name);
     for (char *at = flag->name; (at = strchr(at, '_'));)

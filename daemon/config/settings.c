@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "common/cgroup.h"
+#include "common/size.h"
 #include "common/wire/wire.h"
 #include "daemon/base/units.h"
 
@@ -131,24 +132,12 @@ static int set_level(int *level, const char *value, saew_error *error)
     return SAEW_OK;
 }
 
-/* What a size's ending multiplies it by, or 0. K, KB and KiB all mean 1,024. */
-static uint64_t unit_of(const char *ending)
-{
-    static const char prefixes[] = "KMGT";
-    static const char *const endings[] = {"", "B", "iB"};
-    ending += strspn(ending, " ");
-    const char *prefix = *ending ? strchr(prefixes, toupper((unsigned char)*ending)) : NULL;
-    if (find_word(ending + (prefix != NULL), endings, COUNT_OF(endings)) < 0)
-        return 0;
-    return prefix ? KIB << (10 * (prefix - prefixes)) : 1;
-}
-
 static int set_number(uint64_t *number, const struct setting *setting, const char *value,
                       saew_error *error)
 {
     char *ending = NULL;
     const uint64_t digits = strtoull(value, &ending, 10);
-    const uint64_t unit = setting->kind == SIZE ? unit_of(ending) : *ending == '\0';
+    const uint64_t unit = setting->kind == SIZE ? size_unit(ending) : *ending == '\0';
     if (!isdigit((unsigned char)*value) || unit == 0)
         return error_set(error, SAEW_INVALID, "must be a whole number%s, not '%s'",
                          setting->kind == SIZE ? " of bytes, or of K, M, G or T" : "", value);

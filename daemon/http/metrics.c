@@ -8,7 +8,7 @@
 #include "daemon/base/units.h"
 #include "daemon/http/body.h"
 
-#define MODEL_METRICS 20
+#define MODEL_METRICS 22
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
@@ -84,7 +84,11 @@ static void measure(struct scrape *scrape, const struct entry *entry)
         {"model_radius", "The radius of the l1 ball being searched.", status.radius},
         {"model_support", "Non-zero weights in the estimate.",
          estimated ? (double)weights.size : NAN},
-        {"model_features", "Features seen.", (double)status.features},
+        {"model_features", "Features held.", (double)status.features},
+        {"model_evicted_features_total", "Features shed to keep to the memory budget.",
+         (double)status.evicted},
+        {"model_left_out_values_total", "Values of features that a full model had not admitted.",
+         (double)status.left_out},
         {"model_recent_loss", "Mean loss of recent examples, before learning them.",
          status.recent_loss},
         {"model_progressive_loss", "Mean loss of all examples, before learning them.",

@@ -2,20 +2,18 @@
 
 #include "base/error.h"
 #include "daemon/base/log.h"
-#include "daemon/base/units.h"
 
-/* What a model's window takes for a row, and for each of its values. */
-#define KEPT_ROW_BYTES 32
-#define KEPT_VALUE_BYTES 12
-/* With the budget spent, a model whose window is full may hold up to
- * granted + granted / LEEWAY_PART + LEEWAY_BYTES. The window frees old rows in steps, not one for
- * each new row, and learning needs scratch space. */
-#define LEEWAY_PART 8
-#define LEEWAY_BYTES MIB
+/* A model may grow to this share of what the others leave, so that the next one finds room too. */
+#define SHARE (2.0 / 3)
 
 static size_t entry_memory(const struct entry *entry)
 {
     return sizeof *entry + model_memory(entry->model) + entry->producers.memory;
+}
+
+static size_t entry_footprint(const struct entry *entry)
+{
+    return sizeof *entry + model_footprint(entry->model) + entry->producers.memory;
 }
 
 static void recount(struct registry *models, struct entry *entry)
@@ -23,10 +21,17 @@ static void recount(struct registry *models, struct entry *entry)
     const size_t memory = entry_memory(entry);
     models->memory += memory - entry->memory;
     entry->memory = memory;
+    const size_t footprint = entry_footprint(entry);
+    models->footprint += footprint - entry->footprint;
+    entry->footprint = footprint;
 }
 
 void budget_count(struct service *service, struct entry *entry)
 {
+    if (!entry->full && model_is_full(entry->model))
+        log_print(LOG_WARNING, "%s has reached its memory budget, and sheds rare features",
+                  entry->name);
+    entry->full = model_is_full(entry->model);
     recount(&service->models, entry);
     if (service->models.memory > service->config->max_memory) {
         model_free_scratch(entry->model);
@@ -52,19 +57,29 @@ bool budget_has_room(const struct request *request, size_t bytes)
            service->models.memory + bytes <= service->config->max_memory;
 }
 
-struct model_limits budget_limits(const struct request *request)
+/* It goes by footprints, so that the same requests meet the same budgets. Should the models really
+ * hold more than the whole budget, none may grow. */
+static size_t share_for(const struct service *service, const struct entry *entry)
 {
-    if (request_is_replay(request))
-        return MODEL_NO_LIMITS;
+    const size_t others = service->models.footprint - (entry ? entry->footprint : 0);
+    const size_t whole = service->config->max_memory;
+    return others < whole && service->models.memory <= whole
+               ? (size_t)(SHARE * (double)(whole - others))
+               : 0;
+}
+
+struct model_limits budget_limits(struct request *request)
+{
+    struct model_limits limits = MODEL_NO_LIMITS;
     const struct config *config = request->service->config;
-    const size_t held = request->entry ? model_memory(request->entry->model) : 0;
-    const size_t used = request->service->models.memory;
-    return (struct model_limits){
-        .name_bytes = config->max_name,
-        .coordinates = config->max_coordinates,
-        .work = config->max_work,
-        .memory = held + (used < config->max_memory ? config->max_memory - used : 0),
-    };
+    if (!request_is_replay(request)) {
+        request->sender.stamp.memory = share_for(request->service, request->entry);
+        limits.name_bytes = config->max_name;
+        limits.coordinates = config->max_coordinates;
+        limits.work = config->max_work;
+    }
+    limits.memory = request->sender.stamp.memory;
+    return limits;
 }
 
 static int admit(struct request *request, const struct entry *entry, const struct entry *replaced)
@@ -76,10 +91,13 @@ static int admit(struct request *request, const struct entry *entry, const struc
         return error_set(request->error, SAEW_LIMIT, "there are %zu models already (max-models)",
                          service->models.count);
     const size_t freed = replaced ? replaced->memory : 0;
-    if (entry_memory(entry) > freed && !budget_has_room(request, entry_memory(entry) - freed))
+    const bool is_no_larger = replaced && entry_footprint(entry) <= replaced->footprint;
+    if (!is_no_larger &&
+        (entry_footprint(entry) > share_for(service, replaced) ||
+         (entry_memory(entry) > freed && !budget_has_room(request, entry_memory(entry) - freed))))
         return error_set(request->error, SAEW_LIMIT,
                          "the memory budget has no room for a model of %zu bytes (max-memory)",
-                         entry_memory(entry));
+                         entry_footprint(entry));
     return SAEW_OK;
 }
 
@@ -101,7 +119,6 @@ int budget_install(struct request *request, saew_name name, struct entry *entry)
     }
     registry_add(models, name, entry);
     budget_count(request->service, entry);
-    entry->granted = entry->memory;
     return SAEW_OK;
 }
 
@@ -112,27 +129,4 @@ int budget_refuse(struct request *request, int code)
         log_print(LOG_WARNING, "refused a request for '%s': %s", wire_quote(request->model).text,
                   request->error->message);
     return code;
-}
-
-static bool can_take_rows_in_place(const struct entry *entry, size_t bytes)
-{
-    struct model_status status;
-    model_status(entry->model, &status);
-    const bool is_full = status.step > status.window_rows;
-    if (!status.layer || (is_full && status.window_rows == 0))
-        return true; /* it keeps none */
-    const size_t leeway = entry->granted / LEEWAY_PART + LEEWAY_BYTES;
-    return is_full && entry->memory + bytes <= entry->granted + leeway;
-}
-
-int budget_admit_rows(struct request *request, const saew_matrix *x)
-{
-    const size_t bytes = x->rows * KEPT_ROW_BYTES + x->entries.size * KEPT_VALUE_BYTES;
-    if (budget_has_room(request, bytes))
-        request->entry->granted = request->entry->memory;
-    else if (!can_take_rows_in_place(request->entry, bytes))
-        return error_set(request->error, SAEW_LIMIT,
-                         "x: keeping these rows would pass the memory budget (max-memory); "
-                         "a model with a smaller window takes less");
-    return SAEW_OK;
 }

@@ -13,8 +13,9 @@ void budget_trim(struct service *service);
 /* Whether the request may add so many bytes. */
 bool budget_has_room(const struct request *request, size_t bytes);
 
-/* What the request's model may grow to, or a new one if it has none. */
-struct model_limits budget_limits(const struct request *request);
+/* What the request's model may grow to, or a new one if it has none. Its share of the memory
+ * goes into the stamp, or in a replay comes from it. */
+struct model_limits budget_limits(struct request *request);
 
 /* Journals the request and gives the entry this name, in place of any that has it, if the limits
  * allow. Otherwise it frees the entry. */
@@ -23,8 +24,5 @@ int budget_install(struct request *request, saew_name name, struct entry *entry)
 /* Counts and logs the refusal, for want of memory, that the request's error holds. Returns `code`.
  */
 int budget_refuse(struct request *request, int code);
-
-/* Refuses rows that the request's model would keep, and that there is no room for. */
-int budget_admit_rows(struct request *request, const saew_matrix *x);
 
 #endif

@@ -197,7 +197,8 @@ static int conclude(struct request *request)
         registry_touch(&request->service->models, request->entry);
     const int code = request->conclude(request);
     budget_count(request->service, request->entry);
-    return code ? code : end_reply(request);
+    request->reply->failed |= code && request->applied;
+    return code && !request->applied ? code : end_reply(request);
 }
 
 bool dispatch_continue(struct handling *handling, struct wire_writer *reply)

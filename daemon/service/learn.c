@@ -100,12 +100,6 @@ static void acknowledge(struct request *request)
     }
 }
 
-/* Which coordinates of the point are asked for. */
-struct selection {
-    bool wanted, all;
-    saew_vector at;
-};
-
 /* The whole point must fit in max-message, which also bounds how long it holds the loop. */
 static int check_whole_point(const struct request *request)
 {
@@ -270,26 +264,29 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
     return error_wrap(request->error, code, "next");
 }
 
+static int conclude_gradient(struct request *request)
+{
+    acknowledge(request);
+    if (!request->next.wanted)
+        return SAEW_OK;
+    wire_open_map(request->reply, "point");
+    const int code = put_point(request, &request->next);
+    wire_close(request->reply);
+    return code;
+}
+
 int handle_gradient(struct request *request)
 {
     struct gradient gradient;
-    struct selection next;
     struct sequence sequence;
     int code = read_gradient(request, &gradient);
     if (!code)
-        code = read_next(request, &next);
+        code = read_next(request, &request->next);
     if (!code)
         code = read_sequence(request, &sequence);
     if (!code && !request->duplicate)
-        code = learn_gradient(request, &gradient, &sequence, &next);
-    if (code)
-        return code;
-    acknowledge(request);
-    if (next.wanted) {
-        wire_open_map(request->reply, "point");
-        code = put_point(request, &next);
-        wire_close(request->reply);
-    }
+        code = learn_gradient(request, &gradient, &sequence, &request->next);
+    request->conclude = conclude_gradient;
     return code;
 }
 
@@ -366,9 +363,7 @@ static int learn_examples(struct request *request, const saew_examples *examples
         if (!request->prediction)
             return error_no_memory(request->error);
     }
-    int code = budget_admit_rows(request, &examples->x);
-    if (!code)
-        code = model_prepare_examples(request->entry->model, examples, extras, request->error);
+    int code = model_prepare_examples(request->entry->model, examples, extras, request->error);
     if (!code)
         code = learn(request, sequence, rows);
     if (!code && !request_is_replay(request))

@@ -84,6 +84,7 @@ void registry_remove(struct registry *models, struct entry *entry)
     memmove(&models->entries[end - 1], &models->entries[end],
             (models->count-- - end) * sizeof(struct entry *));
     models->memory -= entry->memory;
+    models->footprint -= entry->footprint;
 }
 
 void entry_free(struct entry *entry)

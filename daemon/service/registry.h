@@ -15,8 +15,8 @@ struct entry {
     struct producers producers;
 
     /* The rest is not stored. Times are the loop's, in milliseconds. */
-    size_t memory;  /* as counted in the registry's total */
-    size_t granted; /* what it held when it was loaded, or when its rows last fitted the budget */
+    size_t memory, footprint; /* as counted in the registry's totals */
+    bool full;                /* as last logged */
     uint64_t duplicates;
     uint64_t group; /* of its last change */
     struct {
@@ -40,8 +40,8 @@ struct registry {
     size_t count;
     uint64_t next_version; /* above every version of every dropped model */
     struct entry *dropped; /* models whose last estimate is still to be published, oldest first */
-    size_t memory;         /* of the entries: see budget.h */
-    bool changed;          /* an entry's `publish.changed` was set; the publisher clears it */
+    size_t memory, footprint; /* of the entries: see budget.h */
+    bool changed;             /* an entry's `publish.changed` was set; the publisher clears it */
 };
 
 bool is_model_name(saew_name name);

@@ -111,6 +111,8 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     wire_put_integer(writer, "features", status.features);
     if (loss_entry(status.loss)->many_classes)
         wire_put_integer(writer, "class_count", status.classes);
+    wire_put_integer(writer, "evicted", status.evicted);
+    wire_put_integer(writer, "left_out", status.left_out);
     wire_put_integer(writer, "memory", entry->memory);
     wire_put_integer(writer, "producers", entry->producers.count);
     wire_put_integer(writer, "duplicates", entry->duplicates);

@@ -34,6 +34,12 @@ struct fields {
     const char *repeated;          /* the first field that comes twice */
 };
 
+/* Which coordinates of the point are asked for. */
+struct selection {
+    bool wanted, all;
+    saew_vector at;
+};
+
 struct request {
     struct service *service;
     const void *bytes;
@@ -50,6 +56,7 @@ struct request {
     int (*conclude)(struct request *request);
     double *prediction; /* as for model_commit() */
     size_t rows;
+    struct selection next;
     bool sequenced, duplicate, replaced; /* what the reply says of `seq` */
     struct wire_writer *reply;
     saew_error *error;
@@ -90,7 +97,7 @@ void request_log(const struct request *request, const char *format, ...)
 int request_journal(struct request *request);
 
 /* After a model_prepare call: journals the request and commits the change's first slice, or
- * abandons it. Only examples have more. */
+ * abandons it. A refit has no more. */
 int request_commit(struct request *request);
 
 #endif

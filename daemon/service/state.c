@@ -134,7 +134,6 @@ static int get_entry(struct source source, struct service *service, saew_error *
         return error_wrap(error, code, "model %s", wire_quote(name).text);
     registry_add(&service->models, name, entry);
     budget_count(service, entry);
-    entry->granted = entry->memory;
     return code;
 }
 

@@ -44,7 +44,8 @@ bool block_grow(struct block *block, size_t count, size_t item_size)
 {
     if (count > SIZE_MAX / 4 / item_size)
         return false;
-    size_t size = block->size + block->size / 2;
+    /* A mapped block is not copied, so it can grow in small steps, and stay close to a budget. */
+    size_t size = block->size + block->size / (block->size < SMALLEST_MAPPED ? 2 : 16);
     if (size <= count * item_size)
         size = count ? count * item_size : 1;
     size = round_up(size, size < SMALLEST_MAPPED ? CACHE_LINE : PAGE);

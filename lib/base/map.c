@@ -22,19 +22,19 @@ void map_free(struct map *map)
 {
     block_free(&map->direct);
     block_free(&map->key);
-    block_free(&map->text);
+    names_free(&map->names);
     buckets_free(&map->buckets);
     *map = (struct map){.buckets = map->buckets};
 }
 
 size_t map_text(const struct map *map)
 {
-    return map->named && map->count ? map_indices(map)[map->count - 1] : 0;
+    return map->names.text;
 }
 
 size_t map_memory(const struct map *map)
 {
-    return map->count * sizeof(uint64_t) + map->covered * sizeof(uint32_t) + map_text(map) +
+    return map->count * sizeof(uint64_t) + map->covered * sizeof(uint32_t) + map->names.end +
            buckets_memory(&map->buckets);
 }
 
@@ -61,7 +61,8 @@ static uint32_t marked_slot(uint32_t mark)
 static bool has_name(const struct map *map, uint32_t slot, saew_name name)
 {
     const saew_name own = map_name(map, slot);
-    return own.length == name.length && (!own.length || !memcmp(own.text, name.text, own.length));
+    return own.length == name.length &&
+           (own.length ? !memcmp(own.text, name.text, own.length) : !map_is_vacant(map, slot));
 }
 
 static bool has_index(const struct map *map, uint32_t mark, uint64_t index)
@@ -78,7 +79,7 @@ static uint32_t *direct_marks(const struct map *map)
 static uint32_t search(const struct map *map, const saew_vector *vector, size_t entry)
 {
     const uint64_t index = index_at(vector, entry);
-    if (!vector->name && index < map->identical)
+    if (!vector->name && index < map->once_identical && map_indices(map)[index] == index)
         return (uint32_t)index;
     if (!vector->name && index < map->covered && direct_marks(map)[index])
         return direct_marks(map)[index] - 1;
@@ -129,7 +130,7 @@ static void guess_hashed_indices(const struct map *map, const uint64_t *index, s
         slot[i] = index_tag(map, index[i]);
     tags_to_slots(map, slot, count);
     for (size_t i = 0; i < count; i++)
-        if (map_indices(map)[slot[i]] != index[i])
+        if (map_indices(map)[slot[i]] != index[i] || index[i] == MAP_VACANT)
             slot[i] = MAP_ABSENT;
 }
 
@@ -171,12 +172,13 @@ static void guess_indices(const struct map *map, const uint64_t *index, size_t c
 static void guess_names(const struct map *map, const saew_name *name, size_t count, uint32_t *slot)
 {
     for (size_t i = 0; i < count; i++)
-        slot[i] = map->count ? name_tag(map, name[i]) : MAP_ABSENT;
-    if (map->count == 0)
+        slot[i] = map->buckets.entries ? name_tag(map, name[i]) : MAP_ABSENT;
+    if (map->buckets.entries == 0)
         return;
     tags_to_slots(map, slot, count);
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(map_name(map, slot[i]).text);
+        if (!map_is_vacant(map, slot[i]))
+            __builtin_prefetch((const char *)map->names.records.bytes + map_indices(map)[slot[i]]);
     for (size_t i = 0; i < count; i++)
         if (!has_name(map, slot[i], name[i]))
             slot[i] = MAP_ABSENT;
@@ -260,33 +262,49 @@ static bool cover(struct map *map, uint64_t index)
     return true;
 }
 
+/* Makes the key that is stored at `slot` findable. */
+static bool enter(struct map *map, uint32_t slot)
+{
+    const uint64_t key = map_indices(map)[slot];
+    if (!map->named && key == slot && slot == map->count && slot == map->identical) {
+        map->once_identical = ++map->identical;
+        return true;
+    }
+    if (!map->named && !cover(map, key))
+        return false;
+    if (!map->named && key < map->covered) {
+        direct_marks(map)[key] = slot + 1;
+        return true;
+    }
+    const struct entry entry = bucket_entry(map, slot);
+    return buckets_insert(&map->buckets, entry.tag, entry.mark);
+}
+
+static void erase_key(struct map *map, uint32_t slot)
+{
+    if (map->named)
+        names_remove(&map->names, map_indices(map)[slot]);
+    ((uint64_t *)map->key.bytes)[slot] = MAP_VACANT;
+}
+
+static bool store(struct map *map, uint32_t slot, const saew_vector *vector, size_t at)
+{
+    uint64_t key = index_at(vector, at);
+    map->named = vector->name != NULL;
+    if (map->named && !names_add(&map->names, vector->name[at], &key))
+        return false;
+    ((uint64_t *)map->key.bytes)[slot] = key;
+    if (enter(map, slot))
+        return true;
+    erase_key(map, slot);
+    return false;
+}
+
 static bool append(struct map *map, const saew_vector *vector, size_t at)
 {
-    const uint32_t slot = (uint32_t)map->count;
-    uint64_t key = index_at(vector, at);
-    if (!block_reserve(&map->key, map->count + 1, sizeof key))
+    if (!block_reserve(&map->key, map->count + 1, sizeof(uint64_t)) ||
+        !store(map, (uint32_t)map->count, vector, at))
         return false;
-    map->named = vector->name != NULL;
-    if (map->named) {
-        const saew_name name = vector->name[at];
-        key = map_text(map) + name.length;
-        if (!block_reserve(&map->text, key, 1))
-            return false;
-        if (name.length)
-            memcpy((char *)map->text.bytes + map_text(map), name.text, name.length);
-    }
-    ((uint64_t *)map->key.bytes)[slot] = key;
-    if (!map->named && key == slot && slot == map->identical) {
-        map->identical++;
-    } else if (!map->named && !cover(map, key)) {
-        return false;
-    } else if (!map->named && key < map->covered) {
-        direct_marks(map)[key] = slot + 1;
-    } else {
-        const struct entry entry = bucket_entry(map, slot);
-        if (!buckets_insert(&map->buckets, entry.tag, entry.mark))
-            return false;
-    }
     map->count++;
     return true;
 }
@@ -341,19 +359,50 @@ uint32_t map_add_name(struct map *map, saew_name name)
     return add_one(map, &(saew_vector){.size = 1, .name = &name});
 }
 
+static void take_out(struct map *map, uint32_t slot)
+{
+    const uint64_t key = map_indices(map)[slot];
+    if (!map->named && key < map->covered)
+        direct_marks(map)[key] = 0;
+    const struct entry entry = bucket_entry(map, slot);
+    buckets_remove(&map->buckets, entry.tag, entry.mark);
+    erase_key(map, slot);
+    map->identical = slot < map->identical ? slot : map->identical;
+}
+
 void map_truncate(struct map *map, size_t count)
 {
-    for (; map->count > count; map->count--) {
-        const uint64_t key = map_indices(map)[map->count - 1];
-        if (!map->named && key < map->covered)
-            direct_marks(map)[key] = 0;
-        if (map->count == map->identical) {
-            map->identical--;
-        } else {
-            const struct entry entry = bucket_entry(map, (uint32_t)map->count - 1);
-            buckets_remove(&map->buckets, entry.tag, entry.mark);
-        }
-    }
+    for (; map->count > count; map->count--)
+        take_out(map, (uint32_t)map->count - 1);
+    map->once_identical = count < map->once_identical ? count : map->once_identical;
     if (map->buckets.entries == 0)
         buckets_free(&map->buckets);
+}
+
+bool map_allow_removal(struct map *map)
+{
+    return names_allow_removal(&map->names);
+}
+
+void map_remove(struct map *map, uint32_t slot)
+{
+    take_out(map, slot);
+    map->vacant++;
+}
+
+bool map_put(struct map *map, uint32_t slot, const saew_vector *keys, size_t entry)
+{
+    const bool stored = store(map, slot, keys, entry);
+    map->vacant -= stored;
+    return stored;
+}
+
+bool map_add_vacant(struct map *map, bool named)
+{
+    if (!block_reserve(&map->key, map->count + 1, sizeof(uint64_t)))
+        return false;
+    map->named = named;
+    ((uint64_t *)map->key.bytes)[map->count++] = MAP_VACANT;
+    map->vacant++;
+    return true;
 }

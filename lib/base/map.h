@@ -3,16 +3,17 @@
  * 64-bit indices or all names, which are any bytes, and are copied.
  *
  * An index is found in the first of these that has it:
- *   - below `identical`, it is its own slot;
+ *   - below `identical`, it is its own slot, as it may be below `once_identical`;
  *   - below `covered`, in a plain array, which grows while the indices are dense enough for it;
  *   - in the buckets, like a name. */
 #ifndef SAEW_BASE_MAP_H
 #define SAEW_BASE_MAP_H
 
 #include "base/buckets.h"
-#include "saew.h"
+#include "base/names.h"
 
 #define MAP_ABSENT UINT32_MAX
+#define MAP_VACANT UINT64_MAX /* in place of a removed key */
 
 enum {
     MAP_SLOT_BYTES = 26, /* its key and its share of the buckets, at most */
@@ -21,13 +22,14 @@ enum {
 };
 
 struct map {
-    size_t count;
-    bool named; /* means nothing while `count` is 0 */
-    size_t identical, covered;
+    size_t count;  /* of slots */
+    size_t vacant; /* slots whose key was removed */
+    bool named;    /* means nothing while `count` is 0 */
+    size_t identical, once_identical, covered;
     uint64_t largest;    /* index ever added */
     struct block direct; /* uint32_t an index: its slot + 1, or 0 */
-    struct block key;    /* uint64_t a slot: its index, or where its name ends in `text` */
-    struct block text;
+    struct block key;    /* uint64_t a slot: its index, or the offset of its name */
+    struct names names;
     struct buckets buckets;
 };
 
@@ -52,8 +54,17 @@ uint32_t map_find_name(const struct map *map, saew_name name);
 uint32_t map_add_index(struct map *map, uint64_t index);
 uint32_t map_add_name(struct map *map, saew_name name);
 
-/* Forgets all but the first `count` slots. */
+/* Forgets all but the first `count` slots. None of the others may be vacant. */
 void map_truncate(struct map *map, size_t count);
+
+/* Removing takes no memory once it has been allowed. The slot stays vacant until map_put gives it
+ * another key, which must be absent. The index MAP_VACANT cannot be removed. */
+bool map_allow_removal(struct map *map);
+void map_remove(struct map *map, uint32_t slot);
+
+/* These return false with no memory. */
+bool map_put(struct map *map, uint32_t slot, const saew_vector *keys, size_t entry);
+bool map_add_vacant(struct map *map, bool named);
 
 /* The keys, by slot. They are valid until the next is added. */
 static inline const uint64_t *map_indices(const struct map *map)
@@ -61,11 +72,15 @@ static inline const uint64_t *map_indices(const struct map *map)
     return map->key.bytes;
 }
 
+static inline bool map_is_vacant(const struct map *map, uint32_t slot)
+{
+    return map_indices(map)[slot] == MAP_VACANT;
+}
+
 static inline saew_name map_name(const struct map *map, uint32_t slot)
 {
-    const uint64_t *end = map->key.bytes;
-    const size_t start = slot ? end[slot - 1] : 0;
-    return (saew_name){(const char *)map->text.bytes + start, end[slot] - start};
+    return map_is_vacant(map, slot) ? (saew_name){"", 0}
+                                    : names_at(&map->names, map_indices(map)[slot]);
 }
 
 #endif

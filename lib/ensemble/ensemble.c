@@ -247,6 +247,22 @@ static struct sparse estimate(struct row_learner *base, double *intercept)
     return sparse_view(&ensemble->sparse[SPARSE_REFIT].weights);
 }
 
+static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
+{
+    struct ensemble *ensemble = (struct ensemble *)base;
+    ensemble->saew->ops->visit_support(ensemble->saew, visit, context);
+    for (int kind = 0; kind < SPARSE_KINDS; kind++)
+        visit(context, sparse_view(&ensemble->sparse[kind].weights));
+}
+
+static void free_slot(struct row_learner *base, uint32_t slot)
+{
+    struct ensemble *ensemble = (struct ensemble *)base;
+    ensemble->saew->ops->free_slot(ensemble->saew, slot);
+    ((struct cell *)ensemble->cells.bytes)[slot] = (struct cell){0};
+    window_evict(&ensemble->window, slot, ensemble->stats.rows);
+}
+
 static void status(const struct row_learner *base, struct model_status *status)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
@@ -346,7 +362,8 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     selector_receive(&ensemble->selector, &decoded, ensemble->started);
     if (!decoded.fitted)
         return;
-    candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, result);
+    candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, &ensemble->window,
+                         result);
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
 }
 
@@ -357,6 +374,8 @@ static const struct row_learner_ops ENSEMBLE_OPS = {
     .learn = learn,
     .predict = predict,
     .estimate = estimate,
+    .visit_support = visit_support,
+    .free_slot = free_slot,
     .status = status,
     .memory = memory,
     .transfer = transfer,
@@ -374,6 +393,7 @@ struct row_learner *ensemble_new(const struct settings *settings)
         return NULL;
     *ensemble = (struct ensemble){
         .base.ops = &ENSEMBLE_OPS,
+        .base.window = &ensemble->window,
         .settings = settings,
         .started = settings->start.size > 0 || settings->start_intercept != 0,
         .saew =

@@ -23,10 +23,14 @@ struct row_batch {
 };
 
 struct refit_job;
+struct window;
+
+typedef void weights_visitor(void *context, struct sparse weights);
 
 struct row_learner {
     const struct row_learner_ops *ops;
-    size_t slot_bytes; /* about what one more feature costs, for the memory limit */
+    size_t slot_bytes;     /* about what one more feature costs, for the memory limit */
+    struct window *window; /* NULL if it has none */
 };
 
 struct row_learner_ops {
@@ -51,6 +55,11 @@ struct row_learner_ops {
      * With no `predict`, the model predicts from the estimate. */
     bool (*predict)(struct row_learner *learner, const struct row_batch *rows, double *margin);
     struct sparse (*estimate)(struct row_learner *learner, double *intercept);
+
+    /* Shows every sparse vector that it may publish, and forgets a slot that is 0 in all of them.
+     */
+    void (*visit_support)(struct row_learner *learner, weights_visitor *visit, void *context);
+    void (*free_slot)(struct row_learner *learner, uint32_t slot);
 
     /* Fills in session, radius, clipped, ignored, restarts, and the fields from `layer` on. */
     void (*status)(const struct row_learner *learner, struct model_status *status);

@@ -135,6 +135,20 @@ static struct sparse grid_estimate(struct row_learner *base, double *intercept)
     return grid->member[grid->best]->ops->estimate(grid->member[grid->best], intercept);
 }
 
+static void grid_visit_support(struct row_learner *base, weights_visitor *visit, void *context)
+{
+    double intercept = 0;
+    visit(context, grid_estimate(base, &intercept));
+}
+
+static void grid_free_slot(struct row_learner *base, uint32_t slot)
+{
+    struct grid *grid = (struct grid *)base;
+    for (size_t k = 0; k < MEMBERS; k++)
+        grid->member[k]->ops->free_slot(grid->member[k], slot);
+    ((struct weights *)grid->weights.bytes)[slot] = (struct weights){0};
+}
+
 static void grid_status(const struct row_learner *base, struct model_status *status)
 {
     const struct grid *grid = (const struct grid *)base;
@@ -176,6 +190,8 @@ static const struct row_learner_ops GRID_OPS = {
     .reserve = grid_reserve,
     .learn = grid_learn,
     .estimate = grid_estimate,
+    .visit_support = grid_visit_support,
+    .free_slot = grid_free_slot,
     .status = grid_status,
     .memory = grid_memory,
     .transfer = grid_transfer,

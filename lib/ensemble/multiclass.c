@@ -237,6 +237,26 @@ struct sparse multiclass_estimate(struct row_learner *learner, size_t place, dou
     return sparse_view(&member->sparse[SPARSE_REFIT].weights);
 }
 
+static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
+{
+    const struct multiclass *all = (struct multiclass *)base;
+    for (size_t k = 0; k < all->classes; k++) {
+        struct member *member = member_at(all, k);
+        double intercept = 0;
+        visit(context, affine_estimate(&member->affine, &intercept));
+        for (int kind = 0; kind < SPARSE_KINDS; kind++)
+            visit(context, sparse_view(&member->sparse[kind].weights));
+    }
+}
+
+static void free_slot(struct row_learner *base, uint32_t slot)
+{
+    struct multiclass *all = (struct multiclass *)base;
+    for (size_t k = 0; k < all->classes; k++)
+        affine_free_slot(&member_at(all, k)->affine, slot);
+    window_evict(&all->window, slot, all->stats.rows);
+}
+
 /* The sessions shown are those of the first class. */
 static void status(const struct row_learner *base, struct model_status *status)
 {
@@ -342,9 +362,9 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     size_t classes = 0;
     for (size_t at = 0; at < size; classes++) {
         struct member *member = member_at(all, classes);
-        candidate_take_refit(&member->sparse[SPARSE_REFIT], member->cells.bytes,
+        candidate_take_refit(&member->sparse[SPARSE_REFIT], member->cells.bytes, &all->window,
                              (const char *)result + at);
-        at += refit_result_bytes(member->sparse[SPARSE_REFIT].weights.size);
+        at += refit_result_bytes(refit_result_decode((const char *)result + at).size);
     }
     if (classes < all->classes)
         selector_withdraw(&all->selector);
@@ -360,6 +380,8 @@ static const struct row_learner_ops MULTICLASS_OPS = {
     .free = multiclass_free,
     .reserve = reserve,
     .learn = learn,
+    .visit_support = visit_support,
+    .free_slot = free_slot,
     .status = status,
     .memory = memory,
     .transfer = transfer,
@@ -375,7 +397,7 @@ struct row_learner *multiclass_new(const struct settings *settings)
     struct multiclass *all = malloc(sizeof *all);
     if (!all)
         return NULL;
-    *all = (struct multiclass){.base = {&MULTICLASS_OPS, AFFINE_SLOT_BYTES},
+    *all = (struct multiclass){.base = {&MULTICLASS_OPS, AFFINE_SLOT_BYTES, &all->window},
                                .settings = settings,
                                .window.most_rows = settings->layer ? settings->window : 0};
     selector_init(&all->selector, settings, &all->stats, &all->window);

@@ -92,6 +92,17 @@ static struct sparse plain_estimate(struct row_learner *learner, double *interce
     return affine_estimate(&((struct plain *)learner)->affine, intercept);
 }
 
+static void plain_visit_support(struct row_learner *learner, weights_visitor *visit, void *context)
+{
+    double intercept = 0;
+    visit(context, plain_estimate(learner, &intercept));
+}
+
+static void plain_free_slot(struct row_learner *learner, uint32_t slot)
+{
+    affine_free_slot(&((struct plain *)learner)->affine, slot);
+}
+
 static void plain_status(const struct row_learner *learner, struct model_status *status)
 {
     affine_status(&((const struct plain *)learner)->affine, status);
@@ -130,6 +141,8 @@ static const struct row_learner_ops PLAIN_OPS = {
     .reserve = plain_reserve,
     .learn = plain_learn,
     .estimate = plain_estimate,
+    .visit_support = plain_visit_support,
+    .free_slot = plain_free_slot,
     .status = plain_status,
     .memory = plain_memory,
     .transfer = plain_transfer,
@@ -140,7 +153,7 @@ struct row_learner *plain_new(const struct settings *settings)
     struct plain *plain = calloc(1, sizeof *plain);
     if (!plain)
         return NULL;
-    plain->base = (struct row_learner){&PLAIN_OPS, AFFINE_SLOT_BYTES};
+    plain->base = (struct row_learner){.ops = &PLAIN_OPS, .slot_bytes = AFFINE_SLOT_BYTES};
     if (affine_init(&plain->affine, settings, true))
         return &plain->base;
     plain_free(&plain->base);

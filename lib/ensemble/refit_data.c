@@ -34,6 +34,12 @@ static struct peaks *column_of(const struct screen *screen, uint32_t slot)
     return &screen->column[slot % MOST_COLUMNS];
 }
 
+/* The value of the row that was last read, or 0 if its feature has been evicted. */
+static double value_at(const struct window_reader *reader, const struct row *row, size_t i)
+{
+    return window_evicted(reader->window, row->slot[i], reader->row) ? 0 : row->value[i];
+}
+
 /* Finds the peaks, and returns the number of values. */
 static size_t survey(struct screen *screen, const struct window *window)
 {
@@ -45,7 +51,7 @@ static size_t survey(struct screen *screen, const struct window *window)
         peaks_add(&screen->label, row_target(&row, screen->loss) - screen->label_centre);
         peaks_add(&screen->weight, row.weight / row.copies);
         for (size_t i = 0; i < row.size; i++)
-            peaks_add(column_of(screen, row.slot[i]), row.value[i]);
+            peaks_add(column_of(screen, row.slot[i]), value_at(&reader, &row, i));
         values += row.size;
     }
     return values;
@@ -53,18 +59,20 @@ static size_t survey(struct screen *screen, const struct window *window)
 
 /* The room has been reserved, but for extras. Returns false with no memory. */
 static bool append_unless_outlier(struct refit_data *data, const struct screen *screen,
-                                  const struct row *row, double margin)
+                                  const struct window_reader *reader, const struct row *row,
+                                  double margin)
 {
     struct row_builder *builder = &data->builder;
     if (is_outlier(&screen->label, row_target(row, screen->loss) - screen->label_centre))
         return true;
     for (size_t i = 0; i < row->size; i++) {
-        if (is_outlier(column_of(screen, row->slot[i]), row->value[i])) {
+        const double value = value_at(reader, row, i);
+        if (is_outlier(column_of(screen, row->slot[i]), value)) {
             row_builder_drop_row(builder);
             return true;
         }
-        if (row->value[i] != 0)
-            row_builder_add_index(builder, row->slot[i], row->value[i]);
+        if (value != 0)
+            row_builder_add_index(builder, row->slot[i], value);
     }
     ((double *)data->estimate_margin.bytes)[builder->rows] = margin;
     const double weight = fmin(row->weight / row->copies, peaks_limit(&screen->weight));
@@ -95,7 +103,7 @@ static bool fill(struct refit_data *data, struct screen *screen, const struct wi
         !block_reserve(&data->estimate_margin, rows, sizeof(double)))
         return false;
     while (window_read(&reader, &row, &margin))
-        if (!append_unless_outlier(data, screen, &row, margin))
+        if (!append_unless_outlier(data, screen, &reader, &row, margin))
             return false;
     return true;
 }

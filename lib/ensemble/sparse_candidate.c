@@ -27,14 +27,16 @@ void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct s
             candidate_append(sparse, cell, weights.slot[i], weights.value[i]);
 }
 
-void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell, const void *result)
+void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
+                          const struct window *window, const void *result)
 {
     const struct refit_result decoded = refit_result_decode(result);
     candidate_clear(sparse, cell, decoded.intercept);
     for (size_t i = 0; i < decoded.size; i++) {
         uint32_t slot = 0;
         const double weight = refit_result_weight(result, i, &slot);
-        candidate_append(sparse, cell, slot, weight);
+        if (!window_evicted(window, slot, decoded.rows_seen))
+            candidate_append(sparse, cell, slot, weight);
     }
 }
 

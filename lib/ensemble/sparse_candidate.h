@@ -5,7 +5,7 @@
 
 #include "base/sparse.h"
 #include "ensemble/cell.h"
-#include "ensemble/row.h"
+#include "ensemble/window.h"
 
 /* All zeros, but for its kind, has no weights. */
 struct sparse_candidate {
@@ -23,7 +23,8 @@ static inline size_t candidate_memory(const struct sparse_candidate *sparse)
 /* Each replaces the weights, for which there must be room. `result` is as in refit_result.h. */
 void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct sparse weights,
                     double intercept);
-void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell, const void *result);
+void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
+                          const struct window *window, const void *result);
 
 /* The margins of one candidate of each kind. */
 static inline void candidate_margins(const struct sparse_candidate *sparse, const struct cell *cell,

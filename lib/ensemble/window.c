@@ -23,6 +23,18 @@ struct window_chunk {
     double words[];
 };
 
+struct evictions {
+    atomic_size_t owners;
+    size_t slots;
+    _Atomic uint64_t after_row[]; /* by slot; 0 for never */
+};
+
+static void evictions_release(struct evictions *evictions)
+{
+    if (evictions && atomic_fetch_sub(&evictions->owners, 1) == 1)
+        free(evictions);
+}
+
 /* A row in a chunk. Its slots follow its values, and then come its extras if it has any. */
 struct record {
     double label, weight, margin;
@@ -135,11 +147,56 @@ void window_free(struct window *window)
     for (size_t i = 0; i < window->piece_count; i++)
         chunk_release(piece_at(window, i)->chunk);
     block_free(&window->pieces);
+    evictions_release(window->evictions);
 }
 
 size_t window_memory(const struct window *window)
 {
-    return window->bytes + window->spare_bytes + window->pieces.size;
+    return window->bytes + window->spare_bytes + window->pieces.size +
+           (window->evictions ? window->evictions->slots * sizeof(uint64_t) : 0);
+}
+
+size_t window_full_bytes(const struct window *window)
+{
+    const double row_bytes =
+        window->rows ? (double)window->bytes / (double)window->rows : USUAL_RECORD_BYTES;
+    return (size_t)fmin(row_bytes * (double)window->most_rows, WINDOW_MOST_BYTES);
+}
+
+static uint64_t evicted_after(const struct evictions *evictions, size_t slot)
+{
+    return evictions && slot < evictions->slots
+               ? atomic_load_explicit(&evictions->after_row[slot], memory_order_relaxed)
+               : 0;
+}
+
+bool window_reserve_evictions(struct window *window, size_t slots)
+{
+    struct evictions *old = window->evictions;
+    if (!window->most_rows || (old && slots <= old->slots))
+        return true;
+    slots += old ? slots / 8 : 0;
+    struct evictions *made = calloc(1, sizeof *made + slots * sizeof *made->after_row);
+    if (!made)
+        return false;
+    atomic_init(&made->owners, 1);
+    made->slots = slots;
+    for (size_t slot = 0; old && slot < old->slots; slot++)
+        atomic_init(&made->after_row[slot], evicted_after(old, slot));
+    evictions_release(old);
+    window->evictions = made;
+    return true;
+}
+
+void window_evict(struct window *window, uint32_t slot, uint64_t rows_seen)
+{
+    if (window->evictions)
+        atomic_store_explicit(&window->evictions->after_row[slot], rows_seen, memory_order_relaxed);
+}
+
+bool window_evicted(const struct window *window, uint32_t slot, uint64_t row)
+{
+    return row <= evicted_after(window->evictions, slot);
 }
 
 /* Packs the rows as window_add will, and makes a spare chunk wherever that will open one. */
@@ -178,10 +235,11 @@ bool window_reserve(struct window *window, const struct row_batch *rows)
     return false;
 }
 
-static void open_piece(struct window *window, struct window_chunk *chunk, double multiplier)
+static void open_piece(struct window *window, struct window_chunk *chunk, double multiplier,
+                       uint64_t first_row)
 {
     *piece_at(window, window->piece_count++) =
-        (struct window_piece){.chunk = chunk, .multiplier = multiplier};
+        (struct window_piece){.chunk = chunk, .first_row = first_row, .multiplier = multiplier};
     window->bytes += chunk->capacity;
 }
 
@@ -261,7 +319,7 @@ void window_add(struct window *window, const struct row *row, double margin,
         struct window_chunk *chunk = window->spare;
         window->spare = chunk->next_spare;
         window->spare_bytes -= chunk->capacity;
-        open_piece(window, chunk, 1);
+        open_piece(window, chunk, 1, stats->rows);
     }
     struct record *record = append_record(window, &header);
     if (record->extras) {
@@ -272,7 +330,8 @@ void window_add(struct window *window, const struct row *row, double margin,
         memcpy(record->value, row->value, row->size * sizeof *row->value);
         memcpy(record_slots(record), row->slot, row->size * sizeof *row->slot);
     }
-    while (window->rows > window->most_rows || window->bytes > WINDOW_MOST_BYTES)
+    while (window->rows > window->most_rows || window->bytes > WINDOW_MOST_BYTES ||
+           (window->most_bytes && window->bytes > window->most_bytes && window->piece_count > 1))
         drop_piece(window, labels_may_be_sorted(stats, loss) ? thin(window, stats, loss) : 0);
 }
 
@@ -286,6 +345,9 @@ bool window_share(const struct window *window, struct window *copy)
         atomic_fetch_add(&piece_at(copy, i)->chunk->owners, 1);
     }
     copy->piece_count = window->piece_count;
+    copy->evictions = window->evictions;
+    if (copy->evictions)
+        atomic_fetch_add(&copy->evictions->owners, 1);
     copy->rows = window->rows;
     copy->bytes = window->bytes;
     return true;
@@ -305,9 +367,10 @@ bool window_read(struct window_reader *reader, struct row *row, double *margin)
                         .offset = record->extras ? record_extras(record)[EXTRA_OFFSET] : 0,
                         .copies = record->extras ? record_extras(record)[EXTRA_COPIES] : 1};
     *margin = record->margin;
+    reader->row = reader->offset ? reader->row + 1 : piece->first_row;
     reader->offset += record_bytes(record);
     if (reader->offset == piece->bytes)
-        *reader = (struct window_reader){reader->window, reader->piece + 1, 0};
+        *reader = (struct window_reader){reader->window, reader->piece + 1, 0, reader->row};
     return true;
 }
 
@@ -343,6 +406,8 @@ static void save_piece(struct window_piece *piece, size_t slots, struct loss los
                        struct archive *archive)
 {
     archive_f64(archive, &piece->multiplier, 1);
+    if (archive_format(archive) > 1)
+        archive_u64(archive, &piece->first_row, 1);
     archive_size(archive, &piece->rows, SIZE_MAX, "kept rows");
     for (size_t offset = 0; offset < piece->bytes;) {
         struct record *record = record_at(piece, offset);
@@ -357,6 +422,9 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
 {
     double multiplier = 0;
     archive_finite(archive, &multiplier, 1);
+    uint64_t first_row = 1;
+    if (archive_format(archive) > 1)
+        archive_u64(archive, &first_row, 1);
     size_t rows = 0;
     archive_size(archive, &rows, window->most_rows - window->rows, "kept rows");
     archive_require(archive, rows > 0 && multiplier >= 1, "a chunk of kept rows");
@@ -371,7 +439,7 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
                 archive_no_memory(archive);
                 return;
             }
-            open_piece(window, chunk, multiplier);
+            open_piece(window, chunk, multiplier, first_row);
         }
         const struct window_piece last = last_piece(window);
         const bool fits = archive_ok(archive) && has_room(window, &last, &header) &&
@@ -382,8 +450,26 @@ static void load_piece(struct window *window, size_t slots, struct loss loss,
     }
 }
 
+static void transfer_evictions(struct window *window, size_t slots, struct archive *archive)
+{
+    bool any = false;
+    for (size_t slot = 0; window->evictions && slot < slots && !any; slot++)
+        any = evicted_after(window->evictions, slot) > 0;
+    archive_flag(archive, &any);
+    if (any && !window_reserve_evictions(window, archive_loading(archive) ? slots : 0))
+        archive_no_memory(archive);
+    for (uint32_t slot = 0; any && slot < slots && archive_ok(archive); slot++) {
+        uint64_t row = evicted_after(window->evictions, slot);
+        archive_u64(archive, &row, 1);
+        if (archive_loading(archive))
+            window_evict(window, slot, row);
+    }
+}
+
 void window_transfer(struct window *window, size_t slots, struct loss loss, struct archive *archive)
 {
+    if (archive_format(archive) > 1)
+        transfer_evictions(window, slots, archive);
     size_t pieces = window->piece_count;
     archive_size(archive, &pieces, window->most_rows, "chunks of kept rows");
     for (size_t i = 0; i < pieces && archive_ok(archive); i++) {

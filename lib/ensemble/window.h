@@ -18,19 +18,23 @@ struct window_chunk;
 struct window_piece {
     struct window_chunk *chunk;
     size_t rows, bytes;
-    size_t positives;  /* rows with a label above 0 */
-    double multiplier; /* on its rows' weights, for the dropped neighbours that it stands for */
+    uint64_t first_row; /* its number in the stream, as row_stats counts them */
+    size_t positives;   /* rows with a label above 0 */
+    double multiplier;  /* on its rows' weights, for the dropped neighbours that it stands for */
 };
 
 /* All zeros, but for `most_rows`, is empty. */
 struct window {
     size_t most_rows;
+    size_t most_bytes; /* that a budget leaves it, or 0 */
     size_t rows, bytes;
     size_t piece_count;
     struct block pieces; /* oldest first */
 
     struct window_chunk *spare; /* for the reserved batch, in the order of use */
     size_t spare_bytes;
+
+    struct evictions *evictions; /* NULL until a feature may be evicted */
 };
 
 void window_free(struct window *window);
@@ -44,6 +48,17 @@ bool window_reserve(struct window *window, const struct row_batch *rows);
 void window_add(struct window *window, const struct row *row, double margin,
                 const struct row_stats *stats, struct loss loss);
 
+/* The bytes that it would take when full, with no budget. */
+size_t window_full_bytes(const struct window *window);
+
+/* Rows cannot be changed, so the window notes after which row each slot last lost its feature. A
+ * refit's copy sees later evictions too: the weights of those slots are dropped in any case. */
+bool window_reserve_evictions(struct window *window, size_t slots);
+void window_evict(struct window *window, uint32_t slot, uint64_t rows_seen);
+
+/* Whether the slot has lost the feature that it had in the row of this number. */
+bool window_evicted(const struct window *window, uint32_t slot, uint64_t row);
+
 /* Makes `copy` a window on the same rows. It is for reading and freeing only. */
 bool window_share(const struct window *window, struct window *copy);
 
@@ -51,6 +66,7 @@ bool window_share(const struct window *window, struct window *copy);
 struct window_reader {
     const struct window *window;
     size_t piece, offset;
+    uint64_t row; /* the number of the last one read */
 };
 
 bool window_read(struct window_reader *reader, struct row *row, double *margin);

@@ -1,6 +1,7 @@
 #include "features/stage.h"
 
 #include "base/error.h"
+#include "features/evictor.h"
 #include "loss/validate.h"
 
 enum {
@@ -132,6 +133,8 @@ static int merge_rows(struct stage *stage, struct row_batch *rows, saew_error *e
 static int look_up(struct map *table, const struct table_room *room, const saew_vector *vector,
                    uint32_t *slot, saew_error *error)
 {
+    if (room && room->evictor)
+        return evictor_add(table, vector, slot, *room, error);
     return room ? table_add(table, vector, slot, *room, error)
                 : table_find(table, vector, slot, error);
 }
@@ -161,7 +164,7 @@ static int stage_entries(struct stage *stage, struct map *table, const struct ta
     if (rows->dense)
         return SAEW_OK;
     const bool clean =
-        (room || !any_absent(slot, distinct.size)) &&
+        ((room && !(room->evictor && room->evictor->active)) || !any_absent(slot, distinct.size)) &&
         (dense || (entries->index && rises(entries->index, rows)) || surely_distinct(rows));
     return clean ? SAEW_OK : merge_rows(stage, rows, error);
 }

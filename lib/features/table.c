@@ -11,6 +11,9 @@ enum {
     BATCH = 128
 };
 
+/* Saved for the name of a vacant slot. */
+static const uint32_t VACANT_LENGTH = UINT32_MAX;
+
 static int check_kind(const struct map *table, const saew_vector *vector, saew_error *error)
 {
     if (vector->size && vector->index && vector->name)
@@ -24,8 +27,7 @@ static int check_kind(const struct map *table, const saew_vector *vector, saew_e
                      table->named ? "names" : "indices");
 }
 
-/* A coordinate that is in the table has passed this already. */
-static int check_new(const saew_vector *vector, size_t entry, size_t name_bytes, saew_error *error)
+int table_check_new(const saew_vector *vector, size_t entry, size_t name_bytes, saew_error *error)
 {
     const saew_name name = vector->name ? vector->name[entry] : (saew_name){0};
     if (name.length > name_bytes)
@@ -48,7 +50,7 @@ int table_find(const struct map *table, const saew_vector *vector, uint32_t *slo
         map_find(table, vector, slot);
     for (size_t i = 0; !code && i < vector->size; i++)
         if (slot[i] == MAP_ABSENT)
-            code = check_new(vector, i, SIZE_MAX, error);
+            code = table_check_new(vector, i, SIZE_MAX, error);
     return code;
 }
 
@@ -64,13 +66,13 @@ int table_add(struct map *table, const saew_vector *vector, uint32_t *slot, stru
     for (size_t i = 0; checked < table->count; i++) {
         if (slot[i] != checked)
             continue;
-        if ((code = check_new(vector, i, room.name_bytes, error))) {
+        if ((code = table_check_new(vector, i, room.name_bytes, error))) {
             map_truncate(table, checked);
             return code;
         }
         checked++;
     }
-    if (done == vector->size || (code = check_new(vector, done, room.name_bytes, error)))
+    if (done == vector->size || (code = table_check_new(vector, done, room.name_bytes, error)))
         return code;
     if (table->count < most)
         return error_no_memory(error);
@@ -87,7 +89,7 @@ void table_save(const struct map *table, struct archive *archive)
     }
     for (uint32_t slot = 0; slot < table->count; slot++) {
         const saew_name name = map_name(table, slot);
-        uint32_t length = (uint32_t)name.length;
+        uint32_t length = map_is_vacant(table, slot) ? VACANT_LENGTH : (uint32_t)name.length;
         archive_u32(archive, &length, 1);
         archive_bytes(archive, (char *)name.text, name.length);
     }
@@ -99,10 +101,29 @@ static void add_loaded(struct map *table, const saew_vector *vector, struct arch
         return;
     uint32_t slot[BATCH];
     const size_t wanted = table->count + vector->size;
-    const int code = table_add(table, vector, slot, (struct table_room){SIZE_MAX, SIZE_MAX}, NULL);
+    const int code = table_add(
+        table, vector, slot, (struct table_room){.slots = SIZE_MAX, .name_bytes = SIZE_MAX}, NULL);
     if (code == SAEW_NO_MEMORY)
         archive_no_memory(archive);
     archive_require(archive, table->count == wanted, "a feature is invalid or comes twice");
+}
+
+static void add_vacant(struct map *table, bool named, struct archive *archive)
+{
+    if (!map_add_vacant(table, named))
+        archive_no_memory(archive);
+}
+
+static void add_indices(struct map *table, const uint64_t *index, size_t size,
+                        struct archive *archive)
+{
+    for (size_t first = 0, end = 0; first < size; first = ++end) {
+        while (end < size && index[end] != MAP_VACANT)
+            end++;
+        add_loaded(table, &(saew_vector){.size = end - first, .index = index + first}, archive);
+        if (end < size)
+            add_vacant(table, false, archive);
+    }
 }
 
 static saew_name load_name(struct block *text, struct archive *archive)
@@ -112,6 +133,8 @@ static saew_name load_name(struct block *text, struct archive *archive)
     };
     uint32_t length = 0;
     archive_u32(archive, &length, 1);
+    if (length == VACANT_LENGTH)
+        return (saew_name){NULL, length};
     for (size_t done = 0; done < length && archive_ok(archive); done += PIECE) {
         const size_t part = length - done < PIECE ? length - done : PIECE;
         if (block_reserve(text, done + part, 1))
@@ -133,12 +156,15 @@ void table_load(struct map *table, struct archive *archive)
     while (table->count < count && archive_ok(archive)) {
         if (named) {
             const saew_name name = load_name(&text, archive);
-            add_loaded(table, &(saew_vector){.size = 1, .name = &name}, archive);
+            if (name.length == VACANT_LENGTH)
+                add_vacant(table, true, archive);
+            else
+                add_loaded(table, &(saew_vector){.size = 1, .name = &name}, archive);
         } else {
             uint64_t index[BATCH];
             const size_t size = count - table->count < BATCH ? count - table->count : BATCH;
             archive_u64(archive, index, size);
-            add_loaded(table, &(saew_vector){.size = size, .index = index}, archive);
+            add_indices(table, index, size, archive);
         }
     }
     block_free(&text);

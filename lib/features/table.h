@@ -10,7 +10,15 @@
 struct table_room {
     size_t slots; /* in all */
     size_t name_bytes;
+
+    /* For the stage. With an evictor, features may take `bytes`: their names, and so much a slot.
+     */
+    struct evictor *evictor;
+    size_t bytes, slot_bytes;
 };
+
+/* Whether a coordinate that is absent may enter a table. */
+int table_check_new(const saew_vector *vector, size_t entry, size_t name_bytes, saew_error *error);
 
 /* Writes the slot of each of the vector's coordinates, or MAP_ABSENT. Fails on names for a table
  * of indices, or the other way round, and on coordinates that no table could hold. */

@@ -26,7 +26,8 @@ static int stage_class(saew_model *model, saew_name name, size_t item, saew_erro
         return error_set(error, SAEW_LIMIT, "the model would pass the limit of %d classes",
                          MODEL_MOST_CLASSES);
     if (place == MAP_ABSENT) {
-        const struct table_room room = {MODEL_MOST_CLASSES, model->limits.name_bytes};
+        const struct table_room room = {.slots = MODEL_MOST_CLASSES,
+                                        .name_bytes = model->limits.name_bytes};
         const int code = table_add(&model->classes, &(saew_vector){.size = 1, .name = &name},
                                    &place, room, error);
         if (code)

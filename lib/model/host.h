@@ -22,7 +22,7 @@
 struct model_limits {
     size_t name_bytes;
     size_t coordinates;
-    size_t memory; /* bytes that this model may hold */
+    size_t memory; /* its budget, unless its own is less: past it, the model evicts */
     uint64_t work; /* weights that one call may update */
 };
 
@@ -44,6 +44,10 @@ int model_renumber(saew_model *model, uint64_t first_version, saew_error *error)
 /* This and model_memory cost next to nothing, so a budget can be set before every request. */
 void model_set_limits(saew_model *model, struct model_limits limits);
 size_t model_memory(const saew_model *model);
+
+/* What counts against its budget. Unlike model_memory, it depends only on what was learned. */
+size_t model_footprint(const saew_model *model);
+bool model_is_full(const saew_model *model);
 
 /* Frees what is kept only to make the next call quicker. A point that was handed out goes with it.
  */

@@ -1,22 +1,15 @@
 /* A model's input. A prepare call validates it, gives its coordinates slots and takes memory; the
- * commit learns. Until the commit, all that has happened can be undone by truncating the table. */
+ * commit learns. Until the commit, all that has happened to the feature table can be undone. */
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "ensemble/row.h"
 #include "loss/validate.h"
+#include "model/budget.h"
 #include "model/work.h"
 
 /* The recent loss forgets this share at each example, so it covers about the last 4,000. */
 static const double RECENT_FADING = 1.0 / 4096;
-
-static int memory_limit(const saew_model *model, saew_error *error)
-{
-    return error_set(error, SAEW_LIMIT,
-                     "new coordinates would pass the memory budget: the model holds %zu bytes, and "
-                     "may hold %zu",
-                     model_memory(model), model->limits.memory);
-}
 
 /* The engine that the pending input goes to. */
 static struct engine *target(saew_model *model)
@@ -24,61 +17,14 @@ static struct engine *target(saew_model *model)
     return model->pending.engine.input ? &model->pending.engine : &model->engine;
 }
 
-static size_t learner_slot_bytes(saew_model *model)
-{
-    return target(model)->row_learner ? target(model)->row_learner->slot_bytes : AFFINE_SLOT_BYTES;
-}
-
-/* The bytes that new coordinates may take. */
-static size_t spare_memory(const saew_model *model)
-{
-    const size_t held = model->limits.memory == SIZE_MAX ? 0 : model_memory(model);
-    return held < model->limits.memory ? model->limits.memory - held : 0;
-}
-
-/* The limits as they stood before the input was staged. */
-struct allowance {
-    struct table_room room;
-    size_t spare;
-    size_t text;
-};
-
-static struct allowance allowance(saew_model *model)
-{
-    const size_t spare = spare_memory(model);
-    const size_t fitting =
-        model->table.count + spare / (learner_slot_bytes(model) + MAP_SLOT_BYTES);
-    const size_t slots = fitting < model->limits.coordinates ? fitting : model->limits.coordinates;
-    return (struct allowance){{slots, model->limits.name_bytes}, spare, map_text(&model->table)};
-}
-
-/* Takes the outcome of staging, and tells the memory budget from the limit on coordinates. */
-static int check_allowance(saew_model *model, struct allowance allowed, int code, saew_error *error)
-{
-    if (code == SAEW_LIMIT && model->table.count == allowed.room.slots &&
-        allowed.room.slots < model->limits.coordinates)
-        return memory_limit(model, error);
-    const size_t added = model->table.count - model->pending.slots_before;
-    if (code || !added)
-        return code;
-    const size_t needed = added * (learner_slot_bytes(model) + MAP_SLOT_BYTES) +
-                          (map_text(&model->table) - allowed.text);
-    return needed > allowed.spare ? memory_limit(model, error) : SAEW_OK;
-}
-
-/* Makes room for the classes that were staged. A new one costs what the others do on average. */
+/* Makes room for the classes that were staged. */
 static int reserve_classes(saew_model *model, saew_error *error)
 {
-    struct row_learner *learner = target(model)->row_learner;
-    const size_t added = model->classes.count - model->class_count;
-    const size_t each = model->class_count ? learner->ops->memory(learner) / model->class_count : 0;
-    if (added * each > spare_memory(model))
-        return error_set(error, SAEW_LIMIT,
-                         "new classes would pass the memory budget: the model holds %zu bytes, and "
-                         "may hold %zu",
-                         model_memory(model), model->limits.memory);
-    return multiclass_reserve(learner, model->classes.count, NULL) ? SAEW_OK
-                                                                   : error_no_memory(error);
+    if (budget_check_classes(model, target(model), error))
+        return SAEW_LIMIT;
+    return multiclass_reserve(target(model)->row_learner, model->classes.count, NULL)
+               ? SAEW_OK
+               : error_no_memory(error);
 }
 
 static int check_input(const saew_model *model, enum input input, uint64_t count, saew_error *error)
@@ -116,15 +62,39 @@ static int check_gradient(const saew_model *model, const double *intercept, uint
     return check_input(model, INPUT_GRADIENTS, count, error);
 }
 
+/* Makes the pending gradient's values those of each class, less the features that were left out.
+ * Returns false with no memory. */
+static bool gather_present(saew_model *model, const saew_vector *gradient, size_t classes,
+                           size_t *present)
+{
+    if (!block_reserve(&model->point_slot, gradient->size, sizeof(uint32_t)) ||
+        !block_reserve(&model->margin, classes * gradient->size, sizeof(double)))
+        return false;
+    uint32_t *slot = model->point_slot.bytes;
+    double *value = model->margin.bytes;
+    map_find(&model->table, gradient, slot);
+    size_t size = 0;
+    for (size_t at = 0; at < classes * gradient->size; at++)
+        if (slot[at % gradient->size] != MAP_ABSENT)
+            value[size++] = gradient->value[at];
+    model->pending.gradient.value = value;
+    *present = size / classes;
+    return true;
+}
+
 /* Staging has read the first class's values. */
 static int reserve_class_gradient(saew_model *model, const saew_vector *gradient,
                                   const saew_classes *classes, saew_error *error)
 {
     struct pending *pending = &model->pending;
-    if (pending->gradient.size != gradient->size)
+    size_t present = gradient->size;
+    pending->gradient.value = gradient->value;
+    if (model->evictor.pending.left_out &&
+        !gather_present(model, gradient, classes->count, &present))
+        return error_no_memory(error);
+    if (pending->gradient.size != present)
         return error_set(error, SAEW_INVALID,
                          "a coordinate comes twice in a gradient with classes");
-    pending->gradient.value = gradient->value;
     pending->class_intercept = classes->intercept;
     pending->class_count = classes->count;
     struct row_learner *learner = target(model)->row_learner;
@@ -140,14 +110,15 @@ static int stage_gradient(saew_model *model, const saew_vector *gradient, bool i
     if ((intercept || classes) && model->engine.input == INPUT_NONE &&
         !engine_init(&pending->engine, &model->settings, INPUT_GRADIENTS, true))
         return error_no_memory(error);
+    budget_begin(model);
     int code = SAEW_OK;
     if (classes && ((code = classes_stage_list(model, classes, error)) ||
                     (code = reserve_classes(model, error))))
         return code;
-    const struct allowance allowed = allowance(model);
+    const struct table_room room = budget_room(model, target(model));
     struct sparse staged = {0};
-    code = stage_vector(&model->stage, &model->table, allowed.room, gradient, &staged, error);
-    if ((code = check_allowance(model, allowed, code, error)))
+    code = stage_vector(&model->stage, &model->table, room, gradient, &staged, error);
+    if (code || (code = budget_settle(model, target(model), gradient->size, error)))
         return code;
     pending->gradient =
         (struct learner_gradient){.size = staged.size, .slot = staged.slot, .value = staged.value};
@@ -218,15 +189,15 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
     if (model->engine.input == INPUT_NONE &&
         !engine_init(&pending->engine, &model->settings, INPUT_EXAMPLES, true))
         return error_no_memory(error);
+    budget_begin(model);
     int code = SAEW_OK;
     if (model_has_classes(model) &&
         ((code = classes_stage_labels(model, examples, extras, error)) ||
          (code = reserve_classes(model, error))))
         return code;
-    const struct allowance allowed = allowance(model);
-    code = stage_matrix(&model->stage, &model->table, &allowed.room, &examples->x, &pending->rows,
-                        error);
-    if ((code = check_allowance(model, allowed, code, error)))
+    const struct table_room room = budget_room(model, target(model));
+    code = stage_matrix(&model->stage, &model->table, &room, &examples->x, &pending->rows, error);
+    if (code || (code = budget_settle(model, target(model), pending->rows.widest, error)))
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
     if (work_check(model, &pending->rows, error))
         return SAEW_LIMIT;
@@ -313,6 +284,7 @@ static void commit_gradient(saew_model *model)
         multiclass_begin(model->engine.row_learner, model->class_count);
     counters->step += pending->gradient.count;
     counters->stale += lag > 0;
+    evictor_warm(&model->evictor, pending->gradient.slot, pending->gradient.size);
     if (pending->too_old) {
         counters->ignored++;
         return;
@@ -337,6 +309,8 @@ static void commit_examples(saew_model *model, double *prediction)
     const struct row_batch *rows = &slice;
     prediction = prediction ? prediction + model->pending.rows_done : NULL;
     model->pending.rows_done += rows->count;
+    evictor_warm(&model->evictor, rows->slot + rows->start[0],
+                 rows->start[rows->count] - rows->start[0]);
     const struct loss loss = model->settings.loss;
     double *margin = model->margin.bytes;
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
@@ -371,7 +345,15 @@ bool model_commit_slice(saew_model *model, double *prediction)
         model->engine.row_learner->ops->apply_refit(model->engine.row_learner, pending->refit,
                                                     pending->refit_size);
     model->published.current = false;
-    pending->begun = pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;
+    const bool rows_left =
+        pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;
+    if (pending->kind == PENDING_EVICTIONS) {
+        budget_evict(model);
+    } else if (!rows_left && pending->kind != PENDING_REFIT && pending->kind != PENDING_NOTHING) {
+        budget_commit(model);
+        pending->kind = PENDING_EVICTIONS;
+    }
+    pending->begun = rows_left || evictor_is_sweeping(&model->evictor);
     if (pending->begun)
         return false;
     pending->kind = PENDING_NOTHING;
@@ -391,6 +373,7 @@ void model_abandon(saew_model *model)
     if (model->pending.kind == PENDING_NOTHING)
         return;
     engine_free(&model->pending.engine);
+    evictor_abandon(&model->evictor, &model->table);
     map_truncate(&model->table, model->pending.slots_before);
     map_truncate(&model->classes, model->class_count);
     if (model->class_count)

@@ -5,3 +5,4 @@ lib_libcore_la_SOURCES += \
 	lib/model/saved_options.h lib/model/query.c lib/model/refit.c lib/model/save.c
 lib_libcore_la_SOURCES += lib/model/loss_monitor.c lib/model/loss_monitor.h
 lib_libcore_la_SOURCES += lib/model/work.c lib/model/work.h
+lib_libcore_la_SOURCES += lib/model/budget.c lib/model/budget.h

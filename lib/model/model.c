@@ -67,15 +67,17 @@ bool model_start(saew_model *model)
 
 static int set_up(saew_model *model, const saew_option *options, size_t count, saew_error *error)
 {
-    const struct table_room room = {model->limits.coordinates, model->limits.name_bytes};
+    const struct table_room room = {.slots = model->limits.coordinates,
+                                    .name_bytes = model->limits.name_bytes};
     const int code = settings_parse(&model->settings, &model->table, room, options, count, error);
     if (code)
         return code;
     const size_t needed = map_memory(&model->table) + model->table.count * AFFINE_SLOT_BYTES;
-    if (needed > model->limits.memory)
+    const size_t budget = model_budget(model);
+    if (needed > budget)
         return error_set(error, SAEW_LIMIT,
                          "start and keep need %zu bytes: the memory budget leaves %zu", needed,
-                         model->limits.memory);
+                         budget);
     return model_start(model) ? SAEW_OK : error_no_memory(error);
 }
 
@@ -117,6 +119,7 @@ void saew_model_free(saew_model *model)
     block_free(&model->class_name);
     block_free(&model->published.intercept);
     block_free(&model->published.output_size);
+    evictor_free(&model->evictor);
     block_free(&model->schema);
     stage_free(&model->stage);
     stage_free(&model->query_stage);
@@ -137,8 +140,9 @@ int model_same_options(saew_model *model, const saew_option *options, size_t opt
     struct settings settings;
     struct map table;
     map_init(&table);
-    int code = settings_parse(&settings, &table, (struct table_room){SIZE_MAX, SIZE_MAX}, options,
-                              option_count, error);
+    int code = settings_parse(&settings, &table,
+                              (struct table_room){.slots = SIZE_MAX, .name_bytes = SIZE_MAX},
+                              options, option_count, error);
     if (!code)
         code = settings_compare(&model->settings, &model->table, &settings, &table, error);
     settings_free(&settings);
@@ -181,6 +185,11 @@ void model_take_schema(saew_model *model, struct block text, size_t length)
     model->schema_length = length;
 }
 
+bool model_is_full(const saew_model *model)
+{
+    return model->evictor.active;
+}
+
 bool model_is_learning(const saew_model *model)
 {
     return model->pending.begun;
@@ -215,7 +224,7 @@ size_t model_memory(const saew_model *model)
     const struct engine *engine = &model->engine;
     const struct published *published = &model->published;
     return sizeof *model + map_memory(&model->table) + model->schema.size +
-           map_memory(&model->classes) + model->class_place.size +
+           map_memory(&model->classes) + model->class_place.size + evictor_memory(&model->evictor) +
            (engine->row_learner ? engine->row_learner->ops->memory(engine->row_learner)
                                 : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + stage_memory(&model->query_stage) + model->margin.size +
@@ -259,7 +268,9 @@ void model_status(const saew_model *model, struct model_status *status)
         .recent_loss = mean(counters->recent_sum, counters->recent_weight),
         .baseline_loss = monitor_baseline(&counters->monitor),
         .setbacks = counters->monitor.setbacks,
-        .features = model->table.count,
+        .features = model->table.count - model->table.vacant,
+        .evicted = model->evictor.evicted,
+        .left_out = model->evictor.left_out,
         .classes = model->class_count,
         .window = model->settings.layer ? model->settings.window : 0,
         .memory = model_memory(model),
@@ -269,4 +280,8 @@ void model_status(const saew_model *model, struct model_status *status)
     else
         affine_status(&engine->affine, status);
     status->ignored += counters->ignored;
+    if (model_is_full(model))
+        status->warning[status->warning_count++] =
+            "the model has reached its memory budget, so it sheds rare features: a larger "
+            "max-memory keeps more of them";
 }

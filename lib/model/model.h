@@ -5,6 +5,7 @@
 
 #include "ensemble/multiclass.h"
 #include "ensemble/peaks.h"
+#include "features/evictor.h"
 #include "features/stage.h"
 #include "model/host.h"
 #include "model/loss_monitor.h"
@@ -42,9 +43,11 @@ struct pending {
         PENDING_NOTHING,
         PENDING_GRADIENT,
         PENDING_EXAMPLES,
-        PENDING_REFIT
+        PENDING_REFIT,
+        PENDING_EVICTIONS, /* the input is learned */
     } kind;
     size_t slots_before;
+    size_t usable;        /* bytes of the budget */
     struct engine engine; /* if this first input needs another than the model has */
     struct learner_gradient gradient;
     double intercept, loss_sum;
@@ -74,6 +77,7 @@ struct saew_model {
     struct map table;
     struct map classes;
     size_t class_count; /* without those of pending input */
+    struct evictor evictor;
     struct engine engine;
     uint32_t schedule_layout;
     struct counters counters;
@@ -88,6 +92,12 @@ struct saew_model {
     struct published published;
     struct block point_slot, point_value, point_name;
 };
+
+static inline size_t model_budget(const saew_model *model)
+{
+    const size_t own = model->settings.max_memory;
+    return own && own < model->limits.memory ? own : model->limits.memory;
+}
 
 /* A model with no settings and no engine yet, or NULL with no memory. */
 saew_model *model_blank(void);

@@ -8,6 +8,8 @@ static const struct setting_range FROM_TWO = {2, 1e30, "between 2 and 1e30"};
 static const struct setting_range ANY_VALUE = {-1e30, 1e30, "at most 1e30 in size"};
 static const struct setting_range FEATURES = {1, 1e15, "a whole number from 1 to 10^15"};
 static const struct setting_range ROWS = {0, 1e8, "a whole number from 0 to 10^8"};
+static const struct setting_range BYTES = {0x1p20, 1e15,
+                                           "a whole number of bytes from 2^20 to 10^15"};
 static const struct setting_range BOOLEAN = {0, 1, "true or false"};
 
 static const char *without_tau(const struct settings *settings)
@@ -64,6 +66,8 @@ const struct model_option MODEL_OPTIONS[] = {
      .help = "learn examples with SAEW alone, without the ensemble and its refits"},
     {"window", FIELD(window), SETTING_COUNT, .range = &ROWS, .fallback = 40000,
      .value = "ROWS", .help = "recent rows kept for refits; 0 keeps none"},
+    {"max_memory", FIELD(max_memory), SETTING_COUNT, .range = &BYTES, .of_bytes = true,
+     .value = "SIZE", .help = "the model's memory budget, such as 64M; at it, rare features are shed"},
     {"schedule", FIELD(schedule), SETTING_CHOICE, .choice = schedule_choice,
      .fallback = SCHEDULE_AUTO, .refusal = grid_with_classes,
      .help = "how sessions are set; auto needs none of the constants below"},

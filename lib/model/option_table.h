@@ -29,6 +29,7 @@ struct model_option {
     size_t offset; /* of its field in struct settings */
     enum setting_type type;
     bool of_loss;                      /* it is part of the loss, and not of the learner */
+    bool of_bytes;                     /* a count, which --help lets one write as 64M */
     const struct setting_range *range; /* of a real, count or switch */
     choice_name *choice;
 

@@ -196,7 +196,8 @@ int saew_model_predict_with(saew_model *model, const saew_matrix *x, const doubl
 /* Whether the coordinates asked for are slots 0, 1, 2..., and so need no look-up. */
 static bool in_slot_order(const saew_model *model, const saew_vector *at)
 {
-    return !at || (!at->index && !at->name && at->size <= model->table.identical);
+    return at ? !at->index && !at->name && at->size <= model->table.identical
+              : !model_is_full(model);
 }
 
 int model_check_point(saew_model *model, const saew_vector *at, saew_error *error)
@@ -205,10 +206,12 @@ int model_check_point(saew_model *model, const saew_vector *at, saew_error *erro
     const size_t values = model_has_classes(model) ? (size + 1) * model->class_count : size;
     if (!block_reserve(&model->point_value, values, sizeof(double)) ||
         (!in_slot_order(model, at) && !block_reserve(&model->point_slot, size, sizeof(uint32_t))) ||
-        (!at && model->table.named && !block_reserve(&model->point_name, size, sizeof(saew_name))))
+        (!at && (model->table.named || model_is_full(model)) &&
+         !block_reserve(&model->point_name, size, sizeof(saew_name))))
         return error_no_memory(error);
-    return in_slot_order(model, at) ? SAEW_OK
-                                    : table_find(&model->table, at, model->point_slot.bytes, error);
+    return !at || in_slot_order(model, at)
+               ? SAEW_OK
+               : table_find(&model->table, at, model->point_slot.bytes, error);
 }
 
 /* The learner is asked for the runs between absent slots, which read as 0. */
@@ -227,8 +230,29 @@ static void read_slots(const struct affine *affine, const uint32_t *slot, size_t
     }
 }
 
+/* Lists the slots that are not vacant, and their keys. */
+static saew_vector present_coordinates(saew_model *model)
+{
+    const struct map *table = &model->table;
+    uint64_t *index = table->named ? NULL : model->point_name.bytes;
+    saew_name *name = table->named ? model->point_name.bytes : NULL;
+    size_t size = 0;
+    for (uint32_t slot = 0; slot < table->count; slot++) {
+        if (map_is_vacant(table, slot))
+            continue;
+        if (table->named)
+            name[size] = map_name(table, slot);
+        else
+            index[size] = map_indices(table)[slot];
+        ((uint32_t *)model->point_slot.bytes)[size++] = slot;
+    }
+    return (saew_vector){.size = size, .index = index, .name = name};
+}
+
 static saew_vector all_coordinates(saew_model *model)
 {
+    if (model_is_full(model))
+        return present_coordinates(model);
     static const uint64_t NONE = 0;
     const struct map *table = &model->table;
     if (!table->count || !table->named)

@@ -119,6 +119,7 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
     table_save(&model->table, &archive);
     settings_save(&model->settings, &archive);
     transfer_counters(&model->counters, &archive);
+    evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
     if (model_has_classes(model))
@@ -190,6 +191,7 @@ static void load_classes(saew_model *model, struct archive *archive)
         return;
     const struct map *classes = &model->classes;
     table_load(&model->classes, archive);
+    archive_require(archive, !model->classes.vacant, "a class is missing");
     const bool valid = classes->count <= MODEL_MOST_CLASSES && (classes->named || !classes->count);
     if (archive_require(archive, valid, "its classes are invalid"))
         model->class_count = classes->count;
@@ -226,6 +228,7 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     table_load(&model->table, &archive);
     settings_load(&model->settings, model->table.count, &archive);
     transfer_counters(&model->counters, &archive);
+    evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
     archive_u32(&archive, input, 2);
     load_classes(model, &archive);

@@ -107,6 +107,11 @@ double affine_point_intercept(const struct affine *affine)
     return intercept;
 }
 
+void affine_free_slot(struct affine *affine, uint32_t slot)
+{
+    affine->learner->ops->free_slot(affine->learner, slot + affine->intercept);
+}
+
 struct sparse affine_estimate(struct affine *affine, double *intercept)
 {
     const struct sparse all = affine->learner->ops->estimate(affine->learner);

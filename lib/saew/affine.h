@@ -36,6 +36,8 @@ void affine_update(struct affine *affine, struct learner_gradient gradient, doub
 void affine_point(const struct affine *affine, const uint32_t *slot, size_t size, double *point);
 double affine_point_intercept(const struct affine *affine);
 
+void affine_free_slot(struct affine *affine, uint32_t slot);
+
 struct sparse affine_estimate(struct affine *affine, double *intercept);
 void affine_status(const struct affine *affine, struct model_status *status);
 size_t affine_memory(const struct affine *affine);

@@ -13,6 +13,7 @@ struct settings {
     struct constants constants;
     bool layer; /* examples are learned by the ensemble, and not by SAEW alone */
     size_t window;
+    size_t max_memory; /* 0 sets no limit */
 
     /* No slot is twice in one vector, and all are below `slots`. The values of `keep` are 0. */
     size_t slots;

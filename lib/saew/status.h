@@ -43,6 +43,8 @@ struct model_status {
     uint64_t setbacks;
 
     size_t features, classes;
+    uint64_t evicted;  /* features */
+    uint64_t left_out; /* values whose feature had no slot */
     size_t memory;
 
     bool layer;

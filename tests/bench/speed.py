@@ -346,10 +346,62 @@ def neighbours(run):
         ("Another model, with the journal", True, "other"),
         ("The same model, with the journal", True, "m"),
     ):
-        runs = [neighbour_waits(run, journal, model) for _ in run.seeds(REPEATS)]
+        runs = [neighbour_waits(run, journal, model) for _ in run.seeds(5)]
         idle, busy = np.min(runs, axis=0)
         lines.append([label, figure(idle), figure(busy), ratio(busy, idle)])
     return table(["`predict` on", "Idle, µs", "Beside a stream, µs", "Ratio"], lines)
 
 
-SECTIONS = [kernels, scale, rows, gradients, pauses, neighbours]
+def zipf_batches(count, features=5_000_000):
+    random = np.random.default_rng(0)
+    share = np.cumsum(np.arange(1, features + 1) ** -1.1)
+    truth = random.standard_normal(features) * (random.random(features) < 0.1)
+    for _ in range(count // 1000):
+        index = np.searchsorted(share, share[-1] * random.random((1000, 20)))
+        y = 1.0 * (random.logistic(size=1000) < truth[index].sum(axis=1) - 1)
+        yield index * 2654435761 % 2**32, y
+
+
+def within_budget(batches, **options):
+    """The model's last status, and the longest that another client waited, in seconds."""
+    predict, longest = pack(op="predict", model="other", x=dict(value=[1.0], columns=1)), 0
+    with started(False, "--refit-cpu", "0", **options) as served:
+        served.send(pack(op="create", model="other"))
+        with served.connect(zmq.DEALER, served.listen) as feeder:
+            for index, y in batches:
+                x = dict(indptr=np.arange(0, 20_001, 20), index=index, value=np.ones(20_000))
+                feeder.send(pack(op="examples", model="m", x=x, y=y))
+                while not feeder.poll(1):
+                    start = time.perf_counter()
+                    served.send(predict)
+                    longest = max(longest, time.perf_counter() - start)
+                feeder.recv()
+        return served.send(pack(op="status", model="m")), longest
+
+
+def endless(run):
+    batches = list(zipf_batches(run.size(300_000)))
+    share = np.mean([y for _, y in batches])
+    constant = -share * np.log(share) - (1 - share) * np.log(1 - share)
+    runs = {"None": within_budget(batches)}
+    whole = runs["None"][0]
+    for label, part in ("A quarter", 4), ("A sixteenth", 16):
+        runs[label] = within_budget(batches, max_memory=whole["memory"] // part)
+    return table(
+        ["Budget", "MiB", "Features", "Evicted", "Share of the gain, %", "Pause, ms"],
+        [
+            [
+                label,
+                figure(status["memory"] / 2**20),
+                f"{status['features']:,}",
+                f"{status['evicted']:,}",
+                f"{100 * gain / (constant - whole['progressive_loss']):.1f}",
+                figure(1000 * pause),
+            ]
+            for label, (status, pause) in runs.items()
+            for gain in [constant - status["progressive_loss"]]
+        ],
+    )
+
+
+SECTIONS = [kernels, scale, rows, gradients, neighbours, endless, pauses]

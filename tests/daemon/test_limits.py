@@ -92,24 +92,26 @@ def test_the_memory_budget_is_shared_and_a_drop_frees_it(capped):
     daemon.ask(**create("again"))
 
 
-def test_windows_stop_growing_at_the_memory_budget_and_full_ones_go_on(capped, tmp_path):
-    daemon = capped("--max-memory", "8M", "--refit-cpu", 0, "--state-dir", tmp_path)
+def test_windows_stop_growing_at_the_memory_budget_and_learning_goes_on(capped, tmp_path):
+    daemon = capped("--max-memory", "16M", "--refit-cpu", 0, "--state-dir", tmp_path)
     random = seeded()
     others = {"full": dict(window=4000), "none": dict(window=0), "off": dict(layer=False)}
     for model, options in others.items():
         daemon.ask(op="create", model=model, **options)
         pipeline(daemon.link, [dense_rows(random, 100, 50, model) for _ in range(45)])
-    replies = pipeline(daemon.link, [dense_rows(random, 100, 50) for _ in range(200)])
-    assert replies[0]["ok"] and "max-memory" in replies[-1]["message"]
-    assert 7 * MIB < daemon.ask(op="status")["total_memory"] < 8.2 * MIB
+    assert pipeline(daemon.link, [dense_rows(random, 100, 50) for _ in range(300)])[-1]["ok"]
+    status = daemon.ask(op="status", model="m")
+    assert 8 * MIB < status["total_memory"] < 16 * MIB and 5000 < status["window_rows"] < 20_000
     daemon.flags += ["--max-memory", "1M"]
     for end in (daemon.kill, daemon.stop):
         before = state(daemon)
         end()
         assert state(daemon.start()) == before
-        for model in [*others] * 20:
+        for model in [*others, "m"] * 20:
             daemon.ask(**dense_rows(random, 100, 50, model))
-    assert daemon.request(**dense_rows(random, 4000, 50, "full"))["error"] == "limit"
+    assert daemon.ask(op="status", model="m")["window_rows"] == pytest.approx(
+        status["window_rows"], rel=0.05
+    )
 
 
 def test_large_reads_do_not_spend_the_memory_budget(capped):

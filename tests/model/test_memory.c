@@ -1,4 +1,6 @@
 /* Each allocation fails in turn: nothing leaks, and nothing is half applied. */
+#include <stdio.h>
+
 #include "helpers.h"
 #include "kinds.h"
 #include "tests/support/allocation.h"
@@ -111,6 +113,53 @@ START_TEST(a_failed_allocation_leaves_no_trace)
 }
 END_TEST
 
+/* Rows of names that each come twice, and soon fill a budget of 1 MiB. */
+static int feed_ids(saew_model *model, unsigned step)
+{
+    enum {
+        ROWS = 8,
+        WIDTH = 200
+    };
+    static char text[ROWS * WIDTH][8];
+    static saew_name name[ROWS * WIDTH];
+    static double value[ROWS * WIDTH];
+    uint64_t start[ROWS + 1] = {0};
+    for (unsigned i = 0; i < ROWS * WIDTH; i++) {
+        const unsigned id = step * ROWS * WIDTH + i % (ROWS * WIDTH / 2);
+        name[i] =
+            (saew_name){text[i], (size_t)snprintf(text[i], sizeof text[i], "%u", id % 1000000)};
+        value[i] = 1;
+        start[i / WIDTH + 1] = i + 1;
+    }
+    const saew_examples rows = {
+        .x = {.rows = ROWS, .indptr = start, .entries = {(size_t)ROWS * WIDTH, value, NULL, name}},
+        .y = value};
+    return saew_model_examples(model, &rows, NULL, NULL);
+}
+
+START_TEST(a_failed_allocation_changes_no_eviction)
+{
+    saew_model *steady = create(OPTIONS({.name = "max_memory", .number = 1 << 20}));
+    saew_model *model = create(OPTIONS({.name = "max_memory", .number = 1 << 20}));
+    for (unsigned step = 0; step < 8; step++) {
+        const uint64_t before = fingerprint(steady);
+        int code = SAEW_NO_MEMORY;
+        for (long turn = 0; code == SAEW_NO_MEMORY; turn++) {
+            ck_assert_uint_eq(fingerprint(model), before);
+            allocation_fail_after(turn);
+            code = feed_ids(model, step);
+            allocation_failed();
+        }
+        assert_ok(feed_ids(steady, step));
+        ck_assert_uint_eq(fingerprint(model), fingerprint(steady));
+        assert_ok(reload(&model, NULL));
+    }
+    ck_assert_uint_gt(status_of(model).evicted, 100);
+    saew_model_free(steady);
+    saew_model_free(model);
+}
+END_TEST
+
 START_TEST(small_objects_fail_cleanly)
 {
     const saew_vector keep = {1, NULL, NULL, &NAME("a")};
@@ -162,5 +211,5 @@ START_TEST(a_steady_stream_allocates_nothing)
 }
 END_TEST
 
-SUITE("memory", a_failed_allocation_leaves_no_trace, small_objects_fail_cleanly,
-      saving_allocates_nothing, a_steady_stream_allocates_nothing)
+SUITE("memory", a_failed_allocation_leaves_no_trace, a_failed_allocation_changes_no_eviction,
+      small_objects_fail_cleanly, saving_allocates_nothing, a_steady_stream_allocates_nothing)

@@ -4,7 +4,7 @@
 #include "features/table.h"
 #include "helpers.h"
 
-static const struct table_room ROOMY = {SIZE_MAX, SIZE_MAX};
+static const struct table_room ROOMY = {.slots = SIZE_MAX, .name_bytes = SIZE_MAX};
 
 enum {
     KEYS = 400000,
@@ -99,6 +99,54 @@ START_TEST(truncation_undoes_additions_at_any_stage_of_growth)
         }
         map_truncate(&table, 0);
         assert_slots(&table, SIZE, 0);
+        map_free(&table);
+    }
+}
+END_TEST
+
+static uint32_t find_key(const struct map *table, const saew_vector *keys, size_t entry)
+{
+    return keys->name ? map_find_name(table, keys->name[entry])
+                      : map_find_index(table, keys->index[entry]);
+}
+
+/* Names are of many lengths, and the first is empty. */
+START_TEST(removed_keys_are_gone_and_their_space_is_used_again)
+{
+    enum {
+        SIZE = 600
+    };
+    static char text[SIZE];
+    saew_name name[SIZE];
+    for (size_t i = 0; i < SIZE; i++)
+        name[i] = (saew_name){text, i};
+    uint64_t seed = 1;
+    for (int pattern = 0; pattern <= PATTERNS; pattern++) {
+        make_keys(pattern % PATTERNS);
+        const saew_vector keys = {SIZE, NULL, pattern < PATTERNS ? key : NULL,
+                                  pattern < PATTERNS ? NULL : name};
+        saew_vector half = keys;
+        half.size = SIZE / 2;
+        struct map table;
+        map_init(&table);
+        uint32_t wanted[SIZE], found[SIZE];
+        memset(wanted, 0xff, sizeof wanted);
+        ck_assert(map_add(&table, &half, wanted, SIZE_MAX) == half.size &&
+                  map_allow_removal(&table));
+        for (int turn = 0; turn < 3000; turn++) {
+            const size_t out = random_below(&seed, SIZE), in = random_below(&seed, SIZE);
+            if (wanted[out] == MAP_ABSENT || wanted[in] != MAP_ABSENT)
+                continue;
+            const uint32_t vacant = wanted[out];
+            map_remove(&table, vacant);
+            wanted[out] = MAP_ABSENT;
+            map_find(&table, &keys, found);
+            ck_assert_mem_eq(found, wanted, sizeof found);
+            ck_assert(map_put(&table, vacant, &keys, in));
+            wanted[in] = vacant;
+            ck_assert_uint_eq(find_key(&table, &keys, in), vacant);
+        }
+        ck_assert_uint_le(table.names.end, 2 * table.names.held);
         map_free(&table);
     }
 }
@@ -227,6 +275,7 @@ END_TEST
 
 SUITE("table", single_keys_get_the_next_slot_and_keep_their_kind,
       built_rows_can_be_dropped_copied_and_truncated, patterns_neither_collide_nor_pile_up,
-      truncation_undoes_additions_at_any_stage_of_growth, names_never_share_a_slot,
+      truncation_undoes_additions_at_any_stage_of_growth,
+      removed_keys_are_gone_and_their_space_is_used_again, names_never_share_a_slot,
       dense_indices_end_up_in_the_plain_array, a_hashed_index_is_not_mistaken_for_its_tag,
       names_must_be_utf8)

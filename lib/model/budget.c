@@ -1,0 +1,143 @@
+#include "model/budget.h"
+
+#include "base/error.h"
+#include "ensemble/window.h"
+
+enum {
+    /* Arrays' spare room, scratch space and the learners' fixed parts add about this part. */
+    OVERHEAD_PART = 4,
+    /* Features leave the window what it needs, up to this part of the budget. */
+    WINDOW_PART = 3,
+
+    /* A class has a learner of its own, and makes every slot dearer. Slots cannot be given back, so
+     * features leave this part of the budget for the classes to come. */
+    CLASS_BYTES = 256 << 10,
+    LATE_CLASSES_PART = 4,
+
+    SLICE_EVICTIONS = 8,
+    SLICE_VISITS = 4096,
+};
+
+static size_t less(size_t bytes, size_t taken)
+{
+    return bytes > taken ? bytes - taken : 0;
+}
+
+static struct window *window_of(const struct engine *engine)
+{
+    return engine->row_learner ? engine->row_learner->window : NULL;
+}
+
+static size_t slot_bytes(const struct engine *engine)
+{
+    return (engine->row_learner ? engine->row_learner->slot_bytes : AFFINE_SLOT_BYTES) +
+           MAP_SLOT_BYTES + EVICTOR_SLOT_BYTES + (window_of(engine) ? sizeof(uint64_t) : 0);
+}
+
+static size_t feature_bytes(const saew_model *model, const struct engine *engine)
+{
+    return model->table.count * slot_bytes(engine) + model->table.names.held +
+           model->classes.count * CLASS_BYTES;
+}
+
+static size_t learned_bytes(const saew_model *model)
+{
+    const struct window *window = window_of(&model->engine);
+    return feature_bytes(model, &model->engine) + (window ? window->bytes : 0);
+}
+
+size_t model_footprint(const saew_model *model)
+{
+    return sizeof *model + model->schema_length + learned_bytes(model) +
+           learned_bytes(model) / OVERHEAD_PART;
+}
+
+/* For the features and the window. A budget that has fallen only stops them from growing. */
+void budget_begin(saew_model *model)
+{
+    const size_t fixed = sizeof *model + model->schema_length;
+    const size_t usable = less(model_budget(model), fixed) / (OVERHEAD_PART + 1) * OVERHEAD_PART;
+    model->pending.usable = usable > learned_bytes(model) ? usable : learned_bytes(model);
+}
+
+int budget_check_classes(const saew_model *model, const struct engine *engine, saew_error *error)
+{
+    const size_t added = model->classes.count - model->class_count;
+    const size_t each =
+        engine->row_learner->slot_bytes / (model->class_count ? model->class_count : 1);
+    if (!added ||
+        feature_bytes(model, engine) + added * each * model->table.count <= model->pending.usable)
+        return SAEW_OK;
+    return error_set(error, SAEW_LIMIT,
+                     "%zu classes would pass the " MODEL_BUDGET_WORDS " of %zu bytes",
+                     model->classes.count, model_budget(model));
+}
+
+struct table_room budget_room(saew_model *model, const struct engine *engine)
+{
+    const size_t usable = model->pending.usable;
+    const size_t wanted = window_of(engine) ? window_full_bytes(window_of(engine)) : 0;
+    const size_t for_window = wanted < usable / WINDOW_PART ? wanted : usable / WINDOW_PART;
+    const size_t for_classes = model_has_classes(model)
+                                   ? model->classes.count * CLASS_BYTES + usable / LATE_CLASSES_PART
+                                   : 0;
+    return (struct table_room){
+        .slots = model->limits.coordinates,
+        .name_bytes = model->limits.name_bytes,
+        .evictor = &model->evictor,
+        .bytes = less(usable, for_window + for_classes),
+        .slot_bytes = slot_bytes(engine),
+    };
+}
+
+int budget_settle(saew_model *model, struct engine *engine, size_t widest, saew_error *error)
+{
+    if (model->evictor.pending.left_out && widest > model->table.count)
+        return error_set(error, SAEW_LIMIT,
+                         "a row of %zu values would pass the " MODEL_BUDGET_WORDS
+                         ": %zu bytes hold %zu features",
+                         widest, model_budget(model), model->table.count);
+    struct window *window = window_of(engine);
+    if (!window)
+        return SAEW_OK;
+    const size_t features = feature_bytes(model, engine);
+    window->most_bytes = model->pending.usable > features ? model->pending.usable - features : 1;
+    return !model->evictor.active || window_reserve_evictions(window, model->table.count)
+               ? SAEW_OK
+               : error_no_memory(error);
+}
+
+static void pin(void *evictor, struct sparse weights)
+{
+    evictor_pin(evictor, weights);
+}
+
+void budget_commit(saew_model *model)
+{
+    struct engine *engine = &model->engine;
+    double intercept = 0;
+    if (!evictor_commit(&model->evictor, &model->table, slot_bytes(engine)))
+        return;
+    if (engine->row_learner)
+        engine->row_learner->ops->visit_support(engine->row_learner, pin, &model->evictor);
+    else
+        evictor_pin(&model->evictor, affine_estimate(&engine->affine, &intercept));
+}
+
+/* The features that the options name have the first slots, and stay. */
+void budget_evict(saew_model *model)
+{
+    struct engine *engine = &model->engine;
+    for (int visits = 0, evicted = 0;
+         visits < SLICE_VISITS && evicted < SLICE_EVICTIONS && evictor_is_sweeping(&model->evictor);
+         visits++) {
+        const uint32_t slot = evictor_step(&model->evictor, &model->table, model->settings.slots);
+        if (slot == MAP_ABSENT)
+            continue;
+        evicted++;
+        if (engine->row_learner)
+            engine->row_learner->ops->free_slot(engine->row_learner, slot);
+        else
+            affine_free_slot(&engine->affine, slot);
+    }
+}
