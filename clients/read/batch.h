@@ -7,7 +7,7 @@
 /* Valid until the next call on the reader. */
 struct reader_batch {
     /* Always has `indptr`, from 0; `index` for svmlight and `name` for the rest; no zero values
-     * but with `keep_zeros`. `weight` is NULL if every row of the batch weighs 1. Rows that weigh 0
+     * but with `whole_rows`. `weight` is NULL if every row of the batch weighs 1. Rows that weigh 0
      * are left out. */
     saew_examples examples;
     saew_extras extras;

@@ -41,8 +41,8 @@ struct reader_options {
     bool features_only;
     /* Hand over the rows at hand when a pipe pauses, rather than wait for a full batch. */
     bool live;
-    /* Hand over named features whose value is 0 too. */
-    bool keep_zeros;
+    /* Hand over a table's zeros too, and the columns that `schema` lacks. */
+    bool whole_rows;
     /* The most rows in a batch, 1024 by default. A batch also ends once it holds 65,536 entries or
      * 1 MiB of names. */
     size_t batch_rows;

@@ -66,7 +66,7 @@ static int start(struct reader *reader, const char *path, saew_error *error)
         code =
             rows_init(&parser->rows, options->batch_rows ? options->batch_rows : DEFAULT_BATCH_ROWS,
                       reader->format->named, error);
-    parser->rows.keep_zeros = options->keep_zeros;
+    parser->rows.keep_zeros = options->whole_rows;
     if (!code)
         code = settle(reader, error);
     return code ? locate(reader, code, error) : SAEW_OK;

@@ -234,7 +234,7 @@ def test_refusals_name_their_cause(words, status, message):
     write(Path("same.csv"), ["a", "y"], [[k, 2] for k in range(9)])
     write(Path("flat.csv"), ["a", "b", "y"], [[1, 2, k] for k in range(9)])
     write(Path("new.csv"), ["shop", *NAMES, "y"], [["new", *range(13)]])
-    write(Path("wide.csv"), ["a", *map("x{}".format, range(257)), "y"], np.eye(5, 259) + np.eye(5, 1) + np.arange(5)[:, None])
+    write(Path("wide.csv"), ["a", *map("x{}".format, range(257)), "y"], np.tri(5, 259, 255) + 1)
     Path("list.json").write_text('[["x0", "x1"]]')
     done = saew("tune", *words.split(), "--target", "y")
     assert (done.returncode, done.stdout) == (status, "") and message in done.stderr

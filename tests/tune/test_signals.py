@@ -89,6 +89,11 @@ def test_the_filter_does_not_depend_on_how_the_file_is_saved():
     assert in_other_units["filter"] == pytest.approx(fit["filter"], abs=1e-4)
 
 
+def test_no_error_needs_every_coefficient():
+    fit = tune(saved(table(planted("db2"))), "--taps", 4, "--error", 1e-300)
+    assert fit["validation_loss"] == pytest.approx(64)
+
+
 def test_the_table_has_the_whole_filter():
     path = saved(table(planted("db2")))
     lines = attempt(path, "--taps", 4).stdout.splitlines()
@@ -106,6 +111,8 @@ def test_the_table_has_the_whole_filter():
         ("rows.csv --levels 3", 1, "12 values, and 3 levels need a multiple of 2^3"),
         ("rows.csv --ignore t0", 1, "11 values, and each level halves them"),
         ("rows.csv --validation short.csv", 1, '"t11"'),
+        ("short.csv --validation rows.csv", 1, 'this row has "t11"'),
+        ("short.csv rows.csv", 1, 'this row has "t11"'),
         ("gap.csv", 1, "line 3: a signal has one number in each of 12 columns"),
         ("ragged.csv", 1, "line 10"),
         ("ragged.jsonl", 1, "line 2: the row has 2 values, and a signal has 4"),

@@ -114,7 +114,7 @@ static int read_files(struct tune_input *input, struct held_rows *rows, const ar
 {
     struct reading reading = {input, rows, {.options = file_options_given(given)}, {0}};
     reading.source.options.task = argument_text(given, "task", NULL);
-    reading.source.options.features_only = reading.source.options.keep_zeros = input->are_signals;
+    reading.source.options.features_only = reading.source.options.whole_rows = input->are_signals;
     if (rows == &input->validation) {
         reading.source.options.loss = input->loss;
         reading.source.options.schema = input->schema;

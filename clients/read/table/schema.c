@@ -163,7 +163,7 @@ int schema_apply(struct columns *columns, struct column *column, saew_error *err
     json_t *hint = match_hint(columns, text_of_json(column->name));
     if (!hint) {
         column->extra =
-            schema_columns(columns) &&
+            !columns->parser->options.whole_rows && schema_columns(columns) &&
             (!columns->extensible || json_object_get(columns->parser->options.schema, "order"));
         if (column->extra)
             column->role = COLUMN_IGNORED;

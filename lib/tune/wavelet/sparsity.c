@@ -1,6 +1,7 @@
 #include "tune/wavelet/sparsity.h"
 
 #include <cblas.h>
+#include <float.h>
 
 enum {
     BISECTIONS = 40
@@ -28,7 +29,10 @@ static void set_filter(struct sparsity *sparsity, const struct lattice *lattice)
 /* Where among `size` values a level's wrapped input starts: taps / 2 - 1 before the first. */
 static size_t wrapped_start(size_t taps, size_t size)
 {
-    return (size - (taps / 2 - 1) % size) % size;
+    size_t at = 0;
+    for (size_t k = 1; k < taps / 2; k++)
+        at = (at ? at : size) - 1;
+    return at;
 }
 
 /* Each level replaces the first values by their approximation and then their detail. Returns the
@@ -141,7 +145,7 @@ double sparsity_needed(struct sparsity *sparsity, const struct lattice *lattice,
         transform(sparsity, signals.value + i * signals.length, signals.length, coefficient);
         above = fmax(above, fabs(coefficient[cblas_idamax((int)signals.length, coefficient, 1)]));
     }
-    double below = sqrt(allowed / total / (double)signals.length);
+    double below = fmax(sqrt(allowed / total / (double)signals.length), DBL_EPSILON * above);
     for (int step = 0; step < BISECTIONS; step++) {
         sparsity->lambda = sqrt(below) * sqrt(above);
         *(dropped(sparsity, signals, &kept) > allowed ? &above : &below) = sparsity->lambda;
