@@ -299,7 +299,8 @@ def pauses(run):
         ("Ensemble off, a snapshot each second", False, True),
         ("Defaults", True, False),
     ):
-        with started(journal, "--snapshot-interval", "1", layer=layer) as served:
+        flags = "--snapshot-interval", "1", "--max-memory", "64G"
+        with started(journal, *flags, layer=layer) as served:
             lines.append([label, f"growing to {features:,} features", *round_trips(served, new)])
             lines.append(["", "learning at that size", *round_trips(served, known)])
     return table(["Model", "While", "Sessions ended", "Median, ms", "Longest, ms"], lines)

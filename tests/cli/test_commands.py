@@ -225,10 +225,10 @@ def test_a_slow_watcher_skips_to_the_newest_of_each_model(start_daemon):
         try:
             watcher.stdout.readline()
             prompt = daemon.subscribe("b/")
-            for step in range(1, 101):
+            for count in range(1, 101):
                 for model in "ab":
                     daemon.ask(op="gradient", model=model, version=0, value=[1.0])
-                while prompt.reply()["step"] < step:
+                while prompt.reply()["step"] < count:
                     pass
             daemon.ask(op="drop", model="a")
             daemon.ask(op="create", model="a")

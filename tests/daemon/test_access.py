@@ -22,7 +22,7 @@ class Keys:
         self.admit({role: role for role in ROLES})
 
     def admit(self, roles):
-        lines = [f"{role} {self.pairs[name][0].decode()} our {name}" for name, role in roles.items()]
+        lines = [f"{role} {self.pairs[who][0].decode()} our {who}" for who, role in roles.items()]
         self.list.write_text("# role, key, label\n\n" + "\r\n".join(lines))
         self.list.chmod(0o600)
 
