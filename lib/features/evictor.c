@@ -9,6 +9,7 @@ enum {
     DOOR_PLACES_PER_SLOT = 4,
     /* A place of the doorkeeper is a fingerprint and, in its low bits, the sights so far. */
     SIGHTS_MASK = 3,
+    /* On a Zipf stream at a quarter of its memory, 1 loses 1.6% of the gain, and 2 or 3 0.1%. */
     SIGHTS_TO_ADMIT = 2,
 
     PINNED = 0x80,

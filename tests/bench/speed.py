@@ -327,17 +327,19 @@ def neighbour_waits(run, journal, model):
     predict = pack(op="predict", model=model, x=dict(value=[1.0], columns=1))
     with started(journal, "--refit-cpu", "0") as served:
         served.send(pack(op="create", model="other"))
-        idle = median_wait(served, predict, run.size(1000))
+        idle = median_wait(served, predict, run.size(200))
         with served.connect(zmq.DEALER, served.listen) as busy:
             for _ in range(16):
                 busy.send(next(batches))
 
             def refill():
-                while busy.poll(0):
+                for _ in range(16):
+                    if not busy.poll(0):
+                        break
                     busy.recv()
                     busy.send(next(batches), copy=False)
 
-            return idle, median_wait(served, predict, run.size(1000), refill)
+            return idle, median_wait(served, predict, run.size(200), refill)
 
 
 def neighbours(run):

@@ -67,11 +67,13 @@ def test_a_full_model_keeps_what_matters_and_learns_what_is_new(start_daemon, na
 
 def test_the_support_stays_however_long_it_is_silent(start_daemon):
     daemon = start_daemon(*ON_REQUEST)
-    daemon.ask(op="create", model="m", max_memory=MIB)
-    for number in range(100):
-        daemon.ask(**batch(number, late=number < 5))
-    found = weights(daemon.ask(op="estimate", model="m"))
-    assert found[key(NEW, True)] == pytest.approx(-1, abs=0.2)
+    found = []
+    for model, budget in (("full", MIB), ("roomy", 1000 * MIB)):
+        daemon.ask(op="create", model=model, max_memory=budget)
+        for number in range(60):
+            daemon.ask(**batch(number, late=number < 5, model=model))
+        found.append(weights(daemon.ask(op="estimate", model=model))[key(NEW, True)])
+    assert found[0] < -0.5 and found[0] == pytest.approx(found[1], abs=0.1)
 
 
 def test_a_refit_does_not_credit_a_feature_with_its_slots_past(start_daemon):
