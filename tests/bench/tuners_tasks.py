@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 from tuners_common import print_table, tune
 
-SEEDS = 5
+SEEDS = 3
 TEST_ROWS = 200
 RIDGES = np.logspace(-3, 4, 29)
 

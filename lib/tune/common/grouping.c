@@ -121,17 +121,22 @@ void grouping_find(const struct grouping *grouping, size_t most, double progress
     if (run->code)
         return;
     double best_loss = INFINITY;
-    for (int k = 0; k < MOST_DESCENTS && (k == 0 || run_may_go_on(run)); k++) {
+    for (int k = 0; k < grouping->restarts + MOST_DESCENTS && (k == 0 || run_may_go_on(run)); k++) {
         /* Each descent may be the last, so it stands for half of what is left. */
         const double from = run->fraction_done, quarter = (progress_to - from) / 4;
-        start_theta(grouping, k ? OWN_SHARE : 0);
-        descend(&descent, k ? LATER_ROUNDS : FIRST_ROUNDS, from, from + quarter);
+        const bool is_fresh = k <= grouping->restarts;
+        if (!is_fresh)
+            memcpy(grouping->group, best, bytes);
+        start_theta(grouping, is_fresh ? 0 : OWN_SHARE);
+        descend(&descent, is_fresh ? FIRST_ROUNDS : LATER_ROUNDS, from, from + quarter);
         round_groups(grouping);
         const double loss = grouping_merge(grouping, most, from + quarter, from + 2 * quarter);
-        if (k && (!(loss < best_loss) || memcmp(best, grouping->group, bytes) == 0))
+        if (k == 0 || (loss < best_loss && memcmp(best, grouping->group, bytes) != 0)) {
+            best_loss = loss;
+            memcpy(best, grouping->group, bytes);
+        } else if (!is_fresh) {
             break;
-        best_loss = loss;
-        memcpy(best, grouping->group, bytes);
+        }
     }
     memcpy(grouping->group, best, bytes);
     grouping->regroup(grouping->context);

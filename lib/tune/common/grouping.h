@@ -28,6 +28,7 @@ struct grouping {
     size_t relaxed_groups; /* see grouping_relaxed() */
     double *theta;         /* by member, then by group; each member's row lies on the simplex */
     double *lambda;
+    int restarts; /* further descents from no groups at all, in case the first mixes two */
     /* Adds an estimate of the loss's gradient in theta, and returns that in log(lambda). */
     double (*hypergradient)(void *context, double *gradient);
 };

@@ -148,6 +148,7 @@ static void find_groups(struct task_groups *state, size_t most)
         .relaxed_groups = state->relaxed_groups,
         .theta = state->relaxed,
         .lambda = &state->relaxed_lambda,
+        .restarts = 1,
         .hypergradient = hypergradient,
     };
     state->relaxed_lambda = exp(tune(state, 0, ONE_GROUP_PROGRESS).log_penalty);
