@@ -12,6 +12,7 @@
 #include "ensemble/refit_job.h"
 #include "ensemble/selector.h"
 #include "ensemble/sparse_candidate.h"
+#include "ensemble/start.h"
 
 enum {
     LAYOUT = 2
@@ -43,7 +44,8 @@ enum {
  *
  * where the reference is one AdaGrad learner's margin. BOA needs bounded losses, and only AdaGrad's
  * margins are bounded by design: SAEW's can be far off while it looks for the problem's scale, and
- * so can a refit's on few rows. The last term leaves extrapolation alone. */
+ * so can a refit's on few rows. The last term leaves extrapolation alone. A refit that has earned
+ * most of the weight is the reference instead, or it could be no better than AdaGrad allows. */
 static const double CLAMP_WIDTH = 8;
 static const double EARLY_CLAMP_WIDTH = 2;
 enum {
@@ -51,17 +53,16 @@ enum {
     CLAMP_REFERENCE = CANDIDATE_ADAGRAD + 1,
 };
 
-/* AdaGrad is the best predictor on the first rows, unless SAEW was given weights to start
- * from. Priors say so; after some hundred rows they no longer matter. */
+/* AdaGrad is the best predictor on the first rows. Priors say so; after some hundred rows they no
+ * longer matter. */
 static const double SAEW_PRIOR = 0.25;
 static const double REFIT_PRIOR = 0.5;
 static const double ADAGRAD_PRIOR = 1;
-static const double ADAGRAD_PRIOR_IF_STARTED = 2.5e-4;
 
 struct ensemble {
     struct row_learner base;
     const struct settings *settings;
-    bool started; /* from given weights */
+    struct start start;
 
     struct row_learner *saew;
     uint64_t refresh_at; /* the row before which its estimate is copied again */
@@ -92,6 +93,7 @@ static void ensemble_free(struct row_learner *base)
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
         sparse_free(&ensemble->sparse[kind].weights);
     adagrad_free(&ensemble->adagrad);
+    start_free(&ensemble->start);
     window_free(&ensemble->window);
     free(ensemble);
 }
@@ -120,7 +122,8 @@ static void refresh_estimate(struct ensemble *ensemble)
 static void clamp_margins(const struct ensemble *ensemble, double offset, double *margin)
 {
     const bool early = ensemble->stats.rows < EARLY_ROWS;
-    const double reference = margin[early && ensemble->started ? SPARSE_ESTIMATE : CLAMP_REFERENCE];
+    const bool refit_rules = ensemble->candidate[SPARSE_REFIT].weight > 0.5;
+    const double reference = margin[refit_rules ? SPARSE_REFIT : CLAMP_REFERENCE];
     const double length = (early ? EARLY_CLAMP_WIDTH : CLAMP_WIDTH) * ensemble->adagrad.unit +
                           fabs(reference - offset - ensemble->adagrad.centre);
     for (size_t k = 0; k < CANDIDATE_ADAGRAD; k++)
@@ -134,24 +137,24 @@ struct margins {
     double mixture;
 };
 
-static void mix(struct ensemble *ensemble, const struct row *row, double point_margin,
-                struct margins *margins)
+/* `shifted` is the row as start_shift() leaves it. */
+static void mix(struct ensemble *ensemble, const struct row *row, const struct row *shifted,
+                double point_margin, struct margins *margins)
 {
     margins->own[CANDIDATE_POINT] = point_margin;
-    adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, row,
+    adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, shifted,
                     margins->own + CANDIDATE_ADAGRAD);
     candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, margins->own);
     for (size_t k = 0; k < CANDIDATES; k++)
         margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
-    clamp_margins(ensemble, row->offset, margins->clamped);
+    clamp_margins(ensemble, shifted->offset, margins->clamped);
     margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
 }
 
 static void admit_adagrad(struct ensemble *ensemble)
 {
     for (size_t k = CANDIDATE_ADAGRAD; k < CANDIDATES; k++)
-        mixer_admit(&ensemble->mixer, k,
-                    ensemble->started ? ADAGRAD_PRIOR_IF_STARTED : ADAGRAD_PRIOR);
+        mixer_admit(&ensemble->mixer, k, ADAGRAD_PRIOR);
 }
 
 static size_t best_adagrad(const struct ensemble *ensemble)
@@ -166,16 +169,19 @@ static double learn_row(struct ensemble *ensemble, const struct row *row, double
 {
     const struct loss loss = ensemble->settings->loss;
     struct margins margins;
-    mix(ensemble, row, point_margin, &margins);
+    const struct row shifted = start_shift(&ensemble->start, *row);
+    mix(ensemble, row, &shifted, point_margin, &margins);
     if (row->weight == 0)
         return margins.mixture;
 
-    const double weight = row_stats_add(&ensemble->stats, loss, row);
+    const double weight = row_stats_add(&ensemble->stats, loss, &shifted);
     const double *own = margins.own;
     mixer_record(&ensemble->mixer, loss, own, margins.mixture, row->label, weight);
     mixer_learn(&ensemble->mixer, loss, margins.clamped, margins.mixture, row->label, weight);
-    adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, row, weight, &ensemble->stats, loss);
-    window_add(&ensemble->window, row, own[SPARSE_ESTIMATE], &ensemble->stats, loss);
+    adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, &shifted, weight, &ensemble->stats,
+                  loss);
+    const struct past_margins past = {own[SPARSE_ESTIMATE], margins.mixture};
+    window_add(&ensemble->window, &shifted, past, &ensemble->stats, loss);
     const struct compared_margins compared = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
                                               own[best_adagrad(ensemble)]};
     selector_compare(&ensemble->selector, &compared, row->label, weight);
@@ -231,8 +237,9 @@ static bool predict(struct row_learner *base, const struct row_batch *rows, doub
     const bool refit_only = selector_trusts_only_refit(&ensemble->selector);
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = row_at(rows, i);
+        const struct row shifted = start_shift(&ensemble->start, row);
         struct margins margins;
-        mix(ensemble, &row, prediction[i], &margins);
+        mix(ensemble, &row, &shifted, prediction[i], &margins);
         prediction[i] = refit_only ? margins.own[SPARSE_REFIT] : margins.mixture;
     }
     return true;
@@ -241,10 +248,15 @@ static bool predict(struct row_learner *base, const struct row_batch *rows, doub
 static struct sparse estimate(struct row_learner *base, double *intercept)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
-    if (!selector_publishes_refit(&ensemble->selector))
-        return ensemble->saew->ops->estimate(ensemble->saew, intercept);
-    *intercept = ensemble->sparse[SPARSE_REFIT].intercept;
-    return sparse_view(&ensemble->sparse[SPARSE_REFIT].weights);
+    if (selector_publishes_refit(&ensemble->selector)) {
+        *intercept = ensemble->sparse[SPARSE_REFIT].intercept;
+        return sparse_view(&ensemble->sparse[SPARSE_REFIT].weights);
+    }
+    /* Until SAEW has anything to say, the labels' centre is a better answer than 0. */
+    const struct sparse weights = ensemble->saew->ops->estimate(ensemble->saew, intercept);
+    if (*intercept == 0 && weights.size == 0)
+        *intercept = ensemble->adagrad.centre;
+    return weights;
 }
 
 static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
@@ -260,6 +272,7 @@ static void free_slot(struct row_learner *base, uint32_t slot)
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->free_slot(ensemble->saew, slot);
     ((struct cell *)ensemble->cells.bytes)[slot] = (struct cell){0};
+    start_free_slot(&ensemble->start, slot);
     window_evict(&ensemble->window, slot, ensemble->stats.rows);
 }
 
@@ -293,14 +306,14 @@ static size_t memory(const struct row_learner *base)
     return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
            candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
            candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->adagrad.entries.size +
-           window_memory(&ensemble->window);
+           ensemble->start.weights.size + window_memory(&ensemble->window);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->transfer(ensemble->saew, slots, archive);
-    archive_flag(archive, &ensemble->started);
+    start_transfer(&ensemble->start, slots, archive);
     row_stats_transfer(&ensemble->stats, archive);
     archive_u64(archive, &ensemble->refresh_at, 1);
     archive_require(archive, ensemble->refresh_at > ensemble->stats.rows,
@@ -331,6 +344,7 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
         return SAEW_INVALID;
     const struct job_order order = {.window = &ensemble->window,
                                     .stats = &ensemble->stats,
+                                    .start = &ensemble->start,
                                     .settings = ensemble->settings,
                                     .slots = ensemble->slots,
                                     .estimate_size = ensemble->sparse[SPARSE_ESTIMATE].weights.size,
@@ -359,12 +373,13 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     (void)size;
     struct ensemble *ensemble = (struct ensemble *)base;
     const struct refit_result decoded = refit_result_decode(result);
-    selector_receive(&ensemble->selector, &decoded, ensemble->started);
+    selector_receive(&ensemble->selector, &decoded);
     if (!decoded.fitted)
         return;
     candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, &ensemble->window,
                          result);
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
+    mixer_promote(&ensemble->mixer, SPARSE_REFIT, decoded.share);
 }
 
 static const struct row_learner_ops ENSEMBLE_OPS = {
@@ -395,13 +410,13 @@ struct row_learner *ensemble_new(const struct settings *settings)
         .base.ops = &ENSEMBLE_OPS,
         .base.window = &ensemble->window,
         .settings = settings,
-        .started = settings->start.size > 0 || settings->start_intercept != 0,
         .saew =
             SCHEDULES[settings->schedule].grid_layout ? grid_new(settings) : plain_new(settings),
         .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
         .window.most_rows = settings->window,
     };
-    if (!ensemble->saew || !reserve(&ensemble->base, settings->slots, NULL)) {
+    if (!ensemble->saew || !start_init(&ensemble->start, settings) ||
+        !reserve(&ensemble->base, settings->slots, NULL)) {
         ensemble_free(&ensemble->base);
         return NULL;
     }

@@ -18,6 +18,9 @@ static const double OUTLIER_FACTOR = 256;
 /* A candidate this far behind in log-weight weighs 0, so that wild margins cannot leak through. */
 static const double NEGLIGIBLE_SCORE = 30;
 
+/* A promotion leaves the others this share of their weight at least, so that they can come back. */
+static const double LEAST_SHARE_LEFT = 1e-3;
+
 /* The learning rate is about one over the regrets' size, so smaller ones than this count as 0. */
 static const double SMALLEST_REGRET = 1e-140;
 
@@ -51,6 +54,14 @@ void mixer_admit(struct mixer *mixer, size_t k, double prior)
     candidate->prior = prior;
     if (candidate->score < 0)
         candidate->score = candidate->expert.regret = 0;
+    set_weights(mixer);
+}
+
+void mixer_promote(struct mixer *mixer, size_t k, double share)
+{
+    struct mixer_candidate *candidate = &mixer->candidate[k];
+    if (candidate->weight > 0)
+        candidate->prior *= 1 + share / (fmax(1 - share, LEAST_SHARE_LEFT) * candidate->weight);
     set_weights(mixer);
 }
 

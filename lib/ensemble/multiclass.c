@@ -190,7 +190,8 @@ static void keep_row(struct multiclass *all, const struct row *row,
     const size_t own = (size_t)row->label;
     const double estimate = softmax_log_odds(margins->sparse[SPARSE_ESTIMATE], all->classes, own);
     const double refit = softmax_log_odds(margins->sparse[SPARSE_REFIT], all->classes, own);
-    window_add(&all->window, row, estimate, &all->stats, all->settings->loss);
+    window_add(&all->window, row, (struct past_margins){estimate, estimate}, &all->stats,
+               all->settings->loss);
     selector_compare(&all->selector, &(struct compared_margins){estimate, refit, estimate},
                      row->label, weight);
     if (all->stats.rows >= all->refresh_at)
@@ -285,8 +286,8 @@ static bool labels_are_classes(const struct multiclass *all)
 {
     struct window_reader reader = {.window = &all->window};
     struct row row;
-    double margin = 0;
-    while (window_read(&reader, &row, &margin))
+    struct past_margins margins;
+    while (window_read(&reader, &row, &margins))
         if (row.label < 0 || row.label >= (double)all->classes)
             return false;
     return true;
@@ -356,7 +357,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
 {
     struct multiclass *all = (struct multiclass *)base;
     const struct refit_result first = refit_result_decode(result);
-    selector_receive(&all->selector, &first, false);
+    selector_receive(&all->selector, &first);
     if (!first.fitted)
         return;
     size_t classes = 0;

@@ -45,9 +45,9 @@ static size_t survey(struct screen *screen, const struct window *window)
 {
     struct window_reader reader = {.window = window};
     struct row row;
-    double margin = 0;
+    struct past_margins margins;
     size_t values = 0;
-    while (window_read(&reader, &row, &margin)) {
+    while (window_read(&reader, &row, &margins)) {
         peaks_add(&screen->label, row_target(&row, screen->loss) - screen->label_centre);
         peaks_add(&screen->weight, row.weight / row.copies);
         for (size_t i = 0; i < row.size; i++)
@@ -60,7 +60,7 @@ static size_t survey(struct screen *screen, const struct window *window)
 /* The room has been reserved, but for extras. Returns false with no memory. */
 static bool append_unless_outlier(struct refit_data *data, const struct screen *screen,
                                   const struct window_reader *reader, const struct row *row,
-                                  double margin)
+                                  struct past_margins margins)
 {
     struct row_builder *builder = &data->builder;
     if (is_outlier(&screen->label, row_target(row, screen->loss) - screen->label_centre))
@@ -74,7 +74,7 @@ static bool append_unless_outlier(struct refit_data *data, const struct screen *
         if (value != 0)
             row_builder_add_index(builder, row->slot[i], value);
     }
-    ((double *)data->estimate_margin.bytes)[builder->rows] = margin;
+    ((struct past_margins *)data->past.bytes)[builder->rows] = margins;
     const double weight = fmin(row->weight / row->copies, peaks_limit(&screen->weight));
     return row_builder_end_row_with(builder, row->label, weight, row->offset, row->copies);
 }
@@ -94,16 +94,16 @@ static bool fill(struct refit_data *data, struct screen *screen, const struct wi
     size_t values = survey(screen, window);
     struct window_reader reader = {.window = window};
     struct row row;
-    double margin = 0;
-    while (bytes_needed(rows, values, slots) > memory && window_read(&reader, &row, &margin)) {
+    struct past_margins margins;
+    while (bytes_needed(rows, values, slots) > memory && window_read(&reader, &row, &margins)) {
         rows--;
         values -= row.size;
     }
     if (!row_builder_reserve(&data->builder, rows, values) ||
-        !block_reserve(&data->estimate_margin, rows, sizeof(double)))
+        !block_reserve(&data->past, rows, sizeof margins))
         return false;
-    while (window_read(&reader, &row, &margin))
-        if (!append_unless_outlier(data, screen, &reader, &row, margin))
+    while (window_read(&reader, &row, &margins))
+        if (!append_unless_outlier(data, screen, &reader, &row, margins))
             return false;
     return true;
 }
@@ -124,5 +124,5 @@ bool refit_data_make(struct refit_data *data, const struct window *window, size_
 void refit_data_free(struct refit_data *data)
 {
     row_builder_free(&data->builder);
-    block_free(&data->estimate_margin);
+    block_free(&data->past);
 }

@@ -9,7 +9,7 @@
 /* All zeros is empty. */
 struct refit_data {
     struct row_builder builder;
-    struct block estimate_margin; /* SAEW's, from before it learned the row */
+    struct block past; /* struct past_margins, by row */
 };
 
 /* Takes the newest rows that a tuning within `memory` bytes can hold. `label_centre` is the typical
@@ -23,6 +23,11 @@ static inline double refit_data_weight(const struct refit_data *data, size_t row
 {
     const double *copies = row_builder_extras(&data->builder).count;
     return ((const double *)data->builder.weight.bytes)[row] * (copies ? copies[row] : 1);
+}
+
+static inline double refit_data_offset(const struct refit_data *data, size_t row)
+{
+    return data->builder.has_offsets ? ((const double *)data->builder.offset.bytes)[row] : 0;
 }
 
 #endif

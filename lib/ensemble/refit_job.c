@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "ensemble/line_fit.h"
 #include "ensemble/paired_test.h"
 #include "ensemble/refit_data.h"
 #include "ensemble/refit_result.h"
@@ -23,6 +24,7 @@ enum {
 struct job {
     struct refit_job base;
     struct window window;
+    struct start start;
     struct loss loss;
     uint64_t rows_seen;
     double label_centre;
@@ -51,7 +53,7 @@ static struct paired_test test_held_out(const struct job *job, const struct refi
                                         const double *held_out_margin)
 {
     const double *label = data->builder.label.bytes;
-    const double *estimate_margin = data->estimate_margin.bytes;
+    const struct past_margins *past = data->past.bytes;
     struct row_weights weights = {0};
     struct paired_test test = {0};
     const size_t first = first_tested(job, data);
@@ -60,7 +62,7 @@ static struct paired_test test_held_out(const struct job *job, const struct refi
         if (i < first || isnan(held_out_margin[i]))
             continue;
         const double margin = clip(held_out_margin[i], LARGEST_MARGIN);
-        paired_test_add(&test, loss_value(job->loss, estimate_margin[i], label[i]),
+        paired_test_add(&test, loss_value(job->loss, past[i].estimate, label[i]),
                         loss_value(job->loss, margin, label[i]), weight, 1);
     }
     return test;
@@ -69,7 +71,26 @@ static struct paired_test test_held_out(const struct job *job, const struct refi
 struct attempt {
     saew_tuning *tuning; /* NULL with nothing to learn from */
     struct paired_test test;
+    double share;
 };
+
+static void judge(const struct job *job, const struct refit_data *data, const double *held_out,
+                  struct attempt *attempt)
+{
+    attempt->test = test_held_out(job, data, held_out);
+    if (!job->classes)
+        attempt->share = fit_share(data, job->loss, held_out, first_tested(job, data));
+}
+
+/* Frees the one that does worse on the held-out rows. */
+static void keep_better(struct attempt *best, struct attempt other)
+{
+    const bool wins = other.tuning && (!best->tuning || other.tuning->validation_loss <=
+                                                            best->tuning->validation_loss);
+    saew_tuning_free(wins ? best->tuning : other.tuning);
+    if (wins)
+        *best = other;
+}
 
 static int tune(const struct job *job, struct refit_data *data, struct tune_settings settings,
                 struct attempt *attempt, saew_error *error)
@@ -78,7 +99,6 @@ static int tune(const struct job *job, struct refit_data *data, struct tune_sett
     if (!settings.held_out)
         return error_no_memory(error);
     const saew_examples examples = row_builder_examples(&data->builder);
-    settings.extras = row_builder_extras(&data->builder);
     int code = job->classes
                    ? tune_multinomial(&attempt->tuning, &examples, job->classes, &settings, error)
                    : tune_lasso(&attempt->tuning, &examples, NULL, &settings, error);
@@ -86,7 +106,7 @@ static int tune(const struct job *job, struct refit_data *data, struct tune_sett
         !shift_to_quantile(data, job->loss.tau, settings.held_out, &attempt->tuning->intercept))
         code = error_no_memory(error);
     if (code == SAEW_OK)
-        attempt->test = test_held_out(job, data, settings.held_out);
+        judge(job, data, settings.held_out, attempt);
     free(settings.held_out);
 
     /* Having nothing to learn from is a result too: applying it puts off the next refit. */
@@ -109,13 +129,64 @@ static int try_sparser(const struct job *job, struct refit_data *data,
     struct attempt other = {0};
     settings.max_nonzero = job->estimate_size - job->keep_count;
     const int code = tune(job, data, settings, &other, error);
-    if (other.tuning && other.tuning->validation_loss <= best->tuning->validation_loss) {
-        saew_tuning_free(best->tuning);
-        *best = other;
-    } else {
-        saew_tuning_free(other.tuning);
-    }
+    keep_better(best, other);
     return code;
+}
+
+/* The Lasso that shrinks towards 0. It takes the start out of the offsets, as the rows may
+ * contradict it. */
+static int try_from_zero(const struct job *job, struct refit_data *data,
+                         struct tune_settings settings, struct attempt *best, saew_error *error)
+{
+    double *offset = NULL;
+    if (start_is_given(&job->start)) {
+        offset = malloc(data->builder.rows * sizeof *offset);
+        if (!offset)
+            return error_no_memory(error);
+        const saew_matrix x = row_builder_examples(&data->builder).x;
+        for (size_t i = 0; i < x.rows; i++) {
+            offset[i] = refit_data_offset(data, i) - job->start.intercept;
+            for (size_t k = x.indptr[i]; k < x.indptr[i + 1]; k++)
+                offset[i] -= start_weight(&job->start, x.entries.index[k]) * x.entries.value[k];
+        }
+        settings.extras.offset = offset;
+    }
+    int code = tune(job, data, settings, best, error);
+    if (!code && may_be_too_dense(job, best))
+        code = try_sparser(job, data, settings, best, error);
+    free(offset);
+    return code;
+}
+
+/* The Lasso that shrinks towards the start. */
+static int try_from_start(const struct job *job, struct refit_data *data,
+                          struct tune_settings settings, struct attempt *best, saew_error *error)
+{
+    struct attempt other = {0};
+    int code = tune(job, data, settings, &other, error);
+    if (!code && other.tuning && !start_add_to(&job->start, &other.tuning))
+        code = error_no_memory(error);
+    if (other.tuning && job->max_nonzero && other.tuning->size > job->max_nonzero)
+        saew_tuning_free(other.tuning);
+    else
+        keep_better(best, other);
+    return code;
+}
+
+/* For rows that are too few or too alike to tune on. None is held out. */
+static int try_constant(const struct job *job, const struct refit_data *data, struct attempt *best,
+                        saew_error *error)
+{
+    double *margin = malloc(data->builder.rows * sizeof *margin);
+    best->tuning = margin ? calloc(1, sizeof *best->tuning) : NULL;
+    if (best->tuning) {
+        best->tuning->intercept = fit_constant(data, job->loss);
+        for (size_t i = 0; i < data->builder.rows; i++)
+            margin[i] = best->tuning->intercept + refit_data_offset(data, i);
+        judge(job, data, margin, best);
+    }
+    free(margin);
+    return best->tuning ? SAEW_OK : error_no_memory(error);
 }
 
 static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
@@ -124,7 +195,8 @@ static void *encode(const struct job *job, const struct attempt *attempt, size_t
     struct refit_result result = {.rows_seen = job->rows_seen,
                                   .fitted = attempt->tuning != NULL,
                                   .gain = attempt->test.gain,
-                                  .squares = attempt->test.squares};
+                                  .squares = attempt->test.squares,
+                                  .share = attempt->share};
     const size_t parts = result.fitted && job->classes ? job->classes : 1;
     *size = (parts - 1) * refit_result_bytes(0) + refit_result_bytes(tuning.size);
     char *bytes = malloc(*size);
@@ -143,9 +215,12 @@ static int refit(struct job *job, struct refit_data *data, struct tune_settings 
                  size_t *size, saew_error *error)
 {
     struct attempt best = {0};
-    int code = tune(job, data, settings, &best, error);
-    if (!code && may_be_too_dense(job, &best))
-        code = try_sparser(job, data, settings, &best, error);
+    settings.extras = row_builder_extras(&data->builder);
+    int code = try_from_zero(job, data, settings, &best, error);
+    if (!code && start_is_given(&job->start))
+        code = try_from_start(job, data, settings, &best, error);
+    else if (!code && !best.tuning && !job->classes && job->window.rows == job->rows_seen)
+        code = try_constant(job, data, &best, error);
     free(job->result);
     job->result = code ? NULL : encode(job, &best, size);
     saew_tuning_free(best.tuning);
@@ -186,6 +261,7 @@ static void job_free(struct refit_job *base)
 {
     struct job *job = (struct job *)base;
     window_free(&job->window);
+    start_free(&job->start);
     free(job->result);
     free(job);
 }
@@ -210,8 +286,9 @@ struct refit_job *job_new(const struct job_order *order)
     };
     for (size_t k = 0; k < settings->keep.size; k++)
         job->keep[k] = sparse_view(&settings->keep).slot[k];
-    if (window_share(order->window, &job->window))
+    if (window_share(order->window, &job->window) &&
+        (!order->start || start_copy(&job->start, order->start)))
         return &job->base;
-    free(job);
+    job_free(&job->base);
     return NULL;
 }

@@ -2,12 +2,14 @@
 #ifndef SAEW_ENSEMBLE_REFIT_JOB_H
 #define SAEW_ENSEMBLE_REFIT_JOB_H
 
+#include "ensemble/start.h"
 #include "ensemble/window.h"
 
 struct job_order {
     const struct window *window;
     const struct row_stats *stats;
     const struct settings *settings;
+    const struct start *start; /* it is in the offsets of the window; NULL if none */
     size_t slots;
     size_t estimate_size; /* SAEW's non-zeros */
     size_t memory;

@@ -47,7 +47,7 @@ void refit_result_encode(const struct refit_result *result, const uint64_t *slot
     uint64_t *word = bytes;
     word[WORD_LAYOUT] = htole64(LAYOUT);
     word[WORD_ROWS_SEEN] = htole64(result->rows_seen);
-    word[WORD_FITTED] = htole64(result->fitted);
+    word[WORD_FITTED] = htole64(result->fitted | (uint64_t)(result->share * UINT32_MAX) << 32);
     word[WORD_SIZE] = htole64(result->size);
     word[WORD_INTERCEPT] = real_word(result->intercept);
     word[WORD_GAIN] = real_word(result->gain);
@@ -62,11 +62,12 @@ struct refit_result refit_result_decode(const void *bytes)
 {
     return (struct refit_result){
         .rows_seen = word_at(bytes, WORD_ROWS_SEEN).bits,
-        .fitted = word_at(bytes, WORD_FITTED).bits != 0,
+        .fitted = (uint32_t)word_at(bytes, WORD_FITTED).bits != 0,
         .size = (size_t)word_at(bytes, WORD_SIZE).bits,
         .intercept = word_at(bytes, WORD_INTERCEPT).real,
         .gain = word_at(bytes, WORD_GAIN).real,
         .squares = word_at(bytes, WORD_SQUARES).real,
+        .share = (double)(word_at(bytes, WORD_FITTED).bits >> 32) / UINT32_MAX,
     };
 }
 

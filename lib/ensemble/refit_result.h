@@ -1,6 +1,8 @@
 /* The result of a refit, as the bytes that are journalled. They are little-endian 8-byte words: the
  * layout's number, the fields of `struct refit_result` in order, then a slot and a weight for each
- * non-zero, by rising slot. A multinomial refit is one of these for each class, end to end. */
+ * non-zero, by rising slot.
+ * `share` is the upper half of the word of `fitted`, in units of 1 / UINT32_MAX. A multinomial
+ * refit is one of these for each class, end to end. */
 #ifndef SAEW_ENSEMBLE_REFIT_RESULT_H
 #define SAEW_ENSEMBLE_REFIT_RESULT_H
 
@@ -12,6 +14,8 @@ struct refit_result {
     size_t size;
     double intercept;
     double gain, squares; /* its paired test against SAEW's estimate, on held-out rows */
+    double
+        share; /* from 0 to 1: the part of the mixture that it would best replace, on those rows */
 };
 
 size_t refit_result_bytes(size_t nonzeros);

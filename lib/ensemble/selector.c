@@ -121,14 +121,14 @@ static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
     return due > FIRST_REFIT_ROWS ? due : FIRST_REFIT_ROWS;
 }
 
-void selector_receive(struct selector *selector, const struct refit_result *result, bool started)
+void selector_receive(struct selector *selector, const struct refit_result *result)
 {
     selector->refits++;
     selector->due_at = next_due(selector, result->rows_seen);
     if (!result->fitted)
         return;
     selector->has_refit = true;
-    selector->refit_is_complete = !started && window_is_complete(selector, result->rows_seen);
+    selector->refit_is_complete = window_is_complete(selector, result->rows_seen);
 
     /* The held-out rows are few, so a refit inherits the lead of the one that it replaces. */
     struct paired_test *test = &selector->test;

@@ -31,8 +31,7 @@ struct compared_margins {
 void selector_compare(struct selector *selector, const struct compared_margins *margin,
                       double label, double weight);
 
-/* `started` says that SAEW knows more than the rows, as it was given weights to start from. */
-void selector_receive(struct selector *selector, const struct refit_result *result, bool started);
+void selector_receive(struct selector *selector, const struct refit_result *result);
 
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
 bool selector_trusts_only_refit(const struct selector *selector);

@@ -1,5 +1,6 @@
 #include "ensemble/window.h"
 
+#include <float.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -38,8 +39,9 @@ static void evictions_release(struct evictions *evictions)
 /* A row in a chunk. Its slots follow its values, and then come its extras if it has any. */
 struct record {
     double label, weight, margin;
-    uint32_t size;
-    uint32_t extras; /* 0 or EXTRAS */
+    float to_mixture; /* from the estimate's margin */
+    uint32_t size : 24;
+    uint32_t extras : 8; /* 0 or EXTRAS */
     double value[];
 };
 
@@ -49,10 +51,12 @@ enum extra {
     EXTRAS
 };
 
-static void fill_header(struct record *record, const struct row *row, double margin)
+static void fill_header(struct record *record, const struct row *row, struct past_margins margins)
 {
-    *record = (struct record){row->label, row->weight, margin, (uint32_t)row->size,
-                              row->offset != 0 || row->copies != 1 ? EXTRAS : 0};
+    const float to_mixture = (float)clip(margins.mixture - margins.estimate, FLT_MAX);
+    *record = (struct record){
+        row->label, row->weight,         margins.estimate,
+        to_mixture, (uint32_t)row->size, row->offset != 0 || row->copies != 1 ? EXTRAS : 0};
 }
 
 static size_t entry_words(const struct record *record)
@@ -210,7 +214,7 @@ static bool make_spares(struct window *window, const struct row_batch *rows)
         if (!keeps(window, &row))
             continue;
         struct record header;
-        fill_header(&header, &row, 0);
+        fill_header(&header, &row, (struct past_margins){0});
         if (!has_room(window, &open, &header)) {
             open = (struct window_piece){.chunk = chunk_new(window, &header)};
             if (!open.chunk)
@@ -307,14 +311,14 @@ static size_t thin(struct window *window, const struct row_stats *stats, struct 
     return dropped;
 }
 
-void window_add(struct window *window, const struct row *row, double margin,
+void window_add(struct window *window, const struct row *row, struct past_margins margins,
                 const struct row_stats *stats, struct loss loss)
 {
     if (!keeps(window, row))
         return;
     const struct window_piece last = last_piece(window);
     struct record header;
-    fill_header(&header, row, margin);
+    fill_header(&header, row, margins);
     if (!has_room(window, &last, &header)) {
         struct window_chunk *chunk = window->spare;
         window->spare = chunk->next_spare;
@@ -353,7 +357,7 @@ bool window_share(const struct window *window, struct window *copy)
     return true;
 }
 
-bool window_read(struct window_reader *reader, struct row *row, double *margin)
+bool window_read(struct window_reader *reader, struct row *row, struct past_margins *margins)
 {
     if (reader->piece == reader->window->piece_count)
         return false;
@@ -366,7 +370,7 @@ bool window_read(struct window_reader *reader, struct row *row, double *margin)
                         .weight = record->weight * piece->multiplier,
                         .offset = record->extras ? record_extras(record)[EXTRA_OFFSET] : 0,
                         .copies = record->extras ? record_extras(record)[EXTRA_COPIES] : 1};
-    *margin = record->margin;
+    *margins = (struct past_margins){record->margin, record->margin + record->to_mixture};
     reader->row = reader->offset ? reader->row + 1 : piece->first_row;
     reader->offset += record_bytes(record);
     if (reader->offset == piece->bytes)
@@ -379,13 +383,20 @@ static void transfer_header(struct record *record, struct loss loss, struct arch
     archive_finite(archive, &record->label, 1);
     archive_finite(archive, &record->weight, 1);
     archive_finite(archive, &record->margin, 1);
-    archive_u32(archive, &record->size, 1);
-    archive_u32(archive, &record->extras, 1);
+    uint32_t size = record->size, extras = record->extras;
+    archive_u32(archive, &size, 1);
+    archive_u32(archive, &extras, 1);
+    if (archive_format(archive) > 1)
+        archive_f32(archive, &record->to_mixture, 1);
     archive_require(archive,
                     loss_accepts(loss, record->label) && record->weight > 0 &&
-                        record->size <= WIDEST_ROW &&
-                        (record->extras == 0 || record->extras == EXTRAS),
+                        isfinite(record->to_mixture) && size <= WIDEST_ROW &&
+                        (extras == 0 || extras == EXTRAS),
                     "a kept row");
+    if (archive_loading(archive)) {
+        record->size = size;
+        record->extras = extras;
+    }
 }
 
 static void transfer_entries(struct record *record, size_t slots, struct archive *archive)

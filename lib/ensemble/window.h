@@ -43,9 +43,14 @@ size_t window_memory(const struct window *window);
 /* After this, adding the rows of positive weight, in order, needs no memory. */
 bool window_reserve(struct window *window, const struct row_batch *rows);
 
-/* `margin` is that of SAEW's estimate before it learned the row. If the rows may be sorted by
- * label, room is made by thinning all of it evenly, as its end alone would hold one label. */
-void window_add(struct window *window, const struct row *row, double margin,
+/* A row's margins from before it was learned, which a refit is compared with. */
+struct past_margins {
+    double estimate, mixture;
+};
+
+/* If the rows may be sorted by label, room is made by thinning all of the window evenly, as its end
+ * alone would hold one label. */
+void window_add(struct window *window, const struct row *row, struct past_margins margins,
                 const struct row_stats *stats, struct loss loss);
 
 /* The bytes that it would take when full, with no budget. */
@@ -69,7 +74,7 @@ struct window_reader {
     uint64_t row; /* the number of the last one read */
 };
 
-bool window_read(struct window_reader *reader, struct row *row, double *margin);
+bool window_read(struct window_reader *reader, struct row *row, struct past_margins *margins);
 
 void window_transfer(struct window *window, size_t slots, struct loss loss,
                      struct archive *archive);

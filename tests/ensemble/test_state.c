@@ -304,7 +304,7 @@ START_TEST(the_window_keeps_within_its_rows_and_its_bytes)
     struct window window = {.most_rows = 1000};
     for (int i = 0; i < 150; i++) {
         EXPECT(window_reserve(&window, &one));
-        window_add(&window, &row, 0, &shuffled, (struct loss){0});
+        window_add(&window, &row, (struct past_margins){0}, &shuffled, (struct loss){0});
     }
     ck_assert_uint_eq(window.rows, WINDOW_MOST_BYTES / (WIDTH * 12 + 32));
     window_free(&window);

@@ -1,0 +1,154 @@
+/* The ensemble's answers on few rows, on rows in groups, and after a start. */
+#include <stdlib.h>
+
+#include "feed.h"
+#include "tests/support/suite.h"
+
+/* Mean squared errors on new rows. */
+struct losses {
+    double predicted, published;
+};
+
+static struct losses losses_on(saew_model *model, const struct problem *fresh)
+{
+    const saew_examples examples = problem_rows(fresh, 0, fresh->rows);
+    double *prediction = calloc(fresh->rows, sizeof *prediction);
+    ck_assert_int_eq(saew_model_predict(model, &examples.x, prediction, NULL), SAEW_OK);
+    const struct fitted fitted = fitted_by(model);
+    struct losses losses = {0};
+    for (size_t i = 0; i < fresh->rows; i++) {
+        double margin = fitted.intercept;
+        for (size_t j = 0; j < fresh->columns; j++)
+            margin += fitted.weight[j] * fresh->x[i * fresh->columns + j];
+        losses.predicted += pow(prediction[i] - fresh->y[i], 2) / (double)fresh->rows;
+        losses.published += pow(margin - fresh->y[i], 2) / (double)fresh->rows;
+    }
+    free(prediction);
+    return losses;
+}
+
+/* Little noise, on features far from 0: online learners need many rows for it, and a refit few. */
+static struct problem sharp_problem(size_t rows, uint64_t seed)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, rows, 5, 0, seed);
+    for (size_t i = 0; i < rows; i++) {
+        double *x = problem.x + i * problem.columns;
+        x[0] += 4;
+        x[1] += x[0];
+        problem.y[i] += 20 * x[0] - 10 * x[1];
+    }
+    return problem;
+}
+
+START_TEST(predictions_are_as_good_as_the_refit_at_once)
+{
+    static const size_t ROWS[] = {30, 50, 130, 400};
+    struct problem problem = sharp_problem(ROWS[_i % 4], _i), fresh = sharp_problem(1000, 99);
+    saew_model *model = model_for(problem.loss, NULL);
+    fit(model, &problem);
+    const struct losses losses = losses_on(model, &fresh);
+    ck_assert_double_lt(losses.published, 2);
+    ck_assert_double_lt(losses.predicted, 1.2 * losses.published);
+    saew_model_free(model);
+    problem_free(&problem);
+    problem_free(&fresh);
+}
+END_TEST
+
+static const struct {
+    enum loss_kind loss;
+    size_t rows;
+    double y[5], least, most;
+} TINY[] = {
+    {LOSS_SQUARED, 1, {300}, 299.9, 300.1},
+    {LOSS_SQUARED, 3, {300, 500, 1000}, 599.9, 600.1},
+    {LOSS_SQUARED, 5, {7, 7, 7, 7, 7}, 6.99, 7.01},
+    {LOSS_QUANTILE, 3, {300, 500, 1000}, 499.9, 500.1},
+    {LOSS_POISSON, 3, {300, 500, 1000}, 599.9, 600.1},
+    {LOSS_POISSON, 5, {0}, 0.01, 0.2},
+    {LOSS_GAMMA, 2, {1e6, 3e6}, 1.99e6, 2.01e6},
+    {LOSS_LOGISTIC, 3, {0, 1, 1}, 0.6, 0.67},
+    {LOSS_LOGISTIC, 5, {1, 1, 1, 1, 1}, 0.8, 0.99},
+};
+
+START_TEST(rows_too_few_or_alike_to_tune_on_get_the_best_constant)
+{
+    struct problem problem = problem_new(TINY[_i].loss, TINY[_i].rows, 1, 0, 1);
+    memcpy(problem.y, TINY[_i].y, problem.rows * sizeof(double));
+    saew_model *model = model_for(problem.loss, NULL);
+    fit(model, &problem);
+    const double answer =
+        loss_prediction((struct loss){.kind = problem.loss}, fitted_by(model).intercept);
+    ck_assert_double_gt(answer, TINY[_i].least);
+    ck_assert_double_lt(answer, TINY[_i].most);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+START_TEST(the_first_rows_give_an_intercept_with_no_refit)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 3, 1, 0, 1);
+    for (size_t i = 0; i < problem.rows; i++)
+        problem.y[i] += 500;
+    saew_model *model = model_for(problem.loss, NULL);
+    feed_rows(model, &problem, 0, problem.rows);
+    ck_assert_double_eq_tol(fitted_by(model).intercept, 500, 3);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+static saew_model *started_model(const struct problem *problem, const double *weights)
+{
+    const saew_vector start = {.size = problem->columns, .value = weights};
+    saew_model *model =
+        model_for(problem->loss, (saew_option[]){{.name = "start", .vector = &start}, {0}});
+    fit(model, problem);
+    return model;
+}
+
+/* The start is right but for one weight. Alone, the rows are too few for 60 weights. */
+START_TEST(few_rows_mend_a_start)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 60, 60, 60, _i);
+    struct problem fresh = problem_new(LOSS_SQUARED, 1000, 60, 60, 99);
+    double start[MOST_COLUMNS];
+    memcpy(start, problem.truth, sizeof start);
+    start[7] += 3;
+    saew_model *model = started_model(&problem, start);
+    const struct losses losses = losses_on(model, &fresh);
+    ck_assert_double_lt(losses.published, 2);
+    ck_assert_double_lt(losses.predicted, 2);
+    saew_model_free(model);
+    problem_free(&problem);
+    problem_free(&fresh);
+}
+END_TEST
+
+START_TEST(rows_overrule_a_wrong_start)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 100, 60, 2, _i);
+    double start[MOST_COLUMNS];
+    for (size_t j = 0; j < MOST_COLUMNS; j++)
+        start[j] = 2;
+    saew_model *model = started_model(&problem, start);
+    ck_assert_double_lt(error_of(model, &problem), 0.5);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    TCase *tests = tcase_create("answers");
+    tcase_add_loop_test(tests, predictions_are_as_good_as_the_refit_at_once, 0, 12);
+    tcase_add_loop_test(tests, rows_too_few_or_alike_to_tune_on_get_the_best_constant, 0,
+                        sizeof TINY / sizeof *TINY);
+    tcase_add_test(tests, the_first_rows_give_an_intercept_with_no_refit);
+    tcase_add_loop_test(tests, few_rows_mend_a_start, 0, 4);
+    tcase_add_loop_test(tests, rows_overrule_a_wrong_start, 0, 4);
+    Suite *suite = suite_create("ensemble answers");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
