@@ -74,6 +74,7 @@ struct ensemble {
 
     struct row_stats stats;
     struct window window;
+    struct history history;
     struct selector selector;
     struct mixer mixer;
     struct mixer_candidate candidate[CANDIDATES];
@@ -95,6 +96,7 @@ static void ensemble_free(struct row_learner *base)
     adagrad_free(&ensemble->adagrad);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
+    history_free(&ensemble->history);
     free(ensemble);
 }
 
@@ -106,8 +108,10 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
         !ensemble->saew->ops->reserve(ensemble->saew, slots, rows))
         return false;
     ensemble->slots = slots;
-    return !rows || (adagrad_reserve(&ensemble->adagrad, rows->widest) &&
-                     window_reserve(&ensemble->window, rows));
+    return !rows ||
+           (adagrad_reserve(&ensemble->adagrad, rows->widest) &&
+            window_reserve(&ensemble->window, rows) &&
+            history_reserve(&ensemble->history, &ensemble->window, rows, ensemble->stats.rows));
 }
 
 static void refresh_estimate(struct ensemble *ensemble)
@@ -182,6 +186,8 @@ static double learn_row(struct ensemble *ensemble, const struct row *row, double
                   loss);
     const struct past_margins past = {own[SPARSE_ESTIMATE], margins.mixture};
     window_add(&ensemble->window, &shifted, past, &ensemble->stats, loss);
+    history_add(&ensemble->history, &ensemble->window, &shifted,
+                (struct history_note){ensemble->stats.rows, past.estimate});
     const struct compared_margins compared = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
                                               own[best_adagrad(ensemble)]};
     selector_compare(&ensemble->selector, &compared, row->label, weight);
@@ -306,7 +312,8 @@ static size_t memory(const struct row_learner *base)
     return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
            candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
            candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->adagrad.entries.size +
-           ensemble->start.weights.size + window_memory(&ensemble->window);
+           ensemble->start.weights.size + ensemble->history.bytes +
+           window_memory(&ensemble->window);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
@@ -322,6 +329,7 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
         candidate_transfer(&ensemble->sparse[kind], ensemble->cells.bytes, slots, archive);
     adagrad_transfer(&ensemble->adagrad, ensemble->cells.bytes, slots, archive);
     window_transfer(&ensemble->window, slots, ensemble->settings->loss, archive);
+    history_transfer(&ensemble->history, slots, ensemble->settings->loss, archive);
     selector_transfer(&ensemble->selector, archive);
     mixer_transfer(&ensemble->mixer, archive);
 }
@@ -331,9 +339,34 @@ static bool refit_due(const struct row_learner *base)
     return selector_refit_is_due(&((const struct ensemble *)base)->selector);
 }
 
+/* The margin that SAEW's estimate now has on a row of the history. */
+static double present_margin(const struct ensemble *ensemble, const struct row *shifted)
+{
+    double margin[SPARSE_KINDS];
+    candidate_margins(ensemble->sparse, ensemble->cells.bytes, shifted, margin);
+    const double from_start = start_shift(&ensemble->start, *shifted).offset - shifted->offset;
+    return clip(margin[SPARSE_ESTIMATE] - from_start, LARGEST_MARGIN);
+}
+
+/* Whether the estimate does clearly worse on the history than it did before it learned those rows.
+ */
+static bool estimate_has_forgotten(const struct ensemble *ensemble)
+{
+    const struct loss loss = ensemble->settings->loss;
+    struct paired_test test = {0};
+    const struct history_note *note = NULL;
+    struct row row;
+    for (size_t place = 0; (note = history_read(&ensemble->history, &place, &row));)
+        paired_test_add(&test, loss_value(loss, present_margin(ensemble, &row), row.label),
+                        loss_value(loss, note->estimate, row.label), 1, 1);
+    return paired_test_lead(&test) > CLEAR_LEAD;
+}
+
 static bool refit_pays(const struct row_learner *base, bool rows_are_over)
 {
-    return selector_refit_pays(&((const struct ensemble *)base)->selector, rows_are_over);
+    const struct ensemble *ensemble = (const struct ensemble *)base;
+    return selector_refit_pays(&ensemble->selector, rows_are_over) ||
+           (rows_are_over && estimate_has_forgotten(ensemble));
 }
 
 static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
@@ -342,14 +375,24 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
     struct ensemble *ensemble = (struct ensemble *)base;
     if (selector_check_window(&ensemble->selector, error))
         return SAEW_INVALID;
+    struct history old;
+    if (!history_copy_old(&old, &ensemble->history, &ensemble->window))
+        return error_no_memory(error);
+    struct history_note *note = NULL;
+    struct row row;
+    for (size_t place = 0; (note = history_read(&old, &place, &row));)
+        note->estimate = present_margin(ensemble, &row);
+
     const struct job_order order = {.window = &ensemble->window,
                                     .stats = &ensemble->stats,
                                     .start = &ensemble->start,
+                                    .old = &old,
                                     .settings = ensemble->settings,
                                     .slots = ensemble->slots,
                                     .estimate_size = ensemble->sparse[SPARSE_ESTIMATE].weights.size,
                                     .memory = most_bytes};
     *job = job_new(&order);
+    history_free(&old);
     return *job ? SAEW_OK : error_no_memory(error);
 }
 

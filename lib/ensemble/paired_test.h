@@ -11,6 +11,9 @@
 
 #include "ensemble/median_of_means.h"
 
+/* A lead that chance does not reach, even in a test that is read after every row. */
+static const double CLEAR_LEAD = 3;
+
 /* All zeros is no evidence. */
 struct paired_test {
     double gain, squares; /* sums of the challenger's gains in loss, and of their squares */

@@ -10,6 +10,7 @@
 struct refit_data {
     struct row_builder builder;
     struct block past; /* struct past_margins, by row */
+    size_t first_old;  /* the rows from here on had left the window; 0 if none had */
 };
 
 /* Takes the newest rows that a tuning within `memory` bytes can hold. `label_centre` is the typical

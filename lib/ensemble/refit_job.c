@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "ensemble/departed.h"
 #include "ensemble/line_fit.h"
 #include "ensemble/paired_test.h"
 #include "ensemble/refit_data.h"
@@ -13,9 +14,6 @@
 /* The multiply-adds after which the tuner settles for its best penalty so far: about a second. */
 static const double WORK_BUDGET = 1e9;
 
-/* A lead of this many standard errors over SAEW's estimate shows that its support is too small. */
-static const double CLEAR_LEAD = 3;
-
 enum {
     FEWEST_OF_CLASS = 10,
     MOST_BUDGETS = 16, /* many classes get a budget each, up to this many */
@@ -25,6 +23,7 @@ struct job {
     struct refit_job base;
     struct window window;
     struct start start;
+    struct history old;
     struct loss loss;
     uint64_t rows_seen;
     double label_centre;
@@ -40,6 +39,8 @@ struct job {
  * that half has hardly any of one class, it would favour an estimate that ignores the class. */
 static size_t first_tested(const struct job *job, const struct refit_data *data)
 {
+    if (data->first_old)
+        return data->first_old;
     const double *label = data->builder.label.bytes;
     const size_t half = data->builder.rows / 2;
     size_t of_class[2] = {0};
@@ -189,6 +190,51 @@ static int try_constant(const struct job *job, const struct refit_data *data, st
     return best->tuning ? SAEW_OK : error_no_memory(error);
 }
 
+/* Adds the second stage's weights to the first's, and its evidence on the old rows too. Where that
+ * is clear it stands alone, since recent rows cannot show what either side has forgotten. */
+static bool join_stages(struct attempt *first, struct attempt *second)
+{
+    struct start weights = {0};
+    second->tuning->intercept = 0;
+    const bool joined = start_from_tuning(&weights, second->tuning, &(struct start){0}) &&
+                        start_add_to(&weights, &first->tuning);
+    start_free(&weights);
+    if (fabs(paired_test_lead(&second->test)) > CLEAR_LEAD) {
+        first->test = second->test;
+        first->share = second->share;
+    } else {
+        first->test.gain += second->test.gain;
+        first->test.squares += second->test.squares;
+    }
+    return joined;
+}
+
+static int add_departed(const struct job *job, struct refit_data *recent,
+                        struct tune_settings settings, struct attempt *best, saew_error *error)
+{
+    if (job->max_nonzero && best->tuning->size >= job->max_nonzero)
+        return SAEW_OK;
+    settings.max_nonzero -= job->max_nonzero ? best->tuning->size : 0;
+    settings.keep_count = 0;
+
+    struct start first_stage = {0};
+    struct refit_data data = {.first_old = recent->builder.rows};
+    struct attempt second = {0};
+    int code = SAEW_OK;
+    if (!start_from_tuning(&first_stage, best->tuning, &job->start) ||
+        !departed_data_make(&data, recent, &job->old, &first_stage, job->slots, job->loss))
+        code = error_no_memory(error);
+    settings.extras = row_builder_extras(&data.builder);
+    if (!code && data.builder.rows > 0)
+        code = tune(job, &data, settings, &second, error);
+    if (!code && second.tuning && !join_stages(best, &second))
+        code = error_no_memory(error);
+    saew_tuning_free(second.tuning);
+    refit_data_free(&data);
+    start_free(&first_stage);
+    return code;
+}
+
 static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
 {
     const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
@@ -219,8 +265,11 @@ static int refit(struct job *job, struct refit_data *data, struct tune_settings 
     int code = try_from_zero(job, data, settings, &best, error);
     if (!code && start_is_given(&job->start))
         code = try_from_start(job, data, settings, &best, error);
-    else if (!code && !best.tuning && !job->classes && job->window.rows == job->rows_seen)
+    else if (!code && !best.tuning && !job->classes &&
+             (job->window.rows == job->rows_seen || job->old.rows > 0))
         code = try_constant(job, data, &best, error);
+    if (!code && best.tuning && job->old.rows > 0)
+        code = add_departed(job, data, settings, &best, error);
     free(job->result);
     job->result = code ? NULL : encode(job, &best, size);
     saew_tuning_free(best.tuning);
@@ -262,6 +311,7 @@ static void job_free(struct refit_job *base)
     struct job *job = (struct job *)base;
     window_free(&job->window);
     start_free(&job->start);
+    history_free(&job->old);
     free(job->result);
     free(job);
 }
@@ -284,6 +334,10 @@ struct refit_job *job_new(const struct job_order *order)
         .max_nonzero = settings->max_nonzero,
         .keep_count = settings->keep.size,
     };
+    if (order->old) {
+        job->old = *order->old;
+        *order->old = (struct history){0};
+    }
     for (size_t k = 0; k < settings->keep.size; k++)
         job->keep[k] = sparse_view(&settings->keep).slot[k];
     if (window_share(order->window, &job->window) &&

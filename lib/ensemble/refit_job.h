@@ -2,6 +2,7 @@
 #ifndef SAEW_ENSEMBLE_REFIT_JOB_H
 #define SAEW_ENSEMBLE_REFIT_JOB_H
 
+#include "ensemble/history.h"
 #include "ensemble/start.h"
 #include "ensemble/window.h"
 
@@ -10,6 +11,9 @@ struct job_order {
     const struct row_stats *stats;
     const struct settings *settings;
     const struct start *start; /* it is in the offsets of the window; NULL if none */
+    /* Rows that have left the window, noted with the margins that SAEW's estimate has now. The job
+     * moves them out. NULL if none. */
+    struct history *old;
     size_t slots;
     size_t estimate_size; /* SAEW's non-zeros */
     size_t memory;

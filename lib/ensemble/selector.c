@@ -13,10 +13,6 @@ struct thresholds {
 static const struct thresholds IF_COMPLETE = {0, -2};
 static const struct thresholds IF_PARTIAL = {2, 0.5};
 
-/* The lead at which an unpublished refit takes over. It is tested after every row, so it is higher,
- * or chance alone would reach it in the end. */
-static const double CLEAR_LEAD = 3;
-
 enum {
     FIRST_REFIT_ROWS = 64,
 

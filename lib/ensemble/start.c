@@ -30,6 +30,21 @@ bool start_copy(struct start *copy, const struct start *start)
     return true;
 }
 
+bool start_from_tuning(struct start *start, const saew_tuning *tuning, const struct start *base)
+{
+    const size_t slots = tuning->size ? tuning->index[tuning->size - 1] + 1 : 0;
+    *start = (struct start){.intercept = tuning->intercept - base->intercept,
+                            .slots = slots > base->slots ? slots : base->slots};
+    if (!block_reserve(&start->weights, start->slots, sizeof(double)))
+        return false;
+    double *weight = start->weights.bytes;
+    for (size_t slot = 0; slot < base->slots; slot++)
+        weight[slot] = -start_weight(base, slot);
+    for (size_t k = 0; k < tuning->size; k++)
+        weight[tuning->index[k]] += tuning->weight[k];
+    return true;
+}
+
 void start_free(struct start *start)
 {
     block_free(&start->weights);

@@ -16,6 +16,9 @@ struct start {
 /* These return false with no memory. The start must be freed either way. */
 bool start_init(struct start *start, const struct settings *settings);
 bool start_copy(struct start *copy, const struct start *start);
+
+/* The first stage of a refit is the start of its second. This gives its weights less `base`'s. */
+bool start_from_tuning(struct start *start, const saew_tuning *tuning, const struct start *base);
 void start_free(struct start *start);
 
 static inline bool start_is_given(const struct start *start)

@@ -53,6 +53,12 @@ struct past_margins {
 void window_add(struct window *window, const struct row *row, struct past_margins margins,
                 const struct row_stats *stats, struct loss loss);
 
+/* The number in the stream of its oldest row, or 0 with none. */
+static inline uint64_t window_first_row(const struct window *window)
+{
+    return window->piece_count ? ((const struct window_piece *)window->pieces.bytes)->first_row : 0;
+}
+
 /* The bytes that it would take when full, with no budget. */
 size_t window_full_bytes(const struct window *window);
 

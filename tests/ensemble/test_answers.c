@@ -99,6 +99,49 @@ START_TEST(the_first_rows_give_an_intercept_with_no_refit)
 }
 END_TEST
 
+enum {
+    WINDOW = 2000
+};
+
+/* The rows come shop by shop, and the last column is a feature of them all. */
+static struct problem shop_problem(size_t shops, size_t rows, uint64_t seed)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, rows, shops + 1, 0, seed);
+    for (size_t i = 0; i < rows; i++) {
+        double *x = problem.x + i * problem.columns;
+        const size_t shop = i * shops / rows;
+        for (size_t j = 0; j < shops; j++)
+            x[j] = j == shop;
+        problem.y[i] += 50 + 7 * sin((double)shop * (double)shop) + 2 * x[shops];
+    }
+    return problem;
+}
+
+/* In the last cases, the common feature's effect has the other sign in the first third. */
+START_TEST(shops_that_left_the_window_count_where_later_rows_allow)
+{
+    static const size_t SHOPS[] = {3, 12, 20};
+    const size_t shops = SHOPS[_i % 3];
+    struct problem problem = shop_problem(shops, (size_t)5 * WINDOW, _i);
+    struct problem fresh = shop_problem(shops, 1200, 99);
+    const bool drifts = _i >= 3;
+    for (size_t i = 0; drifts && i < problem.rows / 3; i++)
+        problem.y[i] -= 4 * problem.x[i * problem.columns + shops];
+    saew_model *model =
+        model_for(problem.loss, (saew_option[]){{.name = "window", .number = WINDOW}, {0}});
+    feed_rows(model, &problem, 0, problem.rows);
+    if (model_refit_pays(model, true))
+        ck_assert_int_eq(model_refit(model, NULL, NULL, NULL), SAEW_OK);
+    const struct losses losses = losses_on(model, &fresh);
+    ck_assert_double_lt(losses.published, drifts ? 2 : 1.3);
+    ck_assert_double_lt(losses.predicted, 1.2 * losses.published);
+    ck_assert_double_eq_tol(fitted_by(model).weight[shops], 2, 0.15);
+    saew_model_free(model);
+    problem_free(&problem);
+    problem_free(&fresh);
+}
+END_TEST
+
 static saew_model *started_model(const struct problem *problem, const double *weights)
 {
     const saew_vector start = {.size = problem->columns, .value = weights};
@@ -146,6 +189,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, rows_too_few_or_alike_to_tune_on_get_the_best_constant, 0,
                         sizeof TINY / sizeof *TINY);
     tcase_add_test(tests, the_first_rows_give_an_intercept_with_no_refit);
+    tcase_add_loop_test(tests, shops_that_left_the_window_count_where_later_rows_allow, 0, 6);
     tcase_add_loop_test(tests, few_rows_mend_a_start, 0, 4);
     tcase_add_loop_test(tests, rows_overrule_a_wrong_start, 0, 4);
     Suite *suite = suite_create("ensemble answers");
