@@ -44,8 +44,8 @@ enum {
  *
  * where the reference is one AdaGrad learner's margin. BOA needs bounded losses, and only AdaGrad's
  * margins are bounded by design: SAEW's can be far off while it looks for the problem's scale, and
- * so can a refit's on few rows. The last term leaves extrapolation alone. A refit that has earned
- * most of the weight is the reference instead, or it could be no better than AdaGrad allows. */
+ * so can a refit's on few rows. The last term leaves extrapolation alone. The early width would cut
+ * off the tails of real labels, so it ends once a refit of those has earned most of the weight. */
 static const double CLAMP_WIDTH = 8;
 static const double EARLY_CLAMP_WIDTH = 2;
 enum {
@@ -125,9 +125,10 @@ static void refresh_estimate(struct ensemble *ensemble)
 
 static void clamp_margins(const struct ensemble *ensemble, double offset, double *margin)
 {
-    const bool early = ensemble->stats.rows < EARLY_ROWS;
-    const bool refit_rules = ensemble->candidate[SPARSE_REFIT].weight > 0.5;
-    const double reference = margin[refit_rules ? SPARSE_REFIT : CLAMP_REFERENCE];
+    const bool refit_rules = ensemble->candidate[SPARSE_REFIT].weight > 0.5 &&
+                             loss_entry(ensemble->settings->loss)->of_residual;
+    const bool early = ensemble->stats.rows < EARLY_ROWS && !refit_rules;
+    const double reference = margin[CLAMP_REFERENCE];
     const double length = (early ? EARLY_CLAMP_WIDTH : CLAMP_WIDTH) * ensemble->adagrad.unit +
                           fabs(reference - offset - ensemble->adagrad.centre);
     for (size_t k = 0; k < CANDIDATE_ADAGRAD; k++)
@@ -421,8 +422,9 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
         return;
     candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, &ensemble->window,
                          result);
+    const double inherited = ensemble->candidate[SPARSE_REFIT].weight;
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
-    mixer_promote(&ensemble->mixer, SPARSE_REFIT, decoded.share);
+    mixer_promote(&ensemble->mixer, SPARSE_REFIT, inherited + decoded.share * (1 - inherited));
 }
 
 static const struct row_learner_ops ENSEMBLE_OPS = {

@@ -18,7 +18,7 @@ static const double OUTLIER_FACTOR = 256;
 /* A candidate this far behind in log-weight weighs 0, so that wild margins cannot leak through. */
 static const double NEGLIGIBLE_SCORE = 30;
 
-/* A promotion leaves the others this share of their weight at least, so that they can come back. */
+/* A promotion leaves the others this share of the weight at least, so that they can come back. */
 static const double LEAST_SHARE_LEFT = 1e-3;
 
 /* The learning rate is about one over the regrets' size, so smaller ones than this count as 0. */
@@ -57,11 +57,12 @@ void mixer_admit(struct mixer *mixer, size_t k, double prior)
     set_weights(mixer);
 }
 
-void mixer_promote(struct mixer *mixer, size_t k, double share)
+void mixer_promote(struct mixer *mixer, size_t k, double weight)
 {
     struct mixer_candidate *candidate = &mixer->candidate[k];
-    if (candidate->weight > 0)
-        candidate->prior *= 1 + share / (fmax(1 - share, LEAST_SHARE_LEFT) * candidate->weight);
+    const double now = candidate->weight, wanted = fmin(weight, 1 - LEAST_SHARE_LEFT);
+    if (now > 0 && now < wanted)
+        candidate->prior *= wanted / (1 - wanted) * (1 - now) / now;
     set_weights(mixer);
 }
 

@@ -30,8 +30,8 @@ void mixer_init(struct mixer *mixer, struct mixer_candidate *candidate, size_t c
 /* Gives candidate k its prior, and resets its regret to 0 if it was behind the mixture. */
 void mixer_admit(struct mixer *mixer, size_t k, double prior);
 
-/* Raises the prior of candidate k, so that it takes this share of the others' weight. */
-void mixer_promote(struct mixer *mixer, size_t k, double share);
+/* Raises the prior of candidate k, if need be, so that it has this weight. */
+void mixer_promote(struct mixer *mixer, size_t k, double weight);
 
 /* Margins are at most LARGEST_MARGIN in size. */
 double mixer_mix(const struct mixer *mixer, const double *margin);
