@@ -5,6 +5,14 @@
 static const double STEP_SIZE[ADAGRADS] = {0.35, 1.2, 3, 8};
 static const float MEMORY[ADAGRADS] = {1, 1, 1, 0.98F};
 
+/* With two classes no margin is past the label, and on wide rows the implicit step is too timid.
+ * One learner then counts this share of the curvature, and its direction takes the row's own slope.
+ */
+static const double BOLD_CURVATURE = 0.25;
+enum {
+    BOLD = 1
+};
+
 /* The squared slope assumed for the row at hand: that of the logistic loss at margin 0. */
 static const float EXPECTED_SQUARED_SLOPE = 0.25F;
 
@@ -145,6 +153,7 @@ static struct scaled_row scale_row(const struct adagrad *adagrad, const struct r
 struct steps {
     float length[ADAGRADS];
     float squared_slope[ADAGRADS];
+    bool own_slope;
 };
 
 /* The step lengths s g / (1 + s h d . x). Where the curvature at the output does not stop a step
@@ -155,13 +164,14 @@ static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss
     const double shrink = weight / sqrt(adagrad->row_size.value);
     const struct loss_entry *entry = loss_entry(loss);
     const double best = entry->best_margin ? entry->best_margin(row.label) : INFINITY;
-    struct steps steps;
+    struct steps steps = {.own_slope = entry->two_classes};
     for (int t = 0; t < ADAGRADS; t++) {
         const double at = clip(adagrad->output[t] + row.shift, LARGEST_RESIDUAL);
         const double unscaled = loss_slope(loss, at, row.label);
         const double slope = clip(entry->slope_scale * unscaled, LARGEST_RESIDUAL);
         const double scale = fabs(slope) < LARGEST_RESIDUAL ? entry->slope_scale : slope / unscaled;
-        const double curvature = scale * loss_curvature(loss, unscaled, row.label);
+        const double share = steps.own_slope && t == BOLD ? BOLD_CURVATURE : 1;
+        const double curvature = share * scale * loss_curvature(loss, unscaled, row.label);
         const double size = STEP_SIZE[t] * shrink;
         const double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
         steps.length[t] = (float)clip(length, fabs(at - best) / adagrad->sensitivity[t]);
@@ -186,10 +196,14 @@ static inline void step_feature(struct cell *restrict cell, const struct entry *
         return;
     if (cell->count == 0)
         restart_feature(cell, value);
-    const float size = fabsf(scaled_value(cell, value));
+    const float scaled = scaled_value(cell, value), size = fabsf(scaled);
     const float counted = counted_size(size);
+    struct entry taken = *entry;
+    if (steps->own_slope)
+        taken.direction[BOLD] =
+            scaled / sqrtf(cell->squares[BOLD] + steps->squared_slope[BOLD] * size * size + TINY);
     for (int t = 0; t < ADAGRADS; t++) {
-        cell->weight[t] -= steps->length[t] * entry->direction[t];
+        cell->weight[t] -= steps->length[t] * taken.direction[t];
         cell->squares[t] =
             cell->squares[t] * MEMORY[t] + steps->squared_slope[t] * counted * counted;
     }

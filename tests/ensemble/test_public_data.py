@@ -18,7 +18,7 @@ LIMITS = {
     "a9a": dict(test_loss=0.3263, nonzero=110, progressive_loss=0.3370),
     "w8a": dict(test_loss=0.0503, nonzero=250, progressive_loss=0.0659),
     "ijcnn1": dict(test_loss=0.1975, progressive_loss=0.2061),
-    "rcv1": dict(test_loss=0.3162, nonzero=1000, progressive_loss=0.3590),
+    "rcv1": dict(test_loss=0.3162, nonzero=1000, progressive_loss=0.3420),
     "wine": dict(test_loss=0.6429, progressive_loss=0.7046),
     "load": dict(test_loss=5.45e6),
     "elec": dict(progressive_loss=0.25),
