@@ -12,6 +12,7 @@ include_HEADERS += lib/saew.h
 pkgconfig_DATA += lib/saew.pc
 
 include lib/base/local.mk
+include lib/kernel/local.mk
 include lib/loss/local.mk
 include lib/saew/local.mk
 include lib/saew/auto/local.mk

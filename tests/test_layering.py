@@ -31,9 +31,6 @@ SOURCES = sorted(
     if path.suffix in (".c", ".cc", ".cpp", ".h", ".inc")
 )
 
-# Its files call one another in cycles. The calls into it and out of it are still checked.
-UNORDERED = PurePosixPath("lib/saew/auto")
-
 
 def includes(source):
     """The project's files that `source` includes, found as the compiler finds them."""
@@ -110,5 +107,4 @@ def test_includes_form_no_cycle():
 @pytest.mark.parametrize("folder", GROUPS)
 def test_calls_between_files_form_no_cycle(folder):
     """Includes alone would miss a cycle among files that share one header."""
-    pairs = [pair for pair in calls(folder) if not pair[0].parent == pair[1].parent == UNORDERED]
-    assert cycle(pairs) is None
+    assert cycle(calls(folder)) is None

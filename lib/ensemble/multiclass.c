@@ -171,11 +171,8 @@ static void update_members(struct multiclass *all, const struct row *row, bool d
                            const double *probability, double weight)
 {
     double *value = all->gradient.bytes;
-    const struct learner_gradient gradient = {.size = row->size,
-                                              .slot = dense ? NULL : row->slot,
-                                              .value = value,
-                                              .count = 1,
-                                              .weight = weight};
+    const struct learner_gradient gradient = {
+        .size = row->size, .slot = dense ? NULL : row->slot, .value = value, .count = 1};
     for (size_t k = 0; k < all->classes; k++) {
         const double slope = weight * (probability[k] - (row->label == (double)k));
         for (size_t i = 0; i < row->size; i++)

@@ -47,7 +47,7 @@ static double learn_row(struct plain *plain, const struct row_batch *rows, size_
     for (size_t i = 0; i < size; i++)
         scratch[i + 1] = slope * value[i];
     const struct learner_gradient gradient = {
-        .size = size + 1, .slot = slot, .value = scratch, .count = 1, .weight = weight};
+        .size = size + 1, .slot = slot, .value = scratch, .count = 1};
     learner->ops->update(learner, &gradient);
     return margin;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "kernel/kernel.h"
 
 /* Scratch space up to this size is kept for the next call. */
 enum {
@@ -240,7 +241,7 @@ static double mean(double sum, double weight)
 
 const char *model_kernel_name(void)
 {
-    return kernel_name();
+    return kernel_best()->name;
 }
 
 void model_status(const saew_model *model, struct model_status *status)

@@ -157,7 +157,6 @@ static void start_from_estimate(saew_model *model, const struct settings *warm,
         !engine_reserve(engine, model->table.count))
         archive_no_memory(archive);
     model->settings = own;
-    archive_skip_section(archive);
 }
 
 static void load_engine(saew_model *model, const uint32_t input[2], const struct settings *warm,
@@ -179,10 +178,16 @@ static void load_engine(saew_model *model, const uint32_t input[2], const struct
     }
     uint32_t own[LAYOUTS];
     own_layouts(model, own);
+    if (memcmp(own, layout, sizeof own) != 0)
+        start_from_estimate(model, warm, archive);
+
+    /* Of format 1, only `auto` has changed since, and it still reads past its old state. */
+    if (archive_format(archive) == 1 && layout[0] == 1)
+        layout[0] = own[0];
     if (memcmp(own, layout, sizeof own) == 0)
         transfer_engine(model, archive);
     else
-        start_from_estimate(model, warm, archive);
+        archive_skip_section(archive);
 }
 
 static void load_classes(saew_model *model, struct archive *archive)

@@ -1,5 +1,8 @@
 #include "saew/affine.h"
 
+/* A sum in single precision can be this far off. */
+static const double ROUNDING = 1e-5;
+
 struct learner *settings_learner(const struct settings *settings, bool intercept)
 {
     struct constants constants = settings->constants;
@@ -66,11 +69,23 @@ const uint32_t *affine_slots(struct affine *affine, size_t buffer, const uint32_
     return shifted;
 }
 
+/* A loss that ignores the intercept, such as Cox's, leaves rounding errors for its gradient. The
+ * learner knows no units, and would fit those. They are tiny for each row, and beside the rest. */
+static bool is_rounding(struct learner_gradient gradient, double intercept)
+{
+    if (fabs(intercept) > ROUNDING * (double)gradient.count)
+        return false;
+    for (size_t i = 0; i < gradient.size; i++)
+        if (fabs(intercept) < ROUNDING * fabs(gradient.value[i]))
+            return true;
+    return false;
+}
+
 void affine_update(struct affine *affine, struct learner_gradient gradient, double intercept)
 {
     if (affine->intercept) {
         double *value = affine->value.bytes;
-        value[0] = intercept;
+        value[0] = is_rounding(gradient, intercept) ? 0 : intercept;
         memcpy(value + 1, gradient.value, gradient.size * sizeof *value);
         if (gradient.slot)
             gradient.slot = affine_slots(affine, 0, gradient.slot, gradient.size);
@@ -136,6 +151,8 @@ void affine_status(const struct affine *affine, struct model_status *status)
     status->clipped = own.clipped;
     status->ignored = own.ignored;
     status->restarts = own.restarts;
+    if (own.warning)
+        status->warning[status->warning_count++] = own.warning;
     status->error_bound = own.error_bound > 0 ? own.error_bound : NAN;
 }
 

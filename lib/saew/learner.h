@@ -13,7 +13,7 @@
 
 /* The most coordinates that the `auto` schedule chooses, keeps or starts from: each on its own. */
 enum {
-    LEARNER_MOST_NONZERO = 32768
+    LEARNER_MOST_NONZERO = 1 << 20
 };
 
 struct learner_gradient {
@@ -22,19 +22,17 @@ struct learner_gradient {
     const double *value;  /* finite */
     uint64_t count;       /* examples summed in it; at least 1 */
     uint64_t lag;         /* examples learned since its point was read */
-    double weight;        /* its row's weight over the mean weight, already in `value`; 0 is 1 */
 };
-
-#define learner_estimate sparse
 
 struct learner_status {
     uint64_t session;
     double radius;
-    double error_bound; /* on the l1 error, or 0 where the schedule gives none */
-    uint64_t clipped;   /* gradients cut down for their size */
-    uint64_t ignored;   /* gradients too old to count at all */
-    uint64_t restarts;  /* times that drift made it drop the past */
-    size_t memory;      /* bytes held */
+    double error_bound;  /* on the l1 error, or 0 where the schedule gives none */
+    uint64_t clipped;    /* gradients cut down for their size */
+    uint64_t ignored;    /* gradients too old to count at all */
+    uint64_t restarts;   /* times that drift made it drop the past */
+    const char *warning; /* why learning is not working, or NULL */
+    size_t memory;       /* bytes held */
 };
 
 struct learner {
@@ -77,8 +75,5 @@ struct learner_ops {
 /* The `auto` schedule, or NULL with no memory. A `max_nonzero` of 0 sets no limit. Kept slots do
  * not count towards it. */
 struct learner *auto_new(size_t max_nonzero);
-
-/* The vector path in use: "avx512", "avx2" or "portable". */
-const char *kernel_name(void);
 
 #endif

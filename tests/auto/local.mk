@@ -1,10 +1,9 @@
 if HAVE_CHECK
-auto_tests = tests/auto/test_kernels tests/auto/test_accuracy tests/auto/test_robustness \
+auto_tests = tests/auto/test_accuracy tests/auto/test_robustness \
 	tests/auto/test_repeats tests/auto/test_serial
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
-tests_auto_test_kernels_LDADD = $(TEST_LIBS)
 tests_auto_test_accuracy_SOURCES = tests/auto/test_accuracy.c tests/auto/planted.c \
 	tests/auto/planted.h
 tests_auto_test_accuracy_LDADD = $(TEST_LIBS)

@@ -3,7 +3,7 @@
 
 #include "model/host.h"
 #include "planted.h"
-#include "saew/auto/state.h"
+#include "saew/auto/session.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 
@@ -237,14 +237,14 @@ static void send_sum(struct learner *learner, const double *truth, uint64_t coun
     for (size_t j = 0; j < COLUMNS; j++)
         value[j] = 2 * (double)count * (value[j] - truth[j]) +
                    2 * sqrt((double)count) * random_normal(seed);
-    learner->ops->update(learner, &(struct learner_gradient){COLUMNS, NULL, value, count, 0, 0});
+    learner->ops->update(learner, &(struct learner_gradient){COLUMNS, NULL, value, count, 0});
 }
 
 static void assert_within(struct learner *learner, const double *truth, double tolerance)
 {
     double miss[COLUMNS];
     memcpy(miss, truth, sizeof miss);
-    const struct learner_estimate estimate = learner->ops->estimate(learner);
+    const struct sparse estimate = learner->ops->estimate(learner);
     for (size_t i = 0; i < estimate.size; i++)
         miss[estimate.slot[i]] -= estimate.value[i];
     for (size_t j = 0; j < COLUMNS; j++)
@@ -267,13 +267,14 @@ START_TEST(billions_of_steps_lose_no_precision)
         rows += (double)count;
     }
     assert_within(learner, truth, 5 / sqrt(rows));
-    ck_assert_double_gt(remembered(&a->stream), 1e9);
+    ck_assert_double_gt(a->memory.rows, 1e9);
 
     const struct coordinate *first = a->coordinates.bytes;
-    const double before = first->weight;
+    const double before = first->rows;
+    const uint64_t session = a->session.number;
     send_sum(learner, truth, 1, &seed);
-    ck_assert_double_eq_tol(first->weight - before, a->stream.memory.weight,
-                            1e-5 * a->stream.memory.weight);
+    ck_assert_uint_eq(a->session.number, session);
+    ck_assert_double_eq_tol(first->rows - before, 1, 1e-5);
 
     truth[1] = 0;
     truth[7] = 1;
@@ -297,7 +298,7 @@ START_TEST(endless_changes_overflow_nothing)
             send_sum(learner, truth, 1, &seed);
         assert_within(learner, truth, 0.3);
     }
-    ck_assert_double_gt(((const struct automatic *)learner)->ball.era, 100);
+    ck_assert_double_gt(((const struct automatic *)learner)->memory.restarts, 30);
     learner->ops->free(learner);
 }
 END_TEST
@@ -323,11 +324,11 @@ START_TEST(reading_changes_no_bit)
         for (size_t i = 0; i < size; i++)
             value[i] += random_normal(&seed) - (slot[i] < 3);
         for (size_t k = 0; k < 2; k++)
-            pair[k]->ops->update(pair[k], &(struct learner_gradient){size, slot, value, 1, 0, 0});
+            pair[k]->ops->update(pair[k], &(struct learner_gradient){size, slot, value, 1, 0});
     }
     const struct automatic *read = (const struct automatic *)pair[0];
     const struct automatic *unread = (const struct automatic *)pair[1];
-    ck_assert_double_gt(read->stream.support, 2);
+    ck_assert_double_gt(read->session.number, 2);
     ck_assert_mem_eq(read->coordinates.bytes, unread->coordinates.bytes,
                      COLUMNS * sizeof(struct coordinate));
     for (size_t k = 0; k < 2; k++)

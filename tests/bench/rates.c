@@ -53,7 +53,7 @@ static double resident_bytes(void)
 
 static void report(double seconds, size_t nonzeros)
 {
-    printf("{\"kernel\": \"%s\", \"rate\": %g}\n", kernel_name(), (double)nonzeros / seconds);
+    printf("{\"kernel\": \"%s\", \"rate\": %g}\n", model_kernel_name(), (double)nonzeros / seconds);
 }
 
 /* A row is a random stretch of one long run of normal numbers. The first five columns matter. */

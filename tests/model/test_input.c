@@ -209,8 +209,8 @@ START_TEST(limits_bind_only_what_is_new)
 {
     saew_model *model = NULL;
     assert_refused(
-        saew_model_new(&model, OPTIONS(VECTOR("keep", &(saew_vector){.size = 40000})), &error),
-        SAEW_LIMIT, "keep has 40000 coordinates");
+        saew_model_new(&model, OPTIONS(VECTOR("keep", &(saew_vector){.size = 1100000})), &error),
+        SAEW_LIMIT, "keep has 1100000 coordinates");
     model = create(NULL, 0);
     const saew_name name[] = {NAME("a"), NAME("b"), NAME("c"), NAME("long")};
     const double *ones = VALUES(1, 1, 1);

@@ -1,233 +1,265 @@
 /* The `auto` schedule as a learner: its memory, its reads and its saved form. */
+#include <math.h>
 #include <stdlib.h>
 
-#include "state.h"
+#include "saew/auto/format1.h"
+#include "saew/auto/session.h"
+#include "saew/projection.h"
 
-/* Changes with any change to what `transfer` writes, or to what the saved numbers mean. */
 enum {
-    LAYOUT = 1
+    LAYOUT = 2,
 };
+
+static struct coordinate *coordinates_of(const struct automatic *a)
+{
+    return a->coordinates.bytes;
+}
 
 static void release(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct block *blocks[] = {&a->views.view,    &a->coordinates,      &a->last,
-                              &a->candidates,    &a->whitening.matrix, &a->round,
-                              &a->evidence,      &a->ranking,          &a->estimate,
-                              &a->algebra,       &a->gathered.slot,    &a->gathered.value,
-                              &a->gathered.place};
-    for (size_t i = 0; i < sizeof blocks / sizeof(struct block *); i++)
-        block_free(blocks[i]);
+    block_free(&a->coordinates);
+    block_free(&a->start);
+    block_free(&a->tail.candidates);
     sample_free(&a->sample);
+    active_free(&a->active);
+    sparse_free(&a->noise);
+    sparse_free(&a->ranking);
+    sparse_free(&a->estimate);
     free(a);
 }
 
 static bool reserve(struct learner *learner, size_t slots, size_t widest)
 {
     struct automatic *a = (struct automatic *)learner;
-    const size_t listed = slots < MOST_CANDIDATES ? slots : MOST_CANDIDATES;
-    const size_t whitened = slots < WHITENED ? slots : WHITENED;
-    const size_t gathered = slots < WIDEST_GATHERED ? slots : WIDEST_GATHERED;
-    widest = widest > gathered ? widest : gathered;
-    const size_t viewed = widest < WIDEST_VIEW ? widest : WIDEST_VIEW;
-    const size_t pair = sizeof(double) + sizeof(uint32_t);
-    const bool done =
-        block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
-        block_reserve(&a->last, slots, sizeof(double)) &&
-        block_reserve(&a->gathered.place, slots, sizeof(uint16_t)) &&
-        block_reserve(&a->gathered.slot, gathered, sizeof(uint32_t)) &&
-        block_reserve(&a->gathered.value, gathered, sizeof(double)) &&
-        block_reserve(&a->candidates, listed, sizeof(struct candidate)) &&
-        block_reserve(&a->evidence, listed, sizeof(struct evidence)) &&
-        block_reserve(&a->ranking, listed, sizeof(struct ranked)) &&
-        block_reserve(&a->estimate, listed, pair) &&
-        block_reserve(&a->whitening.matrix, whitened * whitened, sizeof(double)) &&
-        block_reserve(&a->algebra, whiten_scratch(slots), sizeof(double)) &&
-        block_reserve(&a->round, widest + KERNEL_LANES, ROUND_ARRAYS * sizeof(double)) &&
-        block_reserve(&a->views.view, viewed + KERNEL_LANES, VIEW_VALUES * sizeof(double)) &&
-        sample_reserve(&a->sample, widest);
-    if (done)
+    const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
+                      block_reserve(&a->start, slots, sizeof(double)) &&
+                      block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
+                      sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
+                      sparse_reserve(&a->noise, widest) && sparse_reserve(&a->ranking, slots) &&
+                      sparse_reserve(&a->estimate, slots);
+    if (done && slots > a->slots)
         a->slots = slots;
     return done;
 }
 
 static void keep(struct learner *learner, uint32_t slot)
 {
-    struct candidate *candidate = candidates_enlist((struct automatic *)learner, slot);
-    if (candidate)
-        candidate->roles |= KEPT | SUPPORTED;
+    struct automatic *a = (struct automatic *)learner;
+    tail_list(&a->tail, coordinates_of(a), slot);
+    coordinates_of(a)[slot].flags |= KEPT;
 }
 
 static void start(struct learner *learner, uint32_t slot, double value)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct candidate *candidate = value != 0 ? candidates_enlist(a, slot) : NULL;
-    if (candidate) {
-        candidate->roles |= STARTED | SUPPORTED;
-        ((struct coordinate *)a->coordinates.bytes)[slot].centre = value;
-    }
+    tail_list(&a->tail, coordinates_of(a), slot);
+    ((double *)a->start.bytes)[slot] = value;
+    if (!a->started)
+        active_init(&a->active, a->started = true);
 }
 
-/* Positions in the list change, so the block is emptied, until the session's end fills it again. */
-static void delist(struct automatic *a, uint32_t slot)
-{
-    struct candidate *candidates = a->candidates.bytes;
-    uint32_t count = 0;
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        candidates[i].roles &= ~(uint32_t)(IN_BLOCK | REDUNDANT);
-        if (candidates[i].slot != slot)
-            candidates[count++] = candidates[i];
-    }
-    a->candidate_count = count;
-    a->whitening.size = 0;
-}
-
-static void zero_values(const struct block *slots, struct block *values, size_t size, uint32_t slot)
-{
-    for (size_t i = 0; i < size; i++)
-        if (((const uint32_t *)slots->bytes)[i] == slot)
-            ((double *)values->bytes)[i] = 0;
-}
-
-/* The two corners keep their total weight, so that the ball's mass stays right. */
+/* It stays listed and seated until the session ends. Its values in the sample pass for those of the
+ * next feature until they are thinned out, which can only blur that one's covariances. */
 static void free_slot(struct learner *learner, uint32_t slot)
 {
     struct automatic *a = (struct automatic *)learner;
-    struct coordinate *c = (struct coordinate *)a->coordinates.bytes + slot;
-    if (c->stamp == LISTED) {
-        delist(a, slot);
-        c->stamp = a->ball.session;
-    }
-    const double corner = (c->up + c->down) / 2;
-    *c = (struct coordinate){.up = corner, .down = corner, .stamp = c->stamp};
-    ((double *)a->last.bytes)[slot] = 0;
-    zero_values(&a->sample.slot, &a->sample.value, a->sample.start[a->sample.rounds], slot);
-    zero_values(&a->gathered.slot, &a->gathered.value, (size_t)a->stream.serial.size, slot);
-    a->views.size = 0;
+    struct coordinate *own = coordinates_of(a) + slot;
+    a->tail.seen -= own->hits > 0 && a->tail.seen > 0;
+    *own = (struct coordinate){.seat = own->seat, .flags = own->flags};
+    if (own->seat)
+        active_clear(&a->active, own->seat);
+    if (a->started)
+        ((double *)a->start.bytes)[slot] = 0;
 }
 
-/* These two write only to scratch space. */
 static void prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
 {
-    views_expect((struct automatic *)learner, slot, size);
+    const struct coordinate *coordinates = coordinates_of((const struct automatic *)learner);
+    for (size_t i = 0; slot && i < size; i++) {
+        __builtin_prefetch(&coordinates[slot[i]].gradient);
+        __builtin_prefetch(&coordinates[slot[i]].flags);
+    }
+}
+
+static void add_start(const struct automatic *a, struct sparse offsets, double *point)
+{
+    for (size_t i = 0; a->started && i < offsets.size; i++)
+        point[i] += ((const double *)a->start.bytes)[sparse_slot(offsets, i)];
 }
 
 static void point(const struct learner *learner, const uint32_t *slot, size_t size, double *values)
 {
-    views_point((struct automatic *)learner, slot, size, values);
+    const struct automatic *a = (const struct automatic *)learner;
+    a->kernel->point(&a->tail.rule, coordinates_of(a), a->active.seats.bytes, slot, size, values);
+    add_start(a, (struct sparse){size, slot, values}, values);
 }
 
 static void update(struct learner *learner, const struct learner_gradient *gradient)
 {
-    struct automatic *a = (struct automatic *)learner;
-    struct learner_gradient admitted = *gradient;
-    if (repeats_admit(a, &admitted))
-        serial_learn(a, &admitted);
+    session_learn((struct automatic *)learner, gradient);
 }
 
-static struct learner_estimate estimate(struct learner *learner)
+/* Leaves the `max_nonzero` weights with the largest chi-squared, and the kept ones. */
+static void limit_estimate(struct automatic *a)
+{
+    const struct sparse all = sparse_view(&a->estimate);
+    size_t most = a->max_nonzero;
+    a->ranking.size = 0;
+    for (size_t i = 0; i < all.size; i++) {
+        const struct coordinate *own = coordinates_of(a) + all.slot[i];
+        const double root = a->dispersion.value > 0 ? sqrt(own->squares + a->tail.rule.prior) : 1;
+        most += own->flags & KEPT;
+        sparse_append(&a->ranking, (uint32_t)i, own->flags & KEPT ? INFINITY : all.value[i] * root);
+    }
+    uint32_t *place = a->ranking.slot.bytes;
+    double *value = a->ranking.value.bytes;
+    const size_t size = keep_largest(place, value, all.size, most);
+    for (size_t i = 0; i < size; i++) {
+        value[i] = all.value[place[i]];
+        place[i] = all.slot[place[i]];
+    }
+    a->estimate.size = 0;
+    for (size_t i = 0; i < size; i++)
+        sparse_append(&a->estimate, place[i], value[i]);
+}
+
+/* The point, but with the active set where fresh gradients last accepted it. */
+static struct sparse estimate(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
-    const struct candidate *candidates = a->candidates.bytes;
-    const struct evidence *evidence = a->evidence.bytes;
-    double *value = a->estimate.bytes;
-    uint32_t *slot = value ? (uint32_t *)(value + a->candidate_count) : NULL;
-    if (!searching(&a->stream)) {
-        candidates_weigh(a);
-        choose(a, 1);
-        project(a);
-    }
-    size_t size = 0;
-    for (size_t i = 0; value && i < a->candidate_count; i++) {
-        slot[size] = candidates[i].slot;
-        value[size] = searching(&a->stream) ? coordinate_of(a, i)->centre : evidence[i].value;
-        size += value[size] != 0;
-    }
-    return (struct learner_estimate){size, slot, value};
+    const struct member *members = a->active.members.bytes;
+    double *value = a->estimate.value.bytes;
+    const struct sparse all = {a->tail.size, a->tail.candidates.bytes, value};
+    a->kernel->point(&a->tail.rule, coordinates_of(a), a->active.seats.bytes, all.slot, all.size,
+                     value);
+    for (size_t i = 0; i < all.size; i++)
+        if (coordinates_of(a)[all.slot[i]].seat)
+            value[i] = members[coordinates_of(a)[all.slot[i]].seat - 1].accepted;
+    add_start(a, all, value);
+    a->estimate.size = 0;
+    for (size_t i = 0; i < all.size; i++)
+        if (value[i] != 0)
+            sparse_append(&a->estimate, all.slot[i], value[i]);
+    if (a->estimate.size > a->max_nonzero)
+        limit_estimate(a);
+    return sparse_view(&a->estimate);
 }
 
+/* The ball's radius is in standard errors. This is in the weights' units, for a usual member. */
+static double radius_of(const struct automatic *a)
+{
+    const struct member *members = a->active.members.bytes;
+    double logs = 0;
+    double count = 0;
+    for (size_t i = 0; i < a->active.size; i++)
+        if (members[i].variance > 0) {
+            logs += log(members[i].variance * a->memory.rows);
+            count++;
+        }
+    return count > 0 ? a->active.ball.radius * a->dispersion.value * exp(-logs / count / 2) : 0;
+}
+
+/* Of the blocks that are as long as the slots, only the pages in use take memory. */
 static struct learner_status status(const struct learner *learner)
 {
     const struct automatic *a = (const struct automatic *)learner;
-    const size_t slot_bytes = sizeof(struct coordinate) +
-                              (a->stream.batches.count > 0 ? sizeof(double) + sizeof(uint16_t) : 0);
+    const size_t pair = sizeof(uint32_t) + sizeof(double);
     return (struct learner_status){
-        .session = (uint64_t)a->ball.session - 1,
-        .radius = a->ball.radius * a->stream.corner,
-        .clipped = (uint64_t)a->stream.clipped,
-        .ignored = (uint64_t)a->stream.ignored,
-        .restarts = (uint64_t)a->stream.restarts,
-        .memory = sizeof *a + a->slots * slot_bytes + a->candidates.size + a->evidence.size +
-                  a->ranking.size + a->estimate.size + a->algebra.size + a->round.size +
-                  a->whitening.matrix.size + a->gathered.slot.size + a->gathered.value.size +
-                  sample_memory(&a->sample),
+        .session = a->session.number,
+        .radius = radius_of(a),
+        .clipped = a->clipping.clipped,
+        .ignored = a->ignored,
+        .restarts = a->memory.restarts,
+        .warning = health_warning(&a->health),
+        .memory = sizeof *a + a->slots * (sizeof(struct coordinate) + a->started * sizeof(double)) +
+                  a->tail.size * (sizeof(uint32_t) + pair) + sample_memory(&a->sample) +
+                  active_memory(&a->active),
     };
 }
 
-/* For the structs that hold nothing but doubles. */
-#define TRANSFER_REALS(archive, object, count)                                                     \
-    archive_f64(archive, (double *)(object), (count) * (sizeof *(object) / sizeof(double)))
-
-static void transfer_candidates(struct automatic *a, struct archive *archive)
+static void transfer_clock(struct automatic *a, struct archive *archive)
 {
-    archive_u32(archive, &a->candidate_count, 1);
-    const size_t count = a->candidate_count;
-    if (!archive_require(archive, count <= a->slots && count <= MOST_CANDIDATES, "the candidates"))
-        return;
-    struct candidate *candidates = a->candidates.bytes;
-    for (size_t i = 0; i < count; i++) {
-        struct candidate *c = &candidates[i];
-        archive_u32(archive, &c->slot, 1);
-        archive_u32(archive, &c->roles, 1);
-        double *sums[] = {&c->gradient, &c->point, &c->weight};
-        for (size_t k = 0; k < sizeof sums / sizeof *sums; k++)
-            archive_f64(archive, sums[k], 1);
-        if (!archive_require(archive, c->slot < a->slots, "a candidate's slot"))
-            return;
-    }
+    struct session *session = &a->session;
+    struct epoch *epoch = &a->epoch;
+    uint64_t *counts[] = {&a->step,
+                          &a->ignored,
+                          &epoch->start,
+                          &epoch->lag,
+                          &epoch->clipped,
+                          &epoch->gradients,
+                          &session->number,
+                          &session->start,
+                          &session->last_start,
+                          &session->gradients,
+                          &session->fresh_gradients};
+    double *reals[] = {&a->level, &epoch->fresh_rows, &session->rows, &session->fresh_rows};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        archive_u64(archive, counts[i], 1);
+    for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
+        archive_finite(archive, reals[i], 1);
+}
 
-    struct whitening *block = &a->whitening;
-    archive_u32(archive, &block->size, 1);
-    if (!archive_require(archive, block->size <= WHITENED && block->size <= count, "the block"))
-        return;
-    archive_u32(archive, block->member, block->size);
-    archive_u32(archive, &block->entangled, 1);
-    archive_f64(archive, block->carried, block->size);
-    archive_f64(archive, block->energy, block->size);
-    archive_f64(archive, block->matrix.bytes, (size_t)block->size * block->size);
-    for (size_t m = 0; m < block->size; m++)
-        archive_require(archive, block->member[m] < count, "a member of the block");
+/* Slots that were reserved and never used are left out, so that they make no difference. Seats and
+ * listings are saved as lists, and the kept slots are in the options. */
+static void transfer_coordinates(struct automatic *a, struct archive *archive)
+{
+    struct coordinate *coordinates = coordinates_of(a);
+    double *start = a->start.bytes;
+    size_t used = a->slots;
+    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].hits == 0 &&
+           !(coordinates[used - 1].flags & LISTED))
+        used--;
+    archive_size(archive, &used, a->slots, "the number of coordinates");
+    for (size_t slot = 0; slot < used; slot++) {
+        archive_f64(archive, coordinates[slot].sums, COORDINATE_SUMS);
+        archive_f32(archive, &coordinates[slot].hits, 1);
+    }
+    archive_flag(archive, &a->started);
+    if (a->started)
+        archive_finite(archive, start, used);
+}
+
+static void set_listed(struct automatic *a, bool listed)
+{
+    const uint32_t *candidates = a->tail.candidates.bytes;
+    for (size_t i = 0; i < a->tail.size; i++) {
+        struct coordinate *own = coordinates_of(a) + candidates[i];
+        own->flags = (uint16_t)((own->flags & KEPT) | (listed ? LISTED : 0));
+    }
 }
 
 static void transfer(struct learner *learner, struct archive *archive)
 {
     struct automatic *a = (struct automatic *)learner;
-    const struct stream *stream = &a->stream;
-    TRANSFER_REALS(archive, &a->ball, 1);
-    TRANSFER_REALS(archive, &a->stream, 1);
-    archive_require(archive,
-                    is_count(a->ball.session - 1) && is_count(stream->clipped) &&
-                        is_count(stream->ignored) && is_count(stream->restarts) &&
-                        is_count(stream->repeats.rounds) && is_count(stream->repeats.tried) &&
-                        stream->repeats.tried <= TRIAL_ROUNDS - 1,
-                    "the learner's counters");
-
-    /* Slots that were reserved and never used are left out, so that they make no difference. */
-    const struct coordinate *coordinates = a->coordinates.bytes;
-    uint64_t used = a->slots;
-    const double *last = a->last.bytes;
-    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].stamp == 0 &&
-           last[used - 1] == 0)
-        used--;
-    archive_u64(archive, &used, 1);
-    if (!archive_require(archive, used <= a->slots, "the number of coordinates"))
+    const bool loading = archive_loading(archive);
+    if (archive_format(archive) == 1) {
+        const struct format1 old = format1_read(archive);
+        a->session.number = old.session;
+        a->clipping.clipped = old.clipped;
+        a->ignored = old.ignored;
+        a->memory.restarts = old.restarts;
         return;
-    TRANSFER_REALS(archive, (struct coordinate *)a->coordinates.bytes, used);
-    if (stream->batches.count > 0)
-        archive_f64(archive, a->last.bytes, used);
-    transfer_candidates(a, archive);
-    serial_transfer(a, archive);
+    }
+    transfer_clock(a, archive);
+    transfer_coordinates(a, archive);
+    if (loading) {
+        set_listed(a, false);
+        active_init(&a->active, a->started);
+    }
+    scale_transfer(&a->dispersion, archive);
+    clipping_transfer(&a->clipping, archive);
+    memory_transfer(&a->memory, archive);
+    health_transfer(&a->health, archive);
     sample_transfer(&a->sample, a->slots, archive);
+    tail_transfer(&a->tail, a->slots, archive);
+    active_transfer(&a->active, a->slots, archive);
+    if (!loading || !archive_ok(archive))
+        return;
+    set_listed(a, true);
+    const uint32_t *member = a->active.slot.bytes;
+    for (size_t i = 0; i < a->active.size; i++)
+        coordinates_of(a)[member[i]].seat = (uint16_t)(i + 1);
 }
 
 static const struct learner_ops OPS = {
@@ -254,22 +286,9 @@ struct learner *auto_new(size_t max_nonzero)
     a->kernel = kernel_best();
     a->max_nonzero =
         max_nonzero && max_nonzero < LEARNER_MOST_NONZERO ? max_nonzero : LEARNER_MOST_NONZERO;
-    a->ball.era = 1;
-    a->stream = (struct stream){
-        .corner = 1,
-        .memory.weight = 1,
-        .noise = {.level = 1,
-                  .highest = 1,
-                  .lowest = 1,
-                  .units = 1,
-                  .recent = 1,
-                  .kurtosis = NORMAL_KURTOSIS,
-                  .patience = 1},
-        .batches.tails = NORMAL_KURTOSIS,
-        .heat.coupling = 1,
-        .search.faintest = 1,
-        .serial.wanted = 1,
-    };
-    session_open(a);
+    a->level = 1;
+    memory_init(&a->memory);
+    active_init(&a->active, false);
+    tail_init(&a->tail);
     return &a->learner;
 }

@@ -1,80 +1,100 @@
-/* How much the past counts. It fades a little with each session, and more as the noise falls. To
- * forget is to raise the weight of what is to come, so no coordinate has to be visited. */
-#include "state.h"
+#include "saew/auto/memory.h"
 
-/* Each session, the past keeps this power of its share. Early points lie far from the optimum,
- * where a quadratic is a poor model of the risk. The price is about 1% more variance. */
-static const double FADING = 0.1;
+#include <math.h>
 
-/* Forgetting leaves at least this much, or the next steps would be taken blind. */
-static const double LEAST_ROUNDS = 4;
-static const double LEAST_ROUND_TRIPS = 2;
-static const double LEAST_EXAMPLES = 30;
-
-/* After the level rises, the past is worth more than its number of examples, which steadies the
- * centre against an overshoot. Each session takes away this power of the excess, which is bounded.
+/* Row t has the weight t to this power. That fades the first, poor points and costs 7% in variance.
  */
-static const double EXCESS_REPAID = 0.3;
-static const double MOST_EXCESS = 30;
+static const double RECENCY = 0.35;
 
-/* A correction's chi-squared may be this much for each coordinate, and this much more. Beyond it, a
- * modest error in the curvature would outweigh the noise, so the past gives way to newer points. */
-static const double LEANING_EACH = 2;
-static const double LEANING_BASE = 25;
-static const double LEANING_LEAST_KEPT = 0.5;
+/* Gradients that shrink are more precise, so the past is weighed by inverse variance. A session's
+ * level is noisy, and is first multiplied by this. */
+static const double LEVEL_MARGIN = 2;
 
-/* Weights beyond this start afresh, long before their squares could overflow. */
-static const double HEAVIEST = 1e30;
+/* Those weights grow no faster than this power of t, since a quiet spell may only be luck. A level
+ * below the second is none: the units have changed. */
+static const double FASTEST_POWER = 6;
+static const double COLLAPSED_LEVEL = 1e-6;
 
-void memory_forget(struct stream *stream, double factor)
+/* Times the inflation. Independent rows pass it once in 20 million tests of a member. */
+static const double DRIFT_CHI_SQUARED = 30;
+
+/* The factor within one session that makes a surge or a slump, if the rows are independent. */
+static const double UPHEAVAL = 10;
+
+/* After a change, this share of the session is remembered: most of it came before the change. */
+static const double KEPT_AFTER_CHANGE = 0.25;
+
+/* Each change raises the inflation by this, so that a stream in bursts is not restarted for ever.
+ */
+static const double WARINESS = 1.5;
+
+/* A session moves the inflation this share of the way to its own, in logarithms. To lower it, it
+ * needs so many gradients for each unit: fewer could not have shown it. */
+static const double INFLATION_RATE = 0.2;
+static const double INFLATION_GRADIENTS = 8;
+
+void memory_init(struct memory *memory)
 {
-    const double least =
-        greater(LEAST_ROUNDS * stream->count + LEAST_ROUND_TRIPS * stream->lag, LEAST_EXAMPLES);
-    stream->memory.weight /= greater(factor, lesser(least / remembered(stream), 1));
+    *memory = (struct memory){.inflation = 1};
 }
 
-/* Scales the candidates' sums and drops those of all others. */
-static void new_era(struct automatic *a, double factor)
+void memory_add(struct memory *memory, double count, double weight, bool hit)
 {
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        struct coordinate *c = coordinate_of(a, i);
-        c->gradient *= factor;
-        c->energy *= factor;
-        c->point *= factor;
-        c->weight *= factor;
+    memory->age += count;
+    memory->rows += count * weight;
+    memory->hit_rows += hit ? count * weight : 0;
+}
+
+enum change memory_detect(const struct memory *memory, const struct session_summary *session)
+{
+    if (memory->age <= 2 * session->rows)
+        return NO_CHANGE;
+    if (session->sustained && session->dispersion * pow(UPHEAVAL, memory->inflation) < 1)
+        return SLUMP;
+    if (session->sustained && session->growth > UPHEAVAL * memory->inflation)
+        return SURGE;
+    return session->largest_chi_squared > DRIFT_CHI_SQUARED * memory->inflation ? DRIFT : NO_CHANGE;
+}
+
+double memory_older_share(const struct memory *memory, const struct session_summary *session)
+{
+    return fmax(1 - session->rows / memory->age, 0.5);
+}
+
+/* A run of views with no click is one-sided. It looks like noiseless data, and to forget the past
+ * for it would drive the intercept away. */
+static double precision_discount(const struct session_summary *session, double older)
+{
+    if (session->one_sided)
+        return 1;
+    if (session->level < COLLAPSED_LEVEL)
+        return session->level;
+    return fmax(fmin(LEVEL_MARGIN * session->level, 1), pow(older, FASTEST_POWER));
+}
+
+double memory_discount(struct memory *memory, const struct session_summary *session)
+{
+    const double older = memory_older_share(memory, session);
+    const double rise = fmax(session->mean_chi_squared, 0.5) / memory->inflation;
+    double discount = pow(older, RECENCY) * precision_discount(session, older);
+    if (memory_detect(memory, session) != NO_CHANGE) {
+        memory->age = KEPT_AFTER_CHANGE * session->rows;
+        discount = fmin(discount, memory->age / memory->rows);
+        memory->inflation *= WARINESS;
+        memory->restarts++;
+    } else if (rise > 1 || session->fresh_gradients > INFLATION_GRADIENTS * memory->inflation) {
+        memory->inflation = fmax(memory->inflation * pow(rise, INFLATION_RATE), 1);
     }
-    a->ball.era = a->ball.session + 1;
-    a->stream.memory.total *= factor;
-    a->stream.memory.spread *= factor * factor;
-    sample_clear(&a->sample);
+    memory->rows *= discount;
+    memory->hit_rows *= discount;
+    return discount;
 }
 
-void memory_erase(struct automatic *a)
+void memory_transfer(struct memory *memory, struct archive *archive)
 {
-    new_era(a, 0);
-    a->stream.memory.rounds = 0;
-}
-
-void memory_age(struct automatic *a, double change)
-{
-    struct stream *stream = &a->stream;
-    struct memory *memory = &stream->memory;
-    const double fading = pow(1 - lesser(session_share(stream), 0.5), FADING);
-    const double excess = greater(remembered(stream) / memory->examples, 1);
-    const double kept = fading * change * pow(excess, -EXCESS_REPAID);
-
-    /* Weighing by inverse variance: what was gathered under more noise counts for less. */
-    memory->spread /= change;
-    memory_forget(stream, lesser(kept, MOST_EXCESS / excess));
-    if (memory->weight > HEAVIEST || memory->weight < 1 / HEAVIEST) {
-        new_era(a, 1 / memory->weight);
-        memory->weight = 1;
-    }
-}
-
-void memory_distrust(struct stream *stream, double leaning)
-{
-    const double allowed = LEANING_EACH * stream->support + LEANING_BASE;
-    if (leaning > allowed)
-        memory_forget(stream, greater(sqrt(allowed / leaning), LEANING_LEAST_KEPT));
+    archive_finite(archive, &memory->rows, 1);
+    archive_finite(archive, &memory->hit_rows, 1);
+    archive_finite(archive, &memory->age, 1);
+    archive_finite(archive, &memory->inflation, 1);
+    archive_u64(archive, &memory->restarts, 1);
 }

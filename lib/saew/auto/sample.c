@@ -1,132 +1,125 @@
-#include "sample.h"
+#include "saew/auto/sample.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Of a wider gradient only the start is kept, so that the sample holds enough rounds to be of use.
- */
-enum {
-    WIDEST_ROUND = SAMPLE_VALUES / 32
-};
+/* A full sample keeps about this share of its gradients, which makes the copying rare. */
+static const double THINNING = 0.8;
 
-/* A full sample drops about a quarter of its rounds at once, which makes the copying rare. */
-static const double THINNING = 0.75;
-
-static size_t width(size_t size)
+static size_t at_most(size_t value, size_t most)
 {
-    return size < WIDEST_ROUND ? size : WIDEST_ROUND;
-}
-
-static bool make_room(struct sample *sample, size_t values)
-{
-    if (values > SAMPLE_VALUES)
-        values = SAMPLE_VALUES;
-    return block_reserve(&sample->slot, values, sizeof(uint32_t)) &&
-           block_reserve(&sample->value, values, sizeof(double));
+    return value < most ? value : most;
 }
 
 bool sample_reserve(struct sample *sample, size_t widest)
 {
-    return make_room(sample, sample->start[sample->rounds] + width(widest) * SAMPLE_ROUNDS);
+    const size_t values = sample->values.size + at_most(widest, SAMPLE_WIDEST) * SAMPLE_GRADIENTS;
+    return block_reserve(&sample->key, SAMPLE_GRADIENTS, sizeof(double)) &&
+           block_reserve(&sample->end, SAMPLE_GRADIENTS, sizeof(uint32_t)) &&
+           sparse_reserve(&sample->values, at_most(values, SAMPLE_VALUES));
 }
 
 void sample_free(struct sample *sample)
 {
-    block_free(&sample->slot);
-    block_free(&sample->value);
+    block_free(&sample->key);
+    block_free(&sample->end);
+    sparse_free(&sample->values);
 }
 
 /* Room for more is never touched, and so takes no memory. */
 size_t sample_memory(const struct sample *sample)
 {
-    return sample->start[sample->rounds] * (sizeof(uint32_t) + sizeof(double));
+    return (sample->size + sample->values.size) * (sizeof(uint32_t) + sizeof(double));
 }
 
-void sample_clear(struct sample *sample)
+/* The key is from the high bits of a linear congruential generator (Knuth's MMIX). */
+double sample_draw(struct sample *sample)
 {
-    sample->rounds = 0;
-    sample->bar = 0;
+    sample->random = sample->random * 6364136223846793005U + 1442695040888963407U;
+    const double key = ((double)(sample->random >> 12) + 0.5) * 0x1p-52;
+    return sample->bar > 0 && key >= sample->bar ? 0 : key;
 }
 
-/* Between 0 and 1, from the high bits of a linear congruential generator (Knuth's MMIX). */
-static double uniform(uint64_t *state)
+struct sparse sample_gradient(const struct sample *sample, size_t place)
 {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return ((double)(*state >> 12) + 0.5) * 0x1p-52;
+    const uint32_t *end = sample->end.bytes;
+    const uint32_t start = place ? end[place - 1] : 0;
+    const struct sparse all = sparse_view(&sample->values);
+    return (struct sparse){end[place] - start, all.slot + start, all.value + start};
 }
 
 static void thin(struct sample *sample)
 {
-    uint32_t *slot = sample->slot.bytes;
-    double *value = sample->value.bytes;
+    double *key = sample->key.bytes;
+    uint32_t *end = sample->end.bytes;
+    uint32_t *slot = sample->values.slot.bytes;
+    double *value = sample->values.value.bytes;
     double highest = 0;
-    for (size_t r = 0; r < sample->rounds; r++)
-        highest = fmax(highest, sample->key[r]);
+    for (size_t place = 0; place < sample->size; place++)
+        highest = fmax(highest, key[place]);
     sample->bar = THINNING * highest;
 
     size_t kept = 0;
+    uint32_t from = 0;
     uint32_t to = 0;
-    for (size_t r = 0; r < sample->rounds; r++) {
-        const uint32_t from = sample->start[r];
-        const uint32_t size = sample->start[r + 1] - from;
-        if (!(sample->key[r] < sample->bar))
-            continue;
-        memmove(slot + to, slot + from, size * sizeof *slot);
-        memmove(value + to, value + from, size * sizeof *value);
-        sample->key[kept] = sample->key[r];
-        sample->start[kept++] = to;
-        to += size;
+    for (size_t place = 0; place < sample->size; place++) {
+        const uint32_t size = end[place] - from;
+        if (key[place] < sample->bar) {
+            memmove(slot + to, slot + from, size * sizeof *slot);
+            memmove(value + to, value + from, size * sizeof *value);
+            key[kept] = key[place];
+            end[kept++] = to += size;
+        }
+        from += size;
     }
-    sample->start[kept] = to;
-    sample->rounds = kept;
+    sample->size = kept;
+    sample->values.size = to;
 }
 
-void sample_offer(struct sample *sample, const struct round *round, double weight, double square)
+void sample_add(struct sample *sample, double key, struct sparse gradient, double factor,
+                size_t most)
 {
-    const double key = uniform(&sample->random) / weight;
-    if (sample->bar > 0 && key >= sample->bar)
-        return;
-    const size_t size = width(round->size);
-    while (sample->rounds == SAMPLE_ROUNDS || sample->start[sample->rounds] + size > SAMPLE_VALUES)
+    const size_t size = at_most(gradient.size, SAMPLE_WIDEST);
+    while (sample->size >= at_most(most, SAMPLE_GRADIENTS) ||
+           sample->values.size + size > SAMPLE_VALUES)
         thin(sample);
+    for (size_t i = 0; i < size; i++)
+        if (gradient.value[i] != 0)
+            sparse_append(&sample->values, sparse_slot(gradient, i), factor * gradient.value[i]);
+    ((double *)sample->key.bytes)[sample->size] = key;
+    ((uint32_t *)sample->end.bytes)[sample->size++] = (uint32_t)sample->values.size;
+}
 
-    uint32_t *slot = sample->slot.bytes;
-    double *value = sample->value.bytes;
-    const double factor = sqrt(square);
-    uint32_t to = sample->start[sample->rounds];
-    for (size_t i = 0; i < size; i++) {
-        slot[to] = round->slot ? round->slot[i] : (uint32_t)i;
-        value[to] = round->noise[i] * factor;
-        to += round->value[i] != 0;
-    }
-    sample->key[sample->rounds++] = key;
-    sample->start[sample->rounds] = to;
+void sample_discount(struct sample *sample, double discount)
+{
+    double *key = sample->key.bytes;
+    for (size_t place = 0; place < sample->size; place++)
+        key[place] = fmin(key[place] / discount, 0x1p900);
+    sample->bar = fmin(sample->bar / discount, 0x1p900);
 }
 
 void sample_transfer(struct sample *sample, size_t slots, struct archive *archive)
 {
-    archive_u64(archive, &sample->rounds, 1);
+    uint32_t *end = sample->end.bytes;
+    archive_size(archive, &sample->size, SAMPLE_GRADIENTS, "the sample's size");
     archive_u64(archive, &sample->random, 1);
-    archive_f64(archive, &sample->bar, 1);
-    if (!archive_require(archive, sample->rounds <= SAMPLE_ROUNDS, "the sample's rounds"))
+    archive_finite(archive, &sample->bar, 1);
+    archive_finite(archive, sample->key.bytes, sample->size);
+    archive_u32(archive, end, sample->size);
+    size_t values = 0;
+    for (size_t place = 0; place < sample->size; values = end[place++])
+        archive_require(archive, values <= end[place] && end[place] <= SAMPLE_VALUES,
+                        "the sample's layout");
+    if (!archive_ok(archive))
         return;
-    archive_f64(archive, sample->key, sample->rounds);
-    archive_u32(archive, sample->start + 1, sample->rounds);
-    for (size_t r = 0; r < sample->rounds; r++)
-        if (!archive_require(archive,
-                             sample->start[r] <= sample->start[r + 1] &&
-                                 sample->start[r + 1] <= SAMPLE_VALUES,
-                             "the sample's layout"))
-            return;
-    const size_t values = sample->start[sample->rounds];
-    if (archive_loading(archive) && !make_room(sample, values)) {
+    if (archive_loading(archive) && !sparse_reserve(&sample->values, values)) {
         archive_no_memory(archive);
         return;
     }
-    uint32_t *slot = sample->slot.bytes;
+    uint32_t *slot = sample->values.slot.bytes;
+    sample->values.size = values;
     archive_u32(archive, slot, values);
-    archive_f64(archive, sample->value.bytes, values);
+    archive_f64(archive, sample->values.value.bytes, values);
     for (size_t i = 0; i < values; i++)
-        if (!archive_require(archive, slot[i] < slots, "a sampled slot"))
-            return;
+        archive_require(archive, slot[i] < slots, "a sampled slot");
 }

@@ -1,36 +1,42 @@
-/* A bounded sample of past gradients, from which the correlations between coordinates are taken.
- * A round's chance of being in it is proportional to its weight, so it forgets as the sums do. */
+/* A weighted reservoir sample of past gradients, from which the active set takes its covariance.
+ * Each gradient draws a uniform key, and stays while that is below a bar. Discounting the past
+ * raises the old keys. */
 #ifndef SAEW_AUTO_SAMPLE_H
 #define SAEW_AUTO_SAMPLE_H
 
-#include "ball.h"
 #include "base/archive.h"
-#include "base/block.h"
 
-/* Enough rounds to tell a correlation of 0.2 from none, and few enough values to stay in cache. */
+/* Enough gradients for the covariance of the largest active set, in 6 MB. */
 enum {
-    SAMPLE_ROUNDS = 512,
-    SAMPLE_VALUES = 1 << 18
+    SAMPLE_GRADIENTS = 2048,
+    SAMPLE_VALUES = 1 << 19,
+    SAMPLE_WIDEST = SAMPLE_VALUES / 256,
 };
 
+/* All zeros is empty. */
 struct sample {
-    uint64_t rounds;
+    size_t size;
     uint64_t random;
-    double bar; /* a round is in the sample while its key is below this; 0 lets all in */
-    double key[SAMPLE_ROUNDS];
-    uint32_t start[SAMPLE_ROUNDS + 1];
-    struct block slot;  /* uint32_t */
-    struct block value; /* double */
+    double bar;       /* 0 lets all in */
+    struct block key; /* double */
+    struct block end; /* uint32_t: where each gradient ends in `values` */
+    struct sparse_buffer values;
 };
 
 bool sample_reserve(struct sample *sample, size_t widest);
 void sample_free(struct sample *sample);
 size_t sample_memory(const struct sample *sample);
-void sample_clear(struct sample *sample);
 
-/* May keep the round's values, times sqrt(`square`). */
-void sample_offer(struct sample *sample, const struct round *round, double weight, double square);
+/* Draws the next gradient's key, and returns it, or 0 if the gradient is not wanted. */
+double sample_draw(struct sample *sample);
 
+/* Adds the non-zeros of a gradient, at most SAMPLE_WIDEST, times `factor`. Other gradients make way
+ * if there are `most` already. */
+void sample_add(struct sample *sample, double key, struct sparse gradient, double factor,
+                size_t most);
+
+struct sparse sample_gradient(const struct sample *sample, size_t place);
+void sample_discount(struct sample *sample, double discount);
 void sample_transfer(struct sample *sample, size_t slots, struct archive *archive);
 
 #endif

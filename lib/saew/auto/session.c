@@ -1,222 +1,263 @@
-/* SAEW, calibrated from the stream. A session runs BOA in a ball. At its end the points are
- * averaged and projected on a few coordinates, which gives the centre of the next, smaller ball. */
-#include "state.h"
+/* The loop of the `auto` schedule. Start at session_learn, at the end. */
+#include "saew/auto/session.h"
 
-/* A session lasts this share of the examples remembered, and at most so many times the last one. */
-static const double SESSION_SHARE = 0.3;
-static const double FASTEST_GROWTH = 2;
+#include <math.h>
 
-/* It needs enough rounds to measure anything and to meet a rare event, and must outlast the
- * gradients in flight. */
-static const double FEWEST_ROUNDS = 5;
-static const double FEWEST_KURTOSES = 3;
-static const double FEWEST_EXAMPLES = 20;
-static const double ROUND_TRIPS = 3;
+#include "saew/projection.h"
 
-/* It ends early once leaving the centre has gained this many nats. With the centre at the optimum,
- * the chance of that is about exp(-ALARMING_GAIN). */
-static const double ALARMING_GAIN = 12;
+/* A session lasts this share of the rows since the start or the last change, so the estimate rests
+ * on all but that share. It has at least so many gradients. */
+static const double SESSION_SHARE = 0.06;
+static const uint64_t SESSION_GRADIENTS = 4;
 
-/* It also ends early once the rounds' levels, each less SURGE_ALLOWANCE and at most SURGE_STEP
- * kurtoses, have added up to ALARMING_SURGE kurtoses, or when it holds more energy than the past.
+/* Epochs double in length, so that a bad step is seen at once, until so many make a session. They
+ * stop at so many gradients, so that a change is seen soon in an old model. */
+static const double SESSION_EPOCHS = 16;
+static const uint64_t EPOCH_GRADIENTS = 1024;
+
+/* An epoch waits for fresh rows to make up this share of the lag. */
+static const double LAG_SHARE = 0.3;
+
+/* The first guess of the dispersion takes the curvature to be this, for a feature of size 1. Most
+ * losses have far less, so the first steps are short. */
+static const double FIRST_CURVATURE = 50;
+
+/* A session that raises the variance raises the dispersion by at most this. More may be the work of
+ * an overshoot, which it would repeat. */
+static const double FASTEST_RISE = 2;
+
+/* Large batches far from the optimum are nearly all mean, so a member's noise is its gradient less
+ * its recent mean. Half of that is taken out after so many gradients in one ball. Before, the mean
+ * damps the steps, which an exponential loss needs. */
+static const double CENTRING_GRADIENTS = 4;
+
+/* A coordinate is frequent if the sample should have so many of its values, or is half full of it.
  */
-static const double SURGE_ALLOWANCE = 2.5;
-static const double SURGE_STEP = 5;
-static const double ALARMING_SURGE = 20;
+static const double FREQUENT_HITS = 50;
 
-/* And at once when the corners' weights have moved by this factor, which keeps their sum exact. */
-static const double MASS_RANGE = 1e3;
+/* The active set has two seats for each non-zero, but at least this many, and at most so many for
+ * each sampled gradient. The sample in turn needs only so many gradients for each coordinate. */
+static const size_t LEAST_SEATS = 128;
+static const size_t SEATS_EACH = 4;
+static const size_t SAMPLED_EACH = 32;
 
-/* A coordinate's boldness is its corners' prior weight, and the radius is the temperature times the
- * sum of them. BOA then closes a gap in that coordinate so many times within the examples
- * remembered. More adds noise to the points; less leaves the temperature unmeasured. */
-static const double BOLDNESS = 18;
-
-/* No step may close more than this share of a gap before the gradients show its effect. */
-static const double LARGEST_BLIND_STEP = 0.5;
-
-/* The boldness off the support, against that on it. */
-static const double OUTSIDE_SHARE = 0.25;
-
-/* The most boldness in all, for each example remembered. Wandering then adds half as much to the
- * noise's variance. */
-static const double MOST_WANDERING = 0.08;
-
-/* The centre takes in a coordinate at this share of its price, to try it out. */
-static const double TRIAL_PRICE = 0.85;
-
-/* A coordinate becomes a candidate when its squared score passes this share of the price, plus 2.
- */
-static const double CANDIDATE_PRICE = 0.5;
-
-/* A starting value is judged like any other after this many examples. */
-static const double START_GRACE = 1000;
-
-static double boldness_of(const struct stream *stream, double weight)
+static const double *start_of(const struct automatic *a)
 {
-    const double frequency = lesser(weight / stream->memory.total, 1);
-    const double spikes = greater(tails_of(stream, weight) / NORMAL_KURTOSIS, 1);
-    const double blind = (stream->count * spikes + frequency * stream->lag) * stream->heat.coupling;
-    return lesser(BOLDNESS, LARGEST_BLIND_STEP * weight / stream->memory.weight / blind);
+    return a->started ? a->start.bytes : NULL;
 }
 
-/* All the weight may gather on one corner, so the limits hold for the sum of the boldnesses. */
-static double boldness_allowed(const struct stream *stream)
+/* Of a gradient that is too wide for the sample, only the members' values are kept. */
+static void sample_noise(struct automatic *a, double key, struct sparse gradient, double count)
 {
-    const double spikes = greater(stream->noise.kurtosis / NORMAL_KURTOSIS, 1);
-    const double blind = (stream->count + stream->lag - 1) * stream->heat.coupling;
-    return remembered(stream) / (spikes / MOST_WANDERING + blind);
+    const struct coordinate *coordinates = a->coordinates.bytes;
+    const double *noise = a->noise.value.bytes;
+    a->noise.size = 0;
+    for (size_t i = 0; i < gradient.size; i++)
+        if (gradient.size <= SAMPLE_WIDEST || coordinates[sparse_slot(gradient, i)].seat)
+            sparse_append(&a->noise, sparse_slot(gradient, i), noise[i]);
+    sample_add(&a->sample, key, sparse_view(&a->noise), 1 / sqrt(a->level * count),
+               SAMPLED_EACH * (a->tail.seen + SAMPLED_EACH));
 }
 
-/* Gives the corners their prior weights, most of it to those of the support. */
-static void share_prior(struct automatic *a)
+/* Adds a gradient to the sums of its coordinates. This is all the work of most steps. */
+static void add_gradient(struct automatic *a, struct sparse gradient, double count, bool fresh)
 {
-    struct stream *stream = &a->stream;
-    struct ball *ball = &a->ball;
-    const struct candidate *candidates = a->candidates.bytes;
-    double inside = 0;
-    double corners = 0;
-    stream->support = 0;
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        struct coordinate *c = coordinate_of(a, i);
-        c->up = 0;
-        if (candidates[i].roles & SUPPORTED && c->energy > 0 && !searching(stream)) {
-            c->up = boldness_of(stream, c->weight);
-            inside += c->up;
-            corners += c->up / sqrt(c->energy);
-            stream->support++;
-        }
-    }
-    if (inside > 0)
-        stream->corner = corners / inside;
-
-    /* `usual` also weighs the centre itself, as an expert that no gradient moves. */
-    const double usual = searching(stream) ? 1 : boldness_of(stream, stream->memory.total);
-    const double others = greater(ball->seen - stream->support, 0);
-    ball->prior = lesser((OUTSIDE_SHARE * inside + usual) / greater(others, 1), usual);
-    ball->mass = usual + inside + ball->prior * others;
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        struct coordinate *c = coordinate_of(a, i);
-        c->up = c->down = (c->up > 0 ? c->up : ball->prior) / 2;
-    }
-}
-
-void session_open(struct automatic *a)
-{
-    struct stream *stream = &a->stream;
-    struct ball *ball = &a->ball;
-    struct candidate *candidates = a->candidates.bytes;
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        const struct coordinate *c = coordinate_of(a, i);
-        candidates[i].gradient = c->gradient;
-        candidates[i].point = c->point;
-        candidates[i].weight = c->weight;
-    }
-    share_prior(a);
-    const double boldness =
-        searching(stream) ? ball->mass : lesser(ball->mass, boldness_allowed(stream));
-    const double age = lesser(remembered(stream), stream->memory.examples);
-    stream->session = (struct session){
-        .length = lesser(SESSION_SHARE * age, FASTEST_GROWTH * stream->session.examples),
-        .boldness = boldness,
-        .opening_mass = ball->mass - ball->prior * ball->seen,
-        .reach = energy_unit(stream),
-        .bar = searching(stream) ? 0 : 1 / sqrt(CANDIDATE_PRICE * stream->price + 2),
+    const struct size_sums size = a->kernel->measure(a->coordinates.bytes, gradient);
+    if (!size.any && a->memory.age == 0)
+        return;
+    const double key = size.any ? sample_draw(&a->sample) : 0;
+    const double gradients = (double)a->session.gradients;
+    struct lesson lesson = {
+        .count = count,
+        .centring = (count - sqrt(count)) * gradients / (gradients + CENTRING_GRADIENTS),
+        .memory = a->memory.hit_rows,
+        .fresh = fresh,
+        .noise = key > 0 ? a->noise.value.bytes : NULL,
     };
-    ball->radius = stream->heat.temperature * boldness * stream->session.reach;
-    ball->session++;
-    a->views.size = 0;
+    clipping_judge(&a->clipping, size, a->memory.rows, &lesson);
+    tail_prepare(&a->tail, &lesson);
+    tail_absorb(&a->tail,
+                a->kernel->learn(&a->tail.rule, &lesson, a->coordinates.bytes,
+                                 a->active.seats.bytes, gradient, &a->tail.sums, &a->tail.seen));
+    if (key > 0)
+        sample_noise(a, key, gradient, count);
+
+    memory_add(&a->memory, count, lesson.cut, size.any);
+    a->epoch.fresh_rows += fresh ? count : 0;
+    a->epoch.gradients += fresh;
+    a->epoch.clipped += fresh && lesson.cut < 1;
+    a->session.rows += count;
+    a->session.gradients++;
 }
 
-static void recentre(struct automatic *a)
+/* Correlated rows are mostly rows that drift, where a fresh estimate is worth more. */
+static double session_length(const struct automatic *a)
 {
-    struct candidate *candidates = a->candidates.bytes;
-    const struct evidence *evidence = a->evidence.bytes;
-    for (size_t i = 0; i < a->candidate_count; i++) {
-        struct coordinate *c = coordinate_of(a, i);
-        c->centre = evidence[i].value;
-        if (evidence[i].belief > 0)
-            candidates[i].roles |= SUPPORTED;
-        else
-            candidates[i].roles &= ~(uint32_t)(SUPPORTED | STARTED);
-        if (c->weight > START_GRACE * a->stream.memory.weight)
-            candidates[i].roles &= ~(uint32_t)STARTED;
+    return SESSION_SHARE * (a->memory.age - a->session.rows) / sqrt(a->memory.inflation);
+}
+
+static bool session_is_over(const struct automatic *a)
+{
+    return a->session.rows >= session_length(a) && a->session.gradients >= SESSION_GRADIENTS;
+}
+
+static bool epoch_is_over(const struct automatic *a)
+{
+    const double length = fmin(a->session.rows / 2, session_length(a) / SESSION_EPOCHS);
+    return a->epoch.fresh_rows >= LAG_SHARE * (double)a->epoch.lag &&
+           (a->epoch.fresh_rows >= length || a->epoch.gradients >= EPOCH_GRADIENTS ||
+            session_is_over(a));
+}
+
+/* Correlated rows make gains that agree by chance. But a dispersion that is too small also raises
+ * the inflation, as far as a short session can, and nothing brings back one that has collapsed. So
+ * the inflation counts little against a rise, and much against a fall. */
+static void learn_dispersion(struct automatic *a, double gain, double variance)
+{
+    const double inflation = a->memory.inflation;
+    const double surplus = fmax(inflation / (double)SESSION_GRADIENTS, 1);
+    scale_update(&a->dispersion, gain / sqrt(surplus),
+                 variance * (gain > 0 ? surplus : pow(inflation, 3)));
+}
+
+/* The fresh gradients judge the experts, the step, the prior and the dispersion. Returns false if
+ * the step had to be cut, and so has not been tried yet. */
+static bool end_epoch(struct automatic *a)
+{
+    const double dispersion = a->dispersion.value;
+    const double inverse = a->tail.rule.inverse_dispersion;
+    const double rate = inverse / sqrt(a->memory.inflation);
+    const double reach = a->active.ball.reach;
+    const bool outliers = 2 * a->epoch.clipped > a->epoch.gradients;
+
+    const double expected = active_expected_slope(&a->active, a->coordinates.bytes, dispersion) *
+                            a->epoch.fresh_rows / a->memory.rows;
+    const double slope =
+        active_judge(&a->active, dispersion, rate, outliers) + tail_judge(&a->tail, rate);
+    learn_dispersion(a, -slope * inverse, -expected * inverse);
+    active_play(&a->active, a->dispersion.value);
+    tail_play(&a->tail, a->dispersion.value);
+    a->session.fresh_rows += a->epoch.fresh_rows;
+    a->session.fresh_gradients += a->epoch.gradients;
+    a->epoch = (struct epoch){.start = a->step};
+    return a->active.ball.reach == reach;
+}
+
+/* From the median variance of the kept coordinates, such as an intercept. Other features may be in
+ * any units, so a guess from those is held to that for a loss of size 1. */
+static double guess_dispersion(struct automatic *a)
+{
+    const struct coordinate *coordinates = a->coordinates.bytes;
+    const uint32_t *candidates = a->tail.candidates.bytes;
+    bool kept = false;
+    for (size_t i = 0; i < a->tail.size; i++)
+        kept |= coordinates[candidates[i]].flags & KEPT && coordinates[candidates[i]].squares > 0;
+    a->ranking.size = 0;
+    for (size_t i = 0; i < a->tail.size; i++) {
+        const struct coordinate *own = coordinates + candidates[i];
+        if (own->squares > 0 && (!kept || own->flags & KEPT))
+            sparse_append(&a->ranking, candidates[i], own->squares / own->rows);
     }
+    double *variance = a->ranking.value.bytes;
+    const size_t upper =
+        keep_largest(a->ranking.slot.bytes, variance, a->ranking.size, a->ranking.size / 2 + 1);
+    double median = kept ? INFINITY : 1;
+    for (size_t i = 0; i < upper; i++)
+        median = fmin(median, variance[i]);
+    return median / FIRST_CURVATURE;
 }
 
-static void session_close(struct automatic *a)
+/* The curvature is taken to stay, so the dispersion follows the variance. */
+static void carry_dispersion(struct automatic *a, double growth, enum change change)
 {
-    struct stream *stream = &a->stream;
+    const double former = a->dispersion.value;
+    double value = former * fmin(growth, FASTEST_RISE);
+    if (former == 0)
+        value = guess_dispersion(a);
+    else if (change == SURGE)
+        value = fmax(value, fmin(guess_dispersion(a), former * growth));
+    scale_set(&a->dispersion, value);
+    a->level = fmax(fmin(a->level * growth, 0x1p500), 0x1p-500);
+}
 
-    /* What the session has shown of the stream. */
-    const double change = level_change(stream);
-    const bool overshot = temperature_overshot(stream, change);
-    const bool drifted = !overshot && drift_follow(a);
-    temperature_update(stream, change, overshot, drifted || stream->session.gain > ALARMING_GAIN);
-    level_update(stream, change);
-    memory_age(a, change);
+/* After a change, the average point is dropped too, unless it was drift and BOA still follows it.
+ */
+static void forget(struct automatic *a, const struct session_summary *summary, enum change change)
+{
+    const double older = memory_older_share(&a->memory, summary);
+    const double discount = memory_discount(&a->memory, summary);
+    const bool abandoned = a->active.experts.weight[0] > 0.5 || ball_share(&a->active.ball) == 0;
+    active_close(&a->active, a->coordinates.bytes, discount,
+                 change == DRIFT ? abandoned : change != NO_CHANGE);
+    scale_forget(&a->dispersion, change != NO_CHANGE ? discount : sqrt(older));
+    sample_discount(&a->sample, discount);
+    clipping_forget(&a->clipping, older, summary->growth);
+    experts_forget(&a->active.experts, older);
+    tail_forget(&a->tail, older);
+}
 
-    if (drifted && drift_starts_afresh(a))
+/* Chooses the members, and leaves them in `ranking` with their points. */
+static void choose_members(struct automatic *a)
+{
+    const struct tail_review review = {a->kernel,     a->coordinates.bytes, a->active.seats.bytes,
+                                       start_of(a),   a->memory.hit_rows,   a->active.size,
+                                       a->max_nonzero};
+    a->tail.frequent_rows = a->memory.hit_rows * fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
+    a->ranking.size = 0;
+    size_t seats = 2 * tail_review(&a->tail, &review, &a->ranking);
+    seats = seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
+    seats = seats < SEATS_EACH * a->sample.size ? seats : SEATS_EACH * a->sample.size;
+    uint32_t *slot = a->ranking.slot.bytes;
+    a->ranking.size = keep_largest(slot, a->ranking.value.bytes, a->ranking.size, seats);
+    a->kernel->point(&a->tail.rule, a->coordinates.bytes, a->active.seats.bytes, slot,
+                     a->ranking.size, a->ranking.value.bytes);
+
+    /* Separate steps for dense features go wrong if those are correlated. They wait for a seat. */
+    a->tail.rule.most_rows = a->ranking.size < ACTIVE_MOST ? a->memory.hit_rows / 2 : INFINITY;
+}
+
+/* The accepted point becomes the centre of a new ball, with new members and new experts. */
+static void end_session(struct automatic *a, const struct session_summary *summary)
+{
+    const enum change change = memory_detect(&a->memory, summary);
+    health_session(&a->health, change != NO_CHANGE, summary->one_sided && summary->level > 0.5);
+    carry_dispersion(a, summary->growth, change);
+    forget(a, summary, change);
+    if (a->started)
+        active_overrule(&a->active, a->coordinates.bytes, a->start.bytes, a->dispersion.value);
+    tail_play(&a->tail, a->dispersion.value);
+    choose_members(a);
+    const struct active_problem problem = {a->kernel,     a->coordinates.bytes, start_of(a),
+                                           &a->tail.rule, &a->sample,           &a->memory,
+                                           a->level,      a->max_nonzero};
+    active_open(&a->active, &problem, sparse_view(&a->ranking));
+    a->session = (struct session){
+        .number = a->session.number + 1, .start = a->step, .last_start = a->session.start};
+}
+
+void session_learn(struct automatic *a, const struct learner_gradient *gradient)
+{
+    /* The step at which its point was read. */
+    const uint64_t read = gradient->lag < a->step ? a->step - gradient->lag : 0;
+    const bool forgotten = read < a->session.last_start;
+    const bool fresh = read >= a->epoch.start;
+    health_gradient(&a->health, forgotten || read < a->step / 2);
+    a->step += gradient->count;
+    a->ignored += forgotten;
+    if (forgotten)
         return;
 
-    /* The next centre. */
-    candidates_enlist_sampled(a);
-    whiten(a);
-    stream->price = choose(a, TRIAL_PRICE);
-    const struct correction correction = project(a);
-    recentre(a);
-    candidates_prune(a);
+    add_gradient(a, (struct sparse){gradient->size, gradient->slot, gradient->value},
+                 (double)gradient->count, fresh);
+    a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;
+    if (!fresh || !epoch_is_over(a) || !end_epoch(a))
+        return;
 
-    stream->heat.dared = correction.dared;
-    memory_distrust(stream, correction.leaning);
-}
-
-void session_observe(struct stream *stream, const struct measures *measures,
-                     const struct verdict *verdict)
-{
-    struct session *s = &stream->session;
-    const double trust = verdict->trust;
-    const double examples = trust / verdict->cut * verdict->count;
-    const double level = trust * verdict->cut * verdict->level;
-    s->rounds++;
-    s->examples += examples;
-    s->level += examples * level;
-    s->level_squares += examples * level * level;
-    s->gain = greater(s->gain - trust * measures->offset / stream->heat.temperature, 0);
-    s->surge += lesser(level, SURGE_STEP * stream->noise.kurtosis);
-    s->surge = greater(s->surge - SURGE_ALLOWANCE, 0);
-
-    /* Dividing by the round's own level leaves what the features alone contribute. */
-    const double steadied = trust / verdict->steady;
-    const double lever = measures->lever_noise * measures->lever_noise;
-    s->cost += trust * measures->lever;
-    s->work += trust * (measures->lever - verdict->count * measures->lever_usual);
-    s->usual_squares += examples * measures->lever_usual * measures->lever_usual;
-    s->variance += steadied * lever;
-    s->actual_variance += trust * trust * lever;
-    s->coupled += steadied * measures->offset_noise * measures->offset_noise;
-    s->uncoupled += trust * measures->offset_variance;
-}
-
-static bool session_over(const struct automatic *a)
-{
-    const struct stream *stream = &a->stream;
-    const struct session *s = &stream->session;
-    const double usual_mass = s->opening_mass + a->ball.prior * a->ball.seen;
-    if (!(a->ball.mass < usual_mass * MASS_RANGE && a->ball.mass * MASS_RANGE > usual_mass))
-        return true;
-    if (s->rounds < greater(FEWEST_ROUNDS, FEWEST_KURTOSES * stream->noise.kurtosis) ||
-        s->examples < FEWEST_EXAMPLES || s->arrived < ROUND_TRIPS * stream->lag ||
-        level_may_be_falling(stream))
-        return false;
-    return s->examples >= s->length || s->gain > ALARMING_GAIN || s->level > remembered(stream) ||
-           s->surge > ALARMING_SURGE * stream->noise.kurtosis;
-}
-
-void session_go_on(struct automatic *a)
-{
-    if (session_over(a)) {
-        session_close(a);
-        session_open(a);
-    }
+    struct session_summary summary = {.rows = a->session.rows,
+                                      .sustained = clipping_is_sustained(&a->clipping),
+                                      .fresh_rows = a->session.fresh_rows,
+                                      .fresh_gradients = (double)a->session.fresh_gradients};
+    active_summarise(&a->active, a->coordinates.bytes, &a->memory, a->dispersion.value, &summary);
+    if (session_is_over(a) || memory_detect(&a->memory, &summary) != NO_CHANGE)
+        end_session(a, &summary);
 }

@@ -1,12 +1,11 @@
 /* Chooses the vector path. Asking glibc lets GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F lower it. */
-#include "ball.h"
-#include "saew/learner.h"
+#include "kernel/kernel.h"
 
 #ifdef __x86_64__
 #include <sys/platform/x86.h>
 #endif
 
-size_t kernel_all(const struct kernel *kernels[3])
+size_t kernel_all(const struct kernel *kernels[KERNEL_PATHS])
 {
     size_t count = 0;
     kernels[count++] = &kernel_portable;
@@ -22,11 +21,6 @@ size_t kernel_all(const struct kernel *kernels[3])
 
 const struct kernel *kernel_best(void)
 {
-    const struct kernel *kernels[3];
+    const struct kernel *kernels[KERNEL_PATHS];
     return kernels[kernel_all(kernels) - 1];
-}
-
-const char *kernel_name(void)
-{
-    return kernel_best()->name;
 }

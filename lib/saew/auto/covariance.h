@@ -1,0 +1,22 @@
+/* The covariance of the active set's gradients, from the sample. It stands in for the Hessian, of
+ * which it is a multiple for the usual losses of a linear model. */
+#ifndef SAEW_AUTO_COVARIANCE_H
+#define SAEW_AUTO_COVARIANCE_H
+
+#include "kernel/kernel.h"
+#include "saew/auto/sample.h"
+
+struct covariance_job {
+    const struct kernel *kernel;
+    const struct sample *sample;
+    const struct coordinate *coordinates; /* their seats give the variables */
+    size_t size;
+    const double *unit;     /* by variable: one over the standard deviation of a sampled value */
+    const double *residual; /* by variable: the share of its variance that the others leave */
+    double inflation;       /* sampled gradients that are as good as one independent one */
+};
+
+/* Writes the lower triangle by rows, in those units, so that the diagonal is near 1. */
+void covariance_estimate(const struct covariance_job *job, double *matrix);
+
+#endif

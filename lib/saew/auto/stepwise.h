@@ -1,0 +1,42 @@
+/* Stepwise selection: approximately minimises x'Ax / 2 - b'x + threshold / 2 times the number of
+ * non-zeros, by adding and removing one variable at a time with the sweep operator (Goodnight,
+ * 1979). LAPACK cannot take a variable out of a factorisation. A second right-hand side is solved
+ * on the same variables. */
+#ifndef SAEW_AUTO_STEPWISE_H
+#define SAEW_AUTO_STEPWISE_H
+
+#include "kernel/kernel.h"
+
+enum {
+    STEPWISE_MOST = 512, /* a solve for this many takes some tens of milliseconds */
+    STEPWISE_SIDES = 2,
+};
+
+struct stepwise {
+    const struct kernel *kernel;
+    size_t size;
+    double
+        *matrix; /* the lower triangle by rows: A, with a diagonal near 1, then b and the second */
+    bool in[STEPWISE_MOST], forced[STEPWISE_MOST];
+};
+
+/* Where a row starts in the matrix. That of row `size + STEPWISE_SIDES` is its number of entries.
+ */
+static inline size_t stepwise_row(size_t row)
+{
+    return row * (row + 1) / 2;
+}
+
+/* Takes a variable in for good, unless it is a combination of those that are in. */
+void stepwise_force(struct stepwise *stepwise, size_t variable);
+
+/* Goes on from the present selection, with at most `most` variables that are not forced. */
+void stepwise_select(struct stepwise *stepwise, double threshold, size_t most);
+
+/* A variable's value for one of the sides; 0 if it is out. */
+double stepwise_solution(const struct stepwise *stepwise, size_t side, size_t variable);
+
+/* Its entry of A's diagonal, less what the other selected variables explain. */
+double stepwise_residual(const struct stepwise *stepwise, size_t variable);
+
+#endif

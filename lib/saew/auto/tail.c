@@ -1,0 +1,203 @@
+#include "saew/auto/tail.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* The chi-squared that each expert asks of a weight. They reach lower than the active set's, since
+ * the prior holds down that of a rare feature. */
+static const double THRESHOLDS[EXPERTS] = {DBL_MAX, 25, 12, 6, 3, 1, 0.25, 0};
+
+static const struct experts_prior SPARSE_FIRST = {
+    .count = EXPERTS, .favourite = 0, .fall = 0.3, .least_first = 0.02};
+
+/* The prior's first weight, in hits: about what a spread of 1 in the log-odds is worth. */
+static const double FIRST_PRIOR_WEIGHT = 20;
+
+/* The prior is in the units of the usual rare feature. It fades over this many hits, after which a
+ * feature's own units do not matter. */
+static const double PRIOR_HITS = 1200;
+
+/* The floor is raised until the estimate holds only this share of the features seen, or this many.
+ */
+static const double SPARSE_SHARE = 0.19;
+static const double SPARSE_COUNT = 250;
+
+/* But no higher than this, which one feature in five passes by chance: those above may all matter.
+ */
+static const double HIGHEST_FLOOR = 1.5;
+
+/* Candidates reach down to this share of the floor, so that it can fall as far in one session. */
+static const double LISTED_SHARE = 0.6;
+
+/* The review takes candidates in runs, and counts them by the top bits of their chi-squared as a
+ * float: in eighths of an octave. */
+enum {
+    RUN = 256,
+    BIN_SHIFT = 20,
+    BINS = 1 << (31 - BIN_SHIFT),
+};
+
+void tail_init(struct tail *tail)
+{
+    *tail =
+        (struct tail){.rule.prior_decay = 1 / PRIOR_HITS, .prior_weight.value = FIRST_PRIOR_WEIGHT};
+    memcpy(tail->rule.threshold, THRESHOLDS, sizeof THRESHOLDS);
+    experts_init(&tail->experts, &SPARSE_FIRST);
+    tail_play(tail, 0);
+}
+
+void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)
+{
+    if (!(coordinates[slot].flags & LISTED))
+        ((uint32_t *)tail->candidates.bytes)[tail->size++] = slot;
+    coordinates[slot].flags |= LISTED;
+}
+
+void tail_prepare(struct tail *tail, struct lesson *lesson)
+{
+    lesson->usual_square = tail->usual_square;
+    lesson->listed_chi_squared = LISTED_SHARE * tail->rule.floor;
+    lesson->listed_rows = tail->frequent_rows;
+    lesson->found = (uint32_t *)tail->candidates.bytes + tail->size;
+}
+
+void tail_absorb(struct tail *tail, size_t found)
+{
+    struct tail_sums *sums = &tail->sums;
+    tail->size += found;
+    if (sums->rare_count > 0) {
+        tail->usual_weight += sums->rare_count;
+        tail->usual_square +=
+            (sums->rare_squares - sums->rare_count * tail->usual_square) / tail->usual_weight;
+        sums->rare_squares = sums->rare_count = 0;
+    }
+}
+
+double tail_judge(struct tail *tail, double rate)
+{
+    const struct tail_sums sums = tail->sums;
+    tail->sums = (struct tail_sums){0};
+    experts_update(&tail->experts, sums.expert, rate);
+    scale_update(&tail->prior_weight, sums.shrinkage * tail->rule.inverse_dispersion, 1);
+    return sums.newton;
+}
+
+void tail_play(struct tail *tail, double dispersion)
+{
+    tail->rule.dispersion = dispersion;
+    tail->rule.inverse_dispersion = dispersion > 0 ? 1 / dispersion : 0;
+    tail->rule.prior = tail->prior_weight.value * tail->usual_square;
+    memcpy(tail->rule.weight, tail->experts.weight, sizeof tail->rule.weight);
+}
+
+static size_t bin_of(double chi_squared)
+{
+    const float single = chi_squared < FLT_MAX ? (float)chi_squared : FLT_MAX;
+    uint32_t bits = 0;
+    memcpy(&bits, &single, sizeof bits);
+    return bits >> BIN_SHIFT & (BINS - 1);
+}
+
+/* The least chi-squared that at most `count` of the candidates pass. */
+static double quantile(const uint32_t *histogram, double count)
+{
+    uint32_t bin = BINS;
+    for (double above = 0; bin > 0 && above + histogram[bin - 1] <= count;)
+        above += histogram[--bin];
+    const uint32_t bits = bin << BIN_SHIFT;
+    float edge = 0;
+    memcpy(&edge, &bits, sizeof edge);
+    return edge;
+}
+
+static void forget_beyond(struct coordinate *own, double memory)
+{
+    if (own->rows > memory) {
+        own->gradient *= memory / own->rows;
+        own->squares *= memory / own->rows;
+        own->rows = memory;
+    }
+}
+
+/* A seat goes first to what is kept, then to what is non-zero, then by the chi-squared with no
+ * prior.
+ */
+static double claim(const struct point_rule *rule, const struct coordinate *own, bool nonzero)
+{
+    const double score = own->mean * own->squares * rule->inverse_dispersion - own->gradient;
+    const double strength = log1p(fmin(score * (score / own->squares), DBL_MAX)) / log(DBL_MAX);
+    return strength + (own->flags & KEPT ? 4 : nonzero ? 2 : 0);
+}
+
+static void set_floor(struct tail *tail, const struct tail_review *review,
+                      const uint32_t *histogram)
+{
+    const double sparse = fmax(SPARSE_COUNT, SPARSE_SHARE * (double)tail->seen);
+    const double room = fmax(sparse - (double)review->members, sparse / 4);
+    const double wanted = fmax(fmin(quantile(histogram, room), HIGHEST_FLOOR),
+                               quantile(histogram, (double)review->max_nonzero));
+    tail->rule.floor = fmax(wanted, LISTED_SHARE * tail->rule.floor);
+}
+
+size_t tail_review(struct tail *tail, const struct tail_review *review,
+                   struct sparse_buffer *frequent)
+{
+    uint32_t *candidates = tail->candidates.bytes;
+    uint32_t histogram[BINS] = {0};
+    size_t kept = 0;
+    size_t nonzero = 0;
+    for (size_t first = 0; first < tail->size; first += RUN) {
+        const size_t count = tail->size - first < RUN ? tail->size - first : RUN;
+        struct newton newton[RUN];
+        double point[RUN];
+        for (size_t i = 0; i < count; i++)
+            forget_beyond(review->coordinates + candidates[first + i], review->memory);
+        review->kernel->newton(&tail->rule, review->coordinates, candidates + first, count, newton);
+        review->kernel->point(&tail->rule, review->coordinates, review->seats, candidates + first,
+                              count, point);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t slot = candidates[first + i];
+            struct coordinate *own = review->coordinates + slot;
+            const bool pinned = own->flags & KEPT || (review->start && review->start[slot] != 0);
+            const bool often = own->rows >= tail->frequent_rows;
+            if ((often || own->flags & KEPT) && own->squares > 0)
+                sparse_append(frequent, slot, claim(&tail->rule, own, pinned || point[i] != 0));
+            nonzero += point[i] != 0;
+            histogram[bin_of(newton[i].chi_squared)] += !own->seat;
+            if (pinned || often || own->seat ||
+                newton[i].chi_squared >= LISTED_SHARE * tail->rule.floor)
+                candidates[kept++] = slot;
+            else
+                own->flags &= (uint16_t)~LISTED;
+        }
+    }
+    tail->size = kept;
+    set_floor(tail, review, histogram);
+    return nonzero;
+}
+
+void tail_forget(struct tail *tail, double kept)
+{
+    experts_forget(&tail->experts, kept);
+    scale_forget(&tail->prior_weight, kept);
+    tail->usual_weight *= kept;
+}
+
+void tail_transfer(struct tail *tail, size_t slots, struct archive *archive)
+{
+    double *reals[] = {&tail->rule.prior,      &tail->rule.floor,
+                       &tail->rule.most_rows,  &tail->usual_square,
+                       &tail->usual_weight,    &tail->frequent_rows,
+                       &tail->sums.newton,     &tail->sums.shrinkage,
+                       &tail->rule.dispersion, &tail->rule.inverse_dispersion};
+    for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
+        archive_f64(archive, reals[i], 1);
+    archive_f64(archive, tail->sums.expert, EXPERTS);
+    experts_transfer(&tail->experts, archive);
+    memcpy(tail->rule.weight, tail->experts.weight, sizeof tail->rule.weight);
+    scale_transfer(&tail->prior_weight, archive);
+    archive_u64(archive, &tail->seen, 1);
+    archive_size(archive, &tail->size, slots, "the number of candidates");
+    archive_slots(archive, tail->candidates.bytes, tail->size, slots);
+}

@@ -1,0 +1,61 @@
+/* The tail: all coordinates outside the active set. Each takes its own Newton step at every
+ * gradient, under a normal prior whose weight is learned, and BOA weighs truncations of the result.
+ *
+ * Only the candidates can be non-zero, so nothing ever visits all coordinates. A coordinate becomes
+ * one when a gradient finds it frequent, or its chi-squared near the floor. */
+#ifndef SAEW_AUTO_TAIL_H
+#define SAEW_AUTO_TAIL_H
+
+#include "saew/auto/experts.h"
+#include "saew/auto/scale.h"
+
+struct tail {
+    struct point_rule rule;
+    struct experts experts;
+    struct scale prior_weight; /* in hits of the usual size */
+    double usual_square;       /* of a value of a rare coordinate */
+    double usual_weight;       /* of the values that it is the mean of */
+    struct tail_sums sums;     /* of this epoch */
+    double frequent_rows;      /* a coordinate with so many could take a seat */
+    uint64_t seen;             /* coordinates that have had a hit */
+    size_t size;
+    struct block candidates; /* uint32_t */
+};
+
+/* What the review of the candidates needs of the other parts. */
+struct tail_review {
+    const struct kernel *kernel;
+    struct coordinate *coordinates;
+    const struct seat *seats;
+    const double *start; /* by slot; NULL if all zeros */
+    double memory;       /* no coordinate remembers more rows */
+    size_t members, max_nonzero;
+};
+
+void tail_init(struct tail *tail);
+
+/* Makes a coordinate a candidate. */
+void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot);
+
+/* Fills in the tail's part of a lesson, and takes in what the kernel made of it. */
+void tail_prepare(struct tail *tail, struct lesson *lesson);
+void tail_absorb(struct tail *tail, size_t found);
+
+/* Ends an epoch: BOA weighs the experts, and the prior's weight is learned. Returns g . the Newton
+ * steps in the point. */
+double tail_judge(struct tail *tail, double rate);
+
+/* Brings the rule up to date. */
+void tail_play(struct tail *tail, double dispersion);
+
+/* Ends a session: sets the floor, and drops the candidates that are far below it. Appends the
+ * frequent ones to `frequent`, each with its claim to a seat. Returns how many are non-zero. */
+size_t tail_review(struct tail *tail, const struct tail_review *review,
+                   struct sparse_buffer *frequent);
+
+/* Keeps this share of the evidence for the experts and the prior. */
+void tail_forget(struct tail *tail, double kept);
+
+void tail_transfer(struct tail *tail, size_t slots, struct archive *archive);
+
+#endif
