@@ -27,13 +27,16 @@ void scale_update(struct scale *scale, double gain, double variance)
     scale->mean_square += (gain * gain - scale->mean_square) / RECENT_STEPS;
     const double agreement = scale->mean * scale->mean / fmax(scale->mean_square, variance);
 
+    const double support = fmin(gain / scale->mean, 1); /* that this gain gives them */
+
     /* Gains far above 1 come from correlated rows or an overshoot, and say little but their sign.
      */
     gain /= sqrt(fmax(scale->mean_square, 1));
     scale->information += fmin(gain * gain, 1);
     double step = fmin(fabs(gain) / (1 + scale->information), 1);
-    if (gain * scale->mean > 0)
-        step = fmin(step + ACCELERATION * fmax(agreement - CHANCE_AGREEMENT, 0), LONGEST_STEP);
+    if (support > 0)
+        step = fmin(step + support * ACCELERATION * fmax(agreement - CHANCE_AGREEMENT, 0),
+                    LONGEST_STEP);
     scale->information *= exp(-2 * step * fmin(2 * agreement, 1));
     scale_set(scale, scale->value * exp(copysign(step, gain)));
 }

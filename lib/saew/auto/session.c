@@ -167,11 +167,14 @@ static double guess_dispersion(struct automatic *a)
     return median / FIRST_CURVATURE;
 }
 
-/* The curvature is taken to stay, so the dispersion follows the variance. */
+/* The curvature is taken to stay, so the dispersion follows the variance. A step that was not
+ * taken at all gave no hypergradient, but was too long. */
 static void carry_dispersion(struct automatic *a, double growth, enum change change)
 {
     const double former = a->dispersion.value;
     double value = former * fmin(growth, FASTEST_RISE);
+    if (ball_share(&a->active.ball) == 0)
+        value /= FASTEST_RISE;
     if (former == 0)
         value = guess_dispersion(a);
     else if (change == SURGE)
