@@ -417,7 +417,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     (void)size;
     struct ensemble *ensemble = (struct ensemble *)base;
     const struct refit_result decoded = refit_result_decode(result);
-    selector_receive(&ensemble->selector, &decoded);
+    selector_receive(&ensemble->selector, &decoded, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
     if (!decoded.fitted)
         return;
     candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, &ensemble->window,

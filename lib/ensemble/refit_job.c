@@ -120,7 +120,7 @@ static bool may_be_too_dense(const struct job *job, const struct attempt *attemp
 {
     const double lead = paired_test_lead(&attempt->test);
     return attempt->tuning && job->estimate_size > job->keep_count &&
-           attempt->tuning->size > 2 * job->estimate_size && lead > 0 && lead < CLEAR_LEAD;
+           attempt->tuning->size > 2 * job->estimate_size && fabs(lead) < CLEAR_LEAD;
 }
 
 /* Tunes again on as many features as SAEW has, and keeps what does better on the held-out rows. */

@@ -31,7 +31,8 @@ struct compared_margins {
 void selector_compare(struct selector *selector, const struct compared_margins *margin,
                       double label, double weight);
 
-void selector_receive(struct selector *selector, const struct refit_result *result);
+void selector_receive(struct selector *selector, const struct refit_result *result,
+                      size_t estimate_size);
 
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
 bool selector_trusts_only_refit(const struct selector *selector);

@@ -117,7 +117,7 @@ static void meet_cap(struct lasso *lasso, struct probe *best, double progress_fr
 {
     struct solver *solver = &lasso->solver;
     const double *w = solver_final_fit(solver);
-    if (!exceeds_cap(lasso, w) && !solver->run->settings->weighted)
+    if (!best->is_last && !exceeds_cap(lasso, w) && !solver->run->settings->weighted)
         return;
     struct ranked *rank = run_allocate(solver->run, lasso->columns, sizeof *rank);
     if (!rank)
