@@ -135,6 +135,11 @@ SAEW_API int saew_model_predict_with(saew_model *model, const saew_matrix *x, co
 SAEW_API int saew_model_estimate(saew_model *model, saew_vector *weights, double *intercept,
                                  saew_error *error);
 
+/* The estimate's found crosses, which are products of two features. `factors` has no values, and
+ * three coordinates for each: its own, then its factors'. It is valid until the model next learns,
+ * and leaves the estimate valid. */
+SAEW_API int saew_model_factors(saew_model *model, saew_vector *factors, saew_error *error);
+
 /* The classes that go with the estimate; other losses have none. They are valid until the model
  * next learns. */
 SAEW_API int saew_model_classes(saew_model *model, saew_classes *classes, saew_error *error);

@@ -14,6 +14,7 @@ enum {
 };
 
 static const option_spec help_option = {"help", OPTION_FLAG, NULL, NULL};
+static const option_spec auto_cross_option = {AUTO_CROSS, OPTION_FLAG, NULL, NULL};
 
 typedef struct option_table {
     struct option entries[MAX_OPTIONS + 1];
@@ -130,6 +131,8 @@ static int read_words(arguments *given, const option_table *table, int argc, cha
             if (check_spelling(option.spec, word, error) ||
                 check_value(option.spec, option.text, error))
                 return USAGE_ERROR;
+            if (!strcmp(option.spec->name, "cross") && !strcasecmp(option.text, "auto"))
+                option.spec = &auto_cross_option;
             if (!join_list(given, &option))
                 return error_no_memory(error);
             given->options[given->option_count++] = option;

@@ -66,6 +66,9 @@ int arguments_parse(arguments *given, const command *chosen, int argc, char **ar
                     saew_error *error);
 void arguments_free(arguments *given);
 
+/* `--cross auto` is for the model, and `--cross A,B` for the reader, so it counts as this flag. */
+#define AUTO_CROSS "cross auto"
+
 /* Whether the option was given, and its last value. */
 bool argument_given(const arguments *given, const char *name);
 const char *argument_text(const arguments *given, const char *name, const char *otherwise);

@@ -46,6 +46,55 @@ json_t *export_estimate(json_t *head, const char *loss, double intercept,
     return NULL;
 }
 
+static json_t *json_of_feature(const saew_vector *entries, size_t at)
+{
+    char digits[INDEX_DIGITS];
+    const saew_name name = feature_name(entries, at, digits);
+    return json_stringn(name.text, name.length);
+}
+
+json_t *export_with_factors(json_t *exported, const saew_vector *factors)
+{
+    if (!factors->size)
+        return exported;
+    json_t *by_cross = json_object();
+    int failed = 0;
+    for (size_t at = 0; at + 2 < factors->size; at += 3) {
+        char digits[INDEX_DIGITS];
+        const saew_name name = feature_name(factors, at, digits);
+        failed |= json_object_setn_new(
+            by_cross, name.text, name.length,
+            json_pack("[oo]", json_of_feature(factors, at + 1), json_of_feature(factors, at + 2)));
+    }
+    failed |= json_object_set_new(exported, "factors", by_cross);
+    if (!failed)
+        return exported;
+    json_decref(exported);
+    return NULL;
+}
+
+int export_print_weights(const json_t *exported, saew_error *error)
+{
+    json_t *weights = json_copy(json_object_get(exported, "weights")), *pair;
+    const char *coordinates = json_string_value(json_object_get(exported, "coordinates")), *key;
+    const bool by_index = coordinates && !strcmp(coordinates, "index");
+    json_t *factors = by_index ? json_object_get(exported, "factors") : NULL;
+    int failed = !weights;
+    json_object_foreach(factors, key, pair)
+    {
+        char shown[2 * (INDEX_DIGITS + 1)];
+        (void)snprintf(shown, sizeof shown, "%s" MODEL_CROSS_SIGN "%s",
+                       json_string_value(json_array_get(pair, 0)),
+                       json_string_value(json_array_get(pair, 1)));
+        failed |= json_object_set(weights, shown, json_object_get(weights, key));
+        json_object_del(weights, key);
+    }
+    const int code =
+        failed ? error_no_memory(error) : print_weights(weights, weights_to_show(), error);
+    json_decref(weights);
+    return code;
+}
+
 json_t *export_parse_schema(const char *text)
 {
     json_t *schema = json_loads(text, 0, NULL);
@@ -97,6 +146,7 @@ json_t *export_reply(const saew_reply *estimate)
                   "dropped", estimate->dropped ? json_true() : NULL);
     json_t *exported =
         export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
+    exported = export_with_factors(exported, &estimate->factors);
     if (estimate->classes.size)
         exported = export_by_class(exported, &estimate->classes, &estimate->vector);
     json_object_set_new(exported, "layout", export_parse_schema(estimate->schema));
@@ -182,8 +232,10 @@ int export_adopt(loaded_export *loaded, json_t *json, saew_error *error)
         return error_set(error, SAEW_INVALID, "unknown loss '%s'", loss);
     if (!json_is_object(weights))
         return error_set(error, SAEW_INVALID, "'weights' is not an object");
-    const int code = read_intercept(loaded, intercept, error);
-    return code ? code : read_weights(loaded, weights, error);
+    int code = read_intercept(loaded, intercept, error);
+    if (!code)
+        code = read_weights(loaded, weights, error);
+    return code ? code : products_load(&loaded->products, json, loaded->by_index, error);
 }
 
 static bool is_model(const json_t *model)
@@ -261,6 +313,7 @@ void export_free(loaded_export *loaded)
 {
     json_decref(loaded->json);
     json_decref(loaded->class_places);
+    products_free(&loaded->products);
     free((void *)loaded->weights.value);
     free((void *)loaded->weights.index);
     free((void *)loaded->weights.name);
@@ -277,6 +330,18 @@ static json_t *weight_at(const loaded_export *loaded, const saew_vector *entries
 double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at)
 {
     return json_number_value(weight_at(loaded, entries, at));
+}
+
+double export_cross_margin(loaded_export *loaded, const saew_matrix *x, size_t row)
+{
+    if (!loaded->products.listed.size)
+        return 0;
+    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
+        char digits[INDEX_DIGITS];
+        products_note(&loaded->products, feature_name(&x->entries, at, digits),
+                      x->entries.value[at]);
+    }
+    return products_end_row(&loaded->products);
 }
 
 static void add_by_class(const loaded_export *loaded, json_t *weights, double factor,
@@ -310,6 +375,7 @@ void export_guide_reader(const loaded_export *loaded, struct reader_options *opt
     const json_t *schema = json_object_get(loaded->json, "layout");
     options->schema = json_is_object(schema) ? schema : NULL;
     options->task = loaded->task;
-    options->known = loaded->by_index ? NULL : &loaded->weights;
+    const saew_vector *inputs = &loaded->products.inputs;
+    options->known = loaded->by_index ? NULL : inputs->size ? inputs : &loaded->weights;
     options->known_classes = loaded->classes;
 }

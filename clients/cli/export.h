@@ -9,10 +9,17 @@
 #include "clients/client/saew-client.h"
 #include "clients/read/reader.h"
 #include "model/host.h"
+#include "products.h"
 
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,
                         const saew_vector *weights);
+
+/* Adds `factors: {CROSS: [LEFT, RIGHT]}`, from a list as saew_model_factors gives it. */
+json_t *export_with_factors(json_t *exported, const saew_vector *factors);
+
+/* Prints the weights as a table, in which a cross of indices reads 3*7. */
+int export_print_weights(const json_t *exported, saew_error *error);
 
 /* Makes that export one of many classes, in which an intercept or a weight is {CLASS: VALUE}. */
 json_t *export_by_class(json_t *exported, const saew_classes *classes, const saew_vector *weights);
@@ -39,6 +46,7 @@ typedef struct loaded_export {
     json_t *class_places; /* {CLASS: its place among those} */
     saew_vector weights;  /* by name; its indices hold too, if `by_index` */
     bool by_index;        /* the model's features are indices, not names */
+    struct products products;
     /* Set before loading, to take an export with a model for each task. `task` is then its column,
      * or NULL for any other export. */
     bool takes_tasks;
@@ -54,6 +62,9 @@ bool export_choose_task(loaded_export *loaded, saew_name task);
 
 /* The weight of entry `at` of `entries`; 0 if the export has none. */
 double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at);
+
+/* What the found crosses add to a row's margin, beyond the weights of its own entries. */
+double export_cross_margin(loaded_export *loaded, const saew_matrix *x, size_t row);
 
 /* One row's probability of each class, in the order of `classes`. Returns whether it met a weight.
  */

@@ -106,6 +106,13 @@ static int add_start(model_settings *settings, const arguments *given, bool by_n
         settings->start_vector.index = NULL;
     else
         settings->start_vector.name = NULL;
+    settings->factors = start->products.listed;
+    if (by_name)
+        settings->factors.index = NULL;
+    else
+        settings->factors.name = NULL;
+    if (settings->factors.size)
+        add(settings, MODEL_FACTORS_OPTION, (saew_option){.vector = &settings->factors});
     enum loss_kind kind = 0;
     if (start->weights.size)
         add(settings, "start", (saew_option){.vector = &settings->start_vector});
@@ -134,6 +141,8 @@ int settings_finish(model_settings *settings, const arguments *given, bool by_na
             add(settings, option->name,
                 (saew_option){.number = argument_number(given, flag->name, 0)});
     }
+    if (argument_given(given, AUTO_CROSS))
+        add(settings, "cross", (saew_option){.text = "auto"});
     int code = SAEW_OK;
     if (argument_given(given, "keep"))
         code = add_keep(settings, given, by_name, error);
@@ -164,7 +173,7 @@ bool settings_shape_learner(const arguments *given)
     for (const struct flag *flag = flags; flag->option; flag++)
         if (!flag->option->of_loss && argument_given(given, flag->name))
             return true;
-    return false;
+    return argument_given(given, AUTO_CROSS);
 }
 
 bool settings_keep_rows(const arguments *given)

@@ -19,7 +19,7 @@ typedef struct model_settings {
     loaded_export start;
     saew_option list[MODEL_MOST_OPTIONS];
     size_t count;
-    saew_vector start_vector;
+    saew_vector start_vector, factors;
     saew_vector keep;
     uint64_t *keep_index;
     saew_name *keep_name;

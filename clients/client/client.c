@@ -222,7 +222,10 @@ static void put_option(struct wire_writer *writer, const saew_option *option)
         wire_put_string(writer, option->name, option->text);
     } else if (vector && strcmp(option->name, "keep") != 0) {
         wire_open_map(writer, option->name);
-        wire_put_vector(writer, vector, WIRE_F64);
+        if (strcmp(option->name, "factors") == 0)
+            wire_put_coordinates(writer, vector, true);
+        else
+            wire_put_vector(writer, vector, WIRE_F64);
         wire_close(writer);
     } else if (vector && vector->name) {
         wire_put_names(writer, option->name, vector->name, vector->size);

@@ -86,6 +86,13 @@ int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply
                           .dropped = wire_find(map, "dropped") != NULL};
     if (!reply->model || !reply->loss || !reply->schema)
         return error_no_memory(error);
+    const msgpack_object *factors = wire_find(map, "factors");
+    const int code = factors
+                         ? wire_read_coordinates(reader, wire_find(factors, "index"),
+                                                 wire_find(factors, "name"), &reply->factors, error)
+                         : SAEW_OK;
+    if (code)
+        return code;
     if (wire_find(map, "prediction"))
         return read_predictions(reader, map, reply, error);
     if (wire_find(map, "classes"))

@@ -29,6 +29,7 @@ typedef struct saew_reply {
     const char *schema;   /* of an estimate: the model's schema, as JSON; "" if it has none */
     saew_classes classes; /* of a multinomial model; with predictions, only their names */
     const double *probabilities; /* with its predictions: one for each class, row after row */
+    saew_vector factors; /* of an estimate: its found crosses, as saew_model_factors lists them */
 } saew_reply;
 
 /* The sum of `count` examples' gradients, taken at the point of `version`. */

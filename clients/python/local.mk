@@ -12,6 +12,7 @@ EXTRA_DIST += \
 	clients/python/saew/_words.py \
 	clients/python/saew/_errors.py \
 	clients/python/saew/_estimate.py \
+	clients/python/saew/_factors.py \
 	clients/python/saew/_frame.py \
 	clients/python/saew/_learn.py \
 	clients/python/saew/_link.py \

@@ -46,13 +46,19 @@ int report_estimate(struct entry *entry, enum wire_form form, struct wire_writer
     int code = saew_model_classes(entry->model, &classes, error);
     if (!code)
         code = saew_model_estimate(entry->model, &weights, &intercept, error);
-    if (code)
+    saew_vector factors;
+    if (code || (code = saew_model_factors(entry->model, &factors, error)))
         return code;
     put_summary(writer, entry, &status);
     wire_put_real(writer, "intercept", intercept);
     if (loss_entry(status.loss)->many_classes)
         wire_put_classes(writer, &classes, form);
     report_vector(writer, &weights, form);
+    if (factors.size) {
+        wire_open_map(writer, "factors");
+        wire_put_coordinates(writer, &factors, form != WIRE_PLAIN);
+        wire_close(writer);
+    }
     if (model_schema(entry->model).length)
         wire_put_text(writer, "schema", model_schema(entry->model));
     return SAEW_OK;

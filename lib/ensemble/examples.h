@@ -23,6 +23,9 @@ struct row_batch {
 };
 
 struct refit_job;
+struct row;
+struct row_builder;
+struct tune_settings;
 struct window;
 
 typedef void weights_visitor(void *context, struct sparse weights);
@@ -80,11 +83,22 @@ struct row_learner_ops {
     void (*apply_refit)(struct row_learner *learner, const void *result, size_t size);
 };
 
+/* Adds features to a refit's rows, in slots past the model's. */
+struct widener {
+    /* Chooses them, adds them to the window's rows, and raises `slots`. */
+    int (*choose)(struct widener *widener, struct row_builder *rows, struct tune_settings *settings,
+                  size_t *slots, saew_error *error);
+
+    /* Points another row at a copy that has them, until the next call. False with no memory. */
+    bool (*widen)(struct widener *widener, struct row *row);
+};
+
 /* The first member of a job's own struct. */
 struct refit_job {
     int (*run)(struct refit_job *job, saew_progress *progress, void *context, const void **result,
                size_t *size, saew_error *error);
     void (*free)(struct refit_job *job);
+    struct widener *widener; /* may be set before the run */
 };
 
 /* NULL with no memory. `settings` outlives the learner, but its `start` lists are only to be read

@@ -150,6 +150,23 @@ bool history_copy_old(struct history *copy, const struct history *history,
     return true;
 }
 
+bool history_widen(struct history *history, struct widener *widener)
+{
+    struct history wide = {0};
+    const struct history_note *note = NULL;
+    struct row row;
+    bool made = true;
+    for (size_t place = 0; made && (note = history_read(history, &place, &row));) {
+        made = widener->widen(widener, &row) &&
+               block_reserve(&wide.records, wide.bytes + record_bytes(row.size), 1);
+        if (made)
+            append(&wide, &row, *note);
+    }
+    history_free(history);
+    *history = wide;
+    return made;
+}
+
 static void transfer_record(struct history *history, size_t *place, size_t slots, struct loss loss,
                             struct archive *archive)
 {

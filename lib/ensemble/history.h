@@ -36,6 +36,9 @@ struct history_note *history_read(const struct history *history, size_t *place, 
 bool history_copy_old(struct history *copy, const struct history *history,
                       const struct window *window);
 
+/* For a copy. Returns false with no memory. */
+bool history_widen(struct history *history, struct widener *widener);
+
 void history_transfer(struct history *history, size_t slots, struct loss loss,
                       struct archive *archive);
 

@@ -214,7 +214,7 @@ static int add_departed(const struct job *job, struct refit_data *recent,
 {
     if (job->max_nonzero && best->tuning->size >= job->max_nonzero)
         return SAEW_OK;
-    settings.max_nonzero -= job->max_nonzero ? best->tuning->size : 0;
+    settings.max_nonzero = job->max_nonzero ? job->max_nonzero - best->tuning->size : 0;
     settings.keep_count = 0;
 
     struct start first_stage = {0};
@@ -257,12 +257,22 @@ static void *encode(const struct job *job, const struct attempt *attempt, size_t
     return bytes;
 }
 
+static int widen(struct job *job, struct refit_data *data, struct tune_settings *settings,
+                 saew_error *error)
+{
+    struct widener *widener = job->base.widener;
+    const int code = widener->choose(widener, &data->builder, settings, &job->slots, error);
+    return code || history_widen(&job->old, widener) ? code : error_no_memory(error);
+}
+
 static int refit(struct job *job, struct refit_data *data, struct tune_settings settings,
                  size_t *size, saew_error *error)
 {
     struct attempt best = {0};
     settings.extras = row_builder_extras(&data->builder);
-    int code = try_from_zero(job, data, settings, &best, error);
+    int code = job->base.widener ? widen(job, data, &settings, error) : SAEW_OK;
+    if (!code)
+        code = try_from_zero(job, data, settings, &best, error);
     if (!code && start_is_given(&job->start))
         code = try_from_start(job, data, settings, &best, error);
     else if (!code && !best.tuning && !job->classes &&
@@ -323,7 +333,7 @@ struct refit_job *job_new(const struct job_order *order)
     if (!job)
         return NULL;
     *job = (struct job){
-        .base = {run, job_free},
+        .base = {.run = run, .free = job_free},
         .loss = settings->loss,
         .rows_seen = order->stats->rows,
         .label_centre = order->stats->label.value,

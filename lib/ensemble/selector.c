@@ -25,7 +25,8 @@ enum {
     DEAR_GROWTH = 4,
 
     /* On a steady stream, one full window is as good as the next. Refits are then this many windows
-     * apart, which keeps their cost to a fraction of the learning's. Sorted rows are not steady. */
+     * apart, which keeps their cost to a fraction of the learning's. Sorted rows are not steady,
+     * and a new cross is found only by a refit. */
     STEADY_WINDOWS = 32,
     SORTED_WINDOWS = 4,
 
@@ -113,7 +114,8 @@ static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
     const bool is_full = window->rows < selector->stats->rows;
     if (is_full)
         return rows_seen + FIRST_REFIT_ROWS +
-               (uint64_t)window->rows * (is_sorted ? SORTED_WINDOWS : STEADY_WINDOWS);
+               (uint64_t)window->rows *
+                   (is_sorted || selector->settings->cross ? SORTED_WINDOWS : STEADY_WINDOWS);
 
     const uint64_t growth = window->bytes < CHEAP_WINDOW_BYTES ? CHEAP_GROWTH : DEAR_GROWTH;
     const uint64_t due = rows_seen * growth;

@@ -148,6 +148,19 @@ int evictor_add(struct map *table, const saew_vector *vector, uint32_t *slot,
                                                                          : error_no_memory(error);
 }
 
+bool evictor_insist(struct evictor *evictor, struct map *table, const saew_vector *key,
+                    uint32_t *slot)
+{
+    if (!table->vacant)
+        return map_add(table, key, slot, MAP_MOST_SLOTS) &&
+               (!evictor->active || reserve(evictor, table));
+    *slot = ((const uint32_t *)evictor->vacant.bytes)[table->vacant - 1];
+    if (!map_put(table, *slot, key, 0))
+        return false;
+    evictor->pending.admitted++;
+    return true;
+}
+
 void evictor_abandon(struct evictor *evictor, struct map *table)
 {
     struct admissions *pending = &evictor->pending;

@@ -44,6 +44,10 @@ enum {
 int evictor_add(struct map *table, const saew_vector *vector, uint32_t *slot,
                 struct table_room room, saew_error *error);
 
+/* Gives an absent key a slot at once: a vacant one, or else a new one. False with no memory. */
+bool evictor_insist(struct evictor *evictor, struct map *table, const saew_vector *key,
+                    uint32_t *slot);
+
 /* Undoes all but the slots that were appended. */
 void evictor_abandon(struct evictor *evictor, struct map *table);
 

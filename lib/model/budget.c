@@ -107,6 +107,19 @@ int budget_settle(saew_model *model, struct engine *engine, size_t widest, saew_
                : error_no_memory(error);
 }
 
+size_t budget_spare_slots(saew_model *model)
+{
+    enum {
+        USUAL_NAME_BYTES = 64
+    };
+    budget_begin(model);
+    const struct table_room room = budget_room(model, &model->engine);
+    const size_t fitting = less(room.bytes, feature_bytes(model, &model->engine)) /
+                           (room.slot_bytes + USUAL_NAME_BYTES);
+    const size_t allowed = less(room.slots, model->table.count);
+    return model->table.vacant + (fitting < allowed ? fitting : allowed);
+}
+
 static void pin(void *evictor, struct sparse weights)
 {
     evictor_pin(evictor, weights);
@@ -118,6 +131,12 @@ void budget_commit(saew_model *model)
     double intercept = 0;
     if (!evictor_commit(&model->evictor, &model->table, slot_bytes(engine)))
         return;
+    for (size_t k = 0; k < model->crosses.count; k++) {
+        const struct cross cross = cross_set_list(&model->crosses)[k];
+        evictor_pin(&model->evictor,
+                    (struct sparse){3, (const uint32_t[]){cross.slot, cross.left, cross.right},
+                                    (const double[]){1, 1, 1}});
+    }
     if (engine->row_learner)
         engine->row_learner->ops->visit_support(engine->row_learner, pin, &model->evictor);
     else
@@ -135,6 +154,7 @@ void budget_evict(saew_model *model)
         if (slot == MAP_ABSENT)
             continue;
         evicted++;
+        cross_set_forget(&model->crosses, slot);
         if (engine->row_learner)
             engine->row_learner->ops->free_slot(engine->row_learner, slot);
         else

@@ -24,4 +24,7 @@ void budget_commit(saew_model *model);
 /* A slice of the sweep. */
 void budget_evict(saew_model *model);
 
+/* About how many more features fit. No input may be pending. */
+size_t budget_spare_slots(saew_model *model);
+
 #endif

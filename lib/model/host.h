@@ -16,6 +16,14 @@
 #define MODEL_DEFAULT_NAME_BYTES 1024
 #define MODEL_DEFAULT_COORDINATES 50000000
 #define MODEL_SCHEMA_BYTES (16 << 20)
+#define MODEL_CROSS_SIGN "*" /* between the names of a cross's factors */
+
+#define MODEL_CROSSES_NEED_ROWS                                                                    \
+    "found crosses need the rows, which gradients do not show: send examples (feed without "       \
+    "--gradients), or name the crosses, with --cross A,B"
+
+/* The crosses to begin with. They are state, which refits change, so MODEL_OPTIONS lacks it. */
+#define MODEL_FACTORS_OPTION "factors"
 
 /* Passing one is SAEW_LIMIT. They bind only what a call adds: a model that is already past one goes
  * on learning the coordinates that it has. SIZE_MAX sets no limit. They are not saved. */

@@ -6,6 +6,7 @@
 #include "ensemble/row.h"
 #include "loss/validate.h"
 #include "model/budget.h"
+#include "model/cross_refit.h"
 #include "model/work.h"
 
 /* The recent loss forgets this share at each example, so it covers about the last 4,000. */
@@ -37,6 +38,8 @@ static int check_input(const saew_model *model, enum input input, uint64_t count
         return error_set(error, SAEW_CONFLICT,
                          "schedule grid needs examples: each of its learners wants a gradient at "
                          "its own point");
+    if ((model->settings.cross || model->crosses.count) && input == INPUT_GRADIENTS)
+        return error_set(error, SAEW_CONFLICT, MODEL_CROSSES_NEED_ROWS);
     if (count > INT64_MAX - saew_model_version(model))
         return error_set(error, SAEW_LIMIT, "version would pass the limit of 2^63 - 1");
     return SAEW_OK;
@@ -199,6 +202,8 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
     code = stage_matrix(&model->stage, &model->table, &room, &examples->x, &pending->rows, error);
     if (code || (code = budget_settle(model, target(model), pending->rows.widest, error)))
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
+    if (!cross_set_multiply(&model->crosses, &pending->rows, &model->crossed))
+        return error_no_memory(error);
     if (work_check(model, &pending->rows, error))
         return SAEW_LIMIT;
     pending->rows.label = model_has_classes(model) ? model->class_place.bytes : examples->y;
@@ -344,6 +349,8 @@ bool model_commit_slice(saew_model *model, double *prediction)
     else if (pending->kind == PENDING_REFIT)
         model->engine.row_learner->ops->apply_refit(model->engine.row_learner, pending->refit,
                                                     pending->refit_size);
+    if (pending->kind == PENDING_REFIT && model->settings.cross)
+        cross_refit_commit(model);
     model->published.current = false;
     const bool rows_left =
         pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;

@@ -6,3 +6,6 @@ lib_libcore_la_SOURCES += \
 lib_libcore_la_SOURCES += lib/model/loss_monitor.c lib/model/loss_monitor.h
 lib_libcore_la_SOURCES += lib/model/work.c lib/model/work.h
 lib_libcore_la_SOURCES += lib/model/budget.c lib/model/budget.h
+lib_libcore_la_SOURCES += \
+	lib/model/cross_keys.c lib/model/cross_keys.h lib/model/cross_refit.c lib/model/cross_refit.h \
+	lib/model/factors.c lib/model/factors.h

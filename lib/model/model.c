@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "kernel/kernel.h"
+#include "model/factors.h"
 
 /* Scratch space up to this size is kept for the next call. */
 enum {
@@ -70,8 +71,8 @@ static int set_up(saew_model *model, const saew_option *options, size_t count, s
 {
     const struct table_room room = {.slots = model->limits.coordinates,
                                     .name_bytes = model->limits.name_bytes};
-    const int code = settings_parse(&model->settings, &model->table, room, options, count, error);
-    if (code)
+    int code = settings_parse(&model->settings, &model->table, room, options, count, error);
+    if (code || (code = factors_start(model, options, count, error)))
         return code;
     const size_t needed = map_memory(&model->table) + model->table.count * AFFINE_SLOT_BYTES;
     const size_t budget = model_budget(model);
@@ -121,6 +122,12 @@ void saew_model_free(saew_model *model)
     block_free(&model->published.intercept);
     block_free(&model->published.output_size);
     evictor_free(&model->evictor);
+    cross_set_free(&model->crosses);
+    crossed_rows_free(&model->crossed);
+    crossed_rows_free(&model->query_crossed);
+    block_free(&model->new_crosses);
+    block_free(&model->own_refit);
+    block_free(&model->factor_key);
     block_free(&model->schema);
     stage_free(&model->stage);
     stage_free(&model->query_stage);
@@ -198,6 +205,10 @@ bool model_is_learning(const saew_model *model)
 
 void model_trim(saew_model *model)
 {
+    if (crossed_rows_memory(&model->query_crossed) > LARGEST_SCRATCH)
+        crossed_rows_free(&model->query_crossed);
+    if (!model_is_learning(model) && crossed_rows_memory(&model->crossed) > LARGEST_SCRATCH)
+        crossed_rows_free(&model->crossed);
     if (stage_memory(&model->query_stage) > LARGEST_SCRATCH)
         stage_free(&model->query_stage);
     if (!model_is_learning(model) &&
@@ -213,7 +224,9 @@ void model_free_scratch(saew_model *model)
         stage_free(&model->stage);
         block_free(&model->margin);
         block_free(&model->class_place);
+        crossed_rows_free(&model->crossed);
     }
+    crossed_rows_free(&model->query_crossed);
     stage_free(&model->query_stage);
     block_free(&model->point_slot);
     block_free(&model->point_value);
@@ -231,7 +244,9 @@ size_t model_memory(const saew_model *model)
            stage_memory(&model->stage) + stage_memory(&model->query_stage) + model->margin.size +
            published->entry.size + published->key.size + published->value.size +
            map_memory(&published->places) + model->point_slot.size + model->point_value.size +
-           model->point_name.size;
+           model->point_name.size + cross_set_memory(&model->crosses) +
+           crossed_rows_memory(&model->crossed) + crossed_rows_memory(&model->query_crossed) +
+           model->new_crosses.size + model->own_refit.size + model->factor_key.size;
 }
 
 static double mean(double sum, double weight)

@@ -5,6 +5,7 @@
 
 #include "ensemble/multiclass.h"
 #include "ensemble/peaks.h"
+#include "features/cross_set.h"
 #include "features/evictor.h"
 #include "features/stage.h"
 #include "model/host.h"
@@ -59,6 +60,7 @@ struct pending {
     bool begun; /* the commit has */
     const void *refit;
     size_t refit_size;
+    size_t cross_count; /* in `new_crosses` */
 };
 
 /* The estimate as callers see it, kept until the model next learns. */
@@ -78,6 +80,7 @@ struct saew_model {
     struct map classes;
     size_t class_count; /* without those of pending input */
     struct evictor evictor;
+    struct cross_set crosses;
     struct engine engine;
     uint32_t schedule_layout;
     struct counters counters;
@@ -86,6 +89,9 @@ struct saew_model {
 
     struct pending pending;
     struct stage stage, query_stage; /* a query may come between the slices of a commit */
+    struct crossed_rows crossed, query_crossed;
+    struct block new_crosses, own_refit; /* of the pending refit */
+    struct block factor_key;
     struct block margin;
     struct block class_place; /* of the pending rows or gradient, as doubles */
     struct block class_name;

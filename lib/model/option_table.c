@@ -43,6 +43,21 @@ static const char *grid_with_classes(const struct settings *settings)
                : NULL;
 }
 
+static const char *cross_choice(size_t place)
+{
+    return place == CROSS_NONE ? "none" : place == CROSS_AUTO ? "auto" : NULL;
+}
+
+static const char *without_refits(const struct settings *settings)
+{
+    if (settings->cross && with_classes(settings))
+        return "auto is not for the multinomial loss: name the crosses, with --cross A,B";
+    return settings->cross && !(settings->layer && settings->window)
+               ? "auto searches the rows that the ensemble keeps: leave the layer on, and the "
+                 "window above 0"
+               : NULL;
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 /* clang-format off */
@@ -66,6 +81,8 @@ const struct model_option MODEL_OPTIONS[] = {
      .help = "learn examples with SAEW alone, without the ensemble and its refits"},
     {"window", FIELD(window), SETTING_COUNT, .range = &ROWS, .fallback = 40000,
      .value = "ROWS", .help = "recent rows kept for refits; 0 keeps none"},
+    /* Its flag is the readers' --cross. */
+    {"cross", FIELD(cross), SETTING_CHOICE, .choice = cross_choice, .refusal = without_refits},
     {"max_memory", FIELD(max_memory), SETTING_COUNT, .range = &BYTES, .of_bytes = true,
      .value = "SIZE", .help = "the model's memory budget, such as 64M; at it, rare features are shed"},
     {"schedule", FIELD(schedule), SETTING_CHOICE, .choice = schedule_choice,

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "features/stage.h"
+#include "model/host.h"
 
 struct settings settings_defaults(void)
 {
@@ -65,6 +66,8 @@ static int parse_scalars(struct settings *settings, const saew_option *by_place[
     for (size_t i = 0; i < count; i++) {
         const char *name = options[i].name ? options[i].name : "";
         const struct model_option *option = option_named(name);
+        if (strcmp(name, MODEL_FACTORS_OPTION) == 0)
+            continue;
         if (!option)
             return error_set(error, SAEW_INVALID, "unknown option \"%s\"", quotable(name));
         if (by_place[option - MODEL_OPTIONS])

@@ -129,6 +129,35 @@ static bool publish_by_slot(saew_model *model)
     return true;
 }
 
+int saew_model_factors(saew_model *model, saew_vector *factors, saew_error *error)
+{
+    const struct cross_set *crosses = &model->crosses;
+    const struct map *table = &model->table;
+    *factors = (saew_vector){0};
+    if (!crosses->count)
+        return SAEW_OK;
+    if (!publish_by_slot(model) ||
+        !block_reserve(&model->factor_key, 3 * crosses->count, sizeof(saew_name)))
+        return error_no_memory(error);
+    saew_name *name = model->factor_key.bytes;
+    uint64_t *index = model->factor_key.bytes;
+    size_t size = 0;
+    for (size_t k = 0; k < crosses->count; k++) {
+        const struct cross cross = cross_set_list(crosses)[k];
+        const uint32_t slot[] = {cross.slot, cross.left, cross.right};
+        if (weight_of(&model->published, 0, cross.slot) == 0)
+            continue;
+        for (size_t i = 0; i < 3; i++, size++)
+            if (table->named)
+                name[size] = map_name(table, slot[i]);
+            else
+                index[size] = map_indices(table)[slot[i]];
+    }
+    *factors = table->named ? (saew_vector){.size = size, .name = name}
+                            : (saew_vector){.size = size, .index = index};
+    return SAEW_OK;
+}
+
 static double estimate_margin(const saew_model *model, const struct row_batch *rows, size_t row,
                               size_t output)
 {
@@ -184,6 +213,8 @@ int saew_model_predict_with(saew_model *model, const saew_matrix *x, const doubl
     int code = stage_matrix(&model->query_stage, &model->table, NULL, x, &rows, error);
     if (code && code != SAEW_NO_MEMORY)
         error_wrap(error, code, "x");
+    if (!code && !cross_set_multiply(&model->crosses, &rows, &model->query_crossed))
+        code = error_no_memory(error);
     rows.offset = offset;
     if (!code &&
         !(model_has_classes(model) ? predict_classes(model, &rows, prediction, probabilities)

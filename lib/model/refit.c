@@ -1,6 +1,7 @@
 /* Refits, passed on to the row learner that has them. */
 #include "base/error.h"
-#include "model/model.h"
+#include "ensemble/window.h"
+#include "model/cross_refit.h"
 
 static int check_refits(const saew_model *model, saew_error *error)
 {
@@ -22,6 +23,10 @@ bool model_refit_due(const saew_model *model)
 bool model_refit_pays(const saew_model *model, bool rows_are_over)
 {
     const struct row_learner *learner = model->engine.row_learner;
+    const bool searches = learner && model->settings.cross && learner->window->rows;
+    if (searches &&
+        (rows_are_over || (learner->window->rows < model->counters.step && model_refit_due(model))))
+        return true;
     return learner && learner->ops->refit_pays && learner->ops->refit_pays(learner, rows_are_over);
 }
 
@@ -30,6 +35,8 @@ int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, s
     *job = NULL;
     if (check_refits(model, error))
         return SAEW_INVALID;
+    if (model->settings.cross)
+        return cross_refit_take(model, memory, job, error);
     return model->engine.row_learner->ops->take_refit(model->engine.row_learner, memory, job,
                                                       error);
 }
@@ -51,12 +58,14 @@ int model_prepare_refit(saew_model *model, const void *result, size_t size, saew
     if (check_refits(model, error))
         return SAEW_INVALID;
     struct row_learner *learner = model->engine.row_learner;
-    const int code = learner->ops->prepare_refit(learner, model->table.count, result, size, error);
+    model->pending = (struct pending){.kind = PENDING_REFIT, .slots_before = model->table.count};
+    int code = model->settings.cross ? cross_refit_prepare(model, &result, &size, error) : SAEW_OK;
     if (!code)
-        model->pending = (struct pending){.kind = PENDING_REFIT,
-                                          .slots_before = model->table.count,
-                                          .refit = result,
-                                          .refit_size = size};
+        code = learner->ops->prepare_refit(learner, model->table.count, result, size, error);
+    model->pending.refit = result;
+    model->pending.refit_size = size;
+    if (code)
+        model_abandon(model);
     return code;
 }
 

@@ -121,6 +121,7 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
     transfer_counters(&model->counters, &archive);
     evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
+    cross_set_transfer(&model->crosses, model->table.count, &archive);
     archive_u32(&archive, input, 2);
     if (model_has_classes(model))
         table_save(&model->classes, &archive);
@@ -157,6 +158,7 @@ static void start_from_estimate(saew_model *model, const struct settings *warm,
         !engine_reserve(engine, model->table.count))
         archive_no_memory(archive);
     model->settings = own;
+    cross_set_fix(&model->crosses, model->crosses.count);
 }
 
 static void load_engine(saew_model *model, const uint32_t input[2], const struct settings *warm,
@@ -235,6 +237,7 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     transfer_counters(&model->counters, &archive);
     evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
+    cross_set_transfer(&model->crosses, model->table.count, &archive);
     archive_u32(&archive, input, 2);
     load_classes(model, &archive);
     load_learned(model, input, &archive);

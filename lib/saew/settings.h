@@ -6,6 +6,11 @@
 #include "loss/loss.h"
 #include "saew/schedule.h"
 
+enum cross_choice {
+    CROSS_NONE,
+    CROSS_AUTO,
+};
+
 struct settings {
     struct loss loss;
     enum schedule schedule;
@@ -13,6 +18,7 @@ struct settings {
     struct constants constants;
     bool layer; /* examples are learned by the ensemble, and not by SAEW alone */
     size_t window;
+    enum cross_choice cross;
     size_t max_memory; /* 0 sets no limit */
 
     /* No slot is twice in one vector, and all are below `slots`. The values of `keep` are 0. */

@@ -4,6 +4,7 @@
 #include "helpers.h"
 #include "kinds.h"
 #include "tests/support/allocation.h"
+#include "tests/support/random.h"
 
 static struct saved saved;
 
@@ -160,6 +161,66 @@ START_TEST(a_failed_allocation_changes_no_eviction)
 }
 END_TEST
 
+/* The label is the product of two features, and which two depends on the step. */
+static int feed_product(saew_model *model, unsigned step)
+{
+    enum {
+        ROWS = 200,
+        WIDTH = 3
+    };
+    double x[ROWS * WIDTH], y[ROWS];
+    uint64_t seed = step;
+    for (size_t row = 0; row < ROWS; row++) {
+        double *own = x + row * WIDTH;
+        for (size_t j = 0; j < WIDTH; j++)
+            own[j] = random_normal(&seed) > 0 ? 1 : -1;
+        y[row] = own[step % WIDTH] * own[(step + 1) % WIDTH] + 0.1 * random_normal(&seed);
+    }
+    const saew_vector entries = {.size = sizeof x / sizeof *x, .value = x};
+    return saew_model_examples(model, &(saew_examples){{ROWS, WIDTH, NULL, entries}, y, NULL}, NULL,
+                               NULL);
+}
+
+static int learn_product(saew_model *model, unsigned step)
+{
+    return step % 2 ? model_refit(model, NULL, NULL, NULL) : feed_product(model, step);
+}
+
+static saew_model *create_crossing(void)
+{
+    return create(OPTIONS({.name = "cross", .text = "auto"}, {.name = "window", .number = 200}));
+}
+
+START_TEST(a_failed_allocation_changes_no_cross)
+{
+    saew_model *steady = create_crossing();
+    for (unsigned step = 0; step < 4; step++)
+        assert_ok(learn_product(steady, step));
+    const uint64_t wanted = fingerprint(steady);
+    const long held = allocation_live();
+    saew_model *model = create_crossing();
+    for (unsigned step = 0; step < 4; step++) {
+        const uint64_t before = fingerprint(model);
+        int code = SAEW_NO_MEMORY;
+        for (long turn = 0; code == SAEW_NO_MEMORY; turn++) {
+            ck_assert_uint_eq(fingerprint(model), before);
+            allocation_fail_after(turn);
+            code = learn_product(model, step);
+            allocation_failed();
+        }
+        assert_ok(code);
+        assert_ok(reload(&model, NULL));
+    }
+    ck_assert_uint_eq(fingerprint(model), wanted);
+    saew_vector factors;
+    assert_ok(saew_model_factors(model, &factors, NULL));
+    ck_assert(factors.size == 3 && factors.index[1] == 0 && factors.index[2] == 2);
+    saew_model_free(model);
+    ck_assert_int_eq(allocation_live(), held);
+    saew_model_free(steady);
+}
+END_TEST
+
 START_TEST(small_objects_fail_cleanly)
 {
     const saew_vector keep = {1, NULL, NULL, &NAME("a")};
@@ -212,4 +273,5 @@ START_TEST(a_steady_stream_allocates_nothing)
 END_TEST
 
 SUITE("memory", a_failed_allocation_leaves_no_trace, a_failed_allocation_changes_no_eviction,
-      small_objects_fail_cleanly, saving_allocates_nothing, a_steady_stream_allocates_nothing)
+      a_failed_allocation_changes_no_cross, small_objects_fail_cleanly, saving_allocates_nothing,
+      a_steady_stream_allocates_nothing)

@@ -1,4 +1,5 @@
 PYTHON_CLIENT_TESTS = \
+	tests/python/test_crosses.py \
 	tests/python/test_dask.py \
 	tests/python/test_delivery.py \
 	tests/python/test_inputs.py \

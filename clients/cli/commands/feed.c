@@ -193,6 +193,9 @@ static void leave_schema(feeding *feed, int code)
 static int prepare(feeding *feed, saew_error *error)
 {
     int code = settings_begin(&feed->settings, feed->given, error);
+    if (!code && argument_given(feed->given, "gradients") &&
+        (argument_given(feed->given, AUTO_CROSS) || feed->settings.start.products.listed.size))
+        return error_set(error, USAGE_ERROR, MODEL_CROSSES_NEED_ROWS);
     if (!code)
         code = open_client(&feed->client, feed->given, feed->model, error);
     if (code)

@@ -106,11 +106,13 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     int code = saew_model_classes(model, &classes, error);
     if (!code)
         code = saew_model_estimate(model, &weights, &intercept, error);
-    if (code)
+    saew_vector factors;
+    if (code || (code = saew_model_factors(model, &factors, error)))
         return code;
     export_warn_if_empty(weights.size);
     const char *loss = loss_name(status.loss.kind);
     json_t *result = export_estimate(describe(&status, source), loss, intercept, &weights);
+    result = export_with_factors(result, &factors);
     if (classes.count)
         result = export_by_class(result, &classes, &weights);
     if (!result)
@@ -124,7 +126,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
            plural(status.step), loss, status.progressive_loss,
            json_object_size(json_object_get(result, "weights")), status.features,
            export_summary(result).text);
-    code = print_weights(json_object_get(result, "weights"), weights_to_show(), error);
+    code = export_print_weights(result, error);
     json_decref(result);
     return code;
 }

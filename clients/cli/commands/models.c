@@ -35,6 +35,7 @@ static int create(const arguments *given, saew_error *error)
 
 static const option_spec create_options[] = {
     {"names", OPTION_FLAG, NULL, "features are names, even those of --keep that look like indices"},
+    {"cross", OPTION_CHOICE, "auto", "find products of features that help; feed takes named ones"},
     {0},
 };
 
@@ -140,7 +141,7 @@ static int print_table(const loaded_export *model, saew_error *error)
     printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, %s\n\n", step, plural(step),
            loss_name(model->loss.kind), model->weights.size, plural(model->weights.size),
            export_summary(model->json).text);
-    return print_weights(json_object_get(model->json, "weights"), weights_to_show(), error);
+    return export_print_weights(model->json, error);
 }
 
 static int get(const arguments *given, saew_error *error)

@@ -87,7 +87,9 @@ static double predict_locally(predictor *from, const struct reader_batch *batch,
         from->met_a_weight = from->met_a_weight || weight != 0;
         margin += weight * x->entries.value[at];
     }
-    return loss_prediction(from->model.loss, margin);
+    const double crosses = export_cross_margin(&from->model, x, row);
+    from->met_a_weight = from->met_a_weight || crosses != 0;
+    return loss_prediction(from->model.loss, margin + crosses);
 }
 
 static int refuse_task(const predictor *from, const struct reader_batch *batch, size_t row,

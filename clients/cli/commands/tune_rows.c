@@ -112,6 +112,9 @@ static int hold_all(struct reading *reading, saew_error *error)
 static int read_files(struct tune_input *input, struct held_rows *rows, const arguments *given,
                       char *const *paths, size_t count, saew_error *error)
 {
+    if (argument_given(given, AUTO_CROSS))
+        return error_set(error, USAGE_ERROR,
+                         "--cross auto is for fit, feed and create; tune takes --cross A,B");
     struct reading reading = {input, rows, {.options = file_options_given(given)}, {0}};
     reading.source.options.task = argument_text(given, "task", NULL);
     reading.source.options.features_only = reading.source.options.whole_rows = input->are_signals;

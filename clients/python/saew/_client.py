@@ -15,6 +15,7 @@ from ._cells import frame_cells
 from ._channel import DEFAULT_TIMEOUT, Path, address_of
 from ._errors import Error, invalid
 from ._estimate import Estimate, Point, estimate_from, features_of
+from ._factors import triples
 from ._learn import Features, Gradient, learn, listed, prepared
 from ._link import Link, send_in_pieces
 from ._losses import class_labels
@@ -57,6 +58,8 @@ class Client:
             fields = {"loss": start.loss, **fields, "start": start.weights}
             if start.tau is not None and fields["loss"] == start.loss:
                 fields.setdefault("tau", start.tau)
+            if start.factors:
+                fields["factors"] = coordinates(triples(start.factors))
             if start.intercept:
                 fields.setdefault("start_intercept", start.intercept)
         if "start" in fields:
@@ -130,6 +133,8 @@ class Model:
         if not is_pandas(x, "DataFrame") or isinstance(categorical, str) or isinstance(text, str):
             raise invalid("set_schema takes a frame, and lists of its columns")
         kinds = dict.fromkeys(categorical, "category") | dict.fromkeys(text, "text")
+        if isinstance(cross, str):
+            raise invalid('cross takes pairs of columns here; cross="auto" is an option of create')
         shared, pairs = SharedSchema(self.client._link(), self.name), list(cross)
         while True:
             reading = shared.reading(x, learning=True)

@@ -4,7 +4,7 @@ import json
 import re
 import warnings
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ._channel import Path
 from ._errors import invalid
+from ._factors import Factors, cross_margin, factors_of, triples
 from ._frame import Reading, require_columns
 from ._losses import LOSSES, class_labels, softmax
 from ._rows import Rows, as_rows, per_row
@@ -42,7 +43,8 @@ class Point:
 class Estimate:
     """A sparse linear model: its non-zero weights, by index or by name.
 
-    A multinomial one has none of its own: each of its `classes` has an estimate.
+    A multinomial one has none of its own: each of its `classes` has an estimate. `factors` gives,
+    for each found cross among the weights, the two features that it is the product of.
     """
 
     weights: dict[Feature, float]
@@ -57,6 +59,7 @@ class Estimate:
     dropped: bool = False
     schema: dict[str, Any] | None = field(default=None, repr=False)
     classes: dict[Any, "Estimate"] = field(default_factory=dict)
+    factors: Factors = field(default_factory=dict, repr=False)
 
     @classmethod
     def load(cls, path: Path) -> "Estimate":
@@ -71,18 +74,24 @@ class Estimate:
                 raise ValueError("its layout is damaged")
             many = LOSSES[export["loss"]].many_classes
             fields = _class_fields(export) if many else _plain_fields(export)
+            factors = triples(export.get("factors", {}))
+            if not all(isinstance(feature, str) for feature in factors):
+                raise ValueError("its factors are damaged")
         except KeyError as key:
             raise invalid(f"{path} is not an exported model: it has no {key}") from None
         except (AttributeError, RecursionError, TypeError, ValueError) as cause:
             raise invalid(f"{path} is not an exported model: {cause}") from None
-        if export.get("coordinates") != "name" and all(map(_is_index, fields["name"])):
+        if export.get("coordinates") != "name" and all(map(_is_index, fields["name"] + factors)):
+            factors = [int(feature) for feature in factors]
             fields["name"] = [int(feature) for feature in fields["name"]]
-        return estimate_from(export | fields | {"schema": schema})
+        return estimate_from(export | fields | {"schema": schema, "factors": {"name": factors}})
 
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
         export = {name: value for name, value in vars(self).items() if value is not None}
-        del export["dropped"], export["classes"]
+        del export["dropped"], export["classes"], export["factors"]
+        if self.factors:
+            export["factors"] = {key: list(map(str, pair)) for key, pair in self.factors.items()}
         if "schema" in export:
             export["layout"] = export.pop("schema")
         if LOSSES[self.loss].many_classes:
@@ -104,11 +113,17 @@ class Estimate:
         return replace(
             self,
             weights={int(key) - 1: value for key, value in self.weights.items()},
+            factors={
+                int(key) - 1: (int(left) - 1, int(right) - 1)
+                for key, (left, right) in self.factors.items()
+            },
             classes={label: own.zero_based() for label, own in self.classes.items()},
         )
 
     def dense(self, size: int) -> NDArray[np.float64]:
         """The weights of indices 0 to `size` - 1; a row of them for each class, if any."""
+        if self.factors:
+            raise invalid("found crosses have no place among dense weights; use weights or predict")
         if self.classes:
             return np.array([own.dense(size) for own in self.classes.values()])
         return self._at_indices(np.arange(size))
@@ -157,8 +172,10 @@ class Estimate:
             )
 
     def _features(self) -> list[Feature]:
+        """Those that a row gives: found crosses are left out, and their factors are in."""
         outputs = self.classes.values() or [self]
-        return list(dict.fromkeys(feature for own in outputs for feature in own.weights))
+        given = [key for own in outputs for key in own.weights if key not in self.factors]
+        return list(dict.fromkeys(chain(given, *self.factors.values())))
 
     def _margin_of(self, rows: Rows) -> NDArray[np.float64]:
         if not rows.value.size:
@@ -170,6 +187,8 @@ class Estimate:
             row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
             terms = rows.value * self._at_columns(rows, rows.index)
             margin = np.bincount(row, terms, len(rows)).astype(np.float64, copy=False)
+        if self.factors:
+            margin = margin + cross_margin(self.factors, self.weights, rows)
         return margin + self.intercept
 
     def _has_names(self) -> bool:
@@ -233,6 +252,7 @@ def estimate_from(fields: Fields) -> Estimate:
             for label, size, intercept in zip(labels, fields["sizes"], fields["intercepts"])
         }
     known["weights"] = dict(entries)
+    known["factors"] = factors_of(features_of(fields["factors"])) if "factors" in fields else {}
     if isinstance(known.get("schema"), str):
         known["schema"] = json.loads(known["schema"])
     return Estimate(**known)

@@ -85,6 +85,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         if self._remote:
             return self._remote
         options = self._loss_options() | {"max_nonzero": self.max_nonzero} | (self.options or {})
+        if options.get("cross") == "auto":
+            raise ValueError("coef_ has no place for found crosses; use Client.create for them")
         if self.model is None and self.__sklearn_is_fitted__():
             if options["loss"] == "multinomial":
                 raise Error(

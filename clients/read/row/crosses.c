@@ -4,6 +4,7 @@
 
 #include "base/bounds.h"
 #include "base/error.h"
+#include "model/host.h"
 
 /* An entry of the row being read. Its name is in the builder's text, which may move. */
 struct factor {
@@ -109,12 +110,12 @@ static int add_product(struct rows *rows, struct factor left, struct factor righ
                          "the product of \"%.*s\" and \"%.*s\" is past the limit of 1e30 in size",
                          QUOTED(name_of(rows, left)), QUOTED(name_of(rows, right)));
     if (!rows_name_fits(rows, length))
-        return rows_refuse_name(name_of(rows, left), text_of(CROSS_SIGN), length, error);
+        return rows_refuse_name(name_of(rows, left), text_of(MODEL_CROSS_SIGN), length, error);
     char *text = row_builder_open_name(&rows->builder, length, 0, value);
     if (!text)
         return error_no_memory(error);
     text = mempcpy(text, name_of(rows, left).text, left.length);
-    *text++ = CROSS_SIGN[0];
+    *text++ = MODEL_CROSS_SIGN[0];
     memcpy(text, name_of(rows, right).text, right.length);
     return SAEW_OK;
 }

@@ -9,7 +9,6 @@
 #include "clients/read/text/text.h"
 
 /* Between the names of a product's two features. */
-#define CROSS_SIGN "*"
 
 enum {
     NAME_LIMIT = 1024, /* the protocol's default */
