@@ -1,4 +1,4 @@
-"""How close each learner comes to a planted truth. Each function is a section of the report."""
+"""Accuracy on real and planted streams. Each function is a section of the report."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -21,9 +21,15 @@ def examples_model(loss, **options):
     return Model(loss=loss, **({"tau": TAU} if loss == "quantile" else {}), **options)
 
 
+def real(run):
+    from real import real_table  # only this section needs pandas
+
+    return real_table()
+
+
 def planted(run):
     learners = {  # each with its number of seeds
-        "gradients": (15, lambda p: Model().gradients(p.rows).weights(p.columns)),
+        "gradients": (9, lambda p: Model().gradients(p.rows).weights(p.columns)),
         "examples": (3, lambda p: examples_model(p.shape.loss).examples(p.rows).weights(p.columns)),
         "ftrl": (7, lambda p: ftrl_for(p.columns, p.shape.rows).learn(p.rows).best(p.error)[0]),
         "lasso": (5, lambda p: peers.lasso(p.rows)),
@@ -32,7 +38,7 @@ def planted(run):
     lines = []
     for name, shape in SHAPES.items():
         runs = defaultdict(list)
-        for seed in run.seeds(15):
+        for seed in run.seeds(9):
             problem = Planted(shape, seed)
             for learner, (seeds, learn) in learners.items():
                 if seed in run.seeds(seeds) and (weights := learn(problem)) is not None:
@@ -183,9 +189,9 @@ def curves(run):
         shape.rows >> halvings for halvings in range(8, -1, -1) if shape.rows >> halvings >= 256
     ]
     runs = defaultdict(list)
-    for seed in run.seeds(15):
+    for seed in run.seeds(9):
         for name, errors in curve_errors(
-            Planted(shape, seed), stops, seed in run.seeds(9), seed == 0
+            Planted(shape, seed), stops, seed in run.seeds(3), seed == 0
         ).items():
             runs[name].append(errors)
     errors = {name: np.median(seeds, 0) for name, seeds in runs.items()}
@@ -240,7 +246,7 @@ def worst(run):
     }
     mixes, lines = [(1, 1), (8, 32), (256, 1)], []
     for name, shape in shapes.items():
-        problems = (Planted(shape, seed) for seed in run.seeds(200))
+        problems = (Planted(shape, seed) for seed in run.seeds(30))
         lines.append([name, *errors_under_lag(problems, mixes)])
     return table(["Stream", *(f"{producers} × {batch}" for producers, batch in mixes)], lines)
 
@@ -310,4 +316,4 @@ def zipf(run):
     )
 
 
-SECTIONS = [planted, paper, curves, stale, worst, drift, zipf]
+SECTIONS = [real, planted, paper, curves, stale, worst, drift, zipf]

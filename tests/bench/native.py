@@ -12,6 +12,7 @@ TAU = 0.8
 
 library = c.CDLL(str(BUILD / "tests/bench/.libs/native.so"))
 library.bench_pump.restype = c.c_double
+library.saew_model_version.restype = c.c_uint64
 size = c.c_size_t
 
 
@@ -34,7 +35,7 @@ class Option(c.Structure):
     _fields_ = [
         ("name", c.c_char_p),
         ("text", c.c_char_p),
-        ("vector", c.c_void_p),
+        ("vector", c.POINTER(Vector)),
         ("number", c.c_double),
     ]
 
@@ -65,14 +66,18 @@ def call(function, *arguments):
         raise RuntimeError(error.message.decode())
 
 
+def option(name, value):
+    """The value is text, an array of indices or a number."""
+    if isinstance(value, str):
+        return Option(name.encode(), text=value.encode())
+    if isinstance(value, np.ndarray):
+        return Option(name.encode(), vector=c.pointer(Vector(len(value), None, address(value))))
+    return Option(name.encode(), number=value)
+
+
 class Model:
     def __init__(self, **options):
-        listed = [
-            Option(name.encode(), text=value.encode())
-            if isinstance(value, str)
-            else Option(name.encode(), number=value)
-            for name, value in options.items()
-        ]
+        listed = [option(name, value) for name, value in options.items()]
         self.model = c.c_void_p()
         call(
             library.saew_model_new,
@@ -83,6 +88,17 @@ class Model:
 
     def __del__(self):
         library.saew_model_free(self.model)
+
+    def point(self, index):
+        at, found = Vector(len(index), None, address(index)), Vector()
+        call(library.saew_model_point, self.model, c.byref(at), c.byref(found))
+        return np.frombuffer(c.string_at(found.value, 8 * found.size))
+
+    def gradient(self, index, value, count):
+        """Learns a gradient that was taken at the present point."""
+        vector = Vector(len(index), address(value), address(index))
+        version = c.c_uint64(library.saew_model_version(self.model))
+        call(library.saew_model_gradient, self.model, c.byref(vector), c.c_uint64(count), version)
 
     def gradients(self, rows, batch=1, producers=1):
         call(

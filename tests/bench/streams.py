@@ -39,6 +39,7 @@ SHAPES = {
     "long": Shape(20_000, 500, 5, 1, noise=0.1),
     "correlated": Shape(10_000, 500, 20, 10, correlation=0.5),
     "collinear": Shape(10_000, 300, 10, 5, correlation=0.9),
+    "crowded": Shape(20_000, 400, 150, 120, correlation=0.8),
     "unscaled": Shape(10_000, 300, 10, 5, decades=2),
     "logistic": Shape(10_000, 300, 10, 6, "logistic"),
     "quantile": Shape(10_000, 300, 5, 1, "quantile", noise=0.1),
