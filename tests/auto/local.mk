@@ -11,4 +11,11 @@ tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/pla
 tests_auto_test_robustness_LDADD = $(TEST_LIBS)
 tests_auto_test_repeats_LDADD = $(TEST_LIBS)
 tests_auto_test_serial_LDADD = $(MODEL_TEST_LIBS)
+
+auto_part_tests = tests/auto/test_parts tests/auto/test_solvers tests/auto/test_kernels
+check_PROGRAMS += $(auto_part_tests)
+TESTS += $(auto_part_tests)
+tests_auto_test_parts_LDADD = $(MODEL_TEST_LIBS)
+tests_auto_test_solvers_LDADD = $(MODEL_TEST_LIBS)
+tests_auto_test_kernels_LDADD = $(MODEL_TEST_LIBS)
 endif

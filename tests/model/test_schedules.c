@@ -226,7 +226,7 @@ static double estimate_at(struct learner *learner, uint32_t slot)
 
 START_TEST(a_freed_slot_is_forgotten_and_can_learn_another_weight)
 {
-    const enum schedule schedules[] = {SCHEDULE_FIXED, SCHEDULE_CONFIDENCE};
+    const enum schedule schedules[] = {SCHEDULE_AUTO, SCHEDULE_FIXED, SCHEDULE_CONFIDENCE};
     const struct constants constants = {
         .radius = 4, .alpha = 0.01, .exponent = 2, .length_factor = 1, .delta = 0.05};
     const uint32_t last = FEW - 1;
