@@ -13,7 +13,8 @@ tests_model_libhelpers_la_SOURCES = tests/model/helpers.c tests/model/helpers.h 
 MODEL_TEST_LIBS = tests/model/libhelpers.la $(TEST_LIBS)
 
 MODEL_TESTS = tests/model/test_boa tests/model/test_table tests/model/test_schedules \
-	tests/model/test_input tests/model/test_learning tests/model/test_save tests/model/test_memory
+	tests/model/test_input tests/model/test_learning tests/model/test_save tests/model/test_memory \
+	tests/model/test_format1
 check_PROGRAMS += $(MODEL_TESTS)
 TESTS += $(MODEL_TESTS)
 tests_model_test_boa_LDADD = $(MODEL_TEST_LIBS)
@@ -23,6 +24,9 @@ tests_model_test_input_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_learning_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_save_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_save_CPPFLAGS = $(AM_CPPFLAGS) -DFIXTURES='"$(abs_top_srcdir)/tests/model/fixtures"'
+tests_model_test_format1_LDADD = $(MODEL_TEST_LIBS) $(ZLIB_LIBS)
+tests_model_test_format1_CPPFLAGS = $(tests_model_test_save_CPPFLAGS) $(ZLIB_CFLAGS)
+tests_model_test_format1_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=window_transfer
 tests_model_test_memory_LDADD = $(FAILING_LIBS) $(MODEL_TEST_LIBS)
 tests_model_test_memory_LDFLAGS = $(FAILING_LINK_FLAGS)
 
