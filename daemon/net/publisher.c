@@ -44,6 +44,7 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
 {
     entry->publish.changed = entry->publish.wanted = false;
     entry->publish.sent_at = uv_now(publisher->timer.loop);
+    warnings_log(&entry->warnings, entry->name, entry->model, entry->publish.sent_at);
     if (!publisher->watch.socket)
         return;
     struct wire_writer *writer = &publisher->writer;

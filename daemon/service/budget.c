@@ -28,10 +28,6 @@ static void recount(struct registry *models, struct entry *entry)
 
 void budget_count(struct service *service, struct entry *entry)
 {
-    if (!entry->full && model_is_full(entry->model))
-        log_print(LOG_WARNING, "%s has reached its memory budget, and sheds rare features",
-                  entry->name);
-    entry->full = model_is_full(entry->model);
     recount(&service->models, entry);
     if (service->models.memory > service->config->max_memory) {
         model_free_scratch(entry->model);

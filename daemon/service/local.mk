@@ -8,4 +8,5 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/service.h daemon/service/state.c daemon/service/state.h
 daemon_libdaemon_la_SOURCES += \
 	daemon/service/copy.c daemon/service/scope.c daemon/service/scope.h \
-	daemon/service/transfers.c daemon/service/transfers.h
+	daemon/service/transfers.c daemon/service/transfers.h \
+	daemon/service/warnings.c daemon/service/warnings.h

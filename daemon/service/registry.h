@@ -3,6 +3,7 @@
 #define SAEWD_SERVICE_REGISTRY_H
 
 #include "daemon/service/producers.h"
+#include "daemon/service/warnings.h"
 #include "model/host.h"
 
 #define LONGEST_MODEL_NAME 64
@@ -16,7 +17,7 @@ struct entry {
 
     /* The rest is not stored. Times are the loop's, in milliseconds. */
     size_t memory, footprint; /* as counted in the registry's totals */
-    bool full;                /* as last logged */
+    struct warnings warnings;
     uint64_t duplicates;
     uint64_t group; /* of its last change */
     struct {

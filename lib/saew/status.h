@@ -54,7 +54,7 @@ struct model_status {
     size_t candidate_count;
     struct model_candidate candidate[MODEL_MOST_CANDIDATES];
     size_t warning_count;
-    const char *warning[MODEL_MOST_WARNINGS];
+    const char *warning[MODEL_MOST_WARNINGS]; /* always constants */
 };
 
 /* The vector path that this processor runs. */

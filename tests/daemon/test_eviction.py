@@ -58,7 +58,7 @@ def test_a_full_model_keeps_what_matters_and_learns_what_is_new(start_daemon, na
     status = daemon.ask(op="status", model="m")
     assert status["evicted"] > 5 * status["features"] and status["left_out"] > 0
     assert "memory budget" in status["warnings"][0]
-    assert "m has reached its memory budget" in daemon.wait_log("warning: m ")
+    assert "has reached its memory budget" in daemon.wait_log("warning: m: ")
     found = weights(daemon.ask(op="estimate", model="m"))
     assert [found[key(i, named)] for i in (OLD, NEW)] == pytest.approx([2, -1], abs=0.1)
     point = weights(daemon.ask(op="point", model="m"))
