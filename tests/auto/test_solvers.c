@@ -1,6 +1,7 @@
 /* The parts of the `auto` schedule that turn sums of gradients into points, each on its own. */
 #include <string.h>
 
+#include "base/sections.h"
 #include "saew/auto/active.h"
 #include "saew/auto/covariance.h"
 #include "saew/auto/tail.h"
@@ -289,8 +290,42 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
 }
 END_TEST
 
-SUITE("solvers", the_sample_holds_gradients_by_their_weight,
-      wide_gradients_do_not_overfill_the_sample, stepwise_mostly_finds_the_best_of_all_subsets,
+static bool loads(struct sample *sample, struct tail *tail)
+{
+    static struct saved saved;
+    saved.size = saved.at = 0;
+    struct archive archives[] = {{.write = saved_write, .context = &saved},
+                                 {.read = saved_read, .context = &saved}};
+    for (size_t i = 0; i < COUNT(archives); i++) {
+        archive_begin(archives + i);
+        sample_transfer(sample, SIZE, archives + i);
+        tail_transfer(tail, SIZE, archives + i);
+        archive_end_section(archives + i);
+    }
+    return archive_ok(archives + 1);
+}
+
+/* Thinning never drops a negative key, and the count of coordinates sets the sample's limit. */
+START_TEST(a_state_in_which_the_sample_could_not_be_thinned_is_refused)
+{
+    struct sample sample = sample_of(0);
+    struct tail tail;
+    tail_init(&tail);
+    ck_assert(loads(&sample, &tail));
+    tail.seen = UINT64_MAX - 31;
+    ck_assert(!loads(&sample, &tail));
+    tail.seen = 0;
+    sample_free(&sample);
+    sample = sample_of(0);
+    *(double *)sample.key.bytes = -1;
+    ck_assert(!loads(&sample, &tail));
+    sample_free(&sample);
+}
+END_TEST
+
+SUITE("solvers", a_state_in_which_the_sample_could_not_be_thinned_is_refused,
+      the_sample_holds_gradients_by_their_weight, wide_gradients_do_not_overfill_the_sample,
+      stepwise_mostly_finds_the_best_of_all_subsets,
       stepwise_keeps_the_forced_and_the_limit_and_skips_a_copy,
       the_covariance_is_found_and_one_outlier_does_not_decide_it,
       the_active_set_solves_for_the_support_and_accepts_only_a_good_step,

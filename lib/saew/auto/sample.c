@@ -105,6 +105,8 @@ void sample_transfer(struct sample *sample, size_t slots, struct archive *archiv
     archive_u64(archive, &sample->random, 1);
     archive_finite(archive, &sample->bar, 1);
     archive_finite(archive, sample->key.bytes, sample->size);
+    for (size_t place = 0; archive_loading(archive) && place < sample->size; place++)
+        archive_require(archive, ((double *)sample->key.bytes)[place] > 0, "a key of the sample");
     archive_u32(archive, end, sample->size);
     size_t values = 0;
     for (size_t place = 0; place < sample->size; values = end[place++])

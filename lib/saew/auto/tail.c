@@ -198,6 +198,7 @@ void tail_transfer(struct tail *tail, size_t slots, struct archive *archive)
     memcpy(tail->rule.weight, tail->experts.weight, sizeof tail->rule.weight);
     scale_transfer(&tail->prior_weight, archive);
     archive_u64(archive, &tail->seen, 1);
+    archive_require(archive, tail->seen <= UINT32_MAX, "the number of coordinates seen");
     archive_size(archive, &tail->size, slots, "the number of candidates");
     archive_slots(archive, tail->candidates.bytes, tail->size, slots);
 }
