@@ -11,11 +11,8 @@ static const double LEAST_SQUARE = 1e-200;
  * again: after a first value that nothing could check, or when its values have grown for good. */
 static const double DWARFING = 1e7;
 
-/* Coordinates with fewer hits show how large the values of a rare coordinate are. */
-static const double RARE_HITS = 100;
-
-/* One of them counts as at most this many usual squares, so that a few in larger units do not set
- * the prior of all. */
+/* A coordinate is rare while it has a prior. A value of one counts as at most this many usual
+ * squares, so that a few in larger units do not set the prior of all. */
 static const double RARE_MOST_SQUARES = 100;
 
 typedef double real __attribute__((vector_size(LANES * sizeof(double))));
@@ -312,7 +309,7 @@ INLINE void learn_lanes(const struct point_rule *rule, const struct lesson *less
     c.squares = keep * c.squares + noise * noise;
     c.mean += only(present, (played - c.mean) * added / c.rows);
     c.hits += only(present, splat(1));
-    const mask rare = present & (c.hits < RARE_HITS);
+    const mask rare = present & (c.hits * rule->prior_decay < 1);
     if (any(rare))
         rare_lanes(lesson, rare, value * value, c.hits, sums);
 

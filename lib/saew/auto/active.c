@@ -16,20 +16,8 @@ static const struct experts_prior FROM_ZERO = {
 static const struct experts_prior FROM_START = {
     .count = EXPERTS, .favourite = 0, .fall = 3, .least_first = 0.02};
 
-/* By convexity, a point x is at most g . (x - y) worse than y. It is accepted unless that is above
- * this many nats. */
-static const double REJECTING_NATS = 1;
-
-/* While the first expert has this weight nothing is fitted, and large sums are no sign that the
- * rows are correlated. */
-static const double IDLE_WEIGHT = 0.9;
-
 /* A start gives way to the rows when they put it this many standard errors off. */
 static const double OVERRULING_ERRORS = 4;
-
-/* A member with hits in this share of the rows has no prior: that is in the units of rare features.
- */
-static const double DENSE_SHARE = 0.9;
 
 void active_init(struct active *active, bool started)
 {
@@ -100,7 +88,10 @@ double active_judge(struct active *active, double dispersion, double rate, bool 
         member->sum += seat->sum;
         seat->sum = 0;
     }
-    for (size_t i = 0; change < REJECTING_NATS * dispersion && i < active->size; i++)
+
+    /* By convexity, the point is at most `change` worse than the accepted one. One nat is chance.
+     */
+    for (size_t i = 0; change < dispersion && i < active->size; i++)
         members_of(active)[i].accepted = seats_of(active)[i].point;
     for (size_t k = 0; k < EXPERTS; k++)
         slope[k] += (stretch - 1) * step_slope[k];
@@ -120,6 +111,11 @@ double active_expected_slope(const struct active *active, const struct coordinat
         slope += coordinates[slot[i]].gradient *
                  experts_mix(&active->experts, members_of(active)[i].step);
     return ball_share(&active->ball) * stretch_at(active, dispersion) * slope;
+}
+
+bool active_is_idle(const struct active *active)
+{
+    return active->experts.weight[0] > 0.5;
 }
 
 void active_play(struct active *active, double dispersion)
@@ -165,8 +161,9 @@ void active_summarise(const struct active *active, const struct coordinate *coor
         log_growth += own->rows * log(own->squares / memory->rows / member->variance);
         weight += own->rows;
     }
-    summary->mean_chi_squared =
-        weight > 0 && active->experts.weight[0] < IDLE_WEIGHT ? chi_squares / weight : 1;
+
+    /* While nothing is fitted, large sums are no sign that the rows are correlated. */
+    summary->mean_chi_squared = weight > 0 && !active_is_idle(active) ? chi_squares / weight : 1;
     summary->level = weight > 0 && levels > 0 ? levels / weight : 1;
     summary->dispersion = stretch_at(active, dispersion);
     summary->growth = weight > 0 ? exp(log_growth / weight) : 1;
@@ -249,7 +246,8 @@ static void pose(const struct active *active, const struct active_problem *probl
             side[i] += row[j] * mean[j];
         problem->kernel->add(side, mean[i], row, i);
 
-        const double absence = 1 - own->rows / (DENSE_SHARE * problem->memory->hit_rows);
+        /* The prior is in the units of rare features, so one that is always there has none. */
+        const double absence = 1 - own->rows / problem->memory->hit_rows;
         const double fade = pow(fmax(1 - own->hits * rule->prior_decay, 0), 3);
         diagonal[i] = row[i];
         row[i] += fmax(absence, 0) * fade * rule->prior / own->squares;

@@ -62,6 +62,9 @@ double active_judge(struct active *active, double dispersion, double rate, bool 
 double active_expected_slope(const struct active *active, const struct coordinate *coordinates,
                              double dispersion);
 
+/* Whether BOA mostly plays the first expert, which fits nothing. */
+bool active_is_idle(const struct active *active);
+
 /* Writes the members' point to their seats. */
 void active_play(struct active *active, double dispersion);
 

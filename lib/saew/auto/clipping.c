@@ -2,32 +2,23 @@
 
 #include <math.h>
 
-/* The limit on the size is the largest of three. This one is four standard deviations. */
-static const double LEAST_LIMIT = 16;
-
-/* A gradient may always be this share of all that is remembered: one of them does little harm. */
-static const double SHARE_OF_MEMORY = 0.1;
+/* The limit on the size is at least this, which is about four standard deviations. */
+static const double LEAST_LIMIT = 8;
 
 /* And it may be this many times the range. Outliers that come back, such as clicks, are the signal,
  * and so raise the limit. */
 static const double RANGES = 4;
 
-/* The mean of a squared value over its geometric mean: 1 for a constant, 3.6 for a normal one. */
-static const double MEAN_OVER_GEOMETRIC = 2;
-
 /* A single value varies more than the size, and has this many times its limit. */
-static const double SLACK = 10;
+static const double SLACK = 20;
 
 /* Two rare events may fall in one session by chance. */
 static const double SEVERAL = 2.5;
 
-void clipping_judge(struct clipping *clipping, struct size_sums sums, double rows,
-                    struct lesson *lesson)
+void clipping_judge(struct clipping *clipping, struct size_sums sums, struct lesson *lesson)
 {
-    const double limit =
-        fmax(LEAST_LIMIT, fmax(SHARE_OF_MEMORY * rows / lesson->count, RANGES * clipping->range));
-    const double size =
-        sums.weight > 0 ? MEAN_OVER_GEOMETRIC * exp2(sums.logs / sums.weight) / lesson->count : 0;
+    const double limit = fmax(LEAST_LIMIT, RANGES * clipping->range);
+    const double size = sums.weight > 0 ? exp2(sums.logs / sums.weight) / lesson->count : 0;
     lesson->cut = size > limit ? sqrt(limit / size) : 1;
     lesson->most_square = SLACK * limit;
     clipping->clipped += size > limit;

@@ -14,9 +14,8 @@ struct clipping {
     uint64_t clipped;
 };
 
-/* Sets the lesson's `cut` and `most_square`, for a gradient of its `count` after `rows` rows. */
-void clipping_judge(struct clipping *clipping, struct size_sums size, double rows,
-                    struct lesson *lesson);
+/* Sets the lesson's `cut` and `most_square`, for a gradient of its `count`. */
+void clipping_judge(struct clipping *clipping, struct size_sums size, struct lesson *lesson);
 
 /* Whether the session's sizes add up to several of its largest. */
 bool clipping_is_sustained(const struct clipping *clipping);

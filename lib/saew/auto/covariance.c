@@ -21,12 +21,6 @@ static const double LARGEST_SHARE = 0.1;
  * variables leave unexplained. So chance correlations are damped, and strong ones are not. */
 static const double SHRINKAGE = 2;
 
-/* It gains at most this share, which is below 1 so that the residuals can fall. */
-static const double MOST_SHRINKAGE = 0.9;
-
-/* A variable that the sample has missed is given at least this much of its known variance. */
-static const double LEAST_DIAGONAL = 0.5;
-
 /* Writes the members' values, times the root of the gradient's weight, and counts their hits. */
 static void expand(const struct covariance_job *job, struct sparse gradient, double *row,
                    double *hits)
@@ -84,12 +78,12 @@ void covariance_estimate(const struct covariance_job *job, double *matrix)
         matrix[i] *= weight / trace;
 
     const double crowding = SHRINKAGE * (double)job->size * job->inflation;
-    const double shrinkage = crowding / (crowding / MOST_SHRINKAGE + sampled);
+    const double shrinkage = crowding / (crowding + sampled);
     for (size_t i = 0; i < job->size; i++) {
         /* One more hit, alone: a dependence among rare variables may hold only in the sample. */
         const double unseen = 1 - hits[i] / fmax(sampled, 1);
         double *diagonal = matrix + stepwise_row(i) + i;
-        *diagonal = fmax(*diagonal, LEAST_DIAGONAL) + unseen * unseen / fmax(hits[i], 1);
+        *diagonal += unseen * unseen / fmax(hits[i], 1);
         *diagonal *= 1 + shrinkage * job->residual[i];
     }
 }

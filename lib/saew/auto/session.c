@@ -26,19 +26,13 @@ static const double FIRST_CURVATURE = 50;
  * an overshoot, which it would repeat. */
 static const double FASTEST_RISE = 2;
 
-/* Large batches far from the optimum are nearly all mean, so a member's noise is its gradient less
- * its recent mean. Half of that is taken out after so many gradients in one ball. Before, the mean
- * damps the steps, which an exponential loss needs. */
-static const double CENTRING_GRADIENTS = 4;
-
 /* A coordinate is frequent if the sample should have so many of its values, or is half full of it.
  */
 static const double FREQUENT_HITS = 50;
 
-/* The active set has two seats for each non-zero, but at least this many, and at most so many for
- * each sampled gradient. The sample in turn needs only so many gradients for each coordinate. */
+/* The active set has two seats for each non-zero, but at least this many. The sample needs only so
+ * many gradients for each coordinate. */
 static const size_t LEAST_SEATS = 128;
-static const size_t SEATS_EACH = 4;
 static const size_t SAMPLED_EACH = 32;
 
 static const double *start_of(const struct automatic *a)
@@ -59,7 +53,11 @@ static void sample_noise(struct automatic *a, double key, struct sparse gradient
                SAMPLED_EACH * (a->tail.seen + SAMPLED_EACH));
 }
 
-/* Adds a gradient to the sums of its coordinates. This is all the work of most steps. */
+/* Adds a gradient to the sums of its coordinates. This is all the work of most steps.
+ *
+ * Large batches far from the optimum are nearly all mean, so a member's noise is its gradient less
+ * its recent mean. In a short session most of the mean is left in: it damps the steps, which an
+ * exponential loss needs. */
 static void add_gradient(struct automatic *a, struct sparse gradient, double count, bool fresh)
 {
     const struct size_sums size = a->kernel->measure(a->coordinates.bytes, gradient);
@@ -69,12 +67,12 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
     const double gradients = (double)a->session.gradients;
     struct lesson lesson = {
         .count = count,
-        .centring = (count - sqrt(count)) * gradients / (gradients + CENTRING_GRADIENTS),
+        .centring = (count - sqrt(count)) * gradients / (gradients + (double)SESSION_GRADIENTS),
         .memory = a->memory.hit_rows,
         .fresh = fresh,
         .noise = key > 0 ? a->noise.value.bytes : NULL,
     };
-    clipping_judge(&a->clipping, size, a->memory.rows, &lesson);
+    clipping_judge(&a->clipping, size, &lesson);
     tail_prepare(&a->tail, &lesson);
     tail_absorb(&a->tail,
                 a->kernel->learn(&a->tail.rule, &lesson, a->coordinates.bytes,
@@ -189,7 +187,7 @@ static void forget(struct automatic *a, const struct session_summary *summary, e
 {
     const double older = memory_older_share(&a->memory, summary);
     const double discount = memory_discount(&a->memory, summary);
-    const bool abandoned = a->active.experts.weight[0] > 0.5 || ball_share(&a->active.ball) == 0;
+    const bool abandoned = active_is_idle(&a->active) || ball_share(&a->active.ball) == 0;
     active_close(&a->active, a->coordinates.bytes, discount,
                  change == DRIFT ? abandoned : change != NO_CHANGE);
     scale_forget(&a->dispersion, change != NO_CHANGE ? discount : sqrt(older));
@@ -209,7 +207,6 @@ static void choose_members(struct automatic *a)
     a->ranking.size = 0;
     size_t seats = 2 * tail_review(&a->tail, &review, &a->ranking);
     seats = seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
-    seats = seats < SEATS_EACH * a->sample.size ? seats : SEATS_EACH * a->sample.size;
     uint32_t *slot = a->ranking.slot.bytes;
     a->ranking.size = keep_largest(slot, a->ranking.value.bytes, a->ranking.size, seats);
     a->kernel->point(&a->tail.rule, a->coordinates.bytes, a->active.seats.bytes, slot,
