@@ -11,10 +11,6 @@ static const double LEAST_SQUARE = 1e-200;
  * again: after a first value that nothing could check, or when its values have grown for good. */
 static const double DWARFING = 1e7;
 
-/* A coordinate is rare while it has a prior. A value of one counts as at most this many usual
- * squares, so that a few in larger units do not set the prior of all. */
-static const double RARE_MOST_SQUARES = 100;
-
 typedef double real __attribute__((vector_size(LANES * sizeof(double))));
 typedef int64_t mask __attribute__((vector_size(LANES * sizeof(double))));
 typedef uint64_t word __attribute__((vector_size(LANES * sizeof(double))));
@@ -280,11 +276,12 @@ INLINE real tail_lanes(const struct point_rule *rule, const struct estimate *own
     return weight * own->value;
 }
 
-/* The usual square starts from a second value, which the first has checked. */
+/* A coordinate is rare while it has a prior. Its value is clipped, so that a few in larger units do
+ * not set the prior of all. The usual square starts from a second value, which the first checks. */
 INLINE void rare_lanes(const struct lesson *lesson, mask rare, real square, real hits,
                        struct learning *sums)
 {
-    const double most = lesson->usual_square * RARE_MOST_SQUARES;
+    const double most = lesson->usual_square * lesson->most_square;
     const real weight = only(rare & (hits > (most > 0 ? 0 : 1)), 1 / hits);
     sums->rare_squares += weight * (most > 0 ? least(square, splat(most)) : square);
     sums->rare_count += weight;
@@ -302,7 +299,9 @@ INLINE void learn_lanes(const struct point_rule *rule, const struct lesson *less
     const real noise = any(c.seated) ? seat_lanes(lesson, &c, seats, value, count, &played) : value;
 
     const mask forgets = c.rows > lesson->memory;
-    const real keep = any(forgets) ? pick(forgets, lesson->memory / c.rows, splat(1)) : splat(1);
+    const real fading = only(present & ~c.seated, splat(lesson->recency));
+    const real keep = pick(forgets, splat(lesson->memory), c.hits + 1 - fading) /
+                      pick(forgets, c.rows, c.hits + 1);
     const real added = only(present, splat(lesson->count * lesson->cut));
     c.rows = keep * c.rows + added;
     c.gradient = keep * c.gradient + value;

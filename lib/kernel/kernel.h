@@ -68,6 +68,7 @@ struct lesson {
     double usual_square; /* of a value of a rare coordinate */
     double memory;       /* no coordinate remembers more rows */
     double centring;     /* times a seat's mean is taken out of its noise */
+    double recency;      /* a tail coordinate's hit t has the weight t to this power */
     double fresh;        /* 1 if it was taken at this epoch's point, else 0 */
     double listed_chi_squared, listed_rows; /* either makes a coordinate a candidate */
     double *noise;                          /* if not NULL, receives the values less that mean */

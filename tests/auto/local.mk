@@ -1,6 +1,6 @@
 if HAVE_CHECK
 auto_tests = tests/auto/test_accuracy tests/auto/test_robustness \
-	tests/auto/test_repeats tests/auto/test_serial
+	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
@@ -18,4 +18,5 @@ TESTS += $(auto_part_tests)
 tests_auto_test_parts_LDADD = $(MODEL_TEST_LIBS)
 tests_auto_test_solvers_LDADD = $(MODEL_TEST_LIBS)
 tests_auto_test_kernels_LDADD = $(MODEL_TEST_LIBS)
+tests_auto_test_streams_LDADD = $(TEST_LIBS)
 endif

@@ -60,7 +60,7 @@ START_TEST(like_rows_are_not_taken_for_drift)
 }
 END_TEST
 
-START_TEST(gathered_gradients_are_saved_with_the_model)
+START_TEST(a_model_saved_within_an_epoch_goes_on_the_same)
 {
     static struct saved saved;
     struct series series = {.seed = 1, .persistence = 0.95};
@@ -83,7 +83,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("serial");
     TCase *cases = tcase_create("serial");
     tcase_add_loop_test(cases, like_rows_are_not_taken_for_drift, 0, 2);
-    tcase_add_loop_test(cases, gathered_gradients_are_saved_with_the_model, 0, 3);
+    tcase_add_loop_test(cases, a_model_saved_within_an_epoch_goes_on_the_same, 0, 3);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -21,6 +21,9 @@ static const double LARGEST_SHARE = 0.1;
  * variables leave unexplained. So chance correlations are damped, and strong ones are not. */
 static const double SHRINKAGE = 2;
 
+/* A variable has at least this much of its known variance. Less would make its step too long. */
+static const double LEAST_DIAGONAL = 0.5;
+
 /* Writes the members' values, times the root of the gradient's weight, and counts their hits. */
 static void expand(const struct covariance_job *job, struct sparse gradient, double *row,
                    double *hits)
@@ -83,7 +86,7 @@ void covariance_estimate(const struct covariance_job *job, double *matrix)
         /* One more hit, alone: a dependence among rare variables may hold only in the sample. */
         const double unseen = 1 - hits[i] / fmax(sampled, 1);
         double *diagonal = matrix + stepwise_row(i) + i;
-        *diagonal += unseen * unseen / fmax(hits[i], 1);
+        *diagonal = fmax(*diagonal, LEAST_DIAGONAL) + unseen * unseen / fmax(hits[i], 1);
         *diagonal *= 1 + shrinkage * job->residual[i];
     }
 }

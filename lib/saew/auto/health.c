@@ -5,17 +5,18 @@
 static const double RECENT_GRADIENTS = 500;
 static const double RECENT_SESSIONS = 40;
 
-/* It takes some 20 sessions to recover from a restart, so this share leaves no time to learn. */
-static const double MOST_RESTARTED = 0.1;
+/* A restart is recent for about so many gradients, and recovery takes a good part of that. */
+static const double RESTART_GRADIENTS = 5000;
 
 void health_gradient(struct health *health, bool too_old)
 {
     health->too_old += (too_old - health->too_old) / RECENT_GRADIENTS;
+    health->restarted *= 1 - 1 / RESTART_GRADIENTS;
 }
 
 void health_session(struct health *health, bool restarted, bool stalled)
 {
-    health->restarted += (restarted - health->restarted) / RECENT_SESSIONS;
+    health->restarted += restarted;
     health->stalled += (stalled - health->stalled) / RECENT_SESSIONS;
 }
 
@@ -27,7 +28,7 @@ const char *health_warning(const struct health *health)
     if (health->stalled > 0.5)
         return "no progress: the gradients keep pointing one way, wherever the point is. Check "
                "their sign, that they are taken at the point, and that the loss has a minimum";
-    if (health->restarted > MOST_RESTARTED)
+    if (health->restarted > 3)
         return "the learner keeps restarting, since new rows contradict the earlier ones. If the "
                "rows are sorted, shuffle them";
     return NULL;

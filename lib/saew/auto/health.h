@@ -7,13 +7,13 @@
 /* All zeros is healthy. */
 struct health {
     double too_old;   /* the share of recent gradients */
-    double restarted; /* the share of recent sessions */
-    double stalled;   /* the same */
+    double restarted; /* the number of recent restarts */
+    double stalled;   /* the share of recent sessions */
 };
 
 void health_gradient(struct health *health, bool too_old);
 
-/* A session is `stalled` if its gradients all pointed one way, and were no smaller than before. */
+/* A session is `stalled` if its steps did not bring the gradients down. */
 void health_session(struct health *health, bool restarted, bool stalled);
 
 /* A constant string, or NULL if all is well. */

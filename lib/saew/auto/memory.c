@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-/* Row t has the weight t to this power. That fades the first, poor points and costs 7% in variance.
- */
-static const double RECENCY = 0.35;
-
 /* Gradients that shrink are more precise, so the past is weighed by inverse variance. A session's
  * level is noisy, and is first multiplied by this. */
 static const double LEVEL_MARGIN = 2;

@@ -46,6 +46,11 @@ void scale_set(struct scale *scale, double value)
     scale->value = fmax(1 / VAST, fmin(value, VAST));
 }
 
+bool scale_is_vast(const struct scale *scale)
+{
+    return scale->value > VAST / 2;
+}
+
 void scale_forget(struct scale *scale, double kept)
 {
     scale->information *= kept;

@@ -69,6 +69,7 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
         .count = count,
         .centring = (count - sqrt(count)) * gradients / (gradients + (double)SESSION_GRADIENTS),
         .memory = a->memory.hit_rows,
+        .recency = RECENCY,
         .fresh = fresh,
         .noise = key > 0 ? a->noise.value.bytes : NULL,
     };
@@ -216,11 +217,18 @@ static void choose_members(struct automatic *a)
     a->tail.rule.most_rows = a->ranking.size < ACTIVE_MOST ? a->memory.hit_rows / 2 : INFINITY;
 }
 
+/* The steps keep lengthening, or the gradients keep growing, or they stay and point one way. */
+static bool is_stalled(const struct automatic *a, const struct session_summary *summary)
+{
+    return summary->dispersion > FASTEST_RISE || scale_is_vast(&a->dispersion) ||
+           summary->level > FASTEST_RISE || (summary->one_sided && summary->level > 0.5);
+}
+
 /* The accepted point becomes the centre of a new ball, with new members and new experts. */
 static void end_session(struct automatic *a, const struct session_summary *summary)
 {
     const enum change change = memory_detect(&a->memory, summary);
-    health_session(&a->health, change != NO_CHANGE, summary->one_sided && summary->level > 0.5);
+    health_session(&a->health, change != NO_CHANGE, is_stalled(a, summary));
     carry_dispersion(a, summary->growth, change);
     forget(a, summary, change);
     if (a->started)

@@ -1,0 +1,269 @@
+/* Kinds of stream that users have, learned from gradients. Every estimate on the way is judged. */
+#include "lib/saew/affine.h"
+#include "tests/support/random.h"
+#include "tests/support/suite.h"
+
+enum {
+    FIELDS = 6,
+    LEVELS = 800,
+    SLOTS = 1 + FIELDS * LEVELS,
+    SEEDS = 3,
+};
+
+/* An intercept in slot 0, and one feature of each field. */
+struct row {
+    uint32_t slot[1 + FIELDS];
+    double value[1 + FIELDS];
+    double margin;
+};
+
+struct stream {
+    const char *name;
+    enum loss_kind loss;
+    size_t gradients, batch;
+    size_t levels;            /* of an id, by Zipf's law; 0 for one number in each field */
+    double mean, unit;        /* of the numbers */
+    double persistence;       /* of the numbers, from row to row */
+    double intercept, spread; /* of the margin */
+    double least_gain;        /* the last estimate's share of the truth's gain over a constant */
+};
+
+static const struct stream STREAMS[] = {
+    {.name = "ids",
+     .loss = LOSS_LOGISTIC,
+     .gradients = 1500,
+     .batch = 16,
+     .levels = LEVELS,
+     .intercept = -2,
+     .spread = 0.8,
+     .least_gain = 0.65},
+    {.name = "large counts",
+     .loss = LOSS_POISSON,
+     .gradients = 800,
+     .batch = 16,
+     .levels = 8,
+     .intercept = 5,
+     .spread = 0.4,
+     .least_gain = 0.95},
+    {.name = "150 gradients in large units",
+     .loss = LOSS_SQUARED,
+     .gradients = 150,
+     .batch = 8,
+     .mean = 5,
+     .unit = 1e3,
+     .intercept = 5e4,
+     .spread = 2e3,
+     .least_gain = 0.85},
+    {.name = "slow sensors",
+     .loss = LOSS_LOGISTIC,
+     .gradients = 20000,
+     .batch = 1,
+     .unit = 1,
+     .persistence = 0.98,
+     .spread = 0.8,
+     .least_gain = 0.85},
+};
+
+struct run {
+    struct stream stream;
+    uint64_t seed;
+    double truth[SLOTS], number[FIELDS];
+    struct learner *learner;
+};
+
+static void begin(struct run *run, struct stream stream, uint64_t seed)
+{
+    *run = (struct run){.stream = stream, .seed = seed, .learner = auto_new(0)};
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        run->truth[slot] = stream.spread * random_normal(&run->seed);
+    ck_assert(run->learner && run->learner->ops->reserve(run->learner, SLOTS, SLOTS));
+    run->learner->ops->keep(run->learner, 0);
+}
+
+static struct row draw(struct run *run)
+{
+    const struct stream *stream = &run->stream;
+    struct row row = {.value = {1}, .margin = stream->intercept};
+    for (size_t field = 0; field < FIELDS; field++) {
+        const double level = pow((double)stream->levels + 1, random_uniform(&run->seed)) - 1;
+        const double kept = stream->persistence;
+        double *number = run->number + field;
+        *number = kept * *number + sqrt(1 - kept * kept) * random_normal(&run->seed);
+        row.slot[field + 1] = (uint32_t)(1 + field * LEVELS + (size_t)level);
+        row.value[field + 1] = stream->levels ? 1 : (stream->mean + *number) * stream->unit;
+        row.margin += run->truth[row.slot[field + 1]] * (stream->levels ? 1 : *number);
+    }
+    return row;
+}
+
+static double mean_label(const struct stream *stream, double margin)
+{
+    return stream->loss == LOSS_SQUARED   ? margin
+           : stream->loss == LOSS_POISSON ? exp(margin)
+                                          : 1 / (1 + exp(-margin));
+}
+
+static double margin_at(const double *weights, const struct row *row)
+{
+    double margin = 0;
+    for (size_t i = 0; i <= FIELDS; i++)
+        margin += weights[row->slot[i]] * row->value[i];
+    return margin;
+}
+
+static void learn(struct run *run, size_t gradients)
+{
+    const struct stream *stream = &run->stream;
+    static double point[SLOTS];
+    static double sum[SLOTS];
+    for (size_t step = 0; step < gradients; step++) {
+        uint32_t slot[16 * (1 + FIELDS)];
+        double value[16 * (1 + FIELDS)];
+        size_t size = 0;
+        for (size_t r = 0; r < stream->batch; r++) {
+            const struct row row = draw(run);
+            const double mean = mean_label(stream, row.margin);
+            const double spread = stream->loss == LOSS_POISSON ? sqrt(mean) : stream->spread;
+            const double label = stream->loss == LOSS_LOGISTIC
+                                     ? random_uniform(&run->seed) < mean
+                                     : fmax(mean + spread * random_normal(&run->seed), 0);
+            for (size_t i = 0; i <= FIELDS; i++)
+                run->learner->ops->point(run->learner, row.slot + i, 1, point + row.slot[i]);
+            const double slope =
+                loss_slope((struct loss){stream->loss, 0}, margin_at(point, &row), label);
+            for (size_t i = 0; i <= FIELDS; i++) {
+                sum[row.slot[i]] += slope * row.value[i];
+                slot[size++] = row.slot[i];
+            }
+        }
+        size_t distinct = 0;
+        for (size_t i = 0; i < size; i++) {
+            value[distinct] = sum[slot[i]];
+            sum[slot[distinct] = slot[i]] = 0;
+            distinct += value[distinct] != 0;
+        }
+        run->learner->ops->update(
+            run->learner, &(struct learner_gradient){distinct, slot, value, stream->batch, 0});
+    }
+}
+
+/* The estimate's share of the truth's gain over the best constant, on fresh independent rows. */
+static double gain(const struct run *run)
+{
+    enum {
+        ROWS = 2000
+    };
+    static struct run fresh;
+    static struct row rows[ROWS];
+    const struct loss loss = {run->stream.loss, 0};
+    const struct sparse estimate = run->learner->ops->estimate(run->learner);
+    double weights[SLOTS] = {0};
+    for (size_t i = 0; i < estimate.size; i++)
+        weights[estimate.slot[i]] = estimate.value[i];
+    fresh = *run;
+    fresh.seed = 99;
+    fresh.stream.persistence = 0;
+    double mean = 0;
+    for (size_t r = 0; r < ROWS; r++) {
+        rows[r] = draw(&fresh);
+        mean += mean_label(&run->stream, rows[r].margin) / ROWS;
+    }
+    const double constant = loss.kind == LOSS_SQUARED   ? mean
+                            : loss.kind == LOSS_POISSON ? log(mean)
+                                                        : log(mean / (1 - mean));
+    double sums[3] = {0};
+    for (size_t r = 0; r < ROWS; r++) {
+        const double label = mean_label(&run->stream, rows[r].margin);
+        const double at[] = {constant, margin_at(weights, rows + r), rows[r].margin};
+        for (size_t k = 0; k < 3; k++)
+            sums[k] += loss.kind == LOSS_LOGISTIC ? label * loss_value(loss, at[k], 1) +
+                                                        (1 - label) * loss_value(loss, at[k], 0)
+                                                  : loss_value(loss, at[k], label);
+    }
+    return (sums[0] - sums[1]) / (sums[0] - sums[2]);
+}
+
+START_TEST(every_estimate_after_the_first_fifth_is_sound)
+{
+    static struct run run;
+    const struct stream stream = STREAMS[_i / SEEDS];
+    begin(&run, stream, (uint64_t)_i);
+    learn(&run, stream.gradients / 5);
+    for (int read = 0; read < 20; read++) {
+        ck_assert_msg(gain(&run) > -0.15, "%s: %g at read %d", stream.name, gain(&run), read);
+        learn(&run, stream.gradients / 25);
+    }
+    ck_assert_msg(gain(&run) > stream.least_gain, "%s: %g", stream.name, gain(&run));
+    ck_assert_uint_lt(run.learner->ops->estimate(run.learner).size, SLOTS / 4);
+    ck_assert_ptr_null(run.learner->ops->status(run.learner).warning);
+    run.learner->ops->free(run.learner);
+}
+END_TEST
+
+START_TEST(later_rows_improve_on_a_start)
+{
+    static struct run first;
+    static struct run second;
+    begin(&first, STREAMS[0], (uint64_t)_i);
+    begin(&second, STREAMS[0], (uint64_t)_i);
+    learn(&first, 1000);
+    const struct sparse start = first.learner->ops->estimate(first.learner);
+    for (size_t i = 0; i < start.size; i++)
+        second.learner->ops->start(second.learner, start.slot[i], start.value[i]);
+    second.seed = first.seed;
+    const double before = gain(&first);
+    for (int read = 0; read < 20; read++) {
+        ck_assert_double_gt(gain(&second), before - 0.05);
+        learn(&second, 100);
+    }
+    ck_assert_double_gt(gain(&second), before + 0.02);
+    first.learner->ops->free(first.learner);
+    second.learner->ops->free(second.learner);
+}
+END_TEST
+
+/* Cox's partial likelihood of four rows, of which the likeliest fails first. */
+START_TEST(an_intercept_that_the_loss_ignores_stays_at_zero)
+{
+    struct affine affine;
+    uint64_t seed = (uint64_t)_i;
+    ck_assert(affine_init(&affine, &(struct settings){0}, true) && affine_reserve(&affine, 1, 1));
+    double weight = 0;
+    for (int step = 0; step < 3000; step++) {
+        double x[4];
+        double sum = 0;
+        size_t first = 0;
+        double soonest = INFINITY;
+        affine_point(&affine, NULL, 1, &weight);
+        for (size_t i = 0; i < 4; i++) {
+            x[i] = random_normal(&seed);
+            const double time = -log(1 - random_uniform(&seed)) / exp(x[i]);
+            first = time < soonest ? i : first;
+            soonest = fmin(time, soonest);
+            sum += exp(weight * x[i]);
+        }
+        double slopes[2] = {0};
+        for (size_t i = 0; i < 4; i++) {
+            const double slope = exp(weight * x[i]) / sum - (i == first);
+            slopes[0] += slope;
+            slopes[1] += slope * x[i];
+        }
+        affine_update(&affine, (struct learner_gradient){1, NULL, slopes + 1, 1, 0}, slopes[0]);
+    }
+    ck_assert_double_eq_tol(weight, 1, 0.15);
+    ck_assert_double_eq_tol(affine_point_intercept(&affine), 0, 1e-3);
+    affine_free(&affine);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("streams");
+    TCase *cases = tcase_create("streams");
+    tcase_add_loop_test(cases, every_estimate_after_the_first_fifth_is_sound, 0,
+                        SEEDS * sizeof STREAMS / sizeof *STREAMS);
+    tcase_add_loop_test(cases, later_rows_improve_on_a_start, 0, SEEDS);
+    tcase_add_loop_test(cases, an_intercept_that_the_loss_ignores_stays_at_zero, 0, SEEDS);
+    suite_add_tcase(suite, cases);
+    return suite;
+}
