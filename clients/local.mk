@@ -10,7 +10,7 @@ lib_LTLIBRARIES += clients/libsaew-client.la
 clients_libsaew_client_la_SOURCES = lib/base/error.c
 clients_libsaew_client_la_LIBADD = clients/libclient.la
 # Not AM_LDFLAGS: a library that uses no LAPACK should not carry its search path.
-clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 0:0:0 -no-undefined
+clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 1:0:1 -no-undefined
 include_HEADERS += clients/client/saew-client.h
 pkgconfig_DATA += clients/saew-client.pc
 

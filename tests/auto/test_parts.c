@@ -118,7 +118,7 @@ END_TEST
 static double cut_of(struct clipping *clipping, double squares, double count)
 {
     struct lesson lesson = {.count = count};
-    clipping_judge(clipping, (struct size_sums){log2(squares), 1, true}, 100, &lesson);
+    clipping_judge(clipping, (struct size_sums){log2(squares), 1, true}, &lesson);
     return lesson.cut;
 }
 
@@ -239,7 +239,7 @@ START_TEST(health_warns_of_a_fault_only_while_it_lasts)
         ck_assert_ptr_null(health_warning(&health));
         live(&health, 100, fault == 0, fault == 1, fault == 2);
         ck_assert(health_warning(&health) && strstr(health_warning(&health), words[fault]));
-        live(&health, 100, false, false, false);
+        live(&health, 2000, false, false, false);
         ck_assert_ptr_null(health_warning(&health));
     }
 }

@@ -9,8 +9,9 @@ static const double LEAST_LIMIT = 8;
  * and so raise the limit. */
 static const double RANGES = 4;
 
-/* A single value varies more than the size, and has this many times its limit. */
-static const double SLACK = 20;
+/* A single value varies far more than the size, as that of a rare class does, and has this many
+ * times its limit. */
+static const double SLACK = 100;
 
 /* Two rare events may fall in one session by chance. */
 static const double SEVERAL = 2.5;
