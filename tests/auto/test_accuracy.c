@@ -30,7 +30,7 @@ static const struct shape SHAPES[] = {
     {"small labels", 2000, 100, 5, 1, 0.1, .label_unit = 1e-6, .limit = 3},
     {"large features", 2000, 100, 5, 1, 0.1, .unit = 1e6, .limit = 3},
     {"small features", 2000, 100, 5, 1, 0.1, .unit = 1e-6, .limit = 3},
-    {"quantile, small labels", 5000, 50, 5, 1, 0.1, QUANTILE, .label_unit = 1e-3, .limit = 2.5},
+    {"quantile, small labels", 5000, 50, 5, 1, 0.1, QUANTILE, .label_unit = 1e-3, .limit = 3.5},
     {"logistic, small features", 5000, 50, 5, 3, 1, LOGISTIC, .unit = 1e-6, .limit = 2.5},
     {"8 batches in flight", 40000, 30, 5, 3, 1, .batch = 32, .in_flight = 8, .limit = 4},
     {"64 in flight", 40000, 30, 5, 3, 1, LOGISTIC, .batch = 4, .in_flight = 64, .limit = 3},

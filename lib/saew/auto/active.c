@@ -9,12 +9,9 @@
  * last everything; the others are about evenly spaced in its root. */
 static const double THRESHOLDS[EXPERTS] = {INFINITY, 32, 18, 11, 6.5, 3.5, 1.2, 0};
 
-/* The favourite's threshold lets in one feature of 45,000 that do not matter. With a start, the
- * favourite is the start itself. */
+/* The favourite's threshold lets in one feature of 45,000 that do not matter. */
 static const struct experts_prior FROM_ZERO = {
     .count = EXPERTS, .favourite = 2, .fall = 1, .least_first = 0.02};
-static const struct experts_prior FROM_START = {
-    .count = EXPERTS, .favourite = 0, .fall = 3, .least_first = 0.02};
 
 /* A start gives way to the rows when they put it this many standard errors off. */
 static const double OVERRULING_ERRORS = 4;

@@ -50,13 +50,20 @@ static void keep(struct learner *learner, uint32_t slot)
     coordinates_of(a)[slot].flags |= KEPT;
 }
 
+static void favour_start(struct automatic *a)
+{
+    a->started = true;
+    active_init(&a->active, true);
+    tail_favour_start(&a->tail);
+}
+
 static void start(struct learner *learner, uint32_t slot, double value)
 {
     struct automatic *a = (struct automatic *)learner;
     tail_list(&a->tail, coordinates_of(a), slot);
     ((double *)a->start.bytes)[slot] = value;
     if (!a->started)
-        active_init(&a->active, a->started = true);
+        favour_start(a);
 }
 
 /* It stays listed and seated until the session ends. Its values in the sample pass for those of the
@@ -243,10 +250,10 @@ static void transfer(struct learner *learner, struct archive *archive)
     }
     transfer_clock(a, archive);
     transfer_coordinates(a, archive);
-    if (loading) {
+    if (loading)
         set_listed(a, false);
-        active_init(&a->active, a->started);
-    }
+    if (loading && a->started)
+        favour_start(a);
     scale_transfer(&a->dispersion, archive);
     clipping_transfer(&a->clipping, archive);
     memory_transfer(&a->memory, archive);

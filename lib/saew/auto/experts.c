@@ -13,6 +13,9 @@ static const double LEAST_LAST = 0.15;
  * to leave its prior; far more, and the weights would never settle. */
 static const double SETTLED_VARIANCE = 10;
 
+const struct experts_prior FROM_START = {
+    .count = EXPERTS, .favourite = 0, .fall = 3, .least_first = 0.02};
+
 static double log_prior(const struct experts_prior *prior, size_t k)
 {
     return -prior->fall * fabs((double)k - (double)prior->favourite);
@@ -36,7 +39,9 @@ static void weigh(struct experts *experts)
         weight[k - 1] += weight[k];
         weight[k] = 0;
     }
-    for (size_t k = 0; k + 1 < count && weight[k] < experts->prior->least_first; k++) {
+    for (size_t k = 0; k + 1 < count; k++) {
+        if (weight[k] >= fmin(experts->prior->least_first, k ? LEAST_LAST * LEAST_LAST : 1))
+            break;
         weight[k + 1] += weight[k];
         weight[k] = 0;
     }

@@ -23,6 +23,9 @@ struct experts {
     double weight[EXPERTS]; /* as played: those at either end are 0 if they were small */
 };
 
+/* For a model with a start, which is its first expert and the favourite. */
+extern const struct experts_prior FROM_START;
+
 void experts_init(struct experts *experts, const struct experts_prior *prior);
 
 /* `slope[k]` is g . expert k's point, from any common origin. */

@@ -68,6 +68,14 @@ static double precision_discount(const struct session_summary *session, double o
     return fmax(fmin(LEVEL_MARGIN * session->level, 1), pow(older, FASTEST_POWER));
 }
 
+/* A short one-sided session may only be far from the optimum. */
+static bool shows_inflation(const struct memory *memory, const struct session_summary *session)
+{
+    if (session->mean_chi_squared > memory->inflation)
+        return !session->one_sided || session->fresh_gradients >= INFLATION_GRADIENTS;
+    return session->fresh_gradients > INFLATION_GRADIENTS * memory->inflation;
+}
+
 double memory_discount(struct memory *memory, const struct session_summary *session)
 {
     const double older = memory_older_share(memory, session);
@@ -78,7 +86,7 @@ double memory_discount(struct memory *memory, const struct session_summary *sess
         discount = fmin(discount, memory->age / memory->rows);
         memory->inflation *= WARINESS;
         memory->restarts++;
-    } else if (rise > 1 || session->fresh_gradients > INFLATION_GRADIENTS * memory->inflation) {
+    } else if (shows_inflation(memory, session)) {
         memory->inflation = fmax(memory->inflation * pow(rise, INFLATION_RATE), 1);
     }
     memory->rows *= discount;

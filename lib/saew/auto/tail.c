@@ -8,8 +8,9 @@
  * the prior holds down that of a rare feature. */
 static const double THRESHOLDS[EXPERTS] = {DBL_MAX, 25, 12, 6, 3, 1, 0.25, 0};
 
+/* The first expert is played only on evidence: its prior share would shrink even a sure weight. */
 static const struct experts_prior SPARSE_FIRST = {
-    .count = EXPERTS, .favourite = 0, .fall = 0.3, .least_first = 0.02};
+    .count = EXPERTS, .favourite = 0, .fall = 0.3, .least_first = 0.35};
 
 /* The prior's first weight, in hits: about what a spread of 1 in the log-odds is worth. */
 static const double FIRST_PRIOR_WEIGHT = 20;
@@ -45,6 +46,12 @@ void tail_init(struct tail *tail)
     memcpy(tail->rule.threshold, THRESHOLDS, sizeof THRESHOLDS);
     experts_init(&tail->experts, &SPARSE_FIRST);
     tail_play(tail, 0);
+}
+
+void tail_favour_start(struct tail *tail)
+{
+    experts_init(&tail->experts, &FROM_START);
+    tail_play(tail, tail->rule.dispersion);
 }
 
 void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)

@@ -33,6 +33,7 @@ struct tail_review {
 };
 
 void tail_init(struct tail *tail);
+void tail_favour_start(struct tail *tail);
 
 /* Makes a coordinate a candidate. */
 void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot);
