@@ -24,42 +24,81 @@ static const double SHRINKAGE = 2;
 /* A variable has at least this much of its known variance. Less would make its step too long. */
 static const double LEAST_DIAGONAL = 0.5;
 
-/* Writes the members' values, times the root of the gradient's weight, and counts their hits. */
-static void expand(const struct covariance_job *job, struct sparse gradient, double *row,
-                   double *hits)
+/* The members' values in one gradient. */
+struct values {
+    size_t size;
+    uint16_t variable[STEPWISE_MOST];
+    double value[STEPWISE_MOST];
+};
+
+/* Takes them times the root of the gradient's weight, and counts their hits. */
+static void extract(const struct covariance_job *job, struct sparse gradient, struct values *own,
+                    double *hits)
 {
     double squares = 0;
-    memset(row, 0, job->size * sizeof *row);
-    for (size_t i = 0; i < gradient.size; i++) {
+    double largest = 0;
+    own->size = 0;
+    for (size_t i = 0; i < gradient.size && own->size < STEPWISE_MOST; i++) {
         const size_t seat = job->coordinates[gradient.slot[i]].seat;
         if (seat) {
-            row[seat - 1] = gradient.value[i] * job->unit[seat - 1];
-            squares += row[seat - 1] * row[seat - 1];
+            const double value = gradient.value[i] * job->unit[seat - 1];
+            own->variable[own->size] = (uint16_t)(seat - 1);
+            own->value[own->size++] = value;
+            squares += value * value;
+            largest = fabs(value) > largest ? fabs(value) : largest;
             hits[seat - 1]++;
         }
     }
     const double root = pow(squares / (double)job->size + 0.5, -ROBUSTNESS / 2);
     const double most = sqrt(1 + LARGEST_SHARE * (double)job->sample->size);
-    double largest = 0;
-    for (size_t i = 0; i < job->size; i++)
-        largest = fmax(largest, fabs(row[i]));
     const double factor = fmin(root, most / largest);
-    for (size_t i = 0; i < job->size; i++)
-        row[i] = isfinite(squares) ? row[i] * factor : 0;
+    own->size = isfinite(squares) ? own->size : 0;
+    for (size_t i = 0; i < own->size; i++)
+        own->value[i] *= factor;
 }
 
+static void add_rows(const struct covariance_job *job, double (*rows)[STEPWISE_MOST], size_t count,
+                     double *matrix)
+{
+    for (size_t i = 0; count > 0 && i < job->size; i++)
+        for (size_t r = 0; r < count; r++)
+            if (rows[r][i] != 0)
+                job->kernel->add(matrix + stepwise_row(i), rows[r][i], rows[r], i + 1);
+}
+
+static void add_pairs(const struct covariance_job *job, const struct values *own, double *matrix)
+{
+    for (size_t a = 0; a < own->size; a++)
+        for (size_t b = 0; b <= a; b++) {
+            const size_t i = own->variable[own->variable[a] > own->variable[b] ? a : b];
+            const size_t j = own->variable[a] + own->variable[b] - i;
+            job->kernel->add(matrix + stepwise_row(i) + j, own->value[a], own->value + b, 1);
+        }
+}
+
+/* A gradient with few members adds their pairs, and others add whole rows. */
 static void add_products(const struct covariance_job *job, double *matrix, double *hits)
 {
     double rows[TOGETHER][STEPWISE_MOST];
-    for (size_t first = 0; first < job->sample->size; first += TOGETHER) {
-        size_t count = 0;
-        for (; count < TOGETHER && first + count < job->sample->size; count++)
-            expand(job, sample_gradient(job->sample, first + count), rows[count], hits);
-        for (size_t i = 0; i < job->size; i++)
-            for (size_t r = 0; r < count; r++)
-                if (rows[r][i] != 0)
-                    job->kernel->add(matrix + stepwise_row(i), rows[r][i], rows[r], i + 1);
+    struct values own;
+    size_t count = 0;
+    for (size_t place = 0; place < job->sample->size; place++) {
+        extract(job, sample_gradient(job->sample, place), &own, hits);
+        const bool few = own.size * TOGETHER < job->size;
+        if (few || count == TOGETHER) {
+            add_rows(job, rows, count, matrix);
+            count = 0;
+        }
+        if (few) {
+            add_pairs(job, &own, matrix);
+            continue;
+        }
+        memset(rows[count], 0, job->size * sizeof(double));
+        for (size_t i = 0; i < own.size; i++)
+            rows[count][own.variable[i]] = own.value[i];
+        count++;
     }
+    add_rows(job, rows, count, matrix);
 }
 
 void covariance_estimate(const struct covariance_job *job, double *matrix)
