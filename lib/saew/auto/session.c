@@ -217,11 +217,13 @@ static void choose_members(struct automatic *a)
     a->tail.rule.most_rows = a->ranking.size < ACTIVE_MOST ? a->memory.hit_rows / 2 : INFINITY;
 }
 
-/* The steps keep lengthening, or the gradients keep growing, or they stay and point one way. */
+/* The steps keep lengthening, or the gradients keep growing, or they stay and point one way, or
+ * they refuse the whole step. */
 static bool is_stalled(const struct automatic *a, const struct session_summary *summary)
 {
     return summary->dispersion > FASTEST_RISE || scale_is_vast(&a->dispersion) ||
-           summary->level > FASTEST_RISE || (summary->one_sided && summary->level > 0.5);
+           summary->level > FASTEST_RISE || (summary->one_sided && summary->level > 0.5) ||
+           ball_share(&a->active.ball) == 0;
 }
 
 /* The accepted point becomes the centre of a new ball, with new members and new experts. */
