@@ -59,7 +59,7 @@ END_TEST
 
 START_TEST(it_recovers_after_the_truth_changes)
 {
-    const struct shape shape = {"drift", 5000, _i ? 30 : 50, 5, 3, 1, .mean = _i ? 1000 : 0};
+    const struct shape shape = {"drift", 5000, _i ? 30 : 50, 5, 3, 1, .mean = _i ? 30 : 0};
     int recovered = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct planted planted;
