@@ -84,6 +84,12 @@ typedef struct saew_classes {
     const uint64_t *size; /* of an estimate, which has the non-zeros of one class after another */
 } saew_classes;
 
+/* What goes with an estimate, each in the order of its weights. */
+typedef struct saew_detail {
+    const double *low, *high; /* a 95% interval; -INFINITY to INFINITY if it cannot be known */
+    const double *importance; /* |weight| times the feature's spread, as a share of their sum */
+} saew_detail;
+
 /* A named setting. Its value is `text` if that is set, else `vector` if that is, else `number`. */
 typedef struct saew_option {
     const char *name;
@@ -134,6 +140,10 @@ SAEW_API int saew_model_predict_with(saew_model *model, const saew_matrix *x, co
 /* The sparse estimate's non-zeros. `weights` is valid until the next call on the model. */
 SAEW_API int saew_model_estimate(saew_model *model, saew_vector *weights, double *intercept,
                                  saew_error *error);
+
+/* The same with `detail`, which may be NULL, and is valid for as long as `weights`. */
+SAEW_API int saew_model_estimate_with(saew_model *model, saew_vector *weights, double *intercept,
+                                      saew_detail *detail, saew_error *error);
 
 /* The estimate's found crosses, which are products of two features. `factors` has no values, and
  * three coordinates for each: its own, then its factors'. It is valid until the model next learns,

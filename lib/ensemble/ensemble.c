@@ -266,6 +266,17 @@ static struct sparse estimate(struct row_learner *base, double *intercept)
     return weights;
 }
 
+static bool assess(const struct row_learner *base, size_t output, struct sparse weights,
+                   struct assessment *assessment)
+{
+    const struct ensemble *ensemble = (const struct ensemble *)base;
+    if (!ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
+        return false;
+    if (selector_publishes_refit(&ensemble->selector))
+        candidate_assess(&ensemble->sparse[SPARSE_REFIT], weights, assessment);
+    return true;
+}
+
 static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
@@ -434,6 +445,7 @@ static const struct row_learner_ops ENSEMBLE_OPS = {
     .learn = learn,
     .predict = predict,
     .estimate = estimate,
+    .assess = assess,
     .visit_support = visit_support,
     .free_slot = free_slot,
     .status = status,

@@ -59,6 +59,10 @@ struct row_learner_ops {
     bool (*predict)(struct row_learner *learner, const struct row_batch *rows, double *margin);
     struct sparse (*estimate)(struct row_learner *learner, double *intercept);
 
+    /* As in saew/learner.h, for the estimate of one class, or else of output 0. */
+    bool (*assess)(const struct row_learner *learner, size_t output, struct sparse weights,
+                   struct assessment *assessment);
+
     /* Shows every sparse vector that it may publish, and forgets a slot that is 0 in all of them.
      */
     void (*visit_support)(struct row_learner *learner, weights_visitor *visit, void *context);

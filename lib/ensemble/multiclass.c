@@ -235,6 +235,18 @@ struct sparse multiclass_estimate(struct row_learner *learner, size_t place, dou
     return sparse_view(&member->sparse[SPARSE_REFIT].weights);
 }
 
+static bool assess(const struct row_learner *base, size_t output, struct sparse weights,
+                   struct assessment *assessment)
+{
+    const struct multiclass *all = (const struct multiclass *)base;
+    const struct member *member = member_at(all, output);
+    if (!affine_assess(&member->affine, weights, assessment))
+        return false;
+    if (selector_publishes_refit(&all->selector))
+        candidate_assess(&member->sparse[SPARSE_REFIT], weights, assessment);
+    return true;
+}
+
 static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
 {
     const struct multiclass *all = (struct multiclass *)base;
@@ -378,6 +390,7 @@ static const struct row_learner_ops MULTICLASS_OPS = {
     .free = multiclass_free,
     .reserve = reserve,
     .learn = learn,
+    .assess = assess,
     .visit_support = visit_support,
     .free_slot = free_slot,
     .status = status,

@@ -92,6 +92,13 @@ static struct sparse plain_estimate(struct row_learner *learner, double *interce
     return affine_estimate(&((struct plain *)learner)->affine, intercept);
 }
 
+static bool plain_assess(const struct row_learner *base, size_t output, struct sparse weights,
+                         struct assessment *assessment)
+{
+    (void)output;
+    return affine_assess(&((const struct plain *)base)->affine, weights, assessment);
+}
+
 static void plain_visit_support(struct row_learner *learner, weights_visitor *visit, void *context)
 {
     double intercept = 0;
@@ -141,6 +148,7 @@ static const struct row_learner_ops PLAIN_OPS = {
     .reserve = plain_reserve,
     .learn = plain_learn,
     .estimate = plain_estimate,
+    .assess = plain_assess,
     .visit_support = plain_visit_support,
     .free_slot = plain_free_slot,
     .status = plain_status,

@@ -40,6 +40,14 @@ void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
     }
 }
 
+void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
+                      struct assessment *assessment)
+{
+    (void)sparse;
+    for (size_t i = 0; i < weights.size; i++)
+        assessment[i].error = INFINITY;
+}
+
 void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,
                         struct archive *archive)
 {

@@ -26,6 +26,10 @@ void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct s
 void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
                           const struct window *window, const void *result);
 
+/* Writes what the refit found of these weights of its own over what SAEW knows of them. */
+void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
+                      struct assessment *assessment);
+
 /* The margins of one candidate of each kind. */
 static inline void candidate_margins(const struct sparse_candidate *sparse, const struct cell *cell,
                                      const struct row *row, double *margin)

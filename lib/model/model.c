@@ -135,6 +135,7 @@ void saew_model_free(saew_model *model)
     block_free(&model->published.entry);
     block_free(&model->published.key);
     block_free(&model->published.value);
+    block_free(&model->published.detail);
     map_free(&model->published.places);
     block_free(&model->point_slot);
     block_free(&model->point_value);
@@ -243,8 +244,8 @@ size_t model_memory(const saew_model *model)
                                 : affine_memory(&engine->affine)) +
            stage_memory(&model->stage) + stage_memory(&model->query_stage) + model->margin.size +
            published->entry.size + published->key.size + published->value.size +
-           map_memory(&published->places) + model->point_slot.size + model->point_value.size +
-           model->point_name.size + cross_set_memory(&model->crosses) +
+           published->detail.size + map_memory(&published->places) + model->point_slot.size +
+           model->point_value.size + model->point_name.size + cross_set_memory(&model->crosses) +
            crossed_rows_memory(&model->crossed) + crossed_rows_memory(&model->query_crossed) +
            model->new_crosses.size + model->own_refit.size + model->factor_key.size;
 }

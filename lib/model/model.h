@@ -65,11 +65,12 @@ struct pending {
 
 /* The estimate as callers see it, kept until the model next learns. */
 struct published {
-    bool current;
+    bool current, detailed;
     size_t size;
     struct block intercept, output_size; /* by output */
     struct block entry;
     struct block key, value; /* the same, as a saew_vector's arrays */
+    struct block detail;     /* as detail_compute leaves it, if `detailed` */
     struct map places;       /* from an output and a slot to the entry; built when first needed */
 };
 

@@ -5,7 +5,7 @@
 #include "ensemble/row.h"
 #include "loss/softmax.h"
 #include "loss/validate.h"
-#include "model/model.h"
+#include "model/detail.h"
 
 struct weight {
     uint64_t order; /* the index or, for a name, the slot */
@@ -57,6 +57,7 @@ static bool publish(saew_model *model)
             return false;
     map_free(&published->places);
     published->current = true;
+    published->detailed = false;
     return true;
 }
 
@@ -101,6 +102,37 @@ int saew_model_estimate(saew_model *model, saew_vector *weights, double *interce
     *weights = (saew_vector){published->size, value, index, name};
     if (intercept)
         *intercept = model_has_classes(model) ? 0 : published_intercept(model, 0);
+    return SAEW_OK;
+}
+
+/* Comes after saew_model_estimate, which leaves the values. */
+static bool publish_detail(saew_model *model)
+{
+    struct published *published = &model->published;
+    if (published->detailed)
+        return true;
+    uint32_t *slot = calloc(published->size + 1, sizeof *slot);
+    if (slot && block_reserve(&published->detail, 3 * published->size, sizeof(double))) {
+        for (size_t i = 0; i < published->size; i++)
+            slot[i] = ((const struct weight *)published->entry.bytes)[i].slot;
+        const struct sparse weights = {published->size, slot, published->value.bytes};
+        published->detailed =
+            detail_compute(model, weights, published->output_size.bytes, published->detail.bytes);
+    }
+    free(slot);
+    return published->detailed;
+}
+
+int saew_model_estimate_with(saew_model *model, saew_vector *weights, double *intercept,
+                             saew_detail *detail, saew_error *error)
+{
+    const int code = saew_model_estimate(model, weights, intercept, error);
+    if (code || !detail)
+        return code;
+    if (!publish_detail(model))
+        return error_no_memory(error);
+    const double *low = model->published.detail.bytes;
+    *detail = (saew_detail){low, low + weights->size, low + 2 * weights->size};
     return SAEW_OK;
 }
 

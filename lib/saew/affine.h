@@ -42,4 +42,12 @@ struct sparse affine_estimate(struct affine *affine, double *intercept);
 void affine_status(const struct affine *affine, struct model_status *status);
 size_t affine_memory(const struct affine *affine);
 
+static inline bool affine_assess(const struct affine *affine, struct sparse weights,
+                                 struct assessment *assessment)
+{
+    const struct learner *learner = affine->learner;
+    return !learner->ops->assess ||
+           learner->ops->assess(learner, weights, affine->intercept, assessment);
+}
+
 #endif

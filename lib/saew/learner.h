@@ -10,6 +10,7 @@
 
 #include "base/archive.h"
 #include "base/sparse.h"
+#include "saew/assessment.h"
 
 /* The most coordinates that the `auto` schedule chooses, keeps or starts from: each on its own. */
 enum {
@@ -45,7 +46,7 @@ struct learner_ops {
     void (*free)(struct learner *learner);
 
     /* Makes room for slots below `slots`, and for gradients of `widest` values. It is the only call
-     * besides `transfer` that allocates, and has no effect on what is learned. */
+     * besides `assess` and `transfer` that allocates, and has no effect on what is learned. */
     bool (*reserve)(struct learner *learner, size_t slots, size_t widest);
 
     /* Before the first update: this slot is never projected away; the centre starts here. */
@@ -67,6 +68,11 @@ struct learner_ops {
      * dearer than an update: not for every row. */
     struct sparse (*estimate)(struct learner *learner);
     struct learner_status (*status)(const struct learner *learner);
+
+    /* Fills in what it knows of these weights, and changes nothing. With `intercept`, that is its
+     * slot 0, and their slots are one less than its own. Returns false with no memory. */
+    bool (*assess)(const struct learner *learner, struct sparse weights, bool intercept,
+                   struct assessment *assessment);
 
     /* Saves the state, or loads it into a new learner with the same options and reserved slots. */
     void (*transfer)(struct learner *learner, struct archive *archive);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "saew/auto/assess.h"
 #include "saew/auto/format1.h"
 #include "saew/auto/session.h"
 #include "saew/projection.h"
@@ -281,6 +282,7 @@ static const struct learner_ops OPS = {
     .update = update,
     .estimate = estimate,
     .status = status,
+    .assess = auto_assess,
     .transfer = transfer,
 };
 
