@@ -128,7 +128,7 @@ SAEW_API int saew_model_examples_with(saew_model *model, const saew_examples *ex
                                       saew_error *error);
 
 /* One prediction a row: a probability for the logistic loss, the mean for Poisson and gamma, the
- * place of the likeliest class for multinomial, and else the margin. */
+ * place of the likeliest class for multinomial, and else the margin, or the mean under a `link`. */
 SAEW_API int saew_model_predict(saew_model *model, const saew_matrix *x, double *prediction,
                                 saew_error *error);
 

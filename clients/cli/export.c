@@ -146,6 +146,8 @@ json_t *export_reply(const saew_reply *estimate)
                   "dropped", estimate->dropped ? json_true() : NULL);
     json_t *exported =
         export_estimate(head, estimate->loss, estimate->intercept, &estimate->vector);
+    if (*estimate->link)
+        json_object_set_new(exported, "link", json_string(estimate->link));
     exported = export_with_factors(exported, &estimate->factors);
     if (estimate->classes.size)
         exported = export_by_class(exported, &estimate->classes, &estimate->vector);
@@ -222,14 +224,20 @@ static int read_weights(loaded_export *loaded, json_t *weights, saew_error *erro
 int export_adopt(loaded_export *loaded, json_t *json, saew_error *error)
 {
     loaded->json = json;
-    const char *loss = NULL;
+    const char *loss = NULL, *link = link_choice(LINK_AUTO);
     json_t *weights = NULL, *intercept = NULL;
     json_error_t problem;
-    if (json_unpack_ex(loaded->json, &problem, 0, "{so ss so s?F}", "weights", &weights, "loss",
-                       &loss, "intercept", &intercept, "tau", &loaded->loss.tau) != 0)
+    if (json_unpack_ex(loaded->json, &problem, 0, "{so ss so s?F s?s}", "weights", &weights, "loss",
+                       &loss, "intercept", &intercept, "tau", &loaded->loss.tau, "link",
+                       &link) != 0)
         return error_set(error, SAEW_INVALID, "%s", problem.text);
     if (!loss_from_name(loss, &loaded->loss.kind))
         return error_set(error, SAEW_INVALID, "unknown loss '%s'", loss);
+    size_t place = 0;
+    if (!choices_find(link_choice, link, &place) ||
+        !link_is_allowed((enum link_kind)place, loaded->loss))
+        return error_set(error, SAEW_INVALID, "'%s' is no link of the %s loss", link, loss);
+    loaded->link = (enum link_kind)place;
     if (!json_is_object(weights))
         return error_set(error, SAEW_INVALID, "'weights' is not an object");
     int code = read_intercept(loaded, intercept, error);

@@ -41,6 +41,7 @@ struct export_summary export_summary(const json_t *exported);
 typedef struct loaded_export {
     json_t *json;
     struct loss loss;
+    enum link_kind link;
     double intercept;
     json_t *classes; /* of a multinomial model: {CLASS: INTERCEPT}; its `weights` have no values */
     json_t *class_places; /* {CLASS: its place among those} */

@@ -143,6 +143,11 @@ int settings_finish(model_settings *settings, const arguments *given, bool by_na
     }
     if (argument_given(given, AUTO_CROSS))
         add(settings, "cross", (saew_option){.text = "auto"});
+    const loaded_export *start = &settings->start;
+    const bool inherits = !argument_given(given, "loss") && !link_suits(start->link, start->loss);
+    const char *link = argument_text(given, "link", inherits ? link_choice(start->link) : NULL);
+    if (link)
+        add(settings, "link", (saew_option){.text = link});
     int code = SAEW_OK;
     if (argument_given(given, "keep"))
         code = add_keep(settings, given, by_name, error);

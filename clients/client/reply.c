@@ -82,9 +82,10 @@ int reply_read(struct wire_reader *reader, const msgpack_object *map, saew_reply
                           .recent_loss = real_field(map, "recent_loss", NAN),
                           .model = text_field(reader, map, "model"),
                           .loss = text_field(reader, map, "loss"),
+                          .link = text_field(reader, map, "link"),
                           .schema = text_field(reader, map, "schema"),
                           .dropped = wire_find(map, "dropped") != NULL};
-    if (!reply->model || !reply->loss || !reply->schema)
+    if (!reply->model || !reply->loss || !reply->link || !reply->schema)
         return error_no_memory(error);
     const msgpack_object *factors = wire_find(map, "factors");
     const int code = factors

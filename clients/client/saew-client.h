@@ -30,6 +30,7 @@ typedef struct saew_reply {
     saew_classes classes; /* of a multinomial model; with predictions, only their names */
     const double *probabilities; /* with its predictions: one for each class, row after row */
     saew_vector factors; /* of an estimate: its found crosses, as saew_model_factors lists them */
+    const char *link;    /* of an estimate: the link that the model names; "" if it names none */
 } saew_reply;
 
 /* The sum of `count` examples' gradients, taken at the point of `version`. */

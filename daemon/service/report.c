@@ -32,6 +32,8 @@ static void put_summary(struct wire_writer *writer, const struct entry *entry,
     wire_put_string(writer, "loss", loss_name(status->loss.kind));
     if (loss_entry(status->loss)->has_tau)
         wire_put_real(writer, "tau", status->loss.tau);
+    if (status->link != LINK_AUTO)
+        wire_put_string(writer, "link", link_choice(status->link));
     put_if_known(writer, "recent_loss", status->recent_loss);
 }
 

@@ -245,3 +245,30 @@ bool loss_from_name(const char *name, enum loss_kind *kind)
     *kind = (enum loss_kind)place;
     return true;
 }
+
+static const struct {
+    const char *name;
+    double (*inverse)(double margin);
+} LINKS[LINK_KINDS] = {
+    [LINK_AUTO] = {"auto", NULL},
+    [LINK_IDENTITY] = {"identity", NULL},
+    [LINK_LOGIT] = {"logit", sigmoid},
+    [LINK_LOG] = {"log", bounded_exp},
+};
+
+const char *link_choice(size_t place)
+{
+    return place < LINK_KINDS ? LINKS[place].name : NULL;
+}
+
+bool link_suits(enum link_kind link, struct loss loss)
+{
+    const struct loss_entry *entry = loss_entry(loss);
+    return link == LINK_AUTO ||
+           (LINKS[link].inverse == entry->inverse_link && !entry->many_classes);
+}
+
+double link_prediction(enum link_kind link, struct loss loss, double margin)
+{
+    return LINKS[link].inverse ? LINKS[link].inverse(margin) : loss_prediction(loss, margin);
+}

@@ -20,6 +20,15 @@ enum loss_kind {
     LOSS_KINDS,
 };
 
+/* What a model may name as its link. Links too are saved and sent by name. */
+enum link_kind {
+    LINK_AUTO, /* that of the loss */
+    LINK_IDENTITY,
+    LINK_LOGIT,
+    LINK_LOG,
+    LINK_KINDS,
+};
+
 struct loss {
     enum loss_kind kind;
     double tau; /* the quantile's level */
@@ -77,6 +86,19 @@ bool loss_from_name(const char *name, enum loss_kind *kind) __attribute__((warn_
 /* For base/choices.h: the names of all the losses, and of those that have a curvature. */
 const char *loss_choice(size_t place);
 const char *loss_smooth_choice(size_t place);
+
+const char *link_choice(size_t place);
+
+/* Whether the loss predicts through this link. If not, the producers have a loss of their own. */
+bool link_suits(enum link_kind link, struct loss loss);
+
+/* Whether a model may have both. One with its own loss keeps the default's name, and any link. */
+static inline bool link_is_allowed(enum link_kind link, struct loss loss)
+{
+    return loss.kind == LOSS_SQUARED || link_suits(link, loss);
+}
+
+double link_prediction(enum link_kind link, struct loss loss, double margin);
 
 static inline bool loss_accepts(struct loss loss, double label)
 {

@@ -22,6 +22,9 @@
     "found crosses need the rows, which gradients do not show: send examples (feed without "       \
     "--gradients), or name the crosses, with --cross A,B"
 
+#define MODEL_LINK_NEEDS_GRADIENTS                                                                 \
+    "a model with the %s link takes gradients of your own loss; to learn from rows, name a loss"
+
 /* The crosses to begin with. They are state, which refits change, so MODEL_OPTIONS lacks it. */
 #define MODEL_FACTORS_OPTION "factors"
 

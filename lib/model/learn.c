@@ -34,6 +34,9 @@ static int check_input(const saew_model *model, enum input input, uint64_t count
         return error_set(error, SAEW_CONFLICT, "this model learns from gradients, not examples");
     if (model->engine.input == INPUT_EXAMPLES && input == INPUT_GRADIENTS)
         return error_set(error, SAEW_CONFLICT, "this model learns from examples, not gradients");
+    if (input == INPUT_EXAMPLES && !link_suits(model->settings.link, model->settings.loss))
+        return error_set(error, SAEW_CONFLICT, MODEL_LINK_NEEDS_GRADIENTS,
+                         link_choice(model->settings.link));
     if (SCHEDULES[model->settings.schedule].grid_layout && input == INPUT_GRADIENTS)
         return error_set(error, SAEW_CONFLICT,
                          "schedule grid needs examples: each of its learners wants a gradient at "

@@ -267,6 +267,7 @@ void model_status(const saew_model *model, struct model_status *status)
     const struct engine *engine = &model->engine;
     *status = (struct model_status){
         .loss = model->settings.loss,
+        .link = model->settings.link,
         .schedule = SCHEDULES[model->settings.schedule].name,
         .input = INPUTS[engine->input],
         .coordinates = !model->table.count  ? "none"

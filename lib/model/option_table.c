@@ -17,6 +17,13 @@ static const char *without_tau(const struct settings *settings)
     return loss_entry(settings->loss)->has_tau ? NULL : "is for the quantile loss only";
 }
 
+static const char *against_loss(const struct settings *settings)
+{
+    return link_is_allowed(settings->link, settings->loss)
+               ? NULL
+               : "is not that of the loss: leave it out, or leave out the loss to bring your own";
+}
+
 static const char *without_constants(const struct settings *settings)
 {
     return SCHEDULES[settings->schedule].takes_constants
@@ -67,6 +74,8 @@ const struct model_option MODEL_OPTIONS[] = {
     {"tau", FIELD(loss.tau), SETTING_REAL, .range = &FRACTION, .fallback = 0.5,
      .refusal = without_tau, .of_loss = true,
      .value = "LEVEL", .help = "the quantile, between 0 and 1"},
+    /* Only `saew create` has its flag, as files are learned with the built-in losses. */
+    {"link", FIELD(link), SETTING_CHOICE, .choice = link_choice, .refusal = against_loss},
     {"max_nonzero", FIELD(max_nonzero), SETTING_COUNT, .range = &FEATURES,
      .value = "N", .help = "the most features in the estimate"},
     /* Vectors get their slots in this order. `start` is often dense, and dense slots are fastest. */

@@ -206,8 +206,9 @@ static bool predict_values(saew_model *model, const struct row_batch *rows, doub
     if (own ? !learner->ops->predict(learner, rows, prediction) : !publish_by_slot(model))
         return false;
     for (size_t row = 0; row < rows->count; row++)
-        prediction[row] = loss_prediction(
-            model->settings.loss, own ? prediction[row] : estimate_margin(model, rows, row, 0));
+        prediction[row] =
+            link_prediction(model->settings.link, model->settings.loss,
+                            own ? prediction[row] : estimate_margin(model, rows, row, 0));
     return true;
 }
 

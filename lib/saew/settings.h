@@ -13,6 +13,7 @@ enum cross_choice {
 
 struct settings {
     struct loss loss;
+    enum link_kind link;
     enum schedule schedule;
     size_t max_nonzero; /* 0 sets no limit; kept slots and the intercept do not count */
     struct constants constants;

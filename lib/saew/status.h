@@ -22,6 +22,7 @@ struct model_candidate {
 /* Strings are constants, or are owned by the model until it next learns. */
 struct model_status {
     struct loss loss;
+    enum link_kind link;
     const char *schedule;
     const char *input;       /* "none", "gradients" or "examples" */
     const char *coordinates; /* "none", "index" or "name" */

@@ -92,10 +92,14 @@ static int read_loss(feeding *feed, saew_error *error)
 {
     const char *name = field_text(feed->status, "loss");
     feed->sender.loss.tau = json_number_value(json_object_get(feed->status, "tau"));
-    if (loss_from_name(name, &feed->sender.loss.kind))
-        return SAEW_OK;
-    return error_set(error, SAEW_INVALID, "model '%s' has the %s loss, which needs a newer saew",
-                     feed->model, name);
+    if (!loss_from_name(name, &feed->sender.loss.kind))
+        return error_set(error, SAEW_INVALID,
+                         "model '%s' has the %s loss, which needs a newer saew", feed->model, name);
+    size_t link = 0;
+    if (choices_find(link_choice, field_text(feed->status, "link"), &link) &&
+        !link_suits((enum link_kind)link, feed->sender.loss))
+        return error_set(error, SAEW_CONFLICT, MODEL_LINK_NEEDS_GRADIENTS, link_choice(link));
+    return SAEW_OK;
 }
 
 /* Takes the loss from the existing model, and fetches its export, which guides the reader. */

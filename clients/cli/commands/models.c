@@ -35,6 +35,8 @@ static int create(const arguments *given, saew_error *error)
 
 static const option_spec create_options[] = {
     {"names", OPTION_FLAG, NULL, "features are names, even those of --keep that look like indices"},
+    {"link", OPTION_CHOICE, "identity|logit|log",
+     "for gradients of your own loss: what relates a prediction to its margin"},
     {"cross", OPTION_CHOICE, "auto", "find products of features that help; feed takes named ones"},
     {0},
 };

@@ -89,7 +89,7 @@ static double predict_locally(predictor *from, const struct reader_batch *batch,
     }
     const double crosses = export_cross_margin(&from->model, x, row);
     from->met_a_weight = from->met_a_weight || crosses != 0;
-    return loss_prediction(from->model.loss, margin + crosses);
+    return link_prediction(from->model.link, from->model.loss, margin + crosses);
 }
 
 static int refuse_task(const predictor *from, const struct reader_batch *batch, size_t row,
