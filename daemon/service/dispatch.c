@@ -39,7 +39,7 @@ static const struct op {
     {"point", handle_point, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = COORDINATES},
     {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL,
      .fields = WITH(X) | WITH(OFFSET)},
-    {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL},
+    {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = WITH(DETAIL)},
     {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .fields = WITH(PRODUCER)},
     {"schema", handle_schema, ROLE_READ_ONLY, .model = EXISTING_MODEL},
     {"set_schema", handle_set_schema, ROLE_WRITER, .model = EXISTING_MODEL,

@@ -66,9 +66,27 @@ int report_estimate(struct entry *entry, enum wire_form form, struct wire_writer
     return SAEW_OK;
 }
 
+static int put_detail(struct request *request)
+{
+    saew_vector weights;
+    saew_detail detail;
+    const int code =
+        saew_model_estimate_with(request->entry->model, &weights, NULL, &detail, request->error);
+    if (code)
+        return code;
+    wire_put_reals(request->reply, "low", detail.low, weights.size, request->form);
+    wire_put_reals(request->reply, "high", detail.high, weights.size, request->form);
+    wire_put_reals(request->reply, "importance", detail.importance, weights.size, request->form);
+    return SAEW_OK;
+}
+
 int handle_estimate(struct request *request)
 {
-    return report_estimate(request->entry, request->form, request->reply, request->error);
+    bool detail = false;
+    int code = request_optional_bool(request, FIELD_DETAIL, &detail);
+    if (!code)
+        code = report_estimate(request->entry, request->form, request->reply, request->error);
+    return code || !detail ? code : put_detail(request);
 }
 
 static void put_staleness(struct wire_writer *writer, const struct model_status *status)

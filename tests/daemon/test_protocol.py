@@ -230,3 +230,12 @@ def test_a_refusal_names_its_cause_and_changes_nothing(m):
         assert reply.get("error") == code and cause in reply["message"], (request, reply)
         assert state(m) == before, request
     assert m.ask(op="status")["refused"] == len(REFUSALS)
+
+
+def test_an_estimate_has_detail_when_asked(daemon):
+    daemon.ask(op="create", model="m", start=dict(name=["a", "b"], value=[3, -1]))
+    plain = daemon.ask(op="estimate", model="m")
+    assert daemon.ask(op="estimate", model="m", detail=False) == plain
+    unknown = dict(low=[-float("inf")] * 2, high=[float("inf")] * 2, importance=[0.75, 0.25])
+    assert daemon.ask(op="estimate", model="m", detail=True) == {**plain, **unknown}
+    assert daemon.request(op="estimate", model="m", detail="yes")["error"] == "invalid"
