@@ -28,7 +28,14 @@ struct MHD_Response *body_new(const struct site *site, body_step *step, void *st
 
 struct MHD_Response *metrics_body(const struct site *site);
 
-/* For the live page: a few of the models whose names hold `filter`, after the first `skip`. */
-struct MHD_Response *live_body(const struct site *site, const char *filter, size_t skip);
+/* The live page asks for a few of the models whose names hold `filter`, after the first `skip`. If
+ * it names a `model`, it asks the same of that model's weights. */
+struct live_query {
+    const char *model, *filter; /* may be empty */
+    size_t skip;
+    size_t class; /* the place of the one class whose weights are wanted, or SIZE_MAX */
+};
+
+struct MHD_Response *live_body(const struct site *site, const struct live_query *query);
 
 #endif

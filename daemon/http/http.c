@@ -8,6 +8,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
 #include "daemon/http/address.h"
+#include "daemon/http/history.h"
 #include "daemon/http/routes.h"
 
 enum {
@@ -28,6 +29,7 @@ struct http {
     struct MHD_Daemon *server;
     uv_poll_t poll;
     uv_timer_t timer;
+    struct sampler sampler;
     int open_handles;
     uint64_t rest_owed;                                   /* nanoseconds */
     struct MHD_Connection *connections[KEPT_CONNECTIONS]; /* from the oldest */
@@ -139,7 +141,8 @@ static int start_server(struct http *http, uv_loop_t *loop, int listener, saew_e
     }
     uv_timer_init(loop, &http->timer);
     http->poll.data = http->timer.data = http;
-    http->open_handles = 2;
+    sampler_start(&http->sampler, loop, &http->site.service->models);
+    http->open_handles = 3;
     uv_poll_start(&http->poll, UV_READABLE, on_readable);
     return SAEW_OK;
 }
@@ -185,5 +188,7 @@ void http_stop(struct http *http)
         return;
     uv_close((uv_handle_t *)&http->poll, on_closed);
     uv_close((uv_handle_t *)&http->timer, on_closed);
+    http->sampler.timer.data = http;
+    uv_close((uv_handle_t *)&http->sampler.timer, on_closed);
     MHD_stop_daemon(http->server);
 }

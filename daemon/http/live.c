@@ -2,103 +2,190 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <uv.h>
 
+#include "daemon/base/names.h"
+#include "daemon/base/units.h"
 #include "daemon/http/body.h"
+#include "daemon/http/history.h"
+#include "daemon/http/ranking.h"
 
 enum {
     MODELS_A_PAGE = 12,
-    LARGEST_WEIGHTS = 10,
+    WEIGHTS_A_PAGE = 100,
+    WEIGHTS_A_CARD = 10,
+};
+
+/* Which of a model's weights to show. */
+struct choice {
+    saew_name filter;
+    size_t class; /* all of them, if there is no such class */
+    size_t skip, most;
 };
 
 struct listing {
+    bool one_model; /* then it is the weights that are searched and counted, and not the models */
+    struct choice choice;
     size_t matching;
     size_t count;
     size_t next;
     size_t written;
     char names[MODELS_A_PAGE][LONGEST_MODEL_NAME + 1];
+    char filter[];
 };
 
-/* The places of the weights that are largest in size, from the largest. Returns how many. */
-static size_t find_largest(const saew_vector *weights, size_t places[LARGEST_WEIGHTS + 1])
-{
-    size_t count = 0;
-    for (size_t place = 0; place < weights->size; place++) {
-        size_t rank = count;
-        for (; rank && fabs(weights->value[places[rank - 1]]) < fabs(weights->value[place]); rank--)
-            places[rank] = places[rank - 1];
-        places[rank] = place;
-        count += count < LARGEST_WEIGHTS;
-    }
-    return count;
-}
+struct estimate {
+    saew_vector weights;
+    saew_detail detail;
+    saew_classes classes;
+    double intercept;
+};
 
 static json_t *real_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-/* Puts a weight's class in front of its feature's name, which it takes over. */
-static json_t *with_class(json_t *feature, const saew_classes *classes, size_t place)
+static json_t *describe_name(saew_name name)
 {
-    if (!classes->count || !feature)
-        return feature;
-    size_t k = 0;
-    while (place >= classes->size[k])
-        place -= classes->size[k++];
-    json_t *name = json_sprintf("%.*s: %s", (int)classes->name[k].length, classes->name[k].text,
-                                json_string_value(feature));
-    json_decref(feature);
-    return name;
+    return json_stringn(name.text, name.length);
 }
 
 /* An index goes as text, since JavaScript's numbers stop being exact at 2^53. */
-static json_t *describe_largest(const saew_vector *weights, const saew_classes *classes)
+static json_t *describe_feature(const struct estimate *estimate, size_t place)
 {
-    size_t places[LARGEST_WEIGHTS + 1];
-    const size_t count = find_largest(weights, places);
-    json_t *list = json_array();
-    for (size_t rank = 0; rank < count; rank++) {
-        const size_t place = places[rank];
-        json_t *name = weights->name
-                           ? json_stringn(weights->name[place].text, weights->name[place].length)
-                           : json_sprintf("%ju", (uintmax_t)weights->index[place]);
-        json_array_append_new(list, json_pack("[o,o]", with_class(name, classes, place),
-                                              real_or_null(weights->value[place])));
+    char digits[INDEX_BYTES];
+    return describe_name(feature_name(&estimate->weights, place, digits));
+}
+
+static saew_name class_of(const saew_classes *classes, size_t place)
+{
+    size_t k = 0;
+    while (place >= classes->size[k])
+        place -= classes->size[k++];
+    return classes->name[k];
+}
+
+static json_t *describe_weight(const struct estimate *estimate, size_t place)
+{
+    const saew_classes *classes = &estimate->classes;
+    /* clang-format off */
+    return json_pack("{s:o,s:o,s:o,s:o,s:o,s:o}",
+                     "feature", describe_feature(estimate, place),
+                     "class", classes->count ? describe_name(class_of(classes, place)) : json_null(),
+                     "value", real_or_null(estimate->weights.value[place]),
+                     "low", real_or_null(estimate->detail.low[place]),
+                     "high", real_or_null(estimate->detail.high[place]),
+                     "importance", real_or_null(estimate->detail.importance[place]));
+    /* clang-format on */
+}
+
+/* ["CLASS: FEATURE", WEIGHT], for `largest`, which programs written against 0.2 may read. */
+static json_t *describe_pair(const struct estimate *estimate, size_t place)
+{
+    json_t *name = describe_feature(estimate, place);
+    if (name && estimate->classes.count) {
+        const saew_name class = class_of(&estimate->classes, place);
+        json_t *feature = name;
+        name = json_sprintf("%.*s: %s", (int)class.length, class.text, json_string_value(feature));
+        json_decref(feature);
     }
+    return json_pack("[o,o]", name, real_or_null(estimate->weights.value[place]));
+}
+
+static json_t *describe_ranking(const struct estimate *estimate, const struct ranking *ranking,
+                                json_t *describe(const struct estimate *, size_t), size_t *matching)
+{
+    size_t places[WEIGHTS_A_PAGE];
+    size_t count = 0;
+    if (!rank_weights(ranking, places, &count, matching))
+        return NULL;
+    json_t *list = json_array();
+    for (size_t rank = 0; rank < count; rank++)
+        json_array_append_new(list, describe(estimate, places[rank]));
     return list;
 }
 
-static json_t *describe_model(const struct entry *entry)
+static json_t *describe_largest(const struct estimate *estimate)
 {
-    saew_vector weights;
-    double intercept = 0;
-    saew_classes classes;
-    if (saew_model_classes(entry->model, &classes, NULL) ||
-        saew_model_estimate(entry->model, &weights, &intercept, NULL))
+    const struct ranking ranking = {
+        .weights = &estimate->weights, .end = estimate->weights.size, .most = WEIGHTS_A_CARD};
+    size_t matching = 0;
+    return describe_ranking(estimate, &ranking, describe_pair, &matching);
+}
+
+static json_t *describe_chosen(const struct estimate *estimate, const struct choice *choice,
+                               size_t *matching)
+{
+    struct ranking ranking = {.weights = &estimate->weights,
+                              .importance = estimate->detail.importance,
+                              .end = estimate->weights.size,
+                              .filter = choice->filter,
+                              .skip = choice->skip,
+                              .most = choice->most};
+    if (choice->class < estimate->classes.count) {
+        for (size_t k = 0; k < choice->class; k++)
+            ranking.first += estimate->classes.size[k];
+        ranking.end = ranking.first + estimate->classes.size[choice->class];
+    }
+    return describe_ranking(estimate, &ranking, describe_weight, matching);
+}
+
+static double greatest_importance(const struct estimate *estimate)
+{
+    double greatest = 0;
+    for (size_t place = 0; place < estimate->weights.size; place++)
+        greatest = fmax(greatest, estimate->detail.importance[place]);
+    return greatest;
+}
+
+static json_t *describe_classes(const saew_classes *classes)
+{
+    json_t *list = json_array();
+    for (size_t k = 0; k < classes->count; k++)
+        json_array_append_new(list, json_pack("{s:o,s:o}", "name", describe_name(classes->name[k]),
+                                              "intercept", real_or_null(classes->intercept[k])));
+    return list;
+}
+
+static json_t *describe_model(const struct entry *entry, struct listing *listing)
+{
+    struct estimate estimate;
+    if (saew_model_classes(entry->model, &estimate.classes, NULL) ||
+        saew_model_estimate_with(entry->model, &estimate.weights, &estimate.intercept,
+                                 &estimate.detail, NULL))
         return NULL;
-    json_t *largest = describe_largest(&weights, &classes);
+    size_t matching = 0;
+    json_t *weights = describe_chosen(&estimate, &listing->choice, &matching);
+    if (listing->one_model)
+        listing->matching = matching;
     struct model_status status;
     model_status(entry->model, &status);
     json_t *warnings = json_array();
     for (size_t place = 0; place < status.warning_count; place++)
         json_array_append_new(warnings, json_string(status.warning[place]));
     /* clang-format off */
-    return json_pack("{s:s,s:s,s:s,s:s,s:f,s:I,s:I,s:I,s:I,s:o,s:o,s:o,s:o,s:o}",
+    return json_pack("{s:s,s:s,s:o,s:s?,s:s,s:s,s:f,s:I,s:I,s:I,s:I,s:I,"
+                     "s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o*,s:o}",
                      "name", entry->name,
                      "loss", loss_name(status.loss.kind),
+                     "tau", real_or_null(loss_entry(status.loss)->has_tau ? status.loss.tau : NAN),
+                     "link", status.link == LINK_AUTO ? NULL : link_choice(status.link),
                      "input", status.input,
                      "schedule", status.schedule,
-                     "seconds", (double)uv_hrtime() * 1e-9,
+                     "seconds", (double)uv_hrtime() / SECOND,
                      "step", (json_int_t)status.step,
                      "session", (json_int_t)status.session,
                      "features", (json_int_t)status.features,
-                     "support", (json_int_t)weights.size,
+                     "support", (json_int_t)estimate.weights.size,
+                     "classCount", (json_int_t)estimate.classes.count,
                      "radius", real_or_null(status.radius),
                      "recentLoss", real_or_null(status.recent_loss),
-                     "intercept", real_or_null(intercept),
-                     "largest", largest,
+                     "baselineLoss", real_or_null(status.baseline_loss),
+                     "intercept", real_or_null(estimate.intercept),
+                     "greatestImportance", real_or_null(greatest_importance(&estimate)),
+                     "weights", weights,
+                     "largest", describe_largest(&estimate),
+                     "classes", listing->one_model ? describe_classes(&estimate.classes) : NULL,
                      "warnings", warnings);
     /* clang-format on */
 }
@@ -106,17 +193,25 @@ static json_t *describe_model(const struct entry *entry)
 static json_t *describe_daemon(const struct service *service)
 {
     const struct storage_status *storage = &service->storage;
-    return json_pack("{s:s,s:s,s:s,s:b,s:I,s:I,s:I}", "release", PACKAGE_VERSION, "kernel",
-                     model_kernel_name(), "storage", storage->mode, "storageFailing",
-                     storage->error.code != SAEW_OK, "uptime", (json_int_t)service->uptime,
-                     "memory", (json_int_t)service->models.memory, "models",
-                     (json_int_t)service->models.count);
+    /* clang-format off */
+    return json_pack("{s:s,s:s,s:s,s:b,s:I,s:I,s:I,s:o?,s:b}",
+                     "release", PACKAGE_VERSION,
+                     "kernel", model_kernel_name(),
+                     "storage", storage->mode,
+                     "storageFailing", storage->error.code != SAEW_OK,
+                     "uptime", (json_int_t)service->uptime,
+                     "memory", (json_int_t)service->models.memory,
+                     "models", (json_int_t)service->models.count,
+                     "listen", json_string(service->listen_endpoint),
+                     "needsKey", service->config->key != NULL);
+    /* clang-format on */
 }
 
-static bool write_value(json_t *value, FILE *out)
+/* Writes an object without its braces, and frees it. */
+static bool write_fields(json_t *object, FILE *out)
 {
-    const bool written = value && json_dumpf(value, out, JSON_COMPACT) == 0;
-    json_decref(value);
+    const bool written = object && json_dumpf(object, out, JSON_COMPACT | JSON_EMBED) == 0;
+    json_decref(object);
     return written;
 }
 
@@ -125,29 +220,59 @@ static enum progress step_listing(void *state, const struct service *service, FI
     static const char opening[] = "{\"models\":[";
     struct listing *listing = state;
     if (listing->next == listing->count) {
-        fprintf(out,
-                "%s],\"matching\":%zu,\"pageSize\":%d,\"daemon\":", listing->written ? "" : opening,
-                listing->matching, MODELS_A_PAGE);
-        const bool written = write_value(describe_daemon(service), out);
-        fputs("}\n", out);
+        fprintf(out, "%s],\"matching\":%zu,\"pageSize\":%d,\"daemon\":{",
+                listing->written ? "" : opening, listing->matching,
+                listing->one_model ? WEIGHTS_A_PAGE : MODELS_A_PAGE);
+        const bool written = write_fields(describe_daemon(service), out);
+        fputs("}}\n", out);
         return written ? BODY_DONE : BODY_FAILED;
     }
-    const char *name = listing->names[listing->next++];
-    const struct entry *entry = registry_find(&service->models, (saew_name){name, strlen(name)});
+    struct entry *entry = registry_find(&service->models, name_of(listing->names[listing->next++]));
     if (!entry)
         return BODY_GOES_ON;
-    fputs(listing->written++ ? "," : opening, out);
-    return write_value(describe_model(entry), out) ? BODY_GOES_ON : BODY_FAILED;
+    const uint64_t now = uv_hrtime();
+    history_update(entry, now);
+    fprintf(out, "%s{\"history\":", listing->written++ ? "," : opening);
+    history_write(entry->history, now, out);
+    fputc(',', out);
+    const bool written = write_fields(describe_model(entry, listing), out);
+    fputc('}', out);
+    return written ? BODY_GOES_ON : BODY_FAILED;
 }
 
-struct MHD_Response *live_body(const struct site *site, const char *filter, size_t skip)
+static void list_model(struct listing *listing, const struct entry *entry)
 {
-    struct listing *listing = calloc(1, sizeof *listing);
-    for (size_t place = 0; listing && place < site->service->models.count; place++) {
-        const struct entry *entry = site->service->models.entries[place];
-        if (strcasestr(entry->name, filter) && listing->matching++ >= skip &&
-            listing->count < MODELS_A_PAGE)
-            memcpy(listing->names[listing->count++], entry->name, sizeof entry->name);
+    memcpy(listing->names[listing->count++], entry->name, sizeof entry->name);
+}
+
+static void list_matches(struct listing *listing, const struct registry *models,
+                         const struct live_query *query, enum match match)
+{
+    for (size_t place = 0; place < models->count; place++)
+        if (match_name(name_of(models->entries[place]->name), name_of(query->filter)) == match &&
+            listing->matching++ >= query->skip && listing->count < MODELS_A_PAGE)
+            list_model(listing, models->entries[place]);
+}
+
+struct MHD_Response *live_body(const struct site *site, const struct live_query *query)
+{
+    const struct registry *models = &site->service->models;
+    const size_t length = strlen(query->filter);
+    struct listing *listing = calloc(1, sizeof *listing + length);
+    if (!listing)
+        return NULL;
+    listing->one_model = *query->model;
+    if (listing->one_model) {
+        memcpy(listing->filter, query->filter, length);
+        listing->choice =
+            (struct choice){{listing->filter, length}, query->class, query->skip, WEIGHTS_A_PAGE};
+        const struct entry *entry = registry_find(models, name_of(query->model));
+        if (entry)
+            list_model(listing, entry);
+    } else {
+        listing->choice = (struct choice){.class = SIZE_MAX, .most = WEIGHTS_A_CARD};
+        list_matches(listing, models, query, MATCH_WHOLE);
+        list_matches(listing, models, query, MATCH_PART);
     }
     return body_new(site, step_listing, listing);
 }

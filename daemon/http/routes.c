@@ -7,6 +7,7 @@
 #include "daemon/http/address.h"
 
 static const char plain_text[] = "text/plain; charset=utf-8";
+static const char script[] = "text/javascript; charset=utf-8";
 
 /* Trusted Types make the browser refuse any script that would parse a string as HTML. */
 static const char *const common_headers[][2] = {
@@ -28,7 +29,12 @@ static const struct {
 } files[] = {
     {"/", "text/html; charset=utf-8", page_html},
     {"/page.css", "text/css; charset=utf-8", page_css},
-    {"/page.js", "text/javascript; charset=utf-8", page_js},
+    {"/page.js", script, page_js},
+    {"/card.js", script, card_js},
+    {"/chart.js", script, chart_js},
+    {"/dom.js", script, dom_js},
+    {"/format.js", script, format_js},
+    {"/history.js", script, history_js},
 };
 
 /* With no memory for the response or its headers, the connection is closed. */
@@ -62,6 +68,18 @@ static const char *argument(struct MHD_Connection *connection, const char *name)
     return value ? value : "";
 }
 
+static struct MHD_Response *answer_page(const struct site *site, struct MHD_Connection *connection)
+{
+    const char *class = argument(connection, "class");
+    const struct live_query query = {
+        .model = argument(connection, "model"),
+        .filter = argument(connection, "filter"),
+        .skip = strtoul(argument(connection, "skip"), NULL, 10),
+        .class = *class ? strtoul(class, NULL, 10) : SIZE_MAX,
+    };
+    return live_body(site, &query);
+}
+
 static enum MHD_Result route(const struct site *site, struct MHD_Connection *connection,
                              const char *path)
 {
@@ -75,9 +93,7 @@ static enum MHD_Result route(const struct site *site, struct MHD_Connection *con
         return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
                        metrics_body(site));
     if (strcmp(path, "/page.json") == 0)
-        return respond(connection, MHD_HTTP_OK, "application/json",
-                       live_body(site, argument(connection, "filter"),
-                                 strtoul(argument(connection, "skip"), NULL, 10)));
+        return respond(connection, MHD_HTTP_OK, "application/json", answer_page(site, connection));
     for (size_t place = 0; place < COUNT_OF(files); place++)
         if (strcmp(path, files[place].path) == 0)
             return respond_with(connection, MHD_HTTP_OK, files[place].type,

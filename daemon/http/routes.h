@@ -14,8 +14,7 @@ static inline int connection_socket(struct MHD_Connection *connection)
 }
 
 /* The page's files, which the build turns into strings. */
-extern const unsigned char page_html[];
-extern const unsigned char page_css[];
-extern const unsigned char page_js[];
+extern const unsigned char page_html[], page_css[], page_js[];
+extern const unsigned char card_js[], chart_js[], dom_js[], format_js[], history_js[];
 
 #endif

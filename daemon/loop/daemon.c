@@ -203,6 +203,7 @@ static int open_sockets(struct daemon *daemon, saew_error *error)
     server->access = &daemon->access;
     server->on_settled = on_settled;
     server->context = daemon;
+    daemon->service.listen_endpoint = server->endpoint.name;
     int code = access_start(&daemon->access, &daemon->loop, daemon->zmq, error);
     if (!code)
         code = publisher_start(&daemon->publisher, &daemon->loop, daemon->zmq, &daemon->service,

@@ -56,6 +56,7 @@ struct entry *entry_new(saew_model *model)
         return NULL;
     }
     entry->model = model;
+    entry->sampled_step = saew_model_step(model);
     producers_init(&entry->producers);
     return entry;
 }
@@ -91,6 +92,7 @@ void entry_free(struct entry *entry)
 {
     saew_model_free(entry->model);
     producers_destroy(&entry->producers);
+    free(entry->history);
     free(entry);
 }
 

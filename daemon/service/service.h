@@ -43,7 +43,7 @@ struct service {
 
     /* What the other folders report, for `status` and the metrics. */
     uint64_t uptime; /* seconds */
-    const char *publish_endpoint;
+    const char *listen_endpoint, *publish_endpoint;
     struct counters counters;
     uint64_t memory_logged_at;
     struct storage_status storage;

@@ -16,7 +16,7 @@ PIPE_DESCRIPTORS = (3, 4)
 UNTIL = """new Promise((resolve, reject) => {
   const check = () => { const value = %s; if (value) resolve(value); };
   new MutationObserver(check).observe(document, {subtree: true, childList: true, attributes: true});
-  setTimeout(() => reject(new Error("timed out on: " + document.body.innerText)), 60000);
+  AbortSignal.timeout(60000).onabort = () => reject(new Error(document.body.innerText));
   check();
 })"""
 
@@ -71,6 +71,14 @@ class Browser:
     def visit(self, url):
         self.events.clear()
         self.call("Page.navigate", url=url)
+        self._await_load()
+
+    def follow(self, selector):
+        self.events.clear()
+        self.press(selector)
+        self._await_load()
+
+    def _await_load(self):
         while not (self.seen("Page.frameNavigated") and self.seen("Page.loadEventFired")):
             self._receive()
 
@@ -84,6 +92,18 @@ class Browser:
     def until(self, condition):
         """Waits for a change to the page that makes `condition` true."""
         return self.run(UNTIL % condition)
+
+    def press(self, selector):
+        """Focuses an element, and presses Enter."""
+        self.run(f"document.querySelector('{selector}').focus()")
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key="Enter", windowsVirtualKeyCode=13,
+                      text="\r")
+
+    def type(self, selector, text):
+        """Types over what an input holds."""
+        self.run(f"document.querySelector('{selector}').focus(); document.activeElement.select()")
+        self.call("Input.insertText", text=text)
 
     def texts(self, selector):
         return self.run(f"[...document.querySelectorAll('{selector}')].map((e) => e.textContent)")

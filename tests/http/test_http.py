@@ -1,7 +1,6 @@
 """/healthz, /metrics, and what the server refuses."""
 
 import contextlib
-import json
 import resource
 import shutil
 import socket
@@ -122,18 +121,9 @@ def test_clients_that_stall_hold_nothing_up(web):
         web.daemon.stop()
 
 
-def test_the_page_gets_a_few_models_at_a_time(web):
-    web.create_many(30)
-    listing = json.loads(web.get("/page.json?filter=M001&skip=8").text)
-    assert listing["matching"] == 10
-    assert [model["name"] for model in listing["models"]] == ["m0018", "m0019"]
-    assert len(json.loads(web.get("/page.json").text)["models"]) == 12
-    assert json.loads(web.get("/page.json?skip=-1").text)["models"] == []
-
-
 def test_looking_changes_nothing(start_daemon, free_port):
     estimates = []
-    for paths in ([], ["/metrics", "/page.json"]):
+    for paths in ([], ["/metrics", "/page.json", "/page.json?model=m"]):
         web = Web(start_daemon, free_port())
         for _ in range(3):
             web.teach("m", {"a": 3, "b": 0, "c": -2}, rows=150)
