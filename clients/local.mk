@@ -1,13 +1,15 @@
 # libclient is the C client with its internals in reach, for saew.
 noinst_LTLIBRARIES += clients/libclient.la
 clients_libclient_la_SOURCES = clients/client/client.c clients/client/client.h \
+	clients/client/keys.c clients/client/keys.h clients/client/learn.c clients/client/learn.h \
+	clients/client/request.c clients/client/sum.c clients/client/sum.h \
 	clients/client/link.c clients/client/link.h clients/client/pipeline.c \
 	clients/client/pipeline.h clients/client/reply.c clients/client/reply.h \
 	clients/client/rows.h clients/client/send.c clients/client/subscriber.c
 clients_libclient_la_LIBADD = common/wire/libwire.la $(ZMQ_LIBS)
 
 lib_LTLIBRARIES += clients/libsaew-client.la
-clients_libsaew_client_la_SOURCES = lib/base/error.c
+clients_libsaew_client_la_SOURCES = lib/base/block.c lib/base/error.c
 clients_libsaew_client_la_LIBADD = clients/libclient.la
 # Not AM_LDFLAGS: a library that uses no LAPACK should not carry its search path.
 clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 1:0:1 -no-undefined

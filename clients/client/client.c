@@ -1,11 +1,10 @@
 /* A client's life, and the requests that it waits for. */
 #include "client.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
+#include "learn.h"
 #include "reply.h"
 
 enum {
@@ -14,23 +13,6 @@ enum {
 
 /* The daemon forgets idle producers by itself, so `forget` is not worth a long wait. */
 static const double forget_timeout = 1;
-
-void client_resume(saew_client *client, const char *producer, uint64_t last_seq)
-{
-    (void)snprintf(client->producer, sizeof client->producer, "%s", producer);
-    client->last_seq = client->pipeline.last_seq = last_seq;
-}
-
-static int become_new_producer(saew_client *client, saew_error *error)
-{
-    uint64_t bits = 0;
-    if (getentropy(&bits, sizeof bits) != 0)
-        return error_set(error, SAEW_LIMIT, "no random bytes: %s", strerror(errno));
-    char name[CLIENT_PRODUCER_SIZE];
-    (void)snprintf(name, sizeof name, "%016" PRIx64, bits);
-    client_resume(client, name, 0);
-    return SAEW_OK;
-}
 
 static int take_count(const saew_option *option, double most, size_t *count, saew_error *error)
 {
@@ -73,12 +55,14 @@ int saew_client_new(saew_client **client, const char *endpoint, const char *mode
     saew_client *made = calloc(1, sizeof *made);
     if (!made)
         return error_no_memory(error);
+    sums_init(&made->sums);
     made->batch = DEFAULT_BATCH;
     made->max_message = WIRE_DEFAULT_MAX_MESSAGE;
     made->model = model ? strdup(model) : NULL;
     int code = pipeline_init(&made->pipeline, error);
     if (!code)
-        code = model && !made->model ? error_no_memory(error) : become_new_producer(made, error);
+        code = model && !made->model ? error_no_memory(error)
+                                     : client_become_new_producer(made, error);
     for (size_t i = 0; !code && i < option_count; i++)
         code = take_option(made, &options[i], error);
     if (!code)
@@ -110,6 +94,7 @@ void saew_client_free(saew_client *client)
     if (!client->remembered)
         say_goodbye(client);
     pipeline_destroy(&client->pipeline);
+    sums_destroy(&client->sums);
     wire_writer_destroy(&client->writer);
     free(client->predictions);
     free(client->probabilities);
@@ -117,79 +102,15 @@ void saew_client_free(saew_client *client)
     free(client);
 }
 
-struct wire_writer *client_begin(saew_client *client, const char *op)
-{
-    struct wire_writer *writer = &client->writer;
-    wire_begin(writer);
-    wire_put_string(writer, "op", op);
-    wire_put_integer(writer, "id", ++client->last_id);
-    if (client->model)
-        wire_put_string(writer, "model", client->model);
-    return writer;
-}
-
-int client_end(saew_client *client, struct request_queue *requests, uint64_t seq, uint64_t examples,
-               saew_error *error)
-{
-    const int code = wire_end(&client->writer, error);
-    if (code)
-        return code;
-    const size_t size = client->writer.buffer.size;
-    if (size > client->max_message)
-        return error_set(error, SAEW_LIMIT,
-                         "a message of %zu bytes is over the limit of %zu (max_message)", size,
-                         client->max_message);
-    struct request *request = malloc(sizeof *request + size);
-    if (!request)
-        return error_no_memory(error);
-    *request =
-        (struct request){.id = client->last_id, .seq = seq, .examples = examples, .size = size};
-    memcpy(request->bytes, client->writer.buffer.data, size);
-    STAILQ_INSERT_TAIL(requests, request, next);
-    return SAEW_OK;
-}
-
-int client_wait(saew_client *client, size_t left, saew_error *error)
-{
-    if (client->delayed.code) {
-        const int code = error_set(error, client->delayed.code, "%s", client->delayed.message);
-        client->delayed.code = SAEW_OK;
-        return code;
-    }
-    const int code = pipeline_wait(&client->pipeline, left, error);
-    if (!code || client->pipeline.queued)
-        return code;
-    /* The refused message's number is free again, and the daemon has refused those after it. */
-    client->last_seq = client->pipeline.last_seq;
-    if (!client->last_seq || (code != SAEW_SEQUENCE && code != SAEW_NO_MODEL))
-        return code;
-    become_new_producer(client, NULL);
-    return error_wrap(error, code,
-                      "the daemon no longer has all that it acknowledged (the model was dropped, "
-                      "the daemon restarted without its state or with an older one, or this "
-                      "producer was long idle)");
-}
-
 int saew_client_flush(saew_client *client, saew_error *error)
 {
-    return client_wait(client, 0, error);
+    const int code = learn_flush(client, error);
+    return code ? code : client_wait(client, 0, error);
 }
 
 uint64_t saew_client_acknowledged(const saew_client *client)
 {
     return client->pipeline.acknowledged;
-}
-
-int client_ask(saew_client *client, saew_error *error)
-{
-    struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
-    int code = client_wait(client, SIZE_MAX, error);
-    if (!code)
-        code = client_end(client, &requests, 0, 0, error);
-    if (code)
-        return code;
-    pipeline_add(&client->pipeline, &requests);
-    return client_wait(client, 0, error);
 }
 
 static int ask_for_reply(saew_client *client, const saew_reply **reply, saew_error *error)
@@ -253,7 +174,7 @@ int saew_client_drop(saew_client *client, saew_error *error)
 {
     int code = saew_client_flush(client, error);
     if (!code)
-        code = become_new_producer(client, error);
+        code = client_become_new_producer(client, error);
     if (code)
         return code;
     client_begin(client, "drop");

@@ -4,6 +4,7 @@
 
 #include "pipeline.h"
 #include "saew-client.h"
+#include "sum.h"
 
 enum {
     CLIENT_PRODUCER_SIZE = 65,
@@ -20,6 +21,7 @@ struct saew_client {
     uint64_t last_seq;  /* given to a message */
     bool remembered;    /* the daemon is not to forget the producer */
     saew_error delayed; /* a wait that failed after its call had taken the input */
+    struct sums sums;   /* of saew_client_learn() */
     saew_reply reply;
     double *predictions, *probabilities; /* of `reply`, joined from several messages */
 };
@@ -43,12 +45,18 @@ int client_end(saew_client *client, struct request_queue *requests, uint64_t seq
 /* Ends and sends a request that may safely arrive twice. The answer is `pipeline.reply`. */
 int client_ask(saew_client *client, saew_error *error);
 
-/* saew_client_gradient(), with `classes` as for model_prepare_class_gradient(), or NULL. */
-int client_gradient(saew_client *client, const saew_gradient *gradient, const saew_classes *classes,
-                    saew_error *error);
+/* Checks the shape of the rows, and that they have labels. */
+int client_check_examples(const saew_examples *examples, saew_error *error);
+
+/* saew_client_gradient(), but it does not wait for room. `classes` is as for
+ * model_prepare_class_gradient(), or NULL. */
+int client_add_gradient(saew_client *client, const saew_gradient *gradient,
+                        const saew_classes *classes, saew_error *error);
 
 /* pipeline_wait(), and the upkeep of the producer after a refusal. */
 int client_wait(saew_client *client, size_t left, saew_error *error);
+
+int client_become_new_producer(saew_client *client, saew_error *error);
 
 /* Goes on as an earlier producer, of whose messages the daemon has `last_seq`. */
 void client_resume(saew_client *client, const char *producer, uint64_t last_seq);

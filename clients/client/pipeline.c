@@ -33,6 +33,12 @@ void requests_free(struct request_queue *requests)
         remove_first(requests);
 }
 
+void pipeline_ignore_replies(struct pipeline *pipeline)
+{
+    for (struct request *at = STAILQ_FIRST(&pipeline->queue); at; at = STAILQ_NEXT(at, next))
+        at->take_reply = NULL;
+}
+
 void pipeline_discard(struct pipeline *pipeline)
 {
     requests_free(&pipeline->queue);
@@ -130,11 +136,14 @@ static int settle(struct pipeline *pipeline, saew_error *error)
         code = read_refusal(&pipeline->reply, error);
     else if (!pipeline->repeated && reply_says(pipeline, "duplicate"))
         code = error_set(error, SAEW_CONFLICT, "another client is sending as this producer");
+    else if (request.take_reply)
+        code = request.take_reply(request.context, pipeline, error);
     if (code) {
         pipeline_discard(pipeline);
     } else if (request.seq) {
         pipeline->last_seq = request.seq;
         pipeline->acknowledged += request.examples;
+        wire_read_integer(wire_find(&pipeline->reply, "step"), "step", &pipeline->step, NULL);
         pipeline->replaced |= reply_says(pipeline, "replaced");
     }
     return code;

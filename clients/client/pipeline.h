@@ -19,11 +19,16 @@ enum {
     PIPELINE_CONNECT_TIMEOUT = 3, /* seconds, by default */
 };
 
+struct pipeline;
+
 struct request {
     STAILQ_ENTRY(request) next;
     uint64_t id;
     uint64_t seq; /* 0 for a request that teaches nothing */
     uint64_t examples;
+    /* If set, it reads the reply, in whichever wait that comes. A failure counts as a refusal. */
+    int (*take_reply)(void *context, struct pipeline *pipeline, saew_error *error);
+    void *context;
     unsigned sendings;
     size_t size;
     char bytes[];
@@ -46,6 +51,7 @@ struct pipeline {
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;
+    uint64_t step; /* the model's, at the last acknowledgement */
     bool replaced; /* the model has been, since this producer began */
 
     /* The last reply, and whether its request was sent more than once. */
@@ -64,6 +70,9 @@ void pipeline_add(struct pipeline *pipeline, struct request_queue *requests);
 
 /* Waits until at most `left` requests are unanswered. A refusal discards those after it. */
 int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error);
+
+/* No request that is now unanswered will have its `take_reply` called. */
+void pipeline_ignore_replies(struct pipeline *pipeline);
 
 /* Gives up on every unanswered request. */
 void pipeline_discard(struct pipeline *pipeline);

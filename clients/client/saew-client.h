@@ -71,6 +71,20 @@ SAEW_API int saew_client_examples_with(saew_client *client, const saew_examples 
 SAEW_API int saew_client_gradient(saew_client *client, const saew_gradient *gradient,
                                   saew_error *error);
 
+/* A convex loss of one row. It replaces each margin by the loss's derivative in it, and returns the
+ * loss, for monitoring, or NAN. There is one margin or, for a multinomial model, one for each
+ * class, and `label` is then the place of the row's own. It must not call the client. */
+typedef double saew_loss(void *context, double label, double *margin, size_t margins);
+
+/* Learns a linear model with an intercept from rows that stay here: it joins them into sums,
+ * fetches each one's point and sends its gradient. It holds the latest rows until more come or it
+ * is flushed, so `context` must last until saew_client_flush or saew_client_free, and asking does
+ * not wait for them. `extras` may be NULL, but a multinomial model needs its `classes`. Errors are
+ * as for the calls above. */
+SAEW_API int saew_client_learn(saew_client *client, const saew_examples *examples,
+                               const saew_extras *extras, saew_loss *loss, void *context,
+                               saew_error *error);
+
 /* Waits until all that was sent is acknowledged. */
 SAEW_API int saew_client_flush(saew_client *client, saew_error *error);
 SAEW_API uint64_t saew_client_acknowledged(const saew_client *client);

@@ -39,15 +39,13 @@ static int make_room(saew_client *client, saew_error *error)
 
 int saew_client_gradient(saew_client *client, const saew_gradient *gradient, saew_error *error)
 {
-    return client_gradient(client, gradient, NULL, error);
+    const int code = make_room(client, error);
+    return code ? code : client_add_gradient(client, gradient, NULL, error);
 }
 
-int client_gradient(saew_client *client, const saew_gradient *gradient, const saew_classes *classes,
-                    saew_error *error)
+int client_add_gradient(saew_client *client, const saew_gradient *gradient,
+                        const saew_classes *classes, saew_error *error)
 {
-    int code = make_room(client, error);
-    if (code)
-        return code;
     const saew_vector *vector = &gradient->vector;
     const uint64_t count = gradient->count ? gradient->count : 1;
     struct wire_writer *writer = begin_numbered(client, "gradient", client->last_seq + 1);
@@ -64,7 +62,7 @@ int client_gradient(saew_client *client, const saew_gradient *gradient, const sa
     if (gradient->loss_sum)
         wire_put_real(writer, "loss_sum", *gradient->loss_sum);
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
-    code = client_end(client, &requests, client->last_seq + 1, count, error);
+    const int code = client_end(client, &requests, client->last_seq + 1, count, error);
     if (code)
         return code;
     client->last_seq++;
@@ -83,6 +81,13 @@ static int check_matrix(const saew_matrix *x, saew_error *error)
         return error_set(error, SAEW_INVALID, "x: the rows need %zu entries, but there are %zu",
                          matrix_row_start(x, x->rows), x->entries.size);
     return SAEW_OK;
+}
+
+int client_check_examples(const saew_examples *examples, saew_error *error)
+{
+    if (examples->x.rows && !examples->y)
+        return error_set(error, SAEW_INVALID, "examples need y");
+    return check_matrix(&examples->x, error);
 }
 
 /* With a `seq` the rows are to be learned, and with 0 predicted. */
@@ -151,9 +156,7 @@ int saew_client_examples(saew_client *client, const saew_examples *examples, sae
 int saew_client_examples_with(saew_client *client, const saew_examples *examples,
                               const saew_extras *extras, saew_error *error)
 {
-    if (examples->x.rows && !examples->y)
-        return error_set(error, SAEW_INVALID, "examples need y");
-    int code = check_matrix(&examples->x, error);
+    int code = client_check_examples(examples, error);
     if (!code)
         code = make_room(client, error);
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);

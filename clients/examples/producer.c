@@ -22,26 +22,23 @@ static double observe(double x[FEATURES])
     return 2 * x[3] - x[42] + noise;
 }
 
+/* The library calls this for each row, with the row's margin at the learner's point. */
+static double huber(void *context, double label, double *margin, size_t margins)
+{
+    (void)context, (void)margins;
+    const double residual = *margin - label;
+    const double slope = fmax(-1, fmin(residual, 1));
+    *margin = slope;
+    return slope * (residual - slope / 2);
+}
+
 static int learn_one_row(saew_client *client, saew_error *error)
 {
     double x[FEATURES];
     const double y = observe(x);
-    const saew_vector row = {.size = FEATURES, .value = x};
-
-    /* The gradient is taken at the point, never at the estimate. */
-    const saew_reply *point = NULL;
-    const int code = saew_client_point(client, &row, &point, error);
-    if (code)
-        return code;
-    double residual = -y;
-    for (int j = 0; j < FEATURES; j++)
-        residual += point->vector.value[j] * x[j];
-
-    const double slope = fmax(-1, fmin(residual, 1));
-    for (int j = 0; j < FEATURES; j++)
-        x[j] *= slope;
-    const saew_gradient gradient = {.vector = row, .version = point->version};
-    return saew_client_gradient(client, &gradient, error);
+    const saew_examples row = {
+        .x = {.rows = 1, .columns = FEATURES, .entries = {.size = FEATURES, .value = x}}, .y = &y};
+    return saew_client_learn(client, &row, NULL, huber, NULL, error);
 }
 
 int main(int argc, char **argv)

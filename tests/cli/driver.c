@@ -80,6 +80,15 @@ static int learn_classes(saew_client *client, size_t count, saew_error *error)
     return code;
 }
 
+/* With a context, its slopes are not numbers. */
+static double squared(void *context, double label, double *margin, size_t margins)
+{
+    (void)margins;
+    const double residual = *margin - label;
+    *margin = context ? NAN : 2 * residual;
+    return residual * residual;
+}
+
 static int call(saew_client *client, const char *word, size_t number, saew_error *error)
 {
     saew_examples rows = dense_rows(number);
@@ -100,9 +109,11 @@ static int call(saew_client *client, const char *word, size_t number, saew_error
     if (!strcmp(word, "short"))
         rows.x.entries.size--;
     const double label = labels[0];
-    if (!strcmp(word, "bad"))
+    if (strstr(word, "bad"))
         labels[0] = NAN;
-    const int code = saew_client_examples(client, &rows, error);
+    const int code = strstr(word, "learn") ? saew_client_learn(client, &rows, NULL, squared,
+                                                               strstr(word, "wild"), error)
+                                           : saew_client_examples(client, &rows, error);
     labels[0] = label;
     return code;
 }

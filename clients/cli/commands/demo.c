@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "clients/cli/connection.h"
-#include "clients/cli/gradients.h"
 #include "clients/cli/interrupt.h"
 #include "clients/cli/output.h"
 #include "commands.h"
@@ -89,26 +88,33 @@ static void print_comparison(const problem *task, const double *weights)
             printf("%8zu  %9.4f  %13.4f\n", j, task->truth[j], weights[j]);
 }
 
-static int send_up_to(problem *task, gradient_sender *sender, uint64_t step, saew_error *error)
+static double squared_loss(void *context, double label, double *margin, size_t margins)
 {
-    int code = SAEW_OK;
-    for (uint64_t drawn = sender->step; !code && drawn < step; drawn += FIRST_REPORT) {
-        const saew_examples rows = draw_rows(task);
-        code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
-                             : gradients_send(sender, &rows, NULL, error);
-    }
-    return code ? code : gradients_finish(sender, error);
+    (void)context, (void)margins;
+    const double residual = *margin - label;
+    *margin = 2 * residual;
+    return residual * residual;
 }
 
-static int await_step(saew_subscriber *subscriber, const gradient_sender *sender,
+static int send_up_to(problem *task, saew_client *client, uint64_t step, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (uint64_t drawn = saew_client_acknowledged(client); !code && drawn < step;
+         drawn += FIRST_REPORT) {
+        const saew_examples rows = draw_rows(task);
+        code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
+                             : saew_client_learn(client, &rows, NULL, squared_loss, NULL, error);
+    }
+    return code ? code : saew_client_flush(client, error);
+}
+
+static int await_step(saew_subscriber *subscriber, const saew_client *client,
                       const saew_reply **estimate, saew_error *error)
 {
-    int code = saew_client_flush(sender->client, error);
-    while (!code) {
-        code = saew_subscriber_next(subscriber, sender->client->pipeline.timeout, estimate, error);
-        if (!code && (*estimate)->step >= sender->step)
-            break;
-    }
+    int code = SAEW_OK;
+    do
+        code = saew_subscriber_next(subscriber, client->pipeline.timeout, estimate, error);
+    while (!code && (*estimate)->step < saew_client_acknowledged(client));
     return code;
 }
 
@@ -117,20 +123,18 @@ static int play(problem *task, saew_client *client, saew_subscriber *subscriber,
     printf("Of %d features, %d decide a noisy label. A producer sends gradients to the\n"
            "model %s, which is told nothing else. A subscriber sees:\n\n%8s  %9s  %13s\n",
            FEATURES, SUPPORT, client->model, "examples", "non-zeros", "squared error");
-    gradient_sender sender = {.client = client, .loss = {LOSS_SQUARED}};
     double weights[FEATURES];
     int code = SAEW_OK;
     for (uint64_t report = FIRST_REPORT; !code && report <= ROWS; report *= 2) {
         const saew_reply *estimate = NULL;
-        code = send_up_to(task, &sender, report, error);
-        if (code || (code = await_step(subscriber, &sender, &estimate, error)))
+        code = send_up_to(task, client, report, error);
+        if (code || (code = await_step(subscriber, client, &estimate, error)))
             break;
         spread(&estimate->vector, weights);
         print_step(task, estimate, weights);
     }
     if (!code)
         print_comparison(task, weights);
-    gradients_free(&sender);
     return code;
 }
 

@@ -216,7 +216,6 @@ static int prepare(feeding *feed, saew_error *error)
     if (!code)
         code = settle_schema(feed, error);
     feed->sender.client = feed->client;
-    feed->sender.step = field_count(feed->status, "step");
     return code ? code : read_loss(feed, error);
 }
 
