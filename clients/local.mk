@@ -6,13 +6,14 @@ clients_libclient_la_SOURCES = clients/client/client.c clients/client/client.h \
 	clients/client/link.c clients/client/link.h clients/client/pipeline.c \
 	clients/client/pipeline.h clients/client/reply.c clients/client/reply.h \
 	clients/client/rows.h clients/client/send.c clients/client/subscriber.c
+clients_libclient_la_SOURCES += clients/client/detail.c
 clients_libclient_la_LIBADD = common/wire/libwire.la $(ZMQ_LIBS)
 
 lib_LTLIBRARIES += clients/libsaew-client.la
 clients_libsaew_client_la_SOURCES = lib/base/block.c lib/base/error.c
 clients_libsaew_client_la_LIBADD = clients/libclient.la
 # Not AM_LDFLAGS: a library that uses no LAPACK should not carry its search path.
-clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 1:0:1 -no-undefined
+clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 2:0:2 -no-undefined
 include_HEADERS += clients/client/saew-client.h
 pkgconfig_DATA += clients/saew-client.pc
 
@@ -62,3 +63,4 @@ clients_saew_SOURCES = \
 	clients/cli/commands/tune_signals.c clients/cli/commands/tune_signals.h \
 	clients/cli/commands/watch.c
 clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h
+clients_saew_SOURCES += clients/cli/weight_table.c clients/cli/weight_table.h

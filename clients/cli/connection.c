@@ -181,6 +181,30 @@ int fetch_export(saew_client *client, loaded_export *loaded, saew_error *error)
     return exported ? export_adopt(loaded, exported, error) : error_no_memory(error);
 }
 
+int ask_detailed_export(saew_client *client, json_t **exported, saew_error *error)
+{
+    const saew_reply *estimate = NULL;
+    saew_detail detail;
+    int code = saew_client_estimate_with(client, &estimate, &detail, error);
+    const bool detailed = code != SAEW_INVALID;
+    if (!detailed)
+        code = saew_client_estimate(client, &estimate, error);
+    if (code)
+        return code;
+    *exported = export_reply(estimate);
+    if (detailed)
+        *exported = export_with_detail(*exported, &estimate->classes, &estimate->vector, &detail);
+    return *exported ? SAEW_OK : error_no_memory(error);
+}
+
+bool publisher_can_be_asked(const arguments *given)
+{
+    if (argument_given(given, "publish"))
+        return argument_given(given, "daemon");
+    return !setting(given, "publish", "SAEW_PUBLISH") ||
+           (setting(given, "daemon", "SAEW_DAEMON") && !argument_given(given, "daemon"));
+}
+
 const char *field_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));

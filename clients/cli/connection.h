@@ -23,6 +23,13 @@ int ask_status(saew_client *client, const char *producer, json_t **status, saew_
 /* The estimate of the client's model. */
 int fetch_export(saew_client *client, loaded_export *loaded, saew_error *error);
 
+/* The same as an export, for the caller to release, with intervals and importance unless the daemon
+ * is too old for them. */
+int ask_detailed_export(saew_client *client, json_t **exported, saew_error *error);
+
+/* Whether the options lead open_client() to the daemon that open_subscriber() hears. */
+bool publisher_can_be_asked(const arguments *given);
+
 /* Fields of a JSON object; "" and 0 where there is none. */
 const char *field_text(const json_t *object, const char *key);
 uint64_t field_count(const json_t *object, const char *key);

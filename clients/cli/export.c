@@ -73,28 +73,6 @@ json_t *export_with_factors(json_t *exported, const saew_vector *factors)
     return NULL;
 }
 
-int export_print_weights(const json_t *exported, saew_error *error)
-{
-    json_t *weights = json_copy(json_object_get(exported, "weights")), *pair;
-    const char *coordinates = json_string_value(json_object_get(exported, "coordinates")), *key;
-    const bool by_index = coordinates && !strcmp(coordinates, "index");
-    json_t *factors = by_index ? json_object_get(exported, "factors") : NULL;
-    int failed = !weights;
-    json_object_foreach(factors, key, pair)
-    {
-        char shown[2 * (INDEX_DIGITS + 1)];
-        (void)snprintf(shown, sizeof shown, "%s" MODEL_CROSS_SIGN "%s",
-                       json_string_value(json_array_get(pair, 0)),
-                       json_string_value(json_array_get(pair, 1)));
-        failed |= json_object_set(weights, shown, json_object_get(weights, key));
-        json_object_del(weights, key);
-    }
-    const int code =
-        failed ? error_no_memory(error) : print_weights(weights, weights_to_show(), error);
-    json_decref(weights);
-    return code;
-}
-
 json_t *export_parse_schema(const char *text)
 {
     json_t *schema = json_loads(text, 0, NULL);
@@ -111,25 +89,55 @@ void export_warn_if_empty(size_t weights)
              "--target and how the columns were read, or give more rows");
 }
 
+/* Takes `value`, and files it under the feature of entry `at`, and there under `class` if given. */
+static int set_cell(json_t *by_feature, const saew_vector *weights, size_t at,
+                    const saew_name *class, json_t *value)
+{
+    char digits[INDEX_DIGITS];
+    const saew_name name = feature_name(weights, at, digits);
+    if (!class)
+        return json_object_setn_new(by_feature, name.text, name.length, value);
+    if (!json_object_getn(by_feature, name.text, name.length))
+        json_object_setn_new(by_feature, name.text, name.length, json_object());
+    return json_object_setn_new(json_object_getn(by_feature, name.text, name.length), class->text,
+                                class->length, value);
+}
+
 json_t *export_by_class(json_t *exported, const saew_classes *classes, const saew_vector *weights)
 {
     json_t *intercepts = json_object(), *by_feature = json_object();
     int failed = 0;
     for (size_t k = 0, at = 0; k < classes->count; k++) {
-        const saew_name own = classes->name[k];
-        failed |= json_object_setn_new(intercepts, own.text, own.length,
+        const saew_name *own = &classes->name[k];
+        failed |= json_object_setn_new(intercepts, own->text, own->length,
                                        json_real(classes->intercept[k]));
-        for (const size_t end = at + classes->size[k]; at < end; at++) {
-            char digits[INDEX_DIGITS];
-            const saew_name name = feature_name(weights, at, digits);
-            if (!json_object_getn(by_feature, name.text, name.length))
-                json_object_setn_new(by_feature, name.text, name.length, json_object());
-            failed |= json_object_setn_new(json_object_getn(by_feature, name.text, name.length),
-                                           own.text, own.length, json_real(weights->value[at]));
-        }
+        for (const size_t end = at + classes->size[k]; at < end; at++)
+            failed |= set_cell(by_feature, weights, at, own, json_real(weights->value[at]));
     }
     failed |= json_object_set_new(exported, "intercept", intercepts);
     failed |= json_object_set_new(exported, "weights", by_feature);
+    if (!failed)
+        return exported;
+    json_decref(exported);
+    return NULL;
+}
+
+json_t *export_with_detail(json_t *exported, const saew_classes *classes,
+                           const saew_vector *weights, const saew_detail *detail)
+{
+    json_t *intervals = json_object(), *importance = json_object();
+    int failed = 0;
+    for (size_t k = 0, at = 0; k < (classes->count ? classes->count : 1); k++) {
+        const saew_name *own = classes->count ? &classes->name[k] : NULL;
+        for (const size_t end = own ? at + classes->size[k] : weights->size; at < end; at++) {
+            failed |= set_cell(
+                intervals, weights, at, own,
+                json_pack("[o?o?]", json_real(detail->low[at]), json_real(detail->high[at])));
+            failed |= set_cell(importance, weights, at, own, json_real(detail->importance[at]));
+        }
+    }
+    failed |= json_object_set_new(exported, "intervals", intervals);
+    failed |= json_object_set_new(exported, "importance", importance);
     if (!failed)
         return exported;
     json_decref(exported);

@@ -18,11 +18,12 @@ json_t *export_estimate(json_t *head, const char *loss, double intercept,
 /* Adds `factors: {CROSS: [LEFT, RIGHT]}`, from a list as saew_model_factors gives it. */
 json_t *export_with_factors(json_t *exported, const saew_vector *factors);
 
-/* Prints the weights as a table, in which a cross of indices reads 3*7. */
-int export_print_weights(const json_t *exported, saew_error *error);
-
 /* Makes that export one of many classes, in which an intercept or a weight is {CLASS: VALUE}. */
 json_t *export_by_class(json_t *exported, const saew_classes *classes, const saew_vector *weights);
+
+/* Adds `intervals` and `importance`, in the shape of `weights`. An unknown end is null. */
+json_t *export_with_detail(json_t *exported, const saew_classes *classes,
+                           const saew_vector *weights, const saew_detail *detail);
 json_t *export_reply(const saew_reply *estimate);
 
 /* NULL unless the text is a JSON object. */

@@ -13,7 +13,6 @@
 enum {
     NOTE_SIZE = 2048,
     BAR_WIDTH = 20,
-    SCREENFUL = 30,
 };
 
 static const double progress_interval = 0.2;
@@ -90,80 +89,6 @@ int print_json(json_t *value, saew_error *error)
 int print_json_line(json_t *value, saew_error *error)
 {
     return dump_json(value, JSON_COMPACT, error);
-}
-
-static int larger_first(const void *left, const void *right)
-{
-    const named_weight *first = left;
-    const named_weight *second = right;
-    const int order =
-        (fabs(first->weight) < fabs(second->weight)) - (fabs(first->weight) > fabs(second->weight));
-    return order ? order : strcmp(first->name, second->name);
-}
-
-json_t *weights_flattened(const json_t *weights)
-{
-    if (!json_is_object(json_object_iter_value(json_object_iter((json_t *)weights))))
-        return json_incref((json_t *)weights);
-    json_t *flat = json_object(), *weight, *own;
-    const char *feature, *class;
-    json_object_foreach((json_t *)weights, feature, weight)
-    {
-        json_object_foreach(weight, class, own)
-        {
-            json_t *name = json_sprintf("%s: %s", class, feature);
-            json_object_set(flat, json_string_value(name), own);
-            json_decref(name);
-        }
-    }
-    return flat;
-}
-
-named_weight *weights_by_size(const json_t *weights)
-{
-    named_weight *rows = calloc(json_object_size(weights) + 1, sizeof *rows);
-    if (!rows)
-        return NULL;
-    size_t size = 0;
-    for (void *at = json_object_iter((json_t *)weights); at;
-         at = json_object_iter_next((json_t *)weights, at))
-        rows[size++] = (named_weight){json_object_iter_key(at), json_object_iter_key_len(at),
-                                      json_number_value(json_object_iter_value(at))};
-    qsort(rows, size, sizeof *rows, larger_first);
-    return rows;
-}
-
-static int print_flat_weights(const json_t *weights, size_t limit, saew_error *error)
-{
-    named_weight *rows = weights_by_size(weights);
-    if (!rows)
-        return error_no_memory(error);
-    const size_t size = json_object_size(weights);
-    const size_t shown = limit && limit < size ? limit : size;
-    progress_clear();
-    printf("%13s  %s\n", "weight", "feature");
-    for (size_t i = 0; i < shown; i++) {
-        printf("%13.6g  ", rows[i].weight);
-        print_text(stdout, rows[i].name, rows[i].length);
-        putchar('\n');
-    }
-    if (shown < size)
-        printf("%13s  and %zu more; --json lists them all\n", "", size - shown);
-    free(rows);
-    return SAEW_OK;
-}
-
-int print_weights(const json_t *weights, size_t limit, saew_error *error)
-{
-    json_t *flat = weights_flattened(weights);
-    const int code = flat ? print_flat_weights(flat, limit, error) : error_no_memory(error);
-    json_decref(flat);
-    return code;
-}
-
-size_t weights_to_show(void)
-{
-    return isatty(STDOUT_FILENO) ? SCREENFUL : 0;
 }
 
 int output_flush(saew_error *error)

@@ -20,25 +20,6 @@ int print_json(json_t *value, saew_error *error);
 /* The same on one line. */
 int print_json_line(json_t *value, saew_error *error);
 
-typedef struct named_weight {
-    const char *name;
-    size_t length;
-    double weight;
-} named_weight;
-
-/* A new object like `weights`, but with {FEATURE: {CLASS: WEIGHT}} as {"CLASS: FEATURE": WEIGHT}.
- */
-json_t *weights_flattened(const json_t *weights);
-
-/* The members of an object {FEATURE: WEIGHT}, largest first, to be freed; NULL with no memory. */
-named_weight *weights_by_size(const json_t *weights);
-
-/* Prints an object {FEATURE: WEIGHT} as a table, largest first: `limit` rows, or all with 0. */
-int print_weights(const json_t *weights, size_t limit, saew_error *error);
-
-/* The usual `limit`: a screenful on a terminal, and otherwise none. */
-size_t weights_to_show(void);
-
 static inline const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

@@ -82,9 +82,9 @@ def step(daemon, model="m"):
 class Terminal:
     """Runs saew with its output on a pseudo-terminal."""
 
-    def __init__(self, *words, lines=24):
+    def __init__(self, *words, lines=24, columns=80):
         self.screen, far_end = pty.openpty()
-        fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("4H", lines, 80, 0, 0))
+        fcntl.ioctl(far_end, termios.TIOCSWINSZ, struct.pack("4H", lines, columns, 0, 0))
         self.process = start("saew", *words, stdout=far_end, stderr=far_end)
         os.close(far_end)
         self.seen = b""

@@ -5,6 +5,7 @@
 #include "clients/cli/copies.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
+#include "clients/cli/weight_table.h"
 #include "clients/client/rows.h"
 #include "commands.h"
 #include "model/host.h"
@@ -103,9 +104,10 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     saew_vector weights;
     double intercept = 0;
     saew_classes classes;
+    saew_detail detail;
     int code = saew_model_classes(model, &classes, error);
     if (!code)
-        code = saew_model_estimate(model, &weights, &intercept, error);
+        code = saew_model_estimate_with(model, &weights, &intercept, &detail, error);
     saew_vector factors;
     if (code || (code = saew_model_factors(model, &factors, error)))
         return code;
@@ -115,6 +117,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     result = export_with_factors(result, &factors);
     if (classes.count)
         result = export_by_class(result, &classes, &weights);
+    result = export_with_detail(result, &classes, &weights, &detail);
     if (!result)
         return error_no_memory(error);
     if (as_json) {
@@ -126,7 +129,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
            plural(status.step), loss, status.progressive_loss,
            json_object_size(json_object_get(result, "weights")), status.features,
            export_summary(result).text);
-    code = export_print_weights(result, error);
+    code = weight_table_print(result, error);
     json_decref(result);
     return code;
 }
@@ -172,7 +175,8 @@ const command fit_command = {
     .description =
         "Learns from the rows of svmlight, CSV, Vowpal Wabbit or JSON Lines files, plain "
         "or gzipped, in one pass, with the daemon's own learner. It prints the weights "
-        "that are not zero, in the file's own names and units. The same rows always give "
+        "that are not zero, in the file's own names and units, the most important first. The same "
+        "rows always give "
         "the same result. A FILE of - is standard input.",
     .example = "saew fit wine.csv --target quality\n"
                "saew fit clicks.svm.gz --loss logistic --json > model.json",

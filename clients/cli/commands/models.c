@@ -8,6 +8,7 @@
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "clients/cli/shared_schema.h"
+#include "clients/cli/weight_table.h"
 #include "commands.h"
 
 static int create(const arguments *given, saew_error *error)
@@ -143,7 +144,7 @@ static int print_table(const loaded_export *model, saew_error *error)
     printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, %s\n\n", step, plural(step),
            loss_name(model->loss.kind), model->weights.size, plural(model->weights.size),
            export_summary(model->json).text);
-    return export_print_weights(model->json, error);
+    return weight_table_print(model->json, error);
 }
 
 static int get(const arguments *given, saew_error *error)
@@ -154,9 +155,12 @@ static int get(const arguments *given, saew_error *error)
         return error_set(error, USAGE_ERROR, "choose one of --json and --csv");
     saew_client *client = NULL;
     loaded_export model = {0};
+    json_t *exported = NULL;
     int code = open_client(&client, given, given->operands[0], error);
     if (!code)
-        code = fetch_export(client, &model, error);
+        code = ask_detailed_export(client, &exported, error);
+    if (!code)
+        code = export_adopt(&model, exported, error);
     if (!code && as_json)
         code = print_json(json_incref(model.json), error);
     else if (!code && as_csv && model.classes)
@@ -180,7 +184,8 @@ const command get_command = {
     .operands = "MODEL",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. In "
+    .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. The "
+                   "table has the most important features first, each with a 95% interval. In "
                    "CSV, a name that a spreadsheet would run as a formula, or that is the "
                    "intercept's, gets an apostrophe in front.",
     .example = "saew get clicks --json > model.json",

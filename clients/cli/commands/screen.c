@@ -1,25 +1,21 @@
 #include "screen.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "clients/cli/connection.h"
 #include "clients/cli/output.h"
+#include "clients/cli/weight_table.h"
 
 enum {
     USUAL_HEIGHT = 24,
-    HEADING_LINES = 4, /* a model's three, and the empty one after its weights */
+    HEADING_LINES = 4, /* a model's two, its table's one, and the empty one after its weights */
     LEAST_WEIGHTS = 3,
-    BAR_WIDTH = 20,
 };
 
 /* The rate is taken over at least this many seconds, so that it can be read. */
 static const double rate_interval = 1;
-
-/* Each line clears what the last frame left to its right. */
-#define END_LINE "\033[K\n"
 
 static double field_real(const json_t *object, const char *key)
 {
@@ -61,30 +57,8 @@ static void draw_heading(json_t *estimate)
         print_text(stdout, loss, strlen(loss));
         printf(" loss %.5g   ", field_real(estimate, "recent_loss"));
     }
-    printf("radius %.3g   support %zu   %s" END_LINE END_LINE, field_real(estimate, "radius"),
+    printf("radius %.3g   support %zu   %s" END_LINE, field_real(estimate, "radius"),
            json_object_size(json_object_get(estimate, "weights")), export_summary(estimate).text);
-}
-
-static int draw_weights(const json_t *weights, size_t lines, saew_error *error)
-{
-    named_weight *sorted = weights_by_size(weights);
-    if (!sorted)
-        return error_no_memory(error);
-    const size_t size = json_object_size(weights);
-    const size_t shown = size <= lines ? size : lines - 1;
-    for (size_t i = 0; i < shown; i++) {
-        char bar[BAR_WIDTH + 1] = "";
-        const double share = sorted[i].weight != 0 ? fabs(sorted[i].weight / sorted[0].weight) : 0;
-        memset(bar, sorted[i].weight < 0 ? '-' : '+', (size_t)ceil(share * BAR_WIDTH));
-        printf("%12.5g  %-*s  ", sorted[i].weight, BAR_WIDTH, bar);
-        print_text(stdout, sorted[i].name, sorted[i].length);
-        fputs(END_LINE, stdout);
-    }
-    if (shown < size)
-        printf("%*s  and %zu more" END_LINE, 12, "", size - shown);
-    fputs(END_LINE, stdout);
-    free(sorted);
-    return SAEW_OK;
 }
 
 int screen_draw(json_t *screen, bool connected, saew_error *error)
@@ -97,16 +71,15 @@ int screen_draw(json_t *screen, bool connected, saew_error *error)
     const size_t models = json_object_size(screen);
     const size_t fitting = lines / (HEADING_LINES + LEAST_WEIGHTS);
     const size_t shown = models <= fitting ? models : fitting + !fitting;
-    /* Wrapping is off while a frame is drawn, so that long names cannot make it scroll. */
+    /* Wrapping is off while a frame is drawn, so that a long line cannot make it scroll. */
     fputs("\033[H\033[?7l", stdout);
     int code = SAEW_OK;
     void *at = json_object_iter(screen);
     for (size_t i = 0; !code && i < shown; i++, at = json_object_iter_next(screen, at)) {
         json_t *estimate = json_object_iter_value(at);
         draw_heading(estimate);
-        json_t *weights = weights_flattened(json_object_get(estimate, "weights"));
-        code = draw_weights(weights, lines / shown - HEADING_LINES, error);
-        json_decref(weights);
+        code = weight_table_draw(estimate, lines / shown - HEADING_LINES, error);
+        fputs(END_LINE, stdout);
     }
     if (shown < models)
         printf("No room for %zu more model%s. ", models - shown, plural(models - shown));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "clients/cli/output.h"
+#include "clients/cli/weight_table.h"
 #include "tune/common/tune.h"
 
 /* A model that lowers the intercept's loss by less than this share may owe its gain to chance. */
@@ -184,7 +185,7 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
     }
     printf("%zu of %zu features, intercept %.6g\n\n", json_object_size(weights),
            result_named(report, "penalties").size, figure(report, "intercept"));
-    return print_weights(weights, weights_to_show(), error);
+    return weight_table_print(report->json, error);
 }
 
 static int print_filter(const struct report *report)

@@ -1,4 +1,5 @@
 /* saew watch: a subscriber that draws on a terminal, or prints JSON lines. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "clients/cli/connection.h"
@@ -10,7 +11,13 @@
 /* How often, with no news, the screen and the state of the connection are looked at. */
 static const double tick = 0.5;
 
+/* How long a frame waits for intervals and importance, and how long frames then go without. */
+static const double detail_timeout = 2, detail_pause = 10;
+
 typedef struct watcher {
+    const arguments *given;
+    saew_client *client; /* asks for the screen's detail; NULL until it is needed */
+    double next_ask;     /* INFINITY if it is not to ask */
     saew_subscriber *subscriber;
     const char *model;
     json_t *screen; /* NULL in a pipe */
@@ -21,11 +28,35 @@ typedef struct watcher {
     bool told_of_wait;
 } watcher;
 
+/* Publications have no detail, so a screen asks for the estimate again. NULL if that fails. */
+static json_t *ask_for_detail(watcher *watch, const char *model)
+{
+    json_t *exported = NULL;
+    int code = watch->client ? SAEW_OK : open_client(&watch->client, watch->given, NULL, NULL);
+    if (!code) {
+        saew_client *client = watch->client;
+        client->pipeline.timeout = client->pipeline.connect_timeout = detail_timeout;
+        free(client->model);
+        client->model = strdup(model);
+        code = ask_detailed_export(client, &exported, NULL);
+    }
+    if (code && code != SAEW_NO_MODEL) {
+        saew_client_free(watch->client);
+        watch->client = NULL;
+        watch->next_ask = seconds_now() + detail_pause;
+    }
+    return exported;
+}
+
 static int show(watcher *watch, const saew_reply *estimate, saew_error *error)
 {
     watch->received++;
     watch->connected = true;
-    json_t *exported = export_reply(estimate);
+    json_t *exported = NULL;
+    if (watch->screen && !estimate->dropped && seconds_now() >= watch->next_ask)
+        exported = ask_for_detail(watch, estimate->model);
+    if (!exported)
+        exported = export_reply(estimate);
     return watch->screen ? screen_update(watch->screen, exported, error)
                          : print_json_line(exported, error);
 }
@@ -64,7 +95,9 @@ static int follow(watcher *watch, uint64_t count, saew_error *error)
 
 static int run(const arguments *given, saew_error *error)
 {
-    watcher watch = {.model = given->operands[0],
+    watcher watch = {.given = given,
+                     .next_ask = publisher_can_be_asked(given) ? 0 : INFINITY,
+                     .model = given->operands[0],
                      .patience = argument_number(given, "timeout", PIPELINE_CONNECT_TIMEOUT),
                      .started = seconds_now()};
     int code = open_subscriber(&watch.subscriber, given, watch.model, error);
@@ -76,6 +109,7 @@ static int run(const arguments *given, saew_error *error)
     code = follow(&watch, argument_count(given, "count", UINT64_MAX), error);
     interrupts_settle();
     json_decref(watch.screen);
+    saew_client_free(watch.client);
     saew_subscriber_free(watch.subscriber);
     return code;
 }
@@ -91,7 +125,8 @@ const command watch_command = {
     .summary = "follow a model's estimate as it changes",
     .operands = "[MODEL]",
     .max_operands = 1,
-    .description = "Subscribes to MODEL, or to every model. A terminal shows the largest weights, "
+    .description = "Subscribes to MODEL, or to every model. A terminal shows the most important "
+                   "weights with their intervals, "
                    "the recent loss, the radius, the size of the support and the rate. A pipe gets "
                    "each estimate as one line of JSON, which is an export. It waits out a restart "
                    "of the daemon, and Ctrl-C ends it.",

@@ -1,0 +1,19 @@
+/* An export's weights as a table: the most important first or, if it does not say, the largest.
+ * A name is never cut. On a terminal, a long one goes on in the next line. */
+#ifndef CLI_WEIGHT_TABLE_H
+#define CLI_WEIGHT_TABLE_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* In a frame that is drawn over the last, each line clears what that left to its right. */
+#define END_LINE "\033[K\n"
+
+/* A terminal gets a screenful, and a pipe all. */
+int weight_table_print(const json_t *exported, saew_error *error);
+
+/* As part of a frame, in `lines` lines at most beside the heading. */
+int weight_table_draw(const json_t *exported, size_t lines, saew_error *error);
+
+#endif
