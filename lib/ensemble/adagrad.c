@@ -3,7 +3,7 @@
 /* The first learner suits noisy dense data, and the third rare features. The last forgets its
  * gradients in about 50 rows, so its steps stay long and it follows fast drift. */
 static const double STEP_SIZE[ADAGRADS] = {0.35, 1.2, 3, 8};
-static const float MEMORY[ADAGRADS] = {1, 1, 1, 0.98F};
+static const lanes MEMORY = {1, 1, 1, 0.98F};
 
 /* With two classes no margin is past the label, and on wide rows the implicit step is too timid.
  * One learner then counts this share of the curvature, and its direction takes the row's own slope.
@@ -14,7 +14,7 @@ enum {
 };
 
 /* The squared slope assumed for the row at hand: that of the logistic loss at margin 0. */
-static const float EXPECTED_SQUARED_SLOPE = 0.25F;
+static const lanes EXPECTED_SQUARED_SLOPE = {0.25F, 0.25F, 0.25F, 0.25F};
 
 /* Keeps divisions defined, and decaying sums clear of slow subnormal numbers. */
 static const float TINY = 1e-18F;
@@ -51,26 +51,20 @@ enum {
     PREFETCH_DISTANCE = 64
 };
 
-/* A feature of the row at hand. The intercept comes last. */
-struct entry {
-    float direction[ADAGRADS];
-};
-
-bool adagrad_reserve(struct adagrad *adagrad, size_t widest)
+static inline lanes root(lanes value)
 {
-    return block_reserve(&adagrad->entries, widest + 1, sizeof(struct entry));
-}
-
-void adagrad_free(struct adagrad *adagrad)
-{
-    block_free(&adagrad->entries);
+    for (int t = 0; t < ADAGRADS; t++)
+        value[t] = sqrtf(value[t]);
+    return value;
 }
 
 static inline float scaled_value(const struct cell *cell, double value)
 {
-    if (cell->count == 0)
-        return (float)((value > SMALLEST_VALUE) - (value < -SMALLEST_VALUE));
-    return (float)clip(value * cell->inverse_scale, LARGEST_SCALED_VALUE);
+    const double scaled = value * cell->inverse_scale;
+    if (__builtin_expect(fabs(scaled) <= LARGEST_SCALED_VALUE && cell->count > 0, true))
+        return (float)scaled;
+    return cell->count > 0 ? (float)clip(scaled, LARGEST_SCALED_VALUE)
+                           : (float)((value > SMALLEST_VALUE) - (value < -SMALLEST_VALUE));
 }
 
 static inline float counted_size(float scaled)
@@ -79,41 +73,39 @@ static inline float counted_size(float scaled)
     return size < LARGEST_COUNTED_VALUE ? size : LARGEST_COUNTED_VALUE;
 }
 
+static inline lanes direction(const struct cell *cell, float scaled, lanes squared_slope)
+{
+    return scaled / root(cell->squares + (squared_slope * (scaled * scaled) + TINY));
+}
+
 struct sums {
-    float output[ADAGRADS], sensitivity[ADAGRADS];
+    lanes output, sensitivity;
     float squared_norm;
 };
 
-static inline void add_feature(struct sums *restrict sums, struct entry *restrict entry,
-                               const struct cell *restrict cell, double value)
+static inline void add_feature(struct sums *sums, const struct cell *cell, double value)
 {
     const float scaled = scaled_value(cell, value);
-    const float expected = EXPECTED_SQUARED_SLOPE * scaled * scaled + TINY;
-    for (int t = 0; t < ADAGRADS; t++) {
-        entry->direction[t] = scaled / sqrtf(cell->squares[t] + expected);
-        sums->output[t] += cell->weight[t] * scaled;
-        sums->sensitivity[t] += entry->direction[t] * scaled;
-    }
+    sums->output += cell->weight * scaled;
+    sums->sensitivity += direction(cell, scaled, EXPECTED_SQUARED_SLOPE) * scaled;
     sums->squared_norm += counted_size(scaled) * counted_size(scaled);
 }
 
 void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const struct row *row,
                      double *margin)
 {
-    struct entry *entry = adagrad->entries.bytes;
     struct sums sums = {0};
     for (size_t i = 0; i < row->size; i++) {
         if (i + PREFETCH_DISTANCE < row->size + row->following)
             __builtin_prefetch(&cell[row->slot[i + PREFETCH_DISTANCE]], 1);
-        add_feature(&sums, &entry[i], &cell[row->slot[i]], row->value[i]);
+        add_feature(&sums, &cell[row->slot[i]], row->value[i]);
     }
-    add_feature(&sums, &entry[row->size], &adagrad->intercept, 1);
+    add_feature(&sums, &adagrad->intercept, 1);
 
-    for (int t = 0; t < ADAGRADS; t++) {
-        adagrad->output[t] = sums.output[t];
-        adagrad->sensitivity[t] = sums.sensitivity[t];
+    for (int t = 0; t < ADAGRADS; t++)
         margin[t] = row->offset + adagrad->centre + adagrad->unit * sums.output[t];
-    }
+    adagrad->output = sums.output;
+    adagrad->sensitivity = sums.sensitivity;
     adagrad->squared_norm = sums.squared_norm;
 }
 
@@ -151,9 +143,9 @@ static struct scaled_row scale_row(const struct adagrad *adagrad, const struct r
 }
 
 struct steps {
-    float length[ADAGRADS];
-    float squared_slope[ADAGRADS];
-    bool own_slope;
+    lanes length;
+    lanes squared_slope;
+    lanes assumed_squared_slope; /* for the direction */
 };
 
 /* The step lengths s g / (1 + s h d . x). Where the curvature at the output does not stop a step
@@ -164,33 +156,34 @@ static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss
     const double shrink = weight / sqrt(adagrad->row_size.value);
     const struct loss_entry *entry = loss_entry(loss);
     const double best = entry->best_margin ? entry->best_margin(row.label) : INFINITY;
-    struct steps steps = {.own_slope = entry->two_classes};
+    struct steps steps = {.assumed_squared_slope = EXPECTED_SQUARED_SLOPE};
     for (int t = 0; t < ADAGRADS; t++) {
         const double at = clip(adagrad->output[t] + row.shift, LARGEST_RESIDUAL);
         const double unscaled = loss_slope(loss, at, row.label);
         const double slope = clip(entry->slope_scale * unscaled, LARGEST_RESIDUAL);
         const double scale = fabs(slope) < LARGEST_RESIDUAL ? entry->slope_scale : slope / unscaled;
-        const double share = steps.own_slope && t == BOLD ? BOLD_CURVATURE : 1;
+        const double share = entry->two_classes && t == BOLD ? BOLD_CURVATURE : 1;
         const double curvature = share * scale * loss_curvature(loss, unscaled, row.label);
         const double size = STEP_SIZE[t] * shrink;
         const double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
         steps.length[t] = (float)clip(length, fabs(at - best) / adagrad->sensitivity[t]);
         steps.squared_slope[t] = (float)(weight * slope * slope) + TINY;
     }
+    if (entry->two_classes)
+        steps.assumed_squared_slope[BOLD] = steps.squared_slope[BOLD];
     return steps;
 }
 
 static void restart_feature(struct cell *cell, double value)
 {
-    for (int t = 0; t < ADAGRADS; t++)
-        cell->weight[t] = cell->squares[t] = 0;
+    cell->weight = cell->squares = (lanes){0};
     cell->inverse_scale = 1 / fabs(value);
     cell->count = FIRST_COUNT;
     cell->misfits = 0;
 }
 
-static inline void step_feature(struct cell *restrict cell, const struct entry *restrict entry,
-                                const struct steps *restrict steps, double value)
+static inline __attribute__((always_inline)) void
+step_feature(struct cell *restrict cell, const struct steps *restrict steps, double value)
 {
     if (fabs(value) <= SMALLEST_VALUE)
         return;
@@ -198,17 +191,10 @@ static inline void step_feature(struct cell *restrict cell, const struct entry *
         restart_feature(cell, value);
     const float scaled = scaled_value(cell, value), size = fabsf(scaled);
     const float counted = counted_size(size);
-    struct entry taken = *entry;
-    if (steps->own_slope)
-        taken.direction[BOLD] =
-            scaled / sqrtf(cell->squares[BOLD] + steps->squared_slope[BOLD] * size * size + TINY);
-    for (int t = 0; t < ADAGRADS; t++) {
-        cell->weight[t] -= steps->length[t] * taken.direction[t];
-        cell->squares[t] =
-            cell->squares[t] * MEMORY[t] + steps->squared_slope[t] * counted * counted;
-    }
+    cell->weight -= steps->length * direction(cell, scaled, steps->assumed_squared_slope);
+    cell->squares = cell->squares * MEMORY + steps->squared_slope * (counted * counted);
     cell->inverse_scale *= 1 + (1 - counted) / cell->count;
-    cell->count += cell->count < SCALE_MEMORY ? 1.0F : 0.0F;
+    cell->count += (float)(cell->count < SCALE_MEMORY);
 
     if (size < MISFIT_FACTOR && size > 1 / MISFIT_FACTOR)
         cell->misfits = 0;
@@ -223,16 +209,15 @@ void adagrad_learn(struct adagrad *adagrad, struct cell *cell, const struct row 
     median_of_means_add(&adagrad->row_size, adagrad->squared_norm);
     const struct steps steps =
         choose_steps(adagrad, loss, scale_row(adagrad, row, stats, loss), weight);
-    const struct entry *entry = adagrad->entries.bytes;
     for (size_t i = 0; i < row->size; i++)
-        step_feature(&cell[row->slot[i]], &entry[i], &steps, row->value[i]);
-    step_feature(&adagrad->intercept, &entry[row->size], &steps, 1);
+        step_feature(&cell[row->slot[i]], &steps, row->value[i]);
+    step_feature(&adagrad->intercept, &steps, 1);
 }
 
 static void transfer_cell(struct cell *cell, struct archive *archive)
 {
-    archive_f32(archive, cell->weight, ADAGRADS);
-    archive_f32(archive, cell->squares, ADAGRADS);
+    archive_f32(archive, (float *)&cell->weight, ADAGRADS);
+    archive_f32(archive, (float *)&cell->squares, ADAGRADS);
     archive_f64(archive, &cell->inverse_scale, 1);
     archive_f32(archive, &cell->count, 1);
     archive_u32(archive, &cell->misfits, 1);

@@ -9,7 +9,6 @@
 #ifndef SAEW_ENSEMBLE_ADAGRAD_H
 #define SAEW_ENSEMBLE_ADAGRAD_H
 
-#include "base/block.h"
 #include "ensemble/cell.h"
 #include "ensemble/row_stats.h"
 
@@ -20,14 +19,10 @@ struct adagrad {
     struct median_of_means row_size;
 
     /* Left by adagrad_margins for adagrad_learn. */
-    struct block entries;
-    float output[ADAGRADS];
-    float sensitivity[ADAGRADS]; /* d . x: how far a step of length 1 moves the output */
+    lanes output;
+    lanes sensitivity; /* d . x: how far a step of length 1 moves the output */
     float squared_norm;
 };
-
-bool adagrad_reserve(struct adagrad *adagrad, size_t widest);
-void adagrad_free(struct adagrad *adagrad);
 
 /* Changes nothing but scratch space. */
 void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const struct row *row,

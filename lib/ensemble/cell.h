@@ -8,6 +8,9 @@ enum {
     ADAGRADS = 4 /* four floats are one vector register on every target */
 };
 
+/* A number for each AdaGrad learner. */
+typedef float lanes __attribute__((vector_size(ADAGRADS * sizeof(float))));
+
 enum sparse_kind {
     SPARSE_ESTIMATE,
     SPARSE_REFIT,
@@ -16,11 +19,11 @@ enum sparse_kind {
 
 struct cell {
     /* AdaGrad's. The feature is in units of its scale, and the label of its spread. */
-    float weight[ADAGRADS];
-    float squares[ADAGRADS]; /* the sum of squared gradients */
-    double inverse_scale;    /* the scale is the mean size of the non-zero values */
-    float count;             /* values that the scale rests on */
-    uint32_t misfits;        /* values in a row that were far from the scale */
+    lanes weight;
+    lanes squares;        /* the sum of squared gradients */
+    double inverse_scale; /* the scale is the mean size of the non-zero values */
+    float count;          /* values that the scale rests on */
+    uint32_t misfits;     /* values in a row that were far from the scale */
 
     double sparse[SPARSE_KINDS]; /* the sparse candidates' weights, in the data's units */
 };

@@ -93,7 +93,6 @@ static void ensemble_free(struct row_learner *base)
     block_free(&ensemble->cells);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
         sparse_free(&ensemble->sparse[kind].weights);
-    adagrad_free(&ensemble->adagrad);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
     history_free(&ensemble->history);
@@ -109,8 +108,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
         return false;
     ensemble->slots = slots;
     return !rows ||
-           (adagrad_reserve(&ensemble->adagrad, rows->widest) &&
-            window_reserve(&ensemble->window, rows) &&
+           (window_reserve(&ensemble->window, rows) &&
             history_reserve(&ensemble->history, &ensemble->window, rows, ensemble->stats.rows));
 }
 
@@ -236,8 +234,7 @@ static void point_margins(struct ensemble *ensemble, const struct row_batch *row
 static bool predict(struct row_learner *base, const struct row_batch *rows, double *prediction)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
-    if (!adagrad_reserve(&ensemble->adagrad, rows->widest) ||
-        !ensemble->saew->ops->reserve(ensemble->saew, ensemble->slots, rows))
+    if (!ensemble->saew->ops->reserve(ensemble->saew, ensemble->slots, rows))
         return false;
     point_margins(ensemble, rows, prediction);
 
@@ -323,9 +320,8 @@ static size_t memory(const struct row_learner *base)
     const struct ensemble *ensemble = (const struct ensemble *)base;
     return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
            candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
-           candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->adagrad.entries.size +
-           ensemble->start.weights.size + ensemble->history.bytes +
-           window_memory(&ensemble->window);
+           candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->start.weights.size +
+           ensemble->history.bytes + window_memory(&ensemble->window);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
