@@ -18,6 +18,7 @@ enum {
 
 struct screen {
     struct peaks *column;
+    bool has_outlying_value;
     struct peaks label;
     struct peaks weight; /* of one copy of a row */
     struct loss loss;
@@ -35,13 +36,15 @@ static struct peaks *column_of(const struct screen *screen, uint32_t slot)
 }
 
 /* The value of the row that was last read, or 0 if its feature has been evicted. */
-static double value_at(const struct window_reader *reader, const struct row *row, size_t i)
+static inline double value_at(const struct window_reader *reader, const struct row *row, size_t i)
 {
-    return window_evicted(reader->window, row->slot[i], reader->row) ? 0 : row->value[i];
+    const struct window *window = reader->window;
+    return window->evictions && window_evicted(window, row->slot[i], reader->row) ? 0
+                                                                                  : row->value[i];
 }
 
 /* Finds the peaks, and returns the number of values. */
-static size_t survey(struct screen *screen, const struct window *window)
+static size_t survey(struct screen *screen, const struct window *window, size_t slots)
 {
     struct window_reader reader = {.window = window};
     struct row row;
@@ -54,6 +57,8 @@ static size_t survey(struct screen *screen, const struct window *window)
             peaks_add(column_of(screen, row.slot[i]), value_at(&reader, &row, i));
         values += row.size;
     }
+    for (size_t k = 0; k < slots && k < MOST_COLUMNS; k++)
+        screen->has_outlying_value |= is_outlier(&screen->column[k], screen->column[k].size[0]);
     return values;
 }
 
@@ -67,7 +72,7 @@ static bool append_unless_outlier(struct refit_data *data, const struct screen *
         return true;
     for (size_t i = 0; i < row->size; i++) {
         const double value = value_at(reader, row, i);
-        if (is_outlier(column_of(screen, row->slot[i]), value)) {
+        if (screen->has_outlying_value && is_outlier(column_of(screen, row->slot[i]), value)) {
             row_builder_drop_row(builder);
             return true;
         }
@@ -91,7 +96,7 @@ static bool fill(struct refit_data *data, struct screen *screen, const struct wi
                  size_t slots, size_t memory)
 {
     size_t rows = window->rows;
-    size_t values = survey(screen, window);
+    size_t values = survey(screen, window, slots);
     struct window_reader reader = {.window = window};
     struct row row;
     struct past_margins margins;

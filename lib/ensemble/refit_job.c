@@ -297,6 +297,7 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
         .memory = (double)job->memory,
         .progress = progress,
         .context = context,
+        .rough = true,
         .max_nonzero = job->max_nonzero,
         .keep = job->keep,
         .keep_count = job->keep_count,

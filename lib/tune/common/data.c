@@ -13,6 +13,10 @@ static const double CONSTANT_DEVIATION = 1e-14;
  * is three times as far from their mean keeps its own. */
 static const double LIKE_SIZES = M_LN2;
 
+enum {
+    PIECE_SIZE = 128
+};
+
 size_t data_find(const struct data *data, uint64_t index)
 {
     const uint32_t slot = map_find_index(data->features, index);
@@ -53,28 +57,54 @@ static bool take_rows(struct design *design, struct run *run, const saew_example
     return true;
 }
 
+/* Some of a row's non-zeros. Their features are looked up together, which is quicker. */
+struct piece {
+    saew_vector keys;
+    size_t next; /* the first entry that has not been taken */
+    uint64_t index[PIECE_SIZE];
+    double value[PIECE_SIZE];
+    uint32_t slot[PIECE_SIZE];
+};
+
+/* Takes the row's next non-zeros. Returns false if there are none left. */
+static bool take_piece(struct piece *piece, const saew_matrix *x, size_t row)
+{
+    const size_t start = matrix_row_start(x, row), end = matrix_row_start(x, row + 1);
+    size_t size = 0, k = piece->next;
+    for (; k < end && size < PIECE_SIZE; k++) {
+        piece->index[size] = input_index(x, start, k);
+        piece->value[size] = x->entries.value[k];
+        size += x->entries.value[k] != 0;
+    }
+    piece->next = k;
+    piece->keys = (saew_vector){.size = size, .index = piece->index};
+    return size > 0;
+}
+
 /* Gives each feature a slot, in the order of their first non-zeros, and counts those by slot. */
 static bool count_features(struct data *data, struct run *run, const saew_examples *examples,
                            struct block *counts)
 {
-    const saew_matrix *x = &examples->x;
-    for (size_t i = 0; i < x->rows && !run->code; i++) {
-        const size_t start = matrix_row_start(x, i), end = matrix_row_start(x, i + 1);
-        for (size_t k = start; k < end && input_weight(examples, i) > 0 && !run->code; k++) {
-            if (x->entries.value[k] == 0)
-                continue;
-            const size_t slot = run_map_add(run, data->features, input_index(x, start, k));
-            if (!run->code && !block_reserve(counts, slot + 1, sizeof(size_t)))
+    struct piece piece;
+    for (size_t i = 0; i < examples->x.rows && !run->code; i++) {
+        piece.next = matrix_row_start(&examples->x, i);
+        while (input_weight(examples, i) > 0 && take_piece(&piece, &examples->x, i)) {
+            if (!run_map_add_all(run, data->features, &piece.keys, piece.slot))
+                return false;
+            if (!block_reserve(counts, data->features->count, sizeof(size_t))) {
                 run->code = error_no_memory(run->error);
-            if (!run->code)
-                ((size_t *)counts->bytes)[slot]++;
+                return false;
+            }
+            for (size_t k = 0; k < piece.keys.size; k++)
+                ((size_t *)counts->bytes)[piece.slot[k]]++;
         }
     }
     return !run->code;
 }
 
 /* Moves the columns that are at least half full to the front, and otherwise keeps their order. */
-static bool place_columns(struct data *data, struct run *run, const size_t *count)
+static bool place_columns(struct data *data, struct run *run, const size_t *count,
+                          size_t *sparse_entries)
 {
     struct design *design = &data->train;
     design->columns = data->features->count;
@@ -88,6 +118,7 @@ static bool place_columns(struct data *data, struct run *run, const size_t *coun
     for (size_t slot = 0; slot < design->columns; slot++) {
         data->column_of[slot] = (uint32_t)(2 * count[slot] >= design->rows ? dense++ : sparse++);
         data->column[data->column_of[slot]].index = map_indices(data->features)[slot];
+        *sparse_entries += data->column_of[slot] < design->dense_columns ? 0 : count[slot];
     }
     return true;
 }
@@ -100,36 +131,29 @@ static bool allocate_lines(struct compressed *lines, struct run *run, size_t cou
     return !run->code;
 }
 
-static size_t count_sparse_entries(const struct data *data, const saew_matrix *x)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < x->rows && data->train.dense_columns < data->train.columns; i++) {
-        const size_t start = matrix_row_start(x, i), end = matrix_row_start(x, i + 1);
-        for (size_t k = start; k < end; k++)
-            count += x->entries.value[k] != 0 &&
-                     data_find(data, input_index(x, start, k)) >= data->train.dense_columns;
-    }
-    return count;
-}
-
 /* `end_of` is where each column's last entry ends, which tells a repeat within the row. */
 static void fill_row(struct design *design, const struct data *data, const saew_matrix *x,
                      size_t row, size_t *end_of)
 {
     struct compressed *lines = &design->by_row;
-    const size_t start = matrix_row_start(x, design->origin[row]);
-    const size_t end = matrix_row_start(x, design->origin[row] + 1);
     size_t filled = lines->start[row];
-    for (size_t k = start; k < end; k++) {
-        const double value = x->entries.value[k];
-        const size_t j = value == 0 ? SIZE_MAX : data_find(data, input_index(x, start, k));
-        if (j < design->dense_columns) {
-            design->block[j * design->rows + row] += value;
-        } else if (j != SIZE_MAX) {
-            if (end_of[j] <= lines->start[row])
+    struct piece piece;
+    for (piece.next = matrix_row_start(x, design->origin[row]);
+         take_piece(&piece, x, design->origin[row]);) {
+        map_find(data->features, &piece.keys, piece.slot);
+        for (size_t k = 0; k < piece.keys.size; k++) {
+            if (piece.slot[k] == MAP_ABSENT)
+                continue;
+            const uint32_t j = data->column_of[piece.slot[k]];
+            if (j < design->dense_columns) {
+                design->block[j * design->rows + row] += piece.value[k];
+            } else if (end_of[j] > lines->start[row]) {
+                lines->value[end_of[j] - 1] += piece.value[k];
+            } else {
+                lines->slot[filled] = j;
+                lines->value[filled] = piece.value[k];
                 end_of[j] = ++filled;
-            lines->slot[end_of[j] - 1] = (uint32_t)j;
-            lines->value[end_of[j] - 1] += value;
+            }
         }
     }
     lines->start[row + 1] = filled;
@@ -152,20 +176,35 @@ static void transpose(struct design *design)
     }
 }
 
+static void find_levels(struct design *design)
+{
+    for (size_t j = design->dense_columns; j < design->columns; j++) {
+        const struct sparse x = design_column(design, j);
+        size_t alike = 0;
+        while (alike < x.size && x.value[alike] == x.value[0])
+            alike++;
+        design->level[j] = alike > 0 && alike == x.size ? x.value[0] : 0;
+    }
+}
+
+/* There are at most `entries` non-zeros in the sparse columns. */
 static bool fill(struct design *design, const struct data *data, struct run *run,
-                 const saew_matrix *x)
+                 const saew_matrix *x, size_t entries)
 {
     design->columns = data->train.columns;
     design->dense_columns = data->train.dense_columns;
-    const size_t entries = count_sparse_entries(data, x);
     size_t *end_of = run_allocate(run, design->columns, sizeof *end_of);
+    design->level = run_doubles(run, design->columns);
     design->block = run_allocate(run, design->rows, design->dense_columns * sizeof *design->block);
-    if (!allocate_lines(&design->by_row, run, design->rows, entries) ||
-        !allocate_lines(&design->by_column, run, design->columns, entries))
+    if (!allocate_lines(&design->by_row, run, design->rows, entries))
         return false;
     for (size_t i = 0; i < design->rows; i++)
         fill_row(design, data, x, i, end_of);
+    if (!allocate_lines(&design->by_column, run, design->columns,
+                        design->by_row.start[design->rows]))
+        return false;
     transpose(design);
+    find_levels(design);
     run_spend(run, 8 * (double)x->entries.size);
     return true;
 }
@@ -233,6 +272,7 @@ static void rescale(struct design *design, const struct data *data)
                 (design->block[j * design->rows + i] - centre) * factor;
         for (size_t k = design->by_column.start[j]; k < design->by_column.start[j + 1]; k++)
             design->by_column.value[k] *= factor;
+        design->level[j] *= factor;
     }
     for (size_t i = 0; i < design->rows; i++) {
         design->y[i] -= data->label_centre;
@@ -248,11 +288,12 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
     if (!block_reserve(&counts, 0, sizeof(size_t)))
         return error_no_memory(run->error);
     data->features = run_map(run);
+    size_t entries = 0;
     const bool placed = take_rows(design, run, train, run->settings->extras) &&
                         count_features(data, run, train, &counts) &&
-                        place_columns(data, run, counts.bytes);
+                        place_columns(data, run, counts.bytes, &entries);
     block_free(&counts);
-    if (!placed || !fill(design, data, run, &train->x))
+    if (!placed || !fill(design, data, run, &train->x, entries))
         return run->code;
     bool varies = false;
     for (size_t j = 0; j < design->columns; j++) {
@@ -283,7 +324,8 @@ int data_load(struct data *data, struct run *run, const saew_examples *train,
         run->code = load_train(data, run, train);
     if (!run->code && validation &&
         take_rows(&data->validation, run, validation, settings->validation_extras) &&
-        fill(&data->validation, data, run, &validation->x))
+        fill(&data->validation, data, run, &validation->x,
+             data->train.dense_columns < data->train.columns ? validation->x.entries.size : 0))
         rescale(&data->validation, data);
     return run->code;
 }

@@ -3,14 +3,34 @@
 #include <cblas.h>
 #include <string.h>
 
+/* Four sums, so that additions overlap. */
 static inline double dot(struct sparse x, const double *vector)
 {
     if (!x.slot)
         return cblas_ddot((int)x.size, x.value, 1, vector, 1);
-    double sum = 0;
-    for (size_t k = 0; k < x.size; k++)
-        sum += x.value[k] * vector[x.slot[k]];
-    return sum;
+    double sum[4] = {0};
+    size_t k = 0;
+    for (; k + 4 <= x.size; k += 4)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            sum[i] += x.value[k + i] * vector[x.slot[k + i]];
+    for (; k < x.size; k++)
+        sum[0] += x.value[k] * vector[x.slot[k]];
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+}
+
+/* The same as if the values were all 1. */
+static inline double sum_at(struct sparse x, const double *vector)
+{
+    double sum[4] = {0};
+    size_t k = 0;
+    for (; k + 4 <= x.size; k += 4)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            sum[i] += vector[x.slot[k + i]];
+    for (; k < x.size; k++)
+        sum[0] += vector[x.slot[k]];
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 static inline void add(struct sparse x, double factor, double *vector)
@@ -28,33 +48,60 @@ size_t design_size(const struct design *design)
 
 double design_column_dot(const struct design *design, size_t column, const double *vector)
 {
-    return dot(design_column(design, column), vector);
+    const struct sparse x = design_column(design, column);
+    return design->level[column] != 0 ? design->level[column] * sum_at(x, vector) : dot(x, vector);
 }
 
 void design_column_add(const struct design *design, size_t column, double factor, double *vector)
 {
-    add(design_column(design, column), factor, vector);
+    const struct sparse x = design_column(design, column);
+    const double level = design->level[column];
+    if (level == 0)
+        add(x, factor, vector);
+    else
+#pragma GCC unroll 4
+        for (size_t k = 0; k < x.size; k++)
+            vector[x.slot[k]] += factor * level;
 }
 
 void design_column_add_weighted(const struct design *design, size_t column, double factor,
                                 const double *weight, double *vector)
 {
     const struct sparse x = design_column(design, column);
-    for (size_t k = 0; !x.slot && k < x.size; k++)
-        vector[k] += factor * weight[k] * x.value[k];
-    for (size_t k = 0; x.slot && k < x.size; k++)
-        vector[x.slot[k]] += factor * weight[x.slot[k]] * x.value[k];
+    const double level = design->level[column];
+    if (!x.slot)
+#pragma omp simd
+        for (size_t k = 0; k < x.size; k++)
+            vector[k] += factor * weight[k] * x.value[k];
+    else if (level == 0)
+        for (size_t k = 0; k < x.size; k++)
+            vector[x.slot[k]] += factor * weight[x.slot[k]] * x.value[k];
+    else
+#pragma GCC unroll 4
+        for (size_t k = 0; k < x.size; k++)
+            vector[x.slot[k]] += factor * level * weight[x.slot[k]];
 }
 
 void design_column_moments(const struct design *design, size_t column, const double *weight,
                            double *sum, double *squares)
 {
     const struct sparse x = design_column(design, column);
+    const double level = design->level[column];
     double first = 0, second = 0;
-    for (size_t k = 0; k < x.size; k++) {
-        const double weighted = weight[sparse_slot(x, k)] * x.value[k];
-        first += weighted;
-        second += weighted * x.value[k];
+    if (level != 0) {
+        first = level * sum_at(x, weight);
+        second = level * first;
+    } else if (x.slot) {
+        for (size_t k = 0; k < x.size; k++) {
+            first += weight[x.slot[k]] * x.value[k];
+            second += weight[x.slot[k]] * x.value[k] * x.value[k];
+        }
+    } else {
+#pragma omp simd reduction(+ : first, second)
+        for (size_t k = 0; k < x.size; k++) {
+            first += weight[k] * x.value[k];
+            second += weight[k] * x.value[k] * x.value[k];
+        }
     }
     *sum = first;
     *squares = second;

@@ -31,7 +31,7 @@ int hessian_new(struct hessian *hessian, struct run *run, const struct design *d
 void hessian_prepare(struct hessian *hessian, const double *ridge, double damping)
 {
     hessian->has_gram = false;
-    hessian->entries = 0;
+    hessian->entries = hessian->dense = 0;
     hessian->total = cblas_dasum((int)hessian->design->rows, hessian->curvature, 1);
     for (size_t k = 0; k < hessian->size; k++) {
         const size_t j = hessian->column[k];
@@ -45,21 +45,14 @@ void hessian_prepare(struct hessian *hessian, const double *ridge, double dampin
             hessian->ridge[k] = LEAST_VARIANCE * hessian->total;
         hessian->diagonal[k] = variance + hessian->ridge[k];
         hessian->entries += design_column(hessian->design, j).size;
+        hessian->dense += j < hessian->design->dense_columns;
     }
     run_spend(hessian->run, 2 * (double)hessian->entries);
 }
 
-static size_t count_dense(const struct hessian *hessian)
-{
-    size_t dense = 0;
-    while (dense < hessian->size && hessian->column[dense] < hessian->design->dense_columns)
-        dense++;
-    return dense;
-}
-
 static double gram_work(const struct hessian *hessian)
 {
-    const double rows = (double)hessian->design->rows, dense = (double)count_dense(hessian);
+    const double rows = (double)hessian->design->rows, dense = (double)hessian->dense;
     const double sparse = (double)hessian->entries - rows * dense;
     const double scan =
         sparse > 0 ? (double)hessian->design->by_row.start[hessian->design->rows] : 0;
@@ -110,7 +103,7 @@ static void add_tile(struct hessian *hessian, size_t first, size_t count, size_t
 
 static void make_gram(struct hessian *hessian)
 {
-    const size_t size = hessian->size, rows = hessian->design->rows, dense = count_dense(hessian);
+    const size_t size = hessian->size, rows = hessian->design->rows, dense = hessian->dense;
     const double work = gram_work(hessian) / (double)rows;
     double *gram = hessian->gram;
     memset(gram, 0, size * size * sizeof *gram);

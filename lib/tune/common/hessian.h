@@ -26,6 +26,7 @@ struct hessian {
     double *mean, *diagonal, *ridge;
     double total;
     size_t entries;
+    size_t dense; /* the columns of the design's block, which come first */
 
     double *gram; /* without the ridge */
     bool has_gram;

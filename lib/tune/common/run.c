@@ -12,7 +12,7 @@ static const double WORK_BETWEEN_REPORTS = 2e7;
 
 struct run_block {
     struct run_block *next;
-    max_align_t data[];
+    struct block block;
 };
 
 struct run_map {
@@ -37,6 +37,7 @@ int run_end(struct run *run)
         map_free(&run->maps->map);
     while (run->blocks) {
         struct run_block *next = run->blocks->next;
+        block_free(&run->blocks->block);
         free(run->blocks);
         run->blocks = next;
     }
@@ -60,14 +61,15 @@ void *run_allocate(struct run *run, size_t count, size_t size)
 {
     if (!take_bytes(run, (double)count * (double)size))
         return NULL;
-    struct run_block *block = calloc(1, sizeof *block + count * size);
-    if (!block) {
+    struct run_block *made = calloc(1, sizeof *made);
+    if (!made || !block_reserve(&made->block, count * size, 1)) {
+        free(made);
         run->code = error_no_memory(run->error);
         return NULL;
     }
-    block->next = run->blocks;
-    run->blocks = block;
-    return block->data;
+    made->next = run->blocks;
+    run->blocks = made;
+    return made->block.bytes;
 }
 
 struct map *run_map(struct run *run)
@@ -81,15 +83,20 @@ struct map *run_map(struct run *run)
     return &made->map;
 }
 
+bool run_map_add_all(struct run *run, struct map *map, const saew_vector *keys, uint32_t *slot)
+{
+    const size_t before = map->count;
+    if (map_add(map, keys, slot, SIZE_MAX) < keys->size)
+        run->code = error_no_memory(run->error);
+    return take_bytes(run, (double)(map->count - before) *
+                               (MAP_SLOT_BYTES + MAP_SPARSEST * sizeof(uint32_t)));
+}
+
 uint32_t run_map_add(struct run *run, struct map *map, uint64_t key)
 {
-    const size_t count = map->count;
-    const uint32_t slot = map_add_index(map, key);
-    if (slot == MAP_ABSENT)
-        run->code = error_no_memory(run->error);
-    else if (map->count > count)
-        take_bytes(run, MAP_SLOT_BYTES + MAP_SPARSEST * sizeof(uint32_t));
-    return run->code ? MAP_ABSENT : slot;
+    uint32_t slot = 0;
+    return run_map_add_all(run, map, &(saew_vector){.size = 1, .index = &key}, &slot) ? slot
+                                                                                      : MAP_ABSENT;
 }
 
 void run_spend(struct run *run, double work)

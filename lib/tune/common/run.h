@@ -36,6 +36,7 @@ static inline double *run_doubles(struct run *run, size_t count)
 /* An empty map that ends with the run, or NULL. Adding gives MAP_ABSENT once the run has failed. */
 struct map *run_map(struct run *run);
 uint32_t run_map_add(struct run *run, struct map *map, uint64_t key);
+bool run_map_add_all(struct run *run, struct map *map, const saew_vector *keys, uint32_t *slot);
 
 /* Counts work, and now and then gives the caller the chance to cancel. */
 void run_spend(struct run *run, double work);

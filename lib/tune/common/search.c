@@ -1,7 +1,7 @@
 /* The validation loss is not convex in the penalty, and has a kink wherever the support changes. So
  * the search walks down from the empty model, where fits are cheapest and each starts the next,
  * until the loss has clearly turned. Then it closes in on the best probe from the side to which the
- * hypergradient points. */
+ * hypergradient points, or the parabola through its neighbours if there is none. */
 #include "tune/common/search.h"
 
 enum {
@@ -44,13 +44,34 @@ static double interpolate(struct probe best, struct probe other)
     return best.log_penalty + width * fmin(fmax(share, BRACKET_MARGIN), 1 - BRACKET_MARGIN);
 }
 
+static double secant(struct probe one, struct probe other)
+{
+    return (other.loss - one.loss) / (other.log_penalty - one.log_penalty);
+}
+
+/* Gives the probes the slopes of the parabola through them, or 0 if two of them are one. */
+static void fit_parabola(struct probe *below, struct probe *best, struct probe *above)
+{
+    const double down = best->log_penalty - below->log_penalty;
+    const double up = above->log_penalty - best->log_penalty;
+    below->slope = best->slope = above->slope = 0;
+    if (down == 0 || up == 0)
+        return;
+    best->slope = (up * secant(*below, *best) + down * secant(*best, *above)) / (down + up);
+    below->slope = 2 * secant(*below, *best) - best->slope;
+    above->slope = 2 * secant(*best, *above) - best->slope;
+}
+
 static struct probe refine(const struct search *search, struct probe below, struct probe best,
                            struct probe above)
 {
+    const bool has_slopes = !isnan(best.slope);
     for (int round = 1; round <= MOST_REFINEMENTS && run_may_go_on(search->run); round++) {
+        if (!has_slopes)
+            fit_parabola(&below, &best, &above);
         struct probe *side = best.slope > 0 ? &below : &above;
         const double predicted_change = best.slope * (side->log_penalty - best.log_penalty);
-        if (fabs(predicted_change) / 2 <= NEGLIGIBLE * best.loss)
+        if (fabs(predicted_change) / 2 <= fmax(NEGLIGIBLE * best.loss, best.negligible))
             break;
         search->recall(search->state);
         const double done = WALK_SHARE + (1 - WALK_SHARE) * round / MOST_REFINEMENTS;
@@ -96,9 +117,10 @@ struct probe search_penalty(const struct search *search, double largest)
             search->remember(search->state);
         }
         const bool has_risen = probe.loss > (1 + CLEAR_RISE) * walk[best].loss || last >= best + 2;
-        const bool is_flat = fabs(probe.slope) <= NEGLIGIBLE * probe.loss &&
+        const double slope = isnan(probe.slope) ? secant(probe, walk[last - 1]) : probe.slope;
+        const bool is_flat = fabs(slope) <= NEGLIGIBLE * probe.loss &&
                              fabs(probe.loss - walk[last - 1].loss) <= NEGLIGIBLE * probe.loss;
-        if (last > 2 && ((has_risen && probe.slope <= 0) || is_flat))
+        if (last > 2 && ((has_risen && slope <= 0) || is_flat))
             break;
     }
     return refine(search, walk[best < last ? best + 1 : best], walk[best],

@@ -6,8 +6,10 @@
 
 struct probe {
     double log_penalty;
-    double loss, slope;
-    bool is_last; /* no smaller penalty should be tried */
+    double loss;
+    double slope;      /* NAN if it is not known: the neighbouring probes then stand in */
+    double negligible; /* a change of the loss that the fit was too rough to show, or 0 */
+    bool is_last;      /* no smaller penalty should be tried */
 };
 
 struct search {

@@ -1,7 +1,6 @@
 #include "tune/common/solver.h"
 
 #include <cblas.h>
-#include <stdlib.h>
 
 #include "tune/common/result.h"
 
@@ -32,6 +31,25 @@ static const double SUPPORT_DAMPING = 1e-7;
 /* A hypergradient only steers the search, so it may be this much rougher than a fit. */
 static const double HYPERGRADIENT_SLACK = 100;
 
+/* On new rows, k weights that were fitted to n rows cost about k / n of the loss, counted up to
+ * LARGEST_COST. A rough fit may leave ROUGH_SHARE of that cost, and the final fit a part of that.
+ */
+static const double LARGEST_COST = 0.05, ROUGH_SHARE = 0.02, FINAL_PART = 0.1;
+
+static double count_rows(const struct design *design)
+{
+    return design->copies ? cblas_dasum((int)design->rows, design->copies, 1)
+                          : (double)design->rows;
+}
+
+/* What a fit on the working set need not gain. Dense columns allow nothing: where they are
+ * collinear a small gradient hides a large gain, and BLAS solves for them cheaply. */
+static double negligible_gain(const struct solver *solver, double loss)
+{
+    const double cost = (double)(solver->hessian.size - solver->hessian.dense) / solver->rows;
+    return solver->slack * fmin(cost, LARGEST_COST) * loss;
+}
+
 int solver_new(struct solver *solver, struct run *run, const saew_examples *train,
                const saew_examples *validation, bool many_penalties)
 {
@@ -40,6 +58,8 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
     if (data_load(&solver->data, run, train, validation) ||
         folds_make(&solver->folds, run, &solver->data, many_penalties))
         return run->code;
+    solver->slack = run->settings->rough ? ROUGH_SHARE : 0;
+    solver->rows = count_rows(design);
     const size_t validation_rows = solver->data.validation.rows;
     const size_t most_rows = design->rows > validation_rows ? design->rows : validation_rows;
     solver->lasso = run_doubles(run, design->columns);
@@ -109,20 +129,36 @@ void solver_differentiate(struct solver *solver, const struct fold *fold)
 
 /* (|gradient_j| - lasso_j) / deviation_j: how far a column at zero is from its optimality
  * condition. Infinite for an active column, which is one that is non-zero or not penalised. */
-static double violation(const struct solver *solver, const struct fold *fold, size_t j)
+static inline double violation(const struct solver *solver, const struct fold *fold, size_t j)
 {
-    const double deviation = solver->data.column[j].deviation;
-    if (fold->excluded[j] || deviation == 0)
+    const bool is_active = fold->w[j] != 0 || solver->lasso[j] == 0;
+    const double excess = fabs(solver->gradient[j]) - solver->lasso[j];
+    if ((!is_active && excess <= 0) || fold->excluded[j] || solver->data.column[j].deviation == 0)
         return 0;
-    if (fold->w[j] != 0 || solver->lasso[j] == 0)
-        return INFINITY;
-    return (fabs(solver->gradient[j]) - solver->lasso[j]) / deviation;
+    return is_active ? INFINITY : excess / solver->data.column[j].deviation;
 }
 
-static int compare_falling(const void *a, const void *b)
+/* The value of this rank, from 0 for the largest, by Hoare's selection. It reorders the values. */
+static double value_of_rank(double *value, ptrdiff_t count, ptrdiff_t rank)
 {
-    const double first = *(const double *)a, second = *(const double *)b;
-    return (first < second) - (first > second);
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        const double pivot = value[rank];
+        ptrdiff_t i = low, j = high;
+        while (i <= j) {
+            while (value[i] > pivot)
+                i++;
+            while (value[j] < pivot)
+                j--;
+            if (i <= j) {
+                const double moved = value[i];
+                value[i++] = value[j];
+                value[j--] = moved;
+            }
+        }
+        low = j < rank ? i : low;
+        high = rank < i ? j : high;
+    }
+    return value[rank];
 }
 
 /* The active columns, and those at zero with the largest violations. */
@@ -130,26 +166,22 @@ static void choose_working_set(struct solver *solver, const struct fold *fold)
 {
     struct hessian *hessian = &solver->hessian;
     double *violations = solver->set_gradient;
-    size_t active = 0, violating = 0;
+    size_t listed = 0, violating = 0;
     for (size_t j = 0; j < fold->train.design->columns; j++) {
         const double value = violation(solver, fold, j);
-        if (value == INFINITY)
-            active++;
-        else if (value > 0)
+        if (value > 0)
+            hessian->column[listed++] = (uint32_t)j;
+        if (value > 0 && value < INFINITY)
             violations[violating++] = value;
     }
+    const size_t active = listed - violating;
     const size_t room = active > FEWEST_ENTRANTS ? active : FEWEST_ENTRANTS;
-    double least = 0;
-    if (violating > room) {
-        qsort(violations, violating, sizeof *violations, compare_falling);
-        least = violations[room - 1];
-    }
+    const double least =
+        violating > room ? value_of_rank(violations, (ptrdiff_t)violating, (ptrdiff_t)room - 1) : 0;
     hessian->size = 0;
-    for (size_t j = 0; j < fold->train.design->columns; j++) {
-        const double value = violation(solver, fold, j);
-        if (value > 0 && value >= least)
-            hessian->column[hessian->size++] = (uint32_t)j;
-    }
+    for (size_t k = 0; k < listed; k++)
+        if (violation(solver, fold, hessian->column[k]) >= least)
+            hessian->column[hessian->size++] = hessian->column[k];
 }
 
 /* Sets up Newton's model on the working set. Returns sum_j subgradient_j^2 / H_jj: twice what
@@ -247,9 +279,10 @@ void solver_fit(struct solver *solver, struct fold *fold)
         find_gradient(solver, fold, true);
         choose_working_set(solver, fold);
         const double gain = set_up_model(solver, fold);
-        const double enough =
+        const double exact =
             solver->tolerance * fmax(loss + penalty_along(solver, fold, 0), smallest);
-        if (gain <= enough)
+        const double enough = fmax(exact, negligible_gain(solver, loss));
+        if (gain <= (step > 0 ? enough : exact))
             return;
         minimise_model(solver, fold, gain, fmax(FORCING * gain, enough / 10));
         if (!search_line(solver, fold, &loss))
@@ -318,15 +351,22 @@ const double *solver_final_fit(struct solver *solver)
     for (size_t j = 0; j <= columns; j++)
         folds->whole.w[j] = j < columns && folds->whole.excluded[j] ? 0 : folds->fold[0].best_w[j];
     run_extend(solver->run);
+    const double slack = solver->slack;
+    solver->slack *= FINAL_PART;
     solver_fit(solver, &folds->whole);
+    solver->slack = slack;
     return folds->whole.w;
 }
 
 void solver_probe(struct solver *solver, struct probe *probe)
 {
-    probe->loss = solver_evaluate(solver, solver->hypergradient);
-    probe->slope = 0;
-    for (size_t j = 0; j < solver->data.train.columns; j++)
+    /* Implicit differentiation holds only at an exact minimum. */
+    const struct design *design = &solver->data.train;
+    const bool is_exact = solver->slack == 0 || design->dense_columns == design->columns;
+    probe->loss = solver_evaluate(solver, is_exact ? solver->hypergradient : NULL);
+    probe->negligible = negligible_gain(solver, probe->loss);
+    probe->slope = is_exact ? 0 : NAN;
+    for (size_t j = 0; is_exact && j < design->columns; j++)
         probe->slope += solver->hypergradient[j];
 }
 

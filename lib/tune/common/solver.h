@@ -16,6 +16,8 @@ struct solver {
     struct folds folds;
     double *lasso, *ridge; /* by column */
     double tolerance;      /* on what a step could still gain, as a share of the objective */
+    double slack;          /* the share of the sampling error that a fit may leave besides, or 0 */
+    double rows;           /* with their copies */
     int most_steps;        /* of one fit */
 
     double *hypergradient; /* by column: that of the last probe, and free for callers */
@@ -39,7 +41,8 @@ void solver_fit(struct solver *solver, struct fold *fold);
  * derivative in the logarithm of each column's penalty. */
 double solver_evaluate(struct solver *solver, double *hypergradient);
 
-/* The same for a penalty common to all columns: sets the probe's loss and slope. */
+/* The same for a penalty common to all columns: sets the probe's loss, and its slope unless the
+ * fits are rough. */
 void solver_probe(struct solver *solver, struct probe *probe);
 
 /* The weights to hand back: the fold's own where the caller gave validation rows, and otherwise
