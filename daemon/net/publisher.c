@@ -18,6 +18,10 @@
 #define TURN_TIME (2 * MILLISECOND)
 /* Places in a queue: one, doubled since ZeroMQ frees them half a queue at a time. */
 #define QUEUED_A_MODEL 2
+/* Longer queues need a new socket, so they grow seldom. */
+#define QUEUE_GROWTH 4
+/* A model that keeps changing is published for at most about 1 / TIME_SHARE of the time. */
+#define TIME_SHARE 20
 /* Subscribing over and over makes a model go out no more often than this. */
 #define WANTED_INTERVAL_MS 10
 /* ZeroMQ lets go of an address in the background. */
@@ -48,6 +52,7 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     if (!publisher->watch.socket)
         return;
     struct wire_writer *writer = &publisher->writer;
+    const uint64_t began = uv_hrtime();
     saew_error error;
     wire_begin(writer);
     const int code = report_estimate(entry, WIRE_PLAIN, writer, &error);
@@ -63,13 +68,16 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     send_topic(publisher, topic, (size_t)length);
     socket_send(publisher->watch.socket, writer->buffer.data, writer->buffer.size, 0);
     publisher->service->counters.published++;
+    entry->publish.took = uv_hrtime() - began;
 }
 
 static uint64_t due_at(const struct config *config, const struct entry *entry)
 {
     uint64_t wait = config->heartbeat;
-    if (entry->publish.changed && config->publish_interval < wait)
-        wait = config->publish_interval;
+    const uint64_t paced = TIME_SHARE * entry->publish.took / MILLISECOND;
+    const uint64_t interval = paced > config->publish_interval ? paced : config->publish_interval;
+    if (entry->publish.changed && interval < wait)
+        wait = interval;
     if (entry->publish.wanted && WANTED_INTERVAL_MS < wait)
         wait = WANTED_INTERVAL_MS;
     return entry->publish.sent_at ? entry->publish.sent_at + wait : 0;
@@ -100,16 +108,6 @@ static void on_timer(uv_timer_t *timer)
     watch_check(&publisher->watch);
 }
 
-/* Gives each subscriber's queue room for every model, or a slow one would miss the same models at
- * every heartbeat. Call it for each new subscriber: ZeroMQ starts those at the size set before
- * binding. */
-static void lengthen_queues(struct publisher *publisher)
-{
-    const size_t size = QUEUED_A_MODEL * publisher->most_models;
-    if (publisher->watch.socket && size > publisher->service->config->publish_queue)
-        socket_set(publisher->watch.socket, ZMQ_SNDHWM, (int)size);
-}
-
 static void on_subscriptions(void *context)
 {
     struct publisher *publisher = context;
@@ -120,28 +118,18 @@ static void on_subscriptions(void *context)
             log_print(LOG_INFO, "disconnecting the subscribers, to be sure of their keys");
         publisher_evict(publisher);
     } else if (outcome == SUBSCRIPTIONS_NEW) {
-        lengthen_queues(publisher);
         uv_timer_start(&publisher->timer, on_timer, 0, 0);
     }
 }
 
-void publisher_notice(struct publisher *publisher)
+/* A subscriber's queue has room for every model, or a slow one would miss the same models at every
+ * heartbeat. */
+static size_t queue_size(const struct service *service)
 {
-    struct service *service = publisher->service;
-    if (service->models.count > publisher->most_models) {
-        publisher->most_models = service->models.count;
-        lengthen_queues(publisher);
-    }
-    while (service->models.dropped) {
-        struct entry *entry = service->models.dropped;
-        service->models.dropped = entry->next_dropped;
-        publish(publisher, entry, true);
-        entry_free(entry);
-        service->models.changed = true;
-    }
-    if (service->models.changed)
-        uv_timer_start(&publisher->timer, on_timer, 0, 0);
-    service->models.changed = false;
+    size_t size = service->config->publish_queue;
+    while (size < QUEUED_A_MODEL * service->models.count)
+        size *= QUEUE_GROWTH;
+    return size;
 }
 
 static int open_socket(struct publisher *publisher, const char *address, saew_error *error)
@@ -153,7 +141,8 @@ static int open_socket(struct publisher *publisher, const char *address, saew_er
             return code;
         void *socket = publisher->watch.socket;
         subscriptions_prepare(socket, publisher->access);
-        socket_set(socket, ZMQ_SNDHWM, (int)publisher->service->config->publish_queue);
+        publisher->queue_size = queue_size(publisher->service);
+        socket_set(socket, ZMQ_SNDHWM, (int)publisher->queue_size);
         if ((code = access_guard(publisher->access, socket, LARGEST_FRAME, error))) {
             watch_close(&publisher->watch);
             return code;
@@ -175,13 +164,36 @@ static void on_rebind(uv_timer_t *timer)
     watch_check(&publisher->watch);
 }
 
+static void replace_socket(struct publisher *publisher)
+{
+    watch_close(&publisher->watch);
+    uv_timer_start(&publisher->rebind_timer, on_rebind, REBIND_DELAY_MS, REBIND_DELAY_MS);
+}
+
 /* ZeroMQ cannot close one connection, so the socket is replaced. */
 void publisher_evict(struct publisher *publisher)
 {
     if (publisher->watch.socket)
         socket_set(publisher->watch.socket, ZMQ_LINGER, 0);
-    watch_close(&publisher->watch);
-    uv_timer_start(&publisher->rebind_timer, on_rebind, REBIND_DELAY_MS, REBIND_DELAY_MS);
+    replace_socket(publisher);
+}
+
+void publisher_notice(struct publisher *publisher)
+{
+    struct service *service = publisher->service;
+    while (service->models.dropped) {
+        struct entry *entry = service->models.dropped;
+        service->models.dropped = entry->next_dropped;
+        publish(publisher, entry, true);
+        entry_free(entry);
+        service->models.changed = true;
+    }
+    if (service->models.changed)
+        uv_timer_start(&publisher->timer, on_timer, 0, 0);
+    service->models.changed = false;
+    /* Changing a bound socket's queues can make ZeroMQ 4.3.4 write to a peer that it has freed. */
+    if (publisher->watch.socket && queue_size(service) > publisher->queue_size)
+        replace_socket(publisher);
 }
 
 int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,

@@ -15,7 +15,7 @@ struct publisher {
     struct endpoint endpoint;
     uv_timer_t timer, rebind_timer;
     struct wire_writer writer;
-    size_t most_models;   /* that there have been at once */
+    size_t queue_size;    /* of the present socket */
     size_t next;          /* the model to look at first, so that all get their turn */
     uint64_t waits_until; /* at a stop, for room in the queues */
     uint64_t overflowed_at, logged_at;

@@ -24,6 +24,7 @@ struct entry {
         bool changed; /* since it was published */
         bool wanted;  /* by a new subscriber */
         uint64_t sent_at;
+        uint64_t took; /* nanoseconds, the last time */
     } publish;
     struct {
         bool requested, running;
