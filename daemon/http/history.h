@@ -1,6 +1,5 @@
 /* Each model's short history, for the live page's curves. It has a sample for each of the last
- * seconds in which the model learned, so it stands still while the model does. It ends with its
- * entry. */
+ * 300 seconds in which the model learned, and is freed with the model's entry. */
 #ifndef SAEWD_HTTP_HISTORY_H
 #define SAEWD_HTTP_HISTORY_H
 

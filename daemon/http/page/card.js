@@ -44,7 +44,8 @@ function drawFigures(card, model) {
     const figure = card.querySelector(`figure.${name}`);
     setText(figure.querySelector("strong"), reading);
     setText(figure.querySelector("small"), remark);
-    drawChart(figure.querySelector(".chart"), {points: points.map((point) => [point.age, point[field]]), span, scaleOf, baseline});
+    const curve = points.map((point) => [point.age, point[field]]);
+    drawChart(figure.querySelector(".chart"), {points: curve, span, scaleOf, baseline});
   };
   const {rate} = points.at(-1);
   const possible = model.features * (model.classCount || 1);
@@ -69,7 +70,8 @@ function newRow(weight) {
   return row;
 }
 
-// Importance is in proportion to the weight, so the interval can be drawn on its bar.
+// Importance is in proportion to the weight, so the interval can be drawn on its bar. An end that
+// falls outside the cell gets no cap.
 function drawBar(bar, {value, low, high, importance}, greatestImportance) {
   const length = LONGEST_BAR * importance / greatestImportance || 0;
   const known = low !== null && high !== null;
@@ -79,7 +81,9 @@ function drawBar(bar, {value, low, high, importance}, greatestImportance) {
   bar.querySelector(".length").style.width = `${length}%`;
   const whisker = bar.querySelector(".whisker");
   whisker.hidden = !known;
-  Object.assign(whisker.style, {left: `${near}%`, width: `${far - near}%`});
+  whisker.style.left = `${near}%`;
+  whisker.style.width = `${far - near}%`;
+  whisker.style.borderWidth = `0 ${Number(far < 100)}px 0 ${Number(near > 0)}px`;
 }
 
 function drawRow(row, weight, greatestImportance) {
@@ -108,10 +112,12 @@ function interceptOf(model, view) {
 
 function drawWeights(card, model, view) {
   const {weights, support} = model;
-  const rows = arrange(card.querySelector("tbody"), weights, (weight) => JSON.stringify([weight.class, weight.feature]), newRow);
+  const keyOf = (weight) => JSON.stringify([weight.class, weight.feature]);
+  const rows = arrange(card.querySelector("tbody"), weights, keyOf, newRow);
   rows.forEach((row, place) => drawRow(row, weights[place], model.greatestImportance));
   card.querySelector("table").hidden = !weights.length;
-  const none = view.model && view.filter ? "No feature with a non-zero weight has that in its name." : "Every weight is 0 so far.";
+  const searching = view.model && view.filter;
+  const none = searching ? "No feature with a non-zero weight has that in its name." : "Every weight is 0 so far.";
   setMessage(card.querySelector(".none"), weights.length ? "" : none);
   setText(card.querySelector(".intercept"), interceptOf(model, view));
   const more = support > weights.length ? `All ${whole(support)} weights` : "Details";

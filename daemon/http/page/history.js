@@ -21,7 +21,8 @@ function rateAt(samples, last) {
 
 // Points of {age, recentLoss, radius, support, rate}, from the oldest. The last is the present.
 export function pointsOf(model) {
-  const samples = model.history.map(([age, step, recentLoss, radius, support]) => ({age, step, recentLoss, radius, support}));
+  const samples = model.history
+    .map(([age, step, recentLoss, radius, support]) => ({age, step, recentLoss, radius, support}));
   const present = {recentLoss: model.recentLoss, radius: model.radius, support: model.support};
   Object.assign(samples.at(-1) ?? {}, present); // a refit may have followed the last rows
   const points = samples.flatMap((sample, place) => {

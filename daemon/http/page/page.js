@@ -12,7 +12,7 @@ const address = new URLSearchParams(location.search);
 const view = {
   model: address.get("model") ?? "",
   filter: (address.get("filter") ?? "").trim(),
-  class: address.get("class") ?? "",
+  class: /^\d+$/.test(address.get("class")) ? address.get("class") : "",
   skip: Math.max(0, parseInt(address.get("skip")) || 0),
 };
 const query = () => String(new URLSearchParams(Object.entries(view).filter(([, value]) => value)));
@@ -45,7 +45,8 @@ function drawDaemon(daemon) {
 // A disabled button would lose the focus, so these are only marked as such.
 function drawPager({matching, pageSize}) {
   byId("pages").hidden = matching <= pageSize;
-  setText(byId("range"), `${whole(view.skip + 1)} to ${whole(Math.min(view.skip + pageSize, matching))} of ${whole(matching)}`);
+  const last = Math.min(view.skip + pageSize, matching);
+  setText(byId("range"), `${whole(view.skip + 1)} to ${whole(last)} of ${whole(matching)}`);
   byId("previous").setAttribute("aria-disabled", view.skip === 0);
   byId("next").setAttribute("aria-disabled", view.skip + pageSize >= matching);
 }
