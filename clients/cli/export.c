@@ -6,12 +6,7 @@
 #include "command.h"
 #include "output.h"
 
-enum {
-    INDEX_DIGITS = 20,
-};
-
-/* What the file calls entry `at`. An index is written into `digits`. */
-static saew_name feature_name(const saew_vector *entries, size_t at, char digits[INDEX_DIGITS])
+saew_name feature_name(const saew_vector *entries, size_t at, char digits[INDEX_DIGITS])
 {
     if (entries->name)
         return entries->name[at];
@@ -284,14 +279,6 @@ static int gather_tasks(json_t *exported, saew_error *error)
     return SAEW_OK;
 }
 
-bool export_choose_task(loaded_export *loaded, saew_name task)
-{
-    const json_t *tasks = json_object_get(loaded->json, "tasks");
-    const json_t *model = json_object_getn(tasks, task.text, task.length);
-    loaded->intercept = json_number_value(json_object_get(model, "intercept"));
-    return model && !json_object_set(loaded->json, "weights", json_object_get(model, "weights"));
-}
-
 int export_load(loaded_export *loaded, const char *path, saew_error *error)
 {
     FILE *file = fopen(path, "re");
@@ -333,57 +320,6 @@ void export_free(loaded_export *loaded)
     free((void *)loaded->weights.value);
     free((void *)loaded->weights.index);
     free((void *)loaded->weights.name);
-}
-
-static json_t *weight_at(const loaded_export *loaded, const saew_vector *entries, size_t at)
-{
-    char digits[INDEX_DIGITS];
-    const saew_name name = feature_name(entries, at, digits);
-    const json_t *weights = json_object_get(loaded->json, "weights");
-    return json_object_getn(weights, name.text, name.length);
-}
-
-double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at)
-{
-    return json_number_value(weight_at(loaded, entries, at));
-}
-
-double export_cross_margin(loaded_export *loaded, const saew_matrix *x, size_t row)
-{
-    if (!loaded->products.listed.size)
-        return 0;
-    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
-        char digits[INDEX_DIGITS];
-        products_note(&loaded->products, feature_name(&x->entries, at, digits),
-                      x->entries.value[at]);
-    }
-    return products_end_row(&loaded->products);
-}
-
-static void add_by_class(const loaded_export *loaded, json_t *weights, double factor,
-                         double *margin)
-{
-    for (void *at = json_object_iter(weights); at; at = json_object_iter_next(weights, at)) {
-        const json_t *place = json_object_get(loaded->class_places, json_object_iter_key(at));
-        margin[json_integer_value(place)] += factor * json_number_value(json_object_iter_value(at));
-    }
-}
-
-bool export_probabilities(const loaded_export *loaded, const saew_matrix *x, size_t row,
-                          double *probability)
-{
-    const size_t classes = json_object_size(loaded->classes);
-    memset(probability, 0, classes * sizeof *probability);
-    add_by_class(loaded, loaded->classes, 1, probability);
-    bool met_a_weight = false;
-    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
-        json_t *weights = weight_at(loaded, &x->entries, at);
-        add_by_class(loaded, weights, x->entries.value[at], probability);
-        met_a_weight = met_a_weight || weights;
-    }
-    if (classes)
-        softmax(probability, classes);
-    return met_a_weight;
 }
 
 void export_guide_reader(const loaded_export *loaded, struct reader_options *options)

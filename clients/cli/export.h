@@ -11,6 +11,13 @@
 #include "model/host.h"
 #include "products.h"
 
+enum {
+    INDEX_DIGITS = 20,
+};
+
+/* What an export calls entry `at`. An index is written into `digits`. */
+saew_name feature_name(const saew_vector *entries, size_t at, char digits[INDEX_DIGITS]);
+
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,
                         const saew_vector *weights);
@@ -53,25 +60,12 @@ typedef struct loaded_export {
      * or NULL for any other export. */
     bool takes_tasks;
     const char *task;
+    bool met_a_weight; /* some row that margins.h was asked about had a feature with a weight */
 } loaded_export;
 
 int export_load(loaded_export *loaded, const char *path, saew_error *error);
 int export_adopt(loaded_export *loaded, json_t *json, saew_error *error);
 void export_free(loaded_export *loaded);
-
-/* Makes a task's model the one to predict with. Returns false if the export has no such task. */
-bool export_choose_task(loaded_export *loaded, saew_name task);
-
-/* The weight of entry `at` of `entries`; 0 if the export has none. */
-double export_weight(const loaded_export *loaded, const saew_vector *entries, size_t at);
-
-/* What the found crosses add to a row's margin, beyond the weights of its own entries. */
-double export_cross_margin(loaded_export *loaded, const saew_matrix *x, size_t row);
-
-/* One row's probability of each class, in the order of `classes`. Returns whether it met a weight.
- */
-bool export_probabilities(const loaded_export *loaded, const saew_matrix *x, size_t row,
-                          double *probability);
 
 /* Has a file read the way that the export's training file was. */
 void export_guide_reader(const loaded_export *loaded, struct reader_options *options);

@@ -30,7 +30,7 @@ saew \\- find the few features that matter in a stream
 .RI [ ARGUMENTS ]
 .SH DESCRIPTION
 .B saew
-feeds, queries and watches the models of the
+feeds, queries, scores and watches the models of the
 .B saewd
 daemon.
 Its commands

@@ -38,6 +38,8 @@ static int open_next(row_source *source, saew_error *error)
 {
     source->path = *source->paths_left++;
     source->count_left--;
+    if (source->stand_ins_left)
+        source->options.stand_in = *source->stand_ins_left++;
     return reader_open(&source->reader, source->path, &source->options, error);
 }
 
@@ -152,8 +154,8 @@ static void hint_at_loss(row_source *source, const saew_examples *examples)
 
 static void hint_at_counts(row_source *source, const saew_examples *examples)
 {
-    if (source->weights_judged || !source->options.weight || source->options.count ||
-        !examples->weight)
+    if (source->weights_judged || source->options.scoring || !source->options.weight ||
+        source->options.count || !examples->weight)
         return;
     source->weights_judged = true;
     for (size_t row = 0; row < examples->x.rows; row++)

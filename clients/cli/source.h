@@ -5,12 +5,13 @@
 #include "clients/read/row/classes.h"
 #include "files.h"
 
-/* Starts zeroed, but for `options`. It is closed even if it fails to open. */
+/* Starts zeroed, but for `options` and any stand-ins. It is closed even if it fails to open. */
 typedef struct row_source {
     struct reader_options options;
     struct reader *reader;
     const char *path;
     char *const *paths_left;
+    char *const *stand_ins_left; /* NULL, or for each path what to open in its place, or NULL */
     size_t count_left;
     json_t *schema;
     struct class_list classes;

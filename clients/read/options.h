@@ -39,6 +39,10 @@ struct reader_options {
     /* For predicting: labels and weights are not read, and every row comes out, with y = 0.
      * Otherwise the unlabelled rows are counted and left out. */
     bool features_only;
+    /* For scoring: labels and weights are read, but features as for predicting. */
+    bool scoring;
+    /* A file to open in place of the path, which then only tells the format and names it. */
+    const char *stand_in;
     /* Hand over the rows at hand when a pipe pauses, rather than wait for a full batch. */
     bool live;
     /* Hand over a table's zeros too, and the columns that `schema` lacks. */
@@ -61,6 +65,12 @@ struct reader_options {
     void (*note)(void *context, const char *text);
     void *note_context;
 };
+
+/* Whether the rows are for a model to learn from, and so may add to its schema. */
+static inline bool reader_trains(const struct reader_options *options)
+{
+    return !options->features_only && !options->scoring;
+}
 
 /* The command-line flags that every command which reads a file accepts. */
 struct reader_flag {

@@ -59,7 +59,8 @@ static int start(struct reader *reader, const char *path, saew_error *error)
 {
     struct parser *parser = &reader->parser;
     const struct reader_options *options = &parser->options;
-    int code = input_open(&parser->input, path, options->encoding, options->live, error);
+    int code = input_open(&parser->input, options->stand_in ? options->stand_in : path,
+                          options->encoding, options->live, error);
     if (!code)
         code = format_choose(parser, path, &reader->format, error);
     if (!code)

@@ -10,7 +10,7 @@ import pytest
 import zmq.auth
 from tools import BUILD, data_file, saew, saew_json, svmlight_lines, write
 
-COMMANDS = "demo create feed predict get watch status drop backup keygen fit tune".split()
+COMMANDS = "demo create feed predict eval get watch status drop backup keygen fit tune".split()
 COMPLETION = Path(__file__).parents[2] / "clients/cli/saew.bash"
 MANUAL = Path(__file__).parents[2] / "docs"
 
@@ -40,7 +40,7 @@ def test_help_man_page_and_completion_agree(command):
 
 
 def test_the_manual_has_every_option():
-    pages = ("command-line", "files", "models", "schedules")
+    pages = ("command-line", "evaluation", "files", "models", "schedules")
     text = "".join((MANUAL / f"{page}.md").read_text() for page in pages)
     assert [flag for command in COMMANDS[:-1] for flag in flags(command) if flag not in text] == []
 

@@ -9,6 +9,7 @@ extern const command copy_command;
 extern const command create_command;
 extern const command demo_command;
 extern const command drop_command;
+extern const command eval_command;
 extern const command feed_command;
 extern const command fit_command;
 extern const command get_command;

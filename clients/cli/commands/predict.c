@@ -1,17 +1,15 @@
 /* saew predict: one prediction a row, from a daemon's model or from an export. */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "clients/cli/connection.h"
+#include "clients/cli/margins.h"
 #include "clients/cli/output.h"
-#include "clients/cli/source.h"
 #include "commands.h"
 
 typedef struct predictor {
     saew_client *client; /* NULL with --export */
     loaded_export model;
     bool as_json, skips_bad_rows;
-    bool met_a_weight;
 } predictor;
 
 static json_t *json_of_name(saew_name name)
@@ -54,9 +52,10 @@ static int print_classes(predictor *from, const struct reader_batch *batch, cons
     int code =
         classes->count ? SAEW_OK : error_set(error, SAEW_INVALID, "this model has no classes yet");
     for (size_t row = 0; !code && row < batch->examples.x.rows; row++) {
-        if (!reply || !from->met_a_weight)
-            from->met_a_weight |=
-                export_probabilities(&from->model, &batch->examples.x, row, local);
+        if (!reply || !from->model.met_a_weight)
+            margins_by_class(&from->model, &batch->examples.x, row, local);
+        if (!reply)
+            softmax(local, own.count);
         code = print_class(from, batch, row, classes,
                            reply ? reply->probabilities + row * classes->count : local, error);
     }
@@ -78,34 +77,6 @@ static int print_prediction(const predictor *from, const struct reader_batch *ba
     return SAEW_OK;
 }
 
-static double predict_locally(predictor *from, const struct reader_batch *batch, size_t row)
-{
-    const saew_matrix *x = &batch->examples.x;
-    double margin = from->model.intercept + (batch->extras.offset ? batch->extras.offset[row] : 0);
-    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++) {
-        const double weight = export_weight(&from->model, &x->entries, at);
-        from->met_a_weight = from->met_a_weight || weight != 0;
-        margin += weight * x->entries.value[at];
-    }
-    const double crosses = export_cross_margin(&from->model, x, row);
-    from->met_a_weight = from->met_a_weight || crosses != 0;
-    return link_prediction(from->model.link, from->model.loss, margin + crosses);
-}
-
-static int refuse_task(const predictor *from, const struct reader_batch *batch, size_t row,
-                       saew_error *error)
-{
-    const int code = error_set(error, SAEW_INVALID,
-                               "line %" PRIu64 ": the task '%.*s' is unknown: tuning had no row "
-                               "with it in \"%s\"",
-                               batch->line[row], (int)batch->task[row].length,
-                               batch->task[row].text, from->model.task);
-    if (!from->skips_bad_rows)
-        return code;
-    note("skipped %s", error->message);
-    return SAEW_OK;
-}
-
 static int predict_batch(predictor *from, const struct reader_batch *batch, saew_error *error)
 {
     const saew_matrix *x = &batch->examples.x;
@@ -116,31 +87,34 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
     if (!code && from->model.classes)
         return print_classes(from, batch, reply, error);
     for (size_t row = 0; !code && row < x->rows; row++) {
-        if (from->model.task && !export_choose_task(&from->model, batch->task[row])) {
-            code = refuse_task(from, batch, row, error);
+        loaded_export *model = &from->model;
+        if (margins_choose_task(model, batch, row, error)) {
+            if (!from->skips_bad_rows)
+                return SAEW_INVALID;
+            note("skipped %s", error->message);
             continue;
         }
-        const double local = reply && from->met_a_weight ? 0 : predict_locally(from, batch, row);
-        code = print_prediction(from, batch, row, reply ? reply->vector.value[row] : local, error);
+        const double margin = reply && model->met_a_weight ? 0 : margin_of_row(model, batch, row);
+        code = print_prediction(from, batch, row,
+                                reply ? reply->vector.value[row]
+                                      : link_prediction(model->link, model->loss, margin),
+                                error);
     }
     return code ? code : output_flush(error);
 }
 
 static int predict_all(predictor *from, row_source *source, saew_error *error)
 {
-    const bool has_weights = from->model.weights.size > 0;
     struct reader_batch batch;
-    const char *coordinates =
-        from->model.by_index ? field_text(from->model.json, "coordinates") : "name";
-    int code = source_match(source, coordinates, error);
+    int code = margins_match(&from->model, source, error);
     while (!code && !(code = source_next(source, &batch, error)) && batch.examples.x.rows)
         code = predict_batch(from, &batch, error);
     const struct reader_counts counts = source_counts(source);
     file_note_left_out(counts);
     if (!code && !from->client)
         export_warn_if_empty(from->model.weights.size);
-    if (!code && counts.rows && has_weights && !from->met_a_weight)
-        note("warning: no row has any of the model's features");
+    if (!code && counts.rows)
+        margins_warn_if_unmet(&from->model);
     return code;
 }
 

@@ -219,7 +219,7 @@ int columns_settle(struct columns *columns, parse_row *read_row, saew_error *err
     } while (parser->row.line);
     columns->settled = true;
     map_free(&columns->sampled);
-    columns->speller.frozen = parser->options.features_only && schema_columns(columns);
+    columns->speller.frozen = !reader_trains(&parser->options) && schema_columns(columns);
     const int code = roles_settle(columns, error);
     settle_required(columns);
     return code || !columns->count ? code : infer_kinds(columns, error);

@@ -179,7 +179,7 @@ static void settle_kind(struct columns *columns, struct column *column)
     if (column->kind == KIND_UNKNOWN)
         column->kind = kind_of(column);
     if (column->role == COLUMN_FEATURE && !column->inherited &&
-        !columns->parser->options.features_only) {
+        reader_trains(&columns->parser->options)) {
         if (column->kind == KIND_CATEGORY)
             settle_categories(columns, column);
         if (!column->chosen)

@@ -239,7 +239,8 @@ int schema_require(struct columns *columns, saew_error *error)
     const saew_name absent = first_absent(columns);
     if (!absent.text)
         return SAEW_OK;
-    if (schema_columns(columns) || (!columns->extensible && columns->parser->options.features_only))
+    if (schema_columns(columns) ||
+        (!columns->extensible && !reader_trains(&columns->parser->options)))
         return column_refuse_absent(columns, "the model was trained on it", absent, error);
     parser_note(columns->parser,
                 "the model was trained on \"%.*s\", which the first rows lack; it is read as 0",
@@ -253,13 +254,13 @@ void schema_doubt_column(struct columns *columns, const struct column *column)
     const struct reader_options *options = &columns->parser->options;
     if (!schema_columns(columns) || find_hint(columns, "used", name))
         return;
-    if (column->extra && column->role == COLUMN_IGNORED && !options->features_only &&
+    if (column->extra && column->role == COLUMN_IGNORED && reader_trains(options) &&
         !options->ignore)
         column_warn(columns,
                     "the model was not trained on \"%.*s\", so it is left out; to learn "
                     "from it, start a new model",
                     QUOTED(name));
-    if (column->role == COLUMN_FEATURE && options->features_only)
+    if (column->role == COLUMN_FEATURE && !reader_trains(options))
         column_warn(columns, "training never saw \"%.*s\", so it has no weight; check its spelling",
                     QUOTED(name));
 }

@@ -1,0 +1,76 @@
+#include "eval_rows.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+/* A class that the model lacks has no probability. To keep the loss finite it gets this one. */
+static const double UNSEEN_PROBABILITY = DBL_EPSILON;
+
+static void predict_class(scored_model *model, size_t place)
+{
+    struct scored_row *row = &model->row;
+    const size_t classes = json_object_size(model->export.classes), own = (size_t)row->label;
+    double margin[MODEL_MOST_CLASSES];
+    margins_by_class(&model->export, &model->batch.examples.x, place, margin);
+    row->unseen = own >= classes;
+    row->margin = row->unseen ? log(UNSEEN_PROBABILITY) : softmax_log_odds(margin, classes, own);
+    row->right = softmax_likeliest(margin, classes) == own;
+}
+
+static int predict_row(scored_model *model, size_t place, saew_error *error)
+{
+    const struct reader_batch *batch = &model->batch;
+    struct scored_row *row = &model->row;
+    *row = (struct scored_row){.label = loss_outcome(model->score.loss, batch->examples.y[place]),
+                               .weight = batch->examples.weight ? batch->examples.weight[place] : 1,
+                               .count = batch->extras.count ? batch->extras.count[place] : 1,
+                               .offset = batch->extras.offset ? batch->extras.offset[place] : 0};
+    if (model->export.classes) {
+        predict_class(model, place);
+    } else {
+        row->margin = margin_of_row(&model->export, batch, place);
+        row->right = (row->margin > 0) == (row->label > 0);
+    }
+    row->loss = loss_value(model->score.loss, row->margin, row->label);
+    model->files_left = model->source.count_left;
+    model->line = batch->line[place];
+    if (isfinite(row->margin) && isfinite(row->loss))
+        return SAEW_OK;
+    return error_set(error, SAEW_INVALID, "line %" PRIu64 ": the prediction is too large to score",
+                     model->line);
+}
+
+int scored_model_advance(scored_model *model, saew_error *error)
+{
+    model->line = 0;
+    for (;; model->unknown_tasks++) {
+        if (model->next == model->batch.examples.x.rows) {
+            model->next = 0;
+            int code = source_next(&model->source, &model->batch, error);
+            if (code || !model->batch.examples.x.rows ||
+                (code = margins_match(&model->export, &model->source, error)))
+                return code;
+        }
+        const size_t place = model->next++;
+        if (!margins_choose_task(&model->export, &model->batch, place, error))
+            return predict_row(model, place, error);
+        if (!model->source.options.skip_bad_rows)
+            return SAEW_INVALID;
+    }
+}
+
+int scored_model_order(const scored_model *first, const scored_model *second)
+{
+    if (!first->line || !second->line)
+        return !first->line - !second->line;
+    if (first->files_left != second->files_left)
+        return first->files_left > second->files_left ? -1 : 1;
+    return (first->line > second->line) - (first->line < second->line);
+}
+
+void scored_model_free(scored_model *model)
+{
+    source_close(&model->source);
+    score_free(&model->score);
+    export_free(&model->export);
+}
