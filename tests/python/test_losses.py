@@ -122,7 +122,7 @@ def test_exposure_from_a_file(run, export, how):
         path = export("get", "m")
     else:
         path = export("fit", *flags) if how == "fit" else export("tune", how, *flags)
-    np.testing.assert_allclose(weights_of(saew.Estimate.load(path)), TRUTH, atol=0.06)
+    np.testing.assert_allclose(weights_of(saew.Estimate.load(path)), TRUTH, atol=0.04)
     new = pd.DataFrame({"years": [1, 10], **dict.fromkeys(NAMES, 0)})
     for source in [("--export", path), ("m",)][: 1 + (how in ("feed", "gradients"))]:
         one, ten = map(float, run("predict", *source, new).stdout.split())
@@ -211,7 +211,7 @@ def test_many_classes_from_files(run, export, how):
         answers = pd.DataFrame(map(json.loads, lines))
         probabilities = pd.DataFrame(list(answers.probabilities))
         assert sorted(probabilities) == list(SPECIES)
-        assert miss(probabilities, chance[:2000]) < (0.06 if how == "gradients" else 0.02)
+        assert miss(probabilities, chance[:2000]) < (0.04 if how == "gradients" else 0.02)
         assert list(answers.prediction) == list(probabilities.idxmax(axis=1))
         assert run("predict", *source, x[:9]).stdout.split() == list(answers.prediction[:9])
 
