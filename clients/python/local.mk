@@ -10,15 +10,18 @@ EXTRA_DIST += \
 	clients/python/saew/_parts.py \
 	clients/python/saew/_schema.py \
 	clients/python/saew/_words.py \
+	clients/python/saew/_display.py \
 	clients/python/saew/_errors.py \
 	clients/python/saew/_estimate.py \
 	clients/python/saew/_factors.py \
 	clients/python/saew/_frame.py \
 	clients/python/saew/_learn.py \
 	clients/python/saew/_link.py \
+	clients/python/saew/_local.py \
 	clients/python/saew/_losses.py \
 	clients/python/saew/_move.py \
 	clients/python/saew/_producer.py \
+	clients/python/saew/_progress.py \
 	clients/python/saew/_rows.py \
 	clients/python/saew/_subscribe.py \
 	clients/python/saew/_values.py \

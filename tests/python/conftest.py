@@ -10,6 +10,7 @@ PACKAGE = str(Path(__file__).resolve().parents[2] / "clients" / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join([PACKAGE, str(Path(__file__).resolve().parent)])
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+os.environ["MPLBACKEND"] = "agg"
 for variable in ("SAEW_DAEMON", "SAEW_PUBLISH", "SAEW_KEY", "SAEW_SERVER_KEY"):
     os.environ.pop(variable, None)
 

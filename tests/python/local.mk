@@ -2,11 +2,14 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_crosses.py \
 	tests/python/test_dask.py \
 	tests/python/test_delivery.py \
+	tests/python/test_importance.py \
 	tests/python/test_inputs.py \
 	tests/python/test_install.py \
 	tests/python/test_learning.py \
+	tests/python/test_local.py \
 	tests/python/test_losses.py \
 	tests/python/test_examples.py \
+	tests/python/test_progress.py \
 	tests/python/test_records.py \
 	tests/python/test_sklearn.py
 TESTS += $(PYTHON_CLIENT_TESTS)

@@ -3,6 +3,7 @@
 import pickle
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -200,3 +201,29 @@ def test_a_producer_goes_on_through_a_rollback_and_warns(daemon, tmp_path):
     model.save(tmp_path / "m.saew")
     moved = client.load("moved", tmp_path / "m.saew")
     assert list(moved.predict(np.eye(3))) == list(good.predict(np.eye(3)))
+
+
+MANY_CONNECTIONS = """
+import resource, sys, saew
+resource.setrlimit(resource.RLIMIT_NOFILE, (int(sys.argv[2]),) * 2)
+clients = []
+try:
+    while len(clients) < 400:
+        clients.append(saew.Client(sys.argv[1]))
+        clients[-1].status()
+except saew.Error as error:
+    print(error)
+assert clients[0].status()
+print(len(clients))
+"""
+
+
+@pytest.mark.parametrize("descriptors", [100, 101, 102, 103, 2000])
+def test_connections_are_limited_only_by_descriptors(daemon, descriptors):
+    command = [sys.executable, "-c", MANY_CONNECTIONS, daemon.listen, str(descriptors)]
+    said = subprocess.run(command, text=True, capture_output=True)
+    if descriptors == 2000:
+        assert said.stdout == "400\n", said.stderr
+    else:
+        assert "raise `ulimit -n` (limit)" in said.stdout, said.stderr
+        assert said.returncode == 0, said.stderr

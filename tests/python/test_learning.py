@@ -167,3 +167,20 @@ def test_a_subscriber_rides_out_a_restart(start_daemon, tmp_path):
     daemon.start()
     model.feed([[1.0]], [1.0])
     assert next(estimate.step for estimate in estimates if estimate.step) == 1
+
+
+@pytest.mark.parametrize("link", ["logit", "log"])
+def test_an_own_loss_names_its_link(daemon, tmp_path, link):
+    mean = np.exp if link == "log" else lambda margin: 1 / (1 + np.exp(-margin))
+    x, margin, _ = planted(8000, noise=0)
+    x, chance, random = x / 4, mean(margin / 4), np.random.default_rng(1)
+    y = random.poisson(chance) if link == "log" else random.random(8000) < chance
+    client = saew.Client(daemon.listen)
+    model = client.create("m", link=link)
+    model.learn(lambda w, batch: (mean(batch[0] @ w) - batch[1]) @ batch[0], saew.batches(x, y))
+    estimate = next(e for e in saew.subscribe("m", daemon.publish) if e.step == 8000)
+    estimate.save(tmp_path / "m.json")
+    assert np.abs(estimate.predict(x) / chance - 1).mean() < 0.1
+    started = client.create("again", start=estimate).estimate()
+    for predictor in (model, started, saew.Estimate.load(tmp_path / "m.json")):
+        np.testing.assert_allclose(predictor.predict(x), mean(estimate.margin(x)))

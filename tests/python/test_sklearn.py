@@ -13,10 +13,27 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 
 import saew
 from problems import planted
 from saew.sklearn import Classifier, Regressor
+
+# Weights are relative. As copies, they would be in both the rows that a refit learns from and those
+# that it is tuned on, and it would keep most of the noise.
+WEIGHTS_ARE_NOT_COPIES = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "weights are relative"
+    for kind in ("dense", "sparse")
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [Regressor, Classifier])
+def test_the_checks_of_scikit_learn(client, kind):
+    # Those two checks came in release 1.6, with this function.
+    is_recent = hasattr(estimator_checks, "estimator_checks_generator")
+    expected = {"expected_failed_checks": WEIGHTS_ARE_NOT_COPIES} if is_recent else {}
+    estimator_checks.check_estimator(kind(client), **expected)
 
 
 def test_pipeline_cross_validation_and_search_leave_no_models(client):

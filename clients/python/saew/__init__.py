@@ -7,6 +7,7 @@ from ._client import Client, Model
 from ._errors import Error, Timeout
 from ._estimate import Estimate, Point
 from ._learn import batches
+from ._local import local
 from ._producer import Producer
 from ._subscribe import Subscription, subscribe
 
@@ -20,5 +21,6 @@ __all__ = [
     "Subscription",
     "Timeout",
     "batches",
+    "local",
     "subscribe",
 ]

@@ -1,12 +1,15 @@
 """A socket to the daemon, with its keys, and what can be told of its connection."""
 
 import asyncio
+import errno
 import math
 import os
 import time
 import uuid
 import weakref
+from contextlib import ExitStack
 from dataclasses import dataclass
+from socket import AF_INET, AF_UNIX, socket as Socket
 
 import zmq
 import zmq.auth
@@ -18,6 +21,12 @@ Path = str | os.PathLike[str]
 
 DEFAULT_TIMEOUT = 30.0
 KEY_CHARACTERS = 40
+PROBE_SECONDS = 1.0
+
+# A channel takes three sockets, so ZeroMQ's default of 1,023 would allow only 341.
+MOST_SOCKETS = 65535
+# A channel's four, and the five of a context's first use.
+SPARE_DESCRIPTORS = 9
 
 # TCP probes notice a host that vanished. ZeroMQ's own heartbeats drop queued messages.
 KEEPALIVE_SECONDS = 5
@@ -33,6 +42,7 @@ class Address:
     endpoint: str
     key: Path | None
     server_key: Path | None
+    private: bool = False
 
 
 def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Address:
@@ -44,6 +54,16 @@ def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Addr
     return Address(endpoint, key, server_key)
 
 
+def is_refused(endpoint: str) -> bool:
+    """Whether it is certain that nothing listens at ipc://PATH, or at tcp://IPV4_ADDRESS:PORT."""
+    transport, place = endpoint.split("://")
+    host, _, port = place.rpartition(":")
+    with Socket(AF_UNIX if transport == "ipc" else AF_INET) as probe:
+        probe.settimeout(PROBE_SECONDS)
+        outcome = probe.connect_ex(place if transport == "ipc" else (host, int(port)))
+    return outcome in (errno.ECONNREFUSED, errno.ENOENT, errno.ENETUNREACH)
+
+
 def _read_keys(path: Path) -> tuple[bytes, bytes | None]:
     public, secret = zmq.auth.load_certificate(path)
     if len(public) != KEY_CHARACTERS or secret is not None and len(secret) != KEY_CHARACTERS:
@@ -51,13 +71,45 @@ def _read_keys(path: Path) -> tuple[bytes, bytes | None]:
     return public, secret
 
 
+class _Context(zmq.Context):  # type: ignore[type-arg]
+    """The package's own, since a limit can be raised only before a context's first socket."""
+
+    _instance = None
+
+    def __init__(self, io_threads: int = 1) -> None:
+        super().__init__(io_threads)
+        self.set(zmq.MAX_SOCKETS, MOST_SOCKETS)
+
+
+def _open(kind: int) -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
+    """A socket and its monitor."""
+    # ZeroMQ would abort, or try for ever, if it ran out of descriptors at a later step.
+    with ExitStack() as spare:
+        for _ in range(SPARE_DESCRIPTORS):
+            spare.enter_context(Socket(AF_UNIX))
+    socket = _Context.instance().socket(kind)
+    socket.linger = 0
+    try:
+        # The default address comes from a file descriptor, which a closing socket may still hold.
+        return socket, socket.get_monitor_socket(WATCHED_EVENTS, f"inproc://{uuid.uuid4()}")
+    except zmq.ZMQError:
+        socket.close()
+        raise
+
+
 class Channel:
     def __init__(self, kind: int, address: Address) -> None:
         self.address = address
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        self.socket.linger = 0
-        # The default address comes from a file descriptor, which a closing socket may still hold.
-        self._monitor = self.socket.get_monitor_socket(WATCHED_EVENTS, f"inproc://{uuid.uuid4()}")
+        try:
+            if address.private and is_refused(address.endpoint):
+                raise Error("closed", "the private daemon of saew.local() has ended")
+            self.socket, self._monitor = _open(kind)
+        except (OSError, zmq.ZMQError) as cause:
+            raise Error(
+                "limit",
+                f"this process cannot open another connection: {cause}. Each takes four "
+                "descriptors: share one Client, close others, or raise `ulimit -n`",
+            ) from None
         self.close = weakref.finalize(self, _close, self.socket, self._monitor, os.getpid())
         self.poller = zmq.Poller()
         self.poller.register(self.socket, zmq.POLLIN)

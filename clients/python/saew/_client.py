@@ -5,7 +5,9 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from functools import partial
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from ._learn import Features, Gradient, learn, listed, prepared
 from ._link import Link, send_in_pieces
 from ._losses import class_labels
 from ._producer import Producer
+from ._progress import progress
 from ._rows import as_rows, per_row
 from ._schema import SharedSchema
 from ._values import coordinates, is_pandas, vector
@@ -56,8 +59,9 @@ class Client:
             (fields["keep"],) = coordinates(fields["keep"]).values()
         if isinstance(start := fields.get("start"), Estimate):
             fields = {"loss": start.loss, **fields, "start": start.weights}
-            if start.tau is not None and fields["loss"] == start.loss:
-                fields.setdefault("tau", start.tau)
+            for option, value in (("tau", start.tau), ("link", start.link)):
+                if value is not None and fields["loss"] == start.loss:
+                    fields.setdefault(option, value)
             if start.factors:
                 fields["factors"] = coordinates(triples(start.factors))
             if start.intercept:
@@ -88,7 +92,10 @@ class Client:
         return {name: value for name, value in reply.items() if name not in ("ok", "id")}
 
     def close(self) -> None:
-        """Closes this thread's connection. A later call opens another."""
+        """Closes this thread's connection. A later call opens another.
+
+        A client from `saew.local` ends its daemon instead, with all its models.
+        """
         self._link().close()
 
     def __enter__(self) -> "Client":
@@ -101,7 +108,8 @@ class Client:
         return f"saew.Client({self._address.endpoint!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Client, timeout=self._timeout, **vars(self._address)), ()
+        endpoint, key, server_key, _ = astuple(self._address)
+        return partial(Client, endpoint, timeout=self._timeout, key=key, server_key=server_key), ()
 
     def _link(self) -> Link:
         if getattr(self._local, "process", None) != os.getpid():
@@ -147,7 +155,8 @@ class Model:
         self, x: Any, y: Any, weight: Any = None, *, offset: Any = None, count: Any = None
     ) -> int:
         """Learns from rows and labels. Returns the number of rows, once all are acknowledged."""
-        with self.producer() as producer:
+        producer, total = self.producer(), length_hint(y)
+        with progress(self.name, lambda: producer.acknowledged, "rows", total), producer:
             producer.examples(x, y, weight, offset=offset, count=count)
         return producer.acknowledged
 
@@ -171,7 +180,8 @@ class Model:
         batches arrive untouched. With `intercept`, `w` ends with the intercept, and a matrix x with
         a column of ones.
         """
-        with self.producer(producer) as stream:
+        stream = self.producer(producer)
+        with progress(self.name, lambda: stream.acknowledged, "rows"), stream:
             upcoming = prepared(batches, features, intercept, stream._schema)
             learn(stream, gradient, upcoming, in_flight)
         return stream.acknowledged
@@ -188,7 +198,14 @@ class Model:
         value = np.array(reply["value"], np.float64)
         return Point(reply["version"], features_of(reply), value, reply["intercept"])
 
-    def estimate(self) -> Estimate:
+    def estimate(self, *, detail: bool = True) -> Estimate:
+        """Without `detail`, it has no intervals or importance, and is cheaper to ask for."""
+        if detail:
+            try:
+                return estimate_from(self._request("estimate", packed=True, detail=True))
+            except Error as error:
+                if error.code != "invalid":  # A daemon of release 0.2 does not know the field.
+                    raise
         return estimate_from(self._request("estimate", packed=True))
 
     def predict(self, x: Any, *, offset: Any = None) -> Array:
@@ -219,9 +236,10 @@ class Model:
         """Refits on the daemon's window of recent rows, and waits for the end."""
         self._request("tune")
         pause = FIRST_TUNE_PAUSE_SECONDS
-        while (status := self.status())["refitting"]:
-            time.sleep(pause)
-            pause = min(2 * pause, LONGEST_TUNE_PAUSE_SECONDS)
+        with progress(self.name, None, "refitting"):
+            while (status := self.status())["refitting"]:
+                time.sleep(pause)
+                pause = min(2 * pause, LONGEST_TUNE_PAUSE_SECONDS)
         if "refit_error" in status:
             raise Error("invalid", status["refit_error"])
 
@@ -243,14 +261,18 @@ class Model:
     def _predictions(self, x: Any, offset: Any) -> list[Fields]:
         rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, learning=False))
         offset = rows.extras.get("offset") if offset is None else per_row(offset, "offset", rows)
-        replies = []
+        replies: list[Fields] = []
 
         def ask(start: int, stop: int) -> None:
             more = {} if offset is None else {"offset": offset[start:stop]}
             matrix = rows.matrix(start, stop)
             replies.append(self._request("predict", x=matrix, packed=True, **more))
 
-        send_in_pieces(rows.spans(), ask)
+        def done() -> int:
+            return sum(len(reply["prediction"]) for reply in replies)
+
+        with progress(self.name, done, "rows", len(rows)):
+            send_in_pieces(rows.spans(), ask)
         return replies
 
     def _request(self, op: str, **fields: Any) -> dict[str, Any]:

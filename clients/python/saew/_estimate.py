@@ -4,17 +4,19 @@ import json
 import re
 import warnings
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import accumulate, chain, pairwise
+from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _display
 from ._channel import Path
 from ._errors import invalid
 from ._factors import Factors, cross_margin, factors_of, triples
 from ._frame import Reading, require_columns
-from ._losses import LOSSES, class_labels, softmax
+from ._losses import INVERSE_LINKS, LOSSES, class_labels, softmax
 from ._rows import Rows, as_rows, per_row
 from ._values import LARGEST_INDEX, Feature, is_pandas, real_list
 from ._wire import Array, Fields
@@ -45,6 +47,9 @@ class Estimate:
 
     A multinomial one has none of its own: each of its `classes` has an estimate. `factors` gives,
     for each found cross among the weights, the two features that it is the product of.
+
+    `intervals` (95%, infinite if unknown) and `importance` (shares, which do not depend on units)
+    have the keys of `weights`. Published estimates have neither.
     """
 
     weights: dict[Feature, float]
@@ -60,6 +65,11 @@ class Estimate:
     schema: dict[str, Any] | None = field(default=None, repr=False)
     classes: dict[Any, "Estimate"] = field(default_factory=dict)
     factors: Factors = field(default_factory=dict, repr=False)
+    link: str | None = None
+    intervals: dict[Feature, tuple[float, float]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
+    importance: dict[Feature, float] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def load(cls, path: Path) -> "Estimate":
@@ -69,11 +79,14 @@ class Estimate:
                 export = json.load(file)
             if export["loss"] not in LOSSES:
                 raise ValueError(f"the loss {export['loss']!r} is unknown")
+            if export.get("link", "identity") not in INVERSE_LINKS:
+                raise ValueError(f"the link {export['link']!r} is unknown")
             schema = export.get("layout")
             if schema and not all({"name", "type"} <= c.keys() for c in schema.get("columns", [])):
                 raise ValueError("its layout is damaged")
             many = LOSSES[export["loss"]].many_classes
             fields = _class_fields(export) if many else _plain_fields(export)
+            fields |= _detail_fields(export, fields)
             factors = triples(export.get("factors", {}))
             if not all(isinstance(feature, str) for feature in factors):
                 raise ValueError("its factors are damaged")
@@ -89,21 +102,42 @@ class Estimate:
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
         export = {name: value for name, value in vars(self).items() if value is not None}
-        del export["dropped"], export["classes"], export["factors"]
+        for name in ("dropped", "classes", "factors", "intervals", "importance"):
+            del export[name]
         if self.factors:
             export["factors"] = {key: list(map(str, pair)) for key, pair in self.factors.items()}
+        export["weights"] = {}
         if "schema" in export:
             export["layout"] = export.pop("schema")
         if LOSSES[self.loss].many_classes:
             export["intercept"] = {str(name): own.intercept for name, own in self.classes.items()}
-            export["weights"] = {feature: {} for feature in self._features()}
             for name, own in self.classes.items():
-                for feature, weight in own.weights.items():
-                    export["weights"][feature][str(name)] = weight
+                for key, values in own._exported().items():
+                    for feature, value in values.items():
+                        export.setdefault(key, {}).setdefault(feature, {})[str(name)] = value
+        else:
+            export |= self._exported()
         if self._features():
             export["coordinates"] = "name" if self._has_names() else "index"
         with open(path, "w", encoding="utf-8") as file:
             print(json.dumps(export, ensure_ascii=False), file=file)
+
+    def to_frame(self) -> Any:
+        """A pandas frame of `weight`, `low`, `high` and `importance`, most important first.
+
+        Its index is the feature, after the class if there are many. What was not given is NaN.
+        """
+        outputs = [([label], own) for label, own in self.classes.items()] or [([], self)]
+        rows = (
+            (*label, key, weight, *own.intervals.get(key, (nan, nan)), own.importance.get(key, nan))
+            for label, own in outputs
+            for key, weight in own.weights.items()
+        )
+        return _display.frame_of(rows, ["class", "feature"] if self.classes else ["feature"])
+
+    def plot(self, top: int = 20, ax: Any = None) -> Any:
+        """Draws the `top` weights' importance and intervals with Matplotlib. Returns the axes."""
+        return _display.plot(self.to_frame(), top, ax)
 
     def zero_based(self) -> "Estimate":
         """Of an svmlight file that counts from 1: the same, for the matrix that scikit-learn loads
@@ -113,6 +147,8 @@ class Estimate:
         return replace(
             self,
             weights={int(key) - 1: value for key, value in self.weights.items()},
+            intervals={int(key) - 1: value for key, value in self.intervals.items()},
+            importance={int(key) - 1: value for key, value in self.importance.items()},
             factors={
                 int(key) - 1: (int(left) - 1, int(right) - 1)
                 for key, (left, right) in self.factors.items()
@@ -151,17 +187,27 @@ class Estimate:
 
     def predict(self, x: Any, *, offset: Any = None) -> Array:
         """One prediction a row, with no daemon: a probability for the logistic loss, the mean for
-        Poisson and gamma, the likeliest class for multinomial, and else the margin."""
+        Poisson and gamma, the likeliest class for multinomial, and else the margin. A model with
+        its own loss predicts by the `link` that it was created with."""
         margin = self.margin(x, offset=offset)
         if self.classes:
             return np.asarray(class_labels(list(map(str, self.classes)))[margin.argmax(axis=1)])
-        return LOSSES[self.loss].inverse_link(margin)
+        return (INVERSE_LINKS[self.link] if self.link else LOSSES[self.loss].inverse_link)(margin)
 
     def probabilities(self, x: Any) -> dict[Any, Array]:
         """For a multinomial estimate: each class's probability in each row."""
         if not LOSSES[self.loss].many_classes:
             raise invalid("probabilities are for the multinomial loss; use predict")
         return dict(zip(self.classes, softmax(self.margin(x)).T))
+
+    def _exported(self) -> dict[str, dict[Feature, Any]]:
+        if not self.importance:
+            return {"weights": self.weights}
+        intervals = {
+            key: [end if isfinite(end) else None for end in ends]
+            for key, ends in self.intervals.items()
+        }
+        return {"weights": self.weights, "intervals": intervals, "importance": self.importance}
 
     def _doubt_width(self, width: int) -> None:
         features = self._features()
@@ -240,18 +286,54 @@ def _class_fields(export: Fields) -> Fields:
     }
 
 
+def _detail_fields(export: Fields, fields: Fields) -> Fields:
+    """An export's intervals and importance, in the order of its weights. JSON has no infinity."""
+
+    def in_order(table: Fields) -> list[Any]:
+        entries = [table[feature] for feature in fields["name"]]
+        if "classes" not in fields:
+            return entries
+        owners = np.repeat(fields["classes"], fields["sizes"]).tolist()
+        return [entry[owner] for entry, owner in zip(entries, owners)]
+
+    try:
+        intervals, importance = in_order(export["intervals"]), in_order(export["importance"])
+    except KeyError:  # It has none, or weights were added to it later.
+        return {"importance": []}
+    return {
+        "low": [-inf if low is None else float(low) for low, _ in intervals],
+        "high": [inf if high is None else float(high) for _, high in intervals],
+        "importance": real_list(importance, "importance"),
+    }
+
+
+def _tables(fields: Fields, start: int, stop: int | None) -> Fields:
+    """The weights, and any detail, in a range of the estimate's entries."""
+
+    def part(name: str) -> Any:
+        return np.asarray(fields.get(name, [])[start:stop], np.float64).tolist()
+
+    values = part("value")
+    key = "name" if "name" in fields else "index"
+    features = features_of({key: fields[key][start:stop]}) if values else []
+    return {
+        "weights": dict(zip(features, values)),
+        "intervals": dict(zip(features, zip(part("low"), part("high")))),
+        "importance": dict(zip(features, part("importance"))),
+    }
+
+
 def estimate_from(fields: Fields) -> Estimate:
     """The estimate in a reply or a published map."""
     known = {name: fields[name] for name in Estimate.__dataclass_fields__ if name in fields}
-    values = np.asarray(fields.get("value", []), np.float64).tolist()
-    entries = zip(features_of(fields) if values else [], values)
+    known |= _tables(fields, 0, 0 if "classes" in fields else None)
     if "classes" in fields:
         labels = class_labels(fields["classes"]).tolist()
+        ranges = pairwise(accumulate(map(int, fields["sizes"]), initial=0))
         known["classes"] = {
-            label: Estimate(dict(islice(entries, int(size))), float(intercept))
-            for label, size, intercept in zip(labels, fields["sizes"], fields["intercepts"])
+            label: Estimate(intercept=float(intercept), **_tables(fields, *entries))
+            for label, entries, intercept in zip(labels, ranges, fields["intercepts"])
         }
-    known["weights"] = dict(entries)
     known["factors"] = factors_of(features_of(fields["factors"])) if "factors" in fields else {}
     if isinstance(known.get("schema"), str):
         known["schema"] = json.loads(known["schema"])

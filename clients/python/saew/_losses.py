@@ -52,6 +52,13 @@ LOSSES = {
 }
 
 
+INVERSE_LINKS: dict[str, Callable[[Array], Array]] = {
+    "identity": np.asarray,
+    "logit": _sigmoid,
+    "log": _exp,
+}
+
+
 def class_labels(names: Sequence[str]) -> Array:
     """The classes as they were fed: integers if all are whole numbers, and else text."""
     if all(re.fullmatch("0|-?[1-9][0-9]{0,15}", name) for name in names):

@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from ._client import Client, Model
 from ._errors import Error
 from ._estimate import Estimate
+from ._local import any_daemon
 from ._losses import LOSSES
 from ._rows import as_rows
 from ._wire import Array
@@ -98,7 +99,9 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
             options["start"] = {feature: weight for feature, weight in weights if weight}
             options["start_intercept"] = np.ravel(self.intercept_)[0]
         name = self.model or f"sklearn-{uuid.uuid4().hex}"
-        self._remote = (self.client or Client()).create(name, **options)
+        # A named model is for others to find, so it never goes to a private daemon.
+        client = self.client or (Client() if self.model else any_daemon())
+        self._remote = client.create(name, **options)
         if self.model is None:
             self._release = weakref.finalize(self, _drop, self._remote, os.getpid())
         return self._remote
@@ -112,7 +115,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         return model
 
     def _fetch(self: Self, model: Model) -> Self:
-        self._keep_weights(model.estimate())
+        self.estimate_ = model.estimate()
+        self._keep_weights(self.estimate_)
         return self
 
     def _weights(self, estimate: Estimate) -> Array:
@@ -136,6 +140,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         if weight is not None:
             weight = np.asarray(weight)
             validation.check_consistent_length(y, weight)
+            if not weight.any():
+                raise ValueError("every sample_weight is zero, so there is nothing to learn from")
         self._start_over()
         if self.shuffle:
             order = check_random_state(self.random_state).permutation(len(y))
@@ -161,8 +167,10 @@ class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
     """Sparse linear regression of the mean, or with `loss="quantile"` of the quantile `tau`.
     With `loss="poisson"` or `"gamma"`, it is the logarithm of the mean that is linear.
 
-    With no `model`, the estimator has a private model on the daemon, which is dropped with it.
-    `options` are further options of `Client.create`. `shuffle` concerns `fit` only.
+    With no `model`, the estimator has a private model on the daemon, which is dropped with it. If
+    it has no `client` either, and no daemon is named or running, the process starts its own.
+    `options` are further options of `Client.create`. `shuffle` concerns `fit` only. Once fitted,
+    `estimate_` has the weights' intervals and importance.
     """
 
     def __init__(
