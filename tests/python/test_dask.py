@@ -16,8 +16,10 @@ import pytest
 import saew
 import saew.dask
 from problems import planted, squared
+from test_examples import assert_learned, block_with, sales
 
 WAIT_SECONDS = 60
+METHOD = "shuffle" if dask.__version__ < "2024" else "shuffle_method"
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +73,101 @@ def test_arrays_frames_and_repeated_runs(cluster, client):
     assert refusal.value.code in ("conflict", "invalid")
 
 
+def numbered(rows=4000):
+    """Each row's label is its `id`, so a wrong pair shows."""
+    ids = np.arange(rows)
+    return pd.DataFrame({"id": ids, "key": ids % 50, "y": ids, "unused": 0.5})
+
+
+def paired(w, batch):
+    x, y = batch
+    assert np.array_equal(np.asarray(x)[:, 0], y), "rows have the labels of others"
+    return np.zeros(1)
+
+
+def learn_pairs(client, *data):
+    return saew.dask.learn(client.create("m"), paired, *data, features=1, batch_size=1000)
+
+
+def merged(method):
+    left = dask.dataframe.from_pandas(numbered(), 8)
+    right = dask.dataframe.from_pandas(pd.DataFrame({"key": range(50), "size": 1.0}), 4)
+    return left.merge(right, on="key", broadcast=False, **{METHOD: method})
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks", None])
+def test_rows_keep_their_labels_through_a_shuffle(cluster, client, method):
+    frame = merged(method)
+    assert learn_pairs(client, frame.drop(columns="y"), frame.y) == 4000
+    assert learn_pairs(client, frame[["id", "size", "y"]], "y") == 4000
+    frame = frame[frame.id % 2 == 0]
+    assert learn_pairs(client, frame[["id", "size"]] * 2, frame.y * 2) == 2000
+
+
+def test_rows_keep_their_labels_through_a_random_step(cluster, client):
+    frame = dask.dataframe.from_pandas(numbered(), 4)
+    frame = frame.map_partitions(lambda part: part.sample(frac=1).reset_index(drop=True))
+    assert learn_pairs(client, frame[["id", "key"]], frame.y) == 4000
+    table = dask.array.from_array(numbered().to_numpy(), (1000, -1))
+    table = table.map_blocks(lambda block: np.random.default_rng().permutation(block))
+    assert learn_pairs(client, table[:, :2], table[:, 2]) == 4000
+
+
+@pytest.mark.parametrize("method", ["disk", None])
+@pytest.mark.parametrize("convert", [lambda part: part.values, lambda part: part.to_delayed()])
+def test_collections_that_were_optimised_apart_are_paired_or_refused(
+    cluster, client, method, convert
+):
+    frame = merged(method)
+    try:
+        assert learn_pairs(client, convert(frame[["id", "size"]]), convert(frame.y)) == 4000
+    except saew.Error as refusal:
+        assert "separate shuffles" in refusal.message and not client.model("m").estimate().step
+
+
+def test_separate_shuffles_need_a_key_that_shows_their_order(cluster, client):
+    frame = dask.dataframe.from_pandas(numbered().sample(frac=1, random_state=0), 4, sort=False)
+    narrow, disk = frame[["id", "key"]], {METHOD: "disk"}
+    with pytest.raises(saew.Error, match="separate shuffles"):
+        learn_pairs(client, narrow.shuffle("key", **disk), frame.shuffle("key", **disk).y)
+    x, y = (
+        part.assign(row=part.id).set_index("row", divisions=[0, 2000, 3999], **disk)
+        for part in (narrow, frame)
+    )
+    assert learn_pairs(client, x, y.y) == 4000
+    with pytest.raises(saew.Error, match="same index in different orders"):
+        learn_pairs(client, frame, frame.y.map_partitions(lambda part: part[::-1]))
+
+
+def test_named_columns_are_taken_out_of_the_frame(cluster, client):
+    x, y, truth = planted(2000, columns=4, nonzero=1)
+    table = pd.DataFrame(x, columns=list("abcd")).assign(y=y * np.tile([1, -1], 1000))
+    frame = dask.dataframe.from_pandas(table.assign(trust=np.tile([1, 0], 1000)), 2)
+    model = client.create("m")
+    assert saew.dask.feed(model, frame, "y", "trust") == 2000
+    estimate = model.estimate()
+    assert [column["name"] for column in estimate.schema["columns"]] == list("abcd")
+    assert estimate.weights["abcd"[truth.argmax()]] == pytest.approx(truth.max(), abs=0.05)
+    with pytest.raises(saew.Error, match="no column 'price'"):
+        saew.dask.feed(model, frame, "price")
+
+
+def test_parquet(cluster, client, tmp_path):
+    pytest.importorskip("pyarrow")
+    dask.dataframe.from_pandas(numbered(), 8).to_parquet(tmp_path)
+    frame = dask.dataframe.read_parquet(tmp_path)
+    assert learn_pairs(client, frame.drop(columns="y"), frame.y) == 4000
+    assert learn_pairs(client, frame[["id", "y"]], "y") == 4000
+
+
+def test_the_example_of_the_manual(cluster, client, monkeypatch, tmp_path):
+    pytest.importorskip("pyarrow")
+    monkeypatch.chdir(tmp_path)
+    dask.dataframe.from_pandas(sales(), 3).to_parquet(tmp_path / "sales")
+    exec(block_with("saew.dask"), {"client": client, "dask": dask, "saew": saew, "huber": squared})
+    assert_learned(client.model("sales").estimate())
+
+
 def test_a_partition_whose_worker_is_killed_counts_once(cluster, client, tmp_path):
     def fatal(w, batch):
         x, y, row = batch
@@ -96,7 +193,7 @@ def test_a_finished_partition_whose_result_is_lost_counts_once(cluster, client):
 
     class Finished(distributed.SchedulerPlugin):
         def transition(self, key, start, finish, *_, **details):
-            if key.startswith("saew-") and finish == "memory":
+            if str(key).startswith("saew-") and finish == "memory":
                 scheduler.log_event("finished", details["worker"])
 
     x, y, _ = planted(200)
@@ -115,3 +212,22 @@ def test_a_finished_partition_whose_result_is_lost_counts_once(cluster, client):
         distributed.Event("go on").set()
         assert rows.result() == model.estimate().step == 200
     assert model.status()["duplicates"] > 0
+
+
+def test_losing_a_worker_after_a_shuffle_is_reported(cluster, client):
+    def retiring(w, batch):
+        distributed.Event("started").set()
+        distributed.Event("retired").wait(WAIT_SECONDS)
+        return np.zeros(1)
+
+    cluster.wait_for_workers(2)
+    model, frame = client.create("m"), merged("disk")
+    with pytest.warns(UserWarning, match="a worker left"), ThreadPoolExecutor(1) as pool:
+        rows = pool.submit(
+            saew.dask.learn, model, retiring, frame, "y", features=1, batch_size=4000,
+            cluster=cluster,
+        )
+        assert distributed.Event("started").wait(WAIT_SECONDS)
+        cluster.retire_workers([*cluster.nthreads()][:1])
+        distributed.Event("retired").set()
+        rows.result()

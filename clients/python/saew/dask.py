@@ -2,25 +2,41 @@
 
 A partition's producer is named after the run and the partition, and numbers its messages by their
 place in it. So when Dask runs a task again, the daemon knows which of them it already has.
+
+Rows and labels are paired by position, so they must come from one run of the steps that they share.
+Dask's optimiser gives each collection its own copy of those steps, and two runs of a shuffle put
+rows in different orders. So several collections are never optimised.
 """
 
 import uuid
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import distributed
+from dask.base import is_dask_collection
 from dask.delayed import delayed
+from dask.optimization import cull
+from dask.utils import key_split
 
 from ._client import Model
 from ._errors import Error, invalid
 from ._learn import DEFAULT_BATCH_SIZE, Features, Gradient, batches
+from ._progress import progress
+from ._values import is_pandas
 
 __all__ = ["feed", "learn"]
 
 # Streams one partition under the given producer name, and returns its number of rows.
 Stream = Callable[..., int]
+
+# How Dask names a task of a shuffle on disk, from peer to peer, and by tasks alone.
+SHUFFLE_TASKS = ("barrier", "shuffle-barrier", "taskshuffle", "simpleshuffle")
+
+ONE_FRAME = 'pass one frame and the name of its label column, as in (frame, "y")'
 
 
 def learn(
@@ -35,10 +51,10 @@ def learn(
 ) -> int:
     """`Model.learn` on every partition of `data`, such as x and y. Returns the number of rows.
 
-    Each of `data` is a Dask array, frame or series, or a list of delayed objects or futures.
-    Computed again, a partition must give the same rows in the same order. A call that repeats an
-    earlier one's `run` sends only what that one left out. `cluster` is a `distributed.Client`,
-    by default the current one.
+    Each of `data` is a Dask array, frame or series, or a list of delayed objects or futures. After
+    a frame, a string names a column to take out of it. Computed again, a partition must give the
+    same rows in the same order. A call that repeats an earlier one's `run` sends only what that one
+    left out. `cluster` is a `distributed.Client`, by default the current one.
     """
     learn_from = partial(model.learn, gradient, features=features, intercept=intercept)
     return _run(model, partial(_learn_partition, learn_from, batch_size), data, run, cluster)
@@ -62,11 +78,32 @@ def _feed_partition(model: Model, name: str, *parts: Any) -> int:
     return producer.acknowledged
 
 
-def _task(stream: Stream, name: str, *parts: Any) -> tuple[int, str]:
+def _task(
+    stream: Stream, columns: list[str | None], apart: bool, name: str, *parts: Any
+) -> tuple[int, str]:
+    """`columns` has, for each of the call's data, a column of the first part or None for a part."""
+    _check_order(parts, apart)
+    first, others = parts[0], iter(parts[1:])
+    if named := [column for column in columns if column is not None]:
+        for column in set(named).difference(getattr(first, "columns", ())):
+            raise invalid(f"x has no column {column!r}")
+        rest = [next(others) if column is None else first[column] for column in columns[1:]]
+        parts = first.drop(columns=named), *rest
     return stream(name, *parts), distributed.get_worker().address
 
 
-def _partitions(collection: Any) -> list[Any]:
+def _check_order(parts: tuple[Any, ...], apart: bool) -> None:
+    """Of parts that were shuffled `apart`, only a unique key as their index shows the order."""
+    indexes = [p.index for p in parts if is_pandas(p, "DataFrame") or is_pandas(p, "Series")]
+    keyed = len(indexes) == len(parts) and indexes[0].name is not None and indexes[0].is_unique
+    if apart and not (keyed and all(index.equals(indexes[0]) for index in indexes)):
+        raise invalid(f"the data come from separate shuffles, so their rows differ: {ONE_FRAME}")
+    for one, other in combinations(indexes, 2):
+        if not one.equals(other) and one.isin(other).all() and other.isin(one).all():
+            raise invalid(f"the data have the same index in different orders: {ONE_FRAME}")
+
+
+def _partitions(collection: Any, optimize: bool) -> list[Any]:
     if isinstance(collection, (list, tuple)):
         return list(collection)
     if not hasattr(collection, "to_delayed"):
@@ -75,33 +112,61 @@ def _partitions(collection: Any) -> list[Any]:
         )
     if hasattr(collection, "rechunk"):
         whole_rows = collection.rechunk({axis: -1 for axis in range(1, collection.ndim)})
-        return list(whole_rows.to_delayed().ravel())
-    return list(collection.to_delayed())
+        return list(whole_rows.to_delayed(optimize_graph=optimize).ravel())
+    return list(collection.to_delayed(optimize_graph=optimize))
+
+
+def _shuffles(collections: list[list[Any]]) -> list[set[str]]:
+    """The shuffles behind each collection. Rechunking has a barrier too, but keeps the order."""
+    wholes = [delayed(len)([p for p in parts if is_dask_collection(p)]) for parts in collections]
+    graph = {key: task for whole in wholes for key, task in whole.dask.items()}
+    steps = (cull(graph, [whole.key])[1] for whole in wholes)  # type: ignore[no-untyped-call]
+    return [
+        {
+            key
+            for key, inputs in needed.items()
+            if key_split(key).startswith(SHUFFLE_TASKS)
+            and not any("rechunk-transfer" in str(source) for source in inputs)
+        }
+        for needed in steps
+    ]
 
 
 def _run(model: Model, stream: Stream, data: tuple[Any, ...], run: str | None, cluster: Any) -> int:
-    columns = [_partitions(collection) for collection in data]
-    counts = [len(column) for column in columns]
+    columns = [None, *(given if isinstance(given, str) else None for given in data[1:])]
+    sources = [given for given, column in zip(data, columns) if column is None]
+    collections = [_partitions(source, optimize=len(sources) == 1) for source in sources]
+    counts = [len(parts) for parts in collections]
     if len(set(counts)) != 1:
         raise invalid(f"the data must be partitioned alike, but has {counts} partitions")
+    shuffles = _shuffles(collections)
+    apart = any(one - other and other - one for one, other in combinations(shuffles, 2))
     model.status()  # A wrong address, key or name is reported once, and before any work.
     cluster = cluster or distributed.get_client()
     prefix = run or uuid.uuid4().hex
     names = [f"{prefix}/{number}" for number in range(counts[0])]
-    task = delayed(partial(_task, stream), pure=False)
+    task = delayed(partial(_task, stream, columns, apart), pure=False)
     tasks = [
         task(name, *parts, dask_key_name=f"saew-{uuid.uuid4().hex}")
-        for name, *parts in zip(names, *columns)
+        for name, *parts in zip(names, *collections)
     ]
     workers = set(cluster.nthreads())
     futures = cluster.compute(tasks)
     try:
-        results = cluster.gather(futures)
+        with progress(model.name, lambda: sum(f.done() for f in futures), "partitions", len(tasks)):
+            results = cluster.gather(futures)
     finally:
         cluster.cancel(futures)
+    lost = workers.union(worker for _, worker in results) - set(cluster.nthreads())
+    if lost and any(shuffles):
+        warnings.warn(
+            "a worker left, and a shuffle that runs again can reorder its rows: some may have been "
+            "learned twice, not at all or with another's label. Write its result to files first",
+            stacklevel=3,
+        )
     # After the loss of a worker, a second run of some task may still be under way, and would count
     # again if its producer were forgotten. The daemon forgets idle producers by itself in the end.
-    if run is None and workers.union(worker for _, worker in results) <= set(cluster.nthreads()):
+    if run is None and not lost:
         with suppress(Error):
             for name in names:
                 model.client.request("forget", model=model.name, producer=name)
