@@ -1,7 +1,7 @@
-/* The kernel's loops, LANES coordinates at a time, in the compiler's generic vectors. */
+/* The kernel's loops over coordinates, LANES at a time. A path's file includes this last. */
 #include <math.h>
-#include <string.h>
 
+#include "kernel/algebra.inc"
 #include "kernel/kernel.h"
 
 /* A value whose square is below this counts as 0, so that no sum of squares underflows. */
@@ -11,358 +11,380 @@ static const double LEAST_SQUARE = 1e-200;
  * again: after a first value that nothing could check, or when its values have grown for good. */
 static const double DWARFING = 1e7;
 
-typedef double real __attribute__((vector_size(LANES * sizeof(double))));
-typedef int64_t mask __attribute__((vector_size(LANES * sizeof(double))));
-typedef uint64_t word __attribute__((vector_size(LANES * sizeof(double))));
+#define EACH_EXPERT(k) UNROLLED (k, EXPERTS)
 
-#define INLINE static inline __attribute__((always_inline))
-#define EACH_LANE(i) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < LANES; (i)++)
-#define EACH_EXPERT(k) _Pragma("GCC unroll 8") for (size_t k = 0; (k) < EXPERTS; (k)++)
+/* The work is split into short passes over a reading. In one long pass each vector's operations
+ * wait for each other, and the processor cannot look far enough ahead to start on the next. */
+#define EACH_VECTOR(at, reading) for (size_t at = 0; (at) < (reading)->size; (at) += LANES)
 
-/* One field of each lane's coordinate, as a list. */
-#define PAIR(at, field) (at)[0]->field, (at)[1]->field
-#define FOUR(at, field) PAIR(at, field), PAIR((at) + 2, field)
-#if LANES == 2
-#define ACROSS PAIR
-#elif LANES == 4
-#define ACROSS FOUR
-#else
-#define ACROSS(at, field) FOUR(at, field), FOUR((at) + 4, field)
-#endif
-
-INLINE real splat(double value)
-{
-    return (real){0} + value;
-}
-
-INLINE real only(mask where, real value)
-{
-    return (real)(where & (mask)value);
-}
-
-INLINE real pick(mask where, real yes, real no)
-{
-    return (real)((where & (mask)yes) | (~where & (mask)no));
-}
-
-INLINE real least(real a, real b)
-{
-    return pick(a < b, a, b);
-}
-
-INLINE double total(real value)
-{
-    double sum = 0;
-    EACH_LANE (i)
-        sum += value[i];
-    return sum;
-}
+/* Where a field of `struct coordinate` lies in its tag. */
+#define TAG_SHIFT(field)                                                                           \
+    (8 * (offsetof(struct coordinate, field) - offsetof(struct coordinate, tag)))
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a tag is read as one word");
 
 INLINE bool any(mask where)
 {
-    int64_t bits = 0;
-    EACH_LANE (i)
-        bits |= where[i];
-    return bits != 0;
+    return lane_bits(where) != 0;
+}
+
+/* These two are exact below 2^52. */
+INLINE word as_whole(real value)
+{
+    return (word)(value + 0x1p52) - (word)splat(0x1p52);
+}
+
+INLINE real as_real(word whole)
+{
+    return (real)(whole | (word)splat(0x1p52)) - 0x1p52;
 }
 
 /* log2 to within 0.09, plus a constant: the bits of a double, read as an integer. */
 INLINE real rough_log2(real value)
 {
-    return ((real)(((word)value >> 12) | (word)splat(0x1p52)) - 0x1p52) * 0x1p-40;
+    return as_real((word)value >> 12) * 0x1p-40;
 }
 
-INLINE real load(const double *from, size_t count)
+/* How many lanes of the vector from `at` on are entries. */
+INLINE size_t lanes_at(const struct reading *reading, size_t at)
 {
-    real value = {0};
-    if (count == LANES)
-        memcpy(&value, from, sizeof value);
-    else
-        for (size_t i = 0; i < count; i++)
-            value[i] = from[i];
-    return value;
+    return reading->size - at < LANES ? reading->size - at : LANES;
 }
 
-/* The coordinates of one vector. Lanes past `count` repeat the first, and are never stored. */
-struct lanes {
-    struct coordinate *at[LANES];
-    real gradient, squares, mean, rows, hits;
-    mask seated, kept, listed;
-};
-
-INLINE struct lanes gather(const struct coordinate *coordinates, const uint32_t *slot, size_t first,
-                           size_t count)
+INLINE word tags_at(const struct reading *reading, size_t at)
 {
-    struct lanes c;
-    EACH_LANE (i) {
-        const size_t entry = first + (i < count ? i : 0);
-        c.at[i] = (struct coordinate *)coordinates + (slot ? slot[entry] : entry);
+    return (word)load((const double *)reading->tag + at);
+}
+
+INLINE real hits_of(word tag)
+{
+    return as_real(tag >> TAG_SHIFT(hits) & UINT32_MAX);
+}
+
+INLINE mask is_seated(word tag)
+{
+    return has_bits(tag, (uint64_t)UINT16_MAX << TAG_SHIFT(seat));
+}
+
+INLINE mask has_flag(word tag, enum coordinate_flag flag)
+{
+    return has_bits(tag, (uint64_t)flag << TAG_SHIFT(flags));
+}
+
+INLINE mask is_present(real value)
+{
+    return above(value * value, splat(LEAST_SQUARE));
+}
+
+static void gather(struct reading *restrict reading, const struct coordinate *coordinates,
+                   const uint32_t *slot, size_t size)
+{
+    struct coordinate *all = (struct coordinate *)coordinates;
+    reading->size = size;
+    for (size_t at = 0; at < size; at += LANES) {
+        struct coordinate *own[LANES];
+        if (slot && at + LANES <= size)
+            EACH_LANE (i)
+                own[i] = all + slot[at + i];
+        else
+            EACH_LANE (i)
+                own[i] = at + i >= size ? &reading->spare : all + (slot ? slot[at + i] : at + i);
+        double *sums[LANES];
+        EACH_LANE (i) {
+            reading->coordinate[at + i] = own[i];
+            sums[i] = own[i]->sums;
+        }
+        real field[COORDINATE_SUMS];
+        gather_four(sums, field);
+        store(reading->gradient + at, field[0]);
+        store(reading->squares + at, field[1]);
+        store(reading->mean + at, field[2]);
+        store(reading->rows + at, field[3]);
+        store((double *)reading->tag + at, (real)(word){ACROSS(own, tag)});
     }
-    c.gradient = (real){ACROSS(c.at, gradient)};
-    c.squares = (real){ACROSS(c.at, squares)};
-    c.mean = (real){ACROSS(c.at, mean)};
-    c.rows = (real){ACROSS(c.at, rows)};
-    c.hits = (real){ACROSS(c.at, hits)};
-    const mask seat = {ACROSS(c.at, seat)};
-    const mask flags = {ACROSS(c.at, flags)};
-    c.seated = seat != 0;
-    c.kept = (flags & KEPT) != 0;
-    c.listed = (flags & LISTED) != 0;
-    return c;
 }
 
-/* With the dispersion phi, value = (mean V - phi G) / (V + prior), and its chi-squared is
- * value^2 (V + prior) / phi^2. */
-struct estimate {
-    real value, chi_squared;
-    real step;   /* the part of the value that is -phi G / (V + prior) */
-    real shrunk; /* prior / (V + prior) */
-    mask played;
-};
-
-INLINE struct estimate estimate(const struct point_rule *rule, const struct lanes *c)
+INLINE real prior_of(const struct point_rule *rule, real hits)
 {
-    real fade = 1 - c->hits * rule->prior_decay;
-    fade = only(fade > 0, fade);
-    const real prior = rule->prior * fade * fade * fade;
-    const real inverse = 1 / (c->squares + prior + LEAST_SQUARE);
-    const real step = -rule->dispersion * c->gradient * inverse;
-    const real score = c->mean * c->squares * rule->inverse_dispersion - c->gradient;
-    const real chi_squared = score * inverse * score;
-    const mask eligible = (chi_squared >= rule->floor) & (c->rows <= rule->most_rows) & c->listed;
-    return (struct estimate){.value = c->mean * (c->squares * inverse) + step,
-                             .chi_squared = pick(c->kept, splat(INFINITY), chi_squared),
-                             .step = step,
-                             .shrunk = prior * inverse,
-                             .played = (eligible | c->kept) & ~c->seated};
+    const real left = 1 - hits * rule->prior_decay;
+    return only(above(left, splat(0)), FADED_PRIOR(rule, left));
 }
 
-/* The total weight of the experts that keep it. */
-INLINE real inclusion(const struct point_rule *rule, const struct estimate *own)
+/* The chi-squared is its square over V + prior. */
+INLINE real score_at(const struct point_rule *rule, const struct reading *reading, size_t at)
 {
-    real sum = {0};
-    EACH_EXPERT (k)
-        sum += only(own->chi_squared > rule->threshold[k], splat(rule->weight[k]));
-    return only(own->played, sum);
+    return load(reading->mean + at) * load(reading->squares + at) * rule->inverse_dispersion -
+           load(reading->gradient + at);
 }
 
-/* Runs `lanes_step(first, count)` over `size` entries. Whole vectors get a constant count. */
-#define EACH_VECTOR(size, lanes_step)                                                              \
-    do {                                                                                           \
-        size_t first = 0;                                                                          \
-        for (; first + LANES <= (size); first += LANES) {                                          \
-            const size_t count = LANES;                                                            \
-            lanes_step;                                                                            \
-        }                                                                                          \
-        if (first < (size)) {                                                                      \
-            const size_t count = (size)-first;                                                     \
-            lanes_step;                                                                            \
-        }                                                                                          \
-    } while (0)
-
-INLINE void point_lanes(const struct point_rule *rule, struct lanes c, const struct seat *seats,
-                        size_t count, double *point)
+/* With the dispersion phi, estimate = (mean V - phi G) / (V + prior), and its chi-squared is
+ * estimate^2 (V + prior) / phi^2. */
+INLINE void estimate(const struct point_rule *rule, struct reading *reading, size_t at)
 {
-    real tail = {0};
-    if (any(~c.seated)) {
-        const struct estimate own = estimate(rule, &c);
-        tail = inclusion(rule, &own) * own.value;
-    }
+    const word tag = tags_at(reading, at);
+    const real squares = load(reading->squares + at);
+    const real prior = prior_of(rule, hits_of(tag));
+    const real inverse = 1 / (squares + prior + LEAST_SQUARE);
+    const real step = -rule->dispersion * load(reading->gradient + at) * inverse;
+    const real score = score_at(rule, reading, at);
+    store(reading->estimate + at, load(reading->mean + at) * (squares * inverse) + step);
+    store(reading->step + at, step);
+    store(reading->shrunk + at, prior * inverse);
+    store(reading->chi_squared + at,
+          pick(has_flag(tag, KEPT), splat(INFINITY), score * inverse * score));
+}
+
+INLINE mask keeps(const struct point_rule *rule, size_t expert, real chi_squared)
+{
+    return above(chi_squared, splat(rule->threshold[expert]));
+}
+
+INLINE real seated_point(const struct reading *reading, size_t at, const struct seat *seats)
+{
+    const struct seat *seat[LANES];
     EACH_LANE (i)
-        if (i < count)
-            point[i] = tail[i] + seats[c.at[i]->seat].point;
+        seat[i] = seats + reading->coordinate[at + i]->seat;
+    return (real){ACROSS(seat, point)};
 }
 
-static void point(const struct point_rule *restrict rule, const struct coordinate *coordinates,
-                  const struct seat *seats, const uint32_t *slot, size_t size,
-                  double *restrict values)
+INLINE void truncate_estimate(const struct point_rule *rule, struct reading *reading, size_t at,
+                              const struct seat *seats)
 {
-    EACH_VECTOR(size, point_lanes(rule, gather(coordinates, slot, first, count), seats, count,
-                                  values + first));
+    const word tag = tags_at(reading, at);
+    const real chi_squared = load(reading->chi_squared + at);
+    const mask eligible = at_least(chi_squared, splat(rule->floor)) &
+                          at_least(splat(rule->most_rows), load(reading->rows + at)) &
+                          has_flag(tag, LISTED);
+    const mask played = (eligible | has_flag(tag, KEPT)) & ~is_seated(tag);
+    real sum[2] = {{0}, {0}}; /* two chains, so that additions overlap */
+    EACH_EXPERT (k)
+        sum[k % 2] = add_where(keeps(rule, k, chi_squared), sum[k % 2], splat(rule->weight[k]));
+    const real inclusion = only(played, sum[0] + sum[1]);
+    const real estimate = only(played, load(reading->estimate + at));
+    real point = inclusion * estimate;
+    if (any(is_seated(tag)))
+        point += seated_point(reading, at, seats);
+    store(reading->inclusion + at, inclusion);
+    store(reading->estimate + at, estimate);
+    store(reading->point + at, point);
 }
 
-INLINE void newton_lanes(const struct point_rule *rule, struct lanes c, size_t count,
-                         struct newton *newton)
+static void play(struct reading *restrict reading, const struct point_rule *restrict rule,
+                 const struct seat *seats)
 {
-    const struct estimate own = estimate(rule, &c);
-    for (size_t i = 0; i < count; i++)
-        newton[i] = (struct newton){own.value[i], own.chi_squared[i]};
+    EACH_VECTOR (at, reading)
+        estimate(rule, reading, at);
+    EACH_VECTOR (at, reading)
+        truncate_estimate(rule, reading, at, seats);
 }
 
-static void newton(const struct point_rule *restrict rule, const struct coordinate *coordinates,
-                   const uint32_t *slot, size_t size, struct newton *restrict newtons)
+static void measure(const struct reading *reading, const double *values, struct size_sums *sums)
 {
-    EACH_VECTOR(
-        size, newton_lanes(rule, gather(coordinates, slot, first, count), count, newtons + first));
+    real logs = {0};
+    real weights = {0};
+    mask present = {0};
+    EACH_VECTOR (at, reading) {
+        const real value = load_some(values + at, lanes_at(reading, at));
+        const real squares = load(reading->squares + at);
+        const real rows = load(reading->rows + at);
+        const real weight = only(is_present(value) & above(squares, splat(0)), rows);
+        logs += weight * (rough_log2(value * value * rows) - rough_log2(squares));
+        weights += weight;
+        present |= is_present(value);
+    }
+    sums->logs += total(logs);
+    sums->weight += total(weights);
+    sums->any |= any(present);
 }
 
-struct size_lanes {
-    real logs, weight;
-    mask any;
-};
-
-INLINE void measure_lanes(struct lanes c, real value, struct size_lanes *sums)
-{
-    const mask present = value * value > LEAST_SQUARE;
-    const real weight = only(present & (c.squares > 0), c.rows);
-    sums->logs += weight * (rough_log2(value * value * c.rows) - rough_log2(c.squares));
-    sums->weight += weight;
-    sums->any |= present;
-}
-
-static struct size_sums measure(const struct coordinate *coordinates, struct sparse gradient)
-{
-    struct size_lanes sums = {0};
-    EACH_VECTOR(gradient.size, measure_lanes(gather(coordinates, gradient.slot, first, count),
-                                             load(gradient.value + first, count), &sums));
-    return (struct size_sums){total(sums.logs), total(sums.weight), any(sums.any)};
-}
-
-struct learning {
-    real expert[EXPERTS], newton, shrinkage, rare_squares, rare_count, new_count;
-    size_t found;
+/* What the passes of `learn` hand on, for one vector. */
+struct lanes {
+    real value, noise; /* clipped; and that less a member's recent mean */
+    real inverse_hits;
+    mask present;
 };
 
 /* Cuts down the values that are too large for their own coordinate. */
-INLINE real clip(const struct lesson *lesson, struct lanes *c, real value)
+INLINE void clip(const struct lesson *lesson, struct reading *reading, size_t at, real given,
+                 struct lanes *own)
 {
+    const real squares = load(reading->squares + at);
+    const real rows = load(reading->rows + at);
+    const real hits = hits_of(tags_at(reading, at));
+    own->present = is_present(given);
+    own->inverse_hits = 1 / (hits + 1);
+    real value = only(own->present, given * lesson->cut);
     const real square = value * value;
-    const real most =
-        lesson->most_square * (c->squares * lesson->count + lesson->usual_square * c->rows);
-    const mask over = (square * c->rows > most) & (c->squares > 0);
-    if (any(over))
+    const real most = lesson->most_square * (squares * lesson->count + lesson->usual_square * rows);
+    const mask over = above(square * rows, most) & above(squares, splat(0));
+    if (__builtin_expect(any(over), 0)) {
+        real limit = most / rows;
         for (size_t i = 0; i < LANES; i++)
-            if (over[i])
-                value[i] = copysign(sqrt(most[i] / c->rows[i]), value[i]);
+            limit[i] = copysign(sqrt(limit[i]), value[i]);
+        value = pick(over, limit, value);
+    }
+    own->value = own->noise = value;
+    const mask several = above(hits, splat(1));
     const mask again =
-        (square > LEAST_SQUARE) & (((c->hits == 1) & (square * DWARFING < c->squares)) |
-                                   ((c->hits > 1) & (value * value > DWARFING * c->squares)));
-    c->gradient = only(~again, c->gradient);
-    c->squares = only(~again, c->squares);
-    c->mean = only(~again, c->mean);
-    c->rows = only(~again, c->rows);
-    return value;
+        above(square, splat(LEAST_SQUARE)) & ((~several & above(squares, square * DWARFING)) |
+                                              (several & above(value * value, DWARFING * squares)));
+    if (__builtin_expect(any(again), 0)) {
+        double *sums[] = {reading->gradient, reading->squares, reading->mean, reading->rows};
+        UNROLLED (k, COORDINATE_SUMS)
+            store(sums[k] + at, only(~again, load(sums[k] + at)));
+    }
 }
 
-/* Adds the members' values to their seats, and their points to `played`. Returns the values less
- * their recent means. */
-INLINE real seat_lanes(const struct lesson *lesson, const struct lanes *c, struct seat *seats,
-                       real value, size_t count, real *played)
+/* Adds the slopes of a fresh gradient at the tail's experts. */
+INLINE void add_slopes(const struct point_rule *rule, const struct reading *reading,
+                       const struct lanes *lanes, struct tail_sums *sums)
 {
-    real noise = value;
-    EACH_LANE (i)
-        if (i < count && c->at[i]->seat && value[i] != 0) {
-            struct seat *seat = seats + c->at[i]->seat;
-            const double fresh = lesson->fresh * value[i];
-            noise[i] -= lesson->centring * seat->mean;
-            seat->mean = (seat->mean + value[i] / lesson->count) / 2;
-            (*played)[i] = lesson->fresh > 0 ? seat->point : seat->last;
-            seat->sum += fresh;
-            seat->squares += fresh * fresh;
-        }
-    return noise;
-}
-
-/* Returns the tail's point, and adds its slopes to the sums. */
-INLINE real tail_lanes(const struct point_rule *rule, const struct estimate *own, real fresh,
-                       struct learning *sums)
-{
-    const real slope = only(own->played, fresh * own->value);
+    real expert[EXPERTS] = {{0}};
+    real newton = {0};
+    real shrinkage = {0};
+    EACH_VECTOR (at, reading) {
+        const real value = lanes[at / LANES].value;
+        const real slope = value * load(reading->estimate + at);
+        const real inclusion = load(reading->inclusion + at);
+        EACH_EXPERT (k)
+            expert[k] =
+                add_where(keeps(rule, k, load(reading->chi_squared + at)), expert[k], slope);
+        newton += value * inclusion * load(reading->step + at);
+        shrinkage += slope * inclusion * load(reading->shrunk + at);
+    }
     EACH_EXPERT (k)
-        sums->expert[k] += only(own->chi_squared > rule->threshold[k], slope);
-    const real weight = inclusion(rule, own);
-    sums->newton += fresh * weight * own->step;
-    sums->shrinkage += slope * weight * own->shrunk;
-    return weight * own->value;
+        sums->expert[k] += total(expert[k]);
+    sums->newton += total(newton);
+    sums->shrinkage += total(shrinkage);
+}
+
+/* Adds the members' values to their seats. The tail's lanes write back the zeros of seat 0. */
+INLINE void add_to_seats(const struct lesson *lesson, struct reading *reading, size_t at,
+                         struct seat *seats, struct lanes *own)
+{
+    enum {
+        LAST,
+        MEAN,
+        SUM,
+        SQUARES
+    };
+    const mask seated = is_seated(tags_at(reading, at));
+    if (!any(seated))
+        return;
+    double *past[LANES];
+    real seat[4];
+    EACH_LANE (i)
+        past[i] = seats[reading->coordinate[at + i]->seat].past;
+    gather_four(past, seat);
+    const mask member = seated & own->present;
+    own->noise -= only(member, lesson->centring * seat[MEAN]);
+    seat[MEAN] = pick(member, (seat[MEAN] + own->value * (1 / lesson->count)) / 2, seat[MEAN]);
+    if (lesson->fresh) {
+        seat[SUM] += only(member, own->value);
+        seat[SQUARES] += only(member, own->value * own->value);
+    } else {
+        store(reading->point + at, pick(seated, seat[LAST], load(reading->point + at)));
+    }
+    scatter_four(past, seat);
+}
+
+INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, size_t at,
+                        const struct lanes *own)
+{
+    const real before = load(reading->rows + at);
+    const mask forgets = above(before, splat(lesson->memory));
+    const mask fades = own->present & ~is_seated(tags_at(reading, at));
+    real keep = 1 - only(fades, lesson->recency * own->inverse_hits);
+    if (any(forgets))
+        keep = pick(forgets, lesson->memory / before, keep);
+    const real added = only(own->present, splat(lesson->count * lesson->cut));
+    const real rows = keep * before + added;
+    const real mean = load(reading->mean + at);
+    store(reading->rows + at, rows);
+    store(reading->gradient + at, keep * load(reading->gradient + at) + own->value);
+    store(reading->squares + at, keep * load(reading->squares + at) + own->noise * own->noise);
+    store(reading->mean + at,
+          add_where(own->present, mean, (load(reading->point + at) - mean) * added / rows));
+    const word tag = tags_at(reading, at);
+    const real hit = only(own->present & above(splat(MOST_HITS), hits_of(tag)), splat(1));
+    store((double *)reading->tag + at, (real)(tag + (as_whole(hit) << TAG_SHIFT(hits))));
+}
+
+INLINE void scatter(const struct reading *reading, size_t at)
+{
+    double *sums[LANES];
+    EACH_LANE (i) {
+        struct coordinate *own = reading->coordinate[at + i];
+        sums[i] = own->sums;
+        own->tag = reading->tag[at + i];
+    }
+    scatter_four(sums, (real[]){load(reading->gradient + at), load(reading->squares + at),
+                                load(reading->mean + at), load(reading->rows + at)});
 }
 
 /* A coordinate is rare while it has a prior. Its value is clipped, so that a few in larger units do
  * not set the prior of all. The usual square starts from a second value, which the first checks. */
-INLINE void rare_lanes(const struct lesson *lesson, mask rare, real square, real hits,
-                       struct learning *sums)
+INLINE void add_rare(const struct point_rule *rule, const struct lesson *lesson,
+                     const struct reading *reading, const struct lanes *lanes,
+                     struct tail_sums *sums)
 {
     const double most = lesson->usual_square * lesson->most_square;
-    const real weight = only(rare & (hits > (most > 0 ? 0 : 1)), 1 / hits);
-    sums->rare_squares += weight * (most > 0 ? least(square, splat(most)) : square);
-    sums->rare_count += weight;
-    sums->new_count += only(rare & (hits == 1), splat(1));
-}
-
-INLINE void learn_lanes(const struct point_rule *rule, const struct lesson *lesson,
-                        const struct coordinate *coordinates, struct seat *seats, struct lanes c,
-                        real value, size_t first, size_t count, struct learning *sums)
-{
-    const mask present = value * value > LEAST_SQUARE;
-    const struct estimate own = estimate(rule, &c);
-    value = clip(lesson, &c, only(present, value) * lesson->cut);
-    real played = tail_lanes(rule, &own, lesson->fresh * value, sums);
-    const real noise = any(c.seated) ? seat_lanes(lesson, &c, seats, value, count, &played) : value;
-
-    const mask forgets = c.rows > lesson->memory;
-    const real fading = only(present & ~c.seated, splat(lesson->recency));
-    const real keep = pick(forgets, splat(lesson->memory), c.hits + 1 - fading) /
-                      pick(forgets, c.rows, c.hits + 1);
-    const real added = only(present, splat(lesson->count * lesson->cut));
-    c.rows = keep * c.rows + added;
-    c.gradient = keep * c.gradient + value;
-    c.squares = keep * c.squares + noise * noise;
-    c.mean += only(present, (played - c.mean) * added / c.rows);
-    c.hits += only(present, splat(1));
-    const mask rare = present & (c.hits * rule->prior_decay < 1);
-    if (any(rare))
-        rare_lanes(lesson, rare, value * value, c.hits, sums);
-
-    EACH_LANE (i)
-        if (i < count) {
-            c.at[i]->gradient = c.gradient[i];
-            c.at[i]->squares = c.squares[i];
-            c.at[i]->mean = c.mean[i];
-            c.at[i]->rows = c.rows[i];
-            c.at[i]->hits = (float)c.hits[i];
-        }
-    for (size_t i = 0; lesson->noise && i < count; i++)
-        lesson->noise[first + i] = noise[i];
-
-    const mask unlisted = present & ~c.listed;
-    if (!any(unlisted))
-        return;
-    const mask found = unlisted & ((estimate(rule, &c).chi_squared >= lesson->listed_chi_squared) |
-                                   (c.rows >= lesson->listed_rows));
-    for (size_t i = 0; any(found) && i < count; i++)
-        if (found[i]) {
-            c.at[i]->flags |= LISTED;
-            lesson->found[sums->found++] = (uint32_t)(c.at[i] - coordinates);
-        }
-}
-
-static size_t learn(const struct point_rule *restrict rule, const struct lesson *restrict lesson,
-                    struct coordinate *coordinates, struct seat *seats, struct sparse gradient,
-                    struct tail_sums *tail, uint64_t *new_count)
-{
-    struct learning sums = {0};
-    EACH_VECTOR(gradient.size,
-                learn_lanes(rule, lesson, coordinates, seats,
-                            gather(coordinates, gradient.slot, first, count),
-                            load(gradient.value + first, count), first, count, &sums));
-    EACH_EXPERT (k)
-        tail->expert[k] += total(sums.expert[k]);
-    tail->newton += total(sums.newton);
-    tail->shrinkage += total(sums.shrinkage);
-    tail->rare_squares += total(sums.rare_squares);
-    tail->rare_count += total(sums.rare_count);
-    *new_count += (uint64_t)total(sums.new_count);
-    return sums.found;
-}
-
-static void add(double *restrict to, double factor, const double *restrict from, size_t size)
-{
-    size_t i = 0;
-    for (; i + LANES <= size; i += LANES) {
-        const real sum = load(to + i, LANES) + factor * load(from + i, LANES);
-        memcpy(to + i, &sum, sizeof sum);
+    const real limit = splat(most > 0 ? most : INFINITY);
+    real squares = {0};
+    real count = {0};
+    real first = {0};
+    EACH_VECTOR (at, reading) {
+        const struct lanes *own = lanes + at / LANES;
+        const real hits = hits_of(tags_at(reading, at));
+        const mask rare = own->present & above(splat(1), hits * rule->prior_decay);
+        const real weight = only(rare & above(hits, splat(most > 0 ? 0 : 1)), own->inverse_hits);
+        const real square = own->value * own->value;
+        squares += weight * pick(above(square, limit), limit, square);
+        count += weight;
+        first = add_where(rare & at_least(splat(1), hits), first, splat(1));
     }
-    for (; i < size; i++)
-        to[i] += factor * from[i];
+    sums->rare_squares += total(squares);
+    sums->rare_count += total(count);
+    sums->first_hits += total(first);
 }
 
-const struct kernel KERNEL = {KERNEL_NAME, point, newton, measure, learn, add};
+/* The entries that have become candidates, a bit each. */
+INLINE uint64_t find_candidates(const struct point_rule *rule, const struct lesson *lesson,
+                                const struct reading *reading, const struct lanes *lanes)
+{
+    uint64_t found = 0;
+    EACH_VECTOR (at, reading) {
+        const word tag = tags_at(reading, at);
+        const real score = score_at(rule, reading, at);
+        const real precision = load(reading->squares + at) + prior_of(rule, hits_of(tag));
+        const mask worthy = at_least(score * score, lesson->listed_chi_squared * precision) |
+                            at_least(load(reading->rows + at), splat(lesson->listed_rows));
+        found |= (uint64_t)lane_bits(lanes[at / LANES].present & ~has_flag(tag, LISTED) & worthy)
+                 << at;
+    }
+    return found;
+}
+
+static uint64_t learn(struct reading *restrict reading, const struct point_rule *restrict rule,
+                      const struct lesson *restrict lesson, const double *values,
+                      struct seat *seats, struct tail_sums *sums, double *noise)
+{
+    struct lanes lanes[READING_MOST / LANES];
+    EACH_VECTOR (at, reading)
+        clip(lesson, reading, at, load_some(values + at, lanes_at(reading, at)),
+             lanes + at / LANES);
+    if (lesson->fresh)
+        add_slopes(rule, reading, lanes, sums);
+    EACH_VECTOR (at, reading)
+        add_to_seats(lesson, reading, at, seats, lanes + at / LANES);
+    EACH_VECTOR (at, reading)
+        add_to_sums(lesson, reading, at, lanes + at / LANES);
+    add_rare(rule, lesson, reading, lanes, sums);
+    EACH_VECTOR (at, reading)
+        scatter(reading, at);
+    if (noise)
+        EACH_VECTOR (at, reading)
+            store_some(noise + at, lanes[at / LANES].noise, lanes_at(reading, at));
+    return find_candidates(rule, lesson, reading, lanes);
+}
+
+const struct kernel KERNEL = {KERNEL_NAME, gather, play, measure, learn, add, add_products};

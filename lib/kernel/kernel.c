@@ -12,7 +12,7 @@ size_t kernel_all(const struct kernel *kernels[KERNEL_PATHS])
 #ifdef __x86_64__
     if (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA)) {
         kernels[count++] = &kernel_avx2;
-        if (CPU_FEATURE_ACTIVE(AVX512F))
+        if (CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512DQ))
             kernels[count++] = &kernel_avx512;
     }
 #endif

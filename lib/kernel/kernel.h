@@ -1,17 +1,20 @@
 /* The loops that visit every value of a gradient, and two loops of dense algebra. They are written
- * once, in body.inc, and compiled for each instruction set. The paths agree to rounding, not to the
- * bit. docs/algorithm.md has the formulas. */
+ * once, in the .inc files, and compiled for each instruction set. The paths agree to rounding, not
+ * to the bit. docs/algorithm.md has the formulas. */
 #ifndef SAEW_KERNEL_KERNEL_H
 #define SAEW_KERNEL_KERNEL_H
 
 #include <stdbool.h>
 
 #include "base/sparse.h"
+#include "kernel/triangle.h"
 
 enum {
     EXPERTS = 8, /* truncations that BOA weighs, from the sparsest to the densest */
     COORDINATE_SUMS = 4,
     KERNEL_PATHS = 3,
+    READING_MOST = 64,
+    MOST_HITS = 1 << 24, /* they are saved as a float */
 };
 
 enum coordinate_flag {
@@ -30,18 +33,35 @@ struct coordinate {
         };
         double sums[COORDINATE_SUMS];
     };
-    float hits;    /* the number of those gradients, none forgotten */
-    uint16_t seat; /* its place in the active set, from 1; 0 in the tail */
-    uint16_t flags;
+    union {
+        struct {
+            uint32_t hits; /* the number of those gradients, none forgotten, up to MOST_HITS */
+            uint16_t seat; /* its place in the active set, from 1; 0 in the tail */
+            uint16_t flags;
+        };
+        uint64_t tag;
+    };
 };
+
+/* It may lie across two cache lines. */
+static inline __attribute__((always_inline)) void coordinate_prefetch(const struct coordinate *own)
+{
+    __builtin_prefetch(own->sums);
+    __builtin_prefetch(&own->tag);
+}
 
 /* A member of the active set, as a step sees it. */
 struct seat {
     double point;
-    double last;    /* the last epoch's point, at which stale gradients were taken */
-    double mean;    /* of one row's recent gradients */
-    double sum;     /* of the epoch's fresh gradients */
-    double squares; /* of the session's fresh gradients */
+    union {
+        struct {
+            double last;    /* the last epoch's point, at which stale gradients were taken */
+            double mean;    /* of one row's recent gradients */
+            double sum;     /* of the epoch's fresh gradients */
+            double squares; /* of the session's fresh gradients */
+        };
+        double past[4];
+    };
 };
 
 /* All that turns a coordinate's sums into its point. */
@@ -55,9 +75,26 @@ struct point_rule {
     double weight[EXPERTS];
 };
 
-/* One coordinate's Newton estimate, before any truncation. */
-struct newton {
-    double value, chi_squared;
+/* The prior with this share of its hits `left`, for one number or a vector of them. */
+#define FADED_PRIOR(rule, left) ((rule)->prior * (left) * (left) * (left))
+
+/* A run of coordinates, copied field by field so that they load as vectors. All zeros is empty. */
+struct reading {
+    _Alignas(64) double gradient[READING_MOST];
+    double squares[READING_MOST], mean[READING_MOST], rows[READING_MOST];
+    uint64_t tag[READING_MOST];
+    struct coordinate *coordinate[READING_MOST];
+
+    /* These are filled in by `play`. */
+    double point[READING_MOST];
+    double chi_squared[READING_MOST]; /* as if it were in the tail */
+    double estimate[READING_MOST];    /* before any truncation; 0 unless the tail plays it */
+    double step[READING_MOST];        /* the part of that which is -phi G / (V + prior) */
+    double shrunk[READING_MOST];      /* prior / (V + prior) */
+    double inclusion[READING_MOST];   /* the total weight of the experts that keep it */
+
+    size_t size;
+    struct coordinate spare; /* for the lanes past the end; it stays all zeros */
 };
 
 /* How a gradient is learned. */
@@ -69,10 +106,8 @@ struct lesson {
     double memory;       /* no coordinate remembers more rows */
     double centring;     /* times a seat's mean is taken out of its noise */
     double recency;      /* a tail coordinate's hit t has the weight t to this power */
-    double fresh;        /* 1 if it was taken at this epoch's point, else 0 */
+    bool fresh;          /* it was taken at this epoch's point */
     double listed_chi_squared, listed_rows; /* either makes a coordinate a candidate */
-    double *noise;                          /* if not NULL, receives the values less that mean */
-    uint32_t *found;                        /* receives the slots of new candidates */
 };
 
 /* Sums over the tail's part of a gradient g. */
@@ -81,6 +116,7 @@ struct tail_sums {
     double newton;                   /* g . the Newton steps in the point */
     double shrinkage;                /* g . what the prior took off the point */
     double rare_squares, rare_count; /* of the values of rare coordinates, each over its hits */
+    double first_hits;               /* coordinates that had none before */
 };
 
 /* Over a gradient's values: log2 of the square over the coordinate's mean square for one example,
@@ -93,23 +129,27 @@ struct size_sums {
 struct kernel {
     const char *name;
 
-    /* `seats[0]` stands for the tail, and its point is 0. */
-    void (*point)(const struct point_rule *rule, const struct coordinate *coordinates,
-                  const struct seat *seats, const uint32_t *slot, size_t size, double *point);
+    /* Reads at most READING_MOST coordinates: those at `slot`, or with none the first ones. */
+    void (*gather)(struct reading *reading, const struct coordinate *coordinates,
+                   const uint32_t *slot, size_t size);
 
-    /* Each coordinate's estimate and chi-squared, as if it were in the tail. */
-    void (*newton)(const struct point_rule *rule, const struct coordinate *coordinates,
-                   const uint32_t *slot, size_t size, struct newton *newton);
+    /* `seats[0]` stands for the tail, and is all zeros. */
+    void (*play)(struct reading *reading, const struct point_rule *rule, const struct seat *seats);
 
-    struct size_sums (*measure)(const struct coordinate *coordinates, struct sparse gradient);
+    /* Adds a gradient's values at these coordinates to `sums`. */
+    void (*measure)(const struct reading *reading, const double *values, struct size_sums *sums);
 
-    /* Adds to `sums`. Returns the number of slots in `found`; `*new_count` grows by the number of
-     * coordinates that had their first hit. */
-    size_t (*learn)(const struct point_rule *rule, const struct lesson *lesson,
-                    struct coordinate *coordinates, struct seat *seats, struct sparse gradient,
-                    struct tail_sums *sums, uint64_t *new_count);
+    /* Learns them, after `play`, and adds to `sums`. That uses the reading up. `noise`, if not
+     * NULL, gets the values less the members' recent means. Returns a bit for each new candidate.
+     */
+    uint64_t (*learn)(struct reading *reading, const struct point_rule *rule,
+                      const struct lesson *lesson, const double *values, struct seat *seats,
+                      struct tail_sums *sums, double *noise);
 
     void (*add)(double *to, double factor, const double *from, size_t size);
+
+    /* Adds each vector's outer product, times its factor, to a triangle of `size` rows. */
+    void (*add_products)(double *matrix, size_t size, const struct panel *panel);
 };
 
 /* The widest path that the processor runs. */

@@ -1,15 +1,16 @@
-/* Every vector path agrees with the portable one, to rounding. */
+/* Every vector path agrees with the portable one to rounding, whether or not it learns from the
+ * reading of its point. */
 #include <stdlib.h>
 
-#include "kernel/kernel.h"
+#include "saew/auto/reader.h"
 #include "tests/model/helpers.h"
 
 enum {
-    LONGEST = 35, /* four of the widest vectors, and some */
-    SLOTS = 41,   /* a prime, so that a stride visits each once */
+    LONGEST = READING_MOST + 19, /* into a second run */
+    SLOTS = 89,                  /* a prime, so that a stride visits each once */
     SEATS = SLOTS / 3 + 2,
     STEPS = 6,
-    MOST_RESULTS = 16384,
+    MOST_RESULTS = 8192,
 };
 
 static const struct point_rule RULE = {.dispersion = 0.5,
@@ -23,7 +24,8 @@ static const struct point_rule RULE = {.dispersion = 0.5,
 
 /* A path's state, and all the numbers that it has produced. */
 struct run {
-    const struct kernel *kernel;
+    struct reader reader;
+    struct point_parts parts;
     uint64_t seed;
     struct coordinate coordinates[SLOTS];
     struct seat seats[SEATS];
@@ -47,7 +49,7 @@ static void begin(struct run *run)
     for (size_t slot = 0; slot < SLOTS; slot++) {
         struct coordinate *own = run->coordinates + slot;
         own->rows = VALUES(0, 1, 5, 120, 200)[random_below(&run->seed, 5)];
-        own->hits = (float)own->rows;
+        own->hits = (uint32_t)own->rows;
         own->squares = own->rows * exp(random_normal(&run->seed));
         own->gradient = 2 * sqrt(own->squares) * random_normal(&run->seed);
         own->mean = own->rows > 0 ? 0.1 * random_normal(&run->seed) : 0;
@@ -60,18 +62,14 @@ static void begin(struct run *run)
     }
 }
 
-static void read_all(struct run *run, struct sparse gradient)
+static void read_point(struct run *run, struct sparse gradient)
 {
     double point[LONGEST + 1] = {0};
-    struct newton newton[LONGEST + 1] = {0};
-    run->kernel->point(&RULE, run->coordinates, run->seats, gradient.slot, gradient.size, point);
-    run->kernel->newton(&RULE, run->coordinates, gradient.slot, gradient.size, newton);
-    run->kernel->add(point, 0.3, gradient.value, gradient.size);
-    ck_assert(point[gradient.size] == 0 && newton[gradient.size].value == 0);
-    for (size_t i = 0; i < gradient.size; i++)
-        RECORD(run, point[i], newton[i].value, newton[i].chi_squared);
-    const struct size_sums size = run->kernel->measure(run->coordinates, gradient);
-    RECORD(run, size.weight > 0 ? size.logs / size.weight : 0, size.weight, size.any);
+    reader_point(&run->reader, &run->parts, gradient, point);
+    run->parts.kernel->add(point, 0.3, gradient.value, gradient.size);
+    ck_assert_double_eq(point[gradient.size], 0);
+    record(run, point, gradient.size);
+    record(run, run->reader.reading.chi_squared, run->reader.reading.size);
 }
 
 static void learn(struct run *run, struct sparse gradient, unsigned step)
@@ -79,7 +77,8 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
     double noise[LONGEST + 1] = {0};
     uint32_t found[LONGEST];
     struct tail_sums sums = {0};
-    uint64_t new_count = 0;
+    const struct size_sums size = reader_measure(&run->reader, &run->parts, gradient);
+    RECORD(run, size.weight > 0 ? size.logs / size.weight : 0, size.weight, size.any);
     const struct lesson lesson = {.count = 1 + step % 3,
                                   .cut = step == 4 ? 0.5 : 1,
                                   .most_square = 160,
@@ -88,13 +87,12 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
                                   .centring = 0.2 * (step % 3),
                                   .fresh = step % 2,
                                   .listed_chi_squared = 2,
-                                  .listed_rows = 122,
-                                  .noise = step == 3 ? NULL : noise,
-                                  .found = found};
-    const size_t count = run->kernel->learn(&RULE, &lesson, run->coordinates, run->seats, gradient,
-                                            &sums, &new_count);
+                                  .listed_rows = 122};
+    const size_t count = reader_learn(&run->reader, &run->parts, &lesson, gradient,
+                                      (struct learned){&sums, step == 3 ? NULL : noise, found});
     ck_assert_double_eq(noise[gradient.size], 0);
-    RECORD(run, count, new_count, sums.newton, sums.shrinkage, sums.rare_squares, sums.rare_count);
+    RECORD(run, count, sums.first_hits, sums.newton, sums.shrinkage, sums.rare_squares,
+           sums.rare_count);
     record(run, sums.expert, EXPERTS);
     record(run, noise, gradient.size);
     for (size_t i = 0; i < count; i++)
@@ -107,13 +105,13 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
         RECORD(run, seat->mean, seat->sum, seat->squares);
 }
 
-/* The gradient ends where its arrays do, so that the sanitizers see a read past it. */
-static struct run *run_path(const struct kernel *kernel, size_t length, bool dense)
+/* The gradient ends where its arrays do, so that the sanitizers see a read past it. With `again`,
+ * other coordinates are read between its point and its learning. */
+static struct run *run_path(const struct kernel *kernel, size_t length, bool dense, bool again)
 {
-    struct run *run = calloc(1, sizeof *run);
+    struct run *run = aligned_alloc(_Alignof(struct run), sizeof *run);
     ck_assert_ptr_nonnull(run);
-    run->kernel = kernel;
-    run->seed = length;
+    *run = (struct run){.parts = {kernel, run->coordinates, run->seats, &RULE}, .seed = length};
     begin(run);
     for (unsigned step = 0; step < STEPS; step++) {
         uint32_t slot[LONGEST];
@@ -125,7 +123,10 @@ static struct run *run_path(const struct kernel *kernel, size_t length, bool den
         }
         const size_t first = LONGEST - length;
         const struct sparse gradient = {length, dense ? NULL : slot + first, value + first};
-        read_all(run, gradient);
+        read_point(run, gradient);
+        if (again)
+            reader_point(&run->reader, &run->parts,
+                         (struct sparse){length, dense ? slot : NULL, NULL}, (double[LONGEST]){0});
         learn(run, gradient, step);
     }
     return run;
@@ -137,9 +138,9 @@ static void compare_paths(bool dense)
     const size_t paths = kernel_all(kernels);
     ck_assert(kernels[0] == &kernel_portable && kernels[paths - 1] == kernel_best());
     for (size_t length = 0; length <= LONGEST; length++) {
-        struct run *wanted = run_path(&kernel_portable, length, dense);
-        for (size_t path = 1; path < paths; path++) {
-            struct run *got = run_path(kernels[path], length, dense);
+        struct run *wanted = run_path(&kernel_portable, length, dense, true);
+        for (size_t path = 0; path < paths; path++) {
+            struct run *got = run_path(kernels[path], length, dense, false);
             ck_assert_uint_eq(got->size, wanted->size);
             for (size_t i = 0; i < wanted->size; i++) {
                 const double a = got->result[i];

@@ -96,13 +96,15 @@ static double objective(const struct quadratic *q, unsigned subset, double thres
 /* The second side is twice the first. */
 static struct stepwise pose(const struct quadratic *q, double *matrix)
 {
-    memset(matrix, 0, stepwise_row(SIZE + STEPWISE_SIDES) * sizeof *matrix);
+    struct stepwise stepwise = {.kernel = kernel_best(), .size = SIZE, .matrix = matrix};
+    memset(matrix, 0, triangle_entries(SIZE) * sizeof *matrix);
     for (size_t i = 0; i < SIZE; i++) {
-        memcpy(matrix + stepwise_row(i), q->a[i], (i + 1) * sizeof *matrix);
-        matrix[stepwise_row(SIZE) + i] = q->b[i];
-        matrix[stepwise_row(SIZE + 1) + i] = 2 * q->b[i];
+        memcpy(matrix + triangle_row(i), q->a[i], i * sizeof *matrix);
+        stepwise.diagonal[i] = q->a[i][i];
+        stepwise.side[0][i] = q->b[i];
+        stepwise.side[1][i] = 2 * q->b[i];
     }
-    return (struct stepwise){.kernel = kernel_best(), .size = SIZE, .matrix = matrix};
+    return stepwise;
 }
 
 /* It is greedy, so it promises only that no single change is better. */
@@ -119,7 +121,7 @@ START_TEST(stepwise_mostly_finds_the_best_of_all_subsets)
             for (size_t j = 0; j < SIZE; j++)
                 q.a[i][j] = pow(0.5, fabs((double)i - (double)j));
         }
-        double matrix[(SIZE + STEPWISE_SIDES) * (SIZE + STEPWISE_SIDES)];
+        double matrix[TRIANGLE_BAND * TRIANGLE_BAND];
         struct stepwise stepwise = pose(&q, matrix);
         stepwise_select(&stepwise, threshold, SIZE);
 
@@ -150,7 +152,7 @@ START_TEST(stepwise_keeps_the_forced_and_the_limit_and_skips_a_copy)
     for (size_t i = 0; i < SIZE; i++)
         q.a[i][i] = 1;
     q.a[1][0] = q.a[0][1] = 1;
-    double matrix[(SIZE + STEPWISE_SIDES) * (SIZE + STEPWISE_SIDES)];
+    double matrix[TRIANGLE_BAND * TRIANGLE_BAND];
     struct stepwise stepwise = pose(&q, matrix);
     stepwise_force(&stepwise, 0);
     stepwise_force(&stepwise, 1);
@@ -159,6 +161,42 @@ START_TEST(stepwise_keeps_the_forced_and_the_limit_and_skips_a_copy)
     for (size_t i = 0; i < SIZE; i++) {
         ck_assert_double_eq_tol(stepwise_solution(&stepwise, 0, i), wanted[i], 1e-12);
         ck_assert_double_eq_tol(stepwise_residual(&stepwise, i), i != 1, 1e-12);
+    }
+}
+END_TEST
+
+/* Many panels and bands, with variables taken out again. The solution must satisfy its equations.
+ */
+START_TEST(stepwise_solves_a_wide_problem_on_every_path)
+{
+    enum {
+        WIDE = 75
+    };
+    const struct kernel *kernels[KERNEL_PATHS];
+    for (size_t path = kernel_all(kernels); path-- > 0;) {
+        static double matrix[2 * WIDE * WIDE];
+        struct stepwise stepwise = {.kernel = kernels[path], .size = WIDE, .matrix = matrix};
+        uint64_t seed = 1;
+        double b[WIDE];
+        for (size_t i = 0; i < WIDE; i++) {
+            stepwise.diagonal[i] = 1;
+            stepwise.side[0][i] = b[i] = random_normal(&seed);
+            for (size_t j = 0; j < i; j++)
+                matrix[triangle_row(i) + j] = pow(0.8, (double)(i - j));
+        }
+        for (size_t most = WIDE; most > 10; most /= 2) {
+            stepwise_select(&stepwise, 0, most);
+            size_t count = 0;
+            for (size_t i = 0; i < WIDE; i++) {
+                double sum = 0;
+                for (size_t j = 0; j < WIDE; j++)
+                    sum +=
+                        pow(0.8, fabs((double)i - (double)j)) * stepwise_solution(&stepwise, 0, j);
+                ck_assert(!stepwise.in[i] || fabs(sum - b[i]) < 1e-9);
+                count += stepwise.in[i];
+            }
+            ck_assert_uint_eq(count, most);
+        }
     }
 }
 END_TEST
@@ -182,21 +220,22 @@ static void estimate_covariance(const struct sample *sample, double *matrix)
     for (size_t i = 0; i < SIZE; i++)
         coordinates[i].seat = (uint16_t)(i + 1);
     covariance_estimate(
-        &(struct covariance_job){kernel_best(), sample, coordinates, SIZE, ONES, ONES, 1}, matrix);
+        &(struct covariance_job){kernel_best(), sample, coordinates, SIZE, SLOTS, ONES, ONES, 1},
+        matrix);
 }
 
 START_TEST(the_covariance_is_found_and_one_outlier_does_not_decide_it)
 {
     struct sample sample = sample_of(0.8);
-    double matrix[SIZE * SIZE];
+    double matrix[TRIANGLE_BAND * TRIANGLE_BAND];
     estimate_covariance(&sample, matrix);
     for (size_t i = 0; i < SIZE; i++)
         for (size_t j = 0; j <= i; j++)
-            ck_assert_double_eq_tol(matrix[stepwise_row(i) + j], pow(0.8, (double)(i - j)), 0.12);
+            ck_assert_double_eq_tol(matrix[triangle_row(i) + j], pow(0.8, (double)(i - j)), 0.12);
 
     sample_add(&sample, 0.5, (struct sparse){2, NULL, VALUES(1e9, -1e9)}, 1, SIZE_MAX);
     estimate_covariance(&sample, matrix);
-    ck_assert_double_gt(matrix[stepwise_row(1)], 0.5);
+    ck_assert_double_gt(matrix[triangle_row(1)], 0.5);
     sample_free(&sample);
 }
 END_TEST
@@ -270,8 +309,9 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
     }
     tail_play(&tail, 1);
 
-    const struct seat none = {0};
-    const struct tail_review review = {kernel_best(), coordinates, &none, NULL, 100, 0, 3};
+    struct seat none = {0};
+    const struct tail_review review = {
+        {kernel_best(), coordinates, &none, &tail.rule}, NULL, 100, 0, 3};
     struct sparse_buffer frequent = {0};
     ck_assert(sparse_reserve(&frequent, SIZE));
     ck_assert_uint_eq(tail_review(&tail, &review, &frequent), SIZE - 1);
@@ -280,7 +320,7 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
     ck_assert(tail.rule.floor > 9 && tail.rule.floor <= 16);
     ck_assert_uint_eq(tail_review(&tail, &review, &frequent), 2);
     double point[SIZE];
-    kernel_best()->point(&tail.rule, coordinates, &none, NULL, SIZE, point);
+    reader_point(&(struct reader){0}, &review.parts, (struct sparse){SIZE, NULL, NULL}, point);
     for (size_t i = 0; i < SIZE; i++) {
         ck_assert_double_eq_tol(point[i], i >= 4 ? (double)i : 0, 0.05);
         ck_assert_int_eq(!(coordinates[i].flags & LISTED), i == 2);
@@ -327,6 +367,7 @@ SUITE("solvers", a_state_in_which_the_sample_could_not_be_thinned_is_refused,
       the_sample_holds_gradients_by_their_weight, wide_gradients_do_not_overfill_the_sample,
       stepwise_mostly_finds_the_best_of_all_subsets,
       stepwise_keeps_the_forced_and_the_limit_and_skips_a_copy,
+      stepwise_solves_a_wide_problem_on_every_path,
       the_covariance_is_found_and_one_outlier_does_not_decide_it,
       the_active_set_solves_for_the_support_and_accepts_only_a_good_step,
       the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)

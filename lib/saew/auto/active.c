@@ -28,7 +28,7 @@ bool active_reserve(struct active *active, size_t slots)
     return block_reserve(&active->slot, most, sizeof(uint32_t)) &&
            block_reserve(&active->members, most, sizeof(struct member)) &&
            block_reserve(&active->seats, most + 1, sizeof(struct seat)) &&
-           block_reserve(&active->matrix, stepwise_row(most + STEPWISE_SIDES), sizeof(double));
+           block_reserve(&active->matrix, triangle_entries(most), sizeof(double));
 }
 
 void active_free(struct active *active)
@@ -42,7 +42,7 @@ void active_free(struct active *active)
 size_t active_memory(const struct active *active)
 {
     return active->size * (sizeof(uint32_t) + sizeof(struct member) + sizeof(struct seat)) +
-           stepwise_row(active->size + STEPWISE_SIDES) * sizeof(double);
+           triangle_entries(active->size) * sizeof(double);
 }
 
 static struct member *members_of(const struct active *active)
@@ -213,7 +213,7 @@ static void reseat(struct active *active, const struct active_problem *problem, 
 /* Writes the model of the risk in standard errors: the covariance with the prior, then the sides
  * for the minimum and for the Newton step alone. */
 static void pose(const struct active *active, const struct active_problem *problem,
-                 const double *error, double *diagonal)
+                 const double *error, double *diagonal, struct stepwise *stepwise)
 {
     const uint32_t *slot = active->slot.bytes;
     const struct point_rule *rule = problem->rule;
@@ -228,38 +228,39 @@ static void pose(const struct active *active, const struct active_problem *probl
         mean[i] = problem->coordinates[slot[i]].mean / error[i];
     }
     covariance_estimate(&(struct covariance_job){problem->kernel, problem->sample,
-                                                 problem->coordinates, size, unit, residual,
+                                                 problem->coordinates, size, slot, unit, residual,
                                                  problem->memory->inflation},
                         matrix);
 
-    double *side = matrix + stepwise_row(size);
-    double *step_side = matrix + stepwise_row(size + 1);
-    memset(side, 0, (stepwise_row(size + STEPWISE_SIDES) - stepwise_row(size)) * sizeof *side);
+    double *side = stepwise->side[0];
     for (size_t i = 0; i < size; i++) {
         const struct coordinate *own = problem->coordinates + slot[i];
-        double *row = matrix + stepwise_row(i);
-        side[i] = step_side[i] = -own->gradient / sqrt(own->squares);
+        const double *row = matrix + triangle_row(i);
+        double pulled = stepwise->side[1][i] = -own->gradient / sqrt(own->squares);
+#pragma omp simd reduction(+ : pulled)
         for (size_t j = 0; j <= i; j++)
-            side[i] += row[j] * mean[j];
+            pulled += row[j] * mean[j];
+        side[i] = pulled;
         problem->kernel->add(side, mean[i], row, i);
 
         /* The prior is in the units of rare features, so one that is always there has none. */
         const double absence = 1 - own->rows / problem->memory->hit_rows;
-        const double fade = pow(fmax(1 - own->hits * rule->prior_decay, 0), 3);
+        const double left = fmax(1 - own->hits * rule->prior_decay, 0);
         diagonal[i] = row[i];
-        row[i] += fmax(absence, 0) * fade * rule->prior / own->squares;
+        stepwise->diagonal[i] = row[i] + fmax(absence, 0) * FADED_PRIOR(rule, left) / own->squares;
     }
 }
 
 static void solve(struct active *active, const struct active_problem *problem)
 {
     const uint32_t *slot = active->slot.bytes;
-    struct stepwise stepwise = {problem->kernel, active->size, active->matrix.bytes, {0}, {0}};
+    struct stepwise stepwise = {
+        .kernel = problem->kernel, .size = active->size, .matrix = active->matrix.bytes};
     double error[ACTIVE_MOST];
     double diagonal[ACTIVE_MOST];
     for (size_t i = 0; i < active->size; i++)
         error[i] = problem->rule->dispersion / sqrt(problem->coordinates[slot[i]].squares);
-    pose(active, problem, error, diagonal);
+    pose(active, problem, error, diagonal, &stepwise);
     for (size_t k = 0; k < EXPERTS; k++) {
         /* The first expert leaves a start as it is, and the others fit it afresh. */
         for (size_t i = 0; i < active->size; i++) {

@@ -16,11 +16,18 @@ static struct coordinate *coordinates_of(const struct automatic *a)
     return a->coordinates.bytes;
 }
 
+/* Whatever changes the point, or moves the coordinates, calls this. */
+static void drop_reading(struct automatic *a)
+{
+    ((struct reader *)a->reader.bytes)->holds = false;
+}
+
 static void release(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
     block_free(&a->coordinates);
     block_free(&a->start);
+    block_free(&a->reader);
     block_free(&a->tail.candidates);
     sample_free(&a->sample);
     active_free(&a->active);
@@ -33,6 +40,8 @@ static void release(struct learner *learner)
 static bool reserve(struct learner *learner, size_t slots, size_t widest)
 {
     struct automatic *a = (struct automatic *)learner;
+    if (slots > a->slots)
+        drop_reading(a);
     const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
                       block_reserve(&a->start, slots, sizeof(double)) &&
                       block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
@@ -49,6 +58,7 @@ static void keep(struct learner *learner, uint32_t slot)
     struct automatic *a = (struct automatic *)learner;
     tail_list(&a->tail, coordinates_of(a), slot);
     coordinates_of(a)[slot].flags |= KEPT;
+    drop_reading(a);
 }
 
 static void favour_start(struct automatic *a)
@@ -65,6 +75,7 @@ static void start(struct learner *learner, uint32_t slot, double value)
     ((double *)a->start.bytes)[slot] = value;
     if (!a->started)
         favour_start(a);
+    drop_reading(a);
 }
 
 /* It stays listed and seated until the session ends. Its values in the sample pass for those of the
@@ -75,6 +86,7 @@ static void free_slot(struct learner *learner, uint32_t slot)
     struct coordinate *own = coordinates_of(a) + slot;
     a->tail.seen -= own->hits > 0 && a->tail.seen > 0;
     *own = (struct coordinate){.seat = own->seat, .flags = own->flags};
+    drop_reading(a);
     if (own->seat)
         active_clear(&a->active, own->seat);
     if (a->started)
@@ -84,10 +96,8 @@ static void free_slot(struct learner *learner, uint32_t slot)
 static void prefetch(const struct learner *learner, const uint32_t *slot, size_t size)
 {
     const struct coordinate *coordinates = coordinates_of((const struct automatic *)learner);
-    for (size_t i = 0; slot && i < size; i++) {
-        __builtin_prefetch(&coordinates[slot[i]].gradient);
-        __builtin_prefetch(&coordinates[slot[i]].flags);
-    }
+    for (size_t i = 0; slot && i < size; i++)
+        coordinate_prefetch(coordinates + slot[i]);
 }
 
 static void add_start(const struct automatic *a, struct sparse offsets, double *point)
@@ -99,13 +109,15 @@ static void add_start(const struct automatic *a, struct sparse offsets, double *
 static void point(const struct learner *learner, const uint32_t *slot, size_t size, double *values)
 {
     const struct automatic *a = (const struct automatic *)learner;
-    a->kernel->point(&a->tail.rule, coordinates_of(a), a->active.seats.bytes, slot, size, values);
+    const struct point_parts parts = parts_of(a);
+    reader_point(a->reader.bytes, &parts, (struct sparse){size, slot, NULL}, values);
     add_start(a, (struct sparse){size, slot, values}, values);
 }
 
 static void update(struct learner *learner, const struct learner_gradient *gradient)
 {
     session_learn((struct automatic *)learner, gradient);
+    drop_reading((struct automatic *)learner);
 }
 
 /* Leaves the `max_nonzero` weights with the largest chi-squared, and the kept ones. */
@@ -137,18 +149,23 @@ static struct sparse estimate(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
     const struct member *members = a->active.members.bytes;
-    double *value = a->estimate.value.bytes;
-    const struct sparse all = {a->tail.size, a->tail.candidates.bytes, value};
-    a->kernel->point(&a->tail.rule, coordinates_of(a), a->active.seats.bytes, all.slot, all.size,
-                     value);
-    for (size_t i = 0; i < all.size; i++)
-        if (coordinates_of(a)[all.slot[i]].seat)
-            value[i] = members[coordinates_of(a)[all.slot[i]].seat - 1].accepted;
-    add_start(a, all, value);
+    const double *start = a->started ? a->start.bytes : NULL;
+    const struct sparse all = {a->tail.size, a->tail.candidates.bytes, NULL};
+    const struct point_parts parts = parts_of(a);
+    struct reading reading = {0};
     a->estimate.size = 0;
-    for (size_t i = 0; i < all.size; i++)
-        if (value[i] != 0)
-            sparse_append(&a->estimate, all.slot[i], value[i]);
+    for (size_t first = 0; first < all.size; first += READING_MOST) {
+        reader_gather(&reading, &parts, all, first);
+        a->kernel->play(&reading, parts.rule, parts.seats);
+        for (size_t i = 0; i < reading.size; i++) {
+            const size_t seat = reading.coordinate[i]->seat;
+            const uint32_t slot = all.slot[first + i];
+            const double value =
+                (seat ? members[seat - 1].accepted : reading.point[i]) + (start ? start[slot] : 0);
+            sparse_append(&a->estimate, slot, value);
+            a->estimate.size -= value == 0;
+        }
+    }
     if (a->estimate.size > a->max_nonzero)
         limit_estimate(a);
     return sparse_view(&a->estimate);
@@ -221,7 +238,11 @@ static void transfer_coordinates(struct automatic *a, struct archive *archive)
     archive_size(archive, &used, a->slots, "the number of coordinates");
     for (size_t slot = 0; slot < used; slot++) {
         archive_f64(archive, coordinates[slot].sums, COORDINATE_SUMS);
-        archive_f32(archive, &coordinates[slot].hits, 1);
+        float hits = (float)coordinates[slot].hits;
+        archive_f32(archive, &hits, 1);
+        if (archive_loading(archive) &&
+            archive_require(archive, hits >= 0 && hits <= MOST_HITS, "a coordinate's hits"))
+            coordinates[slot].hits = (uint32_t)hits;
     }
     archive_flag(archive, &a->started);
     if (a->started)
@@ -289,8 +310,10 @@ static const struct learner_ops OPS = {
 struct learner *auto_new(size_t max_nonzero)
 {
     struct automatic *a = calloc(1, sizeof *a);
-    if (!a)
+    if (!a || !block_reserve(&a->reader, 1, sizeof(struct reader))) {
+        free(a);
         return NULL;
+    }
     a->learner.ops = &OPS;
     a->kernel = kernel_best();
     a->max_nonzero =

@@ -5,9 +5,9 @@
 
 #include "saew/auto/stepwise.h"
 
-/* Gradients are added this many at a time, while a row of the matrix is in the first cache. */
 enum {
-    TOGETHER = 8
+    SIEVE = 1 << 14, /* few other slots share their low bits with a member's */
+    SPARSE_PART = 6, /* a gradient with this small a part of the members is added pair by pair */
 };
 
 /* A gradient of mean square s has the weight (s + 1/2) to minus this power. At 0 a few large ones
@@ -31,79 +31,94 @@ struct values {
     double value[STEPWISE_MOST];
 };
 
-/* Takes them times the root of the gradient's weight, and counts their hits. */
-static void extract(const struct covariance_job *job, struct sparse gradient, struct values *own,
-                    double *hits)
+/* Most values are not a member's. The sieve passes over them with no cache miss and no branch. */
+static void select_members(const struct covariance_job *job, const uint8_t *sieve,
+                           struct sparse gradient, struct values *own)
+{
+    uint16_t entry[SAMPLE_WIDEST + 1];
+    size_t sifted = 0;
+    for (size_t i = 0; i < gradient.size && i < SAMPLE_WIDEST; i++) {
+        entry[sifted] = (uint16_t)i;
+        sifted += sieve[gradient.slot[i] % SIEVE];
+    }
+    size_t size = 0;
+    for (size_t i = 0; i < sifted && size < STEPWISE_MOST; i++) {
+        const size_t seat = job->coordinates[gradient.slot[entry[i]]].seat;
+        if (seat) {
+            own->variable[size] = (uint16_t)(seat - 1);
+            own->value[size++] = gradient.value[entry[i]] * job->unit[seat - 1];
+        }
+    }
+    own->size = size;
+}
+
+/* Multiplies them by the root of the gradient's weight, and counts their hits. */
+static void weigh(const struct covariance_job *job, struct values *own, double *hits)
 {
     double squares = 0;
     double largest = 0;
-    own->size = 0;
-    for (size_t i = 0; i < gradient.size && own->size < STEPWISE_MOST; i++) {
-        const size_t seat = job->coordinates[gradient.slot[i]].seat;
-        if (seat) {
-            const double value = gradient.value[i] * job->unit[seat - 1];
-            own->variable[own->size] = (uint16_t)(seat - 1);
-            own->value[own->size++] = value;
-            squares += value * value;
-            largest = fabs(value) > largest ? fabs(value) : largest;
-            hits[seat - 1]++;
-        }
+#pragma omp simd reduction(+ : squares) reduction(max : largest)
+    for (size_t i = 0; i < own->size; i++) {
+        squares += own->value[i] * own->value[i];
+        largest = fabs(own->value[i]) > largest ? fabs(own->value[i]) : largest;
     }
     const double root = pow(squares / (double)job->size + 0.5, -ROBUSTNESS / 2);
     const double most = sqrt(1 + LARGEST_SHARE * (double)job->sample->size);
     const double factor = fmin(root, most / largest);
-    own->size = isfinite(squares) ? own->size : 0;
-    for (size_t i = 0; i < own->size; i++)
+    for (size_t i = 0; i < own->size; i++) {
         own->value[i] *= factor;
+        hits[own->variable[i]]++;
+    }
+    own->size = isfinite(squares) ? own->size : 0;
 }
 
-static void add_rows(const struct covariance_job *job, double (*rows)[STEPWISE_MOST], size_t count,
-                     double *matrix)
+static void add_pairs(const struct values *own, double *matrix)
 {
-    for (size_t i = 0; count > 0 && i < job->size; i++)
-        for (size_t r = 0; r < count; r++)
-            if (rows[r][i] != 0)
-                job->kernel->add(matrix + stepwise_row(i), rows[r][i], rows[r], i + 1);
-}
-
-static void add_pairs(const struct covariance_job *job, const struct values *own, double *matrix)
-{
-    for (size_t a = 0; a < own->size; a++)
+    size_t row[STEPWISE_MOST];
+    for (size_t a = 0; a < own->size; a++) {
+        row[a] = triangle_row(own->variable[a]);
         for (size_t b = 0; b <= a; b++) {
-            const size_t i = own->variable[own->variable[a] > own->variable[b] ? a : b];
-            const size_t j = own->variable[a] + own->variable[b] - i;
-            job->kernel->add(matrix + stepwise_row(i) + j, own->value[a], own->value + b, 1);
+            const size_t one = row[a] + own->variable[b];
+            const size_t other = row[b] + own->variable[a];
+            matrix[one > other ? one : other] += own->value[a] * own->value[b];
         }
+    }
 }
 
-/* A gradient with few members adds their pairs, and others add whole rows. */
 static void add_products(const struct covariance_job *job, double *matrix, double *hits)
 {
-    double rows[TOGETHER][STEPWISE_MOST];
-    struct values own;
-    size_t count = 0;
+    uint8_t sieve[SIEVE] = {0};
+    for (size_t i = 0; i < job->size; i++)
+        sieve[job->slot[i] % SIEVE] = 1;
+    struct panel panel;
+    panel.count = 0;
     for (size_t place = 0; place < job->sample->size; place++) {
-        extract(job, sample_gradient(job->sample, place), &own, hits);
-        const bool few = own.size * TOGETHER < job->size;
-        if (few || count == TOGETHER) {
-            add_rows(job, rows, count, matrix);
-            count = 0;
-        }
-        if (few) {
-            add_pairs(job, &own, matrix);
+        struct values own;
+        select_members(job, sieve, sample_gradient(job->sample, place), &own);
+        if (own.size == 0)
+            continue;
+        weigh(job, &own, hits);
+        if (own.size * SPARSE_PART < job->size) {
+            add_pairs(&own, matrix);
             continue;
         }
-        memset(rows[count], 0, job->size * sizeof(double));
+        double *vector = panel.vector[panel.count];
+        memset(vector, 0, triangle_width(job->size - 1) * sizeof *vector);
         for (size_t i = 0; i < own.size; i++)
-            rows[count][own.variable[i]] = own.value[i];
-        count++;
+            vector[own.variable[i]] = own.value[i];
+        panel.factor[panel.count++] = 1;
+        if (panel.count == PANEL_VECTORS) {
+            job->kernel->add_products(matrix, job->size, &panel);
+            panel.count = 0;
+        }
     }
-    add_rows(job, rows, count, matrix);
+    if (panel.count > 0)
+        job->kernel->add_products(matrix, job->size, &panel);
 }
 
 void covariance_estimate(const struct covariance_job *job, double *matrix)
 {
-    const size_t entries = stepwise_row(job->size);
+    const size_t entries = triangle_entries(job->size);
     const double sampled = (double)job->sample->size;
     double hits[STEPWISE_MOST] = {0};
     memset(matrix, 0, entries * sizeof *matrix);
@@ -113,7 +128,7 @@ void covariance_estimate(const struct covariance_job *job, double *matrix)
     double trace = 0;
     double weight = 0;
     for (size_t i = 0; i < job->size; i++) {
-        trace += hits[i] * matrix[stepwise_row(i) + i];
+        trace += hits[i] * matrix[triangle_row(i) + i];
         weight += hits[i];
     }
     for (size_t i = 0; trace > 0 && i < entries; i++)
@@ -124,7 +139,7 @@ void covariance_estimate(const struct covariance_job *job, double *matrix)
     for (size_t i = 0; i < job->size; i++) {
         /* One more hit, alone: a dependence among rare variables may hold only in the sample. */
         const double unseen = 1 - hits[i] / fmax(sampled, 1);
-        double *diagonal = matrix + stepwise_row(i) + i;
+        double *diagonal = matrix + triangle_row(i) + i;
         *diagonal = fmax(*diagonal, LEAST_DIAGONAL) + unseen * unseen / fmax(hits[i], 1);
         *diagonal *= 1 + shrinkage * job->residual[i];
     }

@@ -11,12 +11,13 @@ struct covariance_job {
     const struct sample *sample;
     const struct coordinate *coordinates; /* their seats give the variables */
     size_t size;
+    const uint32_t *slot;   /* by variable */
     const double *unit;     /* by variable: one over the standard deviation of a sampled value */
     const double *residual; /* by variable: the share of its variance that the others leave */
     double inflation;       /* sampled gradients that are as good as one independent one */
 };
 
-/* Writes the lower triangle by rows, in those units, so that the diagonal is near 1. */
+/* Writes the triangle, in those units, so that the diagonal is near 1. */
 void covariance_estimate(const struct covariance_job *job, double *matrix);
 
 #endif

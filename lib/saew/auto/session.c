@@ -60,7 +60,8 @@ static void sample_noise(struct automatic *a, double key, struct sparse gradient
  * exponential loss needs. */
 static void add_gradient(struct automatic *a, struct sparse gradient, double count, bool fresh)
 {
-    const struct size_sums size = a->kernel->measure(a->coordinates.bytes, gradient);
+    const struct point_parts parts = parts_of(a);
+    const struct size_sums size = reader_measure(a->reader.bytes, &parts, gradient);
     if (!size.any && a->memory.age == 0)
         return;
     const double key = size.any ? sample_draw(&a->sample) : 0;
@@ -71,13 +72,12 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
         .memory = a->memory.hit_rows,
         .recency = RECENCY,
         .fresh = fresh,
-        .noise = key > 0 ? a->noise.value.bytes : NULL,
     };
     clipping_judge(&a->clipping, size, &lesson);
     tail_prepare(&a->tail, &lesson);
-    tail_absorb(&a->tail,
-                a->kernel->learn(&a->tail.rule, &lesson, a->coordinates.bytes,
-                                 a->active.seats.bytes, gradient, &a->tail.sums, &a->tail.seen));
+    const struct learned learned = {&a->tail.sums, key > 0 ? a->noise.value.bytes : NULL,
+                                    (uint32_t *)a->tail.candidates.bytes + a->tail.size};
+    tail_absorb(&a->tail, reader_learn(a->reader.bytes, &parts, &lesson, gradient, learned));
     if (key > 0)
         sample_noise(a, key, gradient, count);
 
@@ -201,8 +201,7 @@ static void forget(struct automatic *a, const struct session_summary *summary, e
 /* Chooses the members, and leaves them in `ranking` with their points. */
 static void choose_members(struct automatic *a)
 {
-    const struct tail_review review = {a->kernel,     a->coordinates.bytes, a->active.seats.bytes,
-                                       start_of(a),   a->memory.hit_rows,   a->active.size,
+    const struct tail_review review = {parts_of(a), start_of(a), a->memory.hit_rows, a->active.size,
                                        a->max_nonzero};
     a->tail.frequent_rows = a->memory.hit_rows * fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
     a->ranking.size = 0;
@@ -210,8 +209,7 @@ static void choose_members(struct automatic *a)
     seats = seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
     uint32_t *slot = a->ranking.slot.bytes;
     a->ranking.size = keep_largest(slot, a->ranking.value.bytes, a->ranking.size, seats);
-    a->kernel->point(&a->tail.rule, a->coordinates.bytes, a->active.seats.bytes, slot,
-                     a->ranking.size, a->ranking.value.bytes);
+    reader_point(a->reader.bytes, &review.parts, sparse_view(&a->ranking), a->ranking.value.bytes);
 
     /* Separate steps for dense features go wrong if those are correlated. They wait for a seat. */
     a->tail.rule.most_rows = a->ranking.size < ACTIVE_MOST ? a->memory.hit_rows / 2 : INFINITY;

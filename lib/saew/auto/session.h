@@ -50,10 +50,17 @@ struct automatic {
     struct health health;
 
     /* Scratch. */
+    struct block reader;           /* one struct reader */
     struct sparse_buffer noise;    /* as wide as a gradient */
     struct sparse_buffer ranking;  /* as many as the candidates */
     struct sparse_buffer estimate; /* the same */
 };
+
+static inline struct point_parts parts_of(const struct automatic *a)
+{
+    return (struct point_parts){a->kernel, a->coordinates.bytes, a->active.seats.bytes,
+                                &a->tail.rule};
+}
 
 void session_learn(struct automatic *a, const struct learner_gradient *gradient);
 

@@ -1,42 +1,63 @@
 #include "saew/auto/stepwise.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A variable with less of its diagonal left is a combination of the others, to within rounding. */
 static const double LEAST_PIVOT = 1e-9;
 
-static double *entry(const struct stepwise *stepwise, size_t a, size_t b)
+/* Takes a variable's row and column out of the matrix and the waiting sweeps, and writes them back
+ * times `factor`. The pivot's own place in `column` is 0. */
+static void scale_column(struct stepwise *stepwise, size_t pivot, double factor, double *column)
 {
-    return stepwise->matrix + (a > b ? stepwise_row(a) + b : stepwise_row(b) + a);
+    struct panel *waiting = &stepwise->waiting;
+    const size_t size = stepwise->size;
+    double *row = stepwise->matrix + triangle_row(pivot);
+    memcpy(column, row, pivot * sizeof *column);
+    for (size_t i = pivot + 1; i < size; i++)
+        column[i] = stepwise->matrix[triangle_row(i) + pivot];
+    for (size_t r = 0; r < waiting->count; r++) {
+        double *vector = waiting->vector[r];
+        stepwise->kernel->add(column, waiting->factor[r] * vector[pivot], vector, size);
+        vector[pivot] = 0;
+    }
+    column[pivot] = 0;
+#pragma omp simd
+    for (size_t i = 0; i < pivot; i++)
+        row[i] = factor * column[i];
+    for (size_t i = pivot + 1; i < size; i++)
+        stepwise->matrix[triangle_row(i) + pivot] = factor * column[i];
 }
 
-/* Takes the variable in, or out again. */
+/* Takes the variable in, or out again. Choosing the next one needs only the diagonal and the sides,
+ * so the rest of the matrix takes several sweeps at once. */
 static void sweep(struct stepwise *stepwise, size_t pivot)
 {
-    const size_t rows = stepwise->size + STEPWISE_SIDES;
-    const double inverse = 1 / *entry(stepwise, pivot, pivot);
-    double column[STEPWISE_MOST + STEPWISE_SIDES];
-    for (size_t i = 0; i < rows; i++)
-        column[i] = *entry(stepwise, i, pivot);
-    for (size_t i = 0; i < rows; i++)
-        if (column[i] != 0)
-            stepwise->kernel->add(entry(stepwise, i, 0), -column[i] * inverse, column, i + 1);
-    for (size_t i = 0; i < rows; i++)
-        *entry(stepwise, i, pivot) = column[i] * (stepwise->in[pivot] ? -inverse : inverse);
-    *entry(stepwise, pivot, pivot) = -inverse;
+    struct panel *waiting = &stepwise->waiting;
+    if (waiting->count == PANEL_VECTORS) {
+        stepwise->kernel->add_products(stepwise->matrix, stepwise->size, waiting);
+        waiting->count = 0;
+    }
+    const double inverse = 1 / stepwise->diagonal[pivot];
+    const double factor = stepwise->in[pivot] ? -inverse : inverse;
+    double *column = waiting->vector[waiting->count];
+    scale_column(stepwise, pivot, factor, column);
+    waiting->factor[waiting->count++] = -inverse;
+    for (size_t k = 0; k < STEPWISE_SIDES; k++) {
+        double *side = stepwise->side[k];
+        stepwise->kernel->add(side, -side[pivot] * inverse, column, stepwise->size);
+        side[pivot] *= factor;
+    }
+#pragma omp simd
+    for (size_t i = 0; i < stepwise->size; i++)
+        stepwise->diagonal[i] -= column[i] * inverse * column[i];
+    stepwise->diagonal[pivot] = -inverse;
     stepwise->in[pivot] = !stepwise->in[pivot];
-}
-
-/* What twice the objective gains by taking the variable in, or loses by taking it out. */
-static double chi_squared(const struct stepwise *stepwise, size_t variable)
-{
-    const double side = *entry(stepwise, stepwise->size, variable);
-    return side * side / fabs(*entry(stepwise, variable, variable));
 }
 
 static bool can_enter(const struct stepwise *stepwise, size_t variable)
 {
-    return !stepwise->in[variable] && *entry(stepwise, variable, variable) > LEAST_PIVOT;
+    return stepwise->diagonal[variable] > LEAST_PIVOT && !stepwise->in[variable];
 }
 
 void stepwise_force(struct stepwise *stepwise, size_t variable)
@@ -51,6 +72,7 @@ void stepwise_force(struct stepwise *stepwise, size_t variable)
 void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
 {
     const size_t none = stepwise->size;
+    const double *side = stepwise->side[0];
     size_t newest = none;
     for (size_t turn = 0; turn < 4 * stepwise->size; turn++) {
         size_t count = 0;
@@ -59,13 +81,14 @@ void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
         double least = INFINITY;
         double largest = threshold;
         for (size_t i = 0; i < stepwise->size; i++) {
-            const double own = chi_squared(stepwise, i);
-            const bool removable = stepwise->in[i] && !stepwise->forced[i];
+            /* What twice the objective gains by taking it in, or loses by taking it out. */
+            const double chi_squared = side[i] * side[i] / fabs(stepwise->diagonal[i]);
+            const bool removable = stepwise->in[i] & !stepwise->forced[i];
             count += removable;
-            if (removable && own < least)
-                least = own, weakest = i;
-            if (can_enter(stepwise, i) && own > largest)
-                largest = own, strongest = i;
+            if (removable & (chi_squared < least))
+                least = chi_squared, weakest = i;
+            if ((chi_squared > largest) & can_enter(stepwise, i))
+                largest = chi_squared, strongest = i;
         }
         if (weakest != none && (least < threshold || count > most)) {
             sweep(stepwise, weakest);
@@ -82,11 +105,11 @@ void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
 
 double stepwise_solution(const struct stepwise *stepwise, size_t side, size_t variable)
 {
-    return stepwise->in[variable] ? *entry(stepwise, stepwise->size + side, variable) : 0;
+    return stepwise->in[variable] ? stepwise->side[side][variable] : 0;
 }
 
 double stepwise_residual(const struct stepwise *stepwise, size_t variable)
 {
-    const double diagonal = *entry(stepwise, variable, variable);
+    const double diagonal = stepwise->diagonal[variable];
     return stepwise->in[variable] ? -1 / diagonal : diagonal;
 }

@@ -8,24 +8,20 @@
 #include "kernel/kernel.h"
 
 enum {
-    STEPWISE_MOST = 512, /* a solve for this many takes some tens of milliseconds */
+    STEPWISE_MOST = TRIANGLE_MOST, /* a solve for this many takes some milliseconds */
     STEPWISE_SIDES = 2,
 };
 
+/* Starts as all zeros but for the problem: all down to `side`. */
 struct stepwise {
     const struct kernel *kernel;
     size_t size;
-    double
-        *matrix; /* the lower triangle by rows: A, with a diagonal near 1, then b and the second */
+    double *matrix;                 /* A as a triangle, whose own diagonal is not read */
+    double diagonal[STEPWISE_MOST]; /* near 1 */
+    double side[STEPWISE_SIDES][STEPWISE_MOST]; /* b, and the second */
     bool in[STEPWISE_MOST], forced[STEPWISE_MOST];
+    struct panel waiting; /* sweeps that `matrix` does not show yet */
 };
-
-/* Where a row starts in the matrix. That of row `size + STEPWISE_SIDES` is its number of entries.
- */
-static inline size_t stepwise_row(size_t row)
-{
-    return row * (row + 1) / 2;
-}
 
 /* Takes a variable in for good, unless it is a combination of those that are in. */
 void stepwise_force(struct stepwise *stepwise, size_t variable);

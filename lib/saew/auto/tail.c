@@ -31,10 +31,9 @@ static const double HIGHEST_FLOOR = 1.5;
 /* Candidates reach down to this share of the floor, so that it can fall as far in one session. */
 static const double LISTED_SHARE = 0.6;
 
-/* The review takes candidates in runs, and counts them by the top bits of their chi-squared as a
+/* The review counts candidates by the top bits of their chi-squared as a
  * float: in eighths of an octave. */
 enum {
-    RUN = 256,
     BIN_SHIFT = 20,
     BINS = 1 << (31 - BIN_SHIFT),
 };
@@ -66,13 +65,14 @@ void tail_prepare(struct tail *tail, struct lesson *lesson)
     lesson->usual_square = tail->usual_square;
     lesson->listed_chi_squared = LISTED_SHARE * tail->rule.floor;
     lesson->listed_rows = tail->frequent_rows;
-    lesson->found = (uint32_t *)tail->candidates.bytes + tail->size;
 }
 
 void tail_absorb(struct tail *tail, size_t found)
 {
     struct tail_sums *sums = &tail->sums;
     tail->size += found;
+    tail->seen += (uint64_t)sums->first_hits;
+    sums->first_hits = 0;
     if (sums->rare_count > 0) {
         tail->usual_weight += sums->rare_count;
         tail->usual_square +=
@@ -154,29 +154,29 @@ size_t tail_review(struct tail *tail, const struct tail_review *review,
     uint32_t histogram[BINS] = {0};
     size_t kept = 0;
     size_t nonzero = 0;
-    for (size_t first = 0; first < tail->size; first += RUN) {
-        const size_t count = tail->size - first < RUN ? tail->size - first : RUN;
-        struct newton newton[RUN];
-        double point[RUN];
-        for (size_t i = 0; i < count; i++)
-            forget_beyond(review->coordinates + candidates[first + i], review->memory);
-        review->kernel->newton(&tail->rule, review->coordinates, candidates + first, count, newton);
-        review->kernel->point(&tail->rule, review->coordinates, review->seats, candidates + first,
-                              count, point);
-        for (size_t i = 0; i < count; i++) {
+    const struct point_parts *parts = &review->parts;
+    struct reading reading = {0};
+    const double *point = reading.point;
+    const double *chi_squared = reading.chi_squared;
+    for (size_t first = 0; first < tail->size; first += READING_MOST) {
+        for (size_t at = first; at < first + READING_MOST && at < tail->size; at++)
+            forget_beyond(parts->coordinates + candidates[at], review->memory);
+        reader_gather(&reading, parts, (struct sparse){tail->size, candidates, NULL}, first);
+        parts->kernel->play(&reading, &tail->rule, parts->seats);
+        for (size_t i = 0; i < reading.size; i++) {
             const uint32_t slot = candidates[first + i];
-            struct coordinate *own = review->coordinates + slot;
+            struct coordinate *own = parts->coordinates + slot;
             const bool pinned = own->flags & KEPT || (review->start && review->start[slot] != 0);
             const bool often = own->rows >= tail->frequent_rows;
             if ((often || own->flags & KEPT) && own->squares > 0)
                 sparse_append(frequent, slot, claim(&tail->rule, own, pinned || point[i] != 0));
             nonzero += point[i] != 0;
-            histogram[bin_of(newton[i].chi_squared)] += !own->seat;
-            if (pinned || often || own->seat ||
-                newton[i].chi_squared >= LISTED_SHARE * tail->rule.floor)
-                candidates[kept++] = slot;
-            else
-                own->flags &= (uint16_t)~LISTED;
+            histogram[bin_of(chi_squared[i])] += !own->seat;
+            const bool stays = pinned | often | (own->seat != 0) |
+                               (chi_squared[i] >= LISTED_SHARE * tail->rule.floor);
+            candidates[kept] = slot;
+            kept += stays;
+            own->flags &= (uint16_t) ~(stays ? 0 : LISTED);
         }
     }
     tail->size = kept;

@@ -7,6 +7,7 @@
 #define SAEW_AUTO_TAIL_H
 
 #include "saew/auto/experts.h"
+#include "saew/auto/reader.h"
 #include "saew/auto/scale.h"
 
 struct tail {
@@ -24,9 +25,7 @@ struct tail {
 
 /* What the review of the candidates needs of the other parts. */
 struct tail_review {
-    const struct kernel *kernel;
-    struct coordinate *coordinates;
-    const struct seat *seats;
+    struct point_parts parts;
     const double *start; /* by slot; NULL if all zeros */
     double memory;       /* no coordinate remembers more rows */
     size_t members, max_nonzero;
