@@ -113,7 +113,7 @@ START_TEST(the_same_few_batches_lead_to_their_optimum)
 {
     struct problem problem = {.seed = (uint64_t)_i,
                               .loss.kind = _i % 2 ? LOSS_LOGISTIC : LOSS_SQUARED,
-                              .batches = 1 + (size_t)_i / 2};
+                              .batches = _i < 2 * 4 ? 1 + (size_t)_i / 2 : 1};
     for (size_t row = 0; row < ROWS; row++)
         draw_row(&problem, row);
     double weights[COLUMNS];
@@ -150,7 +150,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("repeats");
     TCase *cases = tcase_create("repeats");
     tcase_add_loop_test(cases, an_exact_function_is_minimised_and_stays_so, 0, 2);
-    tcase_add_loop_test(cases, the_same_few_batches_lead_to_their_optimum, 0, 8);
+    tcase_add_loop_test(cases, the_same_few_batches_lead_to_their_optimum, 0, 16);
     tcase_add_loop_test(cases, fresh_rows_after_repeats_are_learned_as_well_as_ever, 0, 3 * SEEDS);
     suite_add_tcase(suite, cases);
     return suite;

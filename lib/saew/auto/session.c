@@ -183,14 +183,17 @@ static void carry_dispersion(struct automatic *a, double growth, enum change cha
 }
 
 /* After a change, the average point is dropped too, unless it was drift and BOA still follows it.
- */
+ * So it is when gradients that agree refuse the step: it leads uphill, and a shorter step would
+ * too. */
 static void forget(struct automatic *a, const struct session_summary *summary, enum change change)
 {
     const double older = memory_older_share(&a->memory, summary);
     const double discount = memory_discount(&a->memory, summary);
-    const bool abandoned = active_is_idle(&a->active) || ball_share(&a->active.ball) == 0;
+    const bool refused = ball_share(&a->active.ball) == 0;
+    const bool abandoned = refused || active_is_idle(&a->active);
     active_close(&a->active, a->coordinates.bytes, discount,
-                 change == DRIFT ? abandoned : change != NO_CHANGE);
+                 change == DRIFT ? abandoned
+                                 : change != NO_CHANGE || (refused && summary->one_sided));
     scale_forget(&a->dispersion, change != NO_CHANGE ? discount : sqrt(older));
     sample_discount(&a->sample, discount);
     clipping_forget(&a->clipping, older, summary->growth);
