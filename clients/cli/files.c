@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "output.h"
 
@@ -51,4 +52,10 @@ void file_note_left_out(struct reader_counts counts)
     if (counts.unlabelled)
         note("left out %" PRIu64 " row%s with no label", counts.unlabelled,
              plural(counts.unlabelled));
+}
+
+void file_note_terminal(void)
+{
+    if (isatty(STDIN_FILENO))
+        note("reading rows from the terminal; end them with Ctrl-D");
 }

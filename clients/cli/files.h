@@ -18,4 +18,7 @@ double file_fraction(struct reader_counts counts);
 /* Says how many rows were skipped or had no label, if any. */
 void file_note_left_out(struct reader_counts counts);
 
+/* To be called before standard input is read, so that the wait for a terminal is explained. */
+void file_note_terminal(void);
+
 #endif

@@ -24,8 +24,8 @@ static int measure_files(row_source *source, saew_error *error)
         struct stat status;
         if (standard ? fstat(STDIN_FILENO, &status) : access(path, R_OK) || stat(path, &status))
             return error_set(error, SAEW_INVALID, "cannot open %s: %s", path, strerror(errno));
-        if (standard && isatty(STDIN_FILENO))
-            note("reading rows from the terminal; end them with Ctrl-D");
+        if (standard && !source->stand_ins_left)
+            file_note_terminal();
         all_regular = all_regular && S_ISREG(status.st_mode);
         source->finished.size += (uint64_t)status.st_size;
     }

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files.h"
+
 enum {
     CHUNK = 64 << 10,
 };
@@ -42,6 +44,8 @@ static int copy(const char *path, char **stand_in, saew_error *error)
     if (!directory || !*directory)
         directory = P_tmpdir;
     const bool standard = !strcmp(path, "-");
+    if (standard)
+        file_note_terminal();
     const int from = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     const int to = from < 0 ? -1 : open_nameless(directory);
     int code = SAEW_OK;

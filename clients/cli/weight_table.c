@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
+#include <wctype.h>
 
 #include "model/host.h"
 #include "output.h"
@@ -144,17 +145,20 @@ static struct interval_text describe_interval(const json_t *interval)
     return out;
 }
 
-/* How many bytes from the start of `text` fit in `room` columns: one character at least. */
+/* How many bytes from the start of `text` go in a line of `room` columns: one character at least,
+ * and whole words if that fills half of it. */
 static size_t fitting_bytes(const char *text, size_t room)
 {
-    size_t bytes = 0;
+    size_t bytes = 0, words = 0;
     for (size_t used = 0; text[bytes];) {
         wchar_t character = 0;
         const size_t size = mbrtowc(&character, text + bytes, MB_CUR_MAX, &(mbstate_t){0});
         used += (size_t)wcwidth(character);
         if (used > room && bytes)
-            break;
+            return words ? words : bytes;
         bytes += size;
+        if (used >= room / 2 && !iswalnum((wint_t)character))
+            words = bytes;
     }
     return bytes;
 }

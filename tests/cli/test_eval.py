@@ -89,7 +89,8 @@ def test_the_reliability_table_is_scikit_learns(tmp_path):
     random = np.random.default_rng(0)
     x = random.normal(size=1000)
     y = LABELS["logistic"](random, x)
-    words = export(tmp_path / "m.json", "logistic", weights=dict(x=2)), table(tmp_path / "a", x=x, y=y)
+    model = export(tmp_path / "m.json", "logistic", weights=dict(x=2))
+    words = model, table(tmp_path / "a.csv", x=x, y=y)
     bins = evaluate(*words)["reliability"]
     curve = calibration.calibration_curve(y, sigmoid(2 * x), n_bins=10, strategy="quantile")
     for field, wanted in zip(("observed", "predicted"), curve):
@@ -130,9 +131,10 @@ def test_rows_are_read_as_predict_reads_them(tmp_path):
     assert json.loads(fitted)["factors"]
     model = write(tmp_path / "m.json", fitted)
     town[:50] = "Pau"
+    town = np.char.upper(town)
     files = [
-        table(tmp_path / f"{label}.csv", Town=np.char.upper(town[rows]), b=b[rows], a=a[rows], sold=[label] * ROWS)
-        for label, rows in (("UP", up), ("down", ~up))
+        table(tmp_path / f"{word}.csv", Town=town[own], b=b[own], a=a[own], sold=[word] * ROWS)
+        for word, own in (("UP", up), ("down", ~up))
     ]
     chance = np.array(saew("predict", "--export", model, *files).stdout.split(), float)
     done = saew("eval", "--export", model, *files, "--json")
@@ -211,7 +213,8 @@ def test_a_live_model_is_scored_as_it_was_at_the_start(daemon, tmp_path):
 def test_a_link_chooses_the_loss(tmp_path):
     model = export(tmp_path / "m.json", link="log", intercept=1, weights={})
     for words, loss in (([], "poisson"), (["--loss", "gamma"], "gamma")):
-        assert evaluate(model, *words, input="2 1:1\n")["loss"] == pytest.approx(LOSSES[loss]([2], [1]))
+        said = evaluate(model, *words, input="2 1:1\n")
+        assert said["loss"] == pytest.approx(LOSSES[loss]([2], [1]))
 
 
 @pytest.mark.parametrize("loss, label", [("logistic", 0), ("logistic", 1), ("poisson", 0)])

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from tools import at, saew, saew_json, step, write
+from tools import at, saew, saew_json, write
 
 INVERSE = dict(identity=lambda margin: margin, logit=lambda m: 1 / (1 + np.exp(-m)), log=np.exp)
 
@@ -45,7 +45,7 @@ def test_rows_are_not_learned_with_the_squared_loss_under_another_link(daemon, t
     assert reply["error"] == "conflict"
     rows = write(tmp_path / "a.svm", ["1 1:1\n"] * 8)
     assert "logit link" in saew("feed", "m", rows, "--gradients", *at(daemon), status=1).stderr
-    assert step(daemon) == 0
+    assert saew("get", "m", *at(daemon)).stdout.startswith("0 examples, logit link\n")
     export = write(tmp_path / "m.json", saew("get", "m", "--json", *at(daemon)).stdout)
     assert "logit link" in saew("fit", rows, "--start", export, status=1).stderr
     assert saew_json("fit", rows, "--start", export, "--loss", "logistic")["loss"] == "logistic"

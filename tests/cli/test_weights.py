@@ -79,6 +79,16 @@ def test_long_names_are_drawn_whole_and_within_the_screen(daemon, columns):
     assert all(name in "".join("".join(lines).split()) for name in names)
 
 
+def test_watch_asks_no_other_daemon_than_the_one_it_hears(start_daemon, monkeypatch):
+    heard, other = start_daemon(), start_daemon()
+    for daemon, name in ((heard, "heard"), (other, "other")):
+        daemon.ask(op="create", model="m", start=dict(name=[name], value=[2]))
+    monkeypatch.setenv("SAEW_DAEMON", other.listen)
+    with Terminal("watch", "--publish", heard.publish) as terminal:
+        terminal.expect("heard")
+    assert b"other" not in terminal.seen
+
+
 def test_a_daemon_that_knows_no_detail_still_gives_its_weights(daemon):
     daemon.ask(op="create", model="m", start=[2])
 

@@ -141,8 +141,10 @@ static int print_csv(const loaded_export *model, saew_error *error)
 static int print_table(const loaded_export *model, saew_error *error)
 {
     const uint64_t step = field_count(model->json, "step");
-    printf("%" PRIu64 " example%s, %s loss\n%zu feature%s, %s\n\n", step, plural(step),
-           loss_name(model->loss.kind), model->weights.size, plural(model->weights.size),
+    const bool own_loss = !link_suits(model->link, model->loss);
+    printf("%" PRIu64 " example%s, %s %s\n%zu feature%s, %s\n\n", step, plural(step),
+           own_loss ? link_choice(model->link) : loss_name(model->loss.kind),
+           own_loss ? "link" : "loss", model->weights.size, plural(model->weights.size),
            export_summary(model->json).text);
     return weight_table_print(model->json, error);
 }
