@@ -6,6 +6,7 @@ EXTRA_DIST += \
 	clients/python/saew/_cells.py \
 	clients/python/saew/_client.py \
 	clients/python/saew/_columns.py \
+	clients/python/saew/_groups.py \
 	clients/python/saew/_infer.py \
 	clients/python/saew/_parts.py \
 	clients/python/saew/_schema.py \

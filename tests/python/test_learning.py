@@ -82,6 +82,77 @@ def test_a_failing_function_or_source_keeps_the_batches_before_it(client):
     assert model.estimate().step == 30
 
 
+def sparse_problem(rows):
+    x, _, truth = planted(rows)
+    x[np.random.default_rng(0).random(x.shape) < 0.5] = 0
+    return sparse.csr_matrix(x), x @ truth + 3, truth
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Batches are joined early on, and a busy machine does not pass for a source that pauses."""
+    monkeypatch.setattr(saew._groups, "ROWS_BEFORE_A_ROW", 32)
+    monkeypatch.setattr(saew._groups, "PAUSE_SECONDS", np.inf)
+
+
+@pytest.mark.parametrize("form", ["sparse", "dense"])
+def test_a_long_stream_reads_ahead_and_may_reuse_its_arrays(client, impatient, form):
+    def refilled():
+        for rows, labels in saew.batches(x, y, size=4):
+            table[:], kept[:] = rows.toarray(), labels
+            yield (table if form == "dense" else view), kept
+
+    x, y, truth = sparse_problem(4000)
+    table, kept = np.ones((4, 20)), np.empty(4)
+    view = sparse.csr_matrix(table)
+    view.data = table.ravel()
+    model = client.create("m")
+    assert model.learn(squared, refilled(), intercept=True) == 4000
+    np.testing.assert_allclose(model.estimate().dense(20), truth, atol=0.02)
+    assert model.estimate().intercept == pytest.approx(3, abs=0.02)
+    assert 32 < model.status()["largest_lag"] <= 4000 / 64
+    assert client.status()["requests"] < 400
+
+
+@pytest.mark.parametrize("why", ["pauses", "features"])
+def test_what_might_wait_or_change_is_not_read_ahead(client, impatient, monkeypatch, why):
+    if why == "pauses":
+        monkeypatch.setattr(saew._groups, "PAUSE_SECONDS", 0)
+    x, y, _ = planted(1000)
+    model = client.create("m")
+    model.learn(squared, saew.batches(x, y, size=4), features=20 if why == "features" else None)
+    assert model.status()["largest_lag"] == 0
+
+
+@pytest.mark.parametrize("fails", ["source", "function"])
+def test_a_failure_among_joined_batches_keeps_just_those_before_it(client, impatient, fails):
+    def source():
+        yield from saew.batches(x[:2012], y[:2012], size=4)
+        if fails == "function":
+            yield from saew.batches(x[2012:], np.full(988, np.nan), size=4)
+        raise OSError("the disk")
+
+    x, y, _ = sparse_problem(3000)
+    model = client.create("m")
+    with pytest.raises(OSError if fails == "source" else saew.Error):
+        model.learn(squared, source())
+    assert model.estimate().step == 2012
+
+
+def test_joined_batches_fit_a_small_limit(start_daemon, impatient):
+    x, y, _ = planted(4000)
+    model = saew.Client(start_daemon("--max-message", 2048).listen).create("m")
+    assert model.learn(squared, saew.batches(x, y, size=2)) == 4000
+
+
+def test_a_long_named_stream_run_again_counts_once(client, impatient):
+    x, y, _ = sparse_problem(2000)
+    model = client.create("m")
+    for rows in 1204, 2000:
+        model.learn(squared, saew.batches(x[:rows], y[:rows], size=4), producer="job")
+    assert model.estimate().step == 2000
+
+
 def test_a_named_stream_run_again_counts_once(client):
     def counted(w, batch):
         calls.append(1)

@@ -167,7 +167,7 @@ class Model:
         *,
         features: Features | None = None,
         intercept: bool = False,
-        in_flight: int = 1,
+        in_flight: int | None = None,
         producer: str | None = None,
     ) -> int:
         """Learns with a loss of one's own, and returns the number of rows.

@@ -2,20 +2,19 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import invalid
+from ._groups import Group, Groups, Work, coordinates_of
 from ._link import Request
 from ._producer import Producer
 from ._rows import Rows, as_rows
 from ._schema import SharedSchema
 from ._values import Feature, coordinates, is_pandas, is_sparse, narrow, real_list
-from ._wire import Fields
+from ._wire import Array, Fields
 
 Gradient = Callable[[NDArray[np.float64], Any], Any]
 Features = int | Iterable[Feature]
@@ -41,49 +40,55 @@ def batches(*parts: Any, size: int = DEFAULT_BATCH_SIZE) -> Iterator[tuple[Any, 
     return (tuple(part[start:start + size] for part in by_position) for start in starts)
 
 
-@dataclass
-class Work:
-    """A batch as the user's function gets it, and the coordinates of its point and gradient."""
+def _distinct(index: Array) -> tuple[Array, Array]:
+    """np.unique and its inverse. NumPy sorts 16-bit digits by radix, which is far quicker."""
+    digits = np.ascontiguousarray(index).view(np.uint16).reshape(-1, index.itemsize // 2)
+    order = np.lexsort(digits.T)
+    rising = index.take(order)
+    is_first = np.ones(len(index), bool)
+    np.not_equal(rising[1:], rising[:-1], out=is_first[1:])
+    column = np.empty(len(index), np.int32)
+    column[order] = is_first.cumsum(dtype=np.int32) - 1
+    return rising[is_first], column
 
-    batch: Any
-    count: int
-    at: Fields
-    intercept: bool
 
-
-def _sparse(rows: Rows, column: Any, width: int) -> Any:
+def _sparse(rows: Rows, column: Any, width: int, intercept: bool) -> Any:
     from scipy.sparse import csr_array
 
-    return csr_array((rows.value, column, rows.indptr), (len(rows), width))
+    if not intercept:
+        return csr_array((rows.value.copy(), column, rows.indptr.copy()), (len(rows), width))
+    indptr = rows.indptr + np.arange(len(rows) + 1, dtype=rows.indptr.dtype)
+    is_own = np.ones(indptr[-1], bool)
+    is_own[indptr[1:] - 1] = False
+    values = np.ones(len(is_own), rows.value.dtype)
+    columns = np.full(len(is_own), width, np.int32)
+    values[is_own], columns[is_own] = rows.value, column
+    return csr_array((values, columns, indptr), (len(rows), width + 1))
 
 
-def _over_own_columns(x: Any, schema: SharedSchema) -> tuple[Any, Fields]:
-    """`x` as a matrix with no more columns than it uses, and the coordinates of those."""
+def _dense(x: Array, intercept: bool) -> Array:
+    return np.column_stack([x, np.ones(len(x), x.dtype)]) if intercept else x.copy()
+
+
+def _over_own_columns(x: Any, intercept: bool, schema: SharedSchema) -> tuple[Any, Fields]:
+    """A copy of `x` with no more columns than it uses, and the coordinates of those."""
     reading = schema.reading(x, learning=True)
     rows = as_rows(x, reading)
     if not schema.share(reading):
-        return _over_own_columns(x, schema)
+        return _over_own_columns(x, intercept, schema)
     if rows.index is None:
-        return rows.value, {"index": np.arange(rows.value.shape[1], dtype=np.uint32)}
+        index = np.arange(rows.value.shape[1], dtype=np.uint32)
+        return _dense(rows.value, intercept), {"index": index}
     if rows.names is None:
-        used, column = np.unique(rows.index, return_inverse=True)
-        return _sparse(rows, column, len(used)), {"index": narrow(used)}
+        used, column = _distinct(narrow(rows.index))
+        return _sparse(rows, column, len(used), intercept), {"index": used}
     at = {"name": rows.names.tolist()}
     if not is_pandas(x, "DataFrame"):
-        return _sparse(rows, rows.index, len(rows.names)), at
+        return _sparse(rows, rows.index, len(rows.names), intercept), at
     dense = np.zeros((len(rows), len(rows.names)))
     row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
     np.add.at(dense, (row, rows.index), rows.value)
-    return dense, at
-
-
-def _with_ones(x: Any) -> Any:
-    if not is_sparse(x):
-        return np.column_stack([x, np.ones(len(x), x.dtype)])
-    height, width = x.shape
-    ends = x.indptr[1:]
-    entries = np.insert(x.data, ends, 1), np.insert(x.indices, ends, width)
-    return type(x)((*entries, x.indptr + np.arange(height + 1)), (height, width + 1))
+    return _dense(dense, intercept), at
 
 
 def listed(features: Features) -> Fields:
@@ -99,50 +104,80 @@ def prepared(
         x = batch[0] if isinstance(batch, tuple) else batch
         at = given
         if at is None:
-            x, at = _over_own_columns(x, schema)
-            x = _with_ones(x) if intercept else x
-            batch = (x, *map(np.asarray, batch[1:])) if isinstance(batch, tuple) else x
+            x, at = _over_own_columns(x, intercept, schema)
+            batch = (x, *map(np.array, batch[1:])) if isinstance(batch, tuple) else x
         if count := _length(x):
-            yield Work(batch, count, at, intercept)
+            yield Work(batch, count, at, intercept, copied=given is None)
 
 
-def _evaluate(gradient: Gradient, point: Fields, work: Work) -> Fields:
-    """The fields of the gradient's message."""
-    w = np.append(point["value"], [point["intercept"]] if work.intercept else [])
-    fields, result = dict(work.at), gradient(w, work.batch)
+def _evaluate(gradient: Gradient, w: Array, work: Work) -> tuple[Array, float | None]:
+    """One batch's gradient, and the sum of its losses."""
+    result, loss_sum = gradient(w, work.batch), None
     if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]):
-        result, fields["loss_sum"] = result[0], float(result[1])
+        result, loss_sum = result[0], float(result[1])
     value = real_list(result.toarray() if is_sparse(result) else result, "gradient")
     if len(value) != len(w):
         raise invalid(f"the gradient has {len(value)} values, but the point has {len(w)}")
-    if work.intercept:
-        return {**fields, "value": value[:-1], "intercept": float(value[-1])}
-    return {**fields, "value": value}
+    return value.copy(), loss_sum  # The function may fill the same array again.
 
 
-def learn(producer: Producer, gradient: Gradient, upcoming: Iterator[Work], in_flight: int) -> None:
-    """Each gradient's message also asks for the point of the batch `in_flight` places later."""
-    if in_flight < 1:
-        raise invalid(f"in_flight is {in_flight}; it must be at least 1")
-    queue: deque[tuple[Work, Request]] = deque()
+def _evaluations(
+    gradient: Gradient, point: Fields, group: Group
+) -> Iterator[tuple[Array, float | None]]:
+    start = 0
+    for work in group:
+        w = np.empty(work.width + work.intercept)
+        w[:work.width] = point["value"][start:start + work.width]
+        w[work.width:] = point["intercept"]
+        start += work.width
+        yield _evaluate(gradient, w, work)
+
+
+def _send(
+    producer: Producer,
+    group: Group,
+    results: list[tuple[Array, float | None]],
+    version: int,
+    following: Group,
+) -> Request:
+    """Sends the sum over as many of the batches as have results, and asks for the next point."""
+    done = group[:len(results)]
+    values, losses = zip(*results)
+    fields = coordinates_of(done)
+    fields["value"] = np.concatenate([value[:work.width] for value, work in zip(values, done)])
+    if done[0].intercept:
+        fields["intercept"] = sum(float(value[-1]) for value in values)
+    if None not in losses:
+        fields["loss_sum"] = sum(losses)
+    if following:
+        fields.update(next=coordinates_of(following), packed=True)
+    return producer._send_gradient(fields, version, sum(work.count for work in done))
+
+
+def learn(
+    producer: Producer, gradient: Gradient, upcoming: Iterator[Work], in_flight: int | None
+) -> None:
+    """Each gradient's message also asks for the point of the next group that is not in flight."""
+    groups = Groups(producer, upcoming, in_flight)
+    queue: deque[tuple[Group, Request]] = deque()
     while True:
-        for work in islice(upcoming, in_flight - len(queue)):
-            queue.append((work, producer._ask_point(work.at)))
+        while group := groups.take(len(queue)):
+            queue.append((group, producer._ask_point(coordinates_of(group))))
         if not queue:
-            return
-        work, request = queue.popleft()
+            return groups.raise_failure()
+        group, request = queue.popleft()
         reply = producer._reply(request)
-        if producer._skip(work.count):
+        if producer._skip(group[0].count):
             continue
         point = reply.get("point", reply)
-        fields = _evaluate(gradient, point, work)
-        following = None
+        results: list[tuple[Array, float | None]] = []
+        following: Group = []
         try:
-            following = next(upcoming, None)
+            results.extend(_evaluations(gradient, point, group))
+            following = groups.take(len(queue))
         finally:
-            # A source that fails does not cost the batch before it.
-            if following:
-                fields.update(next=following.at, packed=True)
-            request = producer._send_gradient(fields, point["version"], work.count)
+            # A function that fails, or an interrupt, does not cost the batches before it.
+            if results:
+                request = _send(producer, group, results, point["version"], following)
         if following:
             queue.append((following, request))
