@@ -46,6 +46,12 @@ def names() -> np.ndarray:
     )
 
 
+def full_names() -> np.ndarray:
+    """With the namespace, as `saew` reads them."""
+    spaces = [NAMESPACES[field % len(NAMESPACES)] + "^" for field in range(FIELDS)]
+    return np.repeat(np.array(spaces, object), SIZES) + names()
+
+
 def write(path: Path, rows: int) -> None:
     order = np.arange(FIELDS).reshape(-1, len(NAMESPACES)).T.ravel()
     line = "%d" + "".join(f" |{name} %s %s %s %s %s" for name in NAMESPACES) + "\n"

@@ -12,7 +12,9 @@ tests_bench_native_la_LIBADD = tests/bench/libsparse.la lib/libcore.la $(ZMQ_LIB
 tests_bench_native_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath $(abs_builddir)
 
 EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py tests/bench/peers.py \
-	tests/bench/real.py tests/bench/report.py tests/bench/speed.py tests/bench/streams.py
+	tests/bench/real.py tests/bench/report.py tests/bench/streams.py tests/bench/clicks.py \
+	tests/bench/in_process.py tests/bench/latency.py tests/bench/python_loop.py \
+	tests/bench/served.py tests/bench/throughput.py tests/bench/workloads.py
 CLEANFILES += error-against-n.png
 
 # `all` runs a make of its own, so what else is needed cannot be built beside it.

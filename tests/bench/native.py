@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 BUILD = Path(os.environ.get("SAEW_BUILD", ".")).resolve()
+PROGRAMS = BUILD / "tests/bench"
 LOSSES = ["squared", "logistic", "quantile"]
 TAU = 0.8
 

@@ -2,7 +2,7 @@
  *
  *   rates dense VALUES GRADIENTS      CPU time in saew_model_gradient
  *   rates alone|layer FEATURES ROWS   CPU time in saew_model_examples, with every feature seen
- *   rates memory FEATURES 0           resident bytes a feature, as the model fills */
+ *   rates memory FEATURES gradients|examples   resident bytes a feature, as the model fills */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -91,20 +91,37 @@ static void time_dense(saew_model *model, size_t size, size_t count)
     free(value);
 }
 
+static void learn_gradient(saew_model *model, size_t row)
+{
+    double *x = values + row * WIDTH;
+    const saew_vector gradient = {WIDTH, x, indices + row * WIDTH, NULL};
+    saew_vector point;
+    require(!saew_model_point(model, &gradient, &point, &error));
+    double margin = 0;
+    for (size_t j = 0; j < WIDTH; j++)
+        margin += point.value[j] * x[j];
+    const double slope = loss_slope((struct loss){LOSS_LOGISTIC, 0}, margin, labels[row]);
+    for (size_t j = 0; j < WIDTH; j++)
+        x[j] *= slope;
+    require(!saew_model_gradient(model, &gradient, 1, saew_model_version(model), &error));
+}
+
 /* Shows the model the next batch of features, in an order unlike that of their indices. */
-static void introduce(saew_model *model, size_t first, size_t features)
+static void introduce(saew_model *model, size_t first, size_t features, bool as_gradients)
 {
     const uint64_t prime = 2654435761U;
     for (size_t i = 0; i < ENTRIES; i++)
         indices[i] = (first + i + 1) * prime % features;
     bench_draw_values(first, ROWS, WIDTH, indices, values, labels);
-    require(!saew_model_examples(model, &BATCH, NULL, &error));
+    for (size_t row = 0; as_gradients && row < ROWS; row++)
+        learn_gradient(model, row);
+    require(as_gradients || !saew_model_examples(model, &BATCH, NULL, &error));
 }
 
 static void time_rows(saew_model *model, size_t features, size_t rows)
 {
     for (size_t first = 0; first < features; first += ENTRIES)
-        introduce(model, first, features);
+        introduce(model, first, features, false);
     double seconds = 0;
     size_t done = 0;
     for (; done < rows; done += ROWS) {
@@ -117,13 +134,13 @@ static void time_rows(saew_model *model, size_t features, size_t rows)
     report(seconds, done * WIDTH);
 }
 
-static void measure_memory(saew_model *model, size_t features)
+static void measure_memory(saew_model *model, size_t features, bool as_gradients)
 {
     memset(indices, 0, sizeof indices);
     memset(values, 0, sizeof values);
     const double before = resident_bytes();
     for (size_t seen = 0; seen < features;) {
-        introduce(model, seen, features);
+        introduce(model, seen, features, as_gradients);
         seen += ENTRIES;
         if (seen >= FIRST_MEASURED)
             printf("{\"features\": %zu, \"bytes\": %g}\n", seen,
@@ -134,7 +151,7 @@ static void measure_memory(saew_model *model, size_t features)
 int main(int count, char **argument)
 {
     if (count != 4) {
-        fputs("usage: rates dense|alone|layer|memory SIZE COUNT\n", stderr);
+        fputs("usage: rates dense|alone|layer|memory SIZE COUNT|INPUT\n", stderr);
         return 2;
     }
     const size_t size = strtoul(argument[2], NULL, 10);
@@ -146,7 +163,7 @@ int main(int count, char **argument)
     if (strcmp(argument[1], "dense") == 0)
         time_dense(model, size, repeats);
     else if (strcmp(argument[1], "memory") == 0)
-        measure_memory(model, size);
+        measure_memory(model, size, !strcmp(argument[3], "gradients"));
     else
         time_rows(model, size, repeats);
     saew_model_free(model);

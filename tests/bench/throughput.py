@@ -1,0 +1,166 @@
+"""Rates through the daemon and from files. Each function in SECTIONS is a section of the report."""
+
+import subprocess
+import time
+
+import clicks
+import native
+import peers
+import workloads
+from report import figure, ratio, table
+from served import pack, pack_rows, running, started
+from streams import uniform_batches
+
+REPEATS = 3  # the best of these counts, since noise only ever slows a run
+UNIFORM_ROWS, CLICK_ROWS, WIDE_ROWS = 1_000_000, 480_000, 200_000
+WINDOW = 16
+
+
+def best_rate(run, rows, seconds):
+    return rows / min(seconds() for _ in run.seeds(REPEATS))
+
+
+def timed(action, *arguments):
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def saew(*words):
+    subprocess.run([native.BUILD / "clients/saew", *words], check=True, capture_output=True)
+
+
+def daemon_rate(run, rows, send, journal=False, **options):
+    """`send` feeds a new daemon, and returns the seconds that it took."""
+
+    def once():
+        with started(journal, **options) as served:
+            seconds = send(served)
+            if served.estimate()["step"] != rows:
+                raise RuntimeError("the daemon did not learn every row")
+        return seconds
+
+    return best_rate(run, rows, once)
+
+
+def pumping(messages, window):
+    return lambda served: native.pump(served.listen, messages, window)
+
+
+def feeding(file, *flags):
+    return lambda served: timed(saew, "feed", "m", file, "--daemon", served.listen, *flags)
+
+
+def echo_rate(run, rows, messages, window):
+    with running(native.PROGRAMS / "echo", stdout=subprocess.PIPE, text=True) as echo:
+        endpoint = echo.stdout.readline().strip()
+        return best_rate(run, rows, lambda: native.pump(endpoint, messages, window))
+
+
+def daemon_rates(run, load, batches, names=None):
+    count = load.rows
+    messages = [pack_rows(batch) for batch in batches(count)]
+    by_index = pumping(messages, WINDOW)
+    found = {
+        "echo": echo_rate(run, count, messages, WINDOW),
+        "alone": daemon_rate(run, count, by_index, layer=False),
+        "journal": daemon_rate(run, count, by_index, journal=True, layer=False),
+        "defaults": daemon_rate(run, count, by_index),
+        "gradients": daemon_rate(run, count, feeding(load.ours, "--gradients")),
+    }
+    if names is not None:
+        by_name = pumping([pack_rows(batch, names) for batch in batches(count)], WINDOW)
+        found["named alone"] = daemon_rate(run, count, by_name, layer=False)
+        found["named"] = daemon_rate(run, count, by_name)
+    if peers.VW:
+        part = count // 4
+        found["vw"] = best_rate(run, part, lambda: peers.vw_daemon_seconds(load.theirs, part))
+    return found
+
+
+def rows(run):
+    uniform = workloads.uniform(run.size(UNIFORM_ROWS))
+    log = workloads.click_log(run.size(CLICK_ROWS))
+    both = [
+        daemon_rates(run, uniform, uniform_batches),
+        daemon_rates(run, log, workloads.click_batches, clicks.full_names()),
+    ]
+    lines = {
+        "vw": "Vowpal Wabbit's daemon",
+        "echo": "A bare ZeroMQ echo",
+        "gradients": "`saew feed --gradients`",
+        "defaults": "Examples, defaults",
+        "alone": "Examples, ensemble off",
+        "journal": "The same, with the journal",
+        "named": "Examples by name, defaults",
+        "named alone": "Examples by name, ensemble off",
+    }
+
+    def cells(found, key):
+        return figure(found.get(key)), ratio(found.get(key), found.get("vw"))
+
+    return table(
+        ["What", "Uniform rows a second", "over Vowpal Wabbit", "Clicks a second", "over it"],
+        [[label, *cells(both[0], key), *cells(both[1], key)] for key, label in lines.items()],
+    )
+
+
+def vw_rate(run, load, flags):
+    """Without its start-up, which is long if it is run through Python."""
+    if not peers.VW:
+        return None
+    empty = workloads.path("empty.vw")
+    empty.touch()
+    command = "--quiet", *peers.VW_LOGISTIC, *flags, "-d"
+    start_up, whole = (
+        min(timed(peers.vw, *command, file) for _ in run.seeds(REPEATS))
+        for file in (empty, load.theirs)
+    )
+    return load.rows / (whole - start_up)
+
+
+def fit_rate(run, load, flags):
+    command = "fit", load.ours, "--loss", "logistic", "--json", *flags
+    return best_rate(run, load.rows, lambda: timed(saew, *command))
+
+
+def files(run):
+    wide, lines = run.size(WIDE_ROWS), []
+    for label, load, ours, theirs in (
+        ("Uniform", workloads.uniform(run.size(UNIFORM_ROWS)), "", ""),
+        ("Clicks", workloads.click_log(run.size(CLICK_ROWS)), "", ""),
+        ("`--text`, and `--ngram 2`", workloads.texts(wide), "--target y --text note", "--ngram 2"),
+        ("`--cross user,ad`, and `-q ua`", workloads.click_log(wide), "--cross user,ad", "-q ua"),
+    ):
+        peer = vw_rate(run, load, theirs.split())
+        line = [label, f"{load.rows:,}", figure(peer)]
+        for more in [], ["--no-layer"]:
+            rate = fit_rate(run, load, ours.split() + more)
+            line += [figure(rate), ratio(rate, peer)]
+        lines.append(line)
+    header = ["Vowpal Wabbit, rows a second", "`saew fit`", "Ratio", "Ensemble off", "Ratio"]
+    return table(["File", "Rows", *header], lines)
+
+
+def gradients(run):
+    count, window, messages = run.size(400_000), 256, []
+    twin = native.Model()
+    for batch in uniform_batches(count):
+        for index, value in zip(batch.index, twin.record(batch)):
+            messages.append(
+                pack(op="gradient", model="m", version=len(messages), index=index, value=value)
+            )
+    send = pumping(messages, window)
+    echo = echo_rate(run, count, messages, window)
+    plain, journal = (daemon_rate(run, count, send, journal) for journal in (False, True))
+    return table(
+        ["What", "Messages a second", "over the row above"],
+        [
+            ["A bare ZeroMQ echo", figure(echo), ""],
+            ["`saewd`", figure(plain), ratio(plain, echo)],
+            ["`saewd`, with the journal", figure(journal), ratio(journal, plain)],
+        ],
+    )
+
+
+SECTIONS = [rows, files, gradients]
