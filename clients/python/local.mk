@@ -14,6 +14,7 @@ EXTRA_DIST += \
 	clients/python/saew/_display.py \
 	clients/python/saew/_errors.py \
 	clients/python/saew/_estimate.py \
+	clients/python/saew/_evaluate.py \
 	clients/python/saew/_factors.py \
 	clients/python/saew/_frame.py \
 	clients/python/saew/_learn.py \
@@ -24,6 +25,7 @@ EXTRA_DIST += \
 	clients/python/saew/_producer.py \
 	clients/python/saew/_progress.py \
 	clients/python/saew/_rows.py \
+	clients/python/saew/_scores.py \
 	clients/python/saew/_subscribe.py \
 	clients/python/saew/_values.py \
 	clients/python/saew/_wire.py \

@@ -1,7 +1,6 @@
 """Each loss, offsets, counts and weights, from Python and from files, against planted truths."""
 
 import json
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -14,36 +13,6 @@ TRUTH = np.array([0.6, -0.4, 0, 0])
 NAMES = list("abcd")
 SPECIES = np.array(["ash", "birch", "cedar", "dogwood"])
 BY_SPECIES = 1.5 * np.array([[1, 0, 0, 0], [-1, 1, 0, 0], [0, -1, 0, 0], [0, 0, 0, 0]])
-
-
-@pytest.fixture
-def run(client, tmp_path):
-    """Runs saew. A frame among the words stands for its CSV file."""
-
-    def run(*words, status=0):
-        words = list(words)
-        for place, word in enumerate(words):
-            if isinstance(word, pd.DataFrame):
-                words[place] = tmp_path / f"{place}.csv"
-                word.to_csv(words[place], index=False)
-        if words[0] not in ("fit", "tune") and "--export" not in words:
-            words += ["--daemon", client._address.endpoint]
-        done = subprocess.run(["saew", *map(str, words)], capture_output=True, text=True)
-        assert done.returncode == status, done.stderr
-        return done
-
-    return run
-
-
-@pytest.fixture
-def export(run, tmp_path):
-    """Runs fit, tune or get, and gives the path of what it exported."""
-
-    def export(*words):
-        (tmp_path / "export.json").write_text(run(*words, "--json").stdout)
-        return tmp_path / "export.json"
-
-    return export
 
 
 def features(rows, seed=0):

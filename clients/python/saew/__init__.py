@@ -6,6 +6,7 @@
 from ._client import Client, Model
 from ._errors import Error, Timeout
 from ._estimate import Estimate, Point
+from ._evaluate import evaluate
 from ._learn import batches
 from ._local import local
 from ._producer import Producer
@@ -21,6 +22,7 @@ __all__ = [
     "Subscription",
     "Timeout",
     "batches",
+    "evaluate",
     "local",
     "subscribe",
 ]

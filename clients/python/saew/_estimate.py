@@ -169,12 +169,7 @@ class Estimate:
 
         A multinomial estimate gives a column for each class.
         """
-        schema = dict(self.schema or {})
-        if is_pandas(x, "DataFrame") and self._has_names() and "columns" not in schema:
-            require_columns(x, map(str, self._features()))
-        rows = as_rows(x, Reading(schema, self._features))
-        if getattr(x, "ndim", 0) == 2 and rows.names is None:
-            self._doubt_width(x.shape[1])
+        rows = self._rows(x)
         if not LOSSES[self.loss].many_classes:
             if offset is None:
                 return self._margin_of(rows) + rows.extras.get("offset", 0)
@@ -192,7 +187,7 @@ class Estimate:
         margin = self.margin(x, offset=offset)
         if self.classes:
             return np.asarray(class_labels(list(map(str, self.classes)))[margin.argmax(axis=1)])
-        return (INVERSE_LINKS[self.link] if self.link else LOSSES[self.loss].inverse_link)(margin)
+        return INVERSE_LINKS[self.link or LOSSES[self.loss].link](margin)
 
     def probabilities(self, x: Any) -> dict[Any, Array]:
         """For a multinomial estimate: each class's probability in each row."""
@@ -208,6 +203,15 @@ class Estimate:
             for key, ends in self.intervals.items()
         }
         return {"weights": self.weights, "intervals": intervals, "importance": self.importance}
+
+    def _rows(self, x: Any, scoring: bool = False) -> Rows:
+        schema = dict(self.schema or {})
+        if is_pandas(x, "DataFrame") and self._has_names() and "columns" not in schema:
+            require_columns(x, map(str, self._features()))
+        rows = as_rows(x, Reading(schema, self._features, scoring=scoring))
+        if getattr(x, "ndim", 0) == 2 and rows.names is None:
+            self._doubt_width(x.shape[1])
+        return rows
 
     def _doubt_width(self, width: int) -> None:
         features = self._features()

@@ -29,6 +29,7 @@ class Reading:
     """How one table is read. When `learning`, what it shows is added to `schema`.
 
     `weights` gives the names of the model's weights, and is only called if they are needed.
+    The rows' weights and counts are read when `learning` or `scoring`.
     """
 
     def __init__(
@@ -36,10 +37,12 @@ class Reading:
         schema: Fields | None = None,
         weights: Callable[[], Iterable[Any]] = list,
         learning: bool = False,
+        scoring: bool = False,
     ) -> None:
         self.schema = schema or {}
         self.weights = weights
         self.learning = learning
+        self.scoring = scoring
 
     def takes_records(self, dicts: Sequence[Mapping[Any, Any]]) -> bool:
         """Dicts are records if the model has columns, unless some key is a feature made of one."""
@@ -119,7 +122,7 @@ class Reading:
             if (name := self.schema.get(role)) is None:
                 continue
             cells = table.get(name) or table.get(spellings.get(folded(name), name))
-            if role in ("weight", "count") and not (cells and self.learning):
+            if role in ("weight", "count") and not (cells and (self.learning or self.scoring)):
                 continue
             if cells is None or (cells.count is not None and (cells.count != 1).any()):
                 raise invalid(f"each row of x needs {name!r}, the model's {role}")

@@ -12,7 +12,7 @@ import numpy as np
 from ._errors import Error, Timeout, invalid
 from ._link import Link, Request, send_in_pieces
 from ._losses import LOSSES, Loss
-from ._rows import as_rows, per_row
+from ._rows import as_rows, check_labels, row_fields
 from ._schema import SharedSchema
 from ._values import vector
 from ._wire import Array, Fields
@@ -31,12 +31,6 @@ def _class_places(y: Any) -> tuple[Array, list[str]]:
 def _has_text(y: Any) -> bool:
     labels = np.asarray(y)
     return labels.dtype.kind in "OU" and any(isinstance(label, str) for label in labels.flat)
-
-
-def _require(allowed: Array, what: str, values: Array, rule: str) -> None:
-    if not allowed.all():
-        row = allowed.argmin()
-        raise invalid(f"{what}[{row}] is {values[row]:g}; {rule}")
 
 
 def _closed() -> Error:
@@ -90,24 +84,12 @@ class Producer:
         rows = as_rows(x, reading)
         named: Fields = {}
         numbers = reading.labels(y)
-        if _has_text(numbers) and self._loss().many_classes:
+        if _has_text(numbers) and LOSSES.get(self._loss(), Loss()).many_classes:
             numbers, named["classes"] = _class_places(y)
-        given = {"y": numbers, "weight": weight, "offset": offset, "count": count}
-        labels = rows.extras | {
-            what: per_row(values, what, rows)
-            for what, values in given.items()
-            if values is not None or what == "y"
-        }
-        if (weights := labels.get("weight")) is not None:
-            _require(weights >= 0, "weight", weights, "weights must not be negative")
-        if (counts := labels.get("count")) is not None:
-            whole = (counts >= 1) & (counts <= 1e15) & (counts == np.floor(counts))
-            _require(whole, "count", counts, "counts are whole numbers from 1 to 10^15")
+        labels = row_fields(rows, dict(y=numbers, weight=weight, offset=offset, count=count))
         spans = list(rows.spans())
         if len(spans) > 1:
-            loss, numbers = self._loss(), labels["y"]
-            rule = f"{self._loss_name} labels are {loss.labels}"
-            _require(loss.accepts(numbers), "y", numbers, rule)
+            check_labels(labels["y"], self._loss())
         if not self._schema.share(reading):
             return self.examples(x, y, weight, offset=offset, count=count)
 
@@ -150,10 +132,10 @@ class Producer:
             if isinstance(error, Error):
                 error.acknowledged = self.acknowledged
 
-    def _loss(self) -> Loss:
+    def _loss(self) -> str:
         if self._loss_name is None:
             self._loss_name = self._link.call({"op": "status", "model": self._model})["loss"]
-        return LOSSES.get(self._loss_name, Loss())
+        return str(self._loss_name)
 
     def _send_gradient(self, fields: Fields, version: int, count: int) -> Request:
         return self._send({"op": "gradient", "version": version, "count": count, **fields}, count)

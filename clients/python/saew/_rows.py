@@ -9,6 +9,7 @@ import numpy as np
 from ._cells import Cells, frame_cells, record_cells
 from ._errors import invalid
 from ._frame import Reading
+from ._losses import LOSSES, Loss
 from ._parts import Part
 from ._values import (
     coordinates,
@@ -147,6 +148,32 @@ def per_row(values: Any, what: str, rows: Rows) -> Array:
     if len(array) != len(rows):
         raise invalid(f"{what} has {len(array)} values for {len(rows)} rows")
     return array
+
+
+def _require(allowed: Array, what: str, values: Array, rule: str) -> None:
+    if not allowed.all():
+        row = allowed.argmin()
+        raise invalid(f"{what}[{row}] is {values[row]:g}; {rule}")
+
+
+def row_fields(rows: Rows, given: Fields) -> dict[str, Array]:
+    """Checked `y`, and any `weight`, `offset` and `count`: as given, or else from the table."""
+    fields = dict(rows.extras) | {
+        what: per_row(values, what, rows)
+        for what, values in given.items()
+        if values is not None or what == "y"
+    }
+    if (weights := fields.get("weight")) is not None:
+        _require(weights >= 0, "weight", weights, "weights must not be negative")
+    if (counts := fields.get("count")) is not None:
+        whole = (counts >= 1) & (counts <= 1e15) & (counts == np.floor(counts))
+        _require(whole, "count", counts, "counts are whole numbers from 1 to 10^15")
+    return fields
+
+
+def check_labels(y: Array, loss_name: str) -> None:
+    loss = LOSSES.get(loss_name, Loss())
+    _require(loss.accepts(y), "y", y, f"{loss_name} labels are {loss.labels}")
 
 
 def as_rows(x: Any, reading: Reading | None = None) -> Rows:

@@ -1,0 +1,147 @@
+"""Scores one model, or compares two, on labelled rows: `saew eval` for tables in memory."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ._cells import Cells, as_text
+from ._client import Model
+from ._errors import Error, invalid
+from ._estimate import Estimate
+from ._frame import Reading
+from ._losses import LOSSES
+from ._rows import Rows, check_labels, row_fields
+from ._scores import Scored, constant_figures, model_figures, paired_test
+from ._wire import Array, Fields
+from ._words import folded
+
+DEFAULT_TAU = 0.5
+
+# A class that the model lacks has no probability. To keep the loss finite it gets this one.
+UNSEEN_PROBABILITY = np.finfo(float).eps
+
+
+def evaluate(
+    model: Model | Estimate,
+    x: Any,
+    y: Any,
+    weight: Any = None,
+    *,
+    offset: Any = None,
+    count: Any = None,
+    against: Model | Estimate | None = None,
+    loss: str | None = None,
+    tau: float | None = None,
+) -> dict[str, Any]:
+    """The fields of `saew eval --json`, for rows given as to `Model.feed`. Nothing is learned.
+
+    With `against`, which needs SciPy, `better` names the model with the lower loss, or is "first"
+    or "second" if they lack different names. `significant` is false if that could be chance.
+    `loss` and `tau` score with another loss of the same link.
+    """
+    estimates = [_estimate(one) for one in ([model] if against is None else [model, against])]
+    choices = [_chosen_loss(estimate, loss, tau) for estimate in estimates]
+    name, level = choices[0]
+    if choices[0] != choices[-1]:
+        raise Error("conflict", "the models have different losses; loss= and tau= choose one")
+    given = {"weight": weight, "offset": offset, "count": count}
+    tables = [_read(estimate, x, y, given, name) for estimate in estimates]
+    # The first model's weights and counts hold for both.
+    first = tables[0][1]
+    kept = first["weight"] > 0
+    if not kept.any():
+        raise invalid("there is no labelled row to score")
+    weight, count = first["weight"][kept], first["count"][kept]
+    scored = [_score(e, *table, kept, name, level) for e, table in zip(estimates, tables)]
+    described = [_describe(e, rows, weight, count, name) for e, rows in zip(estimates, scored)]
+    entry, label = LOSSES[name], scored[0].label
+    figures = {"rows": int(count.sum()), "loss_name": name} | ({"tau": level} if level else {})
+    figures |= described[0]
+    figures |= constant_figures(label, first["offset"][kept], weight * count, entry, level)
+    if against is None:
+        return figures
+    if not entry.many_classes and not np.array_equal(label, scored[1].label):
+        raise Error("conflict", "the two models read different labels")
+    test = paired_test(scored[0].loss - scored[1].loss, weight, count)
+    names = [estimate.model for estimate in estimates]
+    names = names if all(names) and names[0] != names[1] else ["first", "second"]
+    better = names[test["difference"] > 0] if test["difference"] else None
+    return figures | {"against": described[1], "better": better} | test
+
+
+def _estimate(model: Model | Estimate) -> Estimate:
+    if not isinstance(model, (Model, Estimate)):
+        raise invalid(f"expected a Model or an Estimate, not {type(model).__name__}")
+    return model.estimate(detail=False) if isinstance(model, Model) else model
+
+
+def _chosen_loss(estimate: Estimate, name: str | None, tau: float | None) -> tuple[str, float]:
+    """The model's own or, if it has only named a link, the first that has it. No level is 0."""
+    own = LOSSES[estimate.loss]
+    kind = estimate.link or own.link, own.many_classes
+    fitting = [key for key, loss in LOSSES.items() if (loss.link, loss.many_classes) == kind]
+    name = name or (estimate.loss if estimate.loss in fitting else fitting[0])
+    if name not in fitting:
+        raise invalid(f"loss is {name!r}, but those with the model's link are {fitting}")
+    if not LOSSES[name].has_tau:
+        if tau is not None:
+            raise invalid("tau is for the quantile loss only")
+        return name, 0
+    tau = (estimate.tau or DEFAULT_TAU) if tau is None else tau
+    if not 0 < tau < 1:
+        raise invalid(f"tau is {tau}; it must be above 0 and below 1")
+    return name, tau
+
+
+def _class_places(estimate: Estimate, y: Any) -> Array:
+    """Classes that the model lacks come after its own. Letter case counts only to break a tie."""
+    exact = {str(label): place for place, label in enumerate(estimate.classes)}
+    loose, size = {folded(name): place for name, place in exact.items()}, len(exact)
+    code, labels = Cells(np.asarray(y, object).ravel().tolist(), np.empty(0)).distinct()
+    if None in labels:
+        raise invalid(f"y[{np.argmax(code == labels.index(None))}] is missing")
+    names = [as_text(label) for label in labels]
+    unseen = dict.fromkeys(folded(name) for name in names if folded(name) not in loose)
+    loose |= {name: size + place for place, name in enumerate(unseen)}
+    return np.array([exact.get(name, loose[folded(name)]) for name in names], int).take(code)
+
+
+def _read(estimate: Estimate, x: Any, y: Any, given: Fields, name: str) -> tuple[Rows, Fields]:
+    """The rows, by this model's schema, with a label, weight, count and offset for each."""
+    rows = estimate._rows(x, scoring=True)
+    many = LOSSES[name].many_classes
+    labels = _class_places(estimate, y) if many else Reading(estimate.schema).labels(y)
+    fields = row_fields(rows, {"y": labels, **given})
+    check_labels(fields["y"], name)
+    if many and "offset" in fields:
+        raise invalid("offset is not for the multinomial loss")
+    ones = np.ones(len(rows))
+    fields = {"weight": ones, "count": ones, "offset": np.zeros(len(rows))} | fields
+    return rows, {what: values.astype(np.float64, copy=False) for what, values in fields.items()}
+
+
+def _score(
+    estimate: Estimate, rows: Rows, fields: Fields, kept: Array, name: str, tau: float
+) -> Scored:
+    loss, label = LOSSES[name], fields["y"][kept]
+    margin = estimate.margin(rows, offset=None if loss.many_classes else fields["offset"])[kept]
+    if loss.many_classes:
+        label = label.astype(int)
+        right, own = margin.argmax(axis=1) == label, label[:, None] == np.arange(margin.shape[1])
+        others = np.logaddexp.reduce(np.where(own, -np.inf, margin), axis=1)
+        margin = np.where(own.any(1), (margin * own).sum(1) - others, np.log(UNSEEN_PROBABILITY))
+    else:
+        right = (margin > 0) == (label > 0)
+        label = (label > 0).astype(float) if loss.two_classes else label
+    return Scored(label, margin, loss.value(margin, label, tau), right)
+
+
+def _describe(estimate: Estimate, rows: Scored, weight: Array, count: Array, name: str) -> Fields:
+    figures: Fields = {"model": estimate.model, "step": estimate.step} if estimate.model else {}
+    figures |= model_figures(rows, weight * count, LOSSES[name])
+    if estimate.classes:
+        figures["unseen_rows"] = unseen = int(count[rows.label >= len(estimate.classes)].sum())
+        if unseen:
+            warnings.warn(f"the model lacks the class of {unseen} of the rows", stacklevel=3)
+    return figures
