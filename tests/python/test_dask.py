@@ -165,7 +165,7 @@ def test_the_example_of_the_manual(cluster, client, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     dask.dataframe.from_pandas(sales(), 3).to_parquet(tmp_path / "sales")
     exec(block_with("saew.dask"), {"client": client, "dask": dask, "saew": saew, "huber": squared})
-    assert_learned(client.model("sales").estimate())
+    assert_learned(client.model("robust-sales").estimate())
 
 
 def test_a_partition_whose_worker_is_killed_counts_once(cluster, client, tmp_path):

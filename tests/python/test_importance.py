@@ -1,6 +1,7 @@
 """Intervals and importance: in an estimate, its export, its frame and its plot."""
 
 import json
+import pickle
 import subprocess
 from math import inf
 
@@ -76,3 +77,11 @@ def test_the_plot_and_an_unknown_interval(tmp_path):
 def test_zero_based_moves_the_detail():
     estimate = saew.Estimate({1: 2.0}, intervals={1: (1.0, 3.0)}, importance={1: 1.0})
     assert estimate.zero_based().to_frame().loc[0].tolist() == [2, 1, 3, 1]
+
+
+def test_an_estimate_pickled_before_there_was_detail(tmp_path):
+    old = saew.Estimate({1: 2.0})
+    for name in ("link", "intervals", "importance"):
+        del vars(old)[name]
+    pickle.loads(pickle.dumps(old)).zero_based().save(tmp_path / "m.json")
+    assert saew.Estimate.load(tmp_path / "m.json").weights == {0: 2}

@@ -38,7 +38,10 @@ def test_the_commands_of_the_manual_install_it_with_a_daemon(tmp_path):
     checkout = copy_checkout(tmp_path / "my checkout")
     (checkout / "build/daemon").mkdir(parents=True)
     (checkout / "build/daemon/saewd").symlink_to(shutil.which("saewd"))
-    plain = {"PATH": os.defpath, "HOME": str(tmp_path), "PIP_NO_INDEX": "1"}
+    # A missing package fails the test, which must not change the machine.
+    for installer in ("sudo", "apt-get"):
+        (tmp_path / installer).symlink_to(shutil.which("false"))
+    plain = {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path), "PIP_NO_INDEX": "1"}
     subprocess.run(["bash", "-ec", commands], check=True, cwd=checkout, env=plain)
     venv = checkout / ".venv"
     subprocess.run([venv / "bin/python", "-c", USE, venv], check=True, env=plain)

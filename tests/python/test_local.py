@@ -164,9 +164,9 @@ def test_estimators_prefer_a_running_daemon(no_daemon, start_daemon):
     del regressor
 
 
-@pytest.mark.parametrize("named", ["daemon", "model"])
+@pytest.mark.parametrize("named", ["daemon", "model", "nothing, with no program"])
 def test_estimators_wait_for_a_daemon_that_others_rely_on(
-    no_daemon, monkeypatch, start_daemon, named
+    no_daemon, monkeypatch, start_daemon, named, recwarn
 ):
     def start_late(link):
         monkeypatch.setattr(_client.Link, "_next_message", wait)
@@ -177,6 +177,9 @@ def test_estimators_wait_for_a_daemon_that_others_rely_on(
     monkeypatch.setattr(_client.Link, "_next_message", start_late)
     if named == "daemon":
         monkeypatch.setenv("SAEW_DAEMON", no_daemon)
+    elif named != "model":
+        monkeypatch.setattr(_local, "_program", lambda: None)
     regressor = Regressor(model="m" if named == "model" else None).fit(*planted(200)[:2])
     assert [model["step"] for model in daemons[0].ask(op="status")["models"]] == [200]
+    assert any("so waiting" in str(said.message) for said in recwarn) == ("no program" in named)
     del regressor

@@ -102,7 +102,7 @@ class Channel:
         self.address = address
         try:
             if address.private and is_refused(address.endpoint):
-                raise Error("closed", "the private daemon of saew.local() has ended")
+                raise Error("closed", "saew.local()'s daemon has ended, or is on another machine")
             self.socket, self._monitor = _open(kind)
         except (OSError, zmq.ZMQError) as cause:
             raise Error(

@@ -71,6 +71,10 @@ class Estimate:
     )
     importance: dict[Feature, float] = field(default_factory=dict, repr=False, compare=False)
 
+    def __setstate__(self, state: Fields) -> None:
+        """An earlier release's pickle lacks the later fields."""
+        vars(self).update(vars(Estimate({})) | state)
+
     @classmethod
     def load(cls, path: Path) -> "Estimate":
         """Reads what `save`, or `saew get`, `fit` or `tune` with `--json`, wrote."""
