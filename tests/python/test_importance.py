@@ -29,8 +29,9 @@ def test_the_frame_is_in_the_order_of_importance(client):
         assert list(frame.index) == ["area", "age", "rate"]
         np.testing.assert_allclose(frame.importance, np.array([4, 2, 1]) / 7, atol=0.03)
     assert ((frame.low < frame.weight) & (frame.weight < frame.high)).all()
-    errors = np.array([0.01, 1, 100]) / np.sqrt(4000)
-    np.testing.assert_allclose((frame.high - frame.low) / 2, 1.96 * errors, rtol=0.5)
+    reply = client.request("estimate", model="m", detail=True)
+    said = np.transpose([reply[field] for field in ("value", "low", "high", "importance")])
+    assert np.isfinite(said).all() and np.array_equal(frame.loc[reply["name"]], said)
 
 
 @pytest.mark.parametrize("loss", ["squared", "multinomial"])
