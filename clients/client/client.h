@@ -53,8 +53,9 @@ int client_check_examples(const saew_examples *examples, saew_error *error);
 int client_add_gradient(saew_client *client, const saew_gradient *gradient,
                         const saew_classes *classes, saew_error *error);
 
-/* pipeline_wait(), and the upkeep of the producer after a refusal. */
+/* pipeline_wait() or pipeline_poll(), and the upkeep of the producer after a refusal. */
 int client_wait(saew_client *client, size_t left, saew_error *error);
+int client_poll(saew_client *client, saew_error *error);
 
 int client_become_new_producer(saew_client *client, saew_error *error);
 

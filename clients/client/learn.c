@@ -1,5 +1,6 @@
-/* Rows are gathered in an open sum. Closing it sends the oldest sum's gradient and asks for its own
- * point, so the daemon works on those while the caller makes the next rows. */
+/* Rows are gathered in sums. A closed sum waits for room in flight, has its point asked for, and
+ * leaves as a gradient when a later one needs the room. So which messages are sent depends only on
+ * the rows. The daemon works on them while the caller makes the next rows. */
 #include "learn.h"
 
 #include <math.h>
@@ -10,13 +11,20 @@
 #include "rows.h"
 
 enum {
-    /* The rows whose point is asked for but whose gradient is not sent are about step /
-     * STEPS_A_ROW_IN_FLIGHT. The learner needs some hundreds of gradients, whatever their size, and
-     * moves its point about as often. They are one sum until that is full. */
-    STEPS_A_ROW_IN_FLIGHT = 256,
-    SUM_MOST_ROWS = 1024,
-    SUM_MOST_ENTRIES = 1 << 18,
-    MOST_SUMS_IN_FLIGHT = 8,
+    /* A sum has step / STEPS_A_SUMMED_ROW rows. The learner needs some hundreds of gradients,
+     * whatever their size, and moves its point about as often. */
+    STEPS_A_SUMMED_ROW = 256,
+    SUM_MOST_ROWS = 2048,
+    SUM_MOST_ENTRIES = 1 << 17,
+    /* Lag slows a young learner, and one that follows a drift. It saves time only where a sum is
+     * much work for the daemon. One more such sum is in flight each time the step grows fourfold.
+     */
+    FIRST_STEP_WITH_LAG = 1 << 15,
+    FEWEST_FEATURES_WITH_LAG = 1024,
+    MOST_IN_FLIGHT = 8,
+    /* The end of a session holds the daemon up for many sums, and so many may wait meanwhile. */
+    BACKLOG_SUMS = 64,
+    BACKLOG_ENTRIES = 1 << 19,
     /* A gradient's message takes at most MESSAGE_BYTES, plus COORDINATE_BYTES and the name's text
      * for each coordinate. */
     MESSAGE_BYTES = 384,
@@ -55,7 +63,6 @@ static int take_point(void *context, struct pipeline *pipeline, saew_error *erro
     struct sum *sum = context;
     saew_reply point;
     const int code = reply_read(&pipeline->reader, &pipeline->reply, &point, error);
-    sum->step = pipeline->step;
     return code ? code : sum_take_point(sum, &point, error);
 }
 
@@ -89,33 +96,49 @@ static int send_oldest(saew_client *client, saew_error *error)
     double loss_sum = 0;
     if (!sum_gradient(sum, &gradient, &classes, &loss_sum))
         return error_no_memory(error);
-    sums->step = sum->step + sum->rows;
     sums_remove_oldest(sums);
     return client_add_gradient(client, &gradient, classes.count ? &classes : NULL, error);
 }
 
-static size_t rows_in_flight(const struct sums *sums)
+static size_t allowed_in_flight(const struct sum *sum)
 {
-    return sums->step / STEPS_A_ROW_IN_FLIGHT;
+    size_t count = 1;
+    for (uint64_t step = sum->at.size < FEWEST_FEATURES_WITH_LAG ? 0 : sum->step;
+         step >= FIRST_STEP_WITH_LAG && count < MOST_IN_FLIGHT; step /= 4)
+        count++;
+    return count;
 }
 
-/* Asks for the point of each closed sum in turn, as gradients make room for it. */
-static int ask_points(saew_client *client, saew_error *error)
+/* Asks for the point of each closed sum in turn, as gradients make room for it. Unless it is to
+ * finish, it waits for the daemon only if the backlog is full. */
+static int ask_points(saew_client *client, bool finish, saew_error *error)
 {
-    struct sums *sums = &client->sums;
-    for (;;) {
-        size_t asked = 0, rows = 0;
-        struct sum *sum = STAILQ_FIRST(&sums->closed);
-        for (; sum && sum->asked; sum = STAILQ_NEXT(sum, next), asked++)
-            rows += sum->rows;
-        if (!sum)
-            return SAEW_OK;
-        const bool has_room =
-            !asked || (asked < MOST_SUMS_IN_FLIGHT && rows + sum->rows <= rows_in_flight(sums));
-        const int code = has_room ? ask_point(client, sum, error) : send_oldest(client, error);
-        if (code)
+    const struct sums *sums = &client->sums;
+    for (int code = SAEW_OK;;) {
+        size_t asked = 0;
+        struct sum *oldest = STAILQ_FIRST(&sums->closed), *sum = oldest;
+        for (; sum && sum->asked; sum = STAILQ_NEXT(sum, next))
+            asked++;
+        if (code || !sum)
             return code;
+        if (asked < allowed_in_flight(sum)) {
+            code = ask_point(client, sum, error);
+            continue;
+        }
+        const bool must = finish || sums->count > BACKLOG_SUMS || sums->entries > BACKLOG_ENTRIES;
+        if ((code = client_poll(client, error)) || !(must || oldest->has_point))
+            return code;
+        code = send_oldest(client, error);
     }
+}
+
+static int find_step(saew_client *client, saew_error *error)
+{
+    client_begin(client, "status");
+    const int code = client_ask(client, error);
+    return code ? code
+                : wire_read_integer(wire_find(&client->pipeline.reply, "step"), "step",
+                                    &client->sums.step, error);
 }
 
 static bool only_waited(int code)
@@ -140,7 +163,7 @@ int learn_flush(saew_client *client, saew_error *error)
     if (!code && sums->open && !sums_close(sums))
         code = error_no_memory(error);
     if (!code)
-        code = ask_points(client, error);
+        code = ask_points(client, true, error);
     while (!code && !STAILQ_EMPTY(&sums->closed))
         code = send_oldest(client, error);
     return settle(client, code);
@@ -171,7 +194,7 @@ static bool fits(const saew_client *client, const struct intake *intake, size_t 
            (sum->classes.count > 0) == (intake->extras->classes != NULL) &&
            sum->features.named == (x->entries.name != NULL) && bytes <= client->max_message &&
            sum->entries + to - from <= SUM_MOST_ENTRIES && rows <= SUM_MOST_ROWS &&
-           (rows <= SUM_FEWEST_ROWS || rows <= rows_in_flight(&client->sums));
+           (rows <= SUM_FEWEST_ROWS || rows <= client->sums.step / STEPS_A_SUMMED_ROW);
 }
 
 /* Takes the fewest rows that a sum may have, and the rest too if they are fewer than that. */
@@ -196,17 +219,20 @@ int saew_client_learn(saew_client *client, const saew_examples *examples, const 
     int code = client_check_examples(examples, error);
     for (size_t row = 0; !code && row < examples->x.rows; row++)
         code = check_row(examples, intake.extras, row, error);
-    if (code || (code = client_wait(client, SIZE_MAX, error)) ||
-        (code = settle(client, ask_points(client, error))))
+    if (!code)
+        code = client->sums.step || client->sums.open ? client_wait(client, SIZE_MAX, error)
+                                                      : find_step(client, error);
+    if (code || (code = settle(client, ask_points(client, false, error))))
         return code;
     /* From here on the rows are taken, so a wait that only ends early is for the next call to
      * report. */
     saew_error failure = {0};
     while (intake.row < examples->x.rows && (!code || only_waited(code))) {
+        const size_t closed = client->sums.count;
         if (!take_rows(client, &intake))
             code = error_no_memory(&failure);
-        else if (!code)
-            code = ask_points(client, &failure);
+        else if (!code && client->sums.count > closed)
+            code = ask_points(client, false, &failure);
     }
     if (only_waited(code))
         client->delayed = failure;

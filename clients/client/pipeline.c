@@ -143,7 +143,6 @@ static int settle(struct pipeline *pipeline, saew_error *error)
     } else if (request.seq) {
         pipeline->last_seq = request.seq;
         pipeline->acknowledged += request.examples;
-        wire_read_integer(wire_find(&pipeline->reply, "step"), "step", &pipeline->step, NULL);
         pipeline->replaced |= reply_says(pipeline, "replaced");
     }
     return code;
@@ -201,6 +200,16 @@ static int await_reply(struct pipeline *pipeline, saew_error *error)
         if (code)
             return code;
     }
+}
+
+int pipeline_poll(struct pipeline *pipeline, saew_error *error)
+{
+    int code = SAEW_OK;
+    while (!code && pipeline->queued && link_receive(&pipeline->link, &pipeline->frame)) {
+        code = take_reply(pipeline, error);
+        transmit(pipeline);
+    }
+    return code;
 }
 
 int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error)

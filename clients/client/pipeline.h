@@ -51,7 +51,6 @@ struct pipeline {
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;
-    uint64_t step; /* the model's, at the last acknowledgement */
     bool replaced; /* the model has been, since this producer began */
 
     /* The last reply, and whether its request was sent more than once. */
@@ -70,6 +69,9 @@ void pipeline_add(struct pipeline *pipeline, struct request_queue *requests);
 
 /* Waits until at most `left` requests are unanswered. A refusal discards those after it. */
 int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error);
+
+/* Takes the replies that have come, as pipeline_wait() does. */
+int pipeline_poll(struct pipeline *pipeline, saew_error *error);
 
 /* No request that is now unanswered will have its `take_reply` called. */
 void pipeline_ignore_replies(struct pipeline *pipeline);

@@ -54,14 +54,8 @@ int client_end(saew_client *client, struct request_queue *requests, uint64_t seq
     return SAEW_OK;
 }
 
-int client_wait(saew_client *client, size_t left, saew_error *error)
+static int recover(saew_client *client, int code, saew_error *error)
 {
-    if (client->delayed.code) {
-        const int code = error_set(error, client->delayed.code, "%s", client->delayed.message);
-        client->delayed.code = SAEW_OK;
-        return code;
-    }
-    const int code = pipeline_wait(&client->pipeline, left, error);
     if (!code || client->pipeline.queued)
         return code;
     sums_discard(&client->sums);
@@ -74,6 +68,21 @@ int client_wait(saew_client *client, size_t left, saew_error *error)
                       "the daemon no longer has all that it acknowledged (the model was dropped, "
                       "the daemon restarted without its state or with an older one, or this "
                       "producer was long idle)");
+}
+
+int client_wait(saew_client *client, size_t left, saew_error *error)
+{
+    if (client->delayed.code) {
+        const int code = error_set(error, client->delayed.code, "%s", client->delayed.message);
+        client->delayed.code = SAEW_OK;
+        return code;
+    }
+    return recover(client, pipeline_wait(&client->pipeline, left, error), error);
+}
+
+int client_poll(saew_client *client, saew_error *error)
+{
+    return recover(client, pipeline_poll(&client->pipeline, error), error);
 }
 
 int client_ask(saew_client *client, saew_error *error)

@@ -25,6 +25,8 @@ void sums_remove_oldest(struct sums *sums)
     struct sum *oldest = STAILQ_FIRST(&sums->closed);
     STAILQ_REMOVE_HEAD(&sums->closed, next);
     STAILQ_INSERT_HEAD(&sums->spare, oldest, next);
+    sums->count--;
+    sums->entries -= oldest->entries;
 }
 
 void sums_discard(struct sums *sums)
@@ -33,7 +35,7 @@ void sums_discard(struct sums *sums)
     if (sums->open)
         STAILQ_INSERT_HEAD(&sums->spare, sums->open, next);
     sums->open = NULL;
-    sums->step = 0;
+    sums->count = sums->entries = sums->step = 0;
 }
 
 void sums_destroy(struct sums *sums)
@@ -77,6 +79,10 @@ bool sums_close(struct sums *sums)
     if (!sum->order || !keys_list(&sum->features, sum->order, &sum->at))
         return false;
     STAILQ_INSERT_TAIL(&sums->closed, sum, next);
+    sums->count++;
+    sums->entries += sum->entries;
+    sum->step = sums->step;
+    sums->step += sum->rows;
     sums->open = NULL;
     return true;
 }

@@ -21,11 +21,12 @@ struct sum {
     /* Once it is closed. */
     const uint32_t *order; /* the slots of `at` */
     saew_vector at;
+    uint64_t step; /* the model's, before this sum */
     bool asked;
 
     /* Once it has its point. An output is a class, or the one margin of a loss that has none. */
     bool has_point;
-    uint64_t version, step;
+    uint64_t version;
     size_t outputs;
     struct block class_slot; /* uint32_t an output: the point's classes, and then the new ones */
     struct block weight;     /* double: for each output, its intercept and then its slots */
@@ -39,8 +40,9 @@ STAILQ_HEAD(sum_queue, sum);
 struct sums {
     struct sum *open;
     struct sum_queue closed; /* oldest first */
+    size_t count, entries;   /* of those */
     struct sum_queue spare;
-    uint64_t step; /* the model's, as far as is known */
+    uint64_t step; /* the model's, with the closed sums */
 };
 
 void sums_init(struct sums *sums);

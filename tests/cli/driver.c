@@ -108,6 +108,11 @@ static int call(saew_client *client, const char *word, size_t number, saew_error
         return ask(client, word, error);
     if (!strcmp(word, "short"))
         rows.x.entries.size--;
+    static uint64_t spread[MOST_ROWS * COLUMNS];
+    for (size_t i = 0; i < rows.x.entries.size; i++)
+        spread[i] = i;
+    if (strstr(word, "spread"))
+        rows.x.entries.index = spread;
     const double label = labels[0];
     if (strstr(word, "bad"))
         labels[0] = NAN;

@@ -137,37 +137,40 @@ def test_late_replies_after_a_time_out_count_once(daemon):
     assert step(daemon) == 70
 
 
-def test_learn_has_one_sum_in_flight_at_first_and_more_as_the_model_ages(daemon):
+def test_learn_has_more_than_one_sum_in_flight_only_if_they_are_wide_and_the_model_old(daemon):
     with Client(daemon.listen) as client:
         assert client.call("create", *["learn 4000"] * 5, "flush") == (OK, 20000)
         assert status(daemon)["largest_lag"] == 0
         client.call("predict")
         prediction, label = map(float, client.message.split())
         assert prediction == pytest.approx(label, abs=0.01)
-        version = status(daemon)["version"]
-        daemon.ask(op="gradient", model="m", version=version, value=[0], count=10**7)
-        assert client.call(*["learn 4000"] * 5, "flush") == (OK, 40000)
-    assert status(daemon)["largest_lag"] == 7 * 1024
+    daemon.ask(op="gradient", model="m", version=status(daemon)["version"], value=[0], count=10**6)
+    with Client(daemon.listen) as client:
+        assert client.call(*["learn 4000"] * 5, "flush") == (OK, 20000)
+        assert status(daemon)["largest_lag"] == 0
+        assert client.call(*["spread-learn 4000"] * 5, "flush") == (OK, 40000)
+    assert status(daemon)["largest_lag"] == 3 * 2048
 
 
 def test_learn_keeps_the_rows_of_a_call_that_timed_out_half_way(daemon):
     with Client(daemon.listen, timeout=0.2) as client:
         wait_until(lambda: client.call("create")[0] == OK)
+        wait_until(lambda: client.call("learn 4")[0] == OK)
         daemon.process.send_signal(signal.SIGSTOP)
         try:
-            assert client.call("learn 50") == (OK, 0)
+            assert client.call("learn 900") == (OK, 0)
             assert client.call("learn 1000") == client.call("learn 2000") == (TIMEOUT, 0)
         finally:
             daemon.process.send_signal(signal.SIGCONT)
-        wait_until(lambda: client.call("flush") == (OK, 50))
-    assert step(daemon) == 50
+        wait_until(lambda: client.call("flush") == (OK, 904))
+    assert step(daemon) == 904
 
 
 def test_learn_refuses_bad_rows_whole_and_stops_at_a_bad_gradient(daemon):
     with Client(daemon.listen) as client:
         assert client.call("create", "learn 20", "bad-learn 9")[0] == INVALID
         assert "row 0: nan cannot be a label" in client.message
-        assert client.call("wild-learn 4", "learn 100") == (INVALID, 20)
+        assert client.call("wild-learn 4", "learn 1000") == (INVALID, 20)
         assert client.call("flush") == (OK, 20)
         assert client.call("learn 7", "flush") == (OK, 27)
     assert step(daemon) == 27
