@@ -200,6 +200,24 @@ START_TEST(the_search_is_as_good_as_a_grid)
 }
 END_TEST
 
+/* Half of the sparse columns are made indicators. */
+START_TEST(a_rough_search_is_nearly_as_good)
+{
+    make_rows(SHAPES[_i]);
+    for (size_t k = 0; k < train.shape.rows * train.shape.columns && train.shape.sparse; k += 2)
+        train.x[k] = train.x[k] > 0;
+    saew_tuning *exact = tuned(tune_lasso, &train, NULL, settings);
+    settings.rough = true;
+    saew_tuning *rough = tuned(tune_lasso, &train, NULL, settings);
+    ck_assert_double_eq_tol(rough->validation_loss / exact->validation_loss, 1,
+                            train.shape.sparse ? 0.005 : 1e-12);
+    for (size_t j = 0; j < train.shape.columns; j++)
+        ck_assert_double_eq_tol(weight_of(rough, j), weight_of(exact, j), 0.1);
+    saew_tuning_free(exact);
+    saew_tuning_free(rough);
+}
+END_TEST
+
 START_TEST(a_penalty_for_each_feature_beats_one_for_all)
 {
     make_rows(SHAPES[_i]);
@@ -360,6 +378,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, srba_and_its_baselines_descend, 0, SRBA_FULL_BATCH + 1);
     tcase_add_test(cases, srba_notices_a_step_that_is_too_long);
     tcase_add_loop_test(cases, the_search_is_as_good_as_a_grid, 0, SHAPE_COUNT);
+    tcase_add_loop_test(cases, a_rough_search_is_nearly_as_good, 0, SHAPE_COUNT);
     tcase_add_loop_test(cases, a_penalty_for_each_feature_beats_one_for_all, 0, 4);
     tcase_add_test(cases, ridge_bans_noise_beside_strong_features);
     tcase_add_loop_test(cases, many_penalties_do_not_fit_noise, 0, 2);
