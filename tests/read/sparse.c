@@ -71,6 +71,9 @@ static const struct file_case svmlight[] = {
 
 static const struct file_case vw[] = {
     {.name = "a.vw",
+     .content = "1 | abcdefg abcdefgh:2 abcdefghi\t!;\x01\u00e9\u00bacdefghijklm:3 abcdefgh\n",
+     .rows = "1 abcdefg abcdefgh:2 abcdefghi !;\x01\u00e9\u00bacdefghijklm:3 abcdefgh\n"},
+    {.name = "a.vw",
      .content = "1 |a x:2 y |b:3 x:2 | z:.5\n",
      .rows = "1 a^x:2 a^y b^x:6 z:0.5\n"},
     {.name = "a.vw",

@@ -1,5 +1,7 @@
 /* Vowpal Wabbit text: [LABEL [WEIGHT [OFFSET]]] [TAG]|NAMESPACE[:SCALE] NAME[:VALUE]... |... */
+#include <endian.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -132,14 +134,32 @@ static int refuse_feature(saew_name rest, saew_error *error)
                      QUOTED(word));
 }
 
+/* The first blank or colon. It tests eight bytes at a time for a colon or a byte below '!'. */
+static inline const char *end_of_name(const char *at, const char *end)
+{
+    const uint64_t ones = 0x0101010101010101U;
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word);
+        const uint64_t hits =
+            ((word - ones * '!') | ((word ^ ones * ':') - ones)) & ~word & ones << 7;
+        if (hits) {
+            at += __builtin_ctzll(hits) / CHAR_BIT;
+            break;
+        }
+    }
+    while (at < end && *at != ':' && !is_blank(*at))
+        at++;
+    return at;
+}
+
 static int read_features(struct rows *rows, const struct name_space *space, saew_name section,
                          saew_error *error)
 {
     const char *end = text_end(section);
     for (const char *at = skip_blanks(section.text, end); at < end; at = skip_blanks(at, end)) {
         const char *start = at;
-        while (at < end && *at != ':' && !is_blank(*at))
-            at++;
+        at = end_of_name(at, end);
         const saew_name name = text_between(start, at);
         double value = 1;
         if (at < end && *at == ':') {

@@ -1,4 +1,4 @@
-/* strptime reads each field. It is not given whole formats, because it takes a field of any width:
+/* strptime reads each number. It is not given whole formats, because it takes a field of any width:
  * "%Y/%m/%d" would put 31/1/24 in the year 31, and "%H:%M" would make a time of the ratio 16:9. */
 #include "date.h"
 
@@ -11,6 +11,8 @@
 enum {
     DATE_LENGTH_LIMIT = 64,
     SECONDS_A_DAY = 86400,
+    WEEKDAYS = 7,
+    MONTHS = 12,
 };
 
 /* The orders of a day's fields, as strptime's letters. "M" is a month of two digits. */
@@ -18,7 +20,7 @@ static const char *const day_first_orders[] = {"Ymd", "dmY", "dmy", NULL};
 static const char *const month_first_orders[] = {"Ymd", "mdY", "mdy", NULL};
 static const char *const other_orders[] = {"dbY", "dby", "bdY", "bdy", "Ybd", "YM", "bY", NULL};
 
-/* The programs leave LC_TIME alone, so these names and those that strptime reads are English. */
+/* The programs leave LC_TIME alone, so the names of months and days are English. */
 static const char *month_name(const struct tm *day)
 {
     return nl_langinfo(MON_1 + day->tm_mon);
@@ -62,23 +64,27 @@ static bool take_number(const char **at, const char *directive, int width, struc
     return true;
 }
 
-/* Takes a name, cut short anywhere from its third letter on, as in "Sept" and "Thurs". */
-static bool take_name(const char **at, const char *directive,
-                      const char *(*name)(const struct tm *), struct tm *day)
+/* Takes one of `count` names, cut short anywhere from its third letter on, as in "Sept" and
+ * "Thurs".
+ */
+static bool take_name(const char **at, nl_item first, int count, int *place)
 {
-    const char *end = after_letters(*at);
-    if (end == *at || !strptime(*at, directive, day) ||
-        strncasecmp(name(day), *at, (size_t)(end - *at)) != 0)
-        return false;
-    *at = end;
-    return true;
+    const size_t length = (size_t)(after_letters(*at) - *at);
+    for (int k = 0; k < count && length >= 3; k++) {
+        if (strncasecmp(nl_langinfo(first + k), *at, length) == 0) {
+            *at += length;
+            *place = k;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool take_field(const char **at, char field, struct tm *day)
 {
     static const char *const ordinals[] = {"st", "nd", "rd", "th", NULL};
     if (field == 'b')
-        return take_name(at, "%b", month_name, day);
+        return take_name(at, MON_1, MONTHS, &day->tm_mon);
     const char directive[] = {'%', (char)(field == 'M' ? 'm' : field), '\0'};
     if (!take_number(at, directive, field == 'Y' ? 4 : field == 'y' || field == 'M' ? 2 : 1, day))
         return false;
@@ -168,7 +174,7 @@ bool date_parse(saew_name text, bool day_first, struct date *date)
         *date = (struct date){.days = seconds / SECONDS_A_DAY, .hour = clock.tm_hour % 24};
         return true;
     }
-    if (take_name(&start, "%a", weekday_name, &day))
+    if (take_name(&start, DAY_1, WEEKDAYS, &day.tm_wday))
         start = after_punctuation(start);
     const char *end = scan_day_in(start, day_first ? day_first_orders : month_first_orders, &day);
     if (!end && !(end = scan_day_in(start, other_orders, &day)))
