@@ -133,6 +133,8 @@ static int merge_rows(struct stage *stage, struct row_batch *rows, saew_error *e
 static int look_up(struct map *table, const struct table_room *room, const saew_vector *vector,
                    uint32_t *slot, saew_error *error)
 {
+    if (room && room->found)
+        return table_add_unfound(table, vector, slot, *room, error);
     if (room && room->evictor)
         return evictor_add(table, vector, slot, *room, error);
     return room ? table_add(table, vector, slot, *room, error)

@@ -1,12 +1,13 @@
 #include "features/table.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistr.h>
 
 #include "base/bounds.h"
 #include "base/error.h"
 
-/* Indices loaded at a time. */
+/* Coordinates gathered or loaded at a time. */
 enum {
     BATCH = 128
 };
@@ -77,6 +78,36 @@ int table_add(struct map *table, const saew_vector *vector, uint32_t *slot, stru
     if (table->count < most)
         return error_no_memory(error);
     return error_set(error, SAEW_LIMIT, "the model would pass the limit of %zu coordinates", most);
+}
+
+int table_add_unfound(struct map *table, const saew_vector *vector, uint32_t *slot,
+                      struct table_room room, saew_error *error)
+{
+    memcpy(slot, room.found, vector->size * sizeof *slot);
+    for (size_t next = 0; next < vector->size;) {
+        size_t place[BATCH], size = 0;
+        for (; next < vector->size && size < BATCH; next++) {
+            place[size] = next;
+            size += slot[next] == MAP_ABSENT;
+        }
+        saew_name name[BATCH];
+        uint64_t index[BATCH];
+        for (size_t i = 0; i < size; i++) {
+            if (vector->name)
+                name[i] = vector->name[place[i]];
+            else
+                index[i] = vector->index ? vector->index[place[i]] : place[i];
+        }
+        const saew_vector keys = {size, NULL, vector->name ? NULL : index,
+                                  vector->name ? name : NULL};
+        uint32_t added[BATCH];
+        /* It fails again, with a message that counts the caller's own entries. */
+        if (table_add(table, &keys, added, room, NULL))
+            return table_add(table, vector, slot, room, error);
+        for (size_t i = 0; i < size; i++)
+            slot[place[i]] = added[i];
+    }
+    return SAEW_OK;
 }
 
 void table_save(const struct map *table, struct archive *archive)

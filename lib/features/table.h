@@ -15,6 +15,7 @@ struct table_room {
      */
     struct evictor *evictor;
     size_t bytes, slot_bytes;
+    const uint32_t *found; /* what map_find gave for the same coordinates at some time, or NULL */
 };
 
 /* Whether a coordinate that is absent may enter a table. */
@@ -29,6 +30,11 @@ int table_find(const struct map *table, const saew_vector *vector, uint32_t *slo
  * map_truncate. Running out of room for slots is SAEW_LIMIT with `count` at `room.slots`. */
 int table_add(struct map *table, const saew_vector *vector, uint32_t *slot, struct table_room room,
               saew_error *error);
+
+/* The same, but only for the coordinates that `room.found` has as absent. No slot may ever have
+ * been given back. */
+int table_add_unfound(struct map *table, const saew_vector *vector, uint32_t *slot,
+                      struct table_room room, saew_error *error);
 
 /* Loading takes memory only as the coordinates arrive, whatever count the archive claims. */
 void table_save(const struct map *table, struct archive *archive);

@@ -90,6 +90,17 @@ int model_prepare_gradient(saew_model *model, const saew_vector *gradient, const
 int model_prepare_examples(saew_model *model, const saew_examples *examples,
                            const saew_extras *extras, saew_error *error);
 
+/* Looking features up ahead of time, for a model that keeps its slots: one with no budget, that
+ * finds no crosses. model_find may run on another thread during any call but those that prepare or
+ * abandon rows. It gives each feature its slot, or MAP_ABSENT, which is also right for one that was
+ * not looked up. model_prepare_found is model_prepare_examples, with `found` for each entry or
+ * NULL.
+ */
+bool model_keeps_slots(const saew_model *model);
+void model_find(const saew_model *model, const saew_vector *keys, uint32_t *slot);
+int model_prepare_found(saew_model *model, const saew_examples *examples, const saew_extras *extras,
+                        const uint32_t *found, saew_error *error);
+
 /* For the multinomial loss, `gradient` has its values once for each of `classes`, in turn, and no
  * coordinate twice. The classes' intercepts are the derivatives in them. */
 int model_prepare_class_gradient(saew_model *model, const saew_vector *gradient,

@@ -189,7 +189,7 @@ int model_prepare_class_gradient(saew_model *model, const saew_vector *gradient,
 }
 
 static int stage_examples(saew_model *model, const saew_examples *examples,
-                          const saew_extras *extras, saew_error *error)
+                          const saew_extras *extras, const uint32_t *found, saew_error *error)
 {
     struct pending *pending = &model->pending;
     if (model->engine.input == INPUT_NONE &&
@@ -201,7 +201,8 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
         ((code = classes_stage_labels(model, examples, extras, error)) ||
          (code = reserve_classes(model, error))))
         return code;
-    const struct table_room room = budget_room(model, target(model));
+    struct table_room room = budget_room(model, target(model));
+    room.found = found;
     code = stage_matrix(&model->stage, &model->table, &room, &examples->x, &pending->rows, error);
     if (code || (code = budget_settle(model, target(model), pending->rows.widest, error)))
         return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
@@ -223,6 +224,22 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
 int model_prepare_examples(saew_model *model, const saew_examples *examples,
                            const saew_extras *extras, saew_error *error)
 {
+    return model_prepare_found(model, examples, extras, NULL, error);
+}
+
+bool model_keeps_slots(const saew_model *model)
+{
+    return model_budget(model) == SIZE_MAX && !model_is_full(model) && !model->settings.cross;
+}
+
+void model_find(const saew_model *model, const saew_vector *keys, uint32_t *slot)
+{
+    map_find(&model->table, keys, slot);
+}
+
+int model_prepare_found(saew_model *model, const saew_examples *examples, const saew_extras *extras,
+                        const uint32_t *found, saew_error *error)
+{
     static const saew_extras NONE;
     extras = extras ? extras : &NONE;
     if (extras->classes && !model_has_classes(model))
@@ -235,7 +252,7 @@ int model_prepare_examples(saew_model *model, const saew_examples *examples,
         return code;
     model->pending.kind = PENDING_EXAMPLES;
     model->pending.slots_before = model->table.count;
-    code = stage_examples(model, examples, extras, error);
+    code = stage_examples(model, examples, extras, found, error);
     if (code || examples->x.rows == 0)
         model_abandon(model);
     return code;

@@ -1,4 +1,6 @@
 /* Options, refusals and limits: what a model takes, and that what it refuses leaves no trace. */
+#include <stdio.h>
+
 #include "helpers.h"
 
 static int gradient(saew_model *model, saew_vector vector, saew_error *error)
@@ -282,6 +284,54 @@ START_TEST(repeats_add_up)
 }
 END_TEST
 
+/* Each batch is looked up before the one before it is learned, so some of its features are new in
+ * between, and its last entry is never looked up. */
+START_TEST(features_found_ahead_teach_the_same)
+{
+    enum {
+        FEATURES = 900,
+        SIZE = 400,
+    };
+    static char text[FEATURES][8];
+    static saew_name name[2][SIZE];
+    static uint64_t index[2][SIZE];
+    static uint32_t found[2][SIZE];
+    static double value[SIZE];
+    for (int named = 0; named < 2; named++) {
+        saew_model *plain = create(NULL, 0), *ahead = create(NULL, 0);
+        ck_assert(model_keeps_slots(ahead));
+        uint64_t seed = 1;
+        saew_examples rows[2];
+        for (size_t batch = 0; batch < 6; batch++) {
+            const size_t next = batch % 2, now = 1 - next;
+            for (size_t i = 0; i < SIZE; i++) {
+                const uint64_t j = index[next][i] = random_below(&seed, FEATURES);
+                name[next][i] = (saew_name){text[j], (size_t)sprintf(text[j], "%d", (int)j)};
+                value[i] = (double)(1 + i % 3);
+            }
+            static const uint64_t indptr[] = {0, 1, SIZE};
+            static const double y[] = {1, 2};
+            const saew_vector keys = {SIZE, value, named ? NULL : index[next],
+                                      named ? name[next] : NULL};
+            rows[next] = (saew_examples){{2, 0, indptr, keys}, y, NULL};
+            model_find(ahead, &keys, found[next]);
+            found[next][SIZE - 1] = UINT32_MAX;
+            if (batch == 0)
+                continue;
+            assert_ok(saew_model_examples(plain, &rows[now], NULL, NULL));
+            assert_ok(model_prepare_found(ahead, &rows[now], NULL, found[now], NULL));
+            model_commit(ahead, NULL);
+        }
+        ck_assert_uint_eq(fingerprint(ahead), fingerprint(plain));
+        saew_model_free(plain);
+        saew_model_free(ahead);
+    }
+    saew_model *budgeted = create(OPTIONS(NUMBER("max_memory", 64 << 20)));
+    ck_assert(!model_keeps_slots(budgeted));
+    saew_model_free(budgeted);
+}
+END_TEST
+
 START_TEST(versions_lags_and_losses_are_counted)
 {
     saew_model *model = NULL;
@@ -309,4 +359,4 @@ END_TEST
 SUITE("input", bad_options_are_named, options_compare_by_meaning, refused_gradients_change_nothing,
       refused_examples_change_nothing, an_abandoned_first_input_fixes_no_kind,
       limits_bind_only_what_is_new, reading_changes_nothing, repeats_add_up,
-      versions_lags_and_losses_are_counted)
+      features_found_ahead_teach_the_same, versions_lags_and_losses_are_counted)

@@ -39,11 +39,24 @@ static size_t stretch_length(uint64_t step, size_t rows_left)
     return length < rows_left ? length : rows_left;
 }
 
-static int learn_batch(saew_model *model, const ahead_batch *batch, struct row_builder *copies,
-                       saew_error *error)
+static int learn_stretch(saew_model *model, read_ahead *ahead, const saew_examples *examples,
+                         const saew_extras *extras, const uint32_t *found, saew_error *error)
+{
+    ahead_lock_model(ahead);
+    const int code = model_prepare_found(model, examples, extras, found, error);
+    ahead_unlock_model(ahead);
+    if (code)
+        return code;
+    model_commit(model, NULL);
+    return model_refit_pays(model, false) ? refit(model, error) : SAEW_OK;
+}
+
+static int learn_batch(saew_model *model, read_ahead *ahead, const ahead_batch *batch,
+                       struct row_builder *copies, saew_error *error)
 {
     saew_examples examples = batch->examples;
     saew_extras all_extras = batch->extras;
+    const uint32_t *found = copies && all_extras.count ? NULL : batch->found;
     if (copies && !copies_make(copies, &examples, &all_extras))
         return error_no_memory(error);
     const size_t rows = examples.x.rows;
@@ -52,9 +65,9 @@ static int learn_batch(saew_model *model, const ahead_batch *batch, struct row_b
         length = stretch_length(saew_model_step(model), rows - first);
         const saew_examples stretch = rows_slice(&examples, first, length, indptr);
         const saew_extras extras = extras_from(all_extras, first);
-        int code = saew_model_examples_with(model, &stretch, &extras, NULL, error);
-        if (!code && model_refit_pays(model, false))
-            code = refit(model, error);
+        const int code =
+            learn_stretch(model, ahead, &stretch, &extras,
+                          found ? found + matrix_row_start(&examples.x, first) : NULL, error);
         if (code)
             return error_wrap(error, code, "%s, lines %" PRIu64 " to %" PRIu64, batch->path,
                               batch->first_line, batch->last_line);
@@ -71,9 +84,9 @@ static int learn_all(saew_model *model, row_source *source, bool keeps_rows, sae
     struct row_builder copies = {0};
     read_ahead *ahead = NULL;
     const ahead_batch *batch = NULL;
-    int code = ahead_start(&ahead, source, error);
+    int code = ahead_start(&ahead, source, model, error);
     while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows)
-        code = learn_batch(model, batch, keeps_rows ? NULL : &copies, error);
+        code = learn_batch(model, ahead, batch, keeps_rows ? NULL : &copies, error);
     ahead_stop(ahead);
     row_builder_free(&copies);
     if (code)
