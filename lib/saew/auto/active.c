@@ -115,6 +115,14 @@ bool active_is_idle(const struct active *active)
     return active->experts.weight[0] > 0.5;
 }
 
+size_t active_correlated(const struct active *active)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < active->size; i++)
+        count += members_of(active)[i].residual < 0.5;
+    return count;
+}
+
 void active_play(struct active *active, double dispersion)
 {
     const double stretch = stretch_at(active, dispersion);

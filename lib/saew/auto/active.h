@@ -65,6 +65,9 @@ double active_expected_slope(const struct active *active, const struct coordinat
 /* Whether BOA mostly plays the first expert, which fits nothing. */
 bool active_is_idle(const struct active *active);
 
+/* The members whose variance is mostly explained by the others. */
+size_t active_correlated(const struct active *active);
+
 /* Writes the members' point to their seats. */
 void active_play(struct active *active, double dispersion);
 

@@ -35,6 +35,10 @@ static const double FREQUENT_HITS = 50;
 static const size_t LEAST_SEATS = 128;
 static const size_t SAMPLED_EACH = 32;
 
+/* With more non-zeros than this, nearly all the error is the tail's. Half the seats, at a sixth of
+ * the cost, then do as well, unless the members are correlated. */
+static const size_t OVERFULL = (size_t)8 * ACTIVE_MOST;
+
 static const double *start_of(const struct automatic *a)
 {
     return a->started ? a->start.bytes : NULL;
@@ -208,14 +212,18 @@ static void choose_members(struct automatic *a)
                                        a->max_nonzero};
     a->tail.frequent_rows = a->memory.hit_rows * fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
     a->ranking.size = 0;
-    size_t seats = 2 * tail_review(&a->tail, &review, &a->ranking);
+    const size_t nonzero = tail_review(&a->tail, &review, &a->ranking);
+
+    const bool overfull = nonzero > OVERFULL;
+    size_t seats = overfull ? ACTIVE_MOST / 2 + active_correlated(&a->active) : 2 * nonzero;
     seats = seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
     uint32_t *slot = a->ranking.slot.bytes;
     a->ranking.size = keep_largest(slot, a->ranking.value.bytes, a->ranking.size, seats);
     reader_point(a->reader.bytes, &review.parts, sparse_view(&a->ranking), a->ranking.value.bytes);
 
     /* Separate steps for dense features go wrong if those are correlated. They wait for a seat. */
-    a->tail.rule.most_rows = a->ranking.size < ACTIVE_MOST ? a->memory.hit_rows / 2 : INFINITY;
+    const bool room = a->ranking.size < (overfull ? seats : ACTIVE_MOST);
+    a->tail.rule.most_rows = room ? a->memory.hit_rows / 2 : INFINITY;
 }
 
 /* The steps keep lengthening, or the gradients keep growing, or they stay and point one way, or
