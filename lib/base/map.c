@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* In the buckets, a mark is a slot + 1. An index below 2^32 is its own tag, so a match settles it.
@@ -58,11 +59,30 @@ static uint32_t marked_slot(uint32_t mark)
     return (mark & ~HASHED) - 1;
 }
 
-static bool has_name(const struct map *map, uint32_t slot, saew_name name)
+static uint64_t word_at(const char *text)
+{
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    return word;
+}
+
+/* Word by word, since memcmp reads past a short name, into a cache line that was not fetched. */
+static inline bool same_text(const char *a, const char *b, size_t length)
+{
+    if (length < sizeof(uint64_t))
+        return !length || !memcmp(a, b, length);
+    const size_t last = length - sizeof(uint64_t);
+    uint64_t differences = word_at(a + last) ^ word_at(b + last);
+    for (size_t at = 0; at < last; at += sizeof(uint64_t))
+        differences |= word_at(a + at) ^ word_at(b + at);
+    return !differences;
+}
+
+static inline bool has_name(const struct map *map, uint32_t slot, saew_name name)
 {
     const saew_name own = map_name(map, slot);
-    return own.length == name.length &&
-           (own.length ? !memcmp(own.text, name.text, own.length) : !map_is_vacant(map, slot));
+    return own.length == name.length && !map_is_vacant(map, slot) &&
+           same_text(own.text, name.text, own.length);
 }
 
 static bool has_index(const struct map *map, uint32_t mark, uint64_t index)
@@ -178,7 +198,7 @@ static void guess_names(const struct map *map, const saew_name *name, size_t cou
     tags_to_slots(map, slot, count);
     for (size_t i = 0; i < count; i++)
         if (!map_is_vacant(map, slot[i]))
-            __builtin_prefetch((const char *)map->names.records.bytes + map_indices(map)[slot[i]]);
+            names_prefetch(&map->names, map_indices(map)[slot[i]], name[i].length);
     for (size_t i = 0; i < count; i++)
         if (!has_name(map, slot[i], name[i]))
             slot[i] = MAP_ABSENT;

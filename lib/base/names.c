@@ -22,6 +22,12 @@ size_t names_record_bytes(size_t length)
     return ((words + step - 1) & ~(step - 1)) * WORD;
 }
 
+size_t names_most_bytes(size_t count, size_t text)
+{
+    const size_t bytes = text + count * (sizeof(uint32_t) + WORD);
+    return bytes + bytes / SIZES_PER_DOUBLING;
+}
+
 static uint64_t *free_list(const struct names *names, size_t record_bytes)
 {
     const size_t words = record_bytes / WORD;

@@ -18,6 +18,9 @@ struct names {
 
 size_t names_record_bytes(size_t length);
 
+/* At least as many as the records of `count` names take, with `text` bytes in all. */
+size_t names_most_bytes(size_t count, size_t text);
+
 /* Returns false with no memory. */
 bool names_add(struct names *names, saew_name name, uint64_t *offset);
 
@@ -33,6 +36,14 @@ static inline saew_name names_at(const struct names *names, uint64_t offset)
     uint32_t length = 0;
     memcpy(&length, record, sizeof length);
     return (saew_name){record + sizeof length, length};
+}
+
+/* For a name that is expected to have this length. */
+static inline __attribute__((always_inline)) void names_prefetch(const struct names *names, uint64_t offset, size_t length)
+{
+    const char *record = (const char *)names->records.bytes + offset;
+    __builtin_prefetch(record);
+    __builtin_prefetch(offset + length < names->end ? record + length + sizeof(uint32_t) - 1 : record);
 }
 
 #endif

@@ -43,10 +43,11 @@ static size_t name_cost(const saew_vector *vector, size_t entry)
 
 static bool surely_fits(const struct map *table, const saew_vector *vector, struct table_room room)
 {
-    size_t most = held(table, room.slot_bytes) + vector->size * room.slot_bytes;
+    size_t text = 0;
     for (size_t i = 0; vector->name && i < vector->size; i++)
-        most += name_cost(vector, i);
-    return most <= room.bytes;
+        text += vector->name[i].length;
+    const size_t names = vector->name ? names_most_bytes(vector->size, text) : 0;
+    return held(table, room.slot_bytes) + vector->size * room.slot_bytes + names <= room.bytes;
 }
 
 static size_t door_size_for(const struct map *table)
