@@ -27,31 +27,6 @@ static double margin_at(const double *point, const double *value, size_t size)
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
-static double learn_row(struct plain *plain, const struct row_batch *rows, size_t row,
-                        const uint32_t *slot)
-{
-    struct learner *learner = plain->affine.learner;
-    const size_t size = rows->start[row + 1] - rows->start[row];
-    const double *restrict value = rows->value + rows->start[row];
-    double *restrict scratch = plain->affine.value.bytes;
-    learner->ops->point(learner, slot, size + 1, scratch);
-    const double margin = margin_at(scratch, value, size) + row_offset(rows, row);
-    if (row_weight(rows, row) == 0)
-        return margin;
-
-    const double weight = row_weights_add(&plain->weights, row_weight(rows, row));
-    double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
-    slope = weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
-    scratch[0] = slope;
-#pragma omp simd
-    for (size_t i = 0; i < size; i++)
-        scratch[i + 1] = slope * value[i];
-    const struct learner_gradient gradient = {
-        .size = size + 1, .slot = slot, .value = scratch, .count = 1};
-    learner->ops->update(learner, &gradient);
-    return margin;
-}
-
 static const uint32_t *fetch_row(struct plain *plain, const struct row_batch *rows, size_t row)
 {
     if (rows->dense || row == rows->count)
@@ -60,14 +35,38 @@ static const uint32_t *fetch_row(struct plain *plain, const struct row_batch *ro
                         rows->start[row + 1] - rows->start[row]);
 }
 
-static void plain_learn(struct row_learner *learner, const struct row_batch *rows, double *margin)
+static double gradient_factor(struct plain *plain, const struct row_batch *rows, size_t row,
+                              double margin)
 {
-    struct plain *plain = (struct plain *)learner;
+    const double weight = row_weights_add(&plain->weights, row_weight(rows, row));
+    const double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
+    return weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
+}
+
+/* The next row is fetched while the processor waits for this one's slope. */
+static void plain_learn(struct row_learner *base, const struct row_batch *rows, double *margin)
+{
+    struct plain *plain = (struct plain *)base;
+    struct learner *learner = plain->affine.learner;
+    double *restrict scratch = plain->affine.value.bytes;
     const uint32_t *next = fetch_row(plain, rows, 0);
     for (size_t row = 0; row < rows->count; row++) {
-        const uint32_t *slot = next;
+        const size_t size = rows->start[row + 1] - rows->start[row];
+        const double *restrict value = rows->value + rows->start[row];
+        const struct learner_gradient gradient = {
+            .size = size + 1, .slot = next, .value = scratch, .count = 1};
+        learner->ops->point(learner, gradient.slot, gradient.size, scratch);
+        margin[row] = margin_at(scratch, value, size) + row_offset(rows, row);
+        const bool counts = row_weight(rows, row) != 0;
+        const double slope = counts ? gradient_factor(plain, rows, row, margin[row]) : 0;
         next = fetch_row(plain, rows, row + 1);
-        margin[row] = learn_row(plain, rows, row, slot);
+        if (!counts)
+            continue;
+        scratch[0] = slope;
+#pragma omp simd
+        for (size_t i = 0; i < size; i++)
+            scratch[i + 1] = slope * value[i];
+        learner->ops->update(learner, &gradient);
     }
 }
 

@@ -16,16 +16,26 @@ static const double SLACK = 100;
 /* Two rare events may fall in one session by chance. */
 static const double SEVERAL = 2.5;
 
+/* fmax is a library call, too slow for every gradient. */
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 void clipping_judge(struct clipping *clipping, struct size_sums sums, struct lesson *lesson)
 {
-    const double limit = fmax(LEAST_LIMIT, RANGES * clipping->range);
-    const double size = sums.weight > 0 ? exp2(sums.logs / sums.weight) / lesson->count : 0;
-    lesson->cut = size > limit ? sqrt(limit / size) : 1;
+    const double limit = larger(LEAST_LIMIT, RANGES * clipping->range);
+    double size = sums.weight > 0 ? exp2(sums.logs / sums.weight) / lesson->count : 0;
+    lesson->cut = 1;
     lesson->most_square = SLACK * limit;
-    clipping->clipped += size > limit;
-    clipping->range = fmax(clipping->range, fmin(size, limit));
-    clipping->session_sum += fmin(size, limit);
-    clipping->session_largest = fmax(clipping->session_largest, fmin(size, limit));
+    if (size > limit) {
+        lesson->cut = sqrt(limit / size);
+        clipping->clipped++;
+        size = limit;
+    }
+    clipping->range = larger(clipping->range, size);
+    clipping->session_sum += size;
+    clipping->session_largest = larger(clipping->session_largest, size);
 }
 
 bool clipping_is_sustained(const struct clipping *clipping)

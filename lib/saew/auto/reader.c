@@ -7,7 +7,7 @@ static size_t run_size(struct sparse list, size_t first)
     return list.size - first < READING_MOST ? list.size - first : READING_MOST;
 }
 
-void reader_gather(struct reading *reading, const struct point_parts *parts, struct sparse list,
+inline void reader_gather(struct reading *reading, const struct point_parts *parts, struct sparse list,
                    size_t first)
 {
     const size_t size = run_size(list, first);

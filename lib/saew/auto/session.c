@@ -106,10 +106,10 @@ static bool session_is_over(const struct automatic *a)
 
 static bool epoch_is_over(const struct automatic *a)
 {
-    const double length = fmin(a->session.rows / 2, session_length(a) / SESSION_EPOCHS);
-    return a->epoch.fresh_rows >= LAG_SHARE * (double)a->epoch.lag &&
-           (a->epoch.fresh_rows >= length || a->epoch.gradients >= EPOCH_GRADIENTS ||
-            session_is_over(a));
+    const double rows = a->epoch.fresh_rows;
+    return rows >= LAG_SHARE * (double)a->epoch.lag &&
+           (rows >= a->session.rows / 2 || rows >= session_length(a) / SESSION_EPOCHS ||
+            a->epoch.gradients >= EPOCH_GRADIENTS || session_is_over(a));
 }
 
 /* Correlated rows make gains that agree by chance. But a dispersion that is too small also raises
