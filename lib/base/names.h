@@ -39,11 +39,13 @@ static inline saew_name names_at(const struct names *names, uint64_t offset)
 }
 
 /* For a name that is expected to have this length. */
-static inline __attribute__((always_inline)) void names_prefetch(const struct names *names, uint64_t offset, size_t length)
+static inline __attribute__((always_inline)) void names_prefetch(const struct names *names,
+                                                                 uint64_t offset, size_t length)
 {
     const char *record = (const char *)names->records.bytes + offset;
     __builtin_prefetch(record);
-    __builtin_prefetch(offset + length < names->end ? record + length + sizeof(uint32_t) - 1 : record);
+    __builtin_prefetch(offset + length < names->end ? record + length + sizeof(uint32_t) - 1
+                                                    : record);
 }
 
 #endif

@@ -6,19 +6,7 @@
 #include "loss/softmax.h"
 #include "loss/validate.h"
 #include "model/detail.h"
-
-struct weight {
-    uint64_t order; /* the index or, for a name, the slot */
-    double value;
-    uint32_t slot, output;
-};
-
-static int by_order(const void *a, const void *b)
-{
-    const uint64_t first = ((const struct weight *)a)->order;
-    const uint64_t second = ((const struct weight *)b)->order;
-    return (first > second) - (first < second);
-}
+#include "model/weight.h"
 
 static bool publish_output(saew_model *model, uint32_t output)
 {
@@ -36,7 +24,8 @@ static bool publish_output(saew_model *model, uint32_t output)
                 (struct weight){model->table.named ? slot : map_indices(&model->table)[slot],
                                 raw.value[i], slot, output};
     }
-    qsort(entry, size, sizeof *entry, by_order);
+    if (!weights_sort(entry, size))
+        return false;
     ((uint64_t *)published->output_size.bytes)[output] = size;
     published->size += size;
     return true;

@@ -7,8 +7,8 @@ static size_t run_size(struct sparse list, size_t first)
     return list.size - first < READING_MOST ? list.size - first : READING_MOST;
 }
 
-inline void reader_gather(struct reading *reading, const struct point_parts *parts, struct sparse list,
-                   size_t first)
+inline void reader_gather(struct reading *reading, const struct point_parts *parts,
+                          struct sparse list, size_t first)
 {
     const size_t size = run_size(list, first);
     if (!list.slot) {
