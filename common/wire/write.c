@@ -7,6 +7,9 @@
 /* Packed values are converted this many at a time, on the stack. */
 #define BLOCK 256
 
+/* The most that msgpack takes for a number, or for the head of a string. */
+#define ITEM_BYTES 9
+
 #define ARRAY_32 0xdd
 #define MAP_32 0xdf
 
@@ -16,6 +19,36 @@ static inline int append(void *context, const char *bytes, size_t size)
     if (size > 0 && msgpack_sbuffer_write(&writer->buffer, bytes, size) != 0)
         writer->failed = true;
     return 0;
+}
+
+/* A long list first gets room for `most` bytes, so that its items are packed with no check or call.
+ * Returns where they go, or NULL with no memory. */
+static char *open_items(struct wire_writer *writer, size_t most)
+{
+    msgpack_sbuffer *buffer = &writer->buffer;
+    if (!writer->failed && most > buffer->alloc - buffer->size) {
+        const size_t size = buffer->size + (most > buffer->alloc ? most : buffer->alloc);
+        char *data = realloc(buffer->data, size);
+        writer->failed = !data;
+        if (data)
+            *buffer = (msgpack_sbuffer){.size = buffer->size, .data = data, .alloc = size};
+    }
+    return writer->failed ? NULL : buffer->data + buffer->size;
+}
+
+static inline int append_item(void *context, const char *bytes, size_t size)
+{
+    char **end = context;
+    if (size > 0)
+        memcpy(*end, bytes, size);
+    *end += size;
+    return 0;
+}
+
+static void close_items(struct wire_writer *writer, const char *end)
+{
+    if (end)
+        writer->buffer.size = (size_t)(end - writer->buffer.data);
 }
 
 /* Counts an item in the open container, writes its key, and gives a packer for its value. */
@@ -158,8 +191,10 @@ void wire_put_reals(struct wire_writer *writer, const char *key, const double *v
         append(writer, (const char *)values, size * sizeof *values);
     } else {
         msgpack_pack_array(&packer, size);
-        for (size_t i = 0; i < size; i++)
-            msgpack_pack_double(&packer, values[i]);
+        char *end = open_items(writer, size * ITEM_BYTES);
+        for (size_t i = 0; end && i < size; i++)
+            msgpack_pack_double(&(msgpack_packer){&end, append_item}, values[i]);
+        close_items(writer, end);
     }
 }
 
@@ -177,8 +212,10 @@ void wire_put_integers(struct wire_writer *writer, const char *key, const uint64
     msgpack_packer packer = start_item(writer, key);
     if (!packed) {
         msgpack_pack_array(&packer, size);
-        for (size_t i = 0; i < size; i++)
-            msgpack_pack_uint64(&packer, values[i]);
+        char *end = open_items(writer, size * ITEM_BYTES);
+        for (size_t i = 0; end && i < size; i++)
+            msgpack_pack_uint64(&(msgpack_packer){&end, append_item}, values[i]);
+        close_items(writer, end);
     } else if (fit_32_bits(values, size)) {
         msgpack_pack_ext(&packer, size * sizeof(uint32_t), WIRE_U32);
         append_u32(writer, values, size);
@@ -193,10 +230,15 @@ void wire_put_names(struct wire_writer *writer, const char *key, const saew_name
 {
     msgpack_packer packer = start_item(writer, key);
     msgpack_pack_array(&packer, size);
-    for (size_t i = 0; i < size; i++) {
-        msgpack_pack_str(&packer, names[i].length);
-        append(writer, names[i].text, names[i].length);
+    size_t most = size * ITEM_BYTES;
+    for (size_t i = 0; i < size; i++)
+        most += names[i].length;
+    char *end = open_items(writer, most);
+    for (size_t i = 0; end && i < size; i++) {
+        msgpack_pack_str(&(msgpack_packer){&end, append_item}, names[i].length);
+        append_item(&end, names[i].text, names[i].length);
     }
+    close_items(writer, end);
 }
 
 void wire_put_coordinates(struct wire_writer *writer, const saew_vector *vector, bool packed)
