@@ -94,6 +94,7 @@ void archive_begin(struct archive *archive)
                   format, ARCHIVE_FORMAT);
     archive_require(archive, format > 0, "its format is 0");
     archive->format = format;
+    archive->checksum = format > 2 ? format : 0;
 }
 
 void archive_end_section(struct archive *archive)

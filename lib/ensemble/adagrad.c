@@ -46,11 +46,6 @@ enum {
     ROWS_TO_ANCHOR = 32
 };
 
-/* Cells are fetched this many values ahead, one at a time: a processor drops a burst of hints. */
-enum {
-    PREFETCH_DISTANCE = 64
-};
-
 static inline lanes root(lanes value)
 {
     for (int t = 0; t < ADAGRADS; t++)
@@ -96,8 +91,7 @@ void adagrad_margins(struct adagrad *adagrad, const struct cell *cell, const str
 {
     struct sums sums = {0};
     for (size_t i = 0; i < row->size; i++) {
-        if (i + PREFETCH_DISTANCE < row->size + row->following)
-            __builtin_prefetch(&cell[row->slot[i + PREFETCH_DISTANCE]], 1);
+        cell_fetch_ahead(cell, row, i);
         add_feature(&sums, &cell[row->slot[i]], row->value[i]);
     }
     add_feature(&sums, &adagrad->intercept, 1);

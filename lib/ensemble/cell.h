@@ -2,7 +2,7 @@
 #ifndef SAEW_ENSEMBLE_CELL_H
 #define SAEW_ENSEMBLE_CELL_H
 
-#include <stdint.h>
+#include "ensemble/row.h"
 
 enum {
     ADAGRADS = 4 /* four floats are one vector register on every target */
@@ -29,5 +29,16 @@ struct cell {
 };
 
 _Static_assert(sizeof(struct cell) == 64, "a cell is one cache line");
+
+/* For the first loop over a row, at entry i. Cells are fetched one at a time, since a processor
+ * drops a burst of hints. GCC would delete a call that does nothing else, unless it is inlined
+ * first. */
+static inline __attribute__((always_inline)) void cell_fetch_ahead(const struct cell *cell,
+                                                                   const struct row *row, size_t i)
+{
+    const size_t distance = 128;
+    if (i + distance < row->size + row->following)
+        __builtin_prefetch(&cell[row->slot[i + distance]], 1);
+}
 
 #endif

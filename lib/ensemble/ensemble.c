@@ -7,9 +7,11 @@
 
 #include "base/error.h"
 #include "ensemble/adagrad.h"
+#include "ensemble/clamp.h"
 #include "ensemble/grid.h"
 #include "ensemble/mixer.h"
 #include "ensemble/refit_job.h"
+#include "ensemble/rest.h"
 #include "ensemble/selector.h"
 #include "ensemble/sparse_candidate.h"
 #include "ensemble/start.h"
@@ -22,6 +24,7 @@ enum {
 enum candidate {
     CANDIDATE_POINT = SPARSE_KINDS,
     CANDIDATE_ADAGRAD,
+    CLAMP_REFERENCE = CANDIDATE_ADAGRAD + 1,
     CANDIDATES = CANDIDATE_ADAGRAD + ADAGRADS,
 };
 
@@ -36,21 +39,6 @@ enum {
     /* The candidates' losses are only for display, so they are taken on one row in this many. It is
      * prime, so as not to fall in step with a period in the data. */
     ROWS_PER_LOSS = 13,
-};
-
-/* Before mixing, the other candidates' margins are clamped to
- *
- *     reference +- (CLAMP_WIDTH * the labels' spread + |reference - the labels' centre|)
- *
- * where the reference is one AdaGrad learner's margin. BOA needs bounded losses, and only AdaGrad's
- * margins are bounded by design: SAEW's can be far off while it looks for the problem's scale, and
- * so can a refit's on few rows. The last term leaves extrapolation alone. The early width would cut
- * off the tails of real labels, so it ends once a refit of those has earned most of the weight. */
-static const double CLAMP_WIDTH = 8;
-static const double EARLY_CLAMP_WIDTH = 2;
-enum {
-    EARLY_ROWS = 1024,
-    CLAMP_REFERENCE = CANDIDATE_ADAGRAD + 1,
 };
 
 /* AdaGrad is the best predictor on the first rows. Priors say so; after some hundred rows they no
@@ -71,6 +59,7 @@ struct ensemble {
     struct block cells;
     struct sparse_candidate sparse[SPARSE_KINDS];
     struct adagrad adagrad;
+    struct rest rest;
 
     struct row_stats stats;
     struct window window;
@@ -121,19 +110,6 @@ static void refresh_estimate(struct ensemble *ensemble)
         selector_next_refresh(&ensemble->selector, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
 }
 
-static void clamp_margins(const struct ensemble *ensemble, double offset, double *margin)
-{
-    const bool refit_rules = ensemble->candidate[SPARSE_REFIT].weight > 0.5 &&
-                             loss_entry(ensemble->settings->loss)->of_residual;
-    const bool early = ensemble->stats.rows < EARLY_ROWS && !refit_rules;
-    const double reference = margin[CLAMP_REFERENCE];
-    const double length = (early ? EARLY_CLAMP_WIDTH : CLAMP_WIDTH) * ensemble->adagrad.unit +
-                          fabs(reference - offset - ensemble->adagrad.centre);
-    for (size_t k = 0; k < CANDIDATE_ADAGRAD; k++)
-        if (fabs(margin[k] - reference) > length)
-            margin[k] = reference + copysign(length, margin[k] - reference);
-}
-
 struct margins {
     double own[CANDIDATES];
     double clamped[CANDIDATES];
@@ -145,12 +121,19 @@ static void mix(struct ensemble *ensemble, const struct row *row, const struct r
                 double point_margin, struct margins *margins)
 {
     margins->own[CANDIDATE_POINT] = point_margin;
-    adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, shifted,
-                    margins->own + CANDIDATE_ADAGRAD);
-    candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, margins->own);
+    const bool resting = ensemble->rest.resting;
+    if (!resting)
+        adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, shifted,
+                        margins->own + CANDIDATE_ADAGRAD);
+    candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, resting, margins->own);
+    for (size_t k = CANDIDATE_ADAGRAD; resting && k < CANDIDATES; k++)
+        margins->own[k] = margins->own[SPARSE_ESTIMATE];
     for (size_t k = 0; k < CANDIDATES; k++)
         margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
-    clamp_margins(ensemble, shifted->offset, margins->clamped);
+    const double width = clamp_width(ensemble->stats.rows, ensemble->settings->loss,
+                                     ensemble->candidate[SPARSE_REFIT].weight);
+    clamp_margins(margins->clamped, CANDIDATE_ADAGRAD, margins->own[CLAMP_REFERENCE],
+                  shifted->offset, width, &ensemble->adagrad);
     margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
 }
 
@@ -168,6 +151,11 @@ static size_t best_adagrad(const struct ensemble *ensemble)
     return best;
 }
 
+static void follow_rest(struct ensemble *ensemble)
+{
+    mixer_set_awake(&ensemble->mixer, ensemble->rest.resting ? CANDIDATE_ADAGRAD : CANDIDATES);
+}
+
 static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin)
 {
     const struct loss loss = ensemble->settings->loss;
@@ -181,15 +169,21 @@ static double learn_row(struct ensemble *ensemble, const struct row *row, double
     const double *own = margins.own;
     mixer_record(&ensemble->mixer, loss, own, margins.mixture, row->label, weight);
     mixer_learn(&ensemble->mixer, loss, margins.clamped, margins.mixture, row->label, weight);
-    adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, &shifted, weight, &ensemble->stats,
-                  loss);
+    if (!ensemble->rest.resting)
+        adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, &shifted, weight, &ensemble->stats,
+                      loss);
     const struct past_margins past = {own[SPARSE_ESTIMATE], margins.mixture};
     window_add(&ensemble->window, &shifted, past, &ensemble->stats, loss);
     history_add(&ensemble->history, &ensemble->window, &shifted,
                 (struct history_note){ensemble->stats.rows, past.estimate});
     const struct compared_margins compared = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
-                                              own[best_adagrad(ensemble)]};
+                                              ensemble->rest.resting ? NAN
+                                                                     : own[best_adagrad(ensemble)]};
     selector_compare(&ensemble->selector, &compared, row->label, weight);
+    rest_add(&ensemble->rest, loss,
+             &(struct rest_row){ensemble->stats.rows, row->label, weight, compared.estimate,
+                                compared.best_adagrad, &ensemble->candidate[CANDIDATE_ADAGRAD]});
+    follow_rest(ensemble);
     if (ensemble->stats.rows == 1)
         admit_adagrad(ensemble);
     return margins.mixture;
@@ -340,6 +334,8 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     history_transfer(&ensemble->history, slots, ensemble->settings->loss, archive);
     selector_transfer(&ensemble->selector, archive);
     mixer_transfer(&ensemble->mixer, archive);
+    rest_transfer(&ensemble->rest, archive);
+    follow_rest(ensemble);
 }
 
 static bool refit_due(const struct row_learner *base)
@@ -351,7 +347,7 @@ static bool refit_due(const struct row_learner *base)
 static double present_margin(const struct ensemble *ensemble, const struct row *shifted)
 {
     double margin[SPARSE_KINDS];
-    candidate_margins(ensemble->sparse, ensemble->cells.bytes, shifted, margin);
+    candidate_margins(ensemble->sparse, ensemble->cells.bytes, shifted, true, margin);
     const double from_start = start_shift(&ensemble->start, *shifted).offset - shifted->offset;
     return clip(margin[SPARSE_ESTIMATE] - from_start, LARGEST_MARGIN);
 }

@@ -9,5 +9,6 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/row.h lib/ensemble/selector.c lib/ensemble/selector.h lib/ensemble/shift.c \
 	lib/ensemble/shift.h lib/ensemble/sparse_candidate.c lib/ensemble/sparse_candidate.h lib/ensemble/row_stats.c \
 	lib/ensemble/departed.c lib/ensemble/departed.h lib/ensemble/history.c lib/ensemble/history.h \
+	lib/ensemble/clamp.h lib/ensemble/rest.c lib/ensemble/rest.h \
 	lib/ensemble/line_fit.c lib/ensemble/line_fit.h lib/ensemble/start.c lib/ensemble/start.h \
 	lib/ensemble/row_stats.h lib/ensemble/window.c lib/ensemble/window.h

@@ -160,7 +160,7 @@ static void find_margins(struct multiclass *all, const struct row *row,
         if (!keeps_rows(all))
             continue;
         double sparse[SPARSE_KINDS];
-        candidate_margins(member->sparse, member->cells.bytes, row, sparse);
+        candidate_margins(member->sparse, member->cells.bytes, row, true, sparse);
         for (int kind = 0; kind < SPARSE_KINDS; kind++)
             margins->sparse[kind][k] = clip(sparse[kind], LARGEST_MARGIN);
     }

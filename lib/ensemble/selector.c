@@ -90,7 +90,8 @@ static void update_lead(struct selector *selector)
 void selector_compare(struct selector *selector, const struct compared_margins *margin,
                       double label, double weight)
 {
-    const bool adagrad_counts = selector->stats->rows % ROWS_PER_ADAGRAD_LOSS == 0;
+    const bool adagrad_counts =
+        selector->stats->rows % ROWS_PER_ADAGRAD_LOSS == 0 && !isnan(margin->best_adagrad);
     if (selector->window->rows == 0 || !(adagrad_counts || selector->has_refit))
         return;
     const struct loss loss = selector->settings->loss;

@@ -23,7 +23,8 @@ struct selector {
 void selector_init(struct selector *selector, const struct settings *settings,
                    const struct row_stats *stats, const struct window *window);
 
-/* The margins on a row that none has learned. The refit's is not read until there is one. */
+/* The margins on a row that none has learned. The refit's is not read until there is one, and
+ * AdaGrad's is NAN while it rests. */
 struct compared_margins {
     double estimate, refit, best_adagrad;
 };

@@ -30,14 +30,18 @@ void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
 void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
                       struct assessment *assessment);
 
-/* The margins of one candidate of each kind. */
+/* The margins of one candidate of each kind. `fetches` says that no loop over the row came before.
+ */
 static inline void candidate_margins(const struct sparse_candidate *sparse, const struct cell *cell,
-                                     const struct row *row, double *margin)
+                                     const struct row *row, bool fetches, double *margin)
 {
     double sum[SPARSE_KINDS] = {0};
-    for (size_t i = 0; i < row->size; i++)
+    for (size_t i = 0; i < row->size; i++) {
+        if (fetches)
+            cell_fetch_ahead(cell, row, i);
         for (int kind = 0; kind < SPARSE_KINDS; kind++)
             sum[kind] += cell[row->slot[i]].sparse[kind] * row->value[i];
+    }
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
         margin[kind] = row->offset + sparse[kind].intercept + sum[kind];
 }

@@ -18,6 +18,9 @@ static int read_sealed(void *context, void *bytes, size_t size)
     if (size > source->size - source->at)
         return -1;
     memcpy(bytes, source->bytes + source->at, size);
+    /* The format follows the eight bytes of the magic number, and may seed the checksums. */
+    if (source->at == 8 && source->bytes[8] > 2)
+        source->checksum = source->bytes[8];
     if (source->at == source->checksum_at + sizeof source->checksum) {
         uint32_t length = 0;
         memcpy(&length, bytes, sizeof length);

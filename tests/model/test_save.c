@@ -63,7 +63,7 @@ static void describe(saew_model *model, char text[DESCRIPTION])
  * first section's last payload ends. */
 static size_t seal(void)
 {
-    uint64_t checksum = 0;
+    uint64_t checksum = saved.bytes[8] > 2 ? saved.bytes[8] : 0;
     size_t first_end = 0;
     uint32_t size = 0;
     for (size_t at = HEADER; at < saved.size; at += FRAME + size) {
@@ -172,7 +172,7 @@ START_TEST(any_damage_is_refused)
     memset(saved.bytes + HEADER + 8, 0xff, 4); /* four billion features, under a right checksum */
     seal();
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "damaged");
-    saved.bytes[8] = 3;
+    saved.bytes[8] = 4;
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "newer release");
 }
 END_TEST
@@ -264,7 +264,7 @@ START_TEST(format_1_keeps_every_option)
     seal();
     const saew_vector start = {.size = 1, .value = VALUES(0.25), .index = INDICES(0)};
     const saew_vector keep = {.size = 1, .index = INDICES(2)};
-    for (unsigned char format = 1; format <= 2; format++) {
+    for (unsigned char format = 1; format <= 3; format += 2) {
         saew_model *model = NULL;
         ck_assert_uint_eq(saved.bytes[8], format);
         assert_ok(load(&model, &saved, NULL));
