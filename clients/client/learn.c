@@ -14,7 +14,7 @@ enum {
     /* A sum has step / STEPS_A_SUMMED_ROW rows. The learner needs some hundreds of gradients,
      * whatever their size, and moves its point about as often. */
     STEPS_A_SUMMED_ROW = 256,
-    SUM_MOST_ROWS = 2048,
+    SUM_MOST_ROWS = 512,
     SUM_MOST_ENTRIES = 1 << 17,
     /* Lag slows a young learner, and one that follows a drift. It saves time only where a sum is
      * much work for the daemon. One more such sum is in flight each time the step grows fourfold.

@@ -2,11 +2,11 @@
 EXTRA_DIST += \
 	clients/python/pyproject.toml \
 	clients/python/saew/__init__.py \
+	clients/python/saew/_ahead.py \
 	clients/python/saew/_channel.py \
 	clients/python/saew/_cells.py \
 	clients/python/saew/_client.py \
 	clients/python/saew/_columns.py \
-	clients/python/saew/_groups.py \
 	clients/python/saew/_infer.py \
 	clients/python/saew/_parts.py \
 	clients/python/saew/_schema.py \

@@ -149,7 +149,7 @@ def test_learn_has_more_than_one_sum_in_flight_only_if_they_are_wide_and_the_mod
         assert client.call(*["learn 4000"] * 5, "flush") == (OK, 20000)
         assert status(daemon)["largest_lag"] == 0
         assert client.call(*["spread-learn 4000"] * 5, "flush") == (OK, 40000)
-    assert status(daemon)["largest_lag"] == 3 * 2048
+    assert status(daemon)["largest_lag"] == 3 * 512
 
 
 def test_learn_keeps_the_rows_of_a_call_that_timed_out_half_way(daemon):

@@ -90,9 +90,9 @@ def sparse_problem(rows):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    """Batches are joined early on, and a busy machine does not pass for a source that pauses."""
-    monkeypatch.setattr(saew._groups, "ROWS_BEFORE_A_ROW", 32)
-    monkeypatch.setattr(saew._groups, "PAUSE_SECONDS", np.inf)
+    """It reads ahead early on, and a busy machine does not pass for a source that pauses."""
+    monkeypatch.setattr(saew._ahead, "ROWS_BEFORE_A_ROW", 32)
+    monkeypatch.setattr(saew._ahead, "PAUSE_SECONDS", np.inf)
 
 
 @pytest.mark.parametrize("form", ["sparse", "dense"])
@@ -110,14 +110,13 @@ def test_a_long_stream_reads_ahead_and_may_reuse_its_arrays(client, impatient, f
     assert model.learn(squared, refilled(), intercept=True) == 4000
     np.testing.assert_allclose(model.estimate().dense(20), truth, atol=0.02)
     assert model.estimate().intercept == pytest.approx(3, abs=0.02)
-    assert 32 < model.status()["largest_lag"] <= 4000 / 64
-    assert client.status()["requests"] < 400
+    assert model.status()["largest_lag"] == 15 * 4
 
 
 @pytest.mark.parametrize("why", ["pauses", "features"])
 def test_what_might_wait_or_change_is_not_read_ahead(client, impatient, monkeypatch, why):
     if why == "pauses":
-        monkeypatch.setattr(saew._groups, "PAUSE_SECONDS", 0)
+        monkeypatch.setattr(saew._ahead, "PAUSE_SECONDS", 0)
     x, y, _ = planted(1000)
     model = client.create("m")
     model.learn(squared, saew.batches(x, y, size=4), features=20 if why == "features" else None)
@@ -125,7 +124,7 @@ def test_what_might_wait_or_change_is_not_read_ahead(client, impatient, monkeypa
 
 
 @pytest.mark.parametrize("fails", ["source", "function"])
-def test_a_failure_among_joined_batches_keeps_just_those_before_it(client, impatient, fails):
+def test_a_failure_among_batches_in_flight_keeps_just_those_before_it(client, impatient, fails):
     def source():
         yield from saew.batches(x[:2012], y[:2012], size=4)
         if fails == "function":
@@ -137,12 +136,6 @@ def test_a_failure_among_joined_batches_keeps_just_those_before_it(client, impat
     with pytest.raises(OSError if fails == "source" else saew.Error):
         model.learn(squared, source())
     assert model.estimate().step == 2012
-
-
-def test_joined_batches_fit_a_small_limit(start_daemon, impatient):
-    x, y, _ = planted(4000)
-    model = saew.Client(start_daemon("--max-message", 2048).listen).create("m")
-    assert model.learn(squared, saew.batches(x, y, size=2)) == 4000
 
 
 def test_a_long_named_stream_run_again_counts_once(client, impatient):

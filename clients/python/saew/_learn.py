@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._ahead import ReadAhead, Work
 from ._errors import invalid
-from ._groups import Group, Groups, Work, coordinates_of
 from ._link import Request
 from ._producer import Producer
 from ._rows import Rows, as_rows
@@ -110,74 +110,44 @@ def prepared(
             yield Work(batch, count, at, intercept, copied=given is None)
 
 
-def _evaluate(gradient: Gradient, w: Array, work: Work) -> tuple[Array, float | None]:
-    """One batch's gradient, and the sum of its losses."""
-    result, loss_sum = gradient(w, work.batch), None
+def _evaluate(gradient: Gradient, point: Fields, work: Work) -> Fields:
+    """The fields of the gradient's message."""
+    w = np.concatenate([point["value"], [point["intercept"]] if work.intercept else []])
+    fields, result = dict(work.at), gradient(w, work.batch)
     if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]):
-        result, loss_sum = result[0], float(result[1])
+        result, fields["loss_sum"] = result[0], float(result[1])
     value = real_list(result.toarray() if is_sparse(result) else result, "gradient")
     if len(value) != len(w):
         raise invalid(f"the gradient has {len(value)} values, but the point has {len(w)}")
-    return value.copy(), loss_sum  # The function may fill the same array again.
-
-
-def _evaluations(
-    gradient: Gradient, point: Fields, group: Group
-) -> Iterator[tuple[Array, float | None]]:
-    start = 0
-    for work in group:
-        w = np.empty(work.width + work.intercept)
-        w[:work.width] = point["value"][start:start + work.width]
-        w[work.width:] = point["intercept"]
-        start += work.width
-        yield _evaluate(gradient, w, work)
-
-
-def _send(
-    producer: Producer,
-    group: Group,
-    results: list[tuple[Array, float | None]],
-    version: int,
-    following: Group,
-) -> Request:
-    """Sends the sum over as many of the batches as have results, and asks for the next point."""
-    done = group[:len(results)]
-    values, losses = zip(*results)
-    fields = coordinates_of(done)
-    fields["value"] = np.concatenate([value[:work.width] for value, work in zip(values, done)])
-    if done[0].intercept:
-        fields["intercept"] = sum(float(value[-1]) for value in values)
-    if None not in losses:
-        fields["loss_sum"] = sum(losses)
-    if following:
-        fields.update(next=coordinates_of(following), packed=True)
-    return producer._send_gradient(fields, version, sum(work.count for work in done))
+    if work.intercept:
+        return {**fields, "value": value[:-1], "intercept": float(value[-1])}
+    return {**fields, "value": value}
 
 
 def learn(
     producer: Producer, gradient: Gradient, upcoming: Iterator[Work], in_flight: int | None
 ) -> None:
-    """Each gradient's message also asks for the point of the next group that is not in flight."""
-    groups = Groups(producer, upcoming, in_flight)
-    queue: deque[tuple[Group, Request]] = deque()
+    """Each gradient's message also asks for the point of the next batch that is not in flight."""
+    ahead = ReadAhead(upcoming, in_flight)
+    queue: deque[tuple[Work, Request]] = deque()
     while True:
-        while group := groups.take(len(queue)):
-            queue.append((group, producer._ask_point(coordinates_of(group))))
+        while more := ahead.take(len(queue)):
+            queue.append((more, producer._ask_point(more.at)))
         if not queue:
-            return groups.raise_failure()
-        group, request = queue.popleft()
+            return ahead.raise_failure()
+        work, request = queue.popleft()
         reply = producer._reply(request)
-        if producer._skip(group[0].count):
+        if producer._skip(work.count):
             continue
         point = reply.get("point", reply)
-        results: list[tuple[Array, float | None]] = []
-        following: Group = []
+        fields = _evaluate(gradient, point, work)
+        following = None
         try:
-            results.extend(_evaluations(gradient, point, group))
-            following = groups.take(len(queue))
+            following = ahead.take(len(queue))
         finally:
-            # A function that fails, or an interrupt, does not cost the batches before it.
-            if results:
-                request = _send(producer, group, results, point["version"], following)
+            # An interrupt in the source does not cost the batch before it.
+            if following:
+                fields.update(next=following.at, packed=True)
+            request = producer._send_gradient(fields, point["version"], work.count)
         if following:
             queue.append((following, request))
