@@ -1,11 +1,13 @@
-/* Numbers and dates. */
+/* Numbers, dates and words. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <uniwbrk.h>
 
 #include "cases.h"
 #include "clients/read/text/date.h"
 #include "clients/read/text/number.h"
+#include "clients/read/text/words.h"
 #include "tests/support/random.h"
 
 enum {
@@ -148,6 +150,45 @@ START_TEST(reads_dates)
 }
 END_TEST
 
+/* The library is given the whole text. A segment with none of the marks is no word. */
+START_TEST(finds_the_words_that_the_library_does)
+{
+    static const char *const parts[] = {"a",      "Zq", "7",      "\u00c9", "$",     "\U0001f600",
+                                        "\u05d0", " ",  " ",      " ",      ".",     ",",
+                                        "!",      "?",  "'",      ":",      "_",     "-",
+                                        "\"",     "\n", "\u00a0", "\u200d", "\u0308"};
+    static const char *const marks[] = {"a",          "z",      "7",      "\u00e9", "$",
+                                        "\U0001f600", "\u05d0", "\u00e4", NULL};
+    struct words words = {0};
+    struct buffer text = {0}, folded = {0};
+    uint64_t seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        text.length = 0;
+        for (int part = 0; part < 8; part++)
+            buffer_append(&text, text_of(parts[random_below(&seed, COUNT(parts))]));
+        const saew_name whole = text_fold(buffer_text(&text), &folded);
+        char breaks[TEXT_SIZE];
+        u8_wordbreaks((const uint8_t *)whole.text, whole.length, breaks);
+        words_start(&words, buffer_text(&text));
+        bool same = true;
+        for (size_t start = 0, end = 1; start < whole.length; start = end++) {
+            while (end < whole.length && !breaks[end])
+                end++;
+            const saew_name segment = {whole.text + start, end - start};
+            const char *const *mark = marks;
+            while (*mark && !memmem(segment.text, segment.length, *mark, strlen(*mark)))
+                mark++;
+            same = same && (!*mark || text_equals(words_next(&words), segment));
+        }
+        if (!same || words_next(&words).length)
+            ck_abort_msg("the words of \"%.*s\" differ", QUOTED(whole));
+    }
+    words_free(&words);
+    buffer_free(&text);
+    buffer_free(&folded);
+}
+END_TEST
+
 void add_value_tests(Suite *suite)
 {
     TCase *group = add_group(suite, "values");
@@ -156,4 +197,5 @@ void add_value_tests(Suite *suite)
     tcase_add_test(group, refuses_what_is_not_a_number);
     tcase_add_loop_test(group, reads_typed_numbers, 0, COUNT(quantities));
     tcase_add_loop_test(group, reads_dates, 0, COUNT(dates));
+    tcase_add_test(group, finds_the_words_that_the_library_does);
 }

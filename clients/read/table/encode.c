@@ -181,8 +181,9 @@ static int add_words(struct columns *columns, const struct column *column, saew_
     buffer_append(prefix, text_of_json(column->name));
     buffer_append(prefix, text_of(":"));
     const size_t stem = prefix->length;
-    if (prefix->failed || !words_start(&columns->words, text))
+    if (prefix->failed)
         return error_no_memory(error);
+    words_start(&columns->words, text);
     int code = SAEW_OK;
     for (saew_name word; !code && (word = words_next(&columns->words)).length;) {
         code = rows_add_name(rows, (saew_name){prefix->bytes, stem}, word, 1, error);
@@ -192,7 +193,7 @@ static int add_words(struct columns *columns, const struct column *column, saew_
         buffer_append(prefix, word);
         buffer_append(prefix, text_of(" "));
     }
-    return code;
+    return words_failed(&columns->words) ? error_no_memory(error) : code;
 }
 
 /* A column that the sample left empty takes the kind of its first value. */

@@ -4,18 +4,15 @@
 #include <unistr.h>
 #include <uniwbrk.h>
 
-enum {
-    WORD_LIMIT = 100, /* bytes; what is longer is encoded data */
-};
-
-bool words_start(struct words *words, saew_name text)
+void words_start(struct words *words, saew_name text)
 {
-    text = text_fold(text, &words->folded);
-    words->next = 0;
-    if (words->folded.failed || !buffer_grow(&words->breaks, text.length + 1))
-        return false;
-    u8_wordbreaks((const uint8_t *)text.text, text.length, words->breaks.bytes);
-    return true;
+    words->rest = text;
+    words->next = words->folded.length = 0;
+}
+
+bool words_failed(const struct words *words)
+{
+    return words->folded.failed || words->breaks.failed;
 }
 
 /* Letters, digits, currency signs and pictures make a word; spaces and punctuation do not. */
@@ -35,7 +32,7 @@ static bool is_word(saew_name segment)
     return false;
 }
 
-saew_name words_next(struct words *words)
+static saew_name next_segment(struct words *words)
 {
     while (words->next < words->folded.length) {
         const size_t start = words->next++;
@@ -44,6 +41,52 @@ saew_name words_next(struct words *words)
         const saew_name segment = {words->folded.bytes + start, words->next - start};
         if (segment.length <= WORD_LIMIT && is_word(segment))
             return segment;
+    }
+    return text_of("");
+}
+
+/* The usual piece is ASCII letters and digits, and then perhaps some stops. That is one word under
+ * the rules, which need not be consulted. Returns its length, or 0 for any other piece. */
+static size_t take_plain_word(struct words *words)
+{
+    const char *at = words->rest.text, *end = text_end(words->rest);
+    while (at < end && *at == ' ')
+        at++;
+    size_t length = 0;
+    for (; at < end && length < WORD_LIMIT && (is_letter(*at) || is_digit(*at)); at++)
+        words->plain[length++] = (char)(*at | ' ');
+    while (at < end && (*at == '.' || *at == ',' || *at == '!' || *at == '?'))
+        at++;
+    if (!length || (at < end && *at != ' '))
+        return 0;
+    words->rest = text_between(at, end);
+    return length;
+}
+
+/* A piece goes on after a character beyond ASCII, which may be a space of another kind. */
+static void break_piece(struct words *words)
+{
+    const char *start = words->rest.text, *at = start + 1, *end = text_end(words->rest);
+    while (at < end && !(*at == ' ' && (signed char)at[-1] > ' '))
+        at++;
+    words->rest = text_between(at, end);
+    const saew_name piece = text_fold(text_between(start, at), &words->folded);
+    words->next = 0;
+    if (!words->folded.failed && buffer_grow(&words->breaks, piece.length + 1))
+        u8_wordbreaks((const uint8_t *)piece.text, piece.length, words->breaks.bytes);
+}
+
+/* No word goes on over a space, so the text is taken in pieces that end before one. */
+saew_name words_next(struct words *words)
+{
+    while (!words_failed(words)) {
+        const saew_name segment = next_segment(words);
+        if (segment.length || !words->rest.length)
+            return segment;
+        const size_t length = take_plain_word(words);
+        if (length)
+            return (saew_name){words->plain, length};
+        break_piece(words);
     }
     return text_of("");
 }

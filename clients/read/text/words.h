@@ -5,18 +5,26 @@
 
 #include "text.h"
 
-/* All zeros is ready to start. */
-struct words {
-    struct buffer folded;
-    struct buffer breaks; /* whether a boundary comes before each byte of `folded` */
-    size_t next;
+enum {
+    WORD_LIMIT = 100, /* bytes; what is longer is encoded data */
 };
 
-/* Returns false if memory runs out. */
-bool words_start(struct words *words, saew_name text);
+/* All zeros is ready to start. */
+struct words {
+    saew_name rest;       /* of the text, after the piece at hand */
+    struct buffer folded; /* that piece */
+    struct buffer breaks; /* whether a boundary comes before each byte of `folded` */
+    size_t next;
+    char plain[WORD_LIMIT];
+};
 
-/* The next word, in folded case and valid until the next start; of length 0 after the last. */
+/* The text must stay in place until its last word is taken. */
+void words_start(struct words *words, saew_name text);
+
+/* The next word, in folded case and valid until the next call; of length 0 after the last, or once
+ * memory has run out. */
 saew_name words_next(struct words *words);
+bool words_failed(const struct words *words);
 
 void words_free(struct words *words);
 
