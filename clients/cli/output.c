@@ -69,13 +69,18 @@ void note(const char *format, ...)
     funlockfile(stderr);
 }
 
+/* JSON lets through controls beyond ASCII, which some terminals obey. */
+size_t output_json_flags(void)
+{
+    return isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0;
+}
+
 static int dump_json(json_t *value, size_t flags, saew_error *error)
 {
     if (!value)
         return error_no_memory(error);
     progress_clear();
-    /* JSON lets through controls beyond ASCII, which some terminals obey. */
-    json_dumpf(value, stdout, flags | (isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0));
+    json_dumpf(value, stdout, flags | output_json_flags());
     json_decref(value);
     putchar('\n');
     return output_flush(error);

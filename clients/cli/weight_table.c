@@ -6,7 +6,8 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "model/host.h"
+#include "clients/read/text/text.h"
+#include "export.h"
 #include "output.h"
 
 enum {
@@ -23,7 +24,7 @@ enum {
 struct weight_row {
     char *name; /* safe to print */
     double weight, importance;
-    const json_t *interval;
+    double low, high; /* of its interval; not finite if it is unknown */
 };
 
 struct weight_table {
@@ -48,6 +49,8 @@ static char *row_name(const json_t *exported, saew_name feature, const saew_name
     const char *coordinates = json_string_value(json_object_get(exported, "coordinates"));
     const json_t *factors =
         json_object_getn(json_object_get(exported, "factors"), feature.text, feature.length);
+    if (!class && !factors && text_is_printable_ascii(feature))
+        return strndup(feature.text, feature.length);
     char *name = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&name, &length);
@@ -87,7 +90,9 @@ static bool add_row(struct weight_table *table, const json_t *exported, saew_nam
     row->importance = table->detailed
                           ? json_number_value(cell(exported, "importance", feature, class))
                           : fabs(row->weight);
-    row->interval = cell(exported, "intervals", feature, class);
+    if (json_unpack((json_t *)cell(exported, "intervals", feature, class), "[FF]", &row->low,
+                    &row->high))
+        row->low = NAN;
     return row->name != NULL;
 }
 
@@ -114,6 +119,20 @@ static bool add_rows(struct weight_table *table, const json_t *exported)
     return added;
 }
 
+static bool add_entries(struct weight_table *table, const json_t *exported,
+                        const saew_vector *weights, const saew_detail *detail)
+{
+    bool added = block_reserve(&table->rows, weights->size, sizeof(struct weight_row));
+    for (size_t i = 0; i < weights->size && added; i++) {
+        char digits[INDEX_DIGITS];
+        char *name = row_name(exported, feature_name(weights, i, digits), NULL);
+        ((struct weight_row *)table->rows.bytes)[table->size++] = (struct weight_row){
+            name, weights->value[i], detail->importance[i], detail->low[i], detail->high[i]};
+        added = name != NULL;
+    }
+    return added;
+}
+
 static int most_important_first(const void *left, const void *right)
 {
     const struct weight_row *first = left, *second = right;
@@ -127,11 +146,11 @@ struct interval_text {
 };
 
 /* The ends are rounded alike, to two digits of the distance between them. */
-static struct interval_text describe_interval(const json_t *interval)
+static struct interval_text describe_interval(const struct weight_row *row)
 {
     struct interval_text out = {"unknown"};
-    double low = 0, high = 0;
-    if (json_unpack((json_t *)interval, "[FF]", &low, &high))
+    const double low = row->low, high = row->high;
+    if (!isfinite(low) || !isfinite(high))
         return out;
     const double size = fmax(fabs(low), fabs(high));
     const int first = size > 0 ? (int)floor(log10(size)) : 0;
@@ -149,6 +168,8 @@ static struct interval_text describe_interval(const json_t *interval)
  * and whole words if that fills half of it. */
 static size_t fitting_bytes(const char *text, size_t room)
 {
+    if (strlen(text) <= room)
+        return strlen(text);
     size_t bytes = 0, words = 0;
     for (size_t used = 0; text[bytes];) {
         wchar_t character = 0;
@@ -182,7 +203,7 @@ static void lay_out(struct weight_table *table, size_t count)
     const struct weight_row *row = table->rows.bytes;
     table->interval_width = (int)strlen("95% interval");
     for (size_t i = 0; i < count; i++) {
-        const int width = (int)strlen(describe_interval(row[i].interval).text);
+        const int width = (int)strlen(describe_interval(&row[i]).text);
         table->interval_width = width > table->interval_width ? width : table->interval_width;
     }
     table->indent = WEIGHT_WIDTH + GAP;
@@ -213,7 +234,7 @@ static void print_row(const struct weight_table *table, const struct weight_row 
 {
     printf("%*.*g  ", WEIGHT_WIDTH, DIGITS, row->weight);
     if (table->detailed)
-        printf("%*s  %*.1f%%  ", table->interval_width, describe_interval(row->interval).text,
+        printf("%*s  %*.1f%%  ", table->interval_width, describe_interval(row).text,
                SHARE_WIDTH - 1, 100 * row->importance);
     if (table->has_bars) {
         const double most = ((const struct weight_row *)table->rows.bytes)->importance;
@@ -260,32 +281,50 @@ static size_t count_columns(void)
     return window.ws_col > NARROWEST_NAME ? window.ws_col : USUAL_COLUMNS;
 }
 
-static int print_table(const json_t *exported, size_t lines, const char *end_line, const char *hint,
-                       saew_error *error)
+static struct weight_table table_for(const json_t *exported, const char *end_line)
 {
-    struct weight_table table = {.detailed = json_object_get(exported, "importance") != NULL,
+    return (struct weight_table){.detailed = json_object_get(exported, "importance") != NULL,
                                  .columns = count_columns(),
                                  .end_line = end_line};
-    const bool listed = add_rows(&table, exported);
-    struct weight_row *row = table.rows.bytes;
+}
+
+/* Frees the rows. `listed` is false if memory ran out as they were added. */
+static int print_table(struct weight_table *table, bool listed, size_t lines, const char *hint,
+                       saew_error *error)
+{
+    struct weight_row *row = table->rows.bytes;
     if (listed) {
-        qsort(row, table.size, sizeof *row, most_important_first);
-        print_rows(&table, lines, hint);
+        qsort(row, table->size, sizeof *row, most_important_first);
+        print_rows(table, lines, hint);
     }
-    while (table.size)
-        free(row[--table.size].name);
-    block_free(&table.rows);
+    while (table->size)
+        free(row[--table->size].name);
+    block_free(&table->rows);
     return listed ? SAEW_OK : error_no_memory(error);
+}
+
+static int print_alone(struct weight_table *table, bool listed, saew_error *error)
+{
+    progress_clear();
+    return print_table(table, listed, isatty(STDOUT_FILENO) ? SCREENFUL + 1 : SIZE_MAX,
+                       "; --json lists them all", error);
 }
 
 int weight_table_print(const json_t *exported, saew_error *error)
 {
-    progress_clear();
-    return print_table(exported, isatty(STDOUT_FILENO) ? SCREENFUL + 1 : SIZE_MAX, "\n",
-                       "; --json lists them all", error);
+    struct weight_table table = table_for(exported, "\n");
+    return print_alone(&table, add_rows(&table, exported), error);
+}
+
+int weight_table_print_entries(const json_t *exported, const saew_vector *weights,
+                               const saew_detail *detail, saew_error *error)
+{
+    struct weight_table table = table_for(exported, "\n");
+    return print_alone(&table, add_entries(&table, exported, weights, detail), error);
 }
 
 int weight_table_draw(const json_t *exported, size_t lines, saew_error *error)
 {
-    return print_table(exported, lines, END_LINE, "", error);
+    struct weight_table table = table_for(exported, END_LINE);
+    return print_table(&table, add_rows(&table, exported), lines, "", error);
 }

@@ -13,6 +13,10 @@
 /* A terminal gets a screenful, and a pipe all. */
 int weight_table_print(const json_t *exported, saew_error *error);
 
+/* The same, with these entries of one output in place of the export's own. */
+int weight_table_print_entries(const json_t *exported, const saew_vector *weights,
+                               const saew_detail *detail, saew_error *error);
+
 /* As part of a frame, in `lines` lines at most beside the heading. */
 int weight_table_draw(const json_t *exported, size_t lines, saew_error *error);
 

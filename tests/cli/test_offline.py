@@ -99,6 +99,19 @@ def test_fit_keeps_the_files_names_and_units(tmp_path):
     assert "größe" in table and "\\x1b[2J" in table and "\x1b" not in table
 
 
+def test_fit_exports_any_name_and_size_of_weight(tmp_path):
+    names = ['q"uote', "back\\slash", "naïve", "plain"]
+    x = np.random.default_rng(0).normal(size=(300, 4))
+    y = 1e18 * (x.sum(1) + 0.1 * np.sin(np.arange(300)))
+    lines = (json.dumps(dict(zip(names, row), y=label)) + "\n" for row, label in zip(x, y))
+    path = write(tmp_path / "rows.jsonl", lines)
+    fit = saew_json("fit", path, "--target", "y")
+    assert fit["weights"] == pytest.approx(dict.fromkeys(names, 1e18), rel=0.05)
+    assert list(fit["intervals"]) == list(fit["importance"]) == list(fit["weights"])
+    for name, (low, high) in fit["intervals"].items():
+        assert low is None or low <= fit["weights"][name] <= high
+
+
 def test_fit_on_wine():
     assert (
         "alcohol" in saew("fit", data_file("winequality-white.csv"), "--target", "quality").stdout

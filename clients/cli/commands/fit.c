@@ -3,6 +3,7 @@
 
 #include "ahead.h"
 #include "clients/cli/copies.h"
+#include "clients/cli/export_print.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "clients/cli/weight_table.h"
@@ -126,23 +127,28 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
         return code;
     export_warn_if_empty(weights.size);
     const char *loss = loss_name(status.loss.kind);
-    json_t *result = export_estimate(describe(&status, source), loss, intercept, &weights);
+    /* One output's many weights are printed straight from the model; the first gives their kind. */
+    saew_vector listed = weights;
+    listed.size = classes.count ? weights.size : weights.size > 0;
+    json_t *result = export_estimate(describe(&status, source), loss, intercept, &listed);
     result = export_with_factors(result, &factors);
     if (classes.count)
         result = export_by_class(result, &classes, &weights);
-    result = export_with_detail(result, &classes, &weights, &detail);
+    result = export_with_detail(result, &classes, &listed, &detail);
     if (!result)
         return error_no_memory(error);
     if (as_json) {
         json_object_set_new(result, "layout", reader_schema(source->reader));
-        return print_json(result, error);
+        return classes.count ? print_json(result, error)
+                             : export_print(result, &weights, &detail, error);
     }
     progress_clear();
     printf("%" PRIu64 " row%s, progressive %s loss %.6g\n%zu of %zu features, %s\n\n", status.step,
            plural(status.step), loss, status.progressive_loss,
-           json_object_size(json_object_get(result, "weights")), status.features,
-           export_summary(result).text);
-    code = weight_table_print(result, error);
+           classes.count ? json_object_size(json_object_get(result, "weights")) : weights.size,
+           status.features, export_summary(result).text);
+    code = classes.count ? weight_table_print(result, error)
+                         : weight_table_print_entries(result, &weights, &detail, error);
     json_decref(result);
     return code;
 }

@@ -77,6 +77,14 @@ bool text_is_ascii(saew_name text)
     return (bits & 0x8080808080808080U) == 0;
 }
 
+bool text_is_printable_ascii(saew_name text)
+{
+    for (size_t at = 0; at < text.length; at++)
+        if (text.text[at] < ' ' || text.text[at] > '~')
+            return false;
+    return true;
+}
+
 bool text_is_digits(saew_name text)
 {
     for (size_t at = 0; at < text.length; at++)

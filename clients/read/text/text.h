@@ -105,6 +105,7 @@ bool text_has_digit(saew_name text);
 size_t text_count(saew_name text, char character);
 int text_compare(saew_name left, saew_name right); /* in byte order */
 bool text_is_ascii(saew_name text);
+bool text_is_printable_ascii(saew_name text);
 bool text_is_digits(saew_name text);
 int text_quoted_length(saew_name text);
 
