@@ -1,10 +1,10 @@
 #include "base/buckets.h"
 
 enum {
-    /* Growing by half at 5.5 entries a bucket holds an entry's cost between 12 and 18 bytes, with
-     * fewer than one in twenty away from its home. */
-    MOST_ENTRIES_IN_TWO_BUCKETS = 11,
-    /* So the last old bucket has moved before the load passes 6 entries. */
+    /* Growing by a quarter at 6 entries a bucket holds an entry's cost between 11 and 14 bytes. */
+    MOST_ENTRIES = 6,
+    GROWTH_PART = 4,
+    /* So the last old bucket has moved before the load passes 6.5 entries. */
     MOVES_PER_INSERTION = 2,
     FIRST_BUCKETS = 4,
     /* Buckets given back at a time: 2 MiB, so that no huge page is split. The first lot is kept to
@@ -99,7 +99,7 @@ static void move_bucket(struct buckets *table)
 static bool start_growing(struct buckets *table)
 {
     const size_t count = table->current.count;
-    struct bucket_array larger = {.count = count ? count + count / 2 : FIRST_BUCKETS};
+    struct bucket_array larger = {.count = count ? count + count / GROWTH_PART : FIRST_BUCKETS};
     if (!block_reserve(&larger.block, larger.count, sizeof(struct bucket)))
         return false;
     table->old = table->current;
@@ -109,8 +109,7 @@ static bool start_growing(struct buckets *table)
 
 bool buckets_insert(struct buckets *table, uint32_t tag, uint32_t mark)
 {
-    if (2 * table->entries >= MOST_ENTRIES_IN_TWO_BUCKETS * table->current.count &&
-        !start_growing(table))
+    if (table->entries >= MOST_ENTRIES * table->current.count && !start_growing(table))
         return false;
     for (int move = 0; move < MOVES_PER_INSERTION && table->old.count; move++)
         move_bucket(table);

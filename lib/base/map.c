@@ -260,18 +260,26 @@ static struct entry bucket_entry(const struct map *map, uint32_t slot)
     return (struct entry){index_tag(map, index), (slot + 1) | (index > UINT32_MAX ? HASHED : 0)};
 }
 
-/* Places that the plain array gains with one new index, at most. Its pages are then first touched
- * over many calls, and not all in one. */
 enum {
-    COVER_STEP = 64
+    /* Places that the plain array gains with one new index, at most. Its pages are then first
+     * touched over many calls, and not all in one. */
+    COVER_STEP = 64,
+    SMALL_RANGE = 1 << 20,
 };
+
+/* A large array is not added to buckets that already hold most keys. */
+static bool is_worth_covering(const struct map *map, uint64_t largest)
+{
+    const size_t keys = largest < SMALL_RANGE ? map->count : map->count - map->buckets.entries;
+    return largest / MAP_SPARSEST <= keys;
+}
 
 /* Indices that it comes to cover stay in the buckets, and are copied when next added. So growing
  * it visits nothing. */
 static bool cover(struct map *map, uint64_t index)
 {
     const uint64_t largest = index > map->largest ? index : map->largest;
-    if (largest >= map->covered && largest / MAP_SPARSEST <= map->count) {
+    if (largest >= map->covered && is_worth_covering(map, largest)) {
         const size_t covered =
             largest < map->covered + COVER_STEP ? largest + 1 : map->covered + COVER_STEP;
         if (!block_reserve(&map->direct, covered, sizeof(uint32_t)))

@@ -46,6 +46,18 @@ INLINE double total(real value)
     return half[0] + half[1];
 }
 
+INLINE word load_narrow(const uint32_t *from)
+{
+    return (word)_mm256_cvtepu32_epi64(_mm_loadu_si128((const void *)from));
+}
+
+INLINE void store_narrow(uint32_t *to, word value)
+{
+    const __m256i even = _mm256_setr_epi32(0, 2, 4, 6, 0, 2, 4, 6);
+    _mm_storeu_si128((void *)to,
+                     _mm256_castsi256_si128(_mm256_permutevar8x32_epi32((mask)value, even)));
+}
+
 INLINE mask first_lanes(size_t count)
 {
     return _mm256_cmpgt_epi64(_mm256_set1_epi64x((long long)count), _mm256_setr_epi64x(0, 1, 2, 3));
@@ -64,22 +76,27 @@ INLINE void store_some(double *to, real value, size_t count)
             to[i] = value[i];
 }
 
-INLINE void gather_four(double *const at[LANES], real field[4])
+INLINE void *half(void *four, size_t k)
+{
+    return (char *)four + k * sizeof(__m128d);
+}
+
+INLINE void gather_four(void *const at[LANES], real field[4])
 {
     UNROLLED (k, 2) {
-        const real even = _mm256_loadu2_m128d(at[2] + 2 * k, at[0] + 2 * k);
-        const real odd = _mm256_loadu2_m128d(at[3] + 2 * k, at[1] + 2 * k);
+        const real even = _mm256_loadu2_m128d(half(at[2], k), half(at[0], k));
+        const real odd = _mm256_loadu2_m128d(half(at[3], k), half(at[1], k));
         field[2 * k] = _mm256_unpacklo_pd(even, odd);
         field[2 * k + 1] = _mm256_unpackhi_pd(even, odd);
     }
 }
 
-INLINE void scatter_four(double *const at[LANES], const real field[4])
+INLINE void scatter_four(void *const at[LANES], const real field[4])
 {
     UNROLLED (k, 2) {
-        _mm256_storeu2_m128d(at[2] + 2 * k, at[0] + 2 * k,
+        _mm256_storeu2_m128d(half(at[2], k), half(at[0], k),
                              _mm256_unpacklo_pd(field[2 * k], field[2 * k + 1]));
-        _mm256_storeu2_m128d(at[3] + 2 * k, at[1] + 2 * k,
+        _mm256_storeu2_m128d(half(at[3], k), half(at[1], k),
                              _mm256_unpackhi_pd(field[2 * k], field[2 * k + 1]));
     }
 }

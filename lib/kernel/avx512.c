@@ -45,6 +45,16 @@ INLINE double total(real value)
     return _mm512_reduce_add_pd(value);
 }
 
+INLINE word load_narrow(const uint32_t *from)
+{
+    return (word)_mm512_cvtepu32_epi64(_mm256_loadu_si256((const void *)from));
+}
+
+INLINE void store_narrow(uint32_t *to, word value)
+{
+    _mm256_storeu_si256((void *)to, _mm512_cvtepi64_epi32((__m512i)value));
+}
+
 INLINE real load_some(const double *from, size_t count)
 {
     return count == LANES ? load(from)
@@ -72,7 +82,7 @@ INLINE void transpose(const real from[4], real to[4])
     }
 }
 
-INLINE void gather_four(double *const at[LANES], real field[4])
+INLINE void gather_four(void *const at[LANES], real field[4])
 {
     real pair[4];
     UNROLLED (i, 4)
@@ -81,7 +91,7 @@ INLINE void gather_four(double *const at[LANES], real field[4])
     transpose(pair, field);
 }
 
-INLINE void scatter_four(double *const at[LANES], const real field[4])
+INLINE void scatter_four(void *const at[LANES], const real field[4])
 {
     real pair[4];
     transpose(field, pair);

@@ -17,22 +17,15 @@ static const double DWARFING = 1e7;
  * wait for each other, and the processor cannot look far enough ahead to start on the next. */
 #define EACH_VECTOR(at, reading) for (size_t at = 0; (at) < (reading)->size; (at) += LANES)
 
-/* Where a field of `struct coordinate` lies in its tag. */
-#define TAG_SHIFT(field)                                                                           \
-    (8 * (offsetof(struct coordinate, field) - offsetof(struct coordinate, tag)))
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a tag is read as one word");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a tag's fields go from its low bits up");
+_Static_assert(TRIANGLE_MOST < 1 << SEAT_BITS, "every seat has a number");
 
 INLINE bool any(mask where)
 {
     return lane_bits(where) != 0;
 }
 
-/* These two are exact below 2^52. */
-INLINE word as_whole(real value)
-{
-    return (word)(value + 0x1p52) - (word)splat(0x1p52);
-}
-
+/* Exact below 2^52. */
 INLINE real as_real(word whole)
 {
     return (real)(whole | (word)splat(0x1p52)) - 0x1p52;
@@ -52,22 +45,22 @@ INLINE size_t lanes_at(const struct reading *reading, size_t at)
 
 INLINE word tags_at(const struct reading *reading, size_t at)
 {
-    return (word)load((const double *)reading->tag + at);
+    return load_narrow(reading->tag + at);
 }
 
 INLINE real hits_of(word tag)
 {
-    return as_real(tag >> TAG_SHIFT(hits) & UINT32_MAX);
+    return as_real(tag & MOST_HITS);
 }
 
 INLINE mask is_seated(word tag)
 {
-    return has_bits(tag, (uint64_t)UINT16_MAX << TAG_SHIFT(seat));
+    return has_bits(tag, (((uint64_t)1 << SEAT_BITS) - 1) << HIT_BITS);
 }
 
 INLINE mask has_flag(word tag, enum coordinate_flag flag)
 {
-    return has_bits(tag, (uint64_t)flag << TAG_SHIFT(flags));
+    return has_bits(tag, (uint64_t)flag << (HIT_BITS + SEAT_BITS));
 }
 
 INLINE mask is_present(real value)
@@ -88,10 +81,11 @@ static void gather(struct reading *restrict reading, const struct coordinate *co
         else
             EACH_LANE (i)
                 own[i] = at + i >= size ? &reading->spare : all + (slot ? slot[at + i] : at + i);
-        double *sums[LANES];
+        void *sums[LANES];
         EACH_LANE (i) {
             reading->coordinate[at + i] = own[i];
-            sums[i] = own[i]->sums;
+            reading->tag[at + i] = own[i]->tag;
+            sums[i] = own[i];
         }
         real field[COORDINATE_SUMS];
         gather_four(sums, field);
@@ -99,7 +93,6 @@ static void gather(struct reading *restrict reading, const struct coordinate *co
         store(reading->squares + at, field[1]);
         store(reading->mean + at, field[2]);
         store(reading->rows + at, field[3]);
-        store((double *)reading->tag + at, (real)(word){ACROSS(own, tag)});
     }
 }
 
@@ -138,11 +131,16 @@ INLINE mask keeps(const struct point_rule *rule, size_t expert, real chi_squared
     return above(chi_squared, splat(rule->threshold[expert]));
 }
 
+INLINE struct seat *seat_of(const struct reading *reading, size_t entry, const struct seat *seats)
+{
+    return (struct seat *)seats + (struct coordinate){.tag = reading->tag[entry]}.seat;
+}
+
 INLINE real seated_point(const struct reading *reading, size_t at, const struct seat *seats)
 {
     const struct seat *seat[LANES];
     EACH_LANE (i)
-        seat[i] = seats + reading->coordinate[at + i]->seat;
+        seat[i] = seat_of(reading, at + i, seats);
     return (real){ACROSS(seat, point)};
 }
 
@@ -270,10 +268,10 @@ INLINE void add_to_seats(const struct lesson *lesson, struct reading *reading, s
     const mask seated = is_seated(tags_at(reading, at));
     if (!any(seated))
         return;
-    double *past[LANES];
+    void *past[LANES];
     real seat[4];
     EACH_LANE (i)
-        past[i] = seats[reading->coordinate[at + i]->seat].past;
+        past[i] = &seat_of(reading, at + i, seats)->last;
     gather_four(past, seat);
     const mask member = seated & own->present;
     own->noise -= only(member, lesson->centring * seat[MEAN]);
@@ -292,7 +290,9 @@ INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, si
 {
     const real before = load(reading->rows + at);
     const mask forgets = above(before, splat(lesson->memory));
-    const mask fades = own->present & ~is_seated(tags_at(reading, at));
+    const word tag = tags_at(reading, at);
+    const mask counted = own->present & above(splat(MOST_HITS), hits_of(tag));
+    const mask fades = counted & ~is_seated(tag);
     real keep = 1 - only(fades, lesson->recency * own->inverse_hits);
     if (any(forgets))
         keep = pick(forgets, lesson->memory / before, keep);
@@ -304,17 +304,15 @@ INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, si
     store(reading->squares + at, keep * load(reading->squares + at) + own->noise * own->noise);
     store(reading->mean + at,
           add_where(own->present, mean, (load(reading->point + at) - mean) * added / rows));
-    const word tag = tags_at(reading, at);
-    const real hit = only(own->present & above(splat(MOST_HITS), hits_of(tag)), splat(1));
-    store((double *)reading->tag + at, (real)(tag + (as_whole(hit) << TAG_SHIFT(hits))));
+    store_narrow(reading->tag + at, tag + (word)only(counted, (real)((word){0} + 1)));
 }
 
 INLINE void scatter(const struct reading *reading, size_t at)
 {
-    double *sums[LANES];
+    void *sums[LANES];
     EACH_LANE (i) {
         struct coordinate *own = reading->coordinate[at + i];
-        sums[i] = own->sums;
+        sums[i] = own;
         own->tag = reading->tag[at + i];
     }
     scatter_four(sums, (real[]){load(reading->gradient + at), load(reading->squares + at),

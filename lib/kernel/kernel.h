@@ -14,7 +14,10 @@ enum {
     COORDINATE_SUMS = 4,
     KERNEL_PATHS = 3,
     READING_MOST = 64,
-    MOST_HITS = 1 << 24, /* they are saved as a float */
+    HIT_BITS = 20,
+    SEAT_BITS = 10,
+    FLAG_BITS = 2,
+    MOST_HITS = (1 << HIT_BITS) - 1,
 };
 
 enum coordinate_flag {
@@ -22,46 +25,39 @@ enum coordinate_flag {
     LISTED = 2, /* among the tail's candidates; an unlisted coordinate is at its start */
 };
 
+/* So that a coordinate takes 36 bytes. */
+typedef double unpadded __attribute__((aligned(4)));
+
 /* What is remembered of one coordinate. The sums run over the gradients that were not 0 there. */
 struct coordinate {
+    unpadded gradient; /* G, the sum of gradients */
+    unpadded squares;  /* V, the sum of squared gradients */
+    unpadded mean;     /* the average point, as an offset from the start */
+    unpadded rows;     /* the examples in those gradients */
     union {
         struct {
-            double gradient; /* G, the sum of gradients */
-            double squares;  /* V, the sum of squared gradients */
-            double mean;     /* the average point, as an offset from the start */
-            double rows;     /* the examples in those gradients */
+            uint32_t hits : HIT_BITS;  /* those gradients, none forgotten, up to MOST_HITS */
+            uint32_t seat : SEAT_BITS; /* its place in the active set, from 1; 0 in the tail */
+            uint32_t flags : FLAG_BITS;
         };
-        double sums[COORDINATE_SUMS];
-    };
-    union {
-        struct {
-            uint32_t hits; /* the number of those gradients, none forgotten, up to MOST_HITS */
-            uint16_t seat; /* its place in the active set, from 1; 0 in the tail */
-            uint16_t flags;
-        };
-        uint64_t tag;
+        uint32_t tag;
     };
 };
 
 /* It may lie across two cache lines. */
 static inline __attribute__((always_inline)) void coordinate_prefetch(const struct coordinate *own)
 {
-    __builtin_prefetch(own->sums);
+    __builtin_prefetch(own);
     __builtin_prefetch(&own->tag);
 }
 
 /* A member of the active set, as a step sees it. */
 struct seat {
     double point;
-    union {
-        struct {
-            double last;    /* the last epoch's point, at which stale gradients were taken */
-            double mean;    /* of one row's recent gradients */
-            double sum;     /* of the epoch's fresh gradients */
-            double squares; /* of the session's fresh gradients */
-        };
-        double past[4];
-    };
+    double last;    /* the last epoch's point, at which stale gradients were taken */
+    double mean;    /* of one row's recent gradients */
+    double sum;     /* of the epoch's fresh gradients */
+    double squares; /* of the session's fresh gradients */
 };
 
 /* All that turns a coordinate's sums into its point. */
@@ -82,7 +78,7 @@ struct point_rule {
 struct reading {
     _Alignas(64) double gradient[READING_MOST];
     double squares[READING_MOST], mean[READING_MOST], rows[READING_MOST];
-    uint64_t tag[READING_MOST];
+    uint32_t tag[READING_MOST];
     struct coordinate *coordinate[READING_MOST];
 
     /* These are filled in by `play`. */

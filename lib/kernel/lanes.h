@@ -35,13 +35,17 @@ INLINE real pick(mask where, real yes, real no);
 INLINE real add_where(mask where, real sum, real value);
 INLINE double total(real value);
 
+/* Of whole numbers, which are narrow in memory. */
+INLINE word load_narrow(const uint32_t *from);
+INLINE void store_narrow(uint32_t *to, word value);
+
 /* The first `count` lanes. The others are loaded as 0. */
 INLINE real load_some(const double *from, size_t count);
 INLINE void store_some(double *to, real value, size_t count);
 
 /* Each lane has four numbers side by side in memory; `field[k]` holds the kth of each. */
-INLINE void gather_four(double *const at[LANES], real field[4]);
-INLINE void scatter_four(double *const at[LANES], const real field[4]);
+INLINE void gather_four(void *const at[LANES], real field[4]);
+INLINE void scatter_four(void *const at[LANES], const real field[4]);
 
 INLINE real splat(double value)
 {

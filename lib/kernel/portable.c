@@ -45,6 +45,17 @@ INLINE double total(real value)
     return value[0] + value[1];
 }
 
+INLINE word load_narrow(const uint32_t *from)
+{
+    return (word){from[0], from[1]};
+}
+
+INLINE void store_narrow(uint32_t *to, word value)
+{
+    EACH_LANE (i)
+        to[i] = (uint32_t)value[i];
+}
+
 INLINE real load_some(const double *from, size_t count)
 {
     return (real){from[0], count == LANES ? from[1] : 0};
@@ -57,17 +68,22 @@ INLINE void store_some(double *to, real value, size_t count)
         to[1] = value[1];
 }
 
-INLINE void gather_four(double *const at[LANES], real field[4])
+INLINE void gather_four(void *const at[LANES], real field[4])
 {
+    double own[LANES][4];
+    EACH_LANE (i)
+        memcpy(own[i], at[i], sizeof own[i]);
     UNROLLED (k, 4)
-        field[k] = (real){at[0][k], at[1][k]};
+        field[k] = (real){own[0][k], own[1][k]};
 }
 
-INLINE void scatter_four(double *const at[LANES], const real field[4])
+INLINE void scatter_four(void *const at[LANES], const real field[4])
 {
     EACH_LANE (i)
-        UNROLLED (k, 4)
-            at[i][k] = field[k][i];
+        UNROLLED (k, 2) {
+            const real pair = {field[2 * k][i], field[2 * k + 1][i]};
+            memcpy((char *)at[i] + k * sizeof pair, &pair, sizeof pair);
+        }
 }
 
 #define KERNEL kernel_portable

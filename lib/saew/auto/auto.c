@@ -1,6 +1,7 @@
 /* The `auto` schedule as a learner: its memory, its reads and its saved form. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "saew/auto/assess.h"
 #include "saew/auto/format1.h"
@@ -225,6 +226,18 @@ static void transfer_clock(struct automatic *a, struct archive *archive)
         archive_finite(archive, reals[i], 1);
 }
 
+static void transfer_coordinate(struct coordinate *own, struct archive *archive)
+{
+    double sums[] = {own->gradient, own->squares, own->mean, own->rows};
+    float hits = (float)own->hits;
+    archive_f64(archive, sums, COORDINATE_SUMS);
+    archive_f32(archive, &hits, 1);
+    if (archive_loading(archive) && archive_require(archive, hits >= 0, "a coordinate's hits")) {
+        memcpy(own, sums, sizeof sums);
+        own->hits = hits < MOST_HITS ? (uint32_t)hits : MOST_HITS;
+    }
+}
+
 /* Slots that were reserved and never used are left out, so that they make no difference. Seats and
  * listings are saved as lists, and the kept slots are in the options. */
 static void transfer_coordinates(struct automatic *a, struct archive *archive)
@@ -236,14 +249,8 @@ static void transfer_coordinates(struct automatic *a, struct archive *archive)
            !(coordinates[used - 1].flags & LISTED))
         used--;
     archive_size(archive, &used, a->slots, "the number of coordinates");
-    for (size_t slot = 0; slot < used; slot++) {
-        archive_f64(archive, coordinates[slot].sums, COORDINATE_SUMS);
-        float hits = (float)coordinates[slot].hits;
-        archive_f32(archive, &hits, 1);
-        if (archive_loading(archive) &&
-            archive_require(archive, hits >= 0 && hits <= MOST_HITS, "a coordinate's hits"))
-            coordinates[slot].hits = (uint32_t)hits;
-    }
+    for (size_t slot = 0; slot < used; slot++)
+        transfer_coordinate(coordinates + slot, archive);
     archive_flag(archive, &a->started);
     if (a->started)
         archive_finite(archive, start, used);
@@ -254,7 +261,7 @@ static void set_listed(struct automatic *a, bool listed)
     const uint32_t *candidates = a->tail.candidates.bytes;
     for (size_t i = 0; i < a->tail.size; i++) {
         struct coordinate *own = coordinates_of(a) + candidates[i];
-        own->flags = (uint16_t)((own->flags & KEPT) | (listed ? LISTED : 0));
+        own->flags = (own->flags & KEPT) | (listed ? LISTED : 0);
     }
 }
 

@@ -176,7 +176,7 @@ size_t tail_review(struct tail *tail, const struct tail_review *review,
                                (chi_squared[i] >= LISTED_SHARE * tail->rule.floor);
             candidates[kept] = slot;
             kept += stays;
-            own->flags &= (uint16_t) ~(stays ? 0 : LISTED);
+            own->flags &= stays ? KEPT | LISTED : KEPT;
         }
     }
     tail->size = kept;
