@@ -30,7 +30,8 @@ struct session {
 struct automatic {
     struct learner learner;
     const struct kernel *kernel;
-    size_t max_nonzero;
+    size_t max_nonzero;  /* of an estimate */
+    size_t most_in_tail; /* that a session starts with */
     size_t slots;
     struct block coordinates; /* struct coordinate, by slot */
     struct block start;       /* double, by slot; points are offsets from it */
