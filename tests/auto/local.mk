@@ -1,6 +1,6 @@
 if HAVE_CHECK
 auto_tests = tests/auto/test_accuracy tests/auto/test_robustness \
-	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams
+	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams tests/auto/test_wide
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
@@ -19,4 +19,5 @@ tests_auto_test_parts_LDADD = $(MODEL_TEST_LIBS)
 tests_auto_test_solvers_LDADD = $(MODEL_TEST_LIBS)
 tests_auto_test_kernels_LDADD = $(MODEL_TEST_LIBS)
 tests_auto_test_streams_LDADD = $(TEST_LIBS)
+tests_auto_test_wide_LDADD = $(TEST_LIBS)
 endif

@@ -10,9 +10,6 @@
 
 enum {
     LAYOUT = 2,
-
-    /* Unless `max_nonzero` asks for more. Reviewing and publishing these takes about 20 ms. */
-    USUALLY_MOST_NONZERO = 1 << 18,
 };
 
 static struct coordinate *coordinates_of(const struct automatic *a)
@@ -328,7 +325,7 @@ struct learner *auto_new(size_t max_nonzero)
     a->kernel = kernel_best();
     a->max_nonzero =
         max_nonzero && max_nonzero < LEARNER_MOST_NONZERO ? max_nonzero : LEARNER_MOST_NONZERO;
-    a->most_in_tail = max_nonzero ? a->max_nonzero : USUALLY_MOST_NONZERO;
+    a->most_in_tail = max_nonzero ? a->max_nonzero : TAIL_USUAL_MOST;
     a->level = 1;
     memory_init(&a->memory);
     active_init(&a->active, false);

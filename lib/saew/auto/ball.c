@@ -7,11 +7,9 @@
 static const struct experts_prior STAY_OR_STEP = {
     .count = 2, .favourite = 1, .fall = 1, .least_first = 0.38};
 
-/* The radius is at most this many times the last move, and falls no faster than by this factor. */
+/* The radius is this many times the last move, and falls no faster than by this factor. Noise alone
+ * moves each weight, so a standard error for each counts as moved. */
 static const double GROWTH = 2;
-
-/* Noise alone moves each weight, so the radius has so many standard errors for each. */
-static const double ERRORS_EACH = 2;
 
 /* A step that makes the gradients outliers is cut to this share, and to nothing after three cuts.
  */
@@ -26,7 +24,7 @@ void ball_init(struct ball *ball)
 void ball_open(struct ball *ball, double moved, double distance, size_t support)
 {
     ball->earned = fmax(GROWTH * moved, ball->earned / GROWTH);
-    ball->radius = ball->earned + ERRORS_EACH * (double)(support + 1);
+    ball->radius = ball->earned + GROWTH * (double)(support + 1);
     ball->reach = distance > ball->radius ? ball->radius / distance : 1;
     experts_init(&ball->experts, &STAY_OR_STEP);
 }

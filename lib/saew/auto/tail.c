@@ -31,9 +31,6 @@ static const double HIGHEST_FLOOR = 1.5;
 /* Candidates reach down to this share of the floor, so that it can fall as far in one session. */
 static const double LISTED_SHARE = 0.6;
 
-/* It is raised if more than this would wait below it, as features with a single hit can. */
-static const double MOST_WAITING = 1 << 19;
-
 /* The review counts candidates by the top bits of their chi-squared as a
  * float: in eighths of an octave. */
 enum {
@@ -147,7 +144,9 @@ static void set_floor(struct tail *tail, const struct tail_review *review,
     const double room = fmax(sparse - (double)review->members, sparse / 4);
     const double wanted = fmax(fmin(quantile(histogram, room), HIGHEST_FLOOR),
                                quantile(histogram, (double)review->max_nonzero));
-    const double crowd = quantile(histogram, (double)review->max_nonzero + MOST_WAITING);
+
+    /* Features with a single hit can crowd just below it, and would all be candidates. */
+    const double crowd = quantile(histogram, (double)review->max_nonzero + 2.0 * TAIL_USUAL_MOST);
     tail->rule.floor = fmax(fmax(wanted, crowd / LISTED_SHARE), LISTED_SHARE * tail->rule.floor);
 }
 

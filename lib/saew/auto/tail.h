@@ -10,6 +10,11 @@
 #include "saew/auto/reader.h"
 #include "saew/auto/scale.h"
 
+enum {
+    /* Non-zeros, unless `max_nonzero` asks for more. So many take some 20 ms to publish. */
+    TAIL_USUAL_MOST = 1 << 18
+};
+
 struct tail {
     struct point_rule rule;
     struct experts experts;
