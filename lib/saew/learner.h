@@ -78,8 +78,8 @@ struct learner_ops {
     void (*transfer)(struct learner *learner, struct archive *archive);
 };
 
-/* The `auto` schedule, or NULL with no memory. A `max_nonzero` of 0 leaves the limit to it. Kept slots do
- * not count towards it. */
+/* The `auto` schedule, or NULL with no memory. A `max_nonzero` of 0 leaves the limit to it. Kept
+ * slots do not count towards it. */
 struct learner *auto_new(size_t max_nonzero);
 
 #endif

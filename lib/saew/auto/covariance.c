@@ -32,14 +32,14 @@ struct values {
 };
 
 /* Most values are not a member's. The sieve passes over them with no cache miss and no branch. */
-static void select_members(const struct covariance_job *job, const uint8_t *sieve,
+static void select_members(const struct covariance_job *job, const bool *sieve,
                            struct sparse gradient, struct values *own)
 {
     uint16_t entry[SAMPLE_WIDEST + 1];
     size_t sifted = 0;
     for (size_t i = 0; i < gradient.size && i < SAMPLE_WIDEST; i++) {
         entry[sifted] = (uint16_t)i;
-        sifted += sieve[gradient.slot[i] % SIEVE];
+        sifted += sieve[gradient.slot[i] % SIEVE] ? 1 : 0;
     }
     size_t size = 0;
     for (size_t i = 0; i < sifted && size < STEPWISE_MOST; i++) {
@@ -87,9 +87,9 @@ static void add_pairs(const struct values *own, double *matrix)
 
 static void add_products(const struct covariance_job *job, double *matrix, double *hits)
 {
-    uint8_t sieve[SIEVE] = {0};
+    bool sieve[SIEVE] = {0};
     for (size_t i = 0; i < job->size; i++)
-        sieve[job->slot[i] % SIEVE] = 1;
+        sieve[job->slot[i] % SIEVE] = true;
     struct panel panel;
     panel.count = 0;
     for (size_t place = 0; place < job->sample->size; place++) {

@@ -208,7 +208,8 @@ static void forget(struct automatic *a, const struct session_summary *summary, e
 /* Chooses the members, and leaves them in `ranking` with their points. */
 static void choose_members(struct automatic *a)
 {
-    const struct tail_review review = {parts_of(a), start_of(a), a->memory.hit_rows, a->active.size, a->most_in_tail};
+    const struct tail_review review = {parts_of(a), start_of(a), a->memory.hit_rows, a->active.size,
+                                       a->most_in_tail};
     a->tail.frequent_rows = a->memory.hit_rows * fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
     a->ranking.size = 0;
     const size_t nonzero = tail_review(&a->tail, &review, &a->ranking);
