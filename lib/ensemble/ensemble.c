@@ -14,6 +14,7 @@
 #include "ensemble/rest.h"
 #include "ensemble/selector.h"
 #include "ensemble/sparse_candidate.h"
+#include "ensemble/spreads.h"
 #include "ensemble/start.h"
 
 enum {
@@ -81,7 +82,7 @@ static void ensemble_free(struct row_learner *base)
         ensemble->saew->ops->free(ensemble->saew);
     block_free(&ensemble->cells);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        sparse_free(&ensemble->sparse[kind].weights);
+        candidate_free(&ensemble->sparse[kind]);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
     history_free(&ensemble->history);
@@ -261,11 +262,12 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
                    struct assessment *assessment)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
-    if (!ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
-        return false;
     if (selector_publishes_refit(&ensemble->selector))
         candidate_assess(&ensemble->sparse[SPARSE_REFIT], weights, assessment);
-    return true;
+    else if (ensemble->settings->schedule == SCHEDULE_AUTO &&
+             !ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
+        return false;
+    return window_fill_spreads(&ensemble->window, weights, assessment);
 }
 
 static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
@@ -411,7 +413,7 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
     if (code)
         return code;
     const bool reserved =
-        sparse_reserve(&ensemble->sparse[SPARSE_REFIT].weights, refit_result_decode(result).size);
+        candidate_reserve_refit(&ensemble->sparse[SPARSE_REFIT], refit_result_decode(result).size);
     return reserved ? SAEW_OK : error_no_memory(error);
 }
 

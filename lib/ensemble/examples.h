@@ -59,7 +59,7 @@ struct row_learner_ops {
     bool (*predict)(struct row_learner *learner, const struct row_batch *rows, double *margin);
     struct sparse (*estimate)(struct row_learner *learner, double *intercept);
 
-    /* As in saew/learner.h, for the estimate of one class, or else of output 0. */
+    /* As in saew/learner.h, for the estimate of one class, or else of output 0. A grid has none. */
     bool (*assess)(const struct row_learner *learner, size_t output, struct sparse weights,
                    struct assessment *assessment);
 

@@ -135,14 +135,6 @@ static struct sparse grid_estimate(struct row_learner *base, double *intercept)
     return grid->member[grid->best]->ops->estimate(grid->member[grid->best], intercept);
 }
 
-static bool grid_assess(const struct row_learner *base, size_t output, struct sparse weights,
-                        struct assessment *assessment)
-{
-    const struct grid *grid = (const struct grid *)base;
-    const struct row_learner *best = grid->member[grid->best];
-    return best->ops->assess(best, output, weights, assessment);
-}
-
 static void grid_visit_support(struct row_learner *base, weights_visitor *visit, void *context)
 {
     double intercept = 0;
@@ -198,7 +190,6 @@ static const struct row_learner_ops GRID_OPS = {
     .reserve = grid_reserve,
     .learn = grid_learn,
     .estimate = grid_estimate,
-    .assess = grid_assess,
     .visit_support = grid_visit_support,
     .free_slot = grid_free_slot,
     .status = grid_status,

@@ -12,3 +12,6 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/clamp.h lib/ensemble/rest.c lib/ensemble/rest.h \
 	lib/ensemble/line_fit.c lib/ensemble/line_fit.h lib/ensemble/start.c lib/ensemble/start.h \
 	lib/ensemble/row_stats.h lib/ensemble/window.c lib/ensemble/window.h
+lib_libcore_la_SOURCES += \
+	lib/ensemble/refit_errors.c lib/ensemble/refit_errors.h lib/ensemble/spreads.c \
+	lib/ensemble/spreads.h

@@ -7,6 +7,7 @@
 #include "ensemble/refit_job.h"
 #include "ensemble/selector.h"
 #include "ensemble/sparse_candidate.h"
+#include "ensemble/spreads.h"
 #include "loss/softmax.h"
 
 enum {
@@ -57,7 +58,7 @@ static void free_member(struct member *member)
     affine_free(&member->affine);
     block_free(&member->cells);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        sparse_free(&member->sparse[kind].weights);
+        candidate_free(&member->sparse[kind]);
 }
 
 static void multiclass_free(struct row_learner *base)
@@ -171,12 +172,13 @@ static void update_members(struct multiclass *all, const struct row *row, bool d
                            const double *probability, double weight)
 {
     double *value = all->gradient.bytes;
-    const struct learner_gradient gradient = {
+    struct learner_gradient gradient = {
         .size = row->size, .slot = dense ? NULL : row->slot, .value = value, .count = 1};
     for (size_t k = 0; k < all->classes; k++) {
         const double slope = weight * (probability[k] - (row->label == (double)k));
         for (size_t i = 0; i < row->size; i++)
             value[i] = slope * row->value[i];
+        gradient.curvature = weight * probability[k] * (1 - probability[k]);
         affine_update(&member_at(all, k)->affine, gradient, slope);
     }
 }
@@ -240,11 +242,10 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
 {
     const struct multiclass *all = (const struct multiclass *)base;
     const struct member *member = member_at(all, output);
-    if (!affine_assess(&member->affine, weights, assessment))
-        return false;
-    if (selector_publishes_refit(&all->selector))
-        candidate_assess(&member->sparse[SPARSE_REFIT], weights, assessment);
-    return true;
+    if (!selector_publishes_refit(&all->selector))
+        return affine_assess(&member->affine, weights, assessment);
+    candidate_assess(&member->sparse[SPARSE_REFIT], weights, assessment);
+    return window_fill_spreads(&all->window, weights, assessment);
 }
 
 static void visit_support(struct row_learner *base, weights_visitor *visit, void *context)
@@ -355,9 +356,9 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
         return SAEW_INVALID;
     for (size_t at = 0, k = 0; at < size; k++) {
         const size_t nonzeros = refit_result_decode((const char *)result + at).size;
-        if (!sparse_reserve(&member_at(all, k)->sparse[SPARSE_REFIT].weights, nonzeros))
+        if (!candidate_reserve_refit(&member_at(all, k)->sparse[SPARSE_REFIT], nonzeros))
             return error_no_memory(error);
-        at += refit_result_bytes(nonzeros);
+        at += refit_result_length((const char *)result + at);
     }
     return SAEW_OK;
 }
@@ -374,7 +375,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
         struct member *member = member_at(all, classes);
         candidate_take_refit(&member->sparse[SPARSE_REFIT], member->cells.bytes, &all->window,
                              (const char *)result + at);
-        at += refit_result_bytes(refit_result_decode((const char *)result + at).size);
+        at += refit_result_length((const char *)result + at);
     }
     if (classes < all->classes)
         selector_withdraw(&all->selector);

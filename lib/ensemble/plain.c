@@ -36,10 +36,11 @@ static const uint32_t *fetch_row(struct plain *plain, const struct row_batch *ro
 }
 
 static double gradient_factor(struct plain *plain, const struct row_batch *rows, size_t row,
-                              double margin)
+                              double margin, double *curvature)
 {
     const double weight = row_weights_add(&plain->weights, row_weight(rows, row));
     const double slope = loss_slope(plain->affine.settings->loss, margin, rows->label[row]);
+    *curvature = weight * loss_curvature(plain->affine.settings->loss, slope, rows->label[row]);
     return weight * (fabs(slope) <= LARGEST_SLOPE ? slope : copysign(LARGEST_SLOPE, slope));
 }
 
@@ -53,12 +54,13 @@ static void plain_learn(struct row_learner *base, const struct row_batch *rows, 
     for (size_t row = 0; row < rows->count; row++) {
         const size_t size = rows->start[row + 1] - rows->start[row];
         const double *restrict value = rows->value + rows->start[row];
-        const struct learner_gradient gradient = {
+        struct learner_gradient gradient = {
             .size = size + 1, .slot = next, .value = scratch, .count = 1};
         learner->ops->point(learner, gradient.slot, gradient.size, scratch);
         margin[row] = margin_at(scratch, value, size) + row_offset(rows, row);
         const bool counts = row_weight(rows, row) != 0;
-        const double slope = counts ? gradient_factor(plain, rows, row, margin[row]) : 0;
+        const double slope =
+            counts ? gradient_factor(plain, rows, row, margin[row], &gradient.curvature) : 0;
         next = fetch_row(plain, rows, row + 1);
         if (!counts)
             continue;

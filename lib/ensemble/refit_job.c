@@ -7,7 +7,7 @@
 #include "ensemble/line_fit.h"
 #include "ensemble/paired_test.h"
 #include "ensemble/refit_data.h"
-#include "ensemble/refit_result.h"
+#include "ensemble/refit_errors.h"
 #include "ensemble/shift.h"
 #include "tune/common/tune.h"
 
@@ -27,6 +27,7 @@ struct job {
     struct loss loss;
     uint64_t rows_seen;
     double label_centre;
+    bool sorted;
     size_t slots, estimate_size, memory, classes;
     void *result;
 
@@ -235,7 +236,8 @@ static int add_departed(const struct job *job, struct refit_data *recent,
     return code;
 }
 
-static void *encode(const struct job *job, const struct attempt *attempt, size_t *size)
+static void *encode(const struct job *job, struct refit_data *data, const struct attempt *attempt,
+                    size_t *size)
 {
     const saew_tuning tuning = attempt->tuning ? *attempt->tuning : (saew_tuning){0};
     struct refit_result result = {.rows_seen = job->rows_seen,
@@ -245,15 +247,18 @@ static void *encode(const struct job *job, const struct attempt *attempt, size_t
                                   .share = attempt->share};
     const size_t parts = result.fitted && job->classes ? job->classes : 1;
     *size = (parts - 1) * refit_result_bytes(0) + refit_result_bytes(tuning.size);
-    char *bytes = malloc(*size);
+    struct refit_weight *weight =
+        refit_errors(&(struct refit_fit){data, &tuning, &job->start, job->loss, job->slots,
+                                         job->classes, job->keep, job->keep_count, job->sorted});
+    char *bytes = weight ? malloc(*size) : NULL;
     for (size_t part = 0, at = 0, first = 0; bytes && part < parts; part++) {
         result.size = parts > 1 ? (size_t)tuning.task_size[part] : tuning.size;
         result.intercept = parts > 1 ? tuning.task_intercept[part] : tuning.intercept;
-        refit_result_encode(&result, first ? tuning.index + first : tuning.index,
-                            first ? tuning.weight + first : tuning.weight, bytes + at);
+        refit_result_encode(&result, weight + first, bytes + at);
         at += refit_result_bytes(result.size);
         first += result.size;
     }
+    free(weight);
     return bytes;
 }
 
@@ -281,7 +286,7 @@ static int refit(struct job *job, struct refit_data *data, struct tune_settings 
     if (!code && best.tuning && job->old.rows > 0)
         code = add_departed(job, data, settings, &best, error);
     free(job->result);
-    job->result = code ? NULL : encode(job, &best, size);
+    job->result = code ? NULL : encode(job, data, &best, size);
     saew_tuning_free(best.tuning);
     return code || job->result ? code : error_no_memory(error);
 }
@@ -338,6 +343,7 @@ struct refit_job *job_new(const struct job_order *order)
         .loss = settings->loss,
         .rows_seen = order->stats->rows,
         .label_centre = order->stats->label.value,
+        .sorted = labels_are_sorted(order->stats, settings->loss),
         .slots = order->slots,
         .estimate_size = order->estimate_size,
         .memory = order->memory,

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 enum {
-    LAYOUT = 1
+    LAYOUT = 2
 };
 
 enum word {
@@ -17,6 +17,15 @@ enum word {
     WORD_GAIN,
     WORD_SQUARES,
     HEADER_WORDS,
+};
+
+enum weight_word {
+    WORD_SLOT,
+    WORD_VALUE,
+    WORD_UNBIASED,
+    WORD_ERROR,
+    WORD_SPREAD,
+    WEIGHT_WORDS,
 };
 
 union number {
@@ -38,11 +47,21 @@ static union number word_at(const void *bytes, size_t i)
 
 size_t refit_result_bytes(size_t nonzeros)
 {
-    return (HEADER_WORDS + 2 * nonzeros) * sizeof(uint64_t);
+    return (HEADER_WORDS + WEIGHT_WORDS * nonzeros) * sizeof(uint64_t);
 }
 
-void refit_result_encode(const struct refit_result *result, const uint64_t *slot,
-                         const double *weight, void *bytes)
+static size_t weight_words(const void *bytes)
+{
+    return word_at(bytes, WORD_LAYOUT).bits == 1 ? WORD_UNBIASED : WEIGHT_WORDS;
+}
+
+size_t refit_result_length(const void *bytes)
+{
+    return (HEADER_WORDS + weight_words(bytes) * word_at(bytes, WORD_SIZE).bits) * sizeof(uint64_t);
+}
+
+void refit_result_encode(const struct refit_result *result, const struct refit_weight *weight,
+                         void *bytes)
 {
     uint64_t *word = bytes;
     word[WORD_LAYOUT] = htole64(LAYOUT);
@@ -53,8 +72,12 @@ void refit_result_encode(const struct refit_result *result, const uint64_t *slot
     word[WORD_GAIN] = real_word(result->gain);
     word[WORD_SQUARES] = real_word(result->squares);
     for (size_t i = 0; i < result->size; i++) {
-        word[HEADER_WORDS + 2 * i] = htole64(slot[i]);
-        word[HEADER_WORDS + 2 * i + 1] = real_word(weight[i]);
+        uint64_t *own = word + HEADER_WORDS + WEIGHT_WORDS * i;
+        own[WORD_SLOT] = htole64(weight[i].slot);
+        own[WORD_VALUE] = real_word(weight[i].value);
+        own[WORD_UNBIASED] = real_word(weight[i].assessment.unbiased);
+        own[WORD_ERROR] = real_word(weight[i].assessment.error);
+        own[WORD_SPREAD] = real_word(weight[i].assessment.spread);
     }
 }
 
@@ -71,23 +94,30 @@ struct refit_result refit_result_decode(const void *bytes)
     };
 }
 
-double refit_result_weight(const void *bytes, size_t i, uint32_t *slot)
+struct refit_weight refit_result_weight(const void *bytes, size_t i)
 {
-    *slot = (uint32_t)word_at(bytes, HEADER_WORDS + 2 * i).bits;
-    return word_at(bytes, HEADER_WORDS + 2 * i + 1).real;
+    const size_t first = HEADER_WORDS + weight_words(bytes) * i;
+    const double value = word_at(bytes, first + WORD_VALUE).real;
+    struct refit_weight weight = {word_at(bytes, first + WORD_SLOT).bits, value, unassessed(value)};
+    if (weight_words(bytes) == WEIGHT_WORDS)
+        weight.assessment = (struct assessment){word_at(bytes, first + WORD_UNBIASED).real,
+                                                word_at(bytes, first + WORD_ERROR).real,
+                                                word_at(bytes, first + WORD_SPREAD).real};
+    return weight;
 }
 
 static const char *weights_fault(const void *bytes, size_t size, size_t slots)
 {
     uint64_t least_slot = 0;
     for (size_t i = 0; i < size; i++) {
-        const uint64_t slot = word_at(bytes, HEADER_WORDS + 2 * i).bits;
-        const double weight = word_at(bytes, HEADER_WORDS + 2 * i + 1).real;
-        if (slot < least_slot || slot >= slots)
+        const struct refit_weight weight = refit_result_weight(bytes, i);
+        if (weight.slot < least_slot || weight.slot >= slots)
             return "a feature is unknown or out of order";
-        if (!isfinite(weight) || weight == 0)
+        if (!isfinite(weight.value) || weight.value == 0)
             return "a weight is 0 or not finite";
-        least_slot = slot + 1;
+        if (!assessment_is_valid(weight.assessment))
+            return "a weight's error or spread is impossible";
+        least_slot = weight.slot + 1;
     }
     return NULL;
 }
@@ -97,10 +127,10 @@ static const char *fault(const void *bytes, size_t size, const struct settings *
 {
     if (size < refit_result_bytes(0))
         return "it is cut short";
-    if (word_at(bytes, WORD_LAYOUT).bits != LAYOUT)
+    if (word_at(bytes, WORD_LAYOUT).bits < 1 || word_at(bytes, WORD_LAYOUT).bits > LAYOUT)
         return "its layout is unknown";
     const struct refit_result result = refit_result_decode(bytes);
-    if (result.size > slots || size < refit_result_bytes(result.size))
+    if (result.size > slots || size < refit_result_length(bytes))
         return "its length is wrong";
     if (result.rows_seen > rows)
         return "it rests on more rows than the model has seen";
@@ -120,7 +150,7 @@ int refit_result_check(const void *bytes, size_t size, size_t most_parts,
         const void *own = at ? (const char *)bytes + at : bytes;
         cause = part < most_parts ? fault(own, size - at, settings, slots, rows)
                                   : "its length is wrong";
-        at += cause ? 0 : refit_result_bytes(refit_result_decode(own).size);
+        at += cause ? 0 : refit_result_length(own);
     }
     return cause ? error_set(error, SAEW_INVALID, "the refit's result is not valid: %s", cause)
                  : SAEW_OK;

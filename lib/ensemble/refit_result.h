@@ -1,11 +1,12 @@
 /* The result of a refit, as the bytes that are journalled. They are little-endian 8-byte words: the
- * layout's number, the fields of `struct refit_result` in order, then a slot and a weight for each
- * non-zero, by rising slot.
- * `share` is the upper half of the word of `fitted`, in units of 1 / UINT32_MAX. A multinomial
- * refit is one of these for each class, end to end. */
+ * layout's number, the fields of `struct refit_result` in order, then those of `struct
+ * refit_weight` for each non-zero, by rising slot. Layout 1 has no assessments. `share` is the
+ * upper half of the word of `fitted`, in units of 1 / UINT32_MAX. A multinomial refit is one of
+ * these for each class, end to end. */
 #ifndef SAEW_ENSEMBLE_REFIT_RESULT_H
 #define SAEW_ENSEMBLE_REFIT_RESULT_H
 
+#include "saew/assessment.h"
 #include "saew/settings.h"
 
 struct refit_result {
@@ -18,11 +19,17 @@ struct refit_result {
         share; /* from 0 to 1: the part of the mixture that it would best replace, on those rows */
 };
 
+struct refit_weight {
+    uint64_t slot;
+    double value;
+    struct assessment assessment;
+};
+
 size_t refit_result_bytes(size_t nonzeros);
 
 /* `bytes` has room for it, and is aligned for its words. */
-void refit_result_encode(const struct refit_result *result, const uint64_t *slot,
-                         const double *weight, void *bytes);
+void refit_result_encode(const struct refit_result *result, const struct refit_weight *weight,
+                         void *bytes);
 
 /* Whether these bytes can be applied to a model with `slots` features that has seen `rows` rows,
  * and has `most_parts` classes or 1. */
@@ -32,6 +39,7 @@ int refit_result_check(const void *bytes, size_t size, size_t most_parts,
 
 /* These read bytes that have passed the check. */
 struct refit_result refit_result_decode(const void *bytes);
-double refit_result_weight(const void *bytes, size_t i, uint32_t *slot);
+struct refit_weight refit_result_weight(const void *bytes, size_t i);
+size_t refit_result_length(const void *bytes); /* in bytes, of one class */
 
 #endif

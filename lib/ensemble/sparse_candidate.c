@@ -1,6 +1,20 @@
 #include "ensemble/sparse_candidate.h"
 
+#include <stdlib.h>
+
 #include "ensemble/refit_result.h"
+
+bool candidate_reserve_refit(struct sparse_candidate *sparse, size_t size)
+{
+    return sparse_reserve(&sparse->weights, size) &&
+           block_reserve(&sparse->assessments, size, sizeof(struct assessment));
+}
+
+void candidate_free(struct sparse_candidate *sparse)
+{
+    sparse_free(&sparse->weights);
+    block_free(&sparse->assessments);
+}
 
 static void candidate_clear(struct sparse_candidate *sparse, struct cell *cell, double intercept)
 {
@@ -33,19 +47,50 @@ void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
     const struct refit_result decoded = refit_result_decode(result);
     candidate_clear(sparse, cell, decoded.intercept);
     for (size_t i = 0; i < decoded.size; i++) {
-        uint32_t slot = 0;
-        const double weight = refit_result_weight(result, i, &slot);
-        if (!window_evicted(window, slot, decoded.rows_seen))
-            candidate_append(sparse, cell, slot, weight);
+        const struct refit_weight weight = refit_result_weight(result, i);
+        if (window_evicted(window, (uint32_t)weight.slot, decoded.rows_seen))
+            continue;
+        ((struct assessment *)sparse->assessments.bytes)[sparse->weights.size] = weight.assessment;
+        candidate_append(sparse, cell, (uint32_t)weight.slot, weight.value);
     }
+}
+
+static int by_slot(const void *a, const void *b)
+{
+    const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
 }
 
 void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
                       struct assessment *assessment)
 {
-    (void)sparse;
-    for (size_t i = 0; i < weights.size; i++)
-        assessment[i].error = INFINITY;
+    const struct sparse own = sparse_view(&sparse->weights);
+    for (size_t i = 0; i < weights.size; i++) {
+        const uint32_t *at = bsearch(weights.slot + i, own.slot, own.size, sizeof *at, by_slot);
+        if (at)
+            assessment[i] = ((const struct assessment *)sparse->assessments.bytes)[at - own.slot];
+    }
+}
+
+/* Format 3 is the first to have them. */
+static void transfer_assessments(struct sparse_candidate *sparse, struct archive *archive)
+{
+    const struct sparse weights = sparse_view(&sparse->weights);
+    if (archive_loading(archive) && !candidate_reserve_refit(sparse, weights.size)) {
+        archive_no_memory(archive);
+        return;
+    }
+    struct assessment *assessment = sparse->assessments.bytes;
+    for (size_t i = 0; i < weights.size; i++) {
+        if (archive_format(archive) < 3) {
+            assessment[i] = unassessed(weights.value[i]);
+            continue;
+        }
+        archive_f64(archive, &assessment[i].unbiased, 1);
+        archive_f64(archive, &assessment[i].error, 1);
+        archive_f64(archive, &assessment[i].spread, 1);
+        archive_require(archive, assessment_is_valid(assessment[i]), "a weight's error or spread");
+    }
 }
 
 void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size_t slots,
@@ -60,4 +105,6 @@ void candidate_transfer(struct sparse_candidate *sparse, struct cell *cell, size
     const struct sparse weights = sparse_view(&sparse->weights);
     for (size_t i = 0; archive_loading(archive) && i < weights.size; i++)
         cell[weights.slot[i]].sparse[sparse->kind] = weights.value[i];
+    if (sparse->kind == SPARSE_REFIT)
+        transfer_assessments(sparse, archive);
 }

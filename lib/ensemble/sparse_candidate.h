@@ -12,13 +12,19 @@ struct sparse_candidate {
     enum sparse_kind kind;
     struct sparse_buffer weights;
     double intercept;
+    struct block assessments; /* a refit's, in the order of its weights, which is by slot */
 };
 
 /* Room beyond the weights is never touched, and takes no memory. */
 static inline size_t candidate_memory(const struct sparse_candidate *sparse)
 {
-    return sparse->weights.size * (sizeof(uint32_t) + sizeof(double));
+    const size_t assessed = sparse->kind == SPARSE_REFIT ? sizeof(struct assessment) : 0;
+    return sparse->weights.size * (sizeof(uint32_t) + sizeof(double) + assessed);
 }
+
+/* Returns false with no memory. */
+bool candidate_reserve_refit(struct sparse_candidate *sparse, size_t size);
+void candidate_free(struct sparse_candidate *sparse);
 
 /* Each replaces the weights, for which there must be room. `result` is as in refit_result.h. */
 void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct sparse weights,
@@ -26,7 +32,7 @@ void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct s
 void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
                           const struct window *window, const void *result);
 
-/* Writes what the refit found of these weights of its own over what SAEW knows of them. */
+/* Writes what the refit found of these weights, which are its own. */
 void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
                       struct assessment *assessment);
 

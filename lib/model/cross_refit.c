@@ -15,11 +15,6 @@ enum {
     HEADER_WORDS = 2,
 };
 
-struct weight {
-    uint64_t slot;
-    double value;
-};
-
 struct job {
     struct refit_job base;
     struct refit_job *inner;
@@ -29,44 +24,33 @@ struct job {
 
 static int by_slot(const void *a, const void *b)
 {
-    const uint64_t first = ((const struct weight *)a)->slot;
-    const uint64_t second = ((const struct weight *)b)->slot;
+    const uint64_t first = ((const struct refit_weight *)a)->slot;
+    const uint64_t second = ((const struct refit_weight *)b)->slot;
     return (first > second) - (first < second);
 }
 
 /* The weights of a row learner's result, to be freed, or NULL with no memory. */
-static struct weight *read_weights(const void *result)
+static struct refit_weight *read_weights(const void *result)
 {
     const size_t size = refit_result_decode(result).size;
-    struct weight *weight = calloc(size + 1, sizeof *weight);
-    for (size_t i = 0; weight && i < size; i++) {
-        uint32_t slot = 0;
-        weight[i].value = refit_result_weight(result, i, &slot);
-        weight[i].slot = slot;
-    }
+    struct refit_weight *weight = calloc(size + 1, sizeof *weight);
+    for (size_t i = 0; weight && i < size; i++)
+        weight[i] = refit_result_weight(result, i);
     return weight;
 }
 
 /* Writes that result with other weights, after `words` words. Returns the bytes in all, or 0. */
 static size_t write_weights(struct block *into, size_t words, const void *result,
-                            struct weight *weight, size_t size)
+                            struct refit_weight *weight, size_t size)
 {
     struct refit_result header = refit_result_decode(result);
     header.size = size;
     qsort(weight, size, sizeof *weight, by_slot);
     const size_t bytes = words * sizeof(uint64_t) + refit_result_bytes(size);
-    uint64_t *slot = calloc(size + 1, sizeof *slot);
-    double *value = calloc(size + 1, sizeof *value);
-    const bool made = slot && value && block_reserve(into, bytes, 1);
-    for (size_t i = 0; made && i < size; i++) {
-        slot[i] = weight[i].slot;
-        value[i] = weight[i].value;
-    }
-    if (made)
-        refit_result_encode(&header, slot, value, (uint64_t *)into->bytes + words);
-    free(slot);
-    free(value);
-    return made ? bytes : 0;
+    if (!block_reserve(into, bytes, 1))
+        return 0;
+    refit_result_encode(&header, weight, (uint64_t *)into->bytes + words);
+    return bytes;
 }
 
 /* Lists only the crosses that got a weight. */
@@ -75,7 +59,7 @@ static size_t encode(struct job *job, const void *inner)
     const size_t slots = job->search.slots, size = refit_result_decode(inner).size;
     if (!block_reserve(&job->result, HEADER_WORDS + size, sizeof(uint64_t)))
         return 0;
-    struct weight *weight = read_weights(inner);
+    struct refit_weight *weight = read_weights(inner);
     if (!weight)
         return 0;
     uint64_t *word = job->result.bytes;
@@ -208,7 +192,7 @@ static size_t translate(saew_model *model, const void *result, const void *inner
 {
     const struct refit_result header = refit_result_decode(inner);
     const size_t slots = word_at(result, 0);
-    struct weight *weight = read_weights(inner);
+    struct refit_weight *weight = read_weights(inner);
     bool placed = weight && block_reserve(&model->new_crosses, header.size, sizeof(struct cross));
     size_t size = 0;
     for (size_t i = 0; placed && i < header.size; i++) {

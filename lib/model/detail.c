@@ -4,12 +4,105 @@
 
 /* 95% of a normal law is within this many standard errors. */
 static const double NORMAL_REACH = 1.959964;
+static const double TAIL = 0.025;
+
+/* Errors are themselves estimates, so chance reaches further than a normal law says. A choice is
+ * taken to be this many times rarer than it seems. */
+static const double CAUTION = 4;
+
+enum {
+    KNOTS = 48, /* a quarter of a standard error apart */
+};
+
+/* A weight was chosen for being far from 0, so its interval reaches further towards 0. The end on
+ * that side is the truth t for which P(Z + t > z | |Z + t| > threshold) is TAIL, where z is the
+ * weight in standard errors. `z[k]` is the z whose end is at knot k. */
+struct selection {
+    double z[KNOTS];
+};
+
+static double upper_tail(double z)
+{
+    return erfc(z / M_SQRT2) / 2;
+}
+
+/* Its inverse, by bisection. */
+static double upper_quantile(double chance)
+{
+    double z = 0;
+    for (int halvings = 0; halvings < 24; halvings++) {
+        const double further = z + ldexp(8, -halvings);
+        z = upper_tail(further) > chance ? further : z;
+    }
+    return z;
+}
+
+/* The threshold is the one that lets in, by chance, as many as the estimate has of weights that
+ * chance could explain; and at least one. */
+static void selection_init(struct selection *selection, const struct assessment *assessment,
+                           size_t size, size_t features)
+{
+    const double beyond_chance = upper_quantile(TAIL / (double)features);
+    double weak = 0;
+    for (size_t i = 0; i < size; i++)
+        weak += fabs(assessment[i].unbiased) < beyond_chance * assessment[i].error;
+    const double nulls = fmax((double)features - (double)size + weak, 1);
+    const double threshold = upper_quantile(fmax(weak, 1) / nulls / 2 / CAUTION);
+    for (int k = 0; k < KNOTS; k++) {
+        const double truth = k / 4.0;
+        const double chosen = upper_tail(threshold - truth) + upper_tail(threshold + truth);
+        selection->z[k] = truth + upper_quantile(TAIL * chosen);
+    }
+}
+
+/* In standard errors. */
+static double reach_towards_zero(const struct selection *selection, double z)
+{
+    if (!(z > selection->z[0]))
+        return selection->z[0];
+    for (int k = 1; k < KNOTS; k++)
+        if (z < selection->z[k])
+            return z - (k - (selection->z[k] - z) / (selection->z[k] - selection->z[k - 1])) / 4;
+    return NORMAL_REACH;
+}
+
+/* An interval also holds the weight as it is published, which may be shrunk. `given` is by slot,
+ * for those below the settings' `slots`: such a weight was not chosen by the rows. */
+static void set_intervals(const saew_model *model, const bool *given, struct sparse weights,
+                          const struct assessment *assessment, double *low, double *high)
+{
+    struct selection selection;
+    selection_init(&selection, assessment, weights.size, model->table.count);
+    for (size_t i = 0; i < weights.size; i++) {
+        const double centre = assessment[i].unbiased, error = assessment[i].error;
+        const double inner = weights.slot[i] < model->settings.slots && given[weights.slot[i]]
+                                 ? NORMAL_REACH
+                                 : reach_towards_zero(&selection, fabs(centre) / error);
+        const bool known = assessment_is_valid(assessment[i]) && isfinite(error);
+        low[i] = known
+                     ? fmin(centre - (centre > 0 ? inner : NORMAL_REACH) * error, weights.value[i])
+                     : -INFINITY;
+        high[i] = known
+                      ? fmax(centre + (centre > 0 ? NORMAL_REACH : inner) * error, weights.value[i])
+                      : INFINITY;
+    }
+}
+
+static bool *given_slots(const struct settings *settings)
+{
+    bool *given = calloc(settings->slots + 1, sizeof *given);
+    const struct sparse lists[] = {sparse_view(&settings->keep), sparse_view(&settings->start)};
+    for (size_t k = 0; given && k < 2; k++)
+        for (size_t i = 0; i < lists[k].size; i++)
+            given[lists[k].slot[i]] = true;
+    return given;
+}
 
 static bool assess(const saew_model *model, size_t output, struct sparse weights,
                    struct assessment *assessment)
 {
     for (size_t i = 0; i < weights.size; i++)
-        assessment[i] = (struct assessment){.unbiased = weights.value[i], .error = INFINITY};
+        assessment[i] = unassessed(weights.value[i]);
     const struct row_learner *learner = model->engine.row_learner;
     return learner ? learner->ops->assess(learner, output, weights, assessment)
                    : affine_assess(&model->engine.affine, weights, assessment);
@@ -34,19 +127,20 @@ bool detail_compute(const saew_model *model, struct sparse weights, const uint64
 {
     double *low = detail, *high = low + weights.size, *importance = high + weights.size;
     struct assessment *assessment = calloc(weights.size + 1, sizeof *assessment);
-    bool done = assessment != NULL;
+    bool *given = given_slots(&model->settings);
+    bool done = assessment && given;
     for (size_t output = 0, first = 0; done && first < weights.size; output++) {
         const struct sparse own = {output_size[output], weights.slot + first,
                                    weights.value + first};
+        if (own.size == 0)
+            continue;
         done = assess(model, output, own, assessment + first);
+        set_intervals(model, given, own, assessment + first, low + first, high + first);
         first += own.size;
-    }
-    for (size_t i = 0; done && i < weights.size; i++) {
-        low[i] = assessment[i].unbiased - NORMAL_REACH * assessment[i].error;
-        high[i] = assessment[i].unbiased + NORMAL_REACH * assessment[i].error;
     }
     if (done)
         share_importance(weights, assessment, importance);
+    free(given);
     free(assessment);
     return done;
 }

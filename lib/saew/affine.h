@@ -45,9 +45,7 @@ size_t affine_memory(const struct affine *affine);
 static inline bool affine_assess(const struct affine *affine, struct sparse weights,
                                  struct assessment *assessment)
 {
-    const struct learner *learner = affine->learner;
-    return !learner->ops->assess ||
-           learner->ops->assess(learner, weights, affine->intercept, assessment);
+    return affine->learner->ops->assess(affine->learner, weights, affine->intercept, assessment);
 }
 
 #endif

@@ -23,6 +23,7 @@ struct learner_gradient {
     const double *value;  /* finite */
     uint64_t count;       /* examples summed in it; at least 1 */
     uint64_t lag;         /* examples learned since its point was read */
+    double curvature;     /* the second derivative in the intercept, or 0; only `assess` uses it */
 };
 
 struct learner_status {

@@ -260,6 +260,26 @@ static void paper_transfer(struct learner *learner, struct archive *archive)
     archive_bytes(archive, paper->ball.coordinate.bytes, used * sizeof(struct coordinate));
 }
 
+/* The session's sum of the coordinate's squared gradients, times the squared radius. */
+static double squares_of(const struct paper *paper, size_t slot)
+{
+    if (slot >= paper->ball.used)
+        return 0;
+    const struct coordinate *own = corners_coordinates(&paper->ball) + slot;
+    return fmax((own->plus.variance + own->minus.variance) / 2 - paper->ball.untouched.variance, 0);
+}
+
+/* These schedules know no curvature, and so no errors. A spread is about 0, not about the mean. */
+static bool assess(const struct learner *learner, struct sparse weights, bool intercept,
+                   struct assessment *assessment)
+{
+    const struct paper *paper = (const struct paper *)learner;
+    const double unit = intercept ? squares_of(paper, 0) : 1;
+    for (size_t i = 0; unit > 0 && i < weights.size; i++)
+        assessment[i].spread = sqrt(squares_of(paper, weights.slot[i] + intercept) / unit);
+    return true;
+}
+
 static const struct learner_ops PAPER_OPS = {
     .layout = PAPER_LAYOUT,
     .free = paper_free,
@@ -272,6 +292,7 @@ static const struct learner_ops PAPER_OPS = {
     .update = paper_update,
     .estimate = paper_estimate,
     .status = paper_status,
+    .assess = assess,
     .transfer = paper_transfer,
 };
 

@@ -236,7 +236,7 @@ static void send_sum(struct learner *learner, const double *truth, uint64_t coun
     for (size_t j = 0; j < COLUMNS; j++)
         value[j] = 2 * (double)count * (value[j] - truth[j]) +
                    2 * sqrt((double)count) * random_normal(seed);
-    learner->ops->update(learner, &(struct learner_gradient){COLUMNS, NULL, value, count, 0});
+    learner->ops->update(learner, &(struct learner_gradient){COLUMNS, NULL, value, count, 0, 0});
 }
 
 static void assert_within(struct learner *learner, const double *truth, double tolerance)
@@ -323,7 +323,7 @@ START_TEST(reading_changes_no_bit)
         for (size_t i = 0; i < size; i++)
             value[i] += random_normal(&seed) - (slot[i] < 3);
         for (size_t k = 0; k < 2; k++)
-            pair[k]->ops->update(pair[k], &(struct learner_gradient){size, slot, value, 1, 0});
+            pair[k]->ops->update(pair[k], &(struct learner_gradient){size, slot, value, 1, 0, 0});
     }
     const struct automatic *read = (const struct automatic *)pair[0];
     const struct automatic *unread = (const struct automatic *)pair[1];

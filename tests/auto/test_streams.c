@@ -143,7 +143,7 @@ static void learn(struct run *run, size_t gradients)
             distinct += value[distinct] != 0;
         }
         run->learner->ops->update(
-            run->learner, &(struct learner_gradient){distinct, slot, value, stream->batch, 0});
+            run->learner, &(struct learner_gradient){distinct, slot, value, stream->batch, 0, 0});
     }
 }
 
@@ -248,7 +248,7 @@ START_TEST(an_intercept_that_the_loss_ignores_stays_at_zero)
             slopes[0] += slope;
             slopes[1] += slope * x[i];
         }
-        affine_update(&affine, (struct learner_gradient){1, NULL, slopes + 1, 1, 0}, slopes[0]);
+        affine_update(&affine, (struct learner_gradient){1, NULL, slopes + 1, 1, 0, 0}, slopes[0]);
     }
     ck_assert_double_eq_tol(weight, 1, 0.15);
     ck_assert_double_eq_tol(affine_point_intercept(&affine), 0, 1e-3);

@@ -16,7 +16,7 @@ static struct automatic *reserved(size_t max_nonzero, size_t slots)
 
 static void update(struct automatic *a, const uint32_t *slot, const double *value, size_t size)
 {
-    a->learner.ops->update(&a->learner, &(struct learner_gradient){size, slot, value, 1, 0});
+    a->learner.ops->update(&a->learner, &(struct learner_gradient){size, slot, value, 1, 0, 0});
 }
 
 START_TEST(features_with_one_hit_do_not_all_stay_candidates)

@@ -129,6 +129,13 @@ class Model:
         weights[index] = np.frombuffer(c.string_at(found.value, 8 * found.size))
         return weights, intercept.value
 
+    def detail(self):
+        """The estimate's indices, and their lower ends, upper ends and importances."""
+        found, detail = Vector(), (c.c_void_p * 3)()
+        call(library.saew_model_estimate_with, self.model, c.byref(found), None, detail)
+        index = np.frombuffer(c.string_at(found.index, 8 * found.size), np.uint64)
+        return index, *(np.frombuffer(c.string_at(each, 8 * found.size)) for each in detail)
+
     def weights(self, columns):
         return self.estimate(columns)[0]
 

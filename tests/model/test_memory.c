@@ -221,6 +221,31 @@ START_TEST(a_failed_allocation_changes_no_cross)
 }
 END_TEST
 
+START_TEST(an_estimates_detail_fails_cleanly)
+{
+    const long held = allocation_live();
+    for (int kind = 0; kind < KINDS; kind++) {
+        saew_model *model = NULL;
+        assert_ok(kind_new(kind, &model, NULL));
+        for (unsigned batch = 0; batch < 40; batch++)
+            assert_ok(kind_feed(kind, model, batch, NULL));
+        saew_vector weights;
+        saew_detail detail;
+        int code = SAEW_NO_MEMORY;
+        for (long left = 0; code == SAEW_NO_MEMORY; left++) {
+            allocation_fail_after(left);
+            code = saew_model_estimate_with(model, &weights, NULL, &detail, NULL);
+            ck_assert(allocation_failed() == (code == SAEW_NO_MEMORY));
+        }
+        assert_ok(code);
+        for (size_t i = 0; i < weights.size; i++)
+            ck_assert(detail.low[i] <= weights.value[i] && weights.value[i] <= detail.high[i]);
+        saew_model_free(model);
+    }
+    ck_assert_int_eq(allocation_live(), held);
+}
+END_TEST
+
 START_TEST(small_objects_fail_cleanly)
 {
     const saew_vector keep = {1, NULL, NULL, &NAME("a")};
@@ -273,5 +298,5 @@ START_TEST(a_steady_stream_allocates_nothing)
 END_TEST
 
 SUITE("memory", a_failed_allocation_leaves_no_trace, a_failed_allocation_changes_no_eviction,
-      a_failed_allocation_changes_no_cross, small_objects_fail_cleanly, saving_allocates_nothing,
-      a_steady_stream_allocates_nothing)
+      a_failed_allocation_changes_no_cross, an_estimates_detail_fails_cleanly,
+      small_objects_fail_cleanly, saving_allocates_nothing, a_steady_stream_allocates_nothing)

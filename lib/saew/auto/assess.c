@@ -1,46 +1,202 @@
 #include "saew/auto/assess.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "saew/auto/session.h"
+#include "saew/auto/response.h"
 
-/* By seat, the share of a member's sum of squares that the intercept's gradient leaves. */
-static void centred_shares(const struct automatic *a, double *share)
+_Static_assert((int)ACTIVE_MOST <= (int)INFORMATION_MOST, "all members are solved for together");
+
+/* The sample shows a member's curvature as well as its variance does, with so many of its values.
+ */
+static const double TELLING_HITS = 200;
+
+/* This share of the sample is left out. A gradient of the rest weighs its level, plus 1/2, to minus
+ * the second. */
+static const double OLD_SHARE = 0.33;
+static const double ROBUSTNESS = 0.6;
+
+/* With fewer gradients, a coordinate's sum of squares says too little. */
+static const double FEWEST_HITS = 5;
+
+static const struct coordinate *coordinate_at(const struct automatic *a, size_t slot)
 {
-    const struct coordinate *coordinates = a->coordinates.bytes;
-    double squares[ACTIVE_MOST + 1] = {0}, products[ACTIVE_MOST + 1] = {0};
-    for (size_t place = 0; place < a->sample.size; place++) {
-        const struct sparse gradient = sample_gradient(&a->sample, place);
-        const double slope = gradient.size && gradient.slot[0] == 0 ? gradient.value[0] : 0;
-        for (size_t i = 0; i < gradient.size; i++) {
-            squares[coordinates[gradient.slot[i]].seat] += gradient.value[i] * gradient.value[i];
-            products[coordinates[gradient.slot[i]].seat] += gradient.value[i] * slope;
+    return (const struct coordinate *)a->coordinates.bytes + slot;
+}
+
+static double start_at(const struct automatic *a, size_t slot)
+{
+    return a->started ? ((const double *)a->start.bytes)[slot] : 0;
+}
+
+/* The members' values in a sampled gradient, in their standard deviations. Returns their mean
+ * square over the usual one, which is about that of the slope. */
+static double sampled_row(const struct automatic *a, size_t place, const double *unit,
+                          const double *presence, struct information_row *row)
+{
+    const struct sparse gradient = sample_gradient(&a->sample, place);
+    double squares = 0;
+    row->size = 0;
+    for (size_t i = 0; i < gradient.size && row->size < a->active.size; i++) {
+        const size_t seat = coordinate_at(a, gradient.slot[i])->seat;
+        if (!seat)
+            continue;
+        const double value = gradient.value[i] * unit[seat - 1];
+        squares += value * value * presence[seat - 1];
+        row->variable[row->size] = (uint16_t)(seat - 1);
+        row->value[row->size++] = value;
+    }
+    return squares / (double)row->size;
+}
+
+/* The covariance of one row's gradient. Unlike the learner's it is not damped, and leaves out the
+ * oldest gradients, which are long in the direction that the point has come from. */
+static void fill_covariance(const struct automatic *a, struct information *members)
+{
+    const struct member *member = a->active.members.bytes;
+    const uint32_t *slot = a->active.slot.bytes;
+    const size_t size = members->size, first = (size_t)(OLD_SHARE * (double)a->sample.size);
+    double unit[ACTIVE_MOST], presence[ACTIVE_MOST], hits[ACTIVE_MOST] = {0};
+    for (size_t i = 0; i < size; i++) {
+        unit[i] = member[i].variance > 0 ? sqrt(a->level / member[i].variance) : 0;
+        presence[i] = coordinate_at(a, slot[i])->rows / a->memory.rows;
+    }
+    struct information_row row;
+    for (size_t place = first; place < a->sample.size; place++) {
+        const double level = sampled_row(a, place, unit, presence, &row);
+        if (!isfinite(level))
+            continue;
+        information_add(members, &row, pow(level + 0.5, -ROBUSTNESS));
+        for (size_t i = 0; i < row.size; i++)
+            hits[row.variable[i]]++;
+    }
+    information_finish(members);
+
+    /* One factor for all, and one more hit for each alone, as in covariance.c. */
+    const double sampled = (double)(a->sample.size - first);
+    double trace = 0, weight = 0, root[ACTIVE_MOST];
+    for (size_t i = 0; i < size; i++) {
+        trace += hits[i] * members->matrix[i * (size + 1)];
+        weight += hits[i];
+        root[i] = sqrt(member[i].variance);
+    }
+    for (size_t i = 0; i < size; i++) {
+        double *own = members->matrix + i * size;
+        const double factor = trace > 0 ? weight / trace * root[i] : 0;
+        for (size_t j = 0; j < size; j++)
+            own[j] *= factor * root[j];
+        own[i] += member[i].variance * pow(1 - hits[i] / fmax(sampled, 1), 2) / fmax(hits[i], 1);
+    }
+}
+
+static void fill_weights(const struct automatic *a, struct sparse weights, bool intercept,
+                         struct information *members)
+{
+    const struct member *member = a->active.members.bytes;
+    const uint32_t *slot = a->active.slot.bytes;
+    for (size_t i = 0; i < members->size; i++)
+        if (coordinate_at(a, slot[i])->flags & KEPT) {
+            members->role[i] = ROLE_KEPT;
+            members->weight[i] = member[i].accepted + start_at(a, slot[i]);
+        }
+    for (size_t i = 0; i < weights.size; i++) {
+        const struct coordinate *own = coordinate_at(a, weights.slot[i] + intercept);
+        if (own->seat && !(own->flags & KEPT)) {
+            members->role[own->seat - 1] = ROLE_CHOSEN;
+            members->weight[own->seat - 1] = weights.value[i];
         }
     }
-    const double constant = squares[coordinates[0].seat];
-    for (size_t seat = 1; seat <= a->active.size; seat++)
-        if (squares[seat] > 0 && constant > 0)
-            share[seat] = fmax(1 - products[seat] / squares[seat] * products[seat] / constant, 0);
+}
+
+/* Turns the covariance into the information of all the rows. */
+static void scale_to_rows(struct information *members, const struct response *response)
+{
+    const double factor = response->rows / response->inflation / response->dispersion;
+    for (size_t i = 0; i < members->size; i++)
+        members->score[i] = -factor * response->slope[i];
+    for (size_t i = 0; i < members->size * members->size; i++)
+        members->matrix[i] *= factor / response->dispersion;
+}
+
+/* The sample's large gradients count for less, so its covariance is nearer to the curvature. Where
+ * a member's variance is above that, the noise grows with its feature. For a rare
+ * member the difference is chance, and is taken out. */
+static double sandwich_factor(const struct automatic *a, const struct coordinate *own,
+                              double sampled)
+{
+    const struct member *member = (const struct member *)a->active.members.bytes + own->seat - 1;
+    const double hits = (double)a->sample.size * own->rows / a->memory.hit_rows;
+    const double trust = hits / (hits + TELLING_HITS);
+    return pow(member->variance / sampled, 2 * trust - 1);
+}
+
+/* A gradient is a slope times the row, and the intercept's is the slope alone. */
+static double spread_of(const struct automatic *a, const struct coordinate *own, bool intercept,
+                        const struct information *members)
+{
+    const struct coordinate *constant = coordinate_at(a, 0);
+    if (!intercept || !(constant->squares > 0))
+        return own->squares > 0 ? sqrt(own->squares / a->memory.rows) : 0;
+    if (!own->seat || !constant->seat)
+        return sqrt(own->squares / constant->squares);
+    const double *row = members->matrix + (own->seat - 1U) * members->size;
+    const double slopes = members->matrix[(constant->seat - 1U) * (members->size + 1)];
+    const double mean = row[constant->seat - 1] / slopes;
+    return sqrt(fmax(row[own->seat - 1] / slopes - mean * mean, 0));
+}
+
+static void assess_tail(const struct automatic *a, size_t slot, const struct response *response,
+                        struct assessment *assessment)
+{
+    const struct coordinate *own = coordinate_at(a, slot);
+    if (own->hits < FEWEST_HITS || !(own->squares > 0))
+        return;
+    assessment->unbiased =
+        start_at(a, slot) + own->mean - response->dispersion * own->gradient / own->squares;
+    assessment->error = response->dispersion * sqrt(response->inflation / own->squares);
+}
+
+static bool assess_with(const struct automatic *a, struct sparse weights, bool intercept,
+                        struct information *members, struct assessment *assessment)
+{
+    fill_covariance(a, members);
+    for (size_t i = 0; i < weights.size; i++)
+        assessment[i].spread =
+            spread_of(a, coordinate_at(a, weights.slot[i] + intercept), intercept, members);
+    if (!(a->dispersion.value > 0) || health_warning(&a->health))
+        return true;
+
+    double sampled[ACTIVE_MOST];
+    for (size_t i = 0; i < members->size; i++)
+        sampled[i] = members->matrix[i * (members->size + 1)];
+    fill_weights(a, weights, intercept, members);
+    struct response response;
+    if (!response_fit(a, members, intercept ? coordinate_at(a, 0)->seat : 0, &response))
+        return false;
+    scale_to_rows(members, &response);
+    information_solve(members);
+    for (size_t i = 0; i < weights.size; i++) {
+        const size_t slot = weights.slot[i] + intercept;
+        const struct coordinate *own = coordinate_at(a, slot);
+        if (!own->seat) {
+            assess_tail(a, slot, &response, assessment + i);
+        } else if (own->hits >= FEWEST_HITS) {
+            const size_t k = own->seat - 1U;
+            assessment[i].unbiased = members->unbiased[k];
+            assessment[i].error = sqrt(members->variance[k] * sandwich_factor(a, own, sampled[k]));
+        }
+    }
+    return true;
 }
 
 bool auto_assess(const struct learner *learner, struct sparse weights, bool intercept,
                  struct assessment *assessment)
 {
     const struct automatic *a = (const struct automatic *)learner;
-    const struct coordinate *coordinates = a->coordinates.bytes;
-    const struct member *members = a->active.members.bytes;
-    double share[ACTIVE_MOST + 1];
-    for (size_t seat = 0; seat <= ACTIVE_MOST; seat++)
-        share[seat] = 1;
-    if (intercept && coordinates[0].seat)
-        centred_shares(a, share);
-    const double unit = intercept && coordinates[0].squares > 0 ? coordinates[0].squares : 1;
-    for (size_t i = 0; i < weights.size; i++) {
-        const struct coordinate *own = coordinates + weights.slot[i] + intercept;
-        const double squares = own->squares * (own->seat ? members[own->seat - 1].residual : 1);
-        assessment[i].spread = sqrt(own->squares * share[own->seat] / unit);
-        if (squares > 0 && a->dispersion.value > 0)
-            assessment[i].error = a->dispersion.value * sqrt(a->memory.inflation / squares);
-    }
-    return true;
+    struct information *members = information_new(a->active.size);
+    if (!members)
+        return false;
+    const bool done = assess_with(a, weights, intercept, members, assessment);
+    information_free(members);
+    return done;
 }

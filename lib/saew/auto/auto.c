@@ -32,6 +32,7 @@ static void release(struct learner *learner)
     block_free(&a->tail.candidates);
     sample_free(&a->sample);
     active_free(&a->active);
+    path_free(&a->path);
     sparse_free(&a->noise);
     sparse_free(&a->ranking);
     sparse_free(&a->estimate);
@@ -48,7 +49,7 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
                       block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
                       sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
                       sparse_reserve(&a->noise, widest) && sparse_reserve(&a->ranking, slots) &&
-                      sparse_reserve(&a->estimate, slots);
+                      sparse_reserve(&a->estimate, slots) && path_reserve(&a->path, slots);
     if (done && slots > a->slots)
         a->slots = slots;
     return done;
@@ -200,7 +201,7 @@ static struct learner_status status(const struct learner *learner)
         .warning = health_warning(&a->health),
         .memory = sizeof *a + a->slots * (sizeof(struct coordinate) + a->started * sizeof(double)) +
                   a->tail.size * (sizeof(uint32_t) + pair) + sample_memory(&a->sample) +
-                  active_memory(&a->active),
+                  active_memory(&a->active) + path_memory(&a->path),
     };
 }
 
@@ -290,6 +291,7 @@ static void transfer(struct learner *learner, struct archive *archive)
     sample_transfer(&a->sample, a->slots, archive);
     tail_transfer(&a->tail, a->slots, archive);
     active_transfer(&a->active, a->slots, archive);
+    path_transfer(&a->path, a->slots, archive);
     if (!loading || !archive_ok(archive))
         return;
     set_listed(a, true);

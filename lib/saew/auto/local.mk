@@ -8,4 +8,5 @@ lib_libcore_la_SOURCES += \
 	lib/saew/auto/sample.c lib/saew/auto/sample.h lib/saew/auto/scale.c lib/saew/auto/scale.h \
 	lib/saew/auto/session.c lib/saew/auto/session.h lib/saew/auto/stepwise.c \
 	lib/saew/auto/stepwise.h lib/saew/auto/tail.c lib/saew/auto/tail.h
-lib_libcore_la_SOURCES += lib/saew/auto/assess.c lib/saew/auto/assess.h
+lib_libcore_la_SOURCES += lib/saew/auto/assess.c lib/saew/auto/assess.h \
+	lib/saew/auto/path.c lib/saew/auto/path.h lib/saew/auto/response.c lib/saew/auto/response.h

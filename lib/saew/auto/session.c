@@ -203,6 +203,7 @@ static void forget(struct automatic *a, const struct session_summary *summary, e
     clipping_forget(&a->clipping, older, summary->growth);
     experts_forget(&a->active.experts, older);
     tail_forget(&a->tail, older);
+    path_forget(&a->path, discount, change != NO_CHANGE);
 }
 
 /* Chooses the members, and leaves them in `ranking` with their points. */
@@ -240,6 +241,7 @@ static void end_session(struct automatic *a, const struct session_summary *summa
 {
     const enum change change = memory_detect(&a->memory, summary);
     health_session(&a->health, change != NO_CHANGE, is_stalled(a, summary));
+    path_close(&a->path, a->coordinates.bytes, start_of(a), a->session.rows, a->dispersion.value);
     carry_dispersion(a, summary->growth, change);
     forget(a, summary, change);
     if (a->started)
@@ -250,6 +252,7 @@ static void end_session(struct automatic *a, const struct session_summary *summa
                                            &a->tail.rule, &a->sample,           &a->memory,
                                            a->level,      a->max_nonzero};
     active_open(&a->active, &problem, sparse_view(&a->ranking));
+    path_open(&a->path, &a->active, a->coordinates.bytes);
     a->session = (struct session){
         .number = a->session.number + 1, .start = a->step, .last_start = a->session.start};
 }
@@ -268,6 +271,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
 
     add_gradient(a, (struct sparse){gradient->size, gradient->slot, gradient->value},
                  (double)gradient->count, fresh);
+    a->path.curvature += gradient->curvature;
     a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;
     if (!fresh || !epoch_is_over(a) || !end_epoch(a))
         return;

@@ -6,6 +6,7 @@
 #include "saew/auto/active.h"
 #include "saew/auto/clipping.h"
 #include "saew/auto/health.h"
+#include "saew/auto/path.h"
 #include "saew/auto/tail.h"
 #include "saew/learner.h"
 
@@ -49,6 +50,7 @@ struct automatic {
     struct active active;
     struct tail tail;
     struct health health;
+    struct path path;
 
     /* Scratch. */
     struct block reader;           /* one struct reader */
