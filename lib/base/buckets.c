@@ -1,9 +1,9 @@
 #include "base/buckets.h"
 
 enum {
-    /* Growing by a quarter at 6 entries a bucket holds an entry's cost between 11 and 14 bytes. */
+    /* It grows at this many entries a bucket. An entry then costs 11 to 16 bytes, or up to 14 if
+     * the table is thrifty, and grows by a quarter and not by half. */
     MOST_ENTRIES = 6,
-    GROWTH_PART = 4,
     /* So the last old bucket has moved before the load passes 6.5 entries. */
     MOVES_PER_INSERTION = 2,
     FIRST_BUCKETS = 4,
@@ -22,12 +22,13 @@ static size_t next_place(const struct bucket_array *array, size_t place)
     return place + 1 == array->count ? 0 : place + 1;
 }
 
+/* By bisection: a vector load would wait for the entry that was just stored. */
 static size_t bucket_size(const struct bucket *bucket)
 {
     size_t size = 0;
-    for (size_t i = 0; i < BUCKET_ENTRIES; i++)
-        size += bucket->mark[i] != 0;
-    return size;
+    for (size_t step = BUCKET_ENTRIES / 2; step > 0; step /= 2)
+        size += bucket->mark[size + step - 1] ? step : 0;
+    return size + (bucket->mark[size] != 0);
 }
 
 static bool bucket_full(const struct bucket *bucket)
@@ -99,7 +100,8 @@ static void move_bucket(struct buckets *table)
 static bool start_growing(struct buckets *table)
 {
     const size_t count = table->current.count;
-    struct bucket_array larger = {.count = count ? count + count / GROWTH_PART : FIRST_BUCKETS};
+    struct bucket_array larger = {.count = count ? count + count / (table->thrifty ? 4 : 2)
+                                                 : FIRST_BUCKETS};
     if (!block_reserve(&larger.block, larger.count, sizeof(struct bucket)))
         return false;
     table->old = table->current;

@@ -29,6 +29,7 @@ struct bucket_array {
 /* All zeros but the seed is an empty table. */
 struct buckets {
     uint64_t seed;
+    bool thrifty; /* it takes less memory, and moves its entries twice as often */
     size_t entries;
     struct bucket_array current;
     struct bucket_array old; /* empty unless the table is growing */
@@ -72,6 +73,14 @@ static inline uint32_t bucket_match(const struct bucket *bucket, uint32_t tag)
     memcpy(half, &found, sizeof half);
     const uint64_t both = half[0] | half[1];
     return (uint32_t)(both | both >> 32);
+}
+
+/* The same, and with no match it starts to fetch the next bucket, where the search may go on. */
+static inline uint32_t bucket_match_ahead(const struct bucket *bucket, uint32_t tag)
+{
+    const uint32_t mark = bucket_match(bucket, tag);
+    __builtin_prefetch(bucket + (!mark & (bucket->mark[BUCKET_ENTRIES - 1] != 0)));
+    return mark;
 }
 
 /* The tag's next mark, or 0 after the last. `cursor` starts at 0. */

@@ -95,15 +95,20 @@ static uint32_t *direct_marks(const struct map *map)
     return map->direct.bytes;
 }
 
+static uint32_t tag_at(const struct map *map, const saew_vector *vector, size_t entry)
+{
+    return vector->name ? name_tag(map, vector->name[entry])
+                        : index_tag(map, index_at(vector, entry));
+}
+
 /* The plain search, for whatever the batches below leave open. */
-static uint32_t search(const struct map *map, const saew_vector *vector, size_t entry)
+static uint32_t search(const struct map *map, const saew_vector *vector, size_t entry, uint32_t tag)
 {
     const uint64_t index = index_at(vector, entry);
     if (!vector->name && index < map->once_identical && map_indices(map)[index] == index)
         return (uint32_t)index;
     if (!vector->name && index < map->covered && direct_marks(map)[index])
         return direct_marks(map)[index] - 1;
-    const uint32_t tag = vector->name ? name_tag(map, vector->name[entry]) : index_tag(map, index);
     size_t cursor = 0;
     for (uint32_t mark; (mark = buckets_next(&map->buckets, tag, &cursor));) {
         const uint32_t slot = marked_slot(mark);
@@ -123,7 +128,7 @@ static void guess_small_indices(const struct map *map, const uint64_t *index, si
         __builtin_prefetch(home[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        const uint32_t mark = bucket_match(home[i], (uint32_t)index[i]);
+        const uint32_t mark = bucket_match_ahead(home[i], (uint32_t)index[i]);
         slot[i] = mark & HASHED ? MAP_ABSENT : mark - 1;
     }
 }
@@ -137,7 +142,7 @@ static void tags_to_slots(const struct map *map, uint32_t *restrict tag, size_t 
         __builtin_prefetch(home[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        const uint32_t slot = marked_slot(bucket_match(home[i], tag[i]));
+        const uint32_t slot = marked_slot(bucket_match_ahead(home[i], tag[i]));
         tag[i] = slot < map->count ? slot : 0;
         __builtin_prefetch(map_indices(map) + tag[i]);
     }
@@ -233,31 +238,24 @@ void map_find(const struct map *map, const saew_vector *keys, uint32_t *slot)
         guess(map, keys, first, slot);
     for (size_t i = 0; i < keys->size; i++)
         if (!possible || slot[i] == MAP_ABSENT)
-            slot[i] = possible ? search(map, keys, i) : MAP_ABSENT;
+            slot[i] = possible ? search(map, keys, i, tag_at(map, keys, i)) : MAP_ABSENT;
 }
 
 uint32_t map_find_index(const struct map *map, uint64_t index)
 {
     const saew_vector key = {.size = 1, .index = &index};
-    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0);
+    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0, tag_at(map, &key, 0));
 }
 
 uint32_t map_find_name(const struct map *map, saew_name name)
 {
     const saew_vector key = {.size = 1, .name = &name};
-    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0);
+    return other_kind(map, &key) ? MAP_ABSENT : search(map, &key, 0, tag_at(map, &key, 0));
 }
 
-struct entry {
-    uint32_t tag, mark;
-};
-
-static struct entry bucket_entry(const struct map *map, uint32_t slot)
+static uint32_t mark_of(const struct map *map, uint32_t slot)
 {
-    if (map->named)
-        return (struct entry){name_tag(map, map_name(map, slot)), (slot + 1) | HASHED};
-    const uint64_t index = map_indices(map)[slot];
-    return (struct entry){index_tag(map, index), (slot + 1) | (index > UINT32_MAX ? HASHED : 0)};
+    return (slot + 1) | (map->named || map_indices(map)[slot] > UINT32_MAX ? HASHED : 0);
 }
 
 enum {
@@ -291,7 +289,7 @@ static bool cover(struct map *map, uint64_t index)
 }
 
 /* Makes the key that is stored at `slot` findable. */
-static bool enter(struct map *map, uint32_t slot)
+static bool enter(struct map *map, uint32_t slot, uint32_t tag)
 {
     const uint64_t key = map_indices(map)[slot];
     if (!map->named && key == slot && slot == map->count && slot == map->identical) {
@@ -304,8 +302,8 @@ static bool enter(struct map *map, uint32_t slot)
         direct_marks(map)[key] = slot + 1;
         return true;
     }
-    const struct entry entry = bucket_entry(map, slot);
-    return buckets_insert(&map->buckets, entry.tag, entry.mark);
+    map->buckets.thrifty = !map->named; /* beside a name, the buckets are small */
+    return buckets_insert(&map->buckets, tag, mark_of(map, slot));
 }
 
 static void erase_key(struct map *map, uint32_t slot)
@@ -315,23 +313,24 @@ static void erase_key(struct map *map, uint32_t slot)
     ((uint64_t *)map->key.bytes)[slot] = MAP_VACANT;
 }
 
-static bool store(struct map *map, uint32_t slot, const saew_vector *vector, size_t at)
+static bool store(struct map *map, uint32_t slot, const saew_vector *vector, size_t at,
+                  uint32_t tag)
 {
     uint64_t key = index_at(vector, at);
     map->named = vector->name != NULL;
     if (map->named && !names_add(&map->names, vector->name[at], &key))
         return false;
     ((uint64_t *)map->key.bytes)[slot] = key;
-    if (enter(map, slot))
+    if (enter(map, slot, tag))
         return true;
     erase_key(map, slot);
     return false;
 }
 
-static bool append(struct map *map, const saew_vector *vector, size_t at)
+static bool append(struct map *map, const saew_vector *vector, size_t at, uint32_t tag)
 {
     if (!block_reserve(&map->key, map->count + 1, sizeof(uint64_t)) ||
-        !store(map, (uint32_t)map->count, vector, at))
+        !store(map, (uint32_t)map->count, vector, at, tag))
         return false;
     map->count++;
     return true;
@@ -358,9 +357,11 @@ size_t map_add(struct map *map, const saew_vector *keys, uint32_t *slot, size_t 
         for (const size_t end = guess(map, keys, i, slot); i < end; i++) {
             if (slot[i] != MAP_ABSENT)
                 continue;
-            slot[i] = search(map, keys, i);
+            const uint32_t tag = tag_at(map, keys, i);
+            slot[i] = search(map, keys, i, tag);
             if (slot[i] == MAP_ABSENT) {
-                if (map->count >= most || map->count >= MAP_MOST_SLOTS || !append(map, keys, i))
+                if (map->count >= most || map->count >= MAP_MOST_SLOTS ||
+                    !append(map, keys, i, tag))
                     return i;
                 slot[i] = (uint32_t)map->count - 1;
             }
@@ -392,8 +393,8 @@ static void take_out(struct map *map, uint32_t slot)
     const uint64_t key = map_indices(map)[slot];
     if (!map->named && key < map->covered)
         direct_marks(map)[key] = 0;
-    const struct entry entry = bucket_entry(map, slot);
-    buckets_remove(&map->buckets, entry.tag, entry.mark);
+    const uint32_t tag = map->named ? name_tag(map, map_name(map, slot)) : index_tag(map, key);
+    buckets_remove(&map->buckets, tag, mark_of(map, slot));
     erase_key(map, slot);
     map->identical = slot < map->identical ? slot : map->identical;
 }
@@ -420,7 +421,7 @@ void map_remove(struct map *map, uint32_t slot)
 
 bool map_put(struct map *map, uint32_t slot, const saew_vector *keys, size_t entry)
 {
-    const bool stored = store(map, slot, keys, entry);
+    const bool stored = store(map, slot, keys, entry, tag_at(map, keys, entry));
     map->vacant -= stored;
     return stored;
 }

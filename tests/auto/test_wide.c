@@ -19,22 +19,39 @@ static void update(struct automatic *a, const uint32_t *slot, const double *valu
     a->learner.ops->update(&a->learner, &(struct learner_gradient){size, slot, value, 1, 0, 0});
 }
 
-START_TEST(features_with_one_hit_do_not_all_stay_candidates)
+/* The candidates after two reviews, when chi-squareds rise evenly to 1 and one expert is played. */
+static size_t candidates_left(size_t slots, double least, size_t expert)
 {
-    const size_t slots = (size_t)8 * TAIL_USUAL_MOST;
     struct automatic *a = reserved(0, slots);
-    uint64_t seed = 1;
-    for (uint32_t first = 0; first + WIDTH <= slots; first += WIDTH) {
-        uint32_t slot[WIDTH];
-        double value[WIDTH];
-        for (uint32_t i = 0; i < WIDTH; i++) {
-            slot[i] = i < 10 ? i : first + i;
-            value[i] = random_below(&seed, 2) ? 1 : -1;
-        }
-        update(a, slot, value, WIDTH);
+    struct coordinate *coordinates = a->coordinates.bytes;
+    for (uint32_t slot = 0; slot < slots; slot++) {
+        const double chi_squared = least + (1 - least) * slot / (double)slots;
+        coordinates[slot] = (struct coordinate){sqrt(chi_squared), 1, 0, 1, .hits = 1};
+        tail_list(&a->tail, coordinates, slot);
     }
-    ck_assert_uint_lt(a->tail.size, slots / 2);
+    a->tail.seen = slots;
+    a->tail.frequent_rows = 2;
+    for (size_t k = 0; k < EXPERTS; k++)
+        a->tail.rule.weight[k] = k == expert;
+    const struct tail_review review = {parts_of(a), NULL, 1, 0, a->most_in_tail};
+    for (int session = 0; session < 2; session++)
+        tail_review(&a->tail, &review, &a->ranking);
+    const size_t left = a->tail.size;
     a->learner.ops->free(&a->learner);
+    return left;
+}
+
+START_TEST(a_crowd_below_the_floor_does_not_stay_listed)
+{
+    ck_assert_uint_le(candidates_left((size_t)4 * TAIL_USUAL_MOST, 0.6, EXPERTS - 1),
+                      (size_t)3 * TAIL_USUAL_MOST);
+}
+END_TEST
+
+START_TEST(fewer_stay_listed_while_only_a_sparse_expert_is_played)
+{
+    const size_t slots = (size_t)2 * TAIL_USUAL_MOST;
+    ck_assert_uint_lt(candidates_left(slots, 0, 1), 0.9 * candidates_left(slots, 0, EXPERTS - 1));
 }
 END_TEST
 
@@ -99,7 +116,8 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("wide");
     TCase *cases = tcase_create("wide");
-    tcase_add_test(cases, features_with_one_hit_do_not_all_stay_candidates);
+    tcase_add_test(cases, a_crowd_below_the_floor_does_not_stay_listed);
+    tcase_add_test(cases, fewer_stay_listed_while_only_a_sparse_expert_is_played);
     tcase_add_loop_test(cases, a_very_wide_model_fills_its_seats_only_for_correlated_features, 0,
                         2);
     tcase_add_test(cases, hits_stop_at_their_limit_and_leave_the_seat_alone);

@@ -137,6 +137,15 @@ static double claim(const struct point_rule *rule, const struct coordinate *own,
     return strength + (own->flags & KEPT ? 4 : nonzero ? 2 : 0);
 }
 
+/* That of the first expert past those that BOA plays. It needs no more to judge them. */
+static double next_threshold(const struct tail *tail)
+{
+    size_t next = EXPERTS - 1;
+    while (next > 1 && tail->rule.weight[next] == 0 && tail->rule.weight[next - 1] == 0)
+        next--;
+    return tail->rule.threshold[next];
+}
+
 static void set_floor(struct tail *tail, const struct tail_review *review,
                       const uint32_t *histogram)
 {
@@ -145,9 +154,11 @@ static void set_floor(struct tail *tail, const struct tail_review *review,
     const double wanted = fmax(fmin(quantile(histogram, room), HIGHEST_FLOOR),
                                quantile(histogram, (double)review->max_nonzero));
 
-    /* Features with a single hit can crowd just below it, and would all be candidates. */
+    /* Reviews must stay short, and features with a single hit can crowd just below the floor. */
     const double crowd = quantile(histogram, (double)review->max_nonzero + 2.0 * TAIL_USUAL_MOST);
-    tail->rule.floor = fmax(fmax(wanted, crowd / LISTED_SHARE), LISTED_SHARE * tail->rule.floor);
+    const double unplayed = fmin(next_threshold(tail), quantile(histogram, TAIL_USUAL_MOST / 8.0));
+    const double affordable = fmax(crowd / LISTED_SHARE, unplayed);
+    tail->rule.floor = fmax(fmax(wanted, affordable), LISTED_SHARE * tail->rule.floor);
 }
 
 size_t tail_review(struct tail *tail, const struct tail_review *review,
