@@ -177,6 +177,7 @@ int saew_client_drop(saew_client *client, saew_error *error)
         code = client_become_new_producer(client, error);
     if (code)
         return code;
+    client->sums.step = 0;
     client_begin(client, "drop");
     code = client_ask(client, error);
     /* The first sending may have dropped it, and its reply been lost. */

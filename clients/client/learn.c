@@ -17,8 +17,7 @@ enum {
     SUM_MOST_ROWS = 512,
     SUM_MOST_ENTRIES = 1 << 17,
     /* Lag slows a young learner, and one that follows a drift. It saves time only where a sum is
-     * much work for the daemon. One more such sum is in flight each time the step grows fourfold.
-     */
+     * much work for the daemon. Each fourfold step puts one more such sum in flight. */
     FIRST_STEP_WITH_LAG = 1 << 15,
     FEWEST_FEATURES_WITH_LAG = 1024,
     MOST_IN_FLIGHT = 8,

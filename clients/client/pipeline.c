@@ -39,8 +39,15 @@ void pipeline_ignore_replies(struct pipeline *pipeline)
         at->take_reply = NULL;
 }
 
+static bool is_for_learning(const struct request *request)
+{
+    return request->seq || request->take_reply;
+}
+
 void pipeline_discard(struct pipeline *pipeline)
 {
+    for (struct request *at = STAILQ_FIRST(&pipeline->queue); at; at = STAILQ_NEXT(at, next))
+        pipeline->lost_rows |= is_for_learning(at);
     requests_free(&pipeline->queue);
     pipeline->abandoned += pipeline->in_flight;
     pipeline->unsent = NULL;
@@ -139,6 +146,7 @@ static int settle(struct pipeline *pipeline, saew_error *error)
     else if (request.take_reply)
         code = request.take_reply(request.context, pipeline, error);
     if (code) {
+        pipeline->lost_rows |= is_for_learning(&request);
         pipeline_discard(pipeline);
     } else if (request.seq) {
         pipeline->last_seq = request.seq;

@@ -51,7 +51,8 @@ struct pipeline {
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;
-    bool replaced; /* the model has been, since this producer began */
+    bool lost_rows; /* a request for learning has failed; the caller clears this */
+    bool replaced;  /* the model has been, since this producer began */
 
     /* The last reply, and whether its request was sent more than once. */
     zmq_msg_t frame;

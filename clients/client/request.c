@@ -56,9 +56,11 @@ int client_end(saew_client *client, struct request_queue *requests, uint64_t seq
 
 static int recover(saew_client *client, int code, saew_error *error)
 {
+    if (client->pipeline.lost_rows)
+        sums_discard(&client->sums);
+    client->pipeline.lost_rows = false;
     if (!code || client->pipeline.queued)
         return code;
-    sums_discard(&client->sums);
     /* The refused message's number is free again, and the daemon has refused those after it. */
     client->last_seq = client->pipeline.last_seq;
     if (!client->last_seq || (code != SAEW_SEQUENCE && code != SAEW_NO_MODEL))

@@ -94,6 +94,8 @@ static int call(saew_client *client, const char *word, size_t number, saew_error
     saew_examples rows = dense_rows(number);
     if (!strcmp(word, "create"))
         return saew_client_create(client, NULL, 0, error);
+    if (!strcmp(word, "conflict"))
+        return saew_client_create(client, &(saew_option){"loss", .text = "hinge"}, 1, error);
     if (!strcmp(word, "classes"))
         return learn_classes(client, number, error);
     if (!strcmp(word, "drop"))

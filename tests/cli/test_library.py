@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from tools import BUILD, PATIENCE, Relay, start, step, wait_until
 
-OK, INVALID, NO_MODEL, SEQUENCE, LIMIT, TIMEOUT = 0, 2, 3, 5, 6, 10
+OK, INVALID, NO_MODEL, CONFLICT, SEQUENCE, LIMIT, TIMEOUT = 0, 2, 3, 4, 5, 6, 10
 
 
 class Client:
@@ -174,6 +174,12 @@ def test_learn_refuses_bad_rows_whole_and_stops_at_a_bad_gradient(daemon):
         assert client.call("flush") == (OK, 20)
         assert client.call("learn 7", "flush") == (OK, 27)
     assert step(daemon) == 27
+
+
+def test_a_refused_question_costs_learn_no_rows(daemon):
+    with Client(daemon.listen) as client:
+        assert client.call("create", "learn 100", "conflict")[0] == CONFLICT
+        assert client.call("flush") == (OK, 100)
 
 
 def test_a_drop_whose_reply_was_lost_succeeds(daemon):
