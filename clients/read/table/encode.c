@@ -113,15 +113,21 @@ static int add_value(struct columns *columns, const struct column *column, doubl
 }
 
 /* The feature "COLUMN[SUFFIX]=VALUE". */
-static int add_indicator(struct columns *columns, const struct column *column, const char *suffix,
-                         saew_name value, saew_error *error)
+static inline int add_indicator(struct columns *columns, const struct column *column,
+                                const char *suffix, saew_name value, saew_error *error)
 {
-    struct buffer *prefix = &columns->scratch[2];
-    prefix->length = 0;
-    buffer_append(prefix, text_of_json(column->name));
-    buffer_append(prefix, text_of(suffix));
-    buffer_append(prefix, text_of("="));
-    return rows_add_name(&columns->parser->rows, buffer_text(prefix), value, 1, error);
+    struct rows *rows = &columns->parser->rows;
+    const saew_name name = text_of_json(column->name);
+    const size_t length = name.length + strlen(suffix) + 1 + value.length;
+    if (!rows_name_fits(rows, length))
+        return rows_refuse_name(name, text_of("="), length, error);
+    char *text = row_builder_open_name(&rows->builder, length, 0, 1);
+    if (!text)
+        return error_no_memory(error);
+    text = mempcpy(mempcpy(text, name.text, name.length), suffix, strlen(suffix));
+    *text = '=';
+    memcpy(text + 1, value.text, value.length);
+    return SAEW_OK;
 }
 
 /* Midnight has no feature, so that a day reads the same with and without "00:00:00". */
