@@ -302,7 +302,8 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
         .memory = (double)job->memory,
         .progress = progress,
         .context = context,
-        .rough = true,
+        /* With found crosses, a rough search ends a third denser for little gain. */
+        .rough = !job->base.widener,
         .max_nonzero = job->max_nonzero,
         .keep = job->keep,
         .keep_count = job->keep_count,

@@ -218,6 +218,27 @@ START_TEST(a_rough_search_is_nearly_as_good)
 }
 END_TEST
 
+/* The labels depend on the difference of two dense columns, beside many indicators. */
+START_TEST(a_rough_search_allows_for_collinear_columns)
+{
+    make_rows((struct shape){.rows = 1500, .columns = 100, .noise = 1});
+    for (size_t i = 0; i < train.shape.rows; i++) {
+        double *row = train.x + i * train.shape.columns;
+        row[1] = row[0] + 0.01 * row[1];
+        for (size_t j = TRUE_FEATURES; j < train.shape.columns; j++)
+            row[j] = i % (train.shape.columns - TRUE_FEATURES) == j - TRUE_FEATURES;
+        train.y[i] += sin((double)(i % (train.shape.columns - TRUE_FEATURES)));
+    }
+    saew_tuning *exact = tuned(tune_lasso, &train, NULL, settings);
+    settings.rough = true;
+    saew_tuning *rough = tuned(tune_lasso, &train, NULL, settings);
+    ck_assert_double_lt(weight_of(exact, 1), -70);
+    ck_assert_double_lt(rough->validation_loss, 1.005 * exact->validation_loss);
+    saew_tuning_free(exact);
+    saew_tuning_free(rough);
+}
+END_TEST
+
 START_TEST(a_penalty_for_each_feature_beats_one_for_all)
 {
     make_rows(SHAPES[_i]);
@@ -379,6 +400,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, srba_notices_a_step_that_is_too_long);
     tcase_add_loop_test(cases, the_search_is_as_good_as_a_grid, 0, SHAPE_COUNT);
     tcase_add_loop_test(cases, a_rough_search_is_nearly_as_good, 0, SHAPE_COUNT);
+    tcase_add_test(cases, a_rough_search_allows_for_collinear_columns);
     tcase_add_loop_test(cases, a_penalty_for_each_feature_beats_one_for_all, 0, 4);
     tcase_add_test(cases, ridge_bans_noise_beside_strong_features);
     tcase_add_loop_test(cases, many_penalties_do_not_fit_noise, 0, 2);

@@ -1,5 +1,6 @@
 /* Setting up a Hessian, and making its Gram matrix. */
 #include <cblas.h>
+#include <lapack.h>
 
 #include "tune/common/conjugate.h"
 #include "tune/common/hessian.h"
@@ -132,4 +133,33 @@ void hessian_expect(struct hessian *hessian, double products)
     const double saving = 2 * (double)hessian->entries - hessian_gram_product_work(hessian);
     if (products * saving > gram_work(hessian))
         make_gram(hessian);
+}
+
+/* The unexplained variances are the squares on the diagonal of the Cholesky factor. */
+double hessian_dense_independence(struct hessian *hessian)
+{
+    const struct design *design = hessian->design;
+    if (design->dense_columns > LARGEST_GRAM)
+        return 0;
+    memcpy(hessian->curvature, design->weight, design->rows * sizeof *design->weight);
+    hessian->size = 0;
+    for (uint32_t j = 0; j < design->dense_columns; j++) {
+        double sum, squares;
+        design_column_moments(design, j, design->weight, &sum, &squares);
+        if (squares > 0)
+            hessian->column[hessian->size++] = j;
+    }
+    if (hessian->size < 2)
+        return 1;
+    memset(hessian->scratch, 0, design->dense_columns * sizeof *hessian->scratch);
+    hessian_prepare(hessian, hessian->scratch, 0);
+    make_gram(hessian);
+    hessian->has_gram = false;
+    const lapack_int size = (lapack_int)hessian->size;
+    lapack_int failed = 0;
+    LAPACK_dpotrf("U", &size, hessian->gram, &size, &failed);
+    double least = failed ? 0 : 1;
+    for (size_t k = 0; k < hessian->size && !failed; k++)
+        least = fmin(least, pow(hessian->gram[k * hessian->size + k], 2) / hessian->diagonal[k]);
+    return least;
 }

@@ -54,6 +54,11 @@ static inline double hessian_gram_product_work(const struct hessian *hessian)
 /* Makes the Gram matrix if so many products would cost more through the rows. */
 void hessian_expect(struct hessian *hessian, double products);
 
+/* How far the design's dense columns are from collinear: the least share of one's variance that
+ * those before it leave unexplained, or 0 if they are too many to tell. It uses the Hessian as
+ * scratch. */
+double hessian_dense_independence(struct hessian *hessian);
+
 /* Moves `w` to the minimum over w' of
  *
  *     gradient . (w' - w) + (w' - w)' H (w' - w) / 2 + sum_k lasso[column_k] |w'_k|

@@ -32,8 +32,7 @@ static const double SUPPORT_DAMPING = 1e-7;
 static const double HYPERGRADIENT_SLACK = 100;
 
 /* On new rows, k weights that were fitted to n rows cost about k / n of the loss, counted up to
- * LARGEST_COST. A rough fit may leave ROUGH_SHARE of that cost, and the final fit a part of that.
- */
+ * LARGEST_COST. A rough fit may leave ROUGH_SHARE of that cost, and the final fit less. */
 static const double LARGEST_COST = 0.05, ROUGH_SHARE = 0.02, FINAL_PART = 0.1;
 
 static double count_rows(const struct design *design)
@@ -42,8 +41,8 @@ static double count_rows(const struct design *design)
                           : (double)design->rows;
 }
 
-/* What a fit on the working set need not gain. Dense columns allow nothing: where they are
- * collinear a small gradient hides a large gain, and BLAS solves for them cheaply. */
+/* What a fit on the working set need not gain. Dense columns allow nothing, since BLAS solves for
+ * them cheaply. */
 static double negligible_gain(const struct solver *solver, double loss)
 {
     const double cost = (double)(solver->hessian.size - solver->hessian.dense) / solver->rows;
@@ -58,7 +57,6 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
     if (data_load(&solver->data, run, train, validation) ||
         folds_make(&solver->folds, run, &solver->data, many_penalties))
         return run->code;
-    solver->slack = run->settings->rough ? ROUGH_SHARE : 0;
     solver->rows = count_rows(design);
     const size_t validation_rows = solver->data.validation.rows;
     const size_t most_rows = design->rows > validation_rows ? design->rows : validation_rows;
@@ -76,7 +74,11 @@ int solver_new(struct solver *solver, struct run *run, const saew_examples *trai
         const struct sparse x = design_column(design, j);
         solver->l1_norm[j] = cblas_dasum((int)x.size, x.value, 1);
     }
-    return hessian_new(&solver->hessian, run, design);
+    /* Collinear columns hide a gain behind a gradient that is smaller by their independence. */
+    if (!hessian_new(&solver->hessian, run, design) && run->settings->rough &&
+        design->dense_columns < design->columns)
+        solver->slack = ROUGH_SHARE * hessian_dense_independence(&solver->hessian);
+    return run->code;
 }
 
 static void predict(struct solver *solver, const struct design *design, const double *w)
@@ -361,12 +363,11 @@ const double *solver_final_fit(struct solver *solver)
 void solver_probe(struct solver *solver, struct probe *probe)
 {
     /* Implicit differentiation holds only at an exact minimum. */
-    const struct design *design = &solver->data.train;
-    const bool is_exact = solver->slack == 0 || design->dense_columns == design->columns;
+    const bool is_exact = solver->slack == 0;
     probe->loss = solver_evaluate(solver, is_exact ? solver->hypergradient : NULL);
     probe->negligible = negligible_gain(solver, probe->loss);
     probe->slope = is_exact ? 0 : NAN;
-    for (size_t j = 0; is_exact && j < design->columns; j++)
+    for (size_t j = 0; is_exact && j < solver->data.train.columns; j++)
         probe->slope += solver->hypergradient[j];
 }
 
