@@ -262,11 +262,11 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
                    struct assessment *assessment)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
+    if (ensemble->settings->schedule == SCHEDULE_AUTO &&
+        !ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
+        return false;
     if (selector_publishes_refit(&ensemble->selector))
         candidate_assess(&ensemble->sparse[SPARSE_REFIT], weights, assessment);
-    else if (ensemble->settings->schedule == SCHEDULE_AUTO &&
-             !ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
-        return false;
     return window_fill_spreads(&ensemble->window, weights, assessment);
 }
 

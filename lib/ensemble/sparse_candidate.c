@@ -67,8 +67,10 @@ void candidate_assess(const struct sparse_candidate *sparse, struct sparse weigh
     const struct sparse own = sparse_view(&sparse->weights);
     for (size_t i = 0; i < weights.size; i++) {
         const uint32_t *at = bsearch(weights.slot + i, own.slot, own.size, sizeof *at, by_slot);
-        if (at)
-            assessment[i] = ((const struct assessment *)sparse->assessments.bytes)[at - own.slot];
+        const double spread = assessment[i].spread;
+        assessment[i] = at ? ((const struct assessment *)sparse->assessments.bytes)[at - own.slot]
+                           : unassessed(weights.value[i]);
+        assessment[i].spread = assessment[i].spread > 0 ? assessment[i].spread : spread;
     }
 }
 

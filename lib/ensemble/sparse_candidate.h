@@ -32,7 +32,8 @@ void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct s
 void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
                           const struct window *window, const void *result);
 
-/* Writes what the refit found of these weights, which are its own. */
+/* Writes what the refit found of these weights, which are its own. A feature that had left the
+ * window keeps the spread that it has. */
 void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,
                       struct assessment *assessment);
 

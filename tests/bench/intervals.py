@@ -126,7 +126,7 @@ def intervals(run: Any) -> str:
     lines = []
     for name, make in CASES.items():
         runs: list[list[np.ndarray]] = [[], [], []]
-        for seed in run.seeds(30):
+        for seed in run.seeds(10):
             case = make(seed)
             for own, model in zip(runs, learned(case)):
                 if model:

@@ -236,7 +236,7 @@ START_TEST(each_class_has_its_own)
     enum {
         CLASSES = 3
     };
-    double covered = 0, published = 0;
+    double covered = 0;
     for (uint64_t trial = 0, seed = 5; trial < SEEDS; trial++) {
         saew_model *model =
             create(OPTIONS(TEXT("loss", "multinomial"), NUMBER("layer", trial % 2)));
@@ -265,14 +265,14 @@ START_TEST(each_class_has_its_own)
                 low[classes.name[k].text[0] - '0'][weights.index[i]] = detail.low[i];
                 high[classes.name[k].text[0] - '0'][weights.index[i]] = detail.high[i];
             }
-        for (size_t k = 0; k < CLASSES; k++, published++) { /* only differences have a truth */
+        for (size_t k = 0; k < CLASSES; k++) { /* only differences have a truth */
             const size_t next = (k + 1) % CLASSES;
             covered += low[k][k] - high[next][k] <= 1 && 1 <= high[k][k] - low[next][k];
             ck_assert_double_lt(high[k][k] - low[k][k], 0.7);
         }
         saew_model_free(model);
     }
-    ck_assert_double_ge(covered / published, 0.85);
+    ck_assert_double_ge(covered / SEEDS / CLASSES, 0.85);
 }
 END_TEST
 

@@ -291,11 +291,12 @@ bool response_fit(const struct automatic *a, const struct information *members,
     if (!regression.observation)
         return false;
     double later = a->session.rows;
-    for (size_t k = path->legs, first = path->closed; k-- > 0; later += path->leg[k].rows) {
+    for (size_t k = path->legs, first = path->closed; k-- > 0;) {
         struct observation *own = regression.observation + k;
         own->rows = path->leg[k].rows;
         own->weight = path->leg[k].weight;
         own->later = fmin(later / a->memory.age, 1);
+        later += own->rows;
         first -= path->leg[k].size;
         observe(&regression, first, path->leg[k].size, own);
     }
