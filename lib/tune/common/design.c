@@ -49,14 +49,15 @@ size_t design_size(const struct design *design)
 double design_column_dot(const struct design *design, size_t column, const double *vector)
 {
     const struct sparse x = design_column(design, column);
-    return design->level[column] != 0 ? design->level[column] * sum_at(x, vector) : dot(x, vector);
+    const double level = design->level[column];
+    return x.slot && level != 0 ? level * sum_at(x, vector) : dot(x, vector);
 }
 
 void design_column_add(const struct design *design, size_t column, double factor, double *vector)
 {
     const struct sparse x = design_column(design, column);
     const double level = design->level[column];
-    if (level == 0)
+    if (!x.slot || level == 0)
         add(x, factor, vector);
     else
 #pragma GCC unroll 4
@@ -88,7 +89,7 @@ void design_column_moments(const struct design *design, size_t column, const dou
     const struct sparse x = design_column(design, column);
     const double level = design->level[column];
     double first = 0, second = 0;
-    if (level != 0) {
+    if (x.slot && level != 0) {
         first = level * sum_at(x, weight);
         second = level * first;
     } else if (x.slot) {

@@ -16,9 +16,7 @@ struct design {
     size_t rows, columns, dense_columns;
     double *block; /* column after column */
     struct compressed by_row, by_column;
-    /* By column: the one value of a sparse indicator, whose own values then need no reading; or 0.
-     */
-    double *level;
+    double *level; /* by column: the one value that a sparse column has, or else 0 */
     double *y, *weight;
     double *offset;   /* NULL if there are none, or if they were taken off the labels */
     double *copies;   /* the rows that each stands for, already in `weight`; or NULL */
