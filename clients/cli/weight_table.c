@@ -1,5 +1,6 @@
 #include "weight_table.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -126,8 +127,9 @@ static bool add_entries(struct weight_table *table, const json_t *exported,
     for (size_t i = 0; i < weights->size && added; i++) {
         char digits[INDEX_DIGITS];
         char *name = row_name(exported, feature_name(weights, i, digits), NULL);
+        const double importance = table->detailed ? detail->importance[i] : fabs(weights->value[i]);
         ((struct weight_row *)table->rows.bytes)[table->size++] = (struct weight_row){
-            name, weights->value[i], detail->importance[i], detail->low[i], detail->high[i]};
+            name, weights->value[i], importance, detail->low[i], detail->high[i]};
         added = name != NULL;
     }
     return added;
@@ -145,17 +147,22 @@ struct interval_text {
     char text[48];
 };
 
-/* The ends are rounded alike, to two digits of the distance between them. */
+/* The ends are rounded alike, to two digits of the distance between them, and outwards: a weight is
+ * often at an end of its interval, and must not seem to be outside it. */
 static struct interval_text describe_interval(const struct weight_row *row)
 {
     struct interval_text out = {"unknown"};
-    const double low = row->low, high = row->high;
-    if (!isfinite(low) || !isfinite(high))
+    const double width = row->high - row->low;
+    if (!isfinite(width))
         return out;
-    const double size = fmax(fabs(low), fabs(high));
+    const double size = fmax(fabs(row->low), fabs(row->high));
     const int first = size > 0 ? (int)floor(log10(size)) : 0;
-    const int last = (int)fmax(floor(log10(high - low)) - 1, first + 1 - DIGITS);
-    if (first < -4 || first >= DIGITS)
+    const int last = (int)fmax(floor(log10(width)) - 1, first + 1 - DIGITS);
+    const bool has_exponent = first < -4 || first >= DIGITS;
+    const double unit = fmax(pow(10, has_exponent || last < 0 ? last : 0), DBL_MIN);
+    /* Adding 0 takes the sign off -0. */
+    const double low = floor(row->low / unit) * unit + 0, high = ceil(row->high / unit) * unit + 0;
+    if (has_exponent)
         (void)snprintf(out.text, sizeof out.text, "%.*e to %.*e", first - last, low, first - last,
                        high);
     else
@@ -202,7 +209,7 @@ static void lay_out(struct weight_table *table, size_t count)
 {
     const struct weight_row *row = table->rows.bytes;
     table->interval_width = (int)strlen("95% interval");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && table->detailed; i++) {
         const int width = (int)strlen(describe_interval(&row[i]).text);
         table->interval_width = width > table->interval_width ? width : table->interval_width;
     }
@@ -281,9 +288,11 @@ static size_t count_columns(void)
     return window.ws_col > NARROWEST_NAME ? window.ws_col : USUAL_COLUMNS;
 }
 
-static struct weight_table table_for(const json_t *exported, const char *end_line)
+static struct weight_table table_for(const json_t *exported, bool always_detailed,
+                                     const char *end_line)
 {
-    return (struct weight_table){.detailed = json_object_get(exported, "importance") != NULL,
+    const bool wanted = always_detailed || isatty(STDOUT_FILENO);
+    return (struct weight_table){.detailed = wanted && json_object_get(exported, "importance"),
                                  .columns = count_columns(),
                                  .end_line = end_line};
 }
@@ -310,21 +319,21 @@ static int print_alone(struct weight_table *table, bool listed, saew_error *erro
                        "; --json lists them all", error);
 }
 
-int weight_table_print(const json_t *exported, saew_error *error)
+int weight_table_print(const json_t *exported, bool always_detailed, saew_error *error)
 {
-    struct weight_table table = table_for(exported, "\n");
+    struct weight_table table = table_for(exported, always_detailed, "\n");
     return print_alone(&table, add_rows(&table, exported), error);
 }
 
 int weight_table_print_entries(const json_t *exported, const saew_vector *weights,
-                               const saew_detail *detail, saew_error *error)
+                               const saew_detail *detail, bool always_detailed, saew_error *error)
 {
-    struct weight_table table = table_for(exported, "\n");
+    struct weight_table table = table_for(exported, always_detailed, "\n");
     return print_alone(&table, add_entries(&table, exported, weights, detail), error);
 }
 
 int weight_table_draw(const json_t *exported, size_t lines, saew_error *error)
 {
-    struct weight_table table = table_for(exported, END_LINE);
+    struct weight_table table = table_for(exported, true, END_LINE);
     return print_table(&table, add_rows(&table, exported), lines, "", error);
 }

@@ -29,18 +29,31 @@ def check_table(table, export):
     for weight, low, high, share, name in rows:
         ends = export["intervals"][name]
         assert float(weight) == pytest.approx(export["weights"][name], rel=1e-5)
-        assert [float(low), float(high)] == pytest.approx(ends, abs=(ends[1] - ends[0]) / 15)
+        digit = 10 ** (math.floor(math.log10(ends[1] - ends[0])) - 1)
+        assert 0 <= ends[0] - float(low) < digit and 0 <= float(high) - ends[1] < digit
         assert float(share) == pytest.approx(100 * export["importance"][name], abs=0.051)
 
 
 def test_every_table_has_the_most_important_first(daemon, houses):
-    check_table(saew("fit", houses, "--window", 0).stdout, saew_json("fit", houses, "--window", 0))
+    fit = "fit", houses, "--window", 0
+    check_table(saew(*fit, "--detail").stdout, saew_json(*fit))
     saew("feed", "m", houses, "--window", 0, *at(daemon))
     export = saew_json("get", "m", *at(daemon))
-    check_table(saew("get", "m", *at(daemon)).stdout, export)
+    check_table(saew("get", "m", "--detail", *at(daemon)).stdout, export)
+    with Terminal("get", "m", *at(daemon)) as terminal:
+        terminal.expect("lift\r\n")
+        check_table(terminal.seen.decode(), export)
     with Terminal("watch", *at(daemon)) as terminal:
         terminal.expect("lift\x1b[K")
         check_table(terminal.seen.decode().split("\x1b[H")[-1], export)
+
+
+def test_a_pipe_gets_two_columns_and_the_largest_first(daemon, houses):
+    saew("feed", "m", houses, "--window", 0, *at(daemon))
+    for words in (("get", "m", *at(daemon)), ("fit", houses, "--window", 0)):
+        weights = saew_json(*words)["weights"]
+        rows = [f"{weights[name]:13.6g}  {name}" for name in ("lift", "area")]
+        assert saew(*words).stdout.splitlines()[3:] == ["       weight  feature", *rows]
 
 
 def test_an_export_of_many_classes_has_the_detail_of_each(daemon, tmp_path):
@@ -57,14 +70,14 @@ def test_an_export_of_many_classes_has_the_detail_of_each(daemon, tmp_path):
         assert export["intervals"][name][own] == [e if math.isfinite(e) else None for e in ends]
         assert export["importance"][name][own] == sent["importance"][place]
     first = np.argmax(sent["importance"])
-    table = saew("get", "m", *at(daemon)).stdout.splitlines()
+    table = saew("get", "m", "--detail", *at(daemon)).stdout.splitlines()
     assert table[4].endswith(f"  {classes[first]}: {sent['name'][first]}")
 
 
 def test_an_unknown_interval_is_null(daemon):
     daemon.ask(op="create", model="m", start=[2])
     assert saew_json("get", "m", *at(daemon))["intervals"] == {"0": [None, None]}
-    assert "unknown" in saew("get", "m", *at(daemon)).stdout
+    assert "unknown" in saew("get", "m", "--detail", *at(daemon)).stdout
 
 
 @pytest.mark.parametrize("columns", [40, 80])
@@ -105,6 +118,6 @@ def test_a_daemon_that_knows_no_detail_still_gives_its_weights(daemon):
         port = socket.bind_to_random_port("tcp://127.0.0.1")
         server = threading.Thread(target=serve, args=[socket])
         server.start()
-        table = saew("get", "m", "--daemon", f"tcp://127.0.0.1:{port}").stdout
+        table = saew("get", "m", "--detail", "--daemon", f"tcp://127.0.0.1:{port}").stdout
         server.join()
     assert table.split()[-4:] == ["weight", "feature", "2", "0"]

@@ -109,7 +109,8 @@ static json_t *describe(const struct model_status *status, const row_source *sou
                      json_real(status->progressive_loss), "warnings", warnings, "tau", tau);
 }
 
-static int report(saew_model *model, const row_source *source, bool as_json, saew_error *error)
+static int report(saew_model *model, const row_source *source, const arguments *given,
+                  saew_error *error)
 {
     struct model_status status;
     model_status(model, &status);
@@ -137,7 +138,7 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
     result = export_with_detail(result, &classes, &listed, &detail);
     if (!result)
         return error_no_memory(error);
-    if (as_json) {
+    if (argument_given(given, "json")) {
         json_object_set_new(result, "layout", reader_schema(source->reader));
         return classes.count ? print_json(result, error)
                              : export_print(result, &weights, &detail, error);
@@ -147,8 +148,9 @@ static int report(saew_model *model, const row_source *source, bool as_json, sae
            plural(status.step), loss, status.progressive_loss,
            classes.count ? json_object_size(json_object_get(result, "weights")) : weights.size,
            status.features, export_summary(result).text);
-    code = classes.count ? weight_table_print(result, error)
-                         : weight_table_print_entries(result, &weights, &detail, error);
+    const bool detailed = argument_given(given, "detail");
+    code = classes.count ? weight_table_print(result, detailed, error)
+                         : weight_table_print_entries(result, &weights, &detail, detailed, error);
     json_decref(result);
     return code;
 }
@@ -173,7 +175,7 @@ static int run(const arguments *given, saew_error *error)
     if (!code)
         code = learn_all(model, &source, settings_keep_rows(given), error);
     if (!code)
-        code = report(model, &source, argument_given(given, "json"), error);
+        code = report(model, &source, given, error);
     saew_model_free(model);
     source_close(&source);
     settings_release(&settings);
@@ -182,6 +184,7 @@ static int run(const arguments *given, saew_error *error)
 
 static const option_spec options[] = {
     {"json", OPTION_FLAG, NULL, "print an export, for predict --export and --start"},
+    {"detail", OPTION_FLAG, NULL, DETAIL_HELP},
     {0},
 };
 
@@ -194,9 +197,9 @@ const command fit_command = {
     .description =
         "Learns from the rows of svmlight, CSV, Vowpal Wabbit or JSON Lines files, plain "
         "or gzipped, in one pass, with the daemon's own learner. It prints the weights "
-        "that are not zero, in the file's own names and units, the most important first. The same "
-        "rows always give "
-        "the same result. A FILE of - is standard input.",
+        "that are not zero, in the file's own names and units. A terminal has the most important "
+        "first, each with a 95% interval. The same rows always give the same result. A FILE of - "
+        "is standard input.",
     .example = "saew fit wine.csv --target quality\n"
                "saew fit clicks.svm.gz --loss logistic --json > model.json",
     .options = {options, file_options, model_options},

@@ -138,7 +138,7 @@ static int print_csv(const loaded_export *model, saew_error *error)
     return code;
 }
 
-static int print_table(const loaded_export *model, saew_error *error)
+static int print_table(const loaded_export *model, bool always_detailed, saew_error *error)
 {
     const uint64_t step = field_count(model->json, "step");
     const bool own_loss = !link_suits(model->link, model->loss);
@@ -146,7 +146,7 @@ static int print_table(const loaded_export *model, saew_error *error)
            own_loss ? link_choice(model->link) : loss_name(model->loss.kind),
            own_loss ? "link" : "loss", model->weights.size, plural(model->weights.size),
            export_summary(model->json).text);
-    return weight_table_print(model->json, error);
+    return weight_table_print(model->json, always_detailed, error);
 }
 
 static int get(const arguments *given, saew_error *error)
@@ -168,7 +168,8 @@ static int get(const arguments *given, saew_error *error)
     else if (!code && as_csv && model.classes)
         code = print_class_csv(&model, error);
     else if (!code)
-        code = as_csv ? print_csv(&model, error) : print_table(&model, error);
+        code = as_csv ? print_csv(&model, error)
+                      : print_table(&model, argument_given(given, "detail"), error);
     export_free(&model);
     saew_client_free(client);
     return code;
@@ -177,6 +178,7 @@ static int get(const arguments *given, saew_error *error)
 static const option_spec get_options[] = {
     {"json", OPTION_FLAG, NULL, "print an export, for predict --export and --start"},
     {"csv", OPTION_FLAG, NULL, "print the columns feature and weight, the intercept first"},
+    {"detail", OPTION_FLAG, NULL, DETAIL_HELP},
     {0},
 };
 
@@ -186,8 +188,8 @@ const command get_command = {
     .operands = "MODEL",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. The "
-                   "table has the most important features first, each with a 95% interval. In "
+    .description = "Prints the sparse estimate of MODEL, as of the last acknowledged message. A "
+                   "terminal has the most important features first, each with a 95% interval. In "
                    "CSV, a name that a spreadsheet would run as a formula, or that is the "
                    "intercept's, gets an apostrophe in front.",
     .example = "saew get clicks --json > model.json",

@@ -185,7 +185,7 @@ static int print_table(const struct report *report, bool has_penalties, saew_err
     }
     printf("%zu of %zu features, intercept %.6g\n\n", json_object_size(weights),
            result_named(report, "penalties").size, figure(report, "intercept"));
-    return weight_table_print(report->json, error);
+    return weight_table_print(report->json, false, error);
 }
 
 static int print_filter(const struct report *report)

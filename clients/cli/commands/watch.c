@@ -126,8 +126,8 @@ const command watch_command = {
     .operands = "[MODEL]",
     .max_operands = 1,
     .description = "Subscribes to MODEL, or to every model. A terminal shows the most important "
-                   "weights with their intervals, "
-                   "the recent loss, the radius, the size of the support and the rate. A pipe gets "
+                   "weights with their intervals, the recent loss, the radius, the size of the "
+                   "support and the rate. A pipe gets "
                    "each estimate as one line of JSON, which is an export. It waits out a restart "
                    "of the daemon, and Ctrl-C ends it.",
     .example = "saew watch clicks\nsaew watch clicks | jq -c .weights",
