@@ -171,6 +171,13 @@ def test_the_comparison_is_students_paired_test(tmp_path, rows, slope):
     assert ("could be chance" in screen) == (test.pvalue >= 0.05)
 
 
+def test_a_difference_in_the_last_digits_is_none(tmp_path):
+    one, two = (export(tmp_path / f"{c}.json", intercept=c, weights={}) for c in (1, 1 + 1e-14))
+    rows = table(tmp_path / "a.csv", w=[1] * 100, y=np.arange(100) / 200)
+    said = evaluate(one, rows, "--against-export", two)
+    assert (said["difference"], said["better"], said["significant"]) == (0, None, False)
+
+
 def test_one_heavy_row_is_no_evidence(tmp_path):
     one, two = (export(tmp_path / f"{c}.json", intercept=c, weights={}) for c in (0, 1))
     rows = table(tmp_path / "a.csv", w=[1e6] + [1] * 99, y=[0] * 100)

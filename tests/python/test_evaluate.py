@@ -70,6 +70,12 @@ def test_it_agrees_with_other_libraries():
     assert_same(saew.evaluate(one, x, y, count=np.full(300, 2), against=other), twice)
 
 
+def test_a_difference_in_the_last_digits_is_none():
+    one, two = (saew.Estimate({}, intercept) for intercept in (1, 1 + 1e-14))
+    said = saew.evaluate(one, np.ones((100, 1)), np.arange(100) / 200, against=two)
+    assert (said["difference"], said["better"], said["significant"]) == (0, None, False)
+
+
 def test_what_the_rows_cannot_tell_is_none():
     estimate = saew.Estimate({0: 1.0}, loss="logistic")
     scores = saew.evaluate(estimate, [[1.0]], [0], against=estimate)

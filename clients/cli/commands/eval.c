@@ -171,7 +171,7 @@ static int score_row(evaluation *all, struct label_pairs *pairs, saew_error *err
         struct scored_row *other = &all->model[1].row;
         other->weight = row->weight;
         other->count = row->count;
-        comparison_add(&all->comparison, row->loss - other->loss, row->weight, row->count);
+        comparison_add(&all->comparison, row->loss, other->loss, row->weight, row->count);
     }
     all->rows += row->count;
     for (size_t k = 0; k < all->models; k++)

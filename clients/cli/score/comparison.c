@@ -2,12 +2,17 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 
 /* With more, Student's law is the normal one to several digits, and the series only gets longer. */
 static const double MOST_DEGREES = 1e6;
 
 /* Up to this t, p is large enough to be found as 1 less its complement, whose series is short. */
 static const double MODERATE_T = 4;
+
+/* Copies of one model can differ in their last digits, and with one sign on most rows. A difference
+ * below this share of the loss is none. */
+static const double ROUNDING = 1e-10;
 
 static void moments_add(struct moments *moments, double value, double weight)
 {
@@ -19,8 +24,11 @@ static void moments_add(struct moments *moments, double value, double weight)
     moments->squares += weight * step * (value - moments->mean);
 }
 
-void comparison_add(struct comparison *comparison, double difference, double weight, double count)
+void comparison_add(struct comparison *comparison, double first_loss, double second_loss,
+                    double weight, double count)
 {
+    const double difference = first_loss - second_loss;
+    moments_add(&comparison->losses, first_loss, count * weight);
     moments_add(&comparison->by_weight, difference, count * weight);
     moments_add(&comparison->by_square, difference, count * weight * weight);
 }
@@ -47,14 +55,15 @@ struct comparison_result comparison_result(const struct comparison *comparison)
 {
     const struct moments *plain = &comparison->by_weight, *square = &comparison->by_square;
     const double rows = plain->weight * plain->weight / square->weight;
-    struct comparison_result result = {plain->mean, NAN, 1};
+    const bool differ = fabs(plain->mean) > ROUNDING * comparison->losses.mean;
+    struct comparison_result result = {differ ? plain->mean : 0, NAN, 1};
     if (!(rows > 1.5)) /* nearer to one row than to two */
         return result;
     const double shift = square->mean - plain->mean;
     result.standard_error =
         sqrt((square->squares + square->weight * shift * shift) * rows / (rows - 1)) /
         plain->weight;
-    if (plain->mean != 0)
+    if (differ)
         result.p_value =
             two_sided_p(plain->mean / result.standard_error, fmin(rows - 1, MOST_DEGREES));
     return result;

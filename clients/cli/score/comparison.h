@@ -14,15 +14,17 @@ struct moments {
 /* All zeros has no rows. */
 struct comparison {
     struct moments by_weight, by_square;
+    struct moments losses; /* of the first model */
 };
 
 struct comparison_result {
-    double difference;
+    double difference;     /* 0 if it is mere rounding */
     double standard_error; /* NAN with too few rows to tell */
     double p_value;        /* two-sided */
 };
 
-void comparison_add(struct comparison *comparison, double difference, double weight, double count);
+void comparison_add(struct comparison *comparison, double first_loss, double second_loss,
+                    double weight, double count);
 struct comparison_result comparison_result(const struct comparison *comparison);
 
 #endif

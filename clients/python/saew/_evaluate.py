@@ -63,7 +63,7 @@ def evaluate(
         return figures
     if not entry.many_classes and not np.array_equal(label, scored[1].label):
         raise Error("conflict", "the two models read different labels")
-    test = paired_test(scored[0].loss - scored[1].loss, weight, count)
+    test = paired_test(scored[0].loss, scored[1].loss, weight, count)
     names = [estimate.model for estimate in estimates]
     names = names if all(names) and names[0] != names[1] else ["first", "second"]
     better = names[test["difference"] > 0] if test["difference"] else None

@@ -10,6 +10,7 @@ from ._wire import Array, Fields
 
 RELIABILITY_BINS = 10
 SIGNIFICANCE = 0.05
+ROUNDING = 1e-10  # A difference below this share of the loss is none.
 
 
 @dataclass(frozen=True)
@@ -82,22 +83,23 @@ def constant_figures(label: Array, offset: Array, mass: Array, loss: Loss, tau: 
     return {"constant_loss": mean(losses, mass), **figures}
 
 
-def paired_test(differences: Array, weight: Array, count: Array) -> Fields:
+def paired_test(first: Array, second: Array, weight: Array, count: Array) -> Fields:
     """Student's, on Kish's effective number of rows: a count repeats a row, a weight scales it."""
     from scipy.special import stdtr
 
-    weight = weight / weight.max()
+    differences, weight = first - second, weight / weight.max()
     difference, total = mean(differences, weight * count), count @ weight
+    differ = abs(difference) > ROUNDING * mean(first, weight * count)
     rows = total**2 / (count @ weight**2)
     error: Any = None
     p_value = 1.0
     if rows > 1.5:  # Nearer to two rows than to one.
         squares = count @ (weight * (differences - difference)) ** 2
         error = float(np.sqrt(squares * rows / (rows - 1)) / total)
-        if difference:
+        if differ:
             p_value = float(2 * stdtr(rows - 1, -abs(difference) / error)) if error else 0.0
     return {
-        "difference": difference,
+        "difference": difference if differ else 0.0,
         "standard_error": error,
         "p_value": p_value,
         "significant": p_value < SIGNIFICANCE,
