@@ -144,7 +144,7 @@ def test_puts_the_most_important_weight_first_with_its_interval(web, page):
     ]
     page.pretend(step=1234, weights=weights)
     assert page.texts("tbody .interval") == ["0.5 to 1.1", "-1 to 3", "unknown"]
-    assert page.texts("tr:has(.unsure) th") == ["unsure"]
+    assert page.texts("tr:has(.unsure) th") == ["unsure", "unknown"]
     bar, whisker = page.box(".length"), page.box(".whisker")
     ends = [(whisker[end] - bar["left"]) / bar["width"] for end in ("left", "right")]
     assert ends == pytest.approx([0.5, 1.1], abs=0.02)

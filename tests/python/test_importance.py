@@ -75,6 +75,16 @@ def test_the_plot_and_an_unknown_interval(tmp_path):
     assert saew.Estimate.load(tmp_path / "m.json").intervals == estimate.intervals
 
 
+def test_the_plot_of_a_very_wide_and_a_tiny_interval():
+    ax = saew.Estimate(
+        {"wide": 1.0, "tiny": 3.00001},
+        intervals={"wide": (-1e4, 1e4), "tiny": (2.99998, 3.00004)},
+        importance={"wide": 0.6, "tiny": 0.4},
+    ).plot()
+    assert ax.get_xlim() == pytest.approx((-1.2, 1.2))
+    assert ax.child_axes[0].get_yticklabels()[1].get_text() == "3.00001 (2.99998 to 3.00004)"
+
+
 def test_zero_based_moves_the_detail():
     estimate = saew.Estimate({1: 2.0}, intervals={1: (1.0, 3.0)}, importance={1: 1.0})
     assert estimate.zero_based().to_frame().loc[0].tolist() == [2, 1, 3, 1]

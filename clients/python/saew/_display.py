@@ -9,6 +9,7 @@ from ._errors import invalid
 
 COLUMNS = ["weight", "low", "high", "importance"]
 LONGEST_LABEL = 48
+FURTHEST_END = 2  # times the longest bar; an interval that goes further runs off the plot
 
 
 def frame_of(rows: Iterable[tuple[Any, ...]], keys: list[str]) -> Any:
@@ -25,6 +26,16 @@ def _label(key: Any) -> str:
     half = LONGEST_LABEL // 2
     text = text if len(text) <= LONGEST_LABEL else f"{text[:half - 1]}\u2026{text[-half:]}"
     return text.replace("$", r"\$")  # Matplotlib reads what is between two as a formula.
+
+
+def _figures(weight: float, low: float, high: float) -> str:
+    """With digits enough to tell the interval's ends apart."""
+    if not np.isfinite(high - low):
+        return f"{weight:.4g} (unknown)"
+    for digits in range(3, 8):
+        if abs(weight) < (high - low) * 10 ** (digits - 2):
+            break
+    return f"{weight:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
 
 
 def plot(frame: Any, top: int, ax: Any) -> Any:
@@ -44,17 +55,15 @@ def plot(frame: Any, top: int, ax: Any) -> Any:
     scale = np.divide(importance, np.abs(weight), out=np.zeros(len(shown)), where=weight != 0)
     ax.barh(places, weight * scale, color=np.where(weight > 0, "#8ab8dc", "#f2b279").tolist())
     ax.hlines(places[known], low[known] * scale[known], high[known] * scale[known], color="black")
+    if furthest := FURTHEST_END * importance.max(initial=0):
+        ax.set_xlim(*np.clip(ax.get_xlim(), -furthest, furthest))
     ax.axvline(0, color="grey", linewidth=0.8)
     ax.set_yticks(places, [_label(key) for key in shown.index])
     ax.set_ylim(max(len(shown), 1) - 0.5, -0.5)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("importance, with the sign of the weight")
     ax.set_title(f"{len(shown):,} of {len(frame):,} weights, with 95% intervals")
-    figures = [
-        f"{value:.4g} ({start:.4g} to {end:.4g})" if is_known else f"{value:.4g} (no interval)"
-        for value, start, end, is_known in zip(weight, low, high, known)
-    ]
     right = ax.secondary_yaxis("right")
-    right.set_ticks(places, figures)
+    right.set_ticks(places, list(map(_figures, weight, low, high)))
     right.tick_params(length=0)
     return ax

@@ -77,7 +77,7 @@ function drawBar(bar, {value, low, high, importance}, greatestImportance) {
   const known = low !== null && high !== null;
   const [near, far] = [low, high].map((end) => Math.min(Math.max(length * end / value, 0), 100)).sort((a, b) => a - b);
   bar.classList.toggle("negative", value < 0);
-  bar.classList.toggle("unsure", known && low <= 0 && high >= 0);
+  bar.classList.toggle("unsure", !known || (low <= 0 && high >= 0));
   bar.querySelector(".length").style.width = `${length}%`;
   const whisker = bar.querySelector(".whisker");
   whisker.hidden = !known;
