@@ -136,7 +136,7 @@ def test_puts_the_most_important_weight_first_with_its_interval(web, page):
     for name, text in zip(page.texts("tbody th"), page.texts("tbody .interval")):
         low, high = (estimate[end][estimate["name"].index(name)] for end in ("low", "high"))
         shown = [float(end) for end in text.split(" to ")]
-        assert shown == pytest.approx([low, high], abs=(high - low) / 4)
+        assert shown == pytest.approx([low, high], abs=(high - low) / 20)
 
     weights = [
         {"class": None, "feature": name, "value": 1, "low": low, "high": high, "importance": 0.3}

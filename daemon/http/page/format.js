@@ -18,10 +18,10 @@ export function percent(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }
 
-// A weight and its interval, with digits enough to tell the interval's ends apart.
+// A weight and its interval, to two digits of the distance between the interval's ends.
 export function weightAndInterval({value, low, high}) {
   if (low === null || high === null) return [real(value), "unknown"];
-  const needed = Math.ceil(Math.log10(Math.abs(value) / (high - low))) + 1;
+  const needed = Math.floor(Math.log10(Math.max(-low, high))) - Math.floor(Math.log10(high - low)) + 2;
   const digits = Math.min(Math.max(needed || 0, 3), 7);
   return [real(value, digits), `${real(low, digits)} to ${real(high, digits)}`];
 }
