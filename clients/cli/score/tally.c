@@ -35,7 +35,6 @@ bool tally_add(struct tally *tally, double value, double weight)
     }
     ((struct tally_entry *)tally->entries.bytes)[tally->size++] =
         (struct tally_entry){value, weight};
-    tally->weight += weight;
     return true;
 }
 

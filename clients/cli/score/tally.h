@@ -12,7 +12,6 @@ struct tally_entry {
 struct tally {
     struct block entries;
     size_t size;
-    double weight; /* of all */
 };
 
 /* Returns false with no memory. */
