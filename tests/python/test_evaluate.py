@@ -70,6 +70,13 @@ def test_it_agrees_with_other_libraries():
     assert_same(saew.evaluate(one, x, y, count=np.full(300, 2), against=other), twice)
 
 
+def test_two_models_may_differ_in_which_class_is_positive():
+    one = saew.Estimate({0: 2.0}, loss="logistic", schema={"negative": "ham", "positive": "spam"})
+    other = replace(one, weights={0: -2.0}, schema={"negative": "spam", "positive": "ham"})
+    x = np.array([[1.0], [-1.0], [0.5]])
+    assert saew.evaluate(one, x, ["spam", "ham", "ham"], against=other)["difference"] == 0
+
+
 def test_a_difference_in_the_last_digits_is_none():
     one, two = (saew.Estimate({}, intercept) for intercept in (1, 1 + 1e-14))
     said = saew.evaluate(one, np.ones((100, 1)), np.arange(100) / 200, against=two)

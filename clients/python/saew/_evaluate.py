@@ -61,7 +61,9 @@ def evaluate(
     figures |= constant_figures(label, first["offset"][kept], weight * count, entry, level)
     if against is None:
         return figures
-    if not entry.many_classes and not np.array_equal(label, scored[1].label):
+    # Two models may number their classes differently, but must sort the rows into them alike.
+    alike = [label, 1 - label] if entry.two_classes else [label]
+    if not entry.many_classes and not any(np.array_equal(own, scored[1].label) for own in alike):
         raise Error("conflict", "the two models read different labels")
     test = paired_test(scored[0].loss, scored[1].loss, weight, count)
     names = [estimate.model for estimate in estimates]
