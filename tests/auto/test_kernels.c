@@ -111,7 +111,8 @@ static struct run *run_path(const struct kernel *kernel, size_t length, bool den
 {
     struct run *run = aligned_alloc(_Alignof(struct run), sizeof *run);
     ck_assert_ptr_nonnull(run);
-    *run = (struct run){.parts = {kernel, run->coordinates, run->seats, &RULE}, .seed = length};
+    *run =
+        (struct run){.parts = {kernel, run->coordinates, run->seats, &RULE, NULL}, .seed = length};
     begin(run);
     for (unsigned step = 0; step < STEPS; step++) {
         uint32_t slot[LONGEST];

@@ -311,7 +311,7 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
 
     struct seat none = {0};
     const struct tail_review review = {
-        {kernel_best(), coordinates, &none, &tail.rule}, NULL, 100, 0, 3};
+        {kernel_best(), coordinates, &none, &tail.rule, NULL}, NULL, 100, 0, 3};
     struct sparse_buffer frequent = {0};
     ck_assert(sparse_reserve(&frequent, SIZE));
     ck_assert_uint_eq(tail_review(&tail, &review, &frequent), SIZE - 1);

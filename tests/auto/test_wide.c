@@ -87,6 +87,40 @@ START_TEST(a_very_wide_model_fills_its_seats_only_for_correlated_features)
 }
 END_TEST
 
+/* Only the larger model unlists its candidates lazily. */
+START_TEST(the_slots_reserved_change_nothing_that_is_learned)
+{
+    enum {
+        ROW = 10,
+        EACH = 400
+    };
+    struct automatic *both[] = {reserved(0, (size_t)ROW * EACH), reserved(0, 1 << 20)};
+    for (size_t k = 0; k < 2; k++) {
+        uint64_t seed = 1;
+        for (int row = 0; row < 10000; row++) {
+            uint32_t slot[ROW];
+            double value[ROW];
+            double miss = random_normal(&seed);
+            for (uint32_t i = 0; i < ROW; i++)
+                slot[i] = i * EACH + random_below(&seed, EACH);
+            both[k]->learner.ops->point(&both[k]->learner, slot, ROW, value);
+            for (size_t i = 0; i < ROW; i++)
+                miss += value[i] - (slot[i] % 20 == 0);
+            for (size_t i = 0; i < ROW; i++)
+                value[i] = 2 * miss;
+            update(both[k], slot, value, ROW);
+        }
+    }
+    const struct sparse small = both[0]->learner.ops->estimate(&both[0]->learner);
+    const struct sparse large = both[1]->learner.ops->estimate(&both[1]->learner);
+    ck_assert(small.size > 0 && small.size == large.size &&
+              both[0]->tail.size < (size_t)ROW * EACH);
+    ck_assert_mem_eq(small.value, large.value, small.size * sizeof *small.value);
+    for (size_t k = 0; k < 2; k++)
+        both[k]->learner.ops->free(&both[k]->learner);
+}
+END_TEST
+
 START_TEST(hits_stop_at_their_limit_and_leave_the_seat_alone)
 {
     struct automatic *a = reserved(0, 1);
@@ -120,6 +154,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, fewer_stay_listed_while_only_a_sparse_expert_is_played);
     tcase_add_loop_test(cases, a_very_wide_model_fills_its_seats_only_for_correlated_features, 0,
                         2);
+    tcase_add_test(cases, the_slots_reserved_change_nothing_that_is_learned);
     tcase_add_test(cases, hits_stop_at_their_limit_and_leave_the_seat_alone);
     tcase_add_test(cases, a_slot_freed_after_its_point_was_read_starts_afresh);
     suite_add_tcase(suite, cases);

@@ -10,6 +10,7 @@
 
 enum {
     LAYOUT = 2,
+    WIDE_SLOTS = 1 << 19, /* from here, to copy all the pages of coordinates would be a pause */
 };
 
 static struct coordinate *coordinates_of(const struct automatic *a)
@@ -30,6 +31,7 @@ static void release(struct learner *learner)
     block_free(&a->start);
     block_free(&a->reader);
     block_free(&a->tail.candidates);
+    block_free(&a->tail.dropped);
     sample_free(&a->sample);
     active_free(&a->active);
     path_free(&a->path);
@@ -44,12 +46,14 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
     struct automatic *a = (struct automatic *)learner;
     if (slots > a->slots)
         drop_reading(a);
-    const bool done = block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
-                      block_reserve(&a->start, slots, sizeof(double)) &&
-                      block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
-                      sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
-                      sparse_reserve(&a->noise, widest) && sparse_reserve(&a->ranking, slots) &&
-                      sparse_reserve(&a->estimate, slots) && path_reserve(&a->path, slots);
+    const bool done =
+        block_reserve(&a->coordinates, slots, sizeof(struct coordinate)) &&
+        block_reserve(&a->start, slots, sizeof(double)) &&
+        block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
+        (slots < WIDE_SLOTS || block_reserve(&a->tail.dropped, slots / 64 + 1, sizeof(uint64_t))) &&
+        sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
+        sparse_reserve(&a->noise, widest) && sparse_reserve(&a->ranking, slots) &&
+        sparse_reserve(&a->estimate, slots) && path_reserve(&a->path, slots);
     if (done && slots > a->slots)
         a->slots = slots;
     return done;
@@ -247,7 +251,7 @@ static void transfer_coordinates(struct automatic *a, struct archive *archive)
     double *start = a->start.bytes;
     size_t used = a->slots;
     while (!archive_loading(archive) && used > 0 && coordinates[used - 1].hits == 0 &&
-           !(coordinates[used - 1].flags & LISTED))
+           (!(coordinates[used - 1].flags & LISTED) || is_dropped(a->tail.dropped.bytes, used - 1)))
         used--;
     archive_size(archive, &used, a->slots, "the number of coordinates");
     for (size_t slot = 0; slot < used; slot++)

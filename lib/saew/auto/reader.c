@@ -11,6 +11,13 @@ inline void reader_gather(struct reading *reading, const struct point_parts *par
                           struct sparse list, size_t first)
 {
     const size_t size = run_size(list, first);
+    for (size_t at = first; parts->dropped && at < first + size; at++) {
+        const uint32_t slot = sparse_slot(list, at);
+        if (is_dropped(parts->dropped, slot)) {
+            parts->dropped[slot / 64] ^= UINT64_C(1) << slot % 64;
+            parts->coordinates[slot].flags &= KEPT;
+        }
+    }
     if (!list.slot) {
         parts->kernel->gather(reading, parts->coordinates + first, NULL, size);
         return;

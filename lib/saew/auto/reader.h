@@ -13,7 +13,15 @@ struct point_parts {
     struct coordinate *coordinates;
     struct seat *seats;
     const struct point_rule *rule;
+    uint64_t *dropped; /* a bit for each slot that has LISTED but is no candidate; or NULL */
 };
+
+/* To clear the flags of all the candidates that a wide model drops would write to every page, and
+ * copy each that a snapshot's process shares. So a flag is cleared when it is next read. */
+static inline bool is_dropped(const uint64_t *dropped, size_t slot)
+{
+    return dropped && dropped[slot / 64] >> slot % 64 & 1;
+}
 
 /* All zeros holds nothing. */
 struct reader {

@@ -62,7 +62,7 @@ struct automatic {
 static inline struct point_parts parts_of(const struct automatic *a)
 {
     return (struct point_parts){a->kernel, a->coordinates.bytes, a->active.seats.bytes,
-                                &a->tail.rule};
+                                &a->tail.rule, a->tail.dropped.bytes};
 }
 
 void session_learn(struct automatic *a, const struct learner_gradient *gradient);

@@ -190,7 +190,10 @@ size_t tail_review(struct tail *tail, const struct tail_review *review,
                                (chi_squared[i] >= LISTED_SHARE * tail->rule.floor);
             candidates[kept] = slot;
             kept += stays;
-            own->flags &= stays ? KEPT | LISTED : KEPT;
+            if (parts->dropped)
+                parts->dropped[slot / 64] |= (uint64_t)!stays << slot % 64;
+            else
+                own->flags &= stays ? KEPT | LISTED : KEPT;
         }
     }
     tail->size = kept;

@@ -26,6 +26,7 @@ struct tail {
     uint64_t seen;             /* coordinates that have had a hit */
     size_t size;
     struct block candidates; /* uint32_t */
+    struct block dropped;    /* see point_parts; empty in a narrow model */
 };
 
 /* What the review of the candidates needs of the other parts. */
