@@ -169,6 +169,8 @@ static void guess_indices(const struct map *map, const uint64_t *index, size_t c
     uint32_t place[BATCH];
     size_t others = 0;
     uint64_t bits = 0;
+    for (size_t i = 0; covered && i < count; i++)
+        __builtin_prefetch(direct + (index[i] < covered ? index[i] : 0), 0, 2);
     for (uint32_t i = 0; i < count; i++) {
         if (index[i] < covered) {
             slot[i] = direct[index[i]] - 1;

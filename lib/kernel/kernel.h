@@ -44,11 +44,11 @@ struct coordinate {
     };
 };
 
-/* It may lie across two cache lines. */
+/* Into the second cache, which takes more hints at once. It may lie across two lines. */
 static inline __attribute__((always_inline)) void coordinate_prefetch(const struct coordinate *own)
 {
-    __builtin_prefetch(own);
-    __builtin_prefetch(&own->tag);
+    __builtin_prefetch(own, 0, 2);
+    __builtin_prefetch(&own->tag, 0, 2);
 }
 
 /* A member of the active set, as a step sees it. */
