@@ -30,8 +30,8 @@ def with_nonzeros(runs):
 
 
 def table(header, rows):
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return "".join("| " + " | ".join(line) + " |\n" for line in lines)
+    lines = ["| " + " | ".join(line) + " |\n" for line in [header, *rows]]
+    return "".join([lines[0], "|---|" + "--:|" * (len(header) - 1) + "\n", *lines[1:]])
 
 
 def rewrite(page, name, text):

@@ -59,19 +59,15 @@ def echo_rate(run, rows, messages, window):
 
 def daemon_rates(run, load, batches, names=None):
     count = load.rows
-    messages = [pack_rows(batch) for batch in batches(count)]
-    by_index = pumping(messages, WINDOW)
+    messages = [pack_rows(batch, names) for batch in batches(count)]
+    send = pumping(messages, WINDOW)
     found = {
         "echo": echo_rate(run, count, messages, WINDOW),
-        "alone": daemon_rate(run, count, by_index, layer=False),
-        "journal": daemon_rate(run, count, by_index, journal=True, layer=False),
-        "defaults": daemon_rate(run, count, by_index),
+        "alone": daemon_rate(run, count, send, layer=False),
+        "journal": daemon_rate(run, count, send, journal=True, layer=False),
+        "defaults": daemon_rate(run, count, send),
         "gradients": daemon_rate(run, count, feeding(load.ours, "--gradients")),
     }
-    if names is not None:
-        by_name = pumping([pack_rows(batch, names) for batch in batches(count)], WINDOW)
-        found["named alone"] = daemon_rate(run, count, by_name, layer=False)
-        found["named"] = daemon_rate(run, count, by_name)
     if peers.VW:
         part = count // 4
         found["vw"] = best_rate(run, part, lambda: peers.vw_daemon_seconds(load.theirs, part))
@@ -79,12 +75,12 @@ def daemon_rates(run, load, batches, names=None):
 
 
 def rows(run):
-    uniform = workloads.uniform(run.size(UNIFORM_ROWS))
-    log = workloads.click_log(run.size(CLICK_ROWS))
-    both = [
-        daemon_rates(run, uniform, uniform_batches),
-        daemon_rates(run, log, workloads.click_batches, clicks.full_names()),
-    ]
+    count, batches = run.size(CLICK_ROWS), workloads.click_batches
+    kinds = {
+        "Uniform": daemon_rates(run, workloads.uniform(run.size(UNIFORM_ROWS)), uniform_batches),
+        "Clicks by index": daemon_rates(run, workloads.indexed_clicks(count), batches),
+        "by name": daemon_rates(run, workloads.click_log(count), batches, clicks.full_names()),
+    }
     lines = {
         "vw": "Vowpal Wabbit's daemon",
         "echo": "A bare ZeroMQ echo",
@@ -92,16 +88,14 @@ def rows(run):
         "defaults": "Examples, defaults",
         "alone": "Examples, ensemble off",
         "journal": "The same, with the journal",
-        "named": "Examples by name, defaults",
-        "named alone": "Examples by name, ensemble off",
     }
 
-    def cells(found, key):
-        return figure(found.get(key)), ratio(found.get(key), found.get("vw"))
+    def cell(found, key):
+        return f"{figure(found.get(key))} ({ratio(found.get(key), found.get('vw'))})"
 
     return table(
-        ["What", "Uniform rows a second", "over Vowpal Wabbit", "Clicks a second", "over it"],
-        [[label, *cells(both[0], key), *cells(both[1], key)] for key, label in lines.items()],
+        ["What", *kinds],
+        [[label, *(cell(found, key) for found in kinds.values())] for key, label in lines.items()],
     )
 
 
@@ -128,7 +122,8 @@ def files(run):
     wide, lines = run.size(WIDE_ROWS), []
     for label, load, ours, theirs in (
         ("Uniform", workloads.uniform(run.size(UNIFORM_ROWS)), "", ""),
-        ("Clicks", workloads.click_log(run.size(CLICK_ROWS)), "", ""),
+        ("Clicks by index", workloads.indexed_clicks(run.size(CLICK_ROWS)), "", ""),
+        ("Clicks by name", workloads.click_log(run.size(CLICK_ROWS)), "", ""),
         ("`--text`, and `--ngram 2`", workloads.texts(wide), "--target y --text note", "--ngram 2"),
         ("`--cross user,ad`, and `-q ua`", workloads.click_log(wide), "--cross user,ad", "-q ua"),
     ):
@@ -136,9 +131,9 @@ def files(run):
         line = [label, f"{load.rows:,}", figure(peer)]
         for more in [], ["--no-layer"]:
             rate = fit_rate(run, load, ours.split() + more)
-            line += [figure(rate), ratio(rate, peer)]
+            line.append(f"{figure(rate)} ({ratio(rate, peer)})")
         lines.append(line)
-    header = ["Vowpal Wabbit, rows a second", "`saew fit`", "Ratio", "Ensemble off", "Ratio"]
+    header = ["Vowpal Wabbit", "`saew fit`", "Ensemble off"]
     return table(["File", "Rows", *header], lines)
 
 

@@ -32,12 +32,21 @@ def click_batches(rows):
         yield Rows(np.ones(index.shape), y, "logistic", index)
 
 
-@cache
-def uniform(rows):
-    files = Workload(rows, path("uniform.svm"), path("uniform.vw"))
-    for batch in uniform_batches(rows):
+def _by_index(name, rows, batches):
+    files = Workload(rows, path(f"{name}.svm"), path(f"{name}.vw"))
+    for batch in batches(rows):
         native.append_text(batch, files.ours, files.theirs)
     return files
+
+
+@cache
+def uniform(rows):
+    return _by_index("uniform", rows, uniform_batches)
+
+
+@cache
+def indexed_clicks(rows):
+    return _by_index("clicks", rows, click_batches)
 
 
 @cache
