@@ -6,7 +6,7 @@ lib_libcore_la_LIBADD = $(XXHASH_LIBS) $(UNISTRING_LIBS) $(LAPACK_LIBS)
 lib_LTLIBRARIES += lib/libsaew.la
 lib_libsaew_la_SOURCES =
 lib_libsaew_la_LIBADD = lib/libcore.la
-lib_libsaew_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -no-undefined
+lib_libsaew_la_LDFLAGS = $(AM_LDFLAGS) -version-info 2:0:2 -no-undefined
 
 include_HEADERS += lib/saew.h
 pkgconfig_DATA += lib/saew.pc
