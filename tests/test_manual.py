@@ -69,7 +69,7 @@ def run_tutorial(folder, free_port):
 
 
 def weights(table):
-    rows = re.findall(r"^ +(-?[\d.]+(?:e[-+]\d+)?)  .*%  (\S+)$", table, re.MULTILINE)
+    rows = re.findall(r"^ +(-?[\d.]+(?:e[-+]\d+)?)  (\S+)$", table, re.MULTILINE)
     return {feature: float(weight) for weight, feature in rows}
 
 

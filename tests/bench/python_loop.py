@@ -28,7 +28,7 @@ def own_columns(x):
 
 
 def lock_step(model, batches):
-    """The loop of release 0.2.0's `learn`, without its checks: one round trip for each batch."""
+    """One round trip for each batch, with no checks."""
     ask = model.client.request
     x, at = own_columns(batches[0][0])
     point = ask("point", model=model.name, packed=True, **at)

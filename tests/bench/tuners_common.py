@@ -28,6 +28,6 @@ def tune(options, method, header, train, validation, *flags):
 
 
 def print_table(*rows):
-    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
-        print("|", " | ".join(row), "|")
+    lines = ["| " + " | ".join(row) + " |" for row in rows]
+    print(lines[0], "|---" * len(rows[0]) + "|", *lines[1:], sep="\n")
     print(flush=True)

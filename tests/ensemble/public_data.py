@@ -109,8 +109,8 @@ def batch_lasso(rows):
 
 
 def print_table(header, lines):
-    for cells in [header, ["---"] * len(header), *lines]:
-        print("|", " | ".join(cells), "|")
+    first, *others = ("| " + " | ".join(cells) + " |" for cells in [header, *lines])
+    print(first, "|---" * len(header) + "|", *others, sep="\n")
     print(flush=True)
 
 

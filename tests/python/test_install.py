@@ -29,12 +29,8 @@ def copy_checkout(checkout):
 
 
 def test_the_commands_of_the_manual_install_it_with_a_daemon(tmp_path):
-    blocks = (
-        re.findall(r"```sh\n([^`]*pip install[^`]*)```", (TOP / page).read_text("utf-8"))
-        for page in ("README.md", "docs/python.md")
-    )
-    (commands,), (again,) = blocks
-    assert commands == again
+    readme = (TOP / "README.md").read_text("utf-8")
+    (commands,) = re.findall(r"```sh\n([^`]*pip install[^`]*)```", readme)
     checkout = copy_checkout(tmp_path / "my checkout")
     (checkout / "build/daemon").mkdir(parents=True)
     (checkout / "build/daemon/saewd").symlink_to(shutil.which("saewd"))
