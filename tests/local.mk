@@ -24,6 +24,10 @@ tally:
 check-local: check-TESTS
 	@$(TALLY)
 
+.PHONY: list-tests
+list-tests:
+	@printf '%s\n' $(TESTS)
+
 # The fuzz targets are the programs under tests/fuzz/, which need --enable-fuzz.
 LIST_FUZZ_TARGETS = printf '%s\n' $(noinst_PROGRAMS) | grep ^tests/fuzz/
 .PHONY: fuzz-targets list-fuzz-targets
