@@ -1,5 +1,6 @@
 """The other learners. Run as a program, it times Vowpal Wabbit's daemon on a file."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -104,6 +105,11 @@ def _connect(port, process):
     raise RuntimeError("Vowpal Wabbit's daemon did not start")
 
 
+def _send(link, text):
+    with contextlib.suppress(OSError, ValueError):  # it is cut off once enough rows are answered
+        link.sendfile(text)
+
+
 def _time_vw_daemon(path, rows):
     port = 26542
     links = subprocess.check_output(["ip", "-brief", "link", "show", "up"])
@@ -119,7 +125,7 @@ def _time_vw_daemon(path, rows):
     try:
         with _connect(port, process) as link, open(path, "rb") as text:
             start = time.perf_counter()
-            threading.Thread(target=link.sendfile, args=[text], daemon=True).start()
+            threading.Thread(target=_send, args=[link, text], daemon=True).start()
             while rows > 0:
                 replies = link.recv(1 << 20)
                 if not replies:
