@@ -149,9 +149,9 @@ def capacity(x, y, seconds):
     header = ["Input", "Rows a message", "Producers", "Models", "Rows a second",
               "Rows a second of the daemon's CPU", "Daemon, MiB"]
     return table(header, [carry(x, y, seconds, *case) for case in [
-        ("gradients", 1), ("gradients", 32), ("gradients", 512), ("gradients", 32, 4),
+        ("gradients", 1), ("gradients", 32), ("gradients", 512),
         ("gradients", 32, 64), ("gradients", 32, 64, 64), ("examples", 1), ("examples", 32),
-        ("examples", 512), ("examples", 512, 16), ("examples", 512, 16, 16),
+        ("examples", 512), ("examples", 512, 16, 16),
         ("examples", 512, 1, 1, False, True), ("examples", 512, 1, 1, True, True),
     ]])
 
