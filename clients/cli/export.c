@@ -6,19 +6,6 @@
 #include "command.h"
 #include "output.h"
 
-saew_name feature_name(const saew_vector *entries, size_t at, char digits[INDEX_DIGITS])
-{
-    if (entries->name)
-        return entries->name[at];
-    uint64_t index = entries->index ? entries->index[at] : at;
-    char *first = digits + INDEX_DIGITS;
-    do {
-        *--first = (char)('0' + index % 10);
-        index /= 10;
-    } while (index);
-    return (saew_name){first, (size_t)(digits + INDEX_DIGITS - first)};
-}
-
 json_t *export_estimate(json_t *head, const char *loss, double intercept,
                         const saew_vector *weights)
 {

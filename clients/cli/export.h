@@ -6,17 +6,11 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/feature_name.h"
 #include "clients/client/saew-client.h"
 #include "clients/read/reader.h"
 #include "model/host.h"
 #include "products.h"
-
-enum {
-    INDEX_DIGITS = 20,
-};
-
-/* What an export calls entry `at`. An index is written into `digits`. */
-saew_name feature_name(const saew_vector *entries, size_t at, char digits[INDEX_DIGITS]);
 
 /* These return NULL with no memory. The first adds the estimate's fields to `head`. */
 json_t *export_estimate(json_t *head, const char *loss, double intercept,

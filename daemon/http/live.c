@@ -53,7 +53,7 @@ static json_t *describe_name(saew_name name)
 /* An index goes as text, since JavaScript's numbers stop being exact at 2^53. */
 static json_t *describe_feature(const struct estimate *estimate, size_t place)
 {
-    char digits[INDEX_BYTES];
+    char digits[INDEX_DIGITS];
     return describe_name(feature_name(&estimate->weights, place, digits));
 }
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 struct candidate {
@@ -25,14 +24,6 @@ enum match match_name(saew_name name, saew_name filter)
         if (starts_with(name.text + at, filter))
             return name.length == filter.length ? MATCH_WHOLE : MATCH_PART;
     return MATCH_NONE;
-}
-
-saew_name feature_name(const saew_vector *weights, size_t place, char digits[INDEX_BYTES])
-{
-    if (weights->name)
-        return weights->name[place];
-    const int length = snprintf(digits, INDEX_BYTES, "%ju", (uintmax_t)weights->index[place]);
-    return (saew_name){digits, (size_t)length};
 }
 
 static bool precedes(const struct ranking *ranking, struct candidate a, struct candidate b)
@@ -82,7 +73,7 @@ static int compare(const void *a, const void *b, void *ranking)
 static size_t find_candidates(const struct ranking *ranking, struct candidate *list)
 {
     size_t count = 0;
-    char digits[INDEX_BYTES];
+    char digits[INDEX_DIGITS];
     for (size_t place = ranking->first; place < ranking->end; place++) {
         const enum match match =
             ranking->filter.length

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/feature_name.h"
 #include "saew.h"
 
 enum match {
@@ -14,13 +15,6 @@ enum match {
 
 /* Ignores the case of ASCII letters. An empty filter is a part of every name. */
 enum match match_name(saew_name name, saew_name filter);
-
-enum {
-    INDEX_BYTES = sizeof "18446744073709551615"
-};
-
-/* The name of a weight's feature, or else its index, which is written to `digits`. */
-saew_name feature_name(const saew_vector *weights, size_t place, char digits[INDEX_BYTES]);
 
 /* Whole matches come first, then the more important weights, then the larger. */
 struct ranking {

@@ -184,7 +184,7 @@ static size_t choose(struct analysis *all, bool support, size_t most, size_t var
 static void pose(const struct analysis *all, struct information *joint)
 {
     const saew_matrix x = all->rows.x;
-    struct information_row row = {.value = {1}};
+    struct triangle_values row = {.value = {1}};
     joint->role[0] = ROLE_KEPT;
     for (size_t i = 0; i < x.rows; i++) {
         row.size = 1;

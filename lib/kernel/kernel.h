@@ -44,7 +44,7 @@ struct coordinate {
     };
 };
 
-/* Into the second cache, which takes more hints at once. It may lie across two lines. */
+/* Into the second cache. It may lie across two lines. */
 static inline __attribute__((always_inline)) void coordinate_prefetch(const struct coordinate *own)
 {
     __builtin_prefetch(own, 0, 2);

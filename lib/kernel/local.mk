@@ -1,5 +1,5 @@
 lib_libcore_la_SOURCES += lib/kernel/kernel.c lib/kernel/kernel.h lib/kernel/lanes.h \
-	lib/kernel/portable.c lib/kernel/triangle.h
+	lib/kernel/portable.c lib/kernel/products.c lib/kernel/products.h lib/kernel/triangle.h
 EXTRA_DIST += lib/kernel/algebra.inc lib/kernel/body.inc
 
 # Each vector path is compiled with its own instruction set, and called only where that exists.

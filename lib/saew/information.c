@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SPARSE_PART = 6 /* a row with this small a part of the variables is added pair by pair */
-};
-
 /* A variable with less of its diagonal left is a combination of the others, to within rounding. */
 static const double LEAST_PIVOT = 1e-10;
 
@@ -24,8 +20,7 @@ static const double COPY_CHI_SQUARED = 9;
 /* A triangle, first of the rows' products. It is then scaled to a diagonal of 1, and swept.
  * Near-copies need all that the sweeps leave, of which the learner's keep only the diagonal. */
 struct tableau {
-    struct panel waiting;
-    const struct kernel *kernel;
+    struct products products;
     size_t size;
     double unit[INFORMATION_MOST], side[INFORMATION_MOST];
     bool in[INFORMATION_MOST];
@@ -42,12 +37,15 @@ struct information *information_new(size_t size)
     }
     struct tableau *tableau = information->tableau = bytes.bytes;
     tableau->own_bytes = bytes;
-    tableau->kernel = kernel_best();
     tableau->size = information->size = size;
     information->matrix = calloc(size * size + 1, sizeof(double));
     if (information->matrix &&
-        block_reserve(&tableau->entries, triangle_entries(size), sizeof(double)))
+        block_reserve(&tableau->entries, triangle_entries(size), sizeof(double))) {
+        tableau->products.kernel = kernel_best();
+        tableau->products.matrix = tableau->entries.bytes;
+        tableau->products.size = size;
         return information;
+    }
     information_free(information);
     return NULL;
 }
@@ -66,36 +64,15 @@ static double *entry(const struct tableau *tableau, size_t a, size_t b)
     return (double *)tableau->entries.bytes + (a > b ? triangle_row(a) + b : triangle_row(b) + a);
 }
 
-static void add_waiting(struct tableau *tableau)
-{
-    if (tableau->waiting.count > 0)
-        tableau->kernel->add_products(tableau->entries.bytes, tableau->size, &tableau->waiting);
-    tableau->waiting.count = 0;
-}
-
-void information_add(struct information *information, const struct information_row *row,
+void information_add(struct information *information, const struct triangle_values *row,
                      double factor)
 {
-    struct tableau *tableau = information->tableau;
-    if (row->size * SPARSE_PART <= tableau->size) {
-        for (size_t a = 0; a < row->size; a++)
-            for (size_t b = 0; b <= a; b++)
-                *entry(tableau, row->variable[a], row->variable[b]) +=
-                    factor * row->value[a] * row->value[b];
-        return;
-    }
-    double *vector = tableau->waiting.vector[tableau->waiting.count];
-    memset(vector, 0, tableau->size * sizeof *vector);
-    for (size_t i = 0; i < row->size; i++)
-        vector[row->variable[i]] = row->value[i];
-    tableau->waiting.factor[tableau->waiting.count++] = factor;
-    if (tableau->waiting.count == PANEL_VECTORS)
-        add_waiting(tableau);
+    products_add(&information->tableau->products, row, factor);
 }
 
 void information_finish(struct information *information)
 {
-    add_waiting(information->tableau);
+    products_flush(&information->tableau->products);
     for (size_t i = 0; i < information->size; i++)
         for (size_t j = 0; j < information->size; j++)
             information->matrix[i * information->size + j] = *entry(information->tableau, i, j);
@@ -110,7 +87,8 @@ static void sweep(struct tableau *tableau, size_t pivot)
         column[i] = *entry(tableau, i, pivot);
     for (size_t i = 0; i < tableau->size; i++)
         if (column[i] != 0)
-            tableau->kernel->add(entry(tableau, i, 0), -column[i] * inverse, column, i + 1);
+            tableau->products.kernel->add(entry(tableau, i, 0), -column[i] * inverse, column,
+                                          i + 1);
     for (size_t i = 0; i < tableau->size; i++) {
         *entry(tableau, i, pivot) = column[i] * factor;
         tableau->side[i] -= column[i] * inverse * side;

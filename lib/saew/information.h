@@ -5,7 +5,7 @@
 #ifndef SAEW_INFORMATION_H
 #define SAEW_INFORMATION_H
 
-#include "kernel/kernel.h"
+#include "kernel/products.h"
 
 enum {
     INFORMATION_MOST = TRIANGLE_MOST
@@ -31,18 +31,12 @@ struct information {
 };
 
 /* The values that one row has of the variables, none twice. */
-struct information_row {
-    size_t size;
-    uint16_t variable[INFORMATION_MOST];
-    double value[INFORMATION_MOST];
-};
-
 /* All zeros but for its size, or NULL with no memory. */
 struct information *information_new(size_t size);
 void information_free(struct information *information);
 
 /* Adds the row's outer product, times `factor`. The matrix shows the sum once it is finished. */
-void information_add(struct information *information, const struct information_row *row,
+void information_add(struct information *information, const struct triangle_values *row,
                      double factor);
 void information_finish(struct information *information);
 

@@ -32,7 +32,7 @@ static double start_at(const struct automatic *a, size_t slot)
 /* The members' values in a sampled gradient, in their standard deviations. Returns their mean
  * square over the usual one, which is about that of the slope. */
 static double sampled_row(const struct automatic *a, size_t place, const double *unit,
-                          const double *presence, struct information_row *row)
+                          const double *presence, struct triangle_values *row)
 {
     const struct sparse gradient = sample_gradient(&a->sample, place);
     double squares = 0;
@@ -61,7 +61,7 @@ static void fill_covariance(const struct automatic *a, struct information *membe
         unit[i] = member[i].variance > 0 ? sqrt(a->level / member[i].variance) : 0;
         presence[i] = coordinate_at(a, slot[i])->rows / a->memory.rows;
     }
-    struct information_row row;
+    struct triangle_values row;
     for (size_t place = first; place < a->sample.size; place++) {
         const double level = sampled_row(a, place, unit, presence, &row);
         if (!isfinite(level))

@@ -155,7 +155,7 @@ static struct sparse estimate(struct learner *learner)
 {
     struct automatic *a = (struct automatic *)learner;
     const struct member *members = a->active.members.bytes;
-    const double *start = a->started ? a->start.bytes : NULL;
+    const double *start = start_of(a);
     const struct sparse all = {a->tail.size, a->tail.candidates.bytes, NULL};
     const struct point_parts parts = parts_of(a);
     struct reading reading = {0};

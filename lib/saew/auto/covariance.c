@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernel/products.h"
 #include "saew/auto/stepwise.h"
 
 enum {
     SIEVE = 1 << 14, /* few other slots share their low bits with a member's */
-    SPARSE_PART = 6, /* a gradient with this small a part of the members is added pair by pair */
 };
 
 /* A gradient of mean square s has the weight (s + 1/2) to minus this power. At 0 a few large ones
@@ -24,16 +24,9 @@ static const double SHRINKAGE = 2;
 /* A variable has at least this much of its known variance. Less would make its step too long. */
 static const double LEAST_DIAGONAL = 0.5;
 
-/* The members' values in one gradient. */
-struct values {
-    size_t size;
-    uint16_t variable[STEPWISE_MOST];
-    double value[STEPWISE_MOST];
-};
-
 /* Most values are not a member's. The sieve passes over them with no cache miss and no branch. */
 static void select_members(const struct covariance_job *job, const bool *sieve,
-                           struct sparse gradient, struct values *own)
+                           struct sparse gradient, struct triangle_values *own)
 {
     uint16_t entry[SAMPLE_WIDEST + 1];
     size_t sifted = 0;
@@ -53,7 +46,7 @@ static void select_members(const struct covariance_job *job, const bool *sieve,
 }
 
 /* Multiplies them by the root of the gradient's weight, and counts their hits. */
-static void weigh(const struct covariance_job *job, struct values *own, double *hits)
+static void weigh(const struct covariance_job *job, struct triangle_values *own, double *hits)
 {
     double squares = 0;
     double largest = 0;
@@ -72,48 +65,21 @@ static void weigh(const struct covariance_job *job, struct values *own, double *
     own->size = isfinite(squares) ? own->size : 0;
 }
 
-static void add_pairs(const struct values *own, double *matrix)
-{
-    size_t row[STEPWISE_MOST];
-    for (size_t a = 0; a < own->size; a++) {
-        row[a] = triangle_row(own->variable[a]);
-        for (size_t b = 0; b <= a; b++) {
-            const size_t one = row[a] + own->variable[b];
-            const size_t other = row[b] + own->variable[a];
-            matrix[one > other ? one : other] += own->value[a] * own->value[b];
-        }
-    }
-}
-
 static void add_products(const struct covariance_job *job, double *matrix, double *hits)
 {
     bool sieve[SIEVE] = {0};
     for (size_t i = 0; i < job->size; i++)
         sieve[job->slot[i] % SIEVE] = true;
-    struct panel panel;
-    panel.count = 0;
+    struct products products = {.kernel = job->kernel, .matrix = matrix, .size = job->size};
     for (size_t place = 0; place < job->sample->size; place++) {
-        struct values own;
+        struct triangle_values own;
         select_members(job, sieve, sample_gradient(job->sample, place), &own);
         if (own.size == 0)
             continue;
         weigh(job, &own, hits);
-        if (own.size * SPARSE_PART < job->size) {
-            add_pairs(&own, matrix);
-            continue;
-        }
-        double *vector = panel.vector[panel.count];
-        memset(vector, 0, triangle_width(job->size - 1) * sizeof *vector);
-        for (size_t i = 0; i < own.size; i++)
-            vector[own.variable[i]] = own.value[i];
-        panel.factor[panel.count++] = 1;
-        if (panel.count == PANEL_VECTORS) {
-            job->kernel->add_products(matrix, job->size, &panel);
-            panel.count = 0;
-        }
+        products_add(&products, &own, 1);
     }
-    if (panel.count > 0)
-        job->kernel->add_products(matrix, job->size, &panel);
+    products_flush(&products);
 }
 
 void covariance_estimate(const struct covariance_job *job, double *matrix)

@@ -35,14 +35,9 @@ static const double FREQUENT_HITS = 50;
 static const size_t LEAST_SEATS = 128;
 static const size_t SAMPLED_EACH = 32;
 
-/* With more non-zeros than this, nearly all the error is the tail's. Half the seats, at a sixth of
- * the cost, then do as well, unless the members are correlated. */
+/* With more non-zeros than this, nearly all the error is the tail's. Half the seats then do
+ * as well, unless the members are correlated. */
 static const size_t OVERFULL = (size_t)8 * ACTIVE_MOST;
-
-static const double *start_of(const struct automatic *a)
-{
-    return a->started ? a->start.bytes : NULL;
-}
 
 /* Of a gradient that is too wide for the sample, only the members' values are kept. */
 static void sample_noise(struct automatic *a, double key, struct sparse gradient, double count)

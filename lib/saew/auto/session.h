@@ -59,6 +59,12 @@ struct automatic {
     struct sparse_buffer estimate; /* the same */
 };
 
+/* By slot, or NULL if it is all zeros. */
+static inline const double *start_of(const struct automatic *a)
+{
+    return a->started ? a->start.bytes : NULL;
+}
+
 static inline struct point_parts parts_of(const struct automatic *a)
 {
     return (struct point_parts){a->kernel, a->coordinates.bytes, a->active.seats.bytes,
