@@ -97,6 +97,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
         !ensemble->saew->ops->reserve(ensemble->saew, slots, rows))
         return false;
     ensemble->slots = slots;
+    ensemble->window.shifted = start_is_given(&ensemble->start);
     return !rows ||
            (window_reserve(&ensemble->window, rows) &&
             history_reserve(&ensemble->history, &ensemble->window, rows, ensemble->stats.rows));

@@ -51,12 +51,13 @@ enum extra {
     EXTRAS
 };
 
-static void fill_header(struct record *record, const struct row *row, struct past_margins margins)
+static void fill_header(const struct window *window, struct record *record, const struct row *row,
+                        struct past_margins margins)
 {
+    const bool has_extras = window->shifted || row->offset != 0 || row->copies != 1;
     const float to_mixture = (float)clip(margins.mixture - margins.estimate, FLT_MAX);
-    *record = (struct record){
-        row->label, row->weight,         margins.estimate,
-        to_mixture, (uint32_t)row->size, row->offset != 0 || row->copies != 1 ? EXTRAS : 0};
+    *record = (struct record){row->label, row->weight,         margins.estimate,
+                              to_mixture, (uint32_t)row->size, has_extras ? EXTRAS : 0};
 }
 
 static size_t entry_words(const struct record *record)
@@ -214,7 +215,7 @@ static bool make_spares(struct window *window, const struct row_batch *rows)
         if (!keeps(window, &row))
             continue;
         struct record header;
-        fill_header(&header, &row, (struct past_margins){0});
+        fill_header(window, &header, &row, (struct past_margins){0});
         if (!has_room(window, &open, &header)) {
             open = (struct window_piece){.chunk = chunk_new(window, &header)};
             if (!open.chunk)
@@ -318,7 +319,7 @@ void window_add(struct window *window, const struct row *row, struct past_margin
         return;
     const struct window_piece last = last_piece(window);
     struct record header;
-    fill_header(&header, row, margins);
+    fill_header(window, &header, row, margins);
     if (!has_room(window, &last, &header)) {
         struct window_chunk *chunk = window->spare;
         window->spare = chunk->next_spare;

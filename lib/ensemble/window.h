@@ -27,6 +27,7 @@ struct window_piece {
 struct window {
     size_t most_rows;
     size_t most_bytes; /* that a budget leaves it, or 0 */
+    bool shifted;      /* rows get a start in their offsets, after their room is reserved */
     size_t rows, bytes;
     size_t piece_count;
     struct block pieces; /* oldest first */

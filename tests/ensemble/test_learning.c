@@ -393,6 +393,22 @@ START_TEST(a_start_is_predicted_from_and_survives_early_refits)
 }
 END_TEST
 
+/* A start changes each row's offset, which once made it outgrow the room reserved for it. */
+START_TEST(a_start_suits_rows_of_any_width)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 1500, 14 + 5 * (size_t)_i, 2, 1);
+    const saew_vector start = {.size = 1, .value = problem.truth};
+    saew_model *model =
+        model_for(problem.loss, (saew_option[]){{.name = "start", .vector = &start}, {0}});
+    const saew_examples rows = problem_rows(&problem, 0, problem.rows);
+    ck_assert_int_eq(saew_model_examples(model, &rows, NULL, NULL), SAEW_OK);
+    ck_assert_int_eq(model_refit(model, NULL, NULL, NULL), SAEW_OK);
+    ck_assert_double_lt(error_of(model, &problem), 0.05);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 /* With its default constants, one `fixed` learner cannot reach a truth of l1 norm 4. */
 START_TEST(the_grid_finds_constants_that_work)
 {
@@ -443,6 +459,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_short_sparse_problem_gets_a_sparse_answer);
     tcase_add_loop_test(tests, rare_labels_and_long_runs_are_not_called_sorted, 0, 2);
     tcase_add_test(tests, a_start_is_predicted_from_and_survives_early_refits);
+    tcase_add_loop_test(tests, a_start_suits_rows_of_any_width, 0, 11);
     tcase_add_loop_test(tests, the_grid_finds_constants_that_work, 0, 2);
     Suite *suite = suite_create("ensemble learning");
     suite_add_tcase(suite, tests);
