@@ -5,7 +5,9 @@ import random
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
+from pathlib import Path
 
 import msgpack
 import pytest
@@ -71,7 +73,8 @@ class Daemon:
 
     @property
     def command(self):
-        return ["saewd", "--listen", self.listen, "--publish", self.publish, *self.flags]
+        flags = self.flags if "--state-dir" in self.flags else ["--in-memory", *self.flags]
+        return ["saewd", "--listen", self.listen, "--publish", self.publish, *flags]
 
     def start(self):
         """Returns once the daemon is ready. `log` starts afresh."""
@@ -185,6 +188,19 @@ def free_port():
     yield take
     for claim in claims:
         claim.close()
+
+
+@pytest.fixture
+def home(monkeypatch):
+    """A folder that the default state and sockets go under. Its path is short, for the sockets."""
+    with tempfile.TemporaryDirectory(prefix="saew-", dir="/tmp") as folder:
+        for name in "SAEW_DAEMON SAEW_PUBLISH STATE_DIRECTORY RUNTIME_DIRECTORY".split():
+            monkeypatch.delenv(name, raising=False)
+        for name, below in dict(STATE_HOME="state", CACHE_HOME="cache", RUNTIME_DIR="run").items():
+            monkeypatch.setenv(f"XDG_{name}", f"{folder}/{below}")
+        # Clients then wait for this daemon, unless the system's is up.
+        Path(folder, "run/saewd").mkdir(0o700, parents=True)
+        yield Path(folder)
 
 
 @pytest.fixture

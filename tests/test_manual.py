@@ -41,17 +41,15 @@ def test_the_readme_lists_every_page():
 
 
 def run_tutorial(folder, free_port):
-    """Runs its blocks in one shell, on ports of the test's own. Returns what each printed."""
+    """Runs its blocks in one shell, in a home of the test's own. Returns what each printed."""
     (folder / "clients").symlink_to(TOP / "clients")
-    listen, publish = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     text = (TOP / "docs/tutorial.md").read_text("utf-8").replace("7619", str(free_port()))
     script = f"""
-        saewd() {{ exec saewd --listen {listen} --publish {publish} "$@"; }}
         python3() {{ "{sys.executable}" -B "$@"; }}
     """
     script += "echo @@\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)) + "wait $!"
     environment = {name: value for name, value in os.environ.items() if "SAEW_" not in name}
-    environment.update(SAEW_DAEMON=listen, SAEW_PUBLISH=publish, TMPDIR=str(folder))
+    environment.update(TMPDIR=str(folder))
     with subprocess.Popen(
         ["bash", "-ec", script],
         cwd=folder,
@@ -73,7 +71,7 @@ def weights(table):
     return {feature: float(weight) for weight, feature in rows}
 
 
-def test_the_tutorial(tmp_path, free_port):
+def test_the_tutorial(tmp_path, free_port, home):
     _, _, fed, predicted, recovered, robust = run_tutorial(tmp_path, free_port)
     (work,) = tmp_path.glob("tmp.*")
 

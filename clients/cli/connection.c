@@ -9,7 +9,7 @@ enum {
 
 const option_spec daemon_options[] = {
     {"daemon", OPTION_TEXT, "ENDPOINT",
-     "where saewd listens (default: $SAEW_DAEMON, or " WIRE_DEFAULT_LISTEN ")"},
+     "where saewd listens (default: $SAEW_DAEMON, or your own daemon, or the system's)"},
     {"timeout", OPTION_NUMBER, "SECONDS",
      "how long to wait for the daemon (default: 3 to reach it, then 30, to ride out a restart)"},
     {"key", OPTION_TEXT, "FILE", "this client's secret key (default: $SAEW_KEY)"},

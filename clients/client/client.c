@@ -67,7 +67,7 @@ int saew_client_new(saew_client **client, const char *endpoint, const char *mode
         code = take_option(made, &options[i], error);
     if (!code)
         code = link_open(&made->pipeline.link, ZMQ_DEALER,
-                         endpoint ? endpoint : WIRE_DEFAULT_LISTEN, error);
+                         endpoint ? endpoint : wire_default_endpoint(WIRE_REQUESTS).text, error);
     if (code)
         saew_client_free(made);
     else

@@ -192,6 +192,9 @@ bool link_receive(struct link *link, zmq_msg_t *frame)
 int link_silent(const struct link *link, double seconds, saew_error *error)
 {
     const char *cause = "is saewd running there?";
+    if (!strncmp(link->endpoint, WIRE_IPC, strlen(WIRE_IPC)) &&
+        wire_probe(link->endpoint + strlen(WIRE_IPC)) == EACCES)
+        cause = "only the daemon's user and group may connect: join that group";
     if (link->greeted)
         cause = "it is connected, but silent";
     else if (link->reached)

@@ -45,7 +45,7 @@ typedef struct saew_gradient {
 /* A connection to one model of a daemon. */
 typedef struct saew_client saew_client;
 
-/* With no `endpoint`, it is tcp://127.0.0.1:7617. The options are:
+/* With no `endpoint`, it is the user's own daemon, or else the system's. The options are:
  *   timeout          seconds to wait for a daemon that was there and has gone silent (30)
  *   connect_timeout  seconds to wait for a daemon that has never been reached (3)
  *   pipeline         messages that may be unanswered at once, up to 1000 (64)
@@ -113,7 +113,8 @@ SAEW_API int saew_client_estimate_with(saew_client *client, const saew_reply **r
 /* Receives the estimates of one model, or of all. */
 typedef struct saew_subscriber saew_subscriber;
 
-/* With no `endpoint`, it is tcp://127.0.0.1:7618. The options are `server_key` and `secret_key`. */
+/* With no `endpoint`, it is the user's own daemon, or else the system's.
+ * The options are `server_key` and `secret_key`. */
 SAEW_API int saew_subscriber_new(saew_subscriber **subscriber, const char *endpoint,
                                  const char *model, const saew_option *options, size_t option_count,
                                  saew_error *error);

@@ -115,7 +115,8 @@ int saew_subscriber_new(saew_subscriber **subscriber, const char *endpoint, cons
     for (size_t i = 0; !code && i < option_count; i++)
         code = link_option(&made->link, &options[i], error);
     if (!code)
-        code = link_open(&made->link, ZMQ_SUB, endpoint ? endpoint : WIRE_DEFAULT_PUBLISH, error);
+        code = link_open(&made->link, ZMQ_SUB,
+                         endpoint ? endpoint : wire_default_endpoint(WIRE_ESTIMATES).text, error);
     if (!code)
         code = subscribe(made, model, error);
     if (code)

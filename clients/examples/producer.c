@@ -1,7 +1,7 @@
 /* A producer with a loss of its own: Huber's, which shrugs off the outliers in its labels.
  *
  *     cc producer.c $(pkg-config --cflags --libs saew-client) -lm -o producer
- *     ./producer tcp://127.0.0.1:7617 robust
+ *     ./producer ipc://$XDG_RUNTIME_DIR/saewd/requests robust
  */
 #include <math.h>
 #include <saew-client.h>

@@ -1,7 +1,7 @@
 /* Prints each estimate of a model, until the model is dropped.
  *
  *     cc subscriber.c $(pkg-config --cflags --libs saew-client) -o subscriber
- *     ./subscriber tcp://127.0.0.1:7618 robust
+ *     ./subscriber ipc://$XDG_RUNTIME_DIR/saewd/estimates robust
  */
 #include <inttypes.h>
 #include <saew-client.h>

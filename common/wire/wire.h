@@ -5,6 +5,8 @@
 #ifndef SAEW_COMMON_WIRE_H
 #define SAEW_COMMON_WIRE_H
 
+#include <errno.h>
+#include <limits.h>
 #include <msgpack.h>
 #include <stdbool.h>
 #include <string.h>
@@ -12,8 +14,6 @@
 #include "saew.h"
 
 #define WIRE_PROTOCOL 1
-#define WIRE_DEFAULT_LISTEN "tcp://127.0.0.1:7617"
-#define WIRE_DEFAULT_PUBLISH "tcp://127.0.0.1:7618"
 #define WIRE_DEFAULT_MAX_MESSAGE ((size_t)64 << 20)
 #define WIRE_MAX_UNANSWERED 1000
 
@@ -48,6 +48,24 @@ bool wire_is_utf8(saew_name name);
 
 /* Finds `field`, "public-key" or "secret-key", in the text of a ZeroMQ certificate. */
 bool wire_find_key(const char *certificate, const char *field, char key[WIRE_KEY_LENGTH + 1]);
+
+/* A daemon with no settings has two sockets of these names, in one folder. */
+#define WIRE_REQUESTS "requests"
+#define WIRE_ESTIMATES "estimates"
+#define WIRE_IPC "ipc://"
+
+struct wire_path {
+    char text[PATH_MAX];
+};
+
+/* That folder for this user's own daemon. Returns false if the environment names none. */
+bool wire_user_folder(struct wire_path *folder);
+
+/* The endpoint of one of those sockets: that of the user's daemon, or else of the system's. */
+struct wire_path wire_default_endpoint(const char *socket);
+
+/* 0 if something listens on the Unix socket at `path`, or else the errno that says why not. */
+int wire_probe(const char *path);
 
 /* Reading. All that is read points into the reader or into the message's bytes, and is valid until
  * the next wire_decode(). `field` names the value in errors. A NULL `object` is a missing field. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/base/log.h"
+#include "daemon/config/places.h"
 
 /* Those that are no setting, and the zeros that end the list. */
 #define MOST_FLAGS (MOST_SETTINGS + 5)
@@ -25,7 +26,7 @@ static void print_help(void)
          "  --help, --version\n\n"
          "Settings, with their defaults. Each is also a key of the INI file.");
     config_print_help(stdout);
-    puts("\nExample: saewd --state-dir ./state --http 127.0.0.1:7619");
+    puts("\nExample: saewd --http 7619");
 }
 
 static void list_flags(struct option flags[MOST_FLAGS])
@@ -107,6 +108,10 @@ enum action arguments_parse(int argc, char **argv, struct config *config, int *s
     if (read_settings(argc, argv, flags, config, &error)) {
         log_print(LOG_ERR, "--%s", error.message);
         return exit_with(EXIT_USAGE, status);
+    }
+    if (places_choose(config, &error)) {
+        log_print(LOG_ERR, "%s", error.message);
+        return exit_with(EXIT_FAILURE, status);
     }
     return action;
 }

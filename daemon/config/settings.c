@@ -5,13 +5,13 @@
 #include <ini.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <syslog.h>
 
 #include "base/error.h"
 #include "common/cgroup.h"
 #include "common/size.h"
-#include "common/wire/wire.h"
 #include "daemon/base/units.h"
 
 /* The default max-memory is usable memory / MEMORY_SHARE: a snapshot's fork may copy the models. */
@@ -43,8 +43,10 @@ static const struct setting {
     uint64_t least, most;
     const char *help;
 } settings[] = {
-    {"listen", "ENDPOINT", TEXT, AT(listen), WIRE_DEFAULT_LISTEN, 0, 0, "where requests arrive"},
-    {"publish", "ENDPOINT", TEXT, AT(publish), WIRE_DEFAULT_PUBLISH, 0, 0, "where estimates leave"},
+    {"listen", "ENDPOINT", TEXT, AT(listen), NULL, 0, 0,
+     "where requests arrive (a private socket)"},
+    {"publish", "ENDPOINT", TEXT, AT(publish), NULL, 0, 0,
+     "where estimates leave (a private socket)"},
     {"http", "HOST:PORT", TEXT, AT(http), NULL, 0, 0, "serve /healthz, /metrics and a live page"},
     {"http-hosts", "NAME,...", TEXT, AT(http_hosts), NULL, 0, 0, "more names that HTTP answers to"},
     {"publish-interval", "MS", NUMBER, AT(publish_interval), "100", 1, LARGEST_NUMBER,
@@ -52,8 +54,11 @@ static const struct setting {
     {"heartbeat", "MS", NUMBER, AT(heartbeat), "5000", 1, LARGEST_NUMBER,
      "most time between a model's estimates"},
     {"log-level", "LEVEL", LEVEL, AT(log_level), "info", 0, 0, "error, warning, info or debug"},
-    {"state-dir", "DIR", TEXT, AT(state_dir), NULL, 0, 0, "keep models here; else nothing is kept"},
-    {"fsync", "", SWITCH, AT(fsync), NULL, 0, 0, "replies wait until changes are on the disk"},
+    {"state-dir", "DIR", TEXT, AT(state_dir), NULL, 0, 0,
+     "where models are kept (saewd in ~/.local/state)"},
+    {"in-memory", "", SWITCH, AT(in_memory), NULL, 0, 0,
+     "keep nothing: models end with the process"},
+    {"fsync", "", SWITCH, AT(fsync), "yes", 0, 0, "replies wait for the disk, unless --fsync=no"},
     {"snapshot-bytes", "SIZE", SIZE, AT(snapshot_bytes), "256M", KIB, LARGEST_SIZE,
      "journal that calls for a snapshot"},
     {"snapshot-interval", "SECONDS", NUMBER, AT(snapshot_interval), "60", 1, LARGEST_NUMBER,
@@ -153,9 +158,7 @@ static int assign(struct config *config, const struct setting *setting, const ch
 {
     void *member = member_of(config, setting);
     int code = SAEW_OK;
-    if (setting->kind == TEXT && setting->initial && !*value)
-        code = error_set(error, SAEW_INVALID, "must not be empty");
-    else if (setting->kind == TEXT)
+    if (setting->kind == TEXT)
         code = set_text(member, value, error);
     else if (setting->kind == SWITCH)
         code = set_switch(member, value, error);

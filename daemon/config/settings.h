@@ -16,7 +16,7 @@ struct config {
     int log_level;
 
     char *state_dir;
-    bool fsync;
+    bool in_memory, fsync;
     uint64_t snapshot_bytes;
     uint64_t snapshot_interval; /* seconds */
 
@@ -30,6 +30,10 @@ struct config {
 
     uint64_t refit_cpu; /* percent of one core */
     uint64_t refit_memory;
+
+    /* These are no settings: places_choose() notes what it chose. */
+    bool state_is_default;
+    const char *default_socket; /* a path inside `listen` or `publish`, or NULL */
 };
 
 /* Call config_free() whether or not these succeed. */

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
+#include "daemon/config/places.h"
 #include "daemon/http/http.h"
 #include "daemon/loop/notify.h"
 #include "daemon/loop/refitter.h"
@@ -54,8 +55,6 @@ int daemon_check(const struct config *config, saew_error *error)
         return error_wrap(error, code, "publish");
     if (strcmp(config->listen, config->publish) == 0 && !strstr(config->listen, ":*"))
         return error_set(error, SAEW_INVALID, "listen and publish must differ");
-    if (config->fsync && !config->state_dir)
-        return error_set(error, SAEW_INVALID, "fsync needs a state-dir");
     code = http_check(config, error);
     if (code)
         return code;
@@ -182,8 +181,8 @@ static void open_handles(struct daemon *daemon)
 
 static int recover(struct daemon *daemon, saew_error *error)
 {
-    if (!daemon->config->state_dir) {
-        log_print(LOG_WARNING, "no --state-dir: nothing is kept, and models end with the process");
+    if (daemon->config->in_memory) {
+        log_print(LOG_WARNING, "--in-memory: nothing is kept, and models end with the process");
         return SAEW_OK;
     }
     const int code = store_open(&daemon->store, &daemon->service, error);
@@ -218,6 +217,8 @@ static int start(struct daemon *daemon, saew_error *error)
     if (!tune_warm_up())
         return error_no_memory(error);
     int code = access_load(&daemon->access, daemon->config, error);
+    if (!code)
+        code = places_make(daemon->config, error);
     if (!code)
         code = recover(daemon, error);
     uv_update_time(&daemon->loop);

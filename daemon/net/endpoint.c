@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "common/wire/wire.h"
 #include "daemon/net/watch.h"
 
 #define SCHEME_LENGTH (sizeof "tcp://" - 1)
@@ -75,17 +76,6 @@ int endpoint_check(const char *text, bool may_be_public, saew_error *error)
     return code ? error_wrap(error, code, "%s", text) : SAEW_OK;
 }
 
-static bool is_abandoned(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    const bool refused =
-        connect(probe, (struct sockaddr *)&address, sizeof address) != 0 && errno == ECONNREFUSED;
-    close(probe);
-    return refused;
-}
-
 /* ZeroMQ deletes whatever is at the path, so only a dead socket may be there. The lock settles it
  * between two daemons that start at the same moment. */
 static int claim_path(struct endpoint *endpoint, const char *path, saew_error *error)
@@ -94,7 +84,7 @@ static int claim_path(struct endpoint *endpoint, const char *path, saew_error *e
     if (lstat(path, &found) == 0) {
         if (!S_ISSOCK(found.st_mode))
             return error_set(error, SAEW_CONFLICT, "the path exists and is not a socket");
-        if (!is_abandoned(path))
+        if (wire_probe(path) != ECONNREFUSED)
             return error_set(error, SAEW_CONFLICT, "the socket is in use by another process");
     }
     char lock_path[ENDPOINT_BYTES];

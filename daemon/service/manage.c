@@ -88,7 +88,7 @@ int handle_backup(struct request *request)
                          "a backup holds every model, and this key is limited to some: use save");
     if (!hooks->backup)
         return error_set(request->error, SAEW_STORAGE,
-                         "there is nothing to back up: saewd runs without --state-dir");
+                         "there is nothing to back up: saewd runs with --in-memory");
     if (id == 0)
         request_log(request, "began a backup");
     return hooks->backup(hooks->compactor, id, offset, request->reply, request->error);

@@ -30,8 +30,10 @@ static int lock(struct directory *directory, saew_error *error)
         return system_error(error);
     if (flock(directory->descriptor, LOCK_EX | LOCK_NB) == 0)
         return SAEW_OK;
-    return errno == EWOULDBLOCK ? error_set(error, SAEW_CONFLICT, "it is in use by another saewd")
-                                : system_error(error);
+    return errno == EWOULDBLOCK
+               ? error_set(error, SAEW_CONFLICT,
+                           "it is in use by another saewd; give each its own --state-dir")
+               : system_error(error);
 }
 
 int directory_open(struct directory *directory, const char *path, saew_error *error)

@@ -231,7 +231,7 @@ static int check_high_water_mark(const struct store *store, struct high_water_ma
                          "%s is damaged: it lacks its last %ju commits. To go on without them, "
                          "delete the file '" HIGH_WATER_MARK_FILE "' there",
                          store->directory.path, lost);
-    log_print(LOG_WARNING, "the last %ju commits did not reach the disk; --fsync prevents that",
+    log_print(LOG_WARNING, "the last %ju commits did not reach the disk; fsync prevents that",
               lost);
     return SAEW_OK;
 }

@@ -42,7 +42,7 @@ def workload(rows):
 @contextmanager
 def daemon(journal=False):
     with tempfile.TemporaryDirectory() as folder:
-        state = ["--state-dir", f"{folder}/state"] if journal else []
+        state = ["--state-dir", f"{folder}/state", "--fsync=no"] if journal else ["--in-memory"]
         listen, publish = free_endpoints()
         process = psutil.Popen(["saewd", "--listen", listen, "--publish", publish, *state],
                                stderr=subprocess.DEVNULL)

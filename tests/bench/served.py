@@ -72,7 +72,8 @@ def started(journal, *flags, **options):
     """A daemon with a logistic model `m`, and a subscriber to it."""
     listen, publish = spare_endpoints()
     with tempfile.TemporaryDirectory() as folder:
-        flags += ("--state-dir", f"{folder}/state") * journal
+        flags += ("--state-dir", f"{folder}/state") if journal else ("--in-memory",)
+        flags += (f"--fsync={'yes' if journal == 'fsync' else 'no'}",)
         with running(
             native.BUILD / "daemon/saewd",
             "--listen",

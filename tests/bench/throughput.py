@@ -158,4 +158,26 @@ def gradients(run):
     )
 
 
-SECTIONS = [rows, files, gradients]
+def fsync(run):
+    batches = list(uniform_batches(run.size(UNIFORM_ROWS)))
+    examples = [pack_rows(batch) for batch in batches]
+    twin, singles = native.Model(), []
+    for batch in batches[:100]:
+        for index, value in zip(batch.index, twin.record(batch)):
+            singles.append(
+                pack(op="gradient", model="m", version=len(singles), index=index, value=value)
+            )
+    lines = []
+    for label, messages, count, window in (
+        ("Examples, 16 messages ahead", examples, run.size(UNIFORM_ROWS), WINDOW),
+        ("Gradients, 1,000 ahead", singles, len(singles), 1000),
+        ("Gradients, 64 ahead", singles, len(singles), 64),
+        ("Gradients in lock-step", singles[:3000], len(singles[:3000]), 1),
+    ):
+        send = pumping(messages, window)
+        without, synced = (daemon_rate(run, count, send, journal) for journal in (True, "fsync"))
+        lines.append([label, figure(without), figure(synced), ratio(synced, without)])
+    return table(["Rows a second", "`--fsync=no`", "The default", "Ratio"], lines)
+
+
+SECTIONS = [rows, files, gradients, fsync]

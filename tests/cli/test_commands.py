@@ -164,7 +164,7 @@ def test_a_failed_backup_keeps_the_earlier_one(daemon, tmp_path):
     folder = tmp_path / "backups"
     folder.mkdir()
     earlier = write(folder / "b.db", "earlier")
-    assert "state" in saew("backup", earlier, *at(daemon), status=1).stderr
+    assert "--in-memory" in saew("backup", earlier, *at(daemon), status=1).stderr
     assert list(folder.iterdir()) == [earlier] and earlier.read_text() == "earlier"
 
 
@@ -177,6 +177,7 @@ def test_keys(free_port, tmp_path):
     listen, publish = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     daemon = start(
         "saewd",
+        "--in-memory",
         "--listen",
         listen,
         "--publish",

@@ -1,5 +1,6 @@
 DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/daemon/test_crashes.py \
-	tests/daemon/test_eviction.py tests/daemon/test_limits.py tests/daemon/test_process.py tests/daemon/test_protocol.py \
+	tests/daemon/test_defaults.py tests/daemon/test_eviction.py tests/daemon/test_limits.py \
+	tests/daemon/test_process.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_shares.py tests/daemon/test_storage.py \
 	tests/daemon/test_warnings.py

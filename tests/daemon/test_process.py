@@ -28,7 +28,7 @@ def test_flags_override_the_file(start_daemon, tmp_path):
 
 def test_a_comment_after_a_path_is_no_part_of_it(start_daemon, tmp_path):
     (tmp_path / "conf").write_text("state-dir = here#1\t# on the fast disk\n")
-    start_daemon("--config", "conf", cwd=tmp_path)
+    start_daemon("--config", "conf", "--in-memory=no", cwd=tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["conf", "here#1"]
 
 
@@ -44,10 +44,10 @@ def test_a_comment_after_a_path_is_no_part_of_it(start_daemon, tmp_path):
         ("fsync = maybe", "fsync: must be yes or no"),
         ('state-dir = "/var/lib/saewd"', "without quotes"),
         ("state-dir = " + "x" * 70000, ":1: the line is not text"),
-        ("fsync = yes", "fsync needs a state-dir"),
+        ("in-memory = yes\nstate-dir = here", "takes no state-dir"),
         ("listen = 127.0.0.1:7617", "expected tcp://"),
         ("publish = tcp://127.0.0.1:99999", "expected tcp://"),
-        ("publish = tcp://127.0.0.1:7617", "must differ"),
+        ("listen = ipc://a\npublish = ipc://a", "must differ"),
         ("key = /nonexistent", "must be set together"),
         ("[saewd]\rstate-dir = here\r", ":1: lines must end in LF"),
         ("[saewd] state-dir = here", ":1: a section's name must stand alone"),
@@ -85,7 +85,7 @@ def test_beyond_loopback_needs_keys_or_consent():
             assert saewd(*flags, "--allow-unauthenticated").returncode == 0
 
 
-def test_without_a_state_directory_it_says_so(daemon):
+def test_in_memory_it_says_that_nothing_is_kept(daemon):
     assert daemon.wait_log("nothing is kept") and daemon.ask(op="status")["storage"] == "none"
 
 
@@ -118,7 +118,7 @@ def test_lines_for_the_journal_carry_their_priority(new_daemon):
         with open(reading) as log:
             lines = [log.readline(), log.readline()]
             process.terminate()
-    assert lines[0].startswith("<4>no --state-dir") and lines[1].startswith("<6>ready")
+    assert lines[0].startswith("<4>--in-memory") and lines[1].startswith("<6>ready")
     assert process.returncode == 0
 
 

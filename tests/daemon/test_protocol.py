@@ -210,7 +210,7 @@ REFUSALS = [
     Refusal(rows(x={"columns": 1}), cause="indptr or columns"),
     Refusal(rows(x={"shape": 1}), cause="x: shape"),
     Refusal({**rows(), "x": {"value": [1, 2, 3], "columns": 2}}, cause="x: columns"),
-    Refusal({"op": "backup"}, cause="--state-dir", code="storage"),
+    Refusal({"op": "backup"}, cause="--in-memory", code="storage"),
     Refusal(gradient("other"), cause="other", code="no_model"),
     Refusal(gradient(index=[999], next={"name": ["a"]}), cause="next", code="conflict"),
     Refusal(gradient("e"), cause="examples", code="conflict"),

@@ -19,7 +19,7 @@ from sklearn.model_selection import cross_val_score
 
 import saew
 from problems import planted
-from saew import _client, _local
+from saew import _channel, _client, _local
 from saew.sklearn import Classifier, Regressor
 
 WAIT_SECONDS = 60
@@ -50,12 +50,11 @@ def ends(handle):
 
 
 @pytest.fixture
-def no_daemon(monkeypatch, free_port):
+def no_daemon(monkeypatch, home):
     """The default endpoint, moved to where nothing listens."""
-    endpoint = f"tcp://127.0.0.1:{free_port()}"
-    monkeypatch.setattr(_client, "DEFAULT_ENDPOINT", endpoint)
+    monkeypatch.setattr(_channel, "SYSTEM_FOLDER", f"{home}/system")
     monkeypatch.setattr(_local, "_shared", None)
-    return endpoint
+    return f"ipc://{home}/run/saewd/requests"
 
 
 def test_it_learns_and_publishes_where_only_its_user_can_reach(monkeypatch, tmp_path):

@@ -77,7 +77,7 @@ const command backup_command = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .description = "Copies every model of a daemon that runs with --state-dir to FILE, as of one "
+    .description = "Copies every model of a daemon that keeps its state to FILE, as of one "
                    "moment, while the daemon goes on serving. Only its owner can read FILE, and an "
                    "earlier one is replaced only once the copy is whole.\n"
                    "To restore, put FILE in an empty directory as snapshot.db, and start saewd "

@@ -9,7 +9,7 @@ import uuid
 import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass
-from socket import AF_INET, AF_UNIX, socket as Socket
+from socket import AF_UNIX, socket as Socket
 
 import zmq
 import zmq.auth
@@ -22,6 +22,7 @@ Path = str | os.PathLike[str]
 DEFAULT_TIMEOUT = 30.0
 KEY_CHARACTERS = 40
 PROBE_SECONDS = 1.0
+SYSTEM_FOLDER = "/run/saewd"
 
 # A channel takes three sockets, so ZeroMQ's default of 1,023 would allow only 341.
 MOST_SOCKETS = 65535
@@ -54,14 +55,36 @@ def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Addr
     return Address(endpoint, key, server_key)
 
 
+def _folder_under(variable: str, below: str = "") -> str | None:
+    base = os.environ.get(variable, "")
+    return f"{base}{below}/saewd" if base.startswith("/") else None
+
+
+def default_endpoint(socket: str) -> str:
+    """A socket of the user's own daemon, or else of the system's, as the C client finds it."""
+    spare = _folder_under("XDG_CACHE_HOME") or _folder_under("HOME", "/.cache")
+    folders = list(filter(None, (_folder_under("XDG_RUNTIME_DIR"), spare, SYSTEM_FOLDER)))
+    for folder in folders:
+        if _probe(f"ipc://{folder}/requests") in (0, errno.EAGAIN):
+            return f"ipc://{folder}/{socket}"
+    # None is up, so the client waits for the likeliest to come.
+    has_only_service = not os.path.exists(folders[0]) and os.path.exists(SYSTEM_FOLDER)
+    return f"ipc://{SYSTEM_FOLDER if has_only_service else folders[0]}/{socket}"
+
+
+def _probe(endpoint: str) -> int:
+    """0 if something listens at ipc://PATH, or else the errno that says why not."""
+    try:
+        with Socket(AF_UNIX) as probe:
+            probe.settimeout(PROBE_SECONDS)
+            return probe.connect_ex(endpoint.removeprefix("ipc://"))
+    except OSError as error:
+        return error.errno or errno.ENAMETOOLONG
+
+
 def is_refused(endpoint: str) -> bool:
-    """Whether it is certain that nothing listens at ipc://PATH, or at tcp://IPV4_ADDRESS:PORT."""
-    transport, place = endpoint.split("://")
-    host, _, port = place.rpartition(":")
-    with Socket(AF_UNIX if transport == "ipc" else AF_INET) as probe:
-        probe.settimeout(PROBE_SECONDS)
-        outcome = probe.connect_ex(place if transport == "ipc" else (host, int(port)))
-    return outcome in (errno.ECONNREFUSED, errno.ENOENT, errno.ENETUNREACH)
+    """Whether it is certain that nothing at ipc://PATH lets this user in."""
+    return _probe(endpoint) in (errno.ECONNREFUSED, errno.ENOENT, errno.EACCES, errno.ENAMETOOLONG)
 
 
 def _read_keys(path: Path) -> tuple[bytes, bytes | None]:
@@ -205,4 +228,6 @@ class Deadline:
         message = f"nothing came from {self._address.endpoint} in {self._seconds:g} s"
         if self.breaks > 1:
             message += "; it keeps hanging up: check the endpoint, the keys and the message limit"
+        elif _probe(self._address.endpoint) == errno.EACCES:
+            message += "; only the daemon's user and group may connect: join that group"
         raise Timeout("timeout", message)

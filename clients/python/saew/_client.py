@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _move
 from ._cells import frame_cells
-from ._channel import DEFAULT_TIMEOUT, Path, address_of
+from ._channel import DEFAULT_TIMEOUT, Path, address_of, default_endpoint
 from ._errors import Error, invalid
 from ._estimate import Estimate, Point, estimate_from, features_of
 from ._factors import triples
@@ -27,8 +27,6 @@ from ._rows import as_rows, per_row
 from ._schema import SharedSchema
 from ._values import coordinates, is_pandas, vector
 from ._wire import Array, Fields
-
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:7617"
 
 # The end of a refit is polled for. It may take milliseconds or minutes.
 FIRST_TUNE_PAUSE_SECONDS = 0.002
@@ -47,7 +45,7 @@ class Client:
         key: Path | None = None,
         server_key: Path | None = None,
     ) -> None:
-        endpoint = endpoint or os.environ.get("SAEW_DAEMON") or DEFAULT_ENDPOINT
+        endpoint = endpoint or os.environ.get("SAEW_DAEMON") or default_endpoint("requests")
         self._address = address_of(endpoint, key, server_key)
         self._timeout = timeout
         self._local = threading.local()

@@ -10,8 +10,7 @@ import warnings
 import weakref
 from typing import Any
 
-from . import _client
-from ._channel import DEFAULT_TIMEOUT, Address, is_refused
+from ._channel import DEFAULT_TIMEOUT, Address, default_endpoint, is_refused
 from ._client import Client
 from ._errors import Error
 
@@ -40,7 +39,7 @@ class _Daemon:
         flags = ["--listen", self.address.endpoint, "--publish", f"ipc://{folder}/estimates"]
         # In a session of its own, it does not get the Ctrl-C that interrupts a cell or a prompt.
         self.supervisor = subprocess.Popen(
-            ["/bin/sh", "-c", SUPERVISOR, folder, program, *flags],
+            ["/bin/sh", "-c", SUPERVISOR, folder, program, "--in-memory", *flags],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -120,10 +119,11 @@ def any_daemon() -> Client:
     """The daemon that the environment names or that runs here, or else this process's own."""
     global _shared
     named = os.environ.get("SAEW_DAEMON") or os.environ.get("SAEW_SERVER_KEY")
-    if named or not is_refused(_client.DEFAULT_ENDPOINT):
+    endpoint = default_endpoint("requests")
+    if named or not is_refused(endpoint):
         return Client()
     if not _program():
-        warnings.warn(f"no saewd is on PATH, so waiting for one at {_client.DEFAULT_ENDPOINT}")
+        warnings.warn(f"no saewd is on PATH, so waiting for one at {endpoint}")
         return Client()
     with _shared_lock:
         if _shared is None or is_refused(_shared._address.endpoint):

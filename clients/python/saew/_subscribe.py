@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import zmq
 
-from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of
+from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of, default_endpoint
 from ._errors import invalid
 from ._estimate import Estimate, estimate_from
 from ._wire import Fields, unpack
-
-DEFAULT_ENDPOINT = "tcp://127.0.0.1:7618"
 
 # The most messages taken in at once, so that a fast publisher cannot keep the loop from its body.
 BACKLOG_MESSAGES = 10_000
@@ -92,5 +90,5 @@ def subscribe(
     """
     if not isinstance(model, str | None):
         raise invalid(f"expected a model's name, not {model!r}")
-    endpoint = endpoint or os.environ.get("SAEW_PUBLISH") or DEFAULT_ENDPOINT
+    endpoint = endpoint or os.environ.get("SAEW_PUBLISH") or default_endpoint("estimates")
     return Subscription(model, address_of(endpoint, key, server_key), timeout)
