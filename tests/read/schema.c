@@ -3,10 +3,15 @@
 
 #include "cases.h"
 
-static const char training[] = "Id,Size,Zip,Town,Day,Sold\n"
-                               "a,10,75001,Paris,13/02/2024,kept\n"
-                               "b,30,2A004,Lyon,15/02/2024,sold\n"
-                               "c,20,75001,Paris,14/02/2024,kept\n";
+#define THREE_ROWS                                                                                 \
+    "a,10,75001,Paris,13/02/2024,kept\n"                                                           \
+    "b,30,2A004,Lyon,15/02/2024,sold\n"                                                            \
+    "c,20,75001,Paris,14/02/2024,kept\n"
+
+static const char training[] = "Id,Size,Zip,Town,Day,Sold\n" THREE_ROWS;
+/* Enough rows for the schema to show their means. */
+static const char long_training[] =
+    "Id,Size,Zip,Town,Day,Sold\n" THREE_ROWS THREE_ROWS THREE_ROWS THREE_ROWS;
 
 #define FEBRUARY_FIRST "Day:19754 Day.month=February Day.weekday=Thursday"
 
@@ -47,7 +52,7 @@ static const struct file_case later_files[] = {
 START_TEST(follows_a_schema)
 {
     struct reader *reader = open_text(
-        "train.csv", training, &(struct reader_options){.ignore = "id", .categorical = "zip"});
+        "train.csv", long_training, &(struct reader_options){.ignore = "id", .categorical = "zip"});
     json_t *schema = reader_schema(reader);
     reader_close(reader);
     struct file_case later = later_files[_i];
