@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import re
 import signal
 
@@ -293,3 +294,18 @@ def test_progress_shows_only_on_a_terminal(daemon, tmp_path):
         assert "\r" not in saew(*command).stderr
         with Terminal(*command) as terminal:
             terminal.expect("%  ")
+
+
+@MODES
+def test_a_slow_pipes_first_row_is_not_published(daemon, mode):
+    feed = start("saew", "feed", "m", "--format", "jsonl", "--target", "y", *mode, *at(daemon))
+
+    def column():
+        text = daemon.request(op="schema", model="m").get("schema")
+        return text and json.loads(text)["columns"][0]
+
+    give(feed, ['{"pay": 83417, "y": 1}\n'])
+    wait_until(column)
+    assert "fill" not in column()
+    feed.communicate('{"pay": 30000, "y": 0}\n' * 100, timeout=PATIENCE)
+    assert column()["fill"] == pytest.approx((83417 + 9 * 30000) / 10)

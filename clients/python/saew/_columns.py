@@ -72,12 +72,13 @@ def _filled(cells: Cells, column: Fields, value: Array) -> list[Part]:
     name, missing = column["name"], np.isnan(value)
     if not missing.any():
         return [one_each([name], 0, value)]
-    if "fill" not in column:
+    fill = column.get("fill", 0.0)
+    if fill is None:
         raise invalid(
             f"column {name!r} has no value at row {cells.row(int(missing.argmax()))}, and the "
             "model has no schema to fill it from; use fillna, or leave the row out with dropna"
         )
-    value = np.where(missing, column["fill"], value)
+    value = np.where(missing, fill, value)
     return [one_each([name], 0, value), indicators([[], [f"{name}=?"]], missing.astype(np.intp))]
 
 

@@ -152,6 +152,8 @@ class Reading:
                 column.update(found)
             else:
                 column = found | {"fill": 0.0}
+        elif self.learning and column["type"] in ("number", "date") and "fill" not in column:
+            column.update(infer_column(column["name"], cells, column["type"], True))
         part = features(cells, column, self.schema, Speller(column, self.weights, self.learning))
         if cells.count is None:
             return part

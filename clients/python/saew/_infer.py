@@ -21,6 +21,8 @@ NUMBER_OR_DATE = re.compile(f"{NUMBER}|{DATE}", re.IGNORECASE)
 FEW_VALUES, REPEATS = 24, 3
 TEXT_FEWEST_CELLS, TEXT_SPACES, TEXT_BYTES, TEXT_DISTINCT = 5, 2, 45, 100
 ID_FEWEST_CELLS = 20
+# A schema is published, so its fill values average at least this many cells.
+FILL_FEWEST_VALUES = 10
 
 
 def _kind_of_value(cell: object) -> str:
@@ -105,7 +107,7 @@ def infer_column(name: str, cells: Cells, kind: str | None, learning: bool) -> F
     column: Fields = {"name": name, "type": kind or _kind(name, cells)}
     if not learning:
         is_blank = column["type"] == "empty" and cells.has_dtype("iuf")
-        return column | {"type": "number"} if is_blank else column
+        return column | {"fill": None} | ({"type": "number"} if is_blank else {})
     if column["type"] == "category":
         column |= _categories(name, cells, warn=not kind)
     elif column["type"] in ("number", "date"):
@@ -114,5 +116,6 @@ def infer_column(name: str, cells: Cells, kind: str | None, learning: bool) -> F
         else:
             value = numbers(cells, column, {})
         usable = value[np.isfinite(value)]
-        column["fill"] = float(usable.mean()) if usable.size else 0.0
+        if usable.size >= FILL_FEWEST_VALUES:
+            column["fill"] = float(usable.mean())
     return column

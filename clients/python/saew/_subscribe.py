@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import zmq
 
-from ._channel import DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of, default_endpoint
+from ._channel import (
+    DEFAULT_TIMEOUT, Address, Channel, Deadline, Path, address_of, default_endpoint,
+)
 from ._errors import invalid
 from ._estimate import Estimate, estimate_from
 from ._wire import Fields, unpack

@@ -29,6 +29,9 @@ static inline const char *role_name(enum column_role role)
     return NAMES[role];
 }
 
+/* A schema is published, so its fill values average at least this many cells. */
+#define FILL_FEWEST_VALUES 10
+
 /* What the sample showed of a column. */
 struct evidence {
     uint32_t rows;               /* that have the column */
@@ -59,16 +62,17 @@ struct column {
     uint64_t place;
     enum column_role role;
     enum kind kind;
-    bool inherited;     /* the training file has settled `kind`, `unit` and `fill` */
-    bool numeric;       /* the model has a weight under its bare name, so it is no category */
-    bool guessed;       /* `kind` rests on one cell after the sample */
-    bool chosen;        /* `kind` is the user's choice */
-    bool extra;         /* it is left out because training had no such column */
-    bool required;      /* no row may leave it out */
-    bool warned;        /* of one of its cells */
-    uint64_t last_line; /* that had it, where rows may leave columns out */
-    source_set sources; /* of crosses, that it is part of */
-    double fill;        /* stands in for a missing number or date */
+    bool inherited;       /* the training file has settled `kind`, `unit` and `fill` */
+    bool numeric;         /* the model has a weight under its bare name, so it is no category */
+    bool guessed;         /* `kind` rests on one cell after the sample */
+    bool chosen;          /* `kind` is the user's choice */
+    bool extra;           /* it is left out because training had no such column */
+    bool required;        /* no row may leave it out */
+    bool warned;          /* of one of its cells */
+    uint64_t last_line;   /* that had it, where rows may leave columns out */
+    source_set sources;   /* of crosses, that it is part of */
+    double fill;          /* stands in for a missing number or date */
+    uint32_t fill_values; /* that it averages, up to FILL_FEWEST_VALUES, which settles it */
     json_t *unit;
     struct categories categories;
     struct evidence evidence;

@@ -112,6 +112,15 @@ static int add_value(struct columns *columns, const struct column *column, doubl
                          error);
 }
 
+/* Where the sample had too few values, training goes on averaging them for the fill value. */
+static int add_present(struct columns *columns, struct column *column, double value,
+                       saew_error *error)
+{
+    if (column->fill_values < FILL_FEWEST_VALUES && reader_trains(&columns->parser->options))
+        column->fill += (value - column->fill) / ++column->fill_values;
+    return add_value(columns, column, value, error);
+}
+
 /* The feature "COLUMN[SUFFIX]=VALUE". */
 static inline int add_indicator(struct columns *columns, const struct column *column,
                                 const char *suffix, saew_name value, saew_error *error)
@@ -131,7 +140,7 @@ static inline int add_indicator(struct columns *columns, const struct column *co
 }
 
 /* Midnight has no feature, so that a day reads the same with and without "00:00:00". */
-static int add_date(struct columns *columns, const struct column *column, saew_name text,
+static int add_date(struct columns *columns, struct column *column, saew_name text,
                     saew_error *error)
 {
     struct date date = {0};
@@ -141,7 +150,7 @@ static int add_date(struct columns *columns, const struct column *column, saew_n
     char hour[PRINTED_NUMBER];
     (void)snprintf(hour, sizeof hour, "%d", date.hour);
     const char *const values[CALENDAR_PARTS] = {date.month, date.weekday, date.hour ? hour : NULL};
-    code = add_value(columns, column, date.days, error);
+    code = add_present(columns, column, date.days, error);
     for (int part = 0; part < CALENDAR_PARTS && !code; part++)
         if (values[part])
             code = add_indicator(columns, column, calendar_suffixes[part], text_of(values[part]),
@@ -235,7 +244,7 @@ static int read_feature(struct columns *columns, struct column *column, struct c
     }
     double value = 0;
     code = read_number(columns, column, cell, &value, error);
-    return code ? code : add_value(columns, column, value, error);
+    return code ? code : add_present(columns, column, value, error);
 }
 
 static int read_present(struct columns *columns, struct column *column, struct cell cell,
@@ -280,7 +289,7 @@ int encode_cell(struct columns *columns, struct column *column, struct cell cell
     char printed[PRINTED_NUMBER];
     if (cell.is_number && !columns->missing && column->role == COLUMN_FEATURE &&
         column->kind == KIND_NUMBER && fabs(cell.number) <= MODEL_LARGEST_VALUE)
-        return add_value(columns, column, cell.number, error);
+        return add_present(columns, column, cell.number, error);
     if (cell.is_number && !cell.text.length)
         cell.text = print_number(cell.number, printed);
     if (!column_is_missing(columns, cell.text, column->kind))

@@ -227,6 +227,8 @@ static void settle_fill(const struct columns *columns, struct column *column)
     const uint32_t numbers = evidence->numbers + evidence->quantities;
     if (column->inherited)
         return;
+    if ((column->kind == KIND_DATE ? evidence->dates : numbers) >= FILL_FEWEST_VALUES)
+        column->fill_values = FILL_FEWEST_VALUES;
     if (column->kind == KIND_NUMBER && numbers)
         column->fill = evidence->sums[columns->decimal == WAY_SECOND] / numbers;
     if (column->kind == KIND_DATE && evidence->dates)

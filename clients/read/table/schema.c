@@ -189,6 +189,7 @@ int schema_apply(struct columns *columns, struct column *column, saew_error *err
         json_decref(column->unit);
         column->unit = json_incref(json_object_get(hint, "unit"));
         column->fill = json_number_value(json_object_get(hint, "fill"));
+        column->fill_values = json_object_get(hint, "fill") ? FILL_FEWEST_VALUES : 0;
     }
     column->required = json_is_true(json_object_get(hint, "required"));
     return categories_load(&column->categories, &columns->speller, hint,

@@ -17,7 +17,9 @@ static json_t *save_column(const struct column *column)
     if (column->kind == KIND_CATEGORY)
         saved = saved && categories_save(&column->categories, entry);
     else if (column->kind != KIND_TEXT)
-        saved = saved && !json_object_set_new(entry, "fill", json_real(column->fill)) &&
+        saved = saved &&
+                !(column->fill_values == FILL_FEWEST_VALUES &&
+                  json_object_set_new(entry, "fill", json_real(column->fill))) &&
                 !(column->unit && json_object_set(entry, "unit", column->unit));
     if (saved)
         return entry;
@@ -90,6 +92,9 @@ static bool merge_column(json_t *kept, json_t *later)
         return true;
     if (!json_object_get(later, "required"))
         json_object_del(kept, "required");
+    json_t *fill = json_object_get(later, "fill");
+    if (fill && !json_object_get(kept, "fill") && json_object_set(kept, "fill", fill))
+        return false;
     return merge_list(kept, later, "values") && merge_list(kept, later, "checksums") &&
            !(json_object_get(later, "open") && json_object_set_new(kept, "open", json_true()));
 }
