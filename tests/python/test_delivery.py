@@ -197,7 +197,8 @@ def test_a_producer_goes_on_through_a_rollback_and_warns(daemon, tmp_path):
         with pytest.warns(UserWarning, match="was replaced"):
             producer.examples(np.eye(3), [1, 2, 3])
             producer.flush()
-    good.feed(np.eye(3), [1, 2, 3])
+    with good.producer() as producer:
+        producer.examples(np.eye(3), [1, 2, 3])
     model.save(tmp_path / "m.saew")
     moved = client.load("moved", tmp_path / "m.saew")
     assert list(moved.predict(np.eye(3))) == list(good.predict(np.eye(3)))

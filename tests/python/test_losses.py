@@ -57,7 +57,8 @@ LEVELS += [("poisson", -1), ("poisson", 9), ("gamma", -8), ("gamma", 12)]
 def test_a_loss_with_offsets(client, loss, level):
     x, y, offset = labelled(loss, 10_000, level)
     model = client.create("m", loss=loss)
-    model.feed(x, y, offset=offset)
+    with model.producer() as producer:
+        producer.examples(x, y, offset=offset)
     mean = np.exp if loss in ("poisson", "gamma") else expit if loss == "logistic" else np.asarray
     scale = np.log if mean is np.exp else np.asarray
     truth = scale(mean(level + offset + x.to_numpy() @ TRUTH))
