@@ -63,6 +63,7 @@ clients_saew_SOURCES = \
 	clients/cli/commands/tune_signals.c clients/cli/commands/tune_signals.h \
 	clients/cli/commands/watch.c
 clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h
+clients_saew_SOURCES += clients/cli/keep.c clients/cli/keep.h
 clients_saew_SOURCES += clients/cli/export_print.c clients/cli/export_print.h
 clients_saew_SOURCES += clients/cli/weight_table.c clients/cli/weight_table.h
 clients_saew_SOURCES += clients/cli/margins.c clients/cli/margins.h clients/cli/spool.c \

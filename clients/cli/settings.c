@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "clients/read/text/decimal.h"
+
 option_spec model_options[MODEL_MOST_OPTIONS];
 struct choices_text smooth_loss_choices;
 
@@ -77,16 +79,21 @@ static void add(model_settings *settings, const char *name, saew_option option)
 static int add_keep(model_settings *settings, const arguments *given, bool by_name,
                     saew_error *error)
 {
-    settings->keep_index = calloc(given->option_count, sizeof *settings->keep_index);
-    settings->keep_name = calloc(given->option_count, sizeof *settings->keep_name);
+    map_init(&settings->kept);
+    const int code = keep_find(&settings->kept, given, settings->source, error);
+    if (code)
+        return code;
+    const size_t size = settings->kept.count;
+    settings->keep_index = calloc(size, sizeof *settings->keep_index);
+    settings->keep_name = calloc(size, sizeof *settings->keep_name);
     if (!settings->keep_index || !settings->keep_name)
         return error_no_memory(error);
-    size_t size = 0;
-    size_t position = 0;
-    for (const char *text; (text = argument_next(given, "keep", &position)); size++) {
-        settings->keep_name[size] = (saew_name){text, strlen(text)};
-        if (!by_name && !parse_count(text, &settings->keep_index[size]))
-            return error_set(error, USAGE_ERROR, "--keep takes an index here, not '%s'", text);
+    for (uint32_t slot = 0; slot < size; slot++) {
+        const saew_name name = settings->keep_name[slot] = map_name(&settings->kept, slot);
+        if (!by_name && decimal_scan_index(name.text, text_end(name),
+                                           &settings->keep_index[slot]) != text_end(name))
+            return error_set(error, USAGE_ERROR, "--keep takes an index here, not '%.*s'",
+                             QUOTED(name));
     }
     settings->keep = (saew_vector){size, NULL, by_name ? NULL : settings->keep_index,
                                    by_name ? settings->keep_name : NULL};
@@ -159,6 +166,7 @@ int settings_finish(model_settings *settings, const arguments *given, bool by_na
 void settings_release(model_settings *settings)
 {
     export_free(&settings->start);
+    map_free(&settings->kept);
     free(settings->keep_index);
     free(settings->keep_name);
 }

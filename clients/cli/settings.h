@@ -5,6 +5,7 @@
 #include "base/choices.h"
 #include "command.h"
 #include "export.h"
+#include "keep.h"
 #include "model/host.h"
 
 extern option_spec model_options[];
@@ -20,6 +21,8 @@ typedef struct model_settings {
     saew_option list[MODEL_MOST_OPTIONS];
     size_t count;
     saew_vector start_vector, factors;
+    row_source *source; /* if set before the second step, --keep is looked up in its rows */
+    struct map kept;
     saew_vector keep;
     uint64_t *keep_index;
     saew_name *keep_name;

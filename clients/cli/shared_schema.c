@@ -58,7 +58,7 @@ int shared_schema_offer(shared_schema *shared, const json_t *schema, bool *taken
     if (!shared->refused)
         return code;
     note("warning: the daemon cannot keep how this file is read (%s); give later files the same "
-         "options, and --like",
+         "options",
          error->message);
     return SAEW_OK;
 }

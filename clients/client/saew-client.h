@@ -105,8 +105,7 @@ SAEW_API int saew_client_predict_with(saew_client *client, const saew_matrix *x,
                                       saew_error *error);
 SAEW_API int saew_client_estimate(saew_client *client, const saew_reply **reply, saew_error *error);
 
-/* The same with `detail`, which may be NULL, and is valid for as long as `reply`. A daemon of
- * release 0.2 or before answers SAEW_INVALID. */
+/* The same with `detail`, which may be NULL, and is valid for as long as `reply`. */
 SAEW_API int saew_client_estimate_with(saew_client *client, const saew_reply **reply,
                                        saew_detail *detail, saew_error *error);
 

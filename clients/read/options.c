@@ -30,8 +30,6 @@ const struct reader_flag reader_flags[] = {
      AT(header_line), false},
     {"encoding", "NAME", "of a file that is not UTF-8, such as windows-1252 or utf-16",
      AT(encoding), false},
-    {"like", "FILE", "read columns and labels as they are read in this training file", AT(like),
-     false},
     {"skip-bad-rows", NULL, "count bad rows and go on, rather than stop", AT(skip_bad_rows), false},
     {NULL, NULL, NULL, 0, false},
 };

@@ -28,7 +28,6 @@ struct reader_options {
     const char *decimal;
     const char *dates;
     const char *header_line;
-    const char *like;
     const char *skip_bad_rows;
 
     /* The column, or in Vowpal Wabbit text the namespace, that says which task a row belongs to.
@@ -70,6 +69,21 @@ struct reader_options {
 static inline bool reader_trains(const struct reader_options *options)
 {
     return !options->features_only && !options->scoring;
+}
+
+/* A schema names the edition of the rules that it was settled by, and is always read by those. The
+ * first, which is not written down, drops the symbols of a text and merges classes that are equal
+ * as numbers. */
+enum {
+    SCHEMA_RULES = 2
+};
+
+static inline json_int_t reader_rules(const struct reader_options *options)
+{
+    const json_t *rules = json_object_get(options->schema, "rules");
+    if (rules)
+        return json_integer_value(rules);
+    return json_object_get(options->schema, "columns") ? 1 : SCHEMA_RULES;
 }
 
 /* The command-line flags that every command which reads a file accepts. */

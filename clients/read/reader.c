@@ -17,7 +17,7 @@ enum {
 struct reader {
     struct parser parser;
     const struct format *format;
-    json_t *like_schema;
+    void (*note)(void *context, const char *text); /* put aside during a preview */
     struct reader_counts counts;
     saew_error failure; /* kept back until the good rows before it are handed over */
 };
@@ -84,9 +84,10 @@ int reader_follow(struct reader *reader, const json_t *schema, saew_error *error
     return code ? error_set(error, locate(reader, code, &cause), "%s", cause.message) : SAEW_OK;
 }
 
-static int open_one(struct reader **opened, const char *path, const struct reader_options *options,
-                    saew_error *error)
+int reader_open(struct reader **opened, const char *path, const struct reader_options *options,
+                saew_error *error)
 {
+    *opened = NULL;
     struct reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return error_no_memory(error);
@@ -104,56 +105,6 @@ static int open_one(struct reader **opened, const char *path, const struct reade
     return SAEW_OK;
 }
 
-/* The schema of the training file that `like` names. */
-static int read_like(const struct reader_options *options, json_t **schema, saew_error *error)
-{
-    const struct reader_options training = {
-        .target = options->target,
-        .weight = options->weight,
-        .count = options->count,
-        .offset = options->offset,
-        .exposure = options->exposure,
-        .ignore = options->ignore,
-        .categorical = options->categorical,
-        .text = options->text,
-        .cross = options->cross,
-        .missing = options->missing,
-        .encoding = options->encoding,
-        .positive = options->positive,
-        .decimal = options->decimal,
-        .dates = options->dates,
-        .task = options->task,
-        .loss = options->exposure ? "poisson" : options->loss,
-        .classes = options->classes,
-        .known_classes = options->known_classes,
-    };
-    struct reader *reader = NULL;
-    const int code = open_one(&reader, options->like, &training, error);
-    if (code)
-        return code;
-    *schema = reader_schema(reader);
-    reader_close(reader);
-    return SAEW_OK;
-}
-
-int reader_open(struct reader **reader, const char *path, const struct reader_options *options,
-                saew_error *error)
-{
-    *reader = NULL;
-    json_t *like_schema = NULL;
-    int code = options->like ? read_like(options, &like_schema, error) : SAEW_OK;
-    struct reader_options settled = *options;
-    if (like_schema)
-        settled.schema = like_schema;
-    if (!code)
-        code = open_one(reader, path, &settled, error);
-    if (*reader)
-        (*reader)->like_schema = like_schema;
-    else
-        json_decref(like_schema);
-    return code;
-}
-
 void reader_close(struct reader *reader)
 {
     if (!reader)
@@ -162,7 +113,6 @@ void reader_close(struct reader *reader)
     buffer_free(&reader->parser.line);
     rows_free(&reader->parser.rows);
     input_close(&reader->parser.input);
-    json_decref(reader->like_schema);
     free(reader->parser.name);
     free(reader);
 }
@@ -224,6 +174,23 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
     if (parser->rows.builder.rows || !reader->failure.code)
         return SAEW_OK;
     return error_set(error, reader->failure.code, "%s", reader->failure.message);
+}
+
+int reader_rewind(struct reader *reader, saew_error *error)
+{
+    struct reader_options *options = &reader->parser.options;
+    reader->counts = (struct reader_counts){0};
+    reader->failure.code = SAEW_OK;
+    const int code = reader_follow(reader, options->schema, error);
+    options->note = reader->note;
+    return code;
+}
+
+void reader_preview(struct reader *reader)
+{
+    reader->note = reader->parser.options.note;
+    reader->parser.options.note = NULL;
+    input_resume_sample(&reader->parser.input);
 }
 
 void reader_swap_rows(struct reader *reader, struct row_builder *rows)

@@ -50,6 +50,10 @@ json_t *reader_schema(const struct reader *reader);
 /* The same, added to a copy of `kept`, which another reader may have added to. */
 json_t *reader_schema_over(const struct reader *reader, const json_t *kept);
 
+/* Before the first batch: the batches end with the sample, until reader_rewind() starts over. */
+void reader_preview(struct reader *reader);
+int reader_rewind(struct reader *reader, saew_error *error);
+
 /* Before the first batch: has the file read by this schema after all. */
 int reader_follow(struct reader *reader, const json_t *schema, saew_error *error);
 

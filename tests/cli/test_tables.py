@@ -164,3 +164,18 @@ def test_odd_names_stay_whole_and_apart_from_the_intercept(daemon):
     rows = list(csv.reader(io.StringIO(saew("get", "m", "--csv", *at(daemon)).stdout)))
     assert {name: float(weight) for name, weight in rows[1:]} == {
         "(intercept)": 0, "'(intercept)": 1, **dict(zip(names[1:], (2, 3, 4)))}
+
+
+def test_keep_takes_columns_in_any_case_and_names_what_it_misses(daemon, tmp_path):
+    random = np.random.default_rng(0)
+    lines = [f"{x:.3f},{noise:.3f},{'fm'[row >= 150]},{x + random.normal():.3f}\n"
+             for row, (x, noise) in enumerate(random.standard_normal((300, 2)))]
+    text = "x,Noise,sex,y\n" + "".join(lines)
+    path, keep = write(tmp_path / "a.csv", text), ("--keep", "SEX", "--keep", "noise")
+    piped = saew("fit", "-", *keep, "--keep", "agee", "--json", input=text)
+    assert '"agee"' in piped.stderr and json.loads(piped.stdout)["rows"] == 300
+    saew("feed", "m", path, *keep, *at(daemon))
+    saew("feed", "m", write(tmp_path / "b.csv", "x,Noise,sex,y\n" + lines[0]), *keep, *at(daemon))
+    for export in (json.loads(piped.stdout), saew_json("tune", "lasso", path, *keep),
+                   saew_json("get", "m", *at(daemon))):
+        assert "Noise" in export["weights"] and {"sex=f", "sex=m"} & export["weights"].keys()

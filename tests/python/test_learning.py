@@ -248,3 +248,10 @@ def test_an_own_loss_names_its_link(daemon, tmp_path, link):
     started = client.create("again", start=estimate).estimate()
     for predictor in (model, started, saew.Estimate.load(tmp_path / "m.json")):
         np.testing.assert_allclose(predictor.predict(x), mean(estimate.margin(x)))
+
+
+def test_feed_returns_with_the_refit_of_its_rows(client):
+    x = np.random.default_rng(0).uniform(20, 60, (40, 2))
+    model = client.create("m")
+    model.feed(x, 3 * x[:, 0])
+    assert model.estimate().weights[0] == pytest.approx(3, 0.05)

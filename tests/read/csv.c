@@ -72,6 +72,15 @@ static const struct file_case dialects[] = {
      .content = "a,y\nx,1\n\"p\"q,2\nz,3\n5\",4\n",
      .rows = "1 a=x\n3 a=z\n4 a=5\"\n",
      .options = {.skip_bad_rows = ""}},
+    {.name = "a.tsv",
+     .content =
+         "y\ta\n1\t\"Fine\" she said\n2\t\"open\n3\tnail 5\"\n4\t\"p\n\nq\"\n5\t\"r\"\n6\t\"",
+     .rows = "1 a=\"Fine\" she said\n2 a=\"open\n3 a=nail 5\"\n4 a=p\n\nq\n5 a=r\n6 a=\"\n",
+     .options = {.target = "y"}},
+    {.name = "a.csv",
+     .content = "y,a\n1,\xf9\xec",
+     .rows = "1 a=\u05e9\u05dc\n",
+     .options = {.encoding = "windows-1255"}},
     /* Refusals. */
     {.name = "a.csv",
      .content = "a,b,y\n1,2,3\n4,5\n6,7,8\n",

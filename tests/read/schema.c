@@ -2,13 +2,13 @@
 #include <stdlib.h>
 
 #include "cases.h"
+#include "clients/read/row/classes.h"
 
 #define THREE_ROWS                                                                                 \
     "a,10,75001,Paris,13/02/2024,kept\n"                                                           \
     "b,30,2A004,Lyon,15/02/2024,sold\n"                                                            \
     "c,20,75001,Paris,14/02/2024,kept\n"
 
-static const char training[] = "Id,Size,Zip,Town,Day,Sold\n" THREE_ROWS;
 /* Enough rows for the schema to show their means. */
 static const char long_training[] =
     "Id,Size,Zip,Town,Day,Sold\n" THREE_ROWS THREE_ROWS THREE_ROWS THREE_ROWS;
@@ -131,18 +131,44 @@ START_TEST(follows_the_names_of_the_weights)
 }
 END_TEST
 
-START_TEST(follows_another_file)
+/* A schema of release 0.3 gives the features and classes that its model was trained on. */
+START_TEST(follows_the_rules_of_its_schema)
 {
-    const char *path = write_file("a.csv", training, strlen(training));
-    struct reader *reader = NULL;
-    const struct reader_options options = {
-        .like = path, .features_only = true, .ignore = "Zip,Day"};
-    ck_assert_int_eq(reader_open(&reader, path, &options, NULL), SAEW_OK);
-    char *rows = describe_rows(reader, NULL);
-    ck_assert_str_eq(
-        rows, "0 Id=a Size:10 Town=Paris\n0 Id=b Size:30 Town=Lyon\n0 Id=c Size:20 Town=Paris\n");
-    free(rows);
-    reader_close(reader);
+    static const char *const stored[] = {"", "\"rules\": 2,"};
+    static const char *const rows[] = {"0 a:c\n0 a:c\n", "0 a:c a:++ a:c ++\n1 a:c a:# a:c #\n"};
+    char text[200];
+    (void)snprintf(text, sizeof text,
+                   "{%s \"target\": \"y\", \"columns\": [{\"name\": \"a\", \"type\": \"text\"}]}",
+                   stored[_i]);
+    json_t *schema = json_loads(text, 0, NULL);
+    struct class_list classes = {0};
+    check_case(&(struct file_case){
+        .name = "a.csv",
+        .content = "a,y\nC++,007\nC#,7\n",
+        .rows = rows[_i],
+        .options = {.schema = schema, .loss = "multinomial", .classes = &classes}});
+    classes_free(&classes);
+    json_decref(schema);
+}
+END_TEST
+
+START_TEST(keeps_codes_apart_as_classes)
+{
+    struct class_list classes = {0};
+    check_case(&(struct file_case){
+        .name = "a.csv",
+        .content = "a,y\n0,1000\n0,1e3\n0,01000\n0,1000.00\n0,1000.0\n0,+1000\n0,1.000e+03\n",
+        .rows = "0\n1\n2\n3\n0\n0\n0\n",
+        .options = {.loss = "multinomial", .classes = &classes}});
+    classes_free(&classes);
+    json_t *known = json_pack("{sisi}", "02134", 0, "10001", 0);
+    check_case(&(struct file_case){
+        .name = "a.csv",
+        .content = "a,y\n0,10001\n0,2134.0\n",
+        .rows = "1\n0\n",
+        .options = {.loss = "multinomial", .classes = &classes, .known_classes = known}});
+    classes_free(&classes);
+    json_decref(known);
 }
 END_TEST
 
@@ -153,5 +179,6 @@ void add_schema_tests(Suite *suite)
     tcase_add_test(group, follows_a_stored_schema);
     tcase_add_test(group, refuses_a_damaged_schema);
     tcase_add_test(group, follows_the_names_of_the_weights);
-    tcase_add_test(group, follows_another_file);
+    tcase_add_loop_test(group, follows_the_rules_of_its_schema, 0, 2);
+    tcase_add_test(group, keeps_codes_apart_as_classes);
 }

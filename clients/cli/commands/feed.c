@@ -133,10 +133,7 @@ static int open_files(feeding *feed, saew_error *error)
     /* Copies are made a batch at a time, so to be resumed, batches must not depend on pauses. */
     const json_t *schema = json_object_get(feed->known.json, "layout");
     options->live = refits_follow(feed) || !(options->count || json_object_get(schema, "count"));
-    const bool has_schema = schema;
-    if (has_schema)
-        options->like = NULL;
-    if (feed->settings.start.json && !has_schema)
+    if (feed->settings.start.json && !schema)
         export_guide_reader(&feed->settings.start, options);
     else if (feed->known.json)
         export_guide_reader(&feed->known, options);
@@ -151,9 +148,16 @@ static int create_model(feeding *feed, saew_error *error)
 {
     model_settings *settings = &feed->settings;
     settings->loss = source_loss(&feed->source);
+    settings->source = &feed->source;
     int code = settings_finish(settings, feed->given, reader_has_names(feed->source.reader), error);
     if (!code)
         code = saew_client_create(feed->client, settings->list, settings->count, error);
+    /* The categories of a column that --keep names differ from file to file. */
+    if (code == SAEW_CONFLICT && feed->status && strstr(error->message, "keep")) {
+        note("warning: --keep names other features here than the model was created with; it goes "
+             "on keeping those");
+        return SAEW_OK;
+    }
     if (code || feed->status)
         return code;
     code = ask_status(feed->client, NULL, &feed->status, error);

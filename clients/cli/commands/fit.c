@@ -168,6 +168,7 @@ static int run(const arguments *given, saew_error *error)
         code = source_open(&source, given->operands, given->operand_count, error);
     if (!code) {
         settings.loss = source_loss(&source);
+        settings.source = &source;
         code = settings_finish(&settings, given, reader_has_names(source.reader), error);
     }
     if (!code && (code = saew_model_new(&model, settings.list, settings.count, error)))

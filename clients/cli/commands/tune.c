@@ -184,14 +184,31 @@ static int add_features(struct request *request, const char *name, size_t most, 
 
 static int add_keep(struct request *request, saew_error *error)
 {
-    const int code = add_features(request, "keep", request->given->option_count, error);
+    const struct map *features = &request->input.features;
+    int code = add_features(request, "keep", features->count, error);
+    struct buffer typed = {0}, folded = {0};
     size_t position = 0;
     for (const char *text; !code && (text = argument_next(request->given, "keep", &position));) {
-        const uint32_t slot = tune_find(&request->input.features, text, strlen(text));
-        if (slot == MAP_ABSENT)
-            return error_set(error, SAEW_INVALID, "--keep: no row has the feature '%s'", text);
-        request->feature_index[request->features.size++] = slot;
+        bool found = false;
+        text_fold(text_of(text), &typed);
+        for (uint32_t slot = 0; slot < features->count; slot++) {
+            if (features->named
+                    ? !keep_names(buffer_text(&typed), text_fold(map_name(features, slot), &folded))
+                    : slot != tune_find(features, text, strlen(text)))
+                continue;
+            found = true;
+            request->feature_group[slot] = 1;
+        }
+        if (!found)
+            code = error_set(error, SAEW_INVALID, "--keep: no row has the feature '%s'", text);
     }
+    for (uint32_t slot = 0; !code && slot < features->count; slot++)
+        if (request->feature_group[slot] != 0)
+            request->feature_index[request->features.size++] = slot;
+    if (typed.failed || folded.failed)
+        code = error_no_memory(error);
+    buffer_free(&typed);
+    buffer_free(&folded);
     return code;
 }
 

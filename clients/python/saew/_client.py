@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
 from operator import length_hint
@@ -27,6 +28,9 @@ from ._rows import as_rows, per_row
 from ._schema import SharedSchema
 from ._values import coordinates, is_pandas, vector
 from ._wire import Array, Fields
+
+# As `saew feed` does, `feed` waits for a refit if it brought 1 / REFIT_SHARE of the model's rows.
+REFIT_SHARE = 10
 
 # The end of a refit is polled for. It may take milliseconds or minutes.
 FIRST_TUNE_PAUSE_SECONDS = 0.002
@@ -152,10 +156,18 @@ class Model:
     def feed(
         self, x: Any, y: Any, weight: Any = None, *, offset: Any = None, count: Any = None
     ) -> int:
-        """Learns from rows and labels. Returns the number of rows, once all are acknowledged."""
+        """Learns from rows and labels. Returns the number of rows, once all are acknowledged.
+
+        If they are a tenth of the model's rows or more, it also waits for a refit on them.
+        """
         producer, total = self.producer(), length_hint(y)
         with progress(self.name, lambda: producer.acknowledged, "rows", total), producer:
             producer.examples(x, y, weight, offset=offset, count=count)
+        # The rows are safe by now, and those that cannot be refitted leave the estimate standing.
+        with suppress(Error):
+            status = self.status()
+            if status.get("window_rows") and producer.acknowledged * REFIT_SHARE >= status["step"]:
+                self.tune()
         return producer.acknowledged
 
     def learn(
@@ -198,13 +210,7 @@ class Model:
 
     def estimate(self, *, detail: bool = True) -> Estimate:
         """Without `detail`, it has no intervals or importance, and is cheaper to ask for."""
-        if detail:
-            try:
-                return estimate_from(self._request("estimate", packed=True, detail=True))
-            except Error as error:
-                if error.code != "invalid":  # A daemon of release 0.2 does not know the field.
-                    raise
-        return estimate_from(self._request("estimate", packed=True))
+        return estimate_from(self._request("estimate", packed=True, detail=detail))
 
     def predict(self, x: Any, *, offset: Any = None) -> Array:
         """The daemon's prediction for each row, of the kind that `Estimate.predict` gives."""

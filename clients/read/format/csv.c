@@ -100,6 +100,7 @@ static int read_header(struct parser *parser, struct csv *csv, saew_error *error
         code = schema_order(parser->columns, csv->named, &csv->order, error);
         csv->named = csv->order ? json_array_size(csv->order) : csv->named;
     }
+    csv->record.width = csv->dialect.header_line ? csv->header.count : csv->named;
     csv->record.lone_column = csv->named == 1;
     for (size_t place = 0; place < csv->named && !code; place++)
         code = add_column(parser, csv, place, error);

@@ -77,6 +77,7 @@ static int take_survey(struct parser *parser, char separator, struct survey *sur
         } else if (code) {
             error_set(error, code, "%s", cause.message);
         } else if (parser->row.line) {
+            record.width = record.count;
             outline_record(parser->columns, &record, &survey->records[survey->count]);
             survey->records[survey->count++].line = parser->row.line;
         } else {

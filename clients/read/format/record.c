@@ -56,18 +56,17 @@ static void restart(struct record *record)
         csv_set_delim(&record->parser, (unsigned char)record->separator);
         csv_set_blk_size(&record->parser, FIELD_BLOCK);
     }
-    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL | CSV_STRICT);
+    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL);
     record->text.length = record->spans.length = record->count = record->filled = 0;
     record->complete = false;
 }
 
-/* Parses a line and its end. On failure, `line` is what is left of it. */
-static bool parse(struct record *record, saew_name *line)
+/* Parses a line and its end. */
+static bool parse(struct record *record, saew_name line)
 {
     struct csv_parser *parser = &record->parser;
-    const size_t parsed = csv_parse(parser, line->text, line->length, on_field, on_end, record);
-    *line = text_between(line->text + parsed, text_end(*line));
-    return !line->length && csv_parse(parser, "\n", 1, on_field, on_end, record) == 1;
+    return csv_parse(parser, line.text, line.length, on_field, on_end, record) == line.length &&
+           csv_parse(parser, "\n", 1, on_field, on_end, record) == 1;
 }
 
 /* Reads the further lines of a quoted field. Wrong quotes there end the file, and are not a row to
@@ -75,6 +74,7 @@ static bool parse(struct record *record, saew_name *line)
 static int read_continuation(struct record *record, struct parser *parser, saew_error *error)
 {
     struct input *input = &parser->input;
+    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL | CSV_STRICT);
     input->impatient = false;
     for (size_t length = 0; !record->complete;) {
         saew_name line;
@@ -83,7 +83,7 @@ static int read_continuation(struct record *record, struct parser *parser, saew_
             return error_wrap(error, code == SAEW_MALFORMED ? SAEW_INVALID : code,
                               "a quoted cell runs on to line %" PRIu64, input->line);
         length += line.length + 1;
-        if (code || !line.text || length > LINE_LIMIT || !parse(record, &line))
+        if (code || !line.text || length > LINE_LIMIT || !parse(record, line))
             return error_set(error, input->sampling ? SAEW_MALFORMED : SAEW_INVALID,
                              "a quote opens here and is not properly closed by line %" PRIu64
                              "; close it, and double any quote inside a quoted cell",
@@ -92,18 +92,49 @@ static int read_continuation(struct record *record, struct parser *parser, saew_
     return SAEW_OK;
 }
 
+/* Many programs write tabs between cells and never quote one, so that a quote is just text. That is
+ * so in a line that has all the table's cells, if one of them opens a quote and either goes on
+ * after closing it, or leaves it open though the next line has all its cells too. */
+static int has_literal_quotes(const struct record *record, struct input *input, saew_name line,
+                              bool *literal, saew_error *error)
+{
+    *literal = false;
+    if (record->separator != '\t' || record->width < 2 || !text_has(line, '"') ||
+        text_count(line, '\t') + 1 != record->width)
+        return SAEW_OK;
+    bool is_open = false;
+    while (line.length && !*literal && !is_open) {
+        saew_name cell = text_trim(text_take_until(&line, '\t'));
+        if (!text_take_prefix(&cell, "\""))
+            continue;
+        is_open = text_count(cell, '"') % 2 == 0 && (!cell.length || text_end(cell)[-1] != '"');
+        *literal = !is_open && text_end(cell)[-1] != '"';
+    }
+    saew_name next = {0};
+    const int code = is_open ? input_peek(input, &next, error) : SAEW_OK;
+    *literal |= is_open && (!next.length || text_count(next, '\t') + 1 == record->width);
+    return code;
+}
+
+/* A lone quote, as in 5" pipe, is text. A line that ends inside a cell goes on only if it has an
+ * odd number of quotes, since otherwise a misplaced one would swallow the rows below it. */
 static int split(struct record *record, struct parser *parser, saew_name line, saew_error *error)
 {
+    const size_t from_end = parser->input.start - (size_t)(line.text - parser->input.text.bytes);
+    bool literal = false;
+    const int code = has_literal_quotes(record, &parser->input, line, &literal, error);
+    if (code)
+        return code;
+    /* Looking ahead may have moved the input's text. */
+    line.text = parser->input.text.bytes + parser->input.start - from_end;
     restart(record);
-    if (parse(record, &line))
-        return record->complete ? SAEW_OK : read_continuation(record, parser, error);
-    if (csv_error(&record->parser) != CSV_EPARSE)
+    csv_set_quote(&record->parser, literal ? '\0' : '"');
+    if (!parse(record, line))
         return error_no_memory(error);
-    /* A lone quote, as in 5" pipe, is text if the record ends with its line. libcsv is strict up to
-     * there, since otherwise a misplaced quote would swallow the rows below it. */
-    csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL);
-    if (parse(record, &line) && record->complete)
+    if (record->complete)
         return SAEW_OK;
+    if (text_count(line, '"') % 2)
+        return read_continuation(record, parser, error);
     return error_set(error, SAEW_MALFORMED,
                      "a quote is out of place; quote the whole cell, and double any quote in it");
 }

@@ -21,6 +21,7 @@ struct record {
     struct buffer spans; /* of each field in `text` */
     size_t count;
     size_t filled; /* the count without the empty fields at the end */
+    size_t width;  /* the count that a record is expected to have; 0 if that is not known */
     bool complete;
     bool lone_column;    /* then "" is a missing cell, and no empty row */
     uint64_t empty_line; /* the first that was passed over for having only empty fields */

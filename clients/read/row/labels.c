@@ -165,7 +165,7 @@ int labels_choose(struct labels *labels, json_t *counts, size_t total, saew_erro
 int labels_read_class(struct labels *labels, saew_name text, double *label, saew_error *error)
 {
     if (labels->many)
-        return classes_place(labels->many, text, label, error);
+        return classes_place(labels->many, text, labels->are_codes, label, error);
     for (int side = 0; side < 2; side++) {
         *label = side;
         if (is_class(labels, side, text))

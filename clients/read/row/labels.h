@@ -10,6 +10,7 @@
 struct labels {
     const struct loss_entry *loss;
     struct class_list *many; /* NULL unless the loss has many classes */
+    bool are_codes;          /* as classes_place() takes it */
     /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
      * labels are plain numbers. */
     json_t *classes[2];

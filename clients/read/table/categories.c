@@ -58,10 +58,13 @@ static bool add(struct known_categories *known, struct speller *speller, saew_na
     return true;
 }
 
-/* Undoes what tools do to codes and truth values: pandas writes 012 as 12.0, and true as True. */
-static saew_name restore(saew_name text, size_t digits, struct buffer *scratch)
+static const char *const truth_values[] = {"true", "false", NULL};
+
+/* Undoes what tools do to codes and truth values: pandas writes 012 as 12.0, and true as True, and
+ * a database writes true as 1. */
+static saew_name restore(saew_name text, const struct categories *categories,
+                         struct buffer *scratch)
 {
-    static const char *const truth_values[] = {"true", "false", NULL};
     if (text_is_one_of(text, truth_values))
         return text_of(truth_values[text.length == strlen("false")]);
     saew_name whole = text;
@@ -69,18 +72,27 @@ static saew_name restore(saew_name text, size_t digits, struct buffer *scratch)
         text_take_suffix(&whole, ",0");
     if (!text_is_digits(whole))
         return text;
-    if (whole.length >= digits)
-        return whole;
-    for (scratch->length = 0; scratch->length + whole.length < digits && !scratch->failed;)
-        buffer_append(scratch, text_of("0"));
-    buffer_append(scratch, whole);
-    return buffer_text(scratch);
+    if (categories->are_truths && whole.length == 1 && whole.text[0] <= '1')
+        return text_of(truth_values[whole.text[0] == '0']);
+    return text_pad(whole, categories->digits, scratch);
+}
+
+static bool has_only_truths(const json_t *values, const json_t *checksums)
+{
+    size_t truths = 0;
+    for (size_t place = 0; place < json_array_size(values); place++)
+        truths += text_is_one_of(text_of_json(json_array_get(values, place)), truth_values);
+    for (size_t place = 0; place < json_array_size(checksums); place++)
+        for (const char *const *truth = truth_values; *truth; truth++)
+            truths += (uint64_t)json_integer_value(json_array_get(checksums, place)) ==
+                      checksum(text_of(*truth));
+    return truths && truths == json_array_size(values) + json_array_size(checksums);
 }
 
 bool categories_spell(struct categories *categories, struct speller *speller, uint64_t line,
                       saew_name *text, bool *is_new)
 {
-    *text = restore(*text, categories->digits, &speller->spelling);
+    *text = restore(*text, categories, &speller->spelling);
     *is_new = false;
     if (categories->open && text_is_digits(*text))
         return !speller->spelling.failed;
@@ -133,6 +145,7 @@ bool categories_load(struct categories *categories, struct speller *speller, con
         return true;
     categories->open = json_is_true(json_object_get(entry, "open"));
     categories->complete = checksums && !categories->open;
+    categories->are_truths = !categories->open && has_only_truths(values, checksums);
     categories->digits = (size_t)json_integer_value(json_object_get(entry, "digits"));
     bool loaded = prepare(categories);
     struct known_categories *known = categories->known;

@@ -12,9 +12,10 @@
 /* All zeros is empty. */
 struct categories {
     struct known_categories *known;
-    bool open;     /* there are too many to know them all, and no more are added */
-    bool complete; /* they are all that training saw */
-    size_t digits; /* codes of fewer digits have lost their leading zeros */
+    bool open;       /* there are too many to know them all, and no more are added */
+    bool complete;   /* they are all that training saw */
+    bool are_truths; /* training saw only true and false */
+    size_t digits;   /* codes of fewer digits have lost their leading zeros */
 };
 
 /* What the columns of a file share. */

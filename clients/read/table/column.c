@@ -64,9 +64,8 @@ int column_spell_category(struct columns *columns, struct column *column, saew_n
         return SAEW_OK;
     if (!categories_spell(&column->categories, &columns->speller, parser->row.line, text, &is_new))
         return error_no_memory(error);
-    /* --like reads only the first rows of its file. */
     if (is_new && column->categories.complete && columns->speller.frozen && !column->warned &&
-        !parser->options.like && column->role != COLUMN_TASK) {
+        column->role != COLUMN_TASK) {
         column->warned = true;
         column_warn(columns,
                     "line %" PRIu64 ": training never saw \"%.*s\" in \"%.*s\", so it has no "

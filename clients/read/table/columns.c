@@ -53,6 +53,7 @@ int columns_new(struct parser *parser, bool extensible, saew_error *error)
     columns->parser = parser;
     columns->extensible = extensible;
     columns->points_are_plain = true;
+    columns->words.with_symbols = parser->labels.are_codes = reader_rules(&parser->options) > 1;
     map_init(&columns->names);
     map_init(&columns->sampled);
     int code =

@@ -60,8 +60,12 @@ static int read_quantity(struct columns *columns, saew_name text, struct quantit
 static int read_number(struct columns *columns, const struct column *column, struct cell cell,
                        double *value, saew_error *error)
 {
+    static const char *const truth_values[] = {"true", "false", NULL};
     *value = cell.number;
-    if (!cell.is_number) {
+    if (!cell.is_number && (column->inherited || column->numeric) &&
+        text_is_one_of(cell.text, truth_values)) {
+        *value = cell.text.length == strlen("true");
+    } else if (!cell.is_number) {
         struct quantity quantity;
         bool valid = false;
         int code = read_quantity(columns, cell.text, &quantity, &valid, error);

@@ -41,6 +41,8 @@ int schema_check(const json_t *schema, saew_error *error)
     const json_t *list = json_object_get(schema, "columns");
     if ((schema && !json_is_object(schema)) || (list && !json_is_array(list)))
         return error_set(error, SAEW_INVALID, "the model's \"layout\" is damaged");
+    if (json_integer_value(json_object_get(schema, "rules")) > SCHEMA_RULES)
+        return error_set(error, SAEW_INVALID, "the model's \"layout\" needs a newer saew");
     for (size_t place = 0; place < json_array_size(list); place++)
         if (!is_valid_column(json_array_get(list, place)))
             return error_set(error, SAEW_INVALID, "column %zu of the model's \"layout\" is damaged",

@@ -49,7 +49,9 @@ static bool save_order(const struct columns *columns, json_t *schema)
 bool schema_save(const struct columns *columns, json_t *schema)
 {
     json_t *list = json_array();
-    bool saved = save_way(schema, "decimal", columns->decimal, decimal_names) &&
+    const json_int_t rules = reader_rules(&columns->parser->options);
+    bool saved = (rules == 1 || !json_object_set_new(schema, "rules", json_integer(rules))) &&
+                 save_way(schema, "decimal", columns->decimal, decimal_names) &&
                  save_way(schema, "dates", columns->dates, date_order_names) &&
                  save_order(columns, schema) &&
                  !(columns->missing && json_object_set(schema, "missing", columns->missing));

@@ -155,6 +155,9 @@ static int decode(struct input *input, saew_error *error)
         char *out = input->text.bytes + input->text.length;
         size_t room = INPUT_CHUNK;
         fault = iconv(input->decoder, &in, &from->length, &out, &room) == (size_t)-1 ? errno : 0;
+        /* Some encodings hold back a letter until they know that no accent follows it. */
+        if (!fault && input->ended && iconv(input->decoder, NULL, NULL, &out, &room) == (size_t)-1)
+            fault = errno;
         input->text.length += INPUT_CHUNK - room;
     }
     memmove(from->bytes, in, from->length);
@@ -167,7 +170,7 @@ static int decode(struct input *input, saew_error *error)
 static int fill(struct input *input, saew_error *error)
 {
     struct buffer *text = &input->text;
-    if (!input->sampling && input->start) {
+    if (!input->sampling && !input->peeking && input->start) {
         text->length -= input->start;
         memmove(text->bytes, text->bytes + input->start, text->length + 1);
         input->start = 0;
@@ -258,6 +261,24 @@ int input_line(struct input *input, saew_name *line, saew_error *error)
                          "the line holds a NUL byte; if the file is text, say which with "
                          "--encoding, such as utf-16le");
     return SAEW_OK;
+}
+
+int input_peek(struct input *input, saew_name *line, saew_error *error)
+{
+    int code = SAEW_OK;
+    input->peeking = true;
+    input->impatient = false;
+    for (;;) {
+        const char *start = input->text.bytes + input->start;
+        const char *first = start + strspn(start, "\r\n");
+        *line = (saew_name){first, strcspn(first, "\r\n")};
+        if (code || text_end(*line) < text_end(buffer_text(&input->text)) || input->ended ||
+            input->paused || text_end(*line) - start > LINE_LIMIT)
+            break;
+        code = fill(input, error);
+    }
+    input->peeking = false;
+    return code;
 }
 
 int input_is_exhausted(struct input *input, const char *filler, bool *exhausted, saew_error *error)

@@ -35,6 +35,7 @@ struct input {
     size_t start; /* of the next line in `text` */
     uint64_t line;
     bool after_return;
+    bool peeking; /* the text before `start` is still needed */
     bool ended;
 
     bool sampling;
@@ -52,6 +53,10 @@ void input_close(struct input *input);
 /* `line` has no line end, and is valid until the next call; its text is NULL at the end. A line
  * that is not UTF-8 is consumed, and gives SAEW_MALFORMED. */
 int input_line(struct input *input, saew_name *line, saew_error *error);
+
+/* The next line that is not empty, which stays to be read; of length 0 if there is none. The line
+ * that was read last may move, but stays as far before `start` as it was. */
+int input_peek(struct input *input, saew_name *line, saew_error *error);
 
 /* Whether nothing is left but line ends and the characters of `filler`. */
 int input_is_exhausted(struct input *input, const char *filler, bool *exhausted, saew_error *error);

@@ -89,6 +89,25 @@ static bool is_unit(saew_name text)
     return text.length <= UNIT_LENGTH_LIMIT;
 }
 
+/* Reads what follows the days of a time difference, as pandas and Python print one:
+ * "2 days 01:30:00.5", "-1 days +23:00:00" and "1 day, 1:30:00". */
+static bool add_clock(saew_name text, struct quantity *quantity)
+{
+    static const char *const days[] = {" days ", " days, ", " day, ", NULL};
+    static const double in_a_day[] = {24, 24 * 60, 24 * 60 * 60};
+    if (!take_any(&text, days).length)
+        return false;
+    double sum = quantity->value;
+    for (int field = 0; field < 3; field++) {
+        double count = 0;
+        if (!number_parse(text_take_until(&text, ':'), &count) || count < 0)
+            return false;
+        sum += count / in_a_day[field];
+    }
+    *quantity = (struct quantity){.value = sum, .unit = text_of("days")};
+    return !text.length;
+}
+
 bool quantity_parse(saew_name text, char mark, struct quantity *quantity)
 {
     static const char *const currencies[] = {"$", "€", "£", "¥", "₹", "R$", "US$", NULL};
@@ -110,6 +129,8 @@ bool quantity_parse(saew_name text, char mark, struct quantity *quantity)
         return false;
     if (negative)
         quantity->value = -quantity->value;
+    if (text_has(text, ':'))
+        return add_clock(text, quantity);
     quantity->attached = text.length && is_letter(text.text[0]);
     quantity->unit = currency.length ? currency : text_trim(text);
     return is_unit(quantity->unit);

@@ -12,7 +12,8 @@ static inline bool number_parse(saew_name text, double *value)
     return decimal_scan(text.text, text_end(text), value) == text_end(text);
 }
 
-/* A number as people type it: "-1.234,5", "1 234.5", "(12)", "$12", "12 kg". */
+/* A number as people type it: "-1.234,5", "1 234.5", "(12)", "$12", "12 kg". A time difference,
+ * "2 days 12:00:00", is a number of days. */
 struct quantity {
     double value;
     saew_name unit;

@@ -191,6 +191,16 @@ saew_name text_fold(saew_name text, struct buffer *scratch)
     return buffer_text(scratch);
 }
 
+saew_name text_pad(saew_name digits, size_t width, struct buffer *scratch)
+{
+    if (digits.length >= width)
+        return digits;
+    for (scratch->length = 0; scratch->length + digits.length < width && !scratch->failed;)
+        buffer_append(scratch, text_of("0"));
+    buffer_append(scratch, digits);
+    return buffer_text(scratch);
+}
+
 bool buffer_grow(struct buffer *buffer, size_t extra)
 {
     if (buffer->capacity - buffer->length >= extra)

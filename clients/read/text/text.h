@@ -128,6 +128,9 @@ saew_name text_plain_spaces(saew_name text, struct buffer *scratch);
 saew_name text_compose(saew_name text, struct buffer *scratch);
 saew_name text_fold(saew_name text, struct buffer *scratch);
 
+/* With zeros in front, in `scratch`, if it is shorter than `width`. */
+saew_name text_pad(saew_name digits, size_t width, struct buffer *scratch);
+
 /* Makes room for `extra` more bytes. */
 bool buffer_grow(struct buffer *buffer, size_t extra);
 void buffer_free(struct buffer *buffer);

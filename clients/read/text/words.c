@@ -32,14 +32,66 @@ static bool is_word(saew_name segment)
     return false;
 }
 
+static saew_name segment_at(const struct words *words, size_t start)
+{
+    size_t end = start + 1;
+    while (end < words->folded.length && !words->breaks.bytes[end])
+        end++;
+    return (saew_name){words->folded.bytes + start, end - start};
+}
+
+static ucs4_t first_character(saew_name text)
+{
+    ucs4_t character = 0;
+    u8_mbtouc(&character, (const uint8_t *)text.text, text.length);
+    return character;
+}
+
+static bool is_symbol(ucs4_t character)
+{
+    return uc_is_general_category_withtable(character, UC_CATEGORY_MASK_S) ||
+           (character && character < 0x80 && strchr("#%&*@", (int)character));
+}
+
+/* Whether the character can be part of a run of symbols. Quotes and stops are prose. */
+static bool is_mark(ucs4_t character)
+{
+    return is_symbol(character) ||
+           (character && character < 0x80 && strchr(":;-()[]{}/\\_", (int)character));
+}
+
+/* Takes the marks from `first` on. They are a word unless they are a lone piece of punctuation. A
+ * lone one counts only as the sign of a word, as in -5, A- and :D. */
+static saew_name take_marks(struct words *words, saew_name first)
+{
+    const char *const start = words->folded.bytes, *const end = start + words->folded.length;
+    saew_name run = first;
+    while (words->next < words->folded.length) {
+        const saew_name segment = segment_at(words, words->next);
+        if (is_word(segment) || !is_mark(first_character(segment)))
+            break;
+        run.length += segment.length;
+        words->next += segment.length;
+    }
+    const bool follows = run.text > start && run.text[-1] != ' ';
+    const bool precedes = text_end(run) < end && is_word(segment_at(words, words->next));
+    const char mark = run.text[0];
+    const bool is_sign =
+        mark == '-' ? follows != precedes : (mark == ':' || mark == ';') && precedes && !follows;
+    const bool counts = run.length > first.length || is_symbol(first_character(run)) || is_sign;
+    return counts ? run : text_of("");
+}
+
 static saew_name next_segment(struct words *words)
 {
     while (words->next < words->folded.length) {
-        const size_t start = words->next++;
-        while (words->next < words->folded.length && !words->breaks.bytes[words->next])
-            words->next++;
-        const saew_name segment = {words->folded.bytes + start, words->next - start};
-        if (segment.length <= WORD_LIMIT && is_word(segment))
+        saew_name segment = segment_at(words, words->next);
+        words->next += segment.length;
+        if (!is_word(segment))
+            segment = words->with_symbols && is_mark(first_character(segment))
+                          ? take_marks(words, segment)
+                          : text_of("");
+        if (segment.length && segment.length <= WORD_LIMIT)
             return segment;
     }
     return text_of("");

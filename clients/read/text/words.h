@@ -15,6 +15,7 @@ struct words {
     struct buffer folded; /* that piece */
     struct buffer breaks; /* whether a boundary comes before each byte of `folded` */
     size_t next;
+    bool with_symbols; /* runs of symbols, as in C++ and :-), are words too */
     char plain[WORD_LIMIT];
 };
 
