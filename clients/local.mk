@@ -48,7 +48,7 @@ clients_saew_SOURCES = \
 	clients/cli/arguments.c clients/cli/command.h clients/cli/connection.c \
 	clients/cli/connection.h clients/cli/export.c clients/cli/export.h \
 	clients/cli/products.c clients/cli/products.h clients/cli/files.c \
-	clients/cli/copies.c clients/cli/copies.h \
+	clients/cli/copies.c clients/cli/copies.h clients/cli/shuffle.c clients/cli/shuffle.h \
 	clients/cli/files.h clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c \
 	clients/cli/interrupt.c clients/cli/interrupt.h clients/cli/main.c clients/cli/output.c \
 	clients/cli/output.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \

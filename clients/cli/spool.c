@@ -15,16 +15,28 @@ enum {
     CHUNK = 64 << 10,
 };
 
-static int open_nameless(const char *directory)
+const char *spool_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : P_tmpdir;
+}
+
+static int open_nameless(void)
 {
     char *path = NULL;
-    if (asprintf(&path, "%s/saew.XXXXXX", directory) < 0)
+    if (asprintf(&path, "%s/saew.XXXXXX", spool_directory()) < 0)
         return -1;
     const int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor >= 0)
         unlink(path);
     free(path);
     return descriptor;
+}
+
+FILE *spool_open(void)
+{
+    const int descriptor = open_nameless();
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w+");
 }
 
 static int pour(int from, int to)
@@ -40,19 +52,16 @@ static int pour(int from, int to)
 
 static int copy(const char *path, char **stand_in, saew_error *error)
 {
-    const char *directory = getenv("TMPDIR");
-    if (!directory || !*directory)
-        directory = P_tmpdir;
     const bool standard = !strcmp(path, "-");
     if (standard)
         file_note_terminal();
     const int from = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    const int to = from < 0 ? -1 : open_nameless(directory);
+    const int to = from < 0 ? -1 : open_nameless();
     int code = SAEW_OK;
     if (to < 0 || pour(from, to))
         code =
             error_set(error, SAEW_STORAGE, "cannot copy %s to %s ($TMPDIR), to read it twice: %s",
-                      standard ? "standard input" : path, directory, strerror(errno));
+                      standard ? "standard input" : path, spool_directory(), strerror(errno));
     if (!standard && from >= 0)
         close(from);
     if (code || asprintf(stand_in, "/proc/self/fd/%d", to) >= 0)

@@ -3,7 +3,13 @@
 #ifndef CLI_SPOOL_H
 #define CLI_SPOOL_H
 
+#include <stdio.h>
+
 #include "base/error.h"
+
+/* Where temporary files go, and a new one there. With none, errno says why. */
+const char *spool_directory(void);
+FILE *spool_open(void);
 
 /* Starts zeroed, and is freed even if filling it fails. */
 struct spool {

@@ -130,8 +130,17 @@ static int finish_row(struct reader *reader, saew_error *error)
                          parser->options.task);
     if (parser->row.weight == 0 || parser->row.count == 0)
         return SAEW_OK;
+    if (parser->row.unexposed && !parser->options.features_only)
+        return parser->row.label == 0
+                   ? SAEW_OK
+                   : error_set(error, SAEW_MALFORMED, "the exposure is 0, but the label is %g",
+                               parser->row.label);
     const int code = crosses_multiply(&parser->crosses, rows, error);
-    return code ? code : rows_keep(rows, &parser->row, error);
+    if (code)
+        return code;
+    return labels_is_rate(&parser->labels, parser->row.label)
+               ? rows_keep_rate(rows, &parser->row, error)
+               : rows_keep(rows, &parser->row, error);
 }
 
 /* Returns whether there may be more rows at hand. An error is left in `failure`. */

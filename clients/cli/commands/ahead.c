@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/map.h"
 #include "model/host.h"
 
@@ -25,7 +26,8 @@ typedef struct slot {
 } slot;
 
 struct read_ahead {
-    row_source *source;
+    batch_maker *make;
+    void *context;
     const saew_model *model; /* NULL if features cannot be looked up ahead */
     pthread_rwlock_t model_lock;
     pthread_t thread;
@@ -37,20 +39,11 @@ struct read_ahead {
 };
 
 /* Returns whether more may follow. */
-static bool fill(slot *into, row_source *source)
+static bool fill(const read_ahead *ahead, slot *into)
 {
-    struct reader_batch batch;
     into->batch = (ahead_batch){0};
-    if (source_next(source, &batch, &into->error) || !batch.examples.x.rows)
-        return false;
-    into->batch.path = source->path;
-    into->batch.first_line = batch.line[0];
-    into->batch.last_line = batch.line[batch.examples.x.rows - 1];
-    into->batch.counts = source_counts(source);
-    into->batch.examples = batch.examples;
-    into->batch.extras = batch.extras;
-    reader_swap_rows(source->reader, &into->rows);
-    return true;
+    return !ahead->make(ahead->context, &into->rows, &into->batch, &into->error) &&
+           into->batch.examples.x.rows;
 }
 
 static bool learner_has_work(read_ahead *ahead)
@@ -95,7 +88,7 @@ static void *read_all(void *context)
     bool more = true;
     for (size_t count = 0; more; count++) {
         wait_for(&ahead->vacant);
-        more = !ahead->stopping && fill(&ahead->slots[count % SLOTS], ahead->source);
+        more = !ahead->stopping && fill(ahead, &ahead->slots[count % SLOTS]);
         if (more)
             find_features(ahead, &ahead->slots[count % SLOTS]);
         sem_post(&ahead->filled);
@@ -115,13 +108,15 @@ static void release(read_ahead *ahead)
     free(ahead);
 }
 
-int ahead_start(read_ahead **ahead, row_source *source, const saew_model *model, saew_error *error)
+int ahead_start(read_ahead **ahead, batch_maker *make, void *context, const saew_model *model,
+                saew_error *error)
 {
     read_ahead *made = calloc(1, sizeof *made);
     if (!made)
         return error_no_memory(error);
-    made->source = source;
-    made->model = model_keeps_slots(model) ? model : NULL;
+    made->make = make;
+    made->context = context;
+    made->model = model && model_keeps_slots(model) ? model : NULL;
     made->model_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     sem_init(&made->filled, 0, 0);
     sem_init(&made->vacant, 0, SLOTS);

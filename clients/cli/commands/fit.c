@@ -6,6 +6,8 @@
 #include "clients/cli/export_print.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
+#include "clients/cli/shuffle.h"
+#include "clients/cli/source.h"
 #include "clients/cli/weight_table.h"
 #include "clients/client/rows.h"
 #include "commands.h"
@@ -70,26 +72,82 @@ static int learn_batch(saew_model *model, read_ahead *ahead, const ahead_batch *
             learn_stretch(model, ahead, &stretch, &extras,
                           found ? found + matrix_row_start(&examples.x, first) : NULL, error);
         if (code)
-            return error_wrap(error, code, "%s, lines %" PRIu64 " to %" PRIu64, batch->path,
-                              batch->first_line, batch->last_line);
+            return code;
     }
     struct model_status status;
     model_status(model, &status);
-    progress_show(file_fraction(batch->counts), "%" PRIu64 " rows, loss %.5g", status.step,
-                  status.recent_loss);
+    progress_show(batch->fraction, "%" PRIu64 " rows, loss %.5g", status.step, status.recent_loss);
     return SAEW_OK;
 }
 
-static int learn_all(saew_model *model, row_source *source, bool keeps_rows, saew_error *error)
+static int read_batch(void *context, struct row_builder *rows, ahead_batch *batch,
+                      saew_error *error)
+{
+    row_source *source = context;
+    struct reader_batch read;
+    const int code = source_next(source, &read, error);
+    if (code || !read.examples.x.rows)
+        return code;
+    *batch = (ahead_batch){read.examples, read.extras, NULL, file_fraction(source_counts(source))};
+    reader_swap_rows(source->reader, rows);
+    return SAEW_OK;
+}
+
+struct shuffled_rows {
+    struct shuffle shuffle;
+    const struct class_list *classes;
+};
+
+static int take_batch(void *context, struct row_builder *rows, ahead_batch *batch,
+                      saew_error *error)
+{
+    struct shuffled_rows *all = context;
+    const int code = shuffle_take(&all->shuffle, rows, error);
+    *batch = (ahead_batch){row_builder_examples(rows), row_builder_extras(rows), NULL,
+                           (double)all->shuffle.rows_taken / (double)all->shuffle.rows};
+    batch->extras.classes = all->classes->count ? all->classes->name : NULL;
+    batch->extras.class_count = all->classes->count;
+    return code;
+}
+
+static int read_into_shuffle(row_source *source, struct shuffle *shuffle, saew_error *error)
+{
+    read_ahead *ahead = NULL;
+    const ahead_batch *batch = NULL;
+    int code = ahead_start(&ahead, read_batch, source, NULL, error);
+    while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows) {
+        code = shuffle_add(shuffle, &batch->examples, &batch->extras, error);
+        progress_show(batch->fraction, "reading, %" PRIu64 " rows", shuffle->rows);
+    }
+    ahead_stop(ahead);
+    return code;
+}
+
+static int learn_batches(saew_model *model, batch_maker *make, void *context, bool keeps_rows,
+                         saew_error *error)
 {
     struct row_builder copies = {0};
     read_ahead *ahead = NULL;
     const ahead_batch *batch = NULL;
-    int code = ahead_start(&ahead, source, model, error);
+    int code = ahead_start(&ahead, make, context, model, error);
     while (!code && !(code = ahead_next(ahead, &batch, error)) && batch->examples.x.rows)
         code = learn_batch(model, ahead, batch, keeps_rows ? NULL : &copies, error);
     ahead_stop(ahead);
     row_builder_free(&copies);
+    return code;
+}
+
+static int learn_all(saew_model *model, row_source *source, const arguments *given,
+                     saew_error *error)
+{
+    const bool keeps_rows = settings_keep_rows(given);
+    struct shuffled_rows all = {.classes = &source->classes};
+    int code = SAEW_OK;
+    if (argument_given(given, "in-order"))
+        code = learn_batches(model, read_batch, source, keeps_rows, error);
+    else if (!(code = read_into_shuffle(source, &all.shuffle, error)))
+        code = learn_batches(model, take_batch, &all, keeps_rows, error);
+    shuffle_free(&all.shuffle);
     if (code)
         return code;
     file_note_left_out(source_counts(source));
@@ -174,7 +232,7 @@ static int run(const arguments *given, saew_error *error)
     if (!code && (code = saew_model_new(&model, settings.list, settings.count, error)))
         code = code == SAEW_INVALID ? USAGE_ERROR : code;
     if (!code)
-        code = learn_all(model, &source, settings_keep_rows(given), error);
+        code = learn_all(model, &source, given, error);
     if (!code)
         code = report(model, &source, given, error);
     saew_model_free(model);
@@ -185,6 +243,7 @@ static int run(const arguments *given, saew_error *error)
 
 static const option_spec options[] = {
     {"json", OPTION_FLAG, NULL, "print an export, for predict --export and --start"},
+    {"in-order", OPTION_FLAG, NULL, "the rows are a time series: later ones count for more"},
     {"detail", OPTION_FLAG, NULL, DETAIL_HELP},
     {0},
 };
@@ -199,8 +258,8 @@ const command fit_command = {
         "Learns from the rows of svmlight, CSV, Vowpal Wabbit or JSON Lines files, plain "
         "or gzipped, in one pass, with the daemon's own learner. It prints the weights "
         "that are not zero, in the file's own names and units. A terminal has the most important "
-        "first, each with a 95% interval. The same rows always give the same result. A FILE of - "
-        "is standard input.",
+        "first, each with a 95% interval. The order of the rows does not matter, because they are "
+        "shuffled first, through $TMPDIR if they take over 32 MiB. A FILE of - is standard input.",
     .example = "saew fit wine.csv --target quality\n"
                "saew fit clicks.svm.gz --loss logistic --json > model.json",
     .options = {options, file_options, model_options},

@@ -52,6 +52,8 @@ int labels_init(struct labels *labels, const struct reader_options *options, sae
     if (options->loss && !loss_from_name(options->loss, &kind))
         return error_set(error, SAEW_INVALID, "unknown loss '%s'", options->loss);
     labels->loss = &LOSSES[kind];
+    labels->takes_rates = labels->loss->two_classes && !options->task &&
+                          (options->count || json_object_get(options->schema, "count"));
     if (options->exposure && !options->features_only && !labels->loss->log_link)
         return error_set(error, SAEW_INVALID,
                          "--exposure needs --loss poisson or gamma; other losses take --offset");
@@ -196,8 +198,8 @@ int labels_read_number(struct labels *labels, saew_name text, double *label, sae
     if (*label != 0 && *label != -1)
         return error_set(error, SAEW_MALFORMED,
                          "the label \"%.*s\" does not suit the %s loss, which takes 0/1 or "
-                         "-1/1; for another pair, say which is 1 with --positive, and for more "
-                         "classes, pass --loss multinomial",
+                         "-1/1, or rates with --count; for another pair, say which is 1 with "
+                         "--positive, and for more classes, pass --loss multinomial",
                          QUOTED(text), loss->name);
     if (labels->has_negative && *label != labels->negative)
         return error_set(error, SAEW_MALFORMED,

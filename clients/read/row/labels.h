@@ -14,11 +14,17 @@ struct labels {
     /* The labels that stand for 0 and for 1, as JSON strings; NULL while not known. With neither,
      * labels are plain numbers. */
     json_t *classes[2];
+    bool takes_rates; /* rows have counts, so a label may be the share of them that is positive */
     /* Of plain labels of two classes: the one of 0 and -1 that this file uses. */
     bool has_negative;
     double negative;
     struct buffer scratch[2];
 };
+
+static inline bool labels_is_rate(const struct labels *labels, double label)
+{
+    return labels->takes_rates && label > 0 && label < 1;
+}
 
 int labels_init(struct labels *labels, const struct reader_options *options, saew_error *error);
 void labels_free(struct labels *labels);

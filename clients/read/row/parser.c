@@ -101,9 +101,10 @@ int parser_add_offset(struct parser *parser, saew_name text, double offset, saew
 
 int parser_add_exposure(struct parser *parser, saew_name text, double exposure, saew_error *error)
 {
-    if (exposure <= 0)
-        return error_set(error, SAEW_MALFORMED, "the exposure %.*s is not above 0", QUOTED(text));
-    return parser_add_offset(parser, text, log(exposure), error);
+    if (exposure < 0)
+        return error_set(error, SAEW_MALFORMED, "the exposure %.*s is negative", QUOTED(text));
+    parser->row.unexposed = exposure == 0;
+    return parser_add_offset(parser, text, fmax(log(exposure), -MODEL_LARGEST_VALUE), error);
 }
 
 int parser_set_label(struct parser *parser, saew_name text, double label, saew_error *error)
@@ -116,5 +117,7 @@ int parser_set_label(struct parser *parser, saew_name text, double label, saew_e
         return labels_read_class(&parser->labels, text, &parser->row.label, error);
     if (fabs(label) > MODEL_LARGEST_VALUE)
         return refuse_large_value(text, error);
+    if (labels_is_rate(&parser->labels, label))
+        return SAEW_OK;
     return labels_read_number(&parser->labels, text, &parser->row.label, error);
 }

@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -11,12 +12,13 @@ enum {
 
 int rows_init(struct rows *rows, size_t limit, bool named, saew_error *error)
 {
+    const size_t room = limit + 1; /* the last line may give two rows */
     *rows = (struct rows){
         .builder.named = named,
         .limit = limit,
-        .line = calloc(limit, sizeof *rows->line),
-        .tags.of_row = calloc(limit, sizeof(saew_name)),
-        .tasks.of_row = calloc(limit, sizeof(saew_name)),
+        .line = calloc(room, sizeof *rows->line),
+        .tags.of_row = calloc(room, sizeof(saew_name)),
+        .tasks.of_row = calloc(room, sizeof(saew_name)),
     };
     const bool complete = rows->line && rows->tags.of_row && rows->tasks.of_row &&
                           row_builder_reserve(&rows->builder, limit, 0);
@@ -43,7 +45,7 @@ void rows_clear(struct rows *rows)
 bool rows_are_full(const struct rows *rows)
 {
     const struct row_builder *builder = &rows->builder;
-    return builder->rows == rows->limit || builder->entries >= BATCH_ENTRIES ||
+    return builder->rows >= rows->limit || builder->entries >= BATCH_ENTRIES ||
            builder->text_size + rows->tags.kept + rows->tasks.kept >= BATCH_TEXT;
 }
 
@@ -74,6 +76,49 @@ int rows_keep(struct rows *rows, const struct row *row, saew_error *error)
     keep_text(&rows->tags, place);
     keep_text(&rows->tasks, place);
     return SAEW_OK;
+}
+
+/* Opens a row with the entries of the one that was kept last. */
+static bool repeat_row(struct rows *rows, size_t size, size_t text_size)
+{
+    struct row_builder *builder = &rows->builder;
+    if (!row_builder_reserve(builder, builder->rows + 1, builder->entries + size) ||
+        !block_reserve(&builder->text, builder->text_size + text_size, 1))
+        return false;
+    const size_t key_bytes = builder->named ? sizeof(saew_name) : sizeof(uint64_t);
+    char *key = builder->named ? builder->name.bytes : builder->index.bytes;
+    double *value = (double *)builder->value.bytes + builder->entries;
+    char *text = (char *)builder->text.bytes + builder->text_size;
+    key += builder->entries * key_bytes;
+    memcpy(key, key - size * key_bytes, size * key_bytes);
+    memcpy(value, value - size, size * sizeof *value);
+    memcpy(text, text - text_size, text_size);
+    builder->entries += size;
+    builder->text_size += text_size;
+    return true;
+}
+
+/* A rate that was rounded gives no whole number of rows, and the weight makes up the difference. */
+static struct row side_of(struct row row, double label, double share)
+{
+    const double exact = share * row.count;
+    row.label = label;
+    row.count = fmax(round(exact), 1);
+    row.weight *= exact / row.count;
+    return row;
+}
+
+int rows_keep_rate(struct rows *rows, const struct row *row, saew_error *error)
+{
+    const size_t size = rows->builder.entries - rows->builder.ended_entries;
+    const size_t text_size = rows->builder.text_size - rows->builder.ended_text_size;
+    const struct row positives = side_of(*row, 1, row->label);
+    const struct row negatives = side_of(*row, 0, 1 - row->label);
+    const int code = rows_keep(rows, &positives, error);
+    if (code)
+        return code;
+    return repeat_row(rows, size, text_size) ? rows_keep(rows, &negatives, error)
+                                             : error_no_memory(error);
 }
 
 void rows_drop(struct rows *rows)

@@ -24,6 +24,7 @@ struct row {
     double weight;
     double count;
     double offset;
+    bool unexposed; /* it gave an exposure of 0 */
     unsigned roles; /* a bit for each role of a table's columns that it had a cell of */
 };
 
@@ -79,6 +80,8 @@ static inline int rows_add_name(struct rows *rows, saew_name prefix, saew_name n
     return SAEW_OK;
 }
 
+/* A counted row whose label is a rate is kept as two: its positives and its negatives. */
+int rows_keep_rate(struct rows *rows, const struct row *row, saew_error *error);
 int rows_keep(struct rows *rows, const struct row *row, saew_error *error);
 void rows_drop(struct rows *rows);
 void rows_hand_over(struct rows *rows, struct reader_batch *batch);
