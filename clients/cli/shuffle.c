@@ -12,6 +12,7 @@ enum {
     BATCH_BYTES = 1 << 20,
     /* A shuffled pile is read at random, so rows are fetched this far ahead. */
     FETCH_ROWS = 4,
+    FETCH_HEADERS = 2 * FETCH_ROWS,
     CACHE_LINE = 64,
 };
 
@@ -91,8 +92,8 @@ static bool shuffle_pile(struct shuffle *shuffle, bool forget_order)
 static const struct record *next_record(struct shuffle *shuffle)
 {
     const struct place *place = (const struct place *)shuffle->order.bytes + shuffle->next++;
-    if (shuffle->next + 2 * FETCH_ROWS <= shuffle->pile_rows) {
-        __builtin_prefetch(place[2 * FETCH_ROWS].record);
+    if (shuffle->next + FETCH_HEADERS <= shuffle->pile_rows) {
+        __builtin_prefetch(place[FETCH_HEADERS].record);
         const struct record *soon = place[FETCH_ROWS].record;
         for (size_t offset = CACHE_LINE; offset < record_bytes(soon); offset += CACHE_LINE)
             __builtin_prefetch((const char *)soon + offset);
@@ -124,8 +125,8 @@ static bool pile_row(struct shuffle *shuffle, const saew_examples *examples,
 {
     const saew_vector *entries = &examples->x.entries;
     const size_t first = examples->x.indptr[row], size = examples->x.indptr[row + 1] - first;
-    size_t key_bytes = size * (shuffle->named ? sizeof(uint16_t) : sizeof(uint64_t));
-    for (size_t k = 0; shuffle->named && k < size; k++)
+    size_t key_bytes = size * (entries->name ? sizeof(uint16_t) : sizeof(uint64_t));
+    for (size_t k = 0; entries->name && k < size; k++)
         key_bytes += entries->name[first + k].length;
     const size_t words = (sizeof(struct record) + key_bytes - 1) / sizeof(double) + 1 + size;
     if (!block_reserve(&shuffle->pile, shuffle->pile_bytes + words * sizeof(double), 1))
@@ -143,7 +144,7 @@ static bool pile_row(struct shuffle *shuffle, const saew_examples *examples,
     if (size == 0)
         return true;
     void *keys = mempcpy(record->value, entries->value + first, size * sizeof(double));
-    if (!shuffle->named) {
+    if (!entries->name) {
         memcpy(keys, entries->index + first, key_bytes);
         return true;
     }

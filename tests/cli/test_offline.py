@@ -133,7 +133,7 @@ def test_fit_passes_on_the_models_warnings(tmp_path):
     path = write(
         tmp_path / "a.svm", [f"{int(i >= 3000)} 1:{v + (i >= 3000):.3f}\n" for i, v in enumerate(x)]
     )
-    done = saew("fit", path, "--loss", "logistic", "--window", 500, "--json")
+    done = saew("fit", path, "--loss", "logistic", "--window", 500, "--in-order", "--json")
     warnings = json.loads(done.stdout)["warnings"]
     assert warnings and all(warning in done.stderr for warning in warnings)
 

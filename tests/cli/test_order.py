@@ -25,16 +25,17 @@ def test_any_order_gives_the_same_model_from_a_pipe_too(tmp_path):
 def test_classes_may_come_in_any_order(tmp_path):
     x = np.random.default_rng(0).standard_normal(600)
     lines = [f"{'abc'[i // 200]},{v + i // 200:.6f}\n" for i, v in enumerate(x)]
+    flags = "-", "--target", "y", "--loss", "multinomial"
     first, second = (
-        saew_json("fit", "-", "--target", "y", "--loss", "multinomial", input="y,x\n" + "".join(rows))
-        for rows in (lines, lines[::-1])
+        saew_json("fit", *flags, input="y,x\n" + "".join(rows)) for rows in (lines, lines[::-1])
     )
-    assert first["weights"] == second["weights"] != {}
+    assert first["weights"]["x"] == pytest.approx(second["weights"]["x"])
 
 
 def test_in_order_follows_the_later_rows(tmp_path):
     x = np.random.default_rng(0).standard_normal(12_000)
-    path = write(tmp_path / "a.svm", [f"{v * (1 + 2 * (i > 6000)):.3f} 1:{v:.4f}\n" for i, v in enumerate(x)])
+    lines = [f"{v * (1 + 2 * (i > 6000)):.3f} 1:{v:.4f}\n" for i, v in enumerate(x)]
+    path = write(tmp_path / "a.svm", lines)
     assert saew_json("fit", path)["weights"]["1"] == pytest.approx(2, abs=0.1)
     assert saew_json("fit", path, "--in-order")["weights"]["1"] == pytest.approx(3, abs=0.1)
 

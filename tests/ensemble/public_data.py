@@ -76,6 +76,10 @@ def standard_split(folder, name, seed=0):
     return split(read_rows(folder, name), None if name in IN_TIME_ORDER else seed)
 
 
+def order_flags(name):
+    return ["--in-order"] if name in IN_TIME_ORDER else []
+
+
 def fit(rows, *flags):
     """What `saew fit --json` prints, with the weights as an array."""
     with tempfile.NamedTemporaryFile(suffix=".svm") as file:
@@ -120,12 +124,12 @@ def score(test, weights, intercept):
 
 def measure(folder, name, seeds):
     """One line for the table of test losses, and one for that of progressive losses."""
-    ratios = []
+    ratios, order = [], order_flags(name)
     for seed in reversed(range(1 if name in IN_TIME_ORDER else seeds)):
         train, test = standard_split(folder, name, seed)
-        default, batch = fit(train), score(test, *batch_lasso(train))
+        default, batch = fit(train, *order), score(test, *batch_lasso(train))
         ratios.append(test.mean_loss(default["weights"], default["intercept"]) / batch[0])
-    fits = [default, fit(train, "--window", "0"), fit(train, "--no-layer")]
+    fits = [default, fit(train, *order, "--window", "0"), fit(train, *order, "--no-layer")]
     scores = [score(test, one["weights"], one["intercept"]) for one in (fits[0], fits[2])]
     shape = f"{train.x.shape[0]:,} x {len(np.unique(train.x.indices)):,}"
     cells = [f"{loss:.4g} ({nonzero})" for loss, nonzero in (*scores, batch)]

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from public_data import fit, read_rows, split, standard_split
+from public_data import fit, order_flags, read_rows, split, standard_split
 
 FOLDER = os.environ.get("SAEW_DATA", "")
 pytestmark = pytest.mark.skipif(
@@ -28,7 +28,7 @@ LIMITS = {
 @pytest.mark.parametrize("name", LIMITS)
 def test_defaults_match_the_tuned_peers(name):
     train, test = standard_split(FOLDER, name)
-    result = fit(train)
+    result = fit(train, *order_flags(name))
     measured = dict(
         test_loss=test.mean_loss(result["weights"], result["intercept"]),
         nonzero=np.count_nonzero(result["weights"]),
@@ -41,7 +41,7 @@ def test_defaults_match_the_tuned_peers(name):
 
 def test_a_sorted_file_longer_than_the_window_is_fitted_with_a_warning():
     train, test = split(read_rows(FOLDER, "w8a"), seed=0, keep_order=True)
-    result = fit(train, "--window", "20000")
+    result = fit(train, "--window", "20000", "--in-order")
     loss = test.mean_loss(result["weights"], result["intercept"])
     assert loss <= 1.1 * LIMITS["w8a"]["test_loss"]
     assert "sorted by label" in result["warnings"][0]

@@ -230,7 +230,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(client, loss, fields, wor
 @pytest.mark.parametrize(
     "text, flags, words",
     [
-        ("y,x,t\n1,2,0\n", "--loss poisson --exposure t", "line 2: column \"t\": the exposure 0"),
+        ("y,x,t\n1,2,0\n", "--loss poisson --exposure t", "line 2: the exposure is 0"),
         ("y,x,t\n1,2,1\n1,2,\n", "--offset t", "the offset is missing"),
         ('{"y":1,"x":2,"t":1}\n{"y":1,"x":2}\n', "--offset t", "line 2: the offset is missing"),
         ("y,x,t\n1,2,1\n", "--exposure t", "--loss poisson"),
