@@ -65,6 +65,7 @@ class Daemon:
         self.options = options or {}
         self.popen = popen
         self.wrapper = []  # a command that ends by executing its arguments
+        self.program = "saewd"
         self.process = None
         self.link = None
         self.log = []
@@ -74,7 +75,7 @@ class Daemon:
     @property
     def command(self):
         flags = self.flags if "--state-dir" in self.flags else ["--in-memory", *self.flags]
-        return ["saewd", "--listen", self.listen, "--publish", self.publish, *flags]
+        return [self.program, "--listen", self.listen, "--publish", self.publish, *flags]
 
     def start(self):
         """Returns once the daemon is ready. `log` starts afresh."""

@@ -11,7 +11,7 @@
 
 #include "saew.h"
 
-#define STORE_FORMAT 3
+#define STORE_FORMAT 4
 #define WAL_SUFFIX "-wal"
 
 /* The last piece so far. A chain starts from zeros. */

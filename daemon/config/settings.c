@@ -63,6 +63,8 @@ static const struct setting {
      "journal that calls for a snapshot"},
     {"snapshot-interval", "SECONDS", NUMBER, AT(snapshot_interval), "60", 1, LARGEST_NUMBER,
      "age of a change that calls for a snapshot"},
+    {"discard-old-gradients", "", SWITCH, AT(discard_old_gradients), NULL, 0, 0,
+     "open a journal from before 0.4 without its gradients"},
     {"key", "FILE", TEXT, AT(key), NULL, 0, 0, "the daemon's secret key; turns encryption on"},
     {"clients", "FILE", TEXT, AT(clients), NULL, 0, 0, "the clients' roles and public keys"},
     {"allow-unauthenticated", "", SWITCH, AT(allow_unauthenticated), NULL, 0, 0,

@@ -16,7 +16,7 @@ struct config {
     int log_level;
 
     char *state_dir;
-    bool in_memory, fsync;
+    bool in_memory, fsync, discard_old_gradients;
     uint64_t snapshot_bytes;
     uint64_t snapshot_interval; /* seconds */
 

@@ -13,6 +13,7 @@
 #include "daemon/loop/refitter.h"
 #include "daemon/net/publisher.h"
 #include "daemon/service/budget.h"
+#include "daemon/service/checkpoint.h"
 #include "daemon/store/compactor.h"
 #include "tune/common/tune.h"
 
@@ -28,6 +29,7 @@ struct daemon {
     saew_error failure;
     bool stopping;
     uint64_t started_at;
+    size_t next_checkpoint; /* the model to look at first, so that all get their turn */
 
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
@@ -145,6 +147,18 @@ static void forget_idle_producers(struct daemon *daemon)
     wire_writer_destroy(&request);
 }
 
+static void take_checkpoints(struct daemon *daemon)
+{
+    struct service *service = &daemon->service;
+    const uint64_t deadline = uv_hrtime() + CHORE_TIME;
+    service->now = (uint64_t)time(NULL);
+    store_admit(&daemon->store, 0);
+    for (size_t left = service->models.count; left > 0 && uv_hrtime() < deadline; left--)
+        checkpoint_notice_time(
+            service, service->models.entries[daemon->next_checkpoint++ % service->models.count]);
+    store_commit(&daemon->store); /* they change nothing, so a failure leaves nothing to undo */
+}
+
 static void on_chores(uv_timer_t *timer)
 {
     struct daemon *daemon = timer->data;
@@ -152,8 +166,10 @@ static void on_chores(uv_timer_t *timer)
     unread_sweep(&daemon->server.unread);
     budget_trim(&daemon->service);
     transfers_expire(&daemon->service.transfers, (uint64_t)time(NULL));
-    if (daemon->server.store && !daemon->failure.code)
+    if (daemon->server.store && !daemon->failure.code) {
         store_probe(&daemon->store);
+        take_checkpoints(daemon);
+    }
     forget_idle_producers(daemon);
     refitter_notice(&daemon->refitter);
     compactor_notice(&daemon->compactor);

@@ -101,6 +101,7 @@ int budget_install(struct request *request, saew_name name, struct entry *entry)
 {
     struct registry *models = &request->service->models;
     struct entry *replaced = registry_find(models, name);
+    request->sender.stamp.learner = model_learner(entry->model);
     int code = admit(request, entry, replaced);
     if (!code)
         code =

@@ -4,6 +4,7 @@
 #include "common/store/model_file.h"
 #include "daemon/base/units.h"
 #include "daemon/service/budget.h"
+#include "daemon/service/checkpoint.h"
 #include "daemon/service/ops.h"
 #include "daemon/service/state.h"
 
@@ -38,7 +39,8 @@ static int succeed(struct request *request, struct entry *entry, const struct en
         replaced ? saew_model_version(replaced->model) + 1 : request->service->models.next_version;
     if (replaced && !producers_inherit(&entry->producers, &replaced->producers))
         return error_no_memory(request->error);
-    return model_renumber(entry->model, first_version, request->error);
+    return model_renumber(entry->model, request_first_version(request, first_version),
+                          request->error);
 }
 
 /* `deed` is for the log. */
@@ -75,6 +77,8 @@ int handle_copy(struct request *request)
         return code;
     if (wire_is(to, request->entry->name))
         return error_set(request->error, SAEW_INVALID, "to: is the model itself");
+    if (!request_is_replay(request))
+        checkpoint_take(request->service, request->entry);
     char deed[sizeof "copied " + LONGEST_MODEL_NAME];
     snprintf(deed, sizeof deed, "copied %s", request->entry->name);
     msgpack_sbuffer file = {0};

@@ -105,7 +105,8 @@ static int read_options(struct request *request, saew_option options[MOST_OPTION
 static int add_model(struct request *request, const saew_option *options, size_t count)
 {
     saew_model *model = NULL;
-    int code = model_new(&model, options, count, request->service->models.next_version,
+    int code = model_new(&model, options, count,
+                         request_first_version(request, request->service->models.next_version),
                          budget_limits(request), request->error);
     if (code)
         return code;

@@ -55,6 +55,9 @@ static const struct op {
     {"drop", handle_drop, ROLE_ADMIN, .model = EXISTING_MODEL},
     {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .fields = WITH(BACKUP) | WITH(OFFSET)},
     {"refit", handle_refit, .internal = true, .model = EXISTING_MODEL, .fields = WITH(RESULT)},
+    {"checkpoint", handle_checkpoint, .internal = true, .model = EXISTING_MODEL,
+     .fields = COORDINATES | WITH(VALUE) | WITH(VERSION) | WITH(INTERCEPT) | WITH(CLASSES) |
+               WITH(INTERCEPTS) | WITH(SIZES)},
     /* clang-format on */
 };
 
@@ -98,6 +101,10 @@ static int find_model(struct request *request, enum model_use use)
     struct entry *entry = request->entry = registry_find(&request->service->models, request->model);
     if (entry)
         model_set_limits(entry->model, budget_limits(request));
+    if (entry && !request_is_replay(request)) {
+        request->sender.stamp.learner = model_learner(entry->model);
+        request->sender.stamp.version = saew_model_version(entry->model);
+    }
     if (entry || use == ANY_MODEL)
         return SAEW_OK;
     return error_set(request->error, SAEW_NO_MODEL, "model: there is no '%s'",

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "daemon/service/budget.h"
+#include "daemon/service/checkpoint.h"
 #include "daemon/service/ops.h"
 #include "daemon/service/report.h"
 
@@ -256,16 +257,21 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
                                             request->error);
     if (code)
         return code;
-    if (next->wanted)
-        code = model_check_point(model, next->all ? NULL : &next->at, request->error);
+    if (request_is_replay(request))
+        code = checkpoint_vet_gradient(request);
+    else if (next->wanted &&
+             (code = model_check_point(model, next->all ? NULL : &next->at, request->error)))
+        error_wrap(request->error, code, "next");
     if (!code)
         return learn(request, sequence, gradient->count);
     model_abandon(model);
-    return error_wrap(request->error, code, "next");
+    return code;
 }
 
 static int conclude_gradient(struct request *request)
 {
+    if (request->applied && !request_is_replay(request))
+        checkpoint_notice_gradient(request->service, request->entry);
     acknowledge(request);
     if (!request->next.wanted)
         return SAEW_OK;

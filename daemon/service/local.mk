@@ -10,3 +10,4 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/copy.c daemon/service/scope.c daemon/service/scope.h \
 	daemon/service/transfers.c daemon/service/transfers.h \
 	daemon/service/warnings.c daemon/service/warnings.h
+daemon_libdaemon_la_SOURCES += daemon/service/checkpoint.c daemon/service/checkpoint.h

@@ -33,6 +33,10 @@ struct entry {
         saew_error error;        /* of the last one */
         uint64_t fed_at;         /* Unix seconds of the latest examples since then, or 0 */
     } refit;
+    struct {
+        uint64_t step, due_at; /* of the last one; Unix seconds of the next */
+        bool adrift;           /* a replay has found that the gradients were another learner's */
+    } checkpoint;
     struct history *history; /* the live page's: one allocation, or NULL */
     uint64_t sampled_step;   /* up to which the history has taken note */
     struct entry *next_dropped;

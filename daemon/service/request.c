@@ -142,6 +142,14 @@ void request_log(const struct request *request, const char *format, ...)
               request->sender.label ? request->sender.label : "a client with no key");
 }
 
+uint64_t request_first_version(struct request *request, uint64_t fresh)
+{
+    struct stamp *stamp = &request->sender.stamp;
+    if (!request_is_replay(request) || !stamp->learner)
+        stamp->version = fresh;
+    return stamp->version;
+}
+
 int request_journal(struct request *request)
 {
     const struct storage_hooks *hooks = &request->service->hooks;

@@ -15,7 +15,7 @@
     F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
     F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result") \
     F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
-    F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail")
+    F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,
@@ -92,6 +92,9 @@ int request_read_model(struct request *request, enum field field, saew_name *nam
 /* Logs what a client has done, with its key's label. */
 void request_log(const struct request *request, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* The first version of a model that the request makes: `fresh`, or in a replay what it was then. */
+uint64_t request_first_version(struct request *request, uint64_t fresh);
 
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
 int request_journal(struct request *request);

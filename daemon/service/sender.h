@@ -24,9 +24,12 @@ enum origin {
 struct stamp {
     uint64_t key;    /* stands for the sender's public key; 0 if there is none */
     uint64_t memory; /* the model's share of the budget at the time */
+    /* Journals before format 4 lack these, and give 0. */
+    uint64_t learner; /* the layout number of the model's learner */
+    uint64_t version; /* of the model before the request, or the first of one that it makes */
 };
 
-#define NO_STAMP ((struct stamp){0, SIZE_MAX})
+#define NO_STAMP ((struct stamp){.memory = SIZE_MAX})
 
 /* Its strings are the client list's, and last until that is read again. */
 struct sender {

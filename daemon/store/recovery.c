@@ -5,14 +5,20 @@
 
 #include "base/error.h"
 #include "daemon/base/log.h"
+#include "daemon/service/checkpoint.h"
 #include "daemon/service/dispatch.h"
+
+static size_t stamp_size(uint32_t format)
+{
+    return format == 1 ? 0 : format < 4 ? offsetof(struct stamp, learner) : sizeof(struct stamp);
+}
 
 static int replay_piece(struct recovery *recovery, const struct blob_log_cursor *piece,
                         struct wire_writer *reply, saew_error *error)
 {
     const char *bytes = piece->bytes;
     const size_t size = piece->size;
-    const size_t stamp_bytes = piece->format > 1 ? sizeof(struct stamp) : 0;
+    const size_t stamp_bytes = stamp_size(piece->format);
     size_t at = sizeof(piece_time);
     if (size >= at)
         memcpy(&recovery->service->now, bytes, sizeof(piece_time));
@@ -51,6 +57,7 @@ static int replay_journal(struct recovery *recovery, uint64_t generation, saew_e
     }
     blob_log_cursor_close(&cursor);
     wire_writer_destroy(&reply);
+    checkpoints_reset(recovery->service);
     /* A gap is a lost end only between two journals. Anywhere else it is damage. */
     if (code == SAEW_SEQUENCE &&
         (recovery->chain.number > start || generation == recovery->snapshot.generation))
@@ -69,6 +76,7 @@ int recovery_run(struct recovery *recovery, saew_error *error)
              file_size(directory_journal(recovery->directory, 1, "").text) == 0)
         code = error_set(error, SAEW_STORAGE, "%s is missing, or the first journal is damaged",
                          path.text);
+    checkpoints_reset(recovery->service);
     recovery->chain = recovery->snapshot.chain;
     recovery->generation = recovery->snapshot.generation - 1;
     while (!code && recovery->generation < recovery->last_generation) {

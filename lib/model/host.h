@@ -117,6 +117,16 @@ void model_abandon(saew_model *model);
 bool model_commit_slice(saew_model *model, double *prediction);
 bool model_is_learning(const saew_model *model);
 
+/* A gradient is of use only to the learner whose point it was taken at. These let another learner
+ * take over a record of gradients. The first is the layout number of the model's learner. The
+ * second comes between preparing a gradient and its commit, which then only counts it and enters
+ * its features. The third starts a new learner from an earlier estimate of the model; if it finds
+ * no memory, the model can only be freed. */
+uint32_t model_learner(const saew_model *model);
+void model_count_only(saew_model *model);
+int model_restart(saew_model *model, const saew_vector *weights, double intercept,
+                  const saew_classes *classes, saew_error *error);
+
 /* Whether saew_model_point would accept `at`. It may come between a prepare call and its commit,
  * and takes the memory needed, so that the same point cannot fail after the commit. */
 int model_check_point(saew_model *model, const saew_vector *at, saew_error *error);

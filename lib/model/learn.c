@@ -156,6 +156,7 @@ static int prepare_gradient(saew_model *model, const saew_vector *gradient, cons
     pending->gradient.count = count;
     pending->gradient.lag = saew_model_version(model) - version;
     pending->too_old = version < model->counters.first_version;
+    pending->count_only = false;
     pending->intercept = intercept ? *intercept : 0;
     pending->loss_sum = loss_sum;
     return SAEW_OK;
@@ -314,9 +315,9 @@ static void commit_gradient(saew_model *model)
         counters->ignored++;
         return;
     }
-    if (model_has_classes(model))
+    if (!pending->count_only && model_has_classes(model))
         update_classes(model);
-    else
+    else if (!pending->count_only)
         affine_update(&model->engine.affine, pending->gradient, pending->intercept);
     counters->gradients++;
     counters->last_lag = lag;

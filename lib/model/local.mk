@@ -10,3 +10,4 @@ lib_libcore_la_SOURCES += \
 	lib/model/cross_keys.c lib/model/cross_keys.h lib/model/cross_refit.c lib/model/cross_refit.h \
 	lib/model/factors.c lib/model/factors.h
 lib_libcore_la_SOURCES += lib/model/detail.c lib/model/detail.h
+lib_libcore_la_SOURCES += lib/model/restart.c

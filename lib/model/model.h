@@ -54,7 +54,7 @@ struct pending {
     double intercept, loss_sum;
     const double *class_intercept; /* of a gradient, with `class_count` items */
     size_t class_count;
-    bool too_old;
+    bool too_old, count_only;
     struct row_batch rows;
     size_t rows_done;
     bool begun; /* the commit has */
@@ -111,6 +111,9 @@ saew_model *model_blank(void);
 
 /* Gives it the engine that waits for the first input. Returns false with no memory. */
 bool model_start(saew_model *model);
+
+/* Gives it a new engine, whose outputs start as `warm` says. Returns false with no memory. */
+bool model_start_from(saew_model *model, const struct settings *warm);
 
 /* Returns false with no memory. The engine is to be freed either way. */
 bool engine_init(struct engine *engine, const struct settings *settings, enum input input,

@@ -145,8 +145,7 @@ static void load_estimate(struct settings *warm, size_t slots, struct archive *a
 }
 
 /* An engine holds on to the address of its settings, so the model's own stand in for `warm`. */
-static void start_from_estimate(saew_model *model, const struct settings *warm,
-                                struct archive *archive)
+bool model_start_from(saew_model *model, const struct settings *warm)
 {
     struct engine *engine = &model->engine;
     const struct settings own = model->settings;
@@ -154,11 +153,11 @@ static void start_from_estimate(saew_model *model, const struct settings *warm,
     const bool intercept = engine->affine.intercept;
     engine_free(engine);
     model->settings = model_has_classes(model) ? own : *warm;
-    if (!engine_init(engine, &model->settings, input, intercept) || !begin_classes(model, warm) ||
-        !engine_reserve(engine, model->table.count))
-        archive_no_memory(archive);
+    const bool started = engine_init(engine, &model->settings, input, intercept) &&
+                         begin_classes(model, warm) && engine_reserve(engine, model->table.count);
     model->settings = own;
     cross_set_fix(&model->crosses, model->crosses.count);
+    return started;
 }
 
 static void load_engine(saew_model *model, const uint32_t input[2], const struct settings *warm,
@@ -180,8 +179,8 @@ static void load_engine(saew_model *model, const uint32_t input[2], const struct
     }
     uint32_t own[LAYOUTS];
     own_layouts(model, own);
-    if (memcmp(own, layout, sizeof own) != 0)
-        start_from_estimate(model, warm, archive);
+    if (memcmp(own, layout, sizeof own) != 0 && !model_start_from(model, warm))
+        archive_no_memory(archive);
 
     /* Of format 1, only `auto` has changed since, and it still reads past its old state. */
     if (archive_format(archive) == 1 && layout[0] == 1)

@@ -86,6 +86,13 @@ def paused(daemon):
         daemon.process.send_signal(signal.SIGCONT)
 
 
+def with_fault(daemon, fault):
+    """Makes its next start one of the test build, which faulty.c describes."""
+    daemon.program = str(Path(os.environ["SAEW_BUILD"], "tests/daemon/faulty"))
+    daemon.wrapper = ["env", f"SAEWD_FAULT={fault}"]
+    return daemon
+
+
 def refusal_to_start(daemon):
     done = subprocess.run(daemon.command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 1 and "ready: " not in done.stderr, done.stderr

@@ -7,9 +7,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from steps import await_status, examples, noise, seeded, weights
+from steps import await_status, examples, files, noise, refusal_to_start, seeded, weights
 
 FIXTURES = Path(__file__).with_name("fixtures")
+WITHOUT_CHECKPOINTS = [FIXTURES / f"store-0.{minor}.0.tar.xz" for minor in (1, 2, 3)]
 FLAGS = ("--refit-cpu", 0)
 KEPT = ("model", "loss", "schedule", "step", "version", "features", "producers", "last_seq")
 
@@ -56,12 +57,17 @@ def write_store(daemon, folder, archive):
                 tar.addfile(member, file)
 
 
-def check_store(start_daemon, archive, folder):
+def unpack(archive, folder):
     folder.mkdir()
     with tarfile.open(archive) as tar:
         for member in tar:
             (folder / Path(member.name).name).write_bytes(tar.extractfile(member).read())
-    daemon = start_daemon("--state-dir", folder, *FLAGS)
+
+
+def check_store(start_daemon, archive, folder):
+    unpack(archive, folder)
+    flags = ["--discard-old-gradients"] * (archive in WITHOUT_CHECKPOINTS)
+    daemon = start_daemon("--state-dir", folder, *FLAGS, *flags)
     expected, found = json.loads((folder / "expected.json").read_text()), describe(daemon)
     assert len(found) == len(expected) == 4
     for model, then in expected.items():
@@ -86,3 +92,12 @@ def test_every_releases_store_opens(start_daemon, tmp_path):
     assert archives
     for archive in archives:
         check_store(start_daemon, archive, tmp_path / archive.name)
+
+
+@pytest.mark.parametrize("archive", WITHOUT_CHECKPOINTS, ids=lambda archive: archive.name)
+def test_old_gradients_are_left_for_their_own_release(new_daemon, tmp_path, archive):
+    unpack(archive, folder := tmp_path / "state")
+    before = files(folder)
+    message = refusal_to_start(new_daemon("--state-dir", folder))
+    assert "'journalled-gradients'" in message and "stop it cleanly" in message
+    assert "--discard-old-gradients" in message and files(folder) == before
