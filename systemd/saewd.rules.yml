@@ -11,6 +11,10 @@ groups:
         for: 5m
         annotations:
           summary: Snapshots fail, so the journal will fill the disk
+      - alert: SaewdModelSetAside
+        expr: saewd_models_set_aside > 0
+        annotations:
+          summary: A model crashed the daemon and is set aside
       - alert: SaewdMemoryLow
         expr: saewd_memory_bytes / saewd_memory_limit_bytes > 0.9
         annotations:

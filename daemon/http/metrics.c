@@ -45,6 +45,8 @@ static void write_daemon(FILE *out, const struct service *service)
     const struct metric series[] = {
         {"uptime_seconds", "Time since the daemon was ready.", (double)service->uptime},
         {"models", "Models held.", (double)service->models.count},
+        {"models_set_aside", "Models set aside because they crashed the daemon.",
+         (double)service->set_aside.count},
         {"requests_total", "Requests answered.", (double)counters->requests},
         {"refused_requests_total", "Requests answered with an error.", (double)counters->refused},
         {"dropped_replies_total", "Replies to clients that had gone or did not read.",

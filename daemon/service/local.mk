@@ -11,3 +11,4 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/transfers.c daemon/service/transfers.h \
 	daemon/service/warnings.c daemon/service/warnings.h
 daemon_libdaemon_la_SOURCES += daemon/service/checkpoint.c daemon/service/checkpoint.h
+daemon_libdaemon_la_SOURCES += daemon/service/set_aside.c daemon/service/set_aside.h

@@ -191,6 +191,16 @@ static int put_last_seq(struct request *request)
     return request_check_owner(request, producer);
 }
 
+static void put_set_aside(struct request *request)
+{
+    const struct set_aside *list = &request->service->set_aside;
+    wire_open_array(request->reply, "set_aside");
+    for (size_t i = 0; i < list->count; i++)
+        if (scope_has(request->sender.scope, name_of(list->names[i])))
+            wire_put_string(request->reply, NULL, list->names[i]);
+    wire_close(request->reply);
+}
+
 int handle_status(struct request *request)
 {
     const struct service *service = request->service;
@@ -199,6 +209,7 @@ int handle_status(struct request *request)
     if (request->entry) {
         put_model(reply, request->entry);
     } else {
+        put_set_aside(request);
         wire_open_array(reply, "models");
         for (size_t i = 0; i < service->models.count; i++) {
             if (!scope_has(request->sender.scope, name_of(service->models.entries[i]->name)))

@@ -126,6 +126,11 @@ int request_read_model(struct request *request, enum field field, saew_name *nam
         return error_set(request->error, SAEW_DENIED, "%s: this key may use only %s, and not '%s'",
                          key, wire_quote(name_of(request->sender.scope)).text,
                          wire_quote(*name).text);
+    if (set_aside_has(&request->service->set_aside, *name))
+        return error_set(request->error, SAEW_CONFLICT,
+                         "%s: '%s' is set aside, because a request to it crashed the daemon; its "
+                         "data is under " SET_ASIDE_FOLDER " in the state directory",
+                         key, wire_quote(*name).text);
     return SAEW_OK;
 }
 

@@ -13,5 +13,6 @@ void service_destroy(struct service *service)
 {
     transfers_expire(&service->transfers, UINT64_MAX);
     registry_clear(&service->models);
+    set_aside_clear(&service->set_aside);
     wire_reader_destroy(&service->reader);
 }

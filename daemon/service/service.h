@@ -7,6 +7,7 @@
 #include "daemon/config/settings.h"
 #include "daemon/service/registry.h"
 #include "daemon/service/sender.h"
+#include "daemon/service/set_aside.h"
 #include "daemon/service/transfers.h"
 
 struct counters {
@@ -37,6 +38,7 @@ struct service {
     struct storage_hooks hooks;
     struct wire_reader reader;
     struct registry models;
+    struct set_aside set_aside;
     struct transfers transfers;
     uint64_t group; /* the number of the commit that changes now go into, set by the caller */
     uint64_t now;   /* Unix seconds, set by the caller; the journal keeps it */

@@ -5,3 +5,5 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/store/journal_writer.c daemon/store/journal_writer.h daemon/store/recovery.c \
 	daemon/store/recovery.h daemon/store/snapshot.c daemon/store/snapshot.h daemon/store/store.c \
 	daemon/store/store.h
+daemon_libdaemon_la_SOURCES += \
+	daemon/store/deaths.c daemon/store/deaths.h daemon/store/aside_folder.c daemon/store/aside_folder.h

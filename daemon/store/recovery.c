@@ -13,6 +13,44 @@ static size_t stamp_size(uint32_t format)
     return format == 1 ? 0 : format < 4 ? offsetof(struct stamp, learner) : sizeof(struct stamp);
 }
 
+static int set_model_aside(struct recovery *recovery, saew_name name, struct stamp stamp,
+                           saew_error *error)
+{
+    struct service *service = recovery->service;
+    struct entry *entry = registry_find(&service->models, name);
+    uint64_t version = entry ? saew_model_version(entry->model) : 0;
+    version = (stamp.version > version ? stamp.version : version) + MODEL_LARGEST_COUNT + 1;
+    if (version > recovery->aside_version)
+        recovery->aside_version = version;
+    if (entry) {
+        registry_remove(&service->models, entry);
+        entry_free(entry);
+    }
+    return set_aside_add(&service->set_aside, name) ? SAEW_OK : error_no_memory(error);
+}
+
+/* A fatal request takes its model aside, and a model that is aside takes any later copy of it. */
+static int replay_request(struct recovery *recovery, saew_name request, struct sender sender,
+                          bool is_fatal, struct wire_writer *reply, saew_error *error)
+{
+    struct service *service = recovery->service;
+    if (is_fatal || service->set_aside.count) {
+        msgpack_object map;
+        saew_name model, to;
+        int code = wire_decode(&service->reader, request.text, request.length, &map, error);
+        if (code || (code = wire_read_text(wire_find(&map, "model"), "model", &model, error)))
+            return code;
+        if (wire_read_text(wire_find(&map, "to"), "to", &to, NULL))
+            to = model;
+        if ((is_fatal || set_aside_has(&service->set_aside, model)) &&
+            (code = set_model_aside(recovery, model, sender.stamp, error)))
+            return code;
+        if (set_aside_has(&service->set_aside, model) || set_aside_has(&service->set_aside, to))
+            return set_model_aside(recovery, to, sender.stamp, error);
+    }
+    return dispatch_request(service, request.text, request.length, sender, reply, error);
+}
+
 static int replay_piece(struct recovery *recovery, const struct blob_log_cursor *piece,
                         struct wire_writer *reply, saew_error *error)
 {
@@ -30,8 +68,10 @@ static int replay_piece(struct recovery *recovery, const struct blob_log_cursor 
         at += sizeof length + stamp_bytes;
         if (length > size - at)
             break;
-        const int code =
-            dispatch_request(recovery->service, bytes + at, length, sender, reply, error);
+        const struct record_place place = {recovery->chain.checksum, at};
+        const bool is_fatal = recovery->deaths && !deaths_enter(recovery->deaths, place);
+        const int code = replay_request(recovery, (saew_name){bytes + at, length}, sender, is_fatal,
+                                        reply, error);
         if (code)
             return error_wrap(error, code == SAEW_NO_MEMORY ? code : SAEW_STORAGE,
                               "a request cannot be replayed");

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
+#include "daemon/store/aside_folder.h"
 #include "daemon/store/high_water_mark.h"
 
 /* Requests are committed singly if a group would leave less room than SPARE_ROOM, and for
@@ -196,6 +197,8 @@ void store_measure_room(struct store *store)
 void store_probe(struct store *store)
 {
     store_measure_room(store);
+    if (store->service->set_aside.count)
+        aside_folders_read(&store->directory, store->service);
     if (status_of(store)->error.code && begin_piece(store))
         store_commit(store);
 }
@@ -236,19 +239,64 @@ static int check_high_water_mark(const struct store *store, struct high_water_ma
     return SAEW_OK;
 }
 
+static int write_snapshot(struct store *store, saew_error *error)
+{
+    const struct path draft = directory_path(&store->directory, NEW_SNAPSHOT_FILE);
+    const struct position position = {store->generation + 1, store->chain};
+    int code = snapshot_write(draft.text, store->service, position, error);
+    if (!code)
+        code = store_install_snapshot(store, position, error);
+    if (code)
+        unlink(draft.text);
+    else
+        store->snapshot = position;
+    return code;
+}
+
+/* Keeps the files for the models that the replay has set aside, then goes on from a snapshot that
+ * lacks them. */
+static int part_with_models(struct store *store, uint64_t next_version, saew_error *error)
+{
+    struct service *service = store->service;
+    if (next_version > service->models.next_version)
+        service->models.next_version = next_version;
+    int code = SAEW_OK;
+    for (size_t i = 0; i < service->set_aside.count && !code; i++)
+        code = aside_folder_make(&store->directory, service->set_aside.names[i],
+                                 store->snapshot.generation, store->generation, error);
+    if (!code)
+        code = write_snapshot(store, error);
+    return code ? error_wrap(error, code, "cannot set aside a model that crashes the replay") : 0;
+}
+
+static void note_set_aside(struct store *store)
+{
+    const struct set_aside *list = &store->service->set_aside;
+    deaths_forget(&store->directory);
+    aside_folders_read(&store->directory, store->service);
+    for (size_t i = 0; i < list->count; i++)
+        log_print(LOG_ERR,
+                  "model %s is set aside, because replay died twice at one of its requests; its "
+                  "data is in %s/" SET_ASIDE_FOLDER "/%s",
+                  list->names[i], store->directory.path, list->names[i]);
+}
+
 static int recover(struct store *store, saew_error *error)
 {
     const struct high_water_mark mark =
         high_water_mark_read(directory_path(&store->directory, HIGH_WATER_MARK_FILE).text);
+    struct deaths deaths = {.directory = &store->directory};
     struct recovery recovery = {
         .directory = &store->directory,
         .service = store->service,
+        .deaths = &deaths,
         .last_piece = UINT64_MAX,
         .may_stop_at_gap = !mark.binding,
     };
     int code = directory_last_journal(&store->directory, &recovery.last_generation, error);
     if (!code)
         code = recovery_run(&recovery, error);
+    deaths_close(&deaths);
     store->snapshot = recovery.snapshot;
     store->generation = recovery.generation;
     store->chain = recovery.chain;
@@ -256,6 +304,10 @@ static int recover(struct store *store, saew_error *error)
         code = check_high_water_mark(store, mark, error);
     if (code)
         return error_wrap(error, code, "the store is left untouched");
+    if (store->service->set_aside.count &&
+        (code = part_with_models(store, recovery.aside_version, error)))
+        return code;
+    note_set_aside(store);
     log_print(LOG_INFO, "recovered %zu models from %s, replaying %ju requests",
               store->service->models.count, store->directory.path, (uintmax_t)recovery.requests);
     return SAEW_OK;
@@ -322,13 +374,9 @@ int store_install_snapshot(struct store *store, struct position position, saew_e
 
 void store_compact(struct store *store)
 {
-    const struct path draft = directory_path(&store->directory, NEW_SNAPSHOT_FILE);
-    const struct position position = {store->generation + 1, store->chain};
     blob_log_close(&store->journal);
     saew_error error;
-    if (snapshot_write(draft.text, store->service, position, &error) ||
-        store_install_snapshot(store, position, &error)) {
-        unlink(draft.text);
+    if (write_snapshot(store, &error)) {
         log_print(LOG_WARNING, "cannot write a last snapshot: %s; the journal keeps the state",
                   error.message);
         return;

@@ -58,8 +58,9 @@ int store_roll_back(struct store *store, saew_error *error);
 
 void store_measure_room(struct store *store);
 
-/* Measures the room and, if writes are being refused, tries an empty commit. That clears
- * the error even when clients have stopped writing because of it. No group may be waiting. */
+/* Looks at the folders that are set aside. Measures the room and, if writes are being refused,
+ * tries an empty commit. That clears the error even when clients have stopped writing because of
+ * it. No group may be waiting. */
 void store_probe(struct store *store);
 
 /* The room that the journal leaves for the next snapshot, without which it could never shrink. */

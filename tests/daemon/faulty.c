@@ -1,9 +1,12 @@
 /* Linked into a test build of saewd, so that $SAEWD_FAULT can make it another release. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "model/host.h"
 #include "saew/affine.h"
+
+#define CRASHED 99
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 uint32_t __real_model_learner(const saew_model *model);
@@ -12,6 +15,8 @@ void __real_affine_update(struct affine *affine, struct learner_gradient gradien
                           double intercept);
 void __wrap_affine_update(struct affine *affine, struct learner_gradient gradient,
                           double intercept);
+bool __real_model_commit_slice(saew_model *model, double *prediction);
+bool __wrap_model_commit_slice(saew_model *model, double *prediction);
 
 static bool has_fault(const char *name)
 {
@@ -30,5 +35,13 @@ void __wrap_affine_update(struct affine *affine, struct learner_gradient gradien
     __real_affine_update(affine, gradient, intercept);
     if (has_fault("steps"))
         __real_affine_update(affine, gradient, intercept);
+}
+
+/* Dies as a model learns its 1,000th example, or soon after. */
+bool __wrap_model_commit_slice(saew_model *model, double *prediction)
+{
+    if (has_fault("crash") && saew_model_step(model) >= 1000)
+        _exit(CRASHED);
+    return __real_model_commit_slice(model, prediction);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

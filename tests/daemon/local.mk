@@ -3,14 +3,15 @@ DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/dae
 	tests/daemon/test_process.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_shares.py tests/daemon/test_storage.py \
-	tests/daemon/test_upgrades.py tests/daemon/test_warnings.py
+	tests/daemon/test_set_aside.py tests/daemon/test_upgrades.py tests/daemon/test_warnings.py
 TESTS += $(DAEMON_TESTS)
 EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures
 
 check_PROGRAMS += tests/daemon/faulty
 tests_daemon_faulty_SOURCES = tests/daemon/faulty.c daemon/main.c
 tests_daemon_faulty_LDADD = $(daemon_saewd_LDADD)
-tests_daemon_faulty_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=model_learner,--wrap=affine_update
+tests_daemon_faulty_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=model_learner,--wrap=affine_update \
+	-Wl,--wrap=model_commit_slice
 
 if HAVE_CHECK
 check_PROGRAMS += tests/daemon/test_wire

@@ -88,3 +88,9 @@ def test_failing_snapshots_and_writes_show_until_they_work(start_daemon, free_po
     assert_firing(tmp_path, before, web.metrics(), "SaewdSnapshotsFailing", "SaewdStorageFailing")
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
     assert "snapshot_error" not in snapshot()
+
+
+def test_a_model_that_is_set_aside_shows(start_daemon, free_port, tmp_path):
+    (tmp_path / "state/set-aside/bad").mkdir(parents=True)
+    web = Web(start_daemon, free_port(), "--state-dir", tmp_path / "state")
+    assert_firing(tmp_path, {}, web.metrics(), "SaewdModelSetAside")

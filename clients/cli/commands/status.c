@@ -56,6 +56,15 @@ static void print_rows(const json_t *rows, const char *const *columns)
     }
 }
 
+static void print_each(const char *label, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        printf("\n%s: ", label);
+        print_value(json_array_get(list, i), 0);
+        putchar('\n');
+    }
+}
+
 static void print_status(json_t *status)
 {
     static const char *const model_columns[] = {"step",        "features", "loss",
@@ -64,12 +73,8 @@ static void print_status(json_t *status)
     print_fields(status);
     print_rows(json_object_get(status, "models"), model_columns);
     print_rows(json_object_get(status, "candidates"), candidate_columns);
-    const json_t *warnings = json_object_get(status, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++) {
-        fputs("\nwarning: ", stdout);
-        print_value(json_array_get(warnings, i), 0);
-        putchar('\n');
-    }
+    print_each("warning", json_object_get(status, "warnings"));
+    print_each("set aside after it crashed the daemon", json_object_get(status, "set_aside"));
 }
 
 static int run(const arguments *given, saew_error *error)
