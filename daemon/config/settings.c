@@ -49,6 +49,8 @@ static const struct setting {
      "where estimates leave (a private socket)"},
     {"http", "HOST:PORT", TEXT, AT(http), NULL, 0, 0, "serve /healthz, /metrics and a live page"},
     {"http-hosts", "NAME,...", TEXT, AT(http_hosts), NULL, 0, 0, "more names that HTTP answers to"},
+    {"http-password", "FILE", TEXT, AT(http_password), NULL, 0, 0,
+     "what HTTP asks of its visitors"},
     {"publish-interval", "MS", NUMBER, AT(publish_interval), "100", 1, LARGEST_NUMBER,
      "least time between a model's estimates"},
     {"heartbeat", "MS", NUMBER, AT(heartbeat), "5000", 1, LARGEST_NUMBER,

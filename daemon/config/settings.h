@@ -11,7 +11,7 @@
 
 /* Each member has an entry in the table in settings.c. A string is NULL if it is not set. */
 struct config {
-    char *listen, *publish, *http, *http_hosts;
+    char *listen, *publish, *http, *http_hosts, *http_password;
     uint64_t publish_interval, heartbeat; /* milliseconds */
     int log_level;
 

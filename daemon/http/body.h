@@ -6,12 +6,14 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
+#include "daemon/net/keys.h"
 #include "daemon/service/service.h"
 
 /* What the routes may use. */
 struct site {
     const struct service *service;
-    uint64_t deadline; /* of this turn's HTTP work, as uv_hrtime counts */
+    struct password password; /* empty if none is set */
+    uint64_t deadline;        /* of this turn's HTTP work, as uv_hrtime counts */
 };
 
 enum progress {

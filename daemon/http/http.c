@@ -36,25 +36,27 @@ struct http {
     size_t connection_count;
 };
 
-static int configured_address(const struct config *config, union address *address,
-                              saew_error *error)
+static int configure(const struct config *config, union address *address, struct password *password,
+                     saew_error *error)
 {
     const int code = address_parse(config->http, address, error);
     if (code)
         return error_wrap(error, code, "http");
-    if (address_is_loopback(address) || config->allow_unauthenticated)
+    if (config->http_password && password_read(config->http_password, password, error))
+        return error_wrap(error, SAEW_INVALID, "http-password");
+    if (address_is_loopback(address) || routes_are_guarded(config) || config->allow_unauthenticated)
         return SAEW_OK;
-    return error_set(
-        error, SAEW_INVALID,
-        "http: %s is beyond loopback, and HTTP shows the models to anyone, whatever the "
-        "keys; set allow-unauthenticated to accept that",
-        config->http);
+    return error_set(error, SAEW_INVALID,
+                     "http: %s is beyond loopback, so anyone could see the models: "
+                     "set http-password, or allow-unauthenticated",
+                     config->http);
 }
 
 int http_check(const struct config *config, saew_error *error)
 {
     union address address;
-    return config->http ? configured_address(config, &address, error) : SAEW_OK;
+    struct password password;
+    return config->http ? configure(config, &address, &password, error) : SAEW_OK;
 }
 
 static void forget_connection(struct http *http, const struct MHD_Connection *connection)
@@ -154,13 +156,15 @@ int http_start(struct http **started, uv_loop_t *loop, const struct service *ser
     if (!config->http)
         return SAEW_OK;
     union address address;
-    int code = configured_address(config, &address, error);
+    struct password password = {0};
+    int code = configure(config, &address, &password, error);
     if (code)
         return code;
     struct http *http = calloc(1, sizeof *http);
     if (!http)
         return error_no_memory(error);
     http->site.service = service;
+    http->site.password = password;
     int listener = -1;
     code = address_listen(&address, &listener, error);
     if (!code)
@@ -171,6 +175,8 @@ int http_start(struct http **started, uv_loop_t *loop, const struct service *ser
     }
     log_print(LOG_INFO, "the live page, /metrics and /healthz are on %s%s",
               strchr(config->http, ':') ? "" : "127.0.0.1:", config->http);
+    if (config->key && !config->http_password)
+        log_print(LOG_WARNING, "keys are set and http-password is not, so only /healthz answers");
     *started = http;
     return SAEW_OK;
 }

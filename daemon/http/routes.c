@@ -47,6 +47,8 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     for (size_t place = 0; result && place < COUNT_OF(common_headers); place++)
         result =
             MHD_add_response_header(response, common_headers[place][0], common_headers[place][1]);
+    if (result && status == MHD_HTTP_UNAUTHORIZED)
+        result = MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"saewd\"");
     if (result)
         result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
@@ -80,6 +82,15 @@ static struct MHD_Response *answer_page(const struct site *site, struct MHD_Conn
     return live_body(site, &query);
 }
 
+static bool has_password(const struct site *site, struct MHD_Connection *connection)
+{
+    char *given = NULL;
+    MHD_free(MHD_basic_auth_get_username_password(connection, &given));
+    const bool matches = given && password_matches(&site->password, given);
+    MHD_free(given);
+    return matches;
+}
+
 static enum MHD_Result route(const struct site *site, struct MHD_Connection *connection,
                              const char *path)
 {
@@ -89,6 +100,9 @@ static enum MHD_Result route(const struct site *site, struct MHD_Connection *con
                                 "storage refuses writes; the log and `saew status` say why\n");
         return respond_with(connection, MHD_HTTP_OK, plain_text, "ok\n");
     }
+    if (routes_are_guarded(site->service->config) && !has_password(site, connection))
+        return respond_with(connection, MHD_HTTP_UNAUTHORIZED, plain_text,
+                            "this needs the password that the daemon's http-password names\n");
     if (strcmp(path, "/metrics") == 0)
         return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
                        metrics_body(site));

@@ -8,6 +8,12 @@ enum MHD_Result routes_answer(void *context, struct MHD_Connection *connection, 
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **request);
 
+/* Whether every path but /healthz needs the password. With keys and no password, nobody has it. */
+static inline bool routes_are_guarded(const struct config *config)
+{
+    return config->key || config->http_password;
+}
+
 static inline int connection_socket(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;

@@ -13,6 +13,8 @@
 #include "daemon/service/scope.h"
 
 #define LARGEST_CERTIFICATE (16 * KIB)
+/* Nothing slows a visitor who guesses, so a password must be long. */
+#define SHORTEST_PASSWORD 16
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -56,6 +58,34 @@ int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error 
     return found ? SAEW_OK
                  : error_set(error, SAEW_INVALID,
                              "%s: has no valid secret-key line; `saew keygen` makes one", path);
+}
+
+int password_read(const char *path, struct password *password, saew_error *error)
+{
+    FILE *file = open_guarded(path, S_IRWXO | S_IWGRP,
+                              "a password must be private: chmod it to 600 or 640", error);
+    if (!file)
+        return SAEW_INVALID;
+    *password = (struct password){0};
+    const bool has_line = fgets(password->text, sizeof password->text, file);
+    fclose(file);
+    const size_t length = has_line ? strcspn(password->text, "\r\n") : 0;
+    memset(password->text + length, 0, sizeof password->text - length);
+    if (length >= SHORTEST_PASSWORD && length < sizeof password->text - 1)
+        return SAEW_OK;
+    return error_set(error, SAEW_INVALID,
+                     "%s: its first line must be a password of %d to %zu bytes", path,
+                     SHORTEST_PASSWORD, sizeof password->text - 2);
+}
+
+bool password_matches(const struct password *password, const char *given)
+{
+    struct password padded = {0};
+    snprintf(padded.text, sizeof padded.text, "%s", given);
+    volatile char difference = 0;
+    for (size_t i = 0; i < sizeof padded.text; i++)
+        difference = (char)(difference | (padded.text[i] ^ password->text[i]));
+    return password->text[0] && !difference;
 }
 
 static enum role role_of(const char *word)

@@ -1,4 +1,4 @@
-/* The daemon's secret key and the list of clients, as read from their files. */
+/* The daemon's secret key, its HTTP password and the list of clients, as read from their files. */
 #ifndef SAEWD_NET_KEYS_H
 #define SAEWD_NET_KEYS_H
 
@@ -23,6 +23,15 @@ struct client_list {
 };
 
 int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error);
+
+/* Padded with zeros, so that comparing two takes the same time whatever they are. */
+struct password {
+    char text[256];
+};
+
+/* Reads the first line of a private file. */
+int password_read(const char *path, struct password *password, saew_error *error);
+bool password_matches(const struct password *password, const char *given);
 
 /* On failure the list is empty. */
 int client_list_read(struct client_list *list, const char *path, saew_error *error);

@@ -1,5 +1,6 @@
 """/healthz, /metrics, and what the server refuses."""
 
+import base64
 import contextlib
 import resource
 import shutil
@@ -7,6 +8,7 @@ import socket
 import subprocess
 
 import pytest
+import zmq
 from web import PATIENCE, Web
 
 
@@ -130,3 +132,45 @@ def test_looking_changes_nothing(start_daemon, free_port):
             assert all(web.get(path).status == 200 for path in paths)
         estimates.append(web.daemon.ask(op="estimate", model="m"))
     assert estimates[0] == estimates[1]
+
+
+PASSWORD = "a rather long password"
+
+
+@pytest.mark.parametrize("keys, password", [(True, True), (True, False), (False, True)])
+def test_keys_or_a_password_keep_visitors_out(start_daemon, free_port, tmp_path, keys, password):
+    (server, secret), (public, own) = zmq.curve_keypair(), zmq.curve_keypair()
+    texts = {"http-password": PASSWORD + "\r\n"} if password else {}
+    if keys:
+        texts |= dict(key=f'secret-key = "{secret.decode()}"', clients=f"admin {public.decode()}")
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o600)
+    options = dict(curve_serverkey=server, curve_publickey=public, curve_secretkey=own)
+    flags = [f"--{name}={tmp_path / name}" for name in texts]
+    web = Web(start_daemon, free_port(), *flags, options=options if keys else {})
+    web.teach("hidden", {"a": 3})
+
+    def basic(text):
+        return dict(Authorization="Basic " + base64.b64encode(text.encode()).decode())
+
+    assert web.get("/healthz").status == 200
+    wrong = [{}, basic("me:"), basic("me"), basic(f"me:{PASSWORD}s"), basic(f"me:{PASSWORD[:-1]}")]
+    for path in ("/metrics", "/page.json", "/page.json?model=hidden"):
+        for headers in wrong:
+            refused = web.get(path, **headers)
+            assert refused.status == 401 and "hidden" not in refused.text
+            assert refused.headers["WWW-Authenticate"].startswith("Basic")
+        assert ("hidden" in web.get(path, **basic(f"me:{PASSWORD}")).text) == password
+
+
+@pytest.mark.parametrize(
+    "text, mode, fault",
+    [("short", 0o600, "16 to"), ("", 0o600, "16 to"), (PASSWORD, 0o644, "chmod")],
+)
+def test_checks_its_password(tmp_path, text, mode, fault):
+    (file := tmp_path / "password").write_text(text)
+    file.chmod(mode)
+    command = ["saewd", "--check-config", "--http", "7619", "--http-password", file]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == 1 and fault in result.stderr
