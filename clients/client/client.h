@@ -20,6 +20,8 @@ struct saew_client {
     char producer[CLIENT_PRODUCER_SIZE];
     uint64_t last_seq;  /* given to a message */
     bool remembered;    /* the daemon is not to forget the producer */
+    bool lasting;       /* nor even after any silence */
+    uint64_t refill;    /* the end of the gap that it sends again, or 0 */
     saew_error delayed; /* a wait that failed after its call had taken the input */
     struct sums sums;   /* of saew_client_learn() */
     saew_reply reply;

@@ -25,6 +25,10 @@ static struct wire_writer *begin_numbered(saew_client *client, const char *op, u
     struct wire_writer *writer = client_begin(client, op);
     wire_put_string(writer, "producer", client->producer);
     wire_put_integer(writer, "seq", seq);
+    if (client->lasting)
+        wire_put_bool(writer, "lasting", true);
+    if (client->refill)
+        wire_put_integer(writer, "refill", client->refill);
     return writer;
 }
 

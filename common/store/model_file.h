@@ -13,7 +13,7 @@
 /* The numbers that follow a producer's name, in a state directory of this format. */
 static inline size_t producer_numbers(uint64_t format)
 {
-    return format == 1 ? 3 : 6;
+    return format == 1 ? 3 : format < 4 ? 6 : 9;
 }
 
 /* A file is model_file_begin(), a model as a snapshot of `format` holds it after its name, and

@@ -132,9 +132,13 @@ static void forget_idle_producers(struct daemon *daemon)
     saew_error error = {0};
     for (size_t i = 0; i < service->models.count; i++) {
         const struct entry *entry = service->models.entries[i];
-        const struct producer *oldest = NULL;
-        while (!error.code && (oldest = TAILQ_FIRST(&entry->producers.by_age)) &&
-               oldest->last_time + idle < now && uv_hrtime() < deadline) {
+        for (const struct producer *oldest = TAILQ_FIRST(&entry->producers.by_age), *next = NULL;
+             oldest && oldest->last_time + idle < now && !error.code; oldest = next) {
+            next = TAILQ_NEXT(oldest, link);
+            if (oldest->lasting)
+                continue;
+            if (uv_hrtime() > deadline)
+                break;
             wire_begin(&request);
             wire_put_string(&request, "op", "forget");
             wire_put_string(&request, "model", entry->name);

@@ -10,7 +10,7 @@
 
 #define EVERY_OP (WITH(OP) | WITH(ID) | WITH(PACKED))
 #define COORDINATES (WITH(INDEX) | WITH(NAME))
-#define SEQUENCED (WITH(PRODUCER) | WITH(SEQ))
+#define SEQUENCED (WITH(PRODUCER) | WITH(SEQ) | WITH(LASTING) | WITH(REFILL))
 /* The model knows its options, and refuses the ones that it does not. */
 #define ANY_FIELD (~(field_set)0)
 

@@ -13,7 +13,8 @@
 /* A message's `producer` and `seq`, by which it is applied exactly once. */
 struct sequence {
     saew_name name;
-    uint64_t seq;
+    uint64_t seq, refill;
+    bool lasting;
     struct producer *producer; /* NULL for one that is new */
 };
 
@@ -39,6 +40,10 @@ static int read_sequence(struct request *request, struct sequence *sequence)
     int code = request_read_producer(request, &sequence->name);
     if (!code)
         code = wire_read_integer(fields->at[FIELD_SEQ], "seq", &sequence->seq, request->error);
+    if (!code)
+        code = request_optional_bool(request, FIELD_LASTING, &sequence->lasting);
+    if (!code)
+        code = request_optional_integer(request, FIELD_REFILL, &sequence->refill);
     if (code)
         return code;
     if (sequence->seq == 0)
@@ -76,11 +81,9 @@ static int learn(struct request *request, const struct sequence *sequence, uint6
     const int code = request_commit(request);
     if (!code) {
         producers_advance(producers, producer, sequence->seq, request->service->now);
-        if (request->replaced)
-            producer->step = producer->replaced_step;
-        producer->replaced_seq = producer->replaced_step = 0;
+        producer_count(producer, examples, sequence->refill, request->replaced);
+        producer->lasting = sequence->lasting;
         producer->key = producer->key ? producer->key : request->sender.stamp.key;
-        producer->step += examples;
         request->last_seq = sequence->seq;
     } else if (!sequence->producer) {
         producers_remove(producers, producer);

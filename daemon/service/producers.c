@@ -64,6 +64,20 @@ void producers_advance(struct producers *producers, struct producer *producer, u
     TAILQ_INSERT_TAIL(&producers->by_age, producer, link);
 }
 
+void producer_count(struct producer *producer, uint64_t examples, uint64_t refill, bool jumps)
+{
+    if (jumps && producer->replaced_step > producer->step + producer->gap_size) {
+        producer->gap_start = producer->gap_size || refill ? GAPS_UNKNOWN : producer->step;
+        producer->gap_size = producer->replaced_step - producer->step;
+    } else if (refill == producer->gap_start + producer->gap_size) {
+        const uint64_t filled = examples < producer->gap_size ? examples : producer->gap_size;
+        producer->gap_start += filled;
+        producer->gap_size -= filled;
+    }
+    producer->replaced_seq = producer->replaced_step = 0;
+    producer->step += examples;
+}
+
 bool producers_inherit(struct producers *producers, const struct producers *replaced)
 {
     const struct producer *old = TAILQ_FIRST(&replaced->by_age);
@@ -73,7 +87,7 @@ bool producers_inherit(struct producers *producers, const struct producers *repl
             return false;
         own->key = old->key;
         own->replaced_seq = old->replaced_seq ? old->replaced_seq : old->last_seq;
-        own->replaced_step = old->replaced_seq ? old->replaced_step : old->step;
+        own->replaced_step = old->replaced_seq ? old->replaced_step : old->step + old->gap_size;
         if (own->replaced_seq <= own->last_seq)
             own->replaced_seq = own->replaced_step = 0;
         producers_advance(producers, own, own->last_seq, old->last_time);

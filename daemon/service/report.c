@@ -188,6 +188,11 @@ static int put_last_seq(struct request *request)
     const struct producer *producer = producers_find(&request->entry->producers, name);
     wire_put_integer(request->reply, "last_seq", producer ? producer->last_seq : 0);
     wire_put_integer(request->reply, "producer_step", producer ? producer->step : 0);
+    if (producer && producer->gap_size) {
+        wire_put_integer(request->reply, "gap_size", producer->gap_size);
+        if (producer->gap_start != GAPS_UNKNOWN)
+            wire_put_integer(request->reply, "gap_start", producer->gap_start);
+    }
     return request_check_owner(request, producer);
 }
 

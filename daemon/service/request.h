@@ -15,7 +15,8 @@
     F(X, "x") F(Y, "y") F(WEIGHT, "weight") F(PREDICT, "predict") F(INDPTR, "indptr") \
     F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result") \
     F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
-    F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes")
+    F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes") \
+    F(LASTING, "lasting") F(REFILL, "refill")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,

@@ -34,7 +34,8 @@ static bool put_producers(struct sink sink, const struct producers *producers)
         written = put_name(sink, at->name) && put_number(sink, at->last_seq) &&
                   put_number(sink, at->step) && put_number(sink, at->last_time) &&
                   put_number(sink, at->key) && put_number(sink, at->replaced_seq) &&
-                  put_number(sink, at->replaced_step);
+                  put_number(sink, at->replaced_step) && put_number(sink, at->lasting) &&
+                  put_number(sink, at->gap_start) && put_number(sink, at->gap_size);
     return written;
 }
 
@@ -93,9 +94,11 @@ static int get_producers(struct source source, struct producers *producers, saew
         struct producer *producer = producers_add(producers, name);
         if (!producer)
             return error_no_memory(error);
-        uint64_t *numbers[] = {&producer->last_seq,     &producer->step,
-                               &producer->last_time,    &producer->key,
-                               &producer->replaced_seq, &producer->replaced_step};
+        uint64_t *numbers[] = {
+            &producer->last_seq, &producer->step,         &producer->last_time,
+            &producer->key,      &producer->replaced_seq, &producer->replaced_step,
+            &producer->lasting,  &producer->gap_start,    &producer->gap_size};
+        producer->lasting = 1; /* formats before 4 do not say which feeds have names */
         for (size_t k = 0; k < producer_numbers(source.format); k++)
             if (!get_number(source, numbers[k]))
                 return damaged("list of producers", error);

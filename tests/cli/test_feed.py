@@ -309,3 +309,47 @@ def test_a_slow_pipes_first_row_is_not_published(daemon, mode):
     assert "fill" not in column()
     feed.communicate('{"pay": 30000, "y": 0}\n' * 100, timeout=PATIENCE)
     assert column()["fill"] == pytest.approx((83417 + 9 * 30000) / 10)
+
+
+def test_a_named_feed_is_remembered_however_long_it_is_idle(start_daemon, tmp_path):
+    daemon = start_daemon("--producer-idle", 1, "--state-dir", tmp_path)
+    command = ["feed", "m", "--resume", "nightly", *at(daemon)]
+    saew(*command, input="".join(LINES[:1000]))
+    daemon.stop()
+    daemon.start().ask(op="examples", model="m", x=dict(value=[1.0], columns=1), y=[1.0],
+                       producer="passing", seq=1)
+    wait_until(lambda: not daemon.ask(op="status", model="m", producer="passing")["last_seq"])
+    assert "fed 500 rows" in saew(*command, input="".join(LINES[:1500])).stdout
+    forgotten = saew("feed", "m", "--resume", "passing:0", *at(daemon), input=LINES[0], status=1)
+    assert "does not know this feed" in forgotten.stderr and step(daemon) == 1501
+
+
+@pytest.mark.parametrize("rollbacks", [1, 2])
+def test_rows_that_a_rollback_took_from_a_running_feed_are_sent_again(daemon, rollbacks):
+    lines = [f"1 {place // 100}:1\n" for place in range(4000)]
+    command = ["feed", "m", "--resume", "nightly", *at(daemon)]
+    feed, sent = start("saew", *command), 0
+
+    def advance(rows):
+        nonlocal sent
+        wanted = max(step(daemon), 0) + rows
+        give(feed, lines[sent:][:rows])
+        wait_until(lambda: step(daemon) == wanted)
+        sent += rows
+
+    for _ in range(rollbacks):
+        advance(600)
+        daemon.ask(op="copy", model="m", to="good", replace=True)
+        advance(900)
+        daemon.ask(op="copy", model="good", to="m", replace=True)
+    advance(400)
+    feed.communicate(timeout=PATIENCE)
+    assert daemon.ask(op="status", model="m", producer="nightly")["producer_step"] == step(daemon)
+    if rollbacks == 2:
+        assert "took 1800" in saew(*command, input="".join(lines), status=1).stderr
+        return
+    assert "after the 1000 rows" in saew(*command, input="".join(lines[:1000]), status=1).stderr
+    assert daemon.ask(op="point", model="m")["index"][10:] == [6, 7, 8, 9]
+    assert "fed 2600 rows" in saew(*command, input="".join(lines)).stdout
+    assert daemon.ask(op="point", model="m")["index"][14:] == [*range(10, 15), *range(19, 40)]
+    assert "fed 0 rows" in saew(*command, input="".join(lines)).stdout and step(daemon) == 4000

@@ -74,7 +74,8 @@ def test_after_a_rollback_a_producer_goes_on_from_either_model(fed, end, seq, ro
     assert fed.request(**examples(seeded(), producer="p", seq=5))["error"] == "sequence"
     reply = feed(fed, 5, producer="p", seq=seq)
     assert (reply["step"], reply.get("replaced", False)) == (600, seq == 4)
-    assert fed.ask(op="status", model="m", producer="p")["producer_step"] == rows
+    status = fed.ask(op="status", model="m", producer="p")
+    assert status["producer_step"] == status["step"] == rows - status.get("gap_size", 0)
     assert "replaced" not in feed(fed, 6, producer="p", seq=seq + 1)
     assert feed(fed, 7, producer="later", seq=2)["replaced"]
 

@@ -40,6 +40,8 @@ typedef struct feeding {
     uint64_t resumed; /* rows that the daemon had from this feed before this run */
     uint64_t to_skip; /* rows of the files still to be read past */
     uint64_t to_pass; /* and after those, of the rows to send */
+    uint64_t gap;     /* then so many are sent, which a rollback took away, */
+    uint64_t beyond;  /* and so many passed, which came after it */
     struct row_builder copies;
     double started;
 } feeding;
@@ -60,6 +62,30 @@ static int read_token(feeding *feed, uint64_t *rows, saew_error *error)
                          sizeof name - 1);
     memcpy(name, token, length);
     client_resume(feed->client, name, 0);
+    feed->client->lasting = !token[length];
+    return SAEW_OK;
+}
+
+/* A feed that ran on through a rollback has left a gap, which is sent again. */
+static int find_place(feeding *feed, saew_error *error)
+{
+    feed->to_skip = argument_count(feed->given, "skip", 0);
+    feed->to_pass = feed->resumed;
+    feed->gap = field_count(feed->status, "gap_size");
+    if (feed->gap && !json_object_get(feed->status, "gap_start"))
+        return error_set(
+            error, SAEW_SEQUENCE,
+            "rollbacks took %" PRIu64 " of this feed's rows from several places, and left %" PRIu64
+            ". Feed a new model, or go on without them: use --skip in place of --resume",
+            feed->gap, feed->resumed);
+    if (feed->resumed)
+        note("going on after the %" PRIu64 " rows that the daemon has", feed->resumed);
+    if (!feed->gap)
+        return SAEW_OK;
+    feed->to_pass = field_count(feed->status, "gap_start");
+    feed->beyond = feed->resumed - feed->to_pass;
+    feed->client->refill = feed->to_pass + feed->gap;
+    note("sending again the %" PRIu64 " rows that a rollback took away", feed->gap);
     return SAEW_OK;
 }
 
@@ -75,17 +101,16 @@ static int find_model(feeding *feed, saew_error *error)
     feed->resumed = field_count(feed->status, "producer_step");
     feed->client->last_seq = feed->client->pipeline.last_seq =
         field_count(feed->status, "last_seq");
-    if (claimed && !feed->resumed)
+    const bool has_count = strchr(argument_text(feed->given, "resume", ""), ':');
+    /* Even a feed with no row acknowledged may have had some learned, and then been forgotten. */
+    if (has_count && !feed->resumed && (claimed || field_count(feed->status, "step")))
         return error_set(error, SAEW_SEQUENCE,
                          "the daemon does not know this feed. If it has finished, there is nothing "
-                         "to do; if the model was lost, start again; if the feed was only idle for "
-                         "too long, pass over its %" PRIu64 " rows with --skip",
+                         "to do. If its rows were lost or rolled back, start again. If it was idle "
+                         "for too long, it had at least %" PRIu64
+                         " rows learned, and --skip passes over rows",
                          claimed);
-    feed->to_skip = argument_count(feed->given, "skip", 0);
-    feed->to_pass = feed->resumed;
-    if (feed->resumed)
-        note("going on after the %" PRIu64 " rows that the daemon has", feed->resumed);
-    return SAEW_OK;
+    return find_place(feed, error);
 }
 
 static int read_loss(feeding *feed, saew_error *error)
@@ -235,15 +260,26 @@ static void pass_over(uint64_t *left, saew_examples *rows, saew_extras *extras)
     *extras = extras_from(*extras, passed);
 }
 
+static int send_rows(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
+{
+    if (argument_given(feed->given, "gradients"))
+        return gradients_send(&feed->sender, &rows, &extras, error);
+    return saew_client_examples_with(feed->client, &rows, &extras, error);
+}
+
 static int send_batch(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
 {
     pass_over(&feed->to_skip, &rows, &extras);
     if (!refits_follow(feed) && !copies_make(&feed->copies, &rows, &extras))
         return error_no_memory(error);
     pass_over(&feed->to_pass, &rows, &extras);
-    if (argument_given(feed->given, "gradients"))
-        return gradients_send(&feed->sender, &rows, &extras, error);
-    return saew_client_examples_with(feed->client, &rows, &extras, error);
+    saew_examples lost = rows;
+    const saew_extras lost_extras = extras;
+    pass_over(&feed->gap, &rows, &extras);
+    lost.x.rows -= rows.x.rows;
+    const int code = lost.x.rows ? send_rows(feed, lost, lost_extras, error) : SAEW_OK;
+    pass_over(&feed->beyond, &rows, &extras);
+    return code ? code : send_rows(feed, rows, extras, error);
 }
 
 /* Sends the rows that --gradients still holds, even if the input ended in the error `code`. A
@@ -346,16 +382,16 @@ static void await_refit(feeding *feed, json_t **status)
 
 static int report(feeding *feed, saew_error *error)
 {
-    if (feed->to_skip || feed->to_pass)
+    const uint64_t missing = feed->to_skip + feed->to_pass + feed->gap + feed->beyond;
+    if (missing)
         return error_set(error, SAEW_INVALID,
-                         "the input ends %" PRIu64 " rows before the place to go on from",
-                         feed->to_skip + feed->to_pass);
+                         "the input ends %" PRIu64 " rows before the place to go on from", missing);
     const uint64_t rows = saew_client_acknowledged(feed->client);
     progress_clear();
     printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, plural(rows), feed->model,
            seconds_now() - feed->started);
     /* A feed that the user has named stays known, so that running it again adds nothing. */
-    feed->client->remembered = !strchr(argument_text(feed->given, "resume", ":"), ':');
+    feed->client->remembered = feed->client->lasting;
     json_t *status = NULL;
     if (ask_status(feed->client, NULL, &status, NULL))
         return SAEW_OK;
