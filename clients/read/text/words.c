@@ -115,6 +115,15 @@ static size_t take_plain_word(struct words *words)
     return length;
 }
 
+/* Unicode's rules join letters over a stop or colon. But the parts of a dotted name, such as a host
+ * or a class in a program, say more than the whole, which seldom comes twice. */
+static void break_dotted_names(saew_name piece, char *breaks)
+{
+    for (size_t at = 1; at + 1 < piece.length; at++)
+        if ((piece.text[at] == '.' || piece.text[at] == ':') && !is_digit(piece.text[at + 1]))
+            breaks[at] = breaks[at + 1] = 1;
+}
+
 /* A piece goes on after a character beyond ASCII, which may be a space of another kind. */
 static void break_piece(struct words *words)
 {
@@ -124,8 +133,11 @@ static void break_piece(struct words *words)
     words->rest = text_between(at, end);
     const saew_name piece = text_fold(text_between(start, at), &words->folded);
     words->next = 0;
-    if (!words->folded.failed && buffer_grow(&words->breaks, piece.length + 1))
-        u8_wordbreaks((const uint8_t *)piece.text, piece.length, words->breaks.bytes);
+    if (words->folded.failed || !buffer_grow(&words->breaks, piece.length + 1))
+        return;
+    u8_wordbreaks((const uint8_t *)piece.text, piece.length, words->breaks.bytes);
+    if (words->with_symbols)
+        break_dotted_names(piece, words->breaks.bytes);
 }
 
 /* No word goes on over a space, so the text is taken in pieces that end before one. */
