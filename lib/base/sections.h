@@ -7,7 +7,7 @@
 #include "base/archive.h"
 
 enum {
-    ARCHIVE_FORMAT = 3,
+    ARCHIVE_FORMAT = 4,
     ARCHIVE_CHUNK = 32768, /* small enough for the stack, since saving allocates nothing */
 };
 

@@ -64,7 +64,8 @@ struct ensemble {
 
     struct row_stats stats;
     struct window window;
-    struct history history;
+    bool replays;                  /* labels come in runs, so the learners take kept rows instead */
+    struct sparse_buffer replayed; /* such a row, less the features that were evicted */
     struct selector selector;
     struct mixer mixer;
     struct mixer_candidate candidate[CANDIDATES];
@@ -85,22 +86,23 @@ static void ensemble_free(struct row_learner *base)
         candidate_free(&ensemble->sparse[kind]);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
-    history_free(&ensemble->history);
+    sparse_free(&ensemble->replayed);
     free(ensemble);
 }
 
 static bool reserve(struct row_learner *base, size_t slots, const struct row_batch *rows)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
+    struct row_batch widest = {.widest = ensemble->window.widest};
+    if (rows && rows->widest > widest.widest)
+        widest.widest = rows->widest;
     if (!block_reserve(&ensemble->cells, slots, sizeof(struct cell)) ||
         !sparse_reserve(&ensemble->sparse[SPARSE_ESTIMATE].weights, slots) ||
-        !ensemble->saew->ops->reserve(ensemble->saew, slots, rows))
+        !ensemble->saew->ops->reserve(ensemble->saew, slots, &widest))
         return false;
     ensemble->slots = slots;
-    ensemble->window.shifted = start_is_given(&ensemble->start);
-    return !rows ||
-           (window_reserve(&ensemble->window, rows) &&
-            history_reserve(&ensemble->history, &ensemble->window, rows, ensemble->stats.rows));
+    return !rows || (sparse_reserve(&ensemble->replayed, widest.widest) &&
+                     window_reserve(&ensemble->window, rows));
 }
 
 static void refresh_estimate(struct ensemble *ensemble)
@@ -108,6 +110,7 @@ static void refresh_estimate(struct ensemble *ensemble)
     double intercept = 0;
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
     candidate_copy(&ensemble->sparse[SPARSE_ESTIMATE], ensemble->cells.bytes, estimate, intercept);
+    ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
     ensemble->refresh_at =
         selector_next_refresh(&ensemble->selector, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
 }
@@ -158,42 +161,96 @@ static void follow_rest(struct ensemble *ensemble)
     mixer_set_awake(&ensemble->mixer, ensemble->rest.resting ? CANDIDATE_ADAGRAD : CANDIDATES);
 }
 
-static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin)
+/* Teaches the row whose margins were last found to all but SAEW and the selector. */
+static void teach(struct ensemble *ensemble, const struct row *shifted,
+                  const struct margins *margins, double weight)
 {
     const struct loss loss = ensemble->settings->loss;
+    const double *own = margins->own, label = shifted->label;
+    mixer_record(&ensemble->mixer, loss, own, margins->mixture, label, weight);
+    mixer_learn(&ensemble->mixer, loss, margins->clamped, margins->mixture, label, weight);
+    if (!ensemble->rest.resting)
+        adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, shifted, weight, &ensemble->stats,
+                      loss);
+    rest_add(&ensemble->rest, loss,
+             &(struct rest_row){ensemble->stats.rows, label, weight, own[SPARSE_ESTIMATE],
+                                own[best_adagrad(ensemble)],
+                                &ensemble->candidate[CANDIDATE_ADAGRAD]});
+    follow_rest(ensemble);
+    if (ensemble->stats.rows == 1)
+        admit_adagrad(ensemble);
+}
+
+/* Teaches a row from the newer half of the window, so that the learners see the labels mixed. */
+static void replay(struct ensemble *ensemble)
+{
+    const struct window *window = &ensemble->window;
+    const size_t half = window->most_rows / 2 + 1, span = window->rows < half ? window->rows : half;
+    const uint64_t fraction = ensemble->stats.rows * GOLDEN_FRACTION >> 32;
+    const struct kept_row *kept = window_row(window, window->rows - 1 - (fraction * span >> 32));
+    struct row shifted = kept_row_view(kept);
+    ensemble->replayed.size = 0;
+    for (size_t i = 0; i < shifted.size; i++)
+        if (window_value(window, kept, i) != 0)
+            sparse_append(&ensemble->replayed, shifted.slot[i], shifted.value[i]);
+    shifted.size = ensemble->replayed.size;
+    shifted.slot = ensemble->replayed.slot.bytes;
+    shifted.value = ensemble->replayed.value.bytes;
+
+    const struct row row = start_unshift(&ensemble->start, shifted);
+    const struct row_batch one = {.count = 1,
+                                  .widest = row.size,
+                                  .start = (const uint64_t[]){0, row.size},
+                                  .slot = row.slot,
+                                  .value = row.value,
+                                  .label = &row.label,
+                                  .weight = &row.weight,
+                                  .offset = &row.offset};
+    double point_margin = 0;
+    ensemble->saew->ops->learn(ensemble->saew, &one, &point_margin);
+    struct margins margins;
+    mix(ensemble, &row, &shifted, point_margin, &margins);
+    teach(ensemble, &shifted, &margins, row_weights_relative(&ensemble->stats.weights, row.weight));
+}
+
+static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin)
+{
     struct margins margins;
     const struct row shifted = start_shift(&ensemble->start, *row);
     mix(ensemble, row, &shifted, point_margin, &margins);
     if (row->weight == 0)
         return margins.mixture;
 
-    const double weight = row_stats_add(&ensemble->stats, loss, &shifted);
+    const double weight = row_stats_add(&ensemble->stats, ensemble->settings->loss, &shifted);
     const double *own = margins.own;
-    mixer_record(&ensemble->mixer, loss, own, margins.mixture, row->label, weight);
-    mixer_learn(&ensemble->mixer, loss, margins.clamped, margins.mixture, row->label, weight);
-    if (!ensemble->rest.resting)
-        adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, &shifted, weight, &ensemble->stats,
-                      loss);
-    const struct past_margins past = {own[SPARSE_ESTIMATE], margins.mixture};
-    window_add(&ensemble->window, &shifted, past, &ensemble->stats, loss);
-    history_add(&ensemble->history, &ensemble->window, &shifted,
-                (struct history_note){ensemble->stats.rows, past.estimate});
-    const struct compared_margins compared = {own[SPARSE_ESTIMATE], own[SPARSE_REFIT],
-                                              ensemble->rest.resting ? NAN
-                                                                     : own[best_adagrad(ensemble)]};
-    selector_compare(&ensemble->selector, &compared, row->label, weight);
-    rest_add(&ensemble->rest, loss,
-             &(struct rest_row){ensemble->stats.rows, row->label, weight, compared.estimate,
-                                compared.best_adagrad, &ensemble->candidate[CANDIDATE_ADAGRAD]});
-    follow_rest(ensemble);
-    if (ensemble->stats.rows == 1)
-        admit_adagrad(ensemble);
+    window_add(&ensemble->window, &shifted, ensemble->stats.rows, own[SPARSE_ESTIMATE],
+               margins.mixture);
+    selector_compare(&ensemble->selector, own[SPARSE_ESTIMATE], own[SPARSE_REFIT], row->label,
+                     weight);
+    if (ensemble->replays)
+        replay(ensemble);
+    else
+        teach(ensemble, &shifted, &margins, weight);
     return margins.mixture;
+}
+
+/* The margins of SAEW's point, from rows that weigh nothing and so teach it nothing. */
+static void point_margins(struct ensemble *ensemble, const struct row_batch *rows, double *margin)
+{
+    static const double zeros[SLICE_ROWS];
+    for (size_t done = 0; done < rows->count; done += SLICE_ROWS) {
+        struct row_batch slice = row_batch_slice(rows, done, SLICE_ROWS);
+        slice.label = slice.weight = zeros;
+        ensemble->saew->ops->learn(ensemble->saew, &slice, margin + done);
+    }
 }
 
 static void learn_slice(struct ensemble *ensemble, const struct row_batch *rows, double *margin)
 {
-    ensemble->saew->ops->learn(ensemble->saew, rows, margin);
+    if (ensemble->replays)
+        point_margins(ensemble, rows, margin);
+    else
+        ensemble->saew->ops->learn(ensemble->saew, rows, margin);
     for (size_t i = 0; i < rows->count; i++) {
         struct row row = row_at(rows, i);
         row.label = loss_outcome(ensemble->settings->loss, row.label);
@@ -206,24 +263,13 @@ static void learn(struct row_learner *base, const struct row_batch *rows, double
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     for (size_t done = 0; done < rows->count;) {
-        const uint64_t fresh = ensemble->refresh_at - ensemble->stats.rows;
+        const uint64_t fresh = ensemble->replays ? 1 : ensemble->refresh_at - ensemble->stats.rows;
         const struct row_batch slice =
             row_batch_slice(rows, done, fresh < SLICE_ROWS ? fresh : SLICE_ROWS);
         learn_slice(ensemble, &slice, margin + done);
         done += slice.count;
         if (ensemble->stats.rows == ensemble->refresh_at)
             refresh_estimate(ensemble);
-    }
-}
-
-/* The margins of SAEW's point, from rows that weigh nothing and so teach it nothing. */
-static void point_margins(struct ensemble *ensemble, const struct row_batch *rows, double *margin)
-{
-    static const double zeros[SLICE_ROWS];
-    for (size_t done = 0; done < rows->count; done += SLICE_ROWS) {
-        struct row_batch slice = row_batch_slice(rows, done, SLICE_ROWS);
-        slice.label = slice.weight = zeros;
-        ensemble->saew->ops->learn(ensemble->saew, &slice, margin + done);
     }
 }
 
@@ -318,7 +364,7 @@ static size_t memory(const struct row_learner *base)
     return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
            candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
            candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->start.weights.size +
-           ensemble->history.bytes + window_memory(&ensemble->window);
+           window_memory(&ensemble->window);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
@@ -326,7 +372,7 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->transfer(ensemble->saew, slots, archive);
     start_transfer(&ensemble->start, slots, archive);
-    row_stats_transfer(&ensemble->stats, archive);
+    row_stats_transfer(&ensemble->stats, ensemble->settings->loss, archive);
     archive_u64(archive, &ensemble->refresh_at, 1);
     archive_require(archive, ensemble->refresh_at > ensemble->stats.rows,
                     "the ensemble's next refresh");
@@ -334,7 +380,11 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
         candidate_transfer(&ensemble->sparse[kind], ensemble->cells.bytes, slots, archive);
     adagrad_transfer(&ensemble->adagrad, ensemble->cells.bytes, slots, archive);
     window_transfer(&ensemble->window, slots, ensemble->settings->loss, archive);
-    history_transfer(&ensemble->history, slots, ensemble->settings->loss, archive);
+    if (archive_format(archive) > 1)
+        window_transfer_history(&ensemble->window, slots, ensemble->settings->loss, archive);
+    if (archive_format(archive) > 3)
+        archive_flag(archive, &ensemble->replays);
+    archive_require(archive, !ensemble->replays || ensemble->window.rows > 0, "the rows to replay");
     selector_transfer(&ensemble->selector, archive);
     mixer_transfer(&ensemble->mixer, archive);
     rest_transfer(&ensemble->rest, archive);
@@ -347,33 +397,36 @@ static bool refit_due(const struct row_learner *base)
 }
 
 /* The margin that SAEW's estimate now has on a row of the history. */
-static double present_margin(const struct ensemble *ensemble, const struct row *shifted)
+static double present_margin(const void *context, const struct row *shifted)
 {
+    const struct ensemble *ensemble = context;
     double margin[SPARSE_KINDS];
-    candidate_margins(ensemble->sparse, ensemble->cells.bytes, shifted, true, margin);
-    const double from_start = start_shift(&ensemble->start, *shifted).offset - shifted->offset;
-    return clip(margin[SPARSE_ESTIMATE] - from_start, LARGEST_MARGIN);
+    const struct row row = start_unshift(&ensemble->start, *shifted);
+    candidate_margins(ensemble->sparse, ensemble->cells.bytes, &row, true, margin);
+    return clip(margin[SPARSE_ESTIMATE], LARGEST_MARGIN);
 }
 
-/* Whether the estimate does clearly worse on the history than it did before it learned those rows.
- */
-static bool estimate_has_forgotten(const struct ensemble *ensemble)
+/* Whether SAEW's estimate has most of the mixture, and does not do clearly worse on the history
+ * than it did before it learned those rows. */
+static bool saew_suffices(const struct ensemble *ensemble)
 {
     const struct loss loss = ensemble->settings->loss;
     struct paired_test test = {0};
-    const struct history_note *note = NULL;
-    struct row row;
-    for (size_t place = 0; (note = history_read(&ensemble->history, &place, &row));)
+    for (const struct kept_row *old = NULL; (old = history_next(&ensemble->window.history, old));) {
+        const struct row row = kept_row_view(old);
         paired_test_add(&test, loss_value(loss, present_margin(ensemble, &row), row.label),
-                        loss_value(loss, note->estimate, row.label), 1, 1);
-    return paired_test_lead(&test) > CLEAR_LEAD;
+                        loss_value(loss, old->estimate, row.label), 1, 1);
+    }
+    const struct mixer_candidate *candidate = ensemble->candidate;
+    return candidate[SPARSE_ESTIMATE].weight + candidate[CANDIDATE_POINT].weight > 0.5 &&
+           paired_test_lead(&test) <= CLEAR_LEAD;
 }
 
 static bool refit_pays(const struct row_learner *base, bool rows_are_over)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
-    return selector_refit_pays(&ensemble->selector, rows_are_over) ||
-           (rows_are_over && estimate_has_forgotten(ensemble));
+    return selector_refit_pays(&ensemble->selector, rows_are_over,
+                               rows_are_over && saew_suffices(ensemble));
 }
 
 static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
@@ -382,24 +435,16 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
     struct ensemble *ensemble = (struct ensemble *)base;
     if (selector_check_window(&ensemble->selector, error))
         return SAEW_INVALID;
-    struct history old;
-    if (!history_copy_old(&old, &ensemble->history, &ensemble->window))
-        return error_no_memory(error);
-    struct history_note *note = NULL;
-    struct row row;
-    for (size_t place = 0; (note = history_read(&old, &place, &row));)
-        note->estimate = present_margin(ensemble, &row);
-
     const struct job_order order = {.window = &ensemble->window,
                                     .stats = &ensemble->stats,
                                     .start = &ensemble->start,
-                                    .old = &old,
+                                    .present_margin = present_margin,
+                                    .context = ensemble,
                                     .settings = ensemble->settings,
                                     .slots = ensemble->slots,
                                     .estimate_size = ensemble->sparse[SPARSE_ESTIMATE].weights.size,
                                     .memory = most_bytes};
     *job = job_new(&order);
-    history_free(&old);
     return *job ? SAEW_OK : error_no_memory(error);
 }
 
@@ -465,7 +510,8 @@ struct row_learner *ensemble_new(const struct settings *settings)
         .saew =
             SCHEDULES[settings->schedule].grid_layout ? grid_new(settings) : plain_new(settings),
         .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
-        .window.most_rows = settings->window,
+        .window = {.most_rows = settings->window,
+                   .history.two_classes = loss_entry(settings->loss)->two_classes},
     };
     if (!ensemble->saew || !start_init(&ensemble->start, settings) ||
         !reserve(&ensemble->base, settings->slots, NULL)) {

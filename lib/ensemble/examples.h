@@ -92,9 +92,6 @@ struct widener {
     /* Chooses them, adds them to the window's rows, and raises `slots`. */
     int (*choose)(struct widener *widener, struct row_builder *rows, struct tune_settings *settings,
                   size_t *slots, saew_error *error);
-
-    /* Points another row at a copy that has them, until the next call. False with no memory. */
-    bool (*widen)(struct widener *widener, struct row *row);
 };
 
 /* The first member of a job's own struct. */

@@ -1,45 +1,35 @@
-/* An even sample of all the rows so far, from which a refit learns the features that have left the
- * window. When it is full, every other row goes and the rate of sampling halves. */
+/* An even sample of the rows that have left the window. When it is full, every other row goes and
+ * the rate of sampling halves. Two classes have a rate each, so that a rare one is kept whole. */
 #ifndef SAEW_ENSEMBLE_HISTORY_H
 #define SAEW_ENSEMBLE_HISTORY_H
 
-#include "ensemble/window.h"
+#include "base/block.h"
+#include "ensemble/kept_row.h"
 
-/* All zeros is empty. */
-struct history {
-    size_t halvings;
+struct history_limit {
     size_t rows, bytes;
-    struct block records;
 };
 
-/* What is kept beside a row. */
-struct history_note {
-    uint64_t number; /* in the stream, as row_stats counts them */
-    double estimate; /* SAEW's margin */
+/* All zeros, but for `two_classes`, is empty. */
+struct history {
+    bool two_classes;
+    size_t halvings[2], rows[2]; /* by class; other losses have only the first */
+    size_t bytes;
+    struct block records; /* the rows, end to end */
 };
 
-void history_free(struct history *history);
+/* After this, adding rows of `bytes` in all needs no memory. */
+bool history_reserve(struct history *history, size_t bytes, struct history_limit limit);
+void history_add(struct history *history, const struct kept_row *row, struct history_limit limit);
 
-/* After this, adding the rows of positive weight needs no memory. `rows_seen` came before them. */
-bool history_reserve(struct history *history, const struct window *window,
-                     const struct row_batch *rows, uint64_t rows_seen);
+/* The row after `row`, or the first after NULL. Returns NULL after the last. */
+struct kept_row *history_next(const struct history *history, const struct kept_row *row);
 
-/* Keeps the row if it is sampled. The limits are a share of the window's. */
-void history_add(struct history *history, const struct window *window, const struct row *row,
-                 struct history_note note);
+/* How many rows of the stream one with this label stands for. */
+double history_stride(const struct history *history, double label);
 
-/* Reads the row at `*place`, which starts at 0, and moves on. Returns NULL after the last. */
-struct history_note *history_read(const struct history *history, size_t *place, struct row *row);
-
-/* Copies the rows that have left the window, with zeros for features that have been evicted since.
- * Returns false with no memory. */
-bool history_copy_old(struct history *copy, const struct history *history,
-                      const struct window *window);
-
-/* For a copy. Returns false with no memory. */
-bool history_widen(struct history *history, struct widener *widener);
-
-void history_transfer(struct history *history, size_t slots, struct loss loss,
+/* Loading leaves out the rows from the number `end` on, which formats 2 and 3 also sampled. */
+void history_transfer(struct history *history, uint64_t end, size_t slots, struct loss loss,
                       struct archive *archive);
 
 #endif

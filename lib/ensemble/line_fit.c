@@ -14,8 +14,9 @@ static const double CONSTANT_PRIOR = 0.2;
 struct line {
     const struct refit_data *data;
     struct loss loss;
-    const double *held_out; /* NULL for the constant */
-    size_t first;
+    const double *margin;
+    bool stacks; /* the line leads from the mixture to the margins, and not from them along 1 */
+    size_t first, end;
     double prior;
 };
 
@@ -23,12 +24,12 @@ static double slope_at(const struct line *line, double at)
 {
     const struct refit_data *data = line->data;
     const double *label = data->builder.label.bytes;
-    const struct past_margins *past = data->past.bytes;
     double sum = line->prior * at;
-    for (size_t i = line->first; i < data->builder.rows; i++) {
-        const double from = line->held_out ? past[i].mixture : refit_data_offset(data, i);
-        const double direction = line->held_out ? line->held_out[i] - from : 1;
-        if (isfinite(direction) && direction != 0)
+    for (size_t i = line->first; i < line->end; i++) {
+        const struct kept_row *kept = refit_data_source(data, i);
+        const double from = line->stacks ? kept->estimate + kept->to_mixture : line->margin[i];
+        const double direction = line->stacks ? line->margin[i] - from : 1;
+        if (isfinite(line->margin[i]) && direction != 0)
             sum += refit_data_weight(data, i) * direction *
                    loss_slope(line->loss, from + at * direction, label[i]);
     }
@@ -45,28 +46,37 @@ static double minimise(const struct line *line, double low, double high)
     return low;
 }
 
-double fit_constant(const struct refit_data *data, struct loss loss)
+double fit_shift(const struct refit_data *data, struct loss loss, const double *margin)
 {
     const struct loss_entry *entry = loss_entry(loss);
     const double *label = data->builder.label.bytes;
     double least = INFINITY, most = -INFINITY, mean_weight = 0;
-    for (size_t i = 0; i < data->builder.rows; i++) {
-        const double target = label[i] - (entry->of_residual ? refit_data_offset(data, i) : 0);
+    for (size_t i = data->first; i < data->builder.rows; i++) {
+        const double target = label[i] - (entry->of_residual ? margin[i] : 0);
         least = fmin(least, target);
         most = fmax(most, target);
         mean_weight += ((const double *)data->builder.weight.bytes)[i] / (double)data->builder.rows;
     }
-    struct line line = {.data = data, .loss = loss};
+    struct line line = {.data = data,
+                        .loss = loss,
+                        .margin = margin,
+                        .first = data->first,
+                        .end = data->builder.rows};
     if (entry->of_residual)
-        return minimise(&line, least, most);
+        return least <= most ? minimise(&line, least, most) : 0;
     if (entry->two_classes || most == 0)
         line.prior = CONSTANT_PRIOR * mean_weight;
     return minimise(&line, -LARGEST_LOG, LARGEST_LOG);
 }
 
 double fit_share(const struct refit_data *data, struct loss loss, const double *held_out,
-                 size_t first)
+                 size_t first, size_t end)
 {
-    return minimise(
-        &(struct line){.data = data, .loss = loss, .held_out = held_out, .first = first}, 0, 1);
+    return minimise(&(struct line){.data = data,
+                                   .loss = loss,
+                                   .margin = held_out,
+                                   .stacks = true,
+                                   .first = first,
+                                   .end = end},
+                    0, 1);
 }

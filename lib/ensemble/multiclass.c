@@ -189,10 +189,8 @@ static void keep_row(struct multiclass *all, const struct row *row,
     const size_t own = (size_t)row->label;
     const double estimate = softmax_log_odds(margins->sparse[SPARSE_ESTIMATE], all->classes, own);
     const double refit = softmax_log_odds(margins->sparse[SPARSE_REFIT], all->classes, own);
-    window_add(&all->window, row, (struct past_margins){estimate, estimate}, &all->stats,
-               all->settings->loss);
-    selector_compare(&all->selector, &(struct compared_margins){estimate, refit, estimate},
-                     row->label, weight);
+    window_add(&all->window, row, all->stats.rows, estimate, estimate);
+    selector_compare(&all->selector, estimate, refit, row->label, weight);
     if (all->stats.rows >= all->refresh_at)
         refresh_estimates(all);
 }
@@ -292,15 +290,19 @@ static size_t memory(const struct row_learner *base)
     return bytes;
 }
 
+static bool is_class(const struct multiclass *all, const struct kept_row *row)
+{
+    return row->label >= 0 && row->label < (double)all->classes;
+}
+
 static bool labels_are_classes(const struct multiclass *all)
 {
-    struct window_reader reader = {.window = &all->window};
-    struct row row;
-    struct past_margins margins;
-    while (window_read(&reader, &row, &margins))
-        if (row.label < 0 || row.label >= (double)all->classes)
-            return false;
-    return true;
+    bool valid = true;
+    for (size_t i = 0; i < all->window.rows; i++)
+        valid = valid && is_class(all, window_row(&all->window, i));
+    for (const struct kept_row *row = NULL; (row = history_next(&all->window.history, row));)
+        valid = valid && is_class(all, row);
+    return valid;
 }
 
 /* Its classes have begun already. */
@@ -314,8 +316,10 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
             candidate_transfer(&member->sparse[kind], member->cells.bytes, slots, archive);
     }
     archive_u64(archive, &all->refresh_at, 1);
-    row_stats_transfer(&all->stats, archive);
+    row_stats_transfer(&all->stats, all->settings->loss, archive);
     window_transfer(&all->window, slots, all->settings->loss, archive);
+    if (archive_format(archive) >= 4)
+        window_transfer_history(&all->window, slots, all->settings->loss, archive);
     selector_transfer(&all->selector, archive);
     if (archive_loading(archive) && archive_ok(archive))
         archive_require(archive, labels_are_classes(all), "the class of a kept row");
@@ -328,7 +332,7 @@ static bool refit_due(const struct row_learner *base)
 
 static bool refit_pays(const struct row_learner *base, bool rows_are_over)
 {
-    return selector_refit_pays(&((const struct multiclass *)base)->selector, rows_are_over);
+    return selector_refit_pays(&((const struct multiclass *)base)->selector, rows_are_over, false);
 }
 
 static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,

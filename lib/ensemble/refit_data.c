@@ -35,26 +35,17 @@ static struct peaks *column_of(const struct screen *screen, uint32_t slot)
     return &screen->column[slot % MOST_COLUMNS];
 }
 
-/* The value of the row that was last read, or 0 if its feature has been evicted. */
-static inline double value_at(const struct window_reader *reader, const struct row *row, size_t i)
-{
-    const struct window *window = reader->window;
-    return window->evictions && window_evicted(window, row->slot[i], reader->row) ? 0
-                                                                                  : row->value[i];
-}
-
 /* Finds the peaks, and returns the number of values. */
 static size_t survey(struct screen *screen, const struct window *window, size_t slots)
 {
-    struct window_reader reader = {.window = window};
-    struct row row;
-    struct past_margins margins;
     size_t values = 0;
-    while (window_read(&reader, &row, &margins)) {
+    for (size_t place = 0; place < window->rows; place++) {
+        const struct kept_row *kept = window_row(window, place);
+        const struct row row = kept_row_view(kept);
         peaks_add(&screen->label, row_target(&row, screen->loss) - screen->label_centre);
         peaks_add(&screen->weight, row.weight / row.copies);
         for (size_t i = 0; i < row.size; i++)
-            peaks_add(column_of(screen, row.slot[i]), value_at(&reader, &row, i));
+            peaks_add(column_of(screen, row.slot[i]), window_value(window, kept, i));
         values += row.size;
     }
     for (size_t k = 0; k < slots && k < MOST_COLUMNS; k++)
@@ -64,14 +55,14 @@ static size_t survey(struct screen *screen, const struct window *window, size_t 
 
 /* The room has been reserved, but for extras. Returns false with no memory. */
 static bool append_unless_outlier(struct refit_data *data, const struct screen *screen,
-                                  const struct window_reader *reader, const struct row *row,
-                                  struct past_margins margins)
+                                  const struct window *window, const struct kept_row *kept)
 {
+    const struct row view = kept_row_view(kept), *row = &view;
     struct row_builder *builder = &data->builder;
     if (is_outlier(&screen->label, row_target(row, screen->loss) - screen->label_centre))
         return true;
     for (size_t i = 0; i < row->size; i++) {
-        const double value = value_at(reader, row, i);
+        const double value = window_value(window, kept, i);
         if (screen->has_outlying_value && is_outlier(column_of(screen, row->slot[i]), value)) {
             row_builder_drop_row(builder);
             return true;
@@ -79,8 +70,9 @@ static bool append_unless_outlier(struct refit_data *data, const struct screen *
         if (value != 0)
             row_builder_add_index(builder, row->slot[i], value);
     }
-    ((struct past_margins *)data->past.bytes)[builder->rows] = margins;
     const double weight = fmin(row->weight / row->copies, peaks_limit(&screen->weight));
+    ((const struct kept_row **)data->source.bytes)[builder->rows] = kept;
+    ((double *)data->weight.bytes)[builder->rows] = weight;
     return row_builder_end_row_with(builder, row->label, weight, row->offset, row->copies);
 }
 
@@ -95,22 +87,30 @@ static size_t bytes_needed(size_t rows, size_t values, size_t slots)
 static bool fill(struct refit_data *data, struct screen *screen, const struct window *window,
                  size_t slots, size_t memory)
 {
-    size_t rows = window->rows;
-    size_t values = survey(screen, window, slots);
-    struct window_reader reader = {.window = window};
-    struct row row;
-    struct past_margins margins;
-    while (bytes_needed(rows, values, slots) > memory && window_read(&reader, &row, &margins)) {
-        rows--;
-        values -= row.size;
-    }
+    size_t rows = window->rows, values = survey(screen, window, slots);
+    for (; rows > 0 && bytes_needed(rows, values, slots) > memory; rows--)
+        values -= window_row(window, window->rows - rows)->size;
     if (!row_builder_reserve(&data->builder, rows, values) ||
-        !block_reserve(&data->past, rows, sizeof margins))
+        !block_reserve(&data->source, rows, sizeof(void *)) ||
+        !block_reserve(&data->weight, rows, sizeof(double)))
         return false;
-    while (window_read(&reader, &row, &margins))
-        if (!append_unless_outlier(data, screen, &reader, &row, margins))
+    for (size_t place = window->rows - rows; place < window->rows; place++) {
+        if (!append_unless_outlier(data, screen, window, window_row(window, place)))
             return false;
+        if (place < window->history.rows[0] + window->history.rows[1])
+            data->old = data->builder.rows;
+    }
     return true;
+}
+
+void refit_data_weigh_old(struct refit_data *data, const struct history *history, double factor)
+{
+    const double *own = data->weight.bytes, *label = data->builder.label.bytes;
+    for (size_t i = 0; i < data->old; i++)
+        ((double *)data->builder.weight.bytes)[i] =
+            fmin(own[i] * factor * history_stride(history, label[i]), MODEL_LARGEST_VALUE);
+    data->builder.weighted |= data->old > 0;
+    data->first = factor > 0 ? 0 : data->old;
 }
 
 bool refit_data_make(struct refit_data *data, const struct window *window, size_t slots,
@@ -129,5 +129,6 @@ bool refit_data_make(struct refit_data *data, const struct window *window, size_
 void refit_data_free(struct refit_data *data)
 {
     row_builder_free(&data->builder);
-    block_free(&data->past);
+    block_free(&data->source);
+    block_free(&data->weight);
 }

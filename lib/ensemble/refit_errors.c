@@ -35,6 +35,7 @@ struct column {
 struct analysis {
     const struct refit_fit *fit;
     saew_examples rows;
+    size_t first; /* the rows before it are not used */
     const double *copies;
     double total_weight, total_copies;
     uint32_t *column_of; /* by slot */
@@ -62,7 +63,7 @@ static bool survey(struct analysis *all)
 {
     const struct refit_fit *fit = all->fit;
     const saew_matrix x = all->rows.x;
-    for (size_t i = 0; i < x.rows; i++) {
+    for (size_t i = all->first; i < x.rows; i++) {
         const double weight = refit_data_weight(fit->data, i);
         all->total_weight += weight;
         all->total_copies += all->copies ? all->copies[i] : 1;
@@ -82,7 +83,8 @@ static bool survey(struct analysis *all)
     }
     struct column *column = all->columns.bytes;
     for (size_t c = 1; c < all->count; c++)
-        column[c].centre = column[c].hits == (double)x.rows ? column[c].sum / all->total_weight : 0;
+        column[c].centre =
+            column[c].hits == (double)(x.rows - all->first) ? column[c].sum / all->total_weight : 0;
     for (size_t k = 0; k < fit->keep_count; k++)
         column_at(all, fit->keep[k])->kept = true;
     return sparse_reserve(&all->ranking, all->count);
@@ -96,7 +98,7 @@ static void find_margins(struct analysis *all, struct part part, double *margin)
     for (size_t j = 0; j < part.size; j++)
         column_at(all, part.weight[j].slot)->own.weight = part.weight[j].value;
     const saew_matrix x = all->rows.x;
-    for (size_t i = 0; i < x.rows; i++) {
+    for (size_t i = all->first; i < x.rows; i++) {
         double sum =
             refit_data_offset(all->fit->data, i) + part.intercept - all->fit->start->intercept;
         for (size_t k = x.indptr[i]; k < x.indptr[i + 1]; k++) {
@@ -115,7 +117,7 @@ static void find_slopes(struct analysis *all, struct part part)
     const struct loss smooth = {entry->curvature ? fit->loss.kind : entry->surrogate, 0};
     find_margins(all, part, all->slope);
     double mean = 0;
-    for (size_t i = 0; i < all->rows.x.rows; i++) {
+    for (size_t i = all->first; i < all->rows.x.rows; i++) {
         const double label = all->rows.y[i], weight = refit_data_weight(fit->data, i);
         if (fit->classes) {
             const double chance = exp(all->slope[i] - all->normaliser[i]);
@@ -127,7 +129,7 @@ static void find_slopes(struct analysis *all, struct part part)
         }
         mean += weight * all->slope[i] / all->total_weight;
     }
-    for (size_t i = 0; i < all->rows.x.rows; i++)
+    for (size_t i = all->first; i < all->rows.x.rows; i++)
         all->slope[i] = refit_data_weight(fit->data, i) * (all->slope[i] - entry->has_tau * mean);
 }
 
@@ -145,7 +147,7 @@ static void sum_scores(struct analysis *all, struct part part)
 {
     const saew_matrix x = all->rows.x;
     double noise = 0, curvature = 0;
-    for (size_t i = 0; i < x.rows; i++) {
+    for (size_t i = all->first; i < x.rows; i++) {
         const double slope = all->slope[i], each = all->copies ? 1 / all->copies[i] : 1;
         noise += slope * slope * each;
         curvature += all->curvature[i];
@@ -157,7 +159,8 @@ static void sum_scores(struct analysis *all, struct part part)
             column->own.noise += score * score * each;
             column->own.row_squares += score * score;
         }
-        if ((i + 1) * STRETCHES / x.rows > i * STRETCHES / x.rows)
+        const size_t done = i - all->first, rows = x.rows - all->first;
+        if ((done + 1) * STRETCHES / rows > done * STRETCHES / rows)
             end_stretch(all, part);
     }
     all->dispersion = noise / curvature;
@@ -186,7 +189,7 @@ static void pose(const struct analysis *all, struct information *joint)
     const saew_matrix x = all->rows.x;
     struct triangle_values row = {.value = {1}};
     joint->role[0] = ROLE_KEPT;
-    for (size_t i = 0; i < x.rows; i++) {
+    for (size_t i = all->first; i < x.rows; i++) {
         row.size = 1;
         for (size_t k = x.indptr[i]; k < x.indptr[i + 1]; k++) {
             const struct column *column = column_at(all, x.entries.index[k]);
@@ -276,7 +279,7 @@ static bool assess_all(struct analysis *all, struct refit_weight *weight)
     for (size_t class = 0, first = 0; class < fit->classes; class ++) {
         const struct part part = part_at(fit, class, weight + first);
         find_margins(all, part, all->slope);
-        for (size_t i = 0; i < all->rows.x.rows; i++) {
+        for (size_t i = all->first; i < all->rows.x.rows; i++) {
             const double sum = class ? all->normaliser[i] : -INFINITY, margin = all->slope[i];
             all->normaliser[i] = fmax(sum, margin) + log1p(exp(-fabs(sum - margin)));
         }
@@ -304,6 +307,7 @@ struct refit_weight *refit_errors(const struct refit_fit *fit)
     struct analysis all = {
         .fit = fit,
         .rows = row_builder_examples(&fit->data->builder),
+        .first = fit->data->first,
         .copies = row_builder_extras(&fit->data->builder).count,
         .column_of = calloc(fit->slots, sizeof(uint32_t)),
         .count = 1,

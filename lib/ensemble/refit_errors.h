@@ -19,7 +19,7 @@ struct refit_fit {
     size_t classes; /* 0 but for the multinomial loss */
     const uint64_t *keep;
     size_t keep_count;
-    bool sorted; /* by label, so that neighbouring rows agree whatever the noise */
+    bool sorted; /* so that neighbouring rows agree whatever the noise */
 };
 
 /* The tuning's weights with their assessments, to be freed, or NULL with no memory. */

@@ -66,7 +66,8 @@ void refit_result_encode(const struct refit_result *result, const struct refit_w
     uint64_t *word = bytes;
     word[WORD_LAYOUT] = htole64(LAYOUT);
     word[WORD_ROWS_SEEN] = htole64(result->rows_seen);
-    word[WORD_FITTED] = htole64(result->fitted | (uint64_t)(result->share * UINT32_MAX) << 32);
+    word[WORD_FITTED] = htole64(result->fitted | (uint64_t)result->sorted << 1 |
+                                (uint64_t)(result->share * UINT32_MAX) << 32);
     word[WORD_SIZE] = htole64(result->size);
     word[WORD_INTERCEPT] = real_word(result->intercept);
     word[WORD_GAIN] = real_word(result->gain);
@@ -85,7 +86,8 @@ struct refit_result refit_result_decode(const void *bytes)
 {
     return (struct refit_result){
         .rows_seen = word_at(bytes, WORD_ROWS_SEEN).bits,
-        .fitted = (uint32_t)word_at(bytes, WORD_FITTED).bits != 0,
+        .fitted = word_at(bytes, WORD_FITTED).bits & 1,
+        .sorted = word_at(bytes, WORD_FITTED).bits & 2,
         .size = (size_t)word_at(bytes, WORD_SIZE).bits,
         .intercept = word_at(bytes, WORD_INTERCEPT).real,
         .gain = word_at(bytes, WORD_GAIN).real,

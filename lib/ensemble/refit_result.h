@@ -1,8 +1,8 @@
 /* The result of a refit, as the bytes that are journalled. They are little-endian 8-byte words: the
  * layout's number, the fields of `struct refit_result` in order, then those of `struct
- * refit_weight` for each non-zero, by rising slot. Layout 1 has no assessments. `share` is the
- * upper half of the word of `fitted`, in units of 1 / UINT32_MAX. A multinomial refit is one of
- * these for each class, end to end. */
+ * refit_weight` for each non-zero, by rising slot. Layout 1 has no assessments. `fitted` and
+ * `sorted` are the lowest bits of one word, whose upper half is `share`, in units of 1 /
+ * UINT32_MAX. A multinomial refit is one of these for each class, end to end. */
 #ifndef SAEW_ENSEMBLE_REFIT_RESULT_H
 #define SAEW_ENSEMBLE_REFIT_RESULT_H
 
@@ -12,6 +12,7 @@
 struct refit_result {
     uint64_t rows_seen; /* when the job was taken */
     bool fitted;        /* false if the window had nothing to learn from */
+    bool sorted;        /* the rows were sorted, so all of them counted alike */
     size_t size;
     double intercept;
     double gain, squares; /* its paired test against SAEW's estimate, on held-out rows */

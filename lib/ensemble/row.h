@@ -7,6 +7,9 @@
 /* Margins are cut to this, far beyond any label, so that squares of losses stay finite. */
 #define LARGEST_MARGIN 1e60
 
+/* 2^64 over the golden ratio. Its multiples, modulo 2^64, are spread as evenly as can be. */
+static const uint64_t GOLDEN_FRACTION = 0x9E3779B97F4A7C15U;
+
 struct row {
     size_t size;
     const uint32_t *slot;

@@ -1,19 +1,26 @@
 #include "ensemble/row_stats.h"
 
-/* Two classes count as sorted if
- *
- *     changes of label <= CHANGES_OF_ONE_BLOCK + changes if shuffled / SORTED_RUN_FACTOR
- *
- * Time series with long runs change only a few times less often than shuffled rows, and do not
- * count. */
-static const double SORTED_RUN_FACTOR = 50;
-static const double CHANGES_OF_ONE_BLOCK = 2;
-
-/* With fewer rows, or fewer changes of label to expect, the order may be chance. */
+/* Labels in runs change this many times less often than if they were shuffled. Time series with
+ * long runs, such as the direction of a price, reach about 3. Fewer changes to expect than the
+ * second number prove nothing. */
+static const double RUN_FACTOR = 8;
 static const double FEWEST_EXPECTED_CHANGES = 10;
+
+/* Or, of at least so many changes, this many go one way for each that goes the other. */
 enum {
-    FEWEST_SORTED_ROWS = 32
+    FEWEST_CHANGES = 32,
+    ONE_WAY_ODDS = 6,
 };
+
+static size_t bucket_of(double label)
+{
+    const uint64_t bits = (union {
+                              double real;
+                              uint64_t bits;
+                          }){label + 0.0}
+                              .bits;
+    return (bits ^ bits >> 32) * GOLDEN_FRACTION >> (64 - LABEL_BUCKET_BITS);
+}
 
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row)
 {
@@ -22,7 +29,7 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
         stats->falls += row->label < stats->last_label;
     }
     stats->last_label = row->label;
-    stats->positives += row->label > 0;
+    stats->labels[bucket_of(row->label)]++;
     stats->rows++;
 
     if (!loss_entry(loss)->two_classes && !loss_entry(loss)->many_classes) {
@@ -38,28 +45,36 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
 
 static double changes_if_shuffled(const struct row_stats *stats)
 {
-    const double rows = (double)stats->rows;
-    const double positives = (double)stats->positives;
-    return rows > 0 ? 2 * positives * (rows - positives) / rows : 0;
+    double sum = 0, squares = 0;
+    for (size_t k = 0; k < LABEL_BUCKETS; k++) {
+        sum += (double)stats->labels[k];
+        squares += (double)stats->labels[k] * (double)stats->labels[k];
+    }
+    return sum > 0 ? sum - squares / sum : 0;
 }
 
-bool labels_may_be_sorted(const struct row_stats *stats, struct loss loss)
+/* One block of a label makes two changes, however short the stream. */
+bool labels_come_in_runs(const struct row_stats *stats)
 {
-    if (!loss_entry(loss)->two_classes)
-        return stats->rises == 0 || stats->falls == 0;
-    const double changes = (double)stats->rises + (double)stats->falls;
-    return changes <= CHANGES_OF_ONE_BLOCK + changes_if_shuffled(stats) / SORTED_RUN_FACTOR;
+    const uint64_t changes = stats->rises + stats->falls;
+    const uint64_t fewer = stats->rises < stats->falls ? stats->rises : stats->falls;
+    const double expected = changes_if_shuffled(stats);
+    return (expected >= FEWEST_EXPECTED_CHANGES && (double)changes <= 2 + expected / RUN_FACTOR) ||
+           (changes >= FEWEST_CHANGES && fewer <= changes / (ONE_WAY_ODDS + 1));
 }
 
-bool labels_are_sorted(const struct row_stats *stats, struct loss loss)
+/* Formats 1 to 3 count only the labels above 0. */
+static void load_positives(struct row_stats *stats, struct loss loss, struct archive *archive)
 {
-    const bool varies = loss_entry(loss)->two_classes
-                            ? changes_if_shuffled(stats) >= FEWEST_EXPECTED_CHANGES
-                            : stats->rises > 0 || stats->falls > 0;
-    return stats->rows >= FEWEST_SORTED_ROWS && varies && labels_may_be_sorted(stats, loss);
+    size_t positives = 0;
+    archive_size(archive, &positives, stats->rows, "the ensemble's count of rows");
+    if (loss_entry(loss)->two_classes) {
+        stats->labels[bucket_of(0)] = stats->rows - positives;
+        stats->labels[bucket_of(1)] = positives;
+    }
 }
 
-void row_stats_transfer(struct row_stats *stats, struct archive *archive)
+void row_stats_transfer(struct row_stats *stats, struct loss loss, struct archive *archive)
 {
     archive_u64(archive, &stats->rows, 1);
     row_weights_transfer(&stats->weights, archive);
@@ -68,11 +83,13 @@ void row_stats_transfer(struct row_stats *stats, struct archive *archive)
     archive_finite(archive, &stats->last_label, 1);
     archive_u64(archive, &stats->rises, 1);
     archive_u64(archive, &stats->falls, 1);
-    archive_u64(archive, &stats->positives, 1);
+    if (archive_format(archive) < 4)
+        load_positives(stats, loss, archive);
+    else
+        archive_u64(archive, stats->labels, LABEL_BUCKETS);
     if (archive_format(archive) > 1) {
         median_of_means_transfer(&stats->offset, archive);
         archive_flag(archive, &stats->aggregated);
     }
-    archive_require(archive, stats->rows <= INT64_MAX && stats->positives <= stats->rows,
-                    "the ensemble's count of rows");
+    archive_require(archive, stats->rows <= INT64_MAX, "the ensemble's count of rows");
 }

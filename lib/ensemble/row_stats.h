@@ -1,10 +1,15 @@
 /* What the ensemble knows of the rows so far, whatever their features: the size of their weights
- * and labels, and whether they are sorted by label. Rows of weight 0 are never shown to it. */
+ * and labels, and whether the labels come in runs. Rows of weight 0 are never shown to it. */
 #ifndef SAEW_ENSEMBLE_ROW_STATS_H
 #define SAEW_ENSEMBLE_ROW_STATS_H
 
 #include "ensemble/row.h"
 #include "ensemble/row_weights.h"
+
+enum {
+    LABEL_BUCKET_BITS = 4,
+    LABEL_BUCKETS = 1 << LABEL_BUCKET_BITS,
+};
 
 /* All zeros has seen nothing. */
 struct row_stats {
@@ -15,8 +20,8 @@ struct row_stats {
     bool aggregated; /* some row stood for several */
 
     double last_label;
-    uint64_t rises, falls; /* from one label to the next */
-    uint64_t positives;
+    uint64_t rises, falls;          /* from one label to the next */
+    uint64_t labels[LABEL_BUCKETS]; /* counts, by a hash of the label */
 };
 
 /* The label, less the offset where the loss depends only on the residual. */
@@ -28,10 +33,10 @@ static inline double row_target(const struct row *row, struct loss loss)
 /* Returns the row's weight over the typical weight. */
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row);
 
-/* Whether the labels are sorted, or are all the same so far and may yet prove to be. */
-bool labels_may_be_sorted(const struct row_stats *stats, struct loss loss);
-bool labels_are_sorted(const struct row_stats *stats, struct loss loss);
+/* Whether the labels look sorted, all through or within periods: they change far less often than if
+ * they were shuffled, or nearly always in one direction. */
+bool labels_come_in_runs(const struct row_stats *stats);
 
-void row_stats_transfer(struct row_stats *stats, struct archive *archive);
+void row_stats_transfer(struct row_stats *stats, struct loss loss, struct archive *archive);
 
 #endif

@@ -12,15 +12,20 @@ struct row_weights {
     struct peaks peaks;
 };
 
-/* Adds a weight above 0, and returns its relative weight. */
-static inline double row_weights_add(struct row_weights *weights, double weight)
+/* The relative weight of one that has been added. */
+static inline double row_weights_relative(const struct row_weights *weights, double weight)
 {
     /* For weights that come too early or too often to be told as outliers. */
     const double largest = 1e4;
 
-    const double cut = peaks_cut(&weights->peaks, weight);
-    median_of_means_add(&weights->typical, cut);
-    return clip(cut / weights->typical.value, largest);
+    return clip(clip(weight, peaks_limit(&weights->peaks)) / weights->typical.value, largest);
+}
+
+/* Adds a weight above 0, and returns its relative weight. */
+static inline double row_weights_add(struct row_weights *weights, double weight)
+{
+    median_of_means_add(&weights->typical, peaks_cut(&weights->peaks, weight));
+    return row_weights_relative(weights, weight);
 }
 
 static inline void row_weights_transfer(struct row_weights *weights, struct archive *archive)

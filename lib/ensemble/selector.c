@@ -25,18 +25,15 @@ enum {
     DEAR_GROWTH = 4,
 
     /* On a steady stream, one full window is as good as the next. Refits are then this many windows
-     * apart, which keeps their cost to a fraction of the learning's. Sorted rows are not steady,
-     * and a new cross is found only by a refit. */
+     * apart, which keeps their cost to a fraction of the learning's. A new cross is found only by a
+     * refit, and sorted rows are learned only by one. */
     STEADY_WINDOWS = 32,
-    SORTED_WINDOWS = 4,
+    CROSS_WINDOWS = 4,
+    SORTED_WINDOWS = 1,
 
     /* After this many windows of rows, a refit on one window cannot beat a SAEW that beats AdaGrad.
      */
     LONG_STREAM_WINDOWS = 4,
-
-    /* The test against AdaGrad is used only when its result is clear, so one row in this many is
-     * enough. */
-    ROWS_PER_ADAGRAD_LOSS = 7,
 
     /* SAEW's estimate is too dear to read for every row, so it is copied every
      * min(1 + rows / REFRESH_DIVISOR, LONGEST_REFRESH) rows, counting those kept or, with none,
@@ -50,10 +47,10 @@ enum {
 static const double SHORTEST_MEMORY = 256;
 
 static const char SORTED_WITH_REFIT[] =
-    "the rows are sorted by label, so the estimate is the refit on a sample of all of them and the "
-    "progressive loss is too low: shuffle the rows to learn from every one";
-static const char SORTED_WITHOUT_REFIT[] =
-    "the rows are sorted by label, so the estimate fits only the last label seen: shuffle the rows";
+    "the rows are sorted by label or by a feature, so the estimate is a refit in which old rows "
+    "count as much as new ones: shuffle the rows to learn from every one";
+static const char SORTED_WITHOUT_REFIT[] = "the rows are sorted by label, so the estimate may fit "
+                                           "only the last label seen: shuffle the rows";
 
 void selector_init(struct selector *selector, const struct settings *settings,
                    const struct row_stats *stats, const struct window *window)
@@ -87,36 +84,38 @@ static void update_lead(struct selector *selector)
     }
 }
 
-void selector_compare(struct selector *selector, const struct compared_margins *margin,
-                      double label, double weight)
+void selector_compare(struct selector *selector, double estimate, double refit, double label,
+                      double weight)
 {
-    const bool adagrad_counts =
-        selector->stats->rows % ROWS_PER_ADAGRAD_LOSS == 0 && !isnan(margin->best_adagrad);
-    if (selector->window->rows == 0 || !(adagrad_counts || selector->has_refit))
+    if (!selector->has_refit)
         return;
     const struct loss loss = selector->settings->loss;
-    const double estimate_loss = loss_value(loss, margin->estimate, label);
     const double fading = 1 / (SHORTEST_MEMORY + (double)selector->window->rows);
-    if (adagrad_counts)
-        paired_test_add(&selector->adagrad_test, estimate_loss,
-                        loss_value(loss, margin->best_adagrad, label), weight,
-                        1 - ROWS_PER_ADAGRAD_LOSS * fading);
-    if (selector->has_refit) {
-        paired_test_add(&selector->test, estimate_loss, loss_value(loss, margin->refit, label),
-                        weight, 1 - fading);
-        update_lead(selector);
-    }
+    paired_test_add(&selector->test, loss_value(loss, estimate, label),
+                    loss_value(loss, refit, label), weight, 1 - fading);
+    update_lead(selector);
+}
+
+static bool is_sorted(const struct selector *selector)
+{
+    return selector->stats->rows < selector->sorted_until;
+}
+
+/* Only the refit can learn many classes from labels in runs. */
+static bool rows_mislead(const struct selector *selector)
+{
+    return is_sorted(selector) || (loss_entry(selector->settings->loss)->many_classes &&
+                                   labels_come_in_runs(selector->stats));
 }
 
 static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
 {
     const struct window *window = selector->window;
-    const bool is_sorted = labels_may_be_sorted(selector->stats, selector->settings->loss);
-    const bool is_full = window->rows < selector->stats->rows;
-    if (is_full)
-        return rows_seen + FIRST_REFIT_ROWS +
-               (uint64_t)window->rows *
-                   (is_sorted || selector->settings->cross ? SORTED_WINDOWS : STEADY_WINDOWS);
+    const uint64_t windows = rows_mislead(selector)      ? SORTED_WINDOWS
+                             : selector->settings->cross ? CROSS_WINDOWS
+                                                         : STEADY_WINDOWS;
+    if (window->rows < selector->stats->rows)
+        return rows_seen + FIRST_REFIT_ROWS + windows * window->rows;
 
     const uint64_t growth = window->bytes < CHEAP_WINDOW_BYTES ? CHEAP_GROWTH : DEAR_GROWTH;
     const uint64_t due = rows_seen * growth;
@@ -127,6 +126,8 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
                       size_t estimate_size)
 {
     selector->refits++;
+    /* The first periods of a stream look like a sorted file, so the finding expires. */
+    selector->sorted_until = result->sorted ? 2 * result->rows_seen : 0;
     selector->due_at = next_due(selector, result->rows_seen);
     if (!result->fitted)
         return;
@@ -148,8 +149,8 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
  * the labels in their true shares. Likewise only the refit counts an aggregated row as many. */
 bool selector_trusts_only_refit(const struct selector *selector)
 {
-    return selector->has_refit && (labels_are_sorted(selector->stats, selector->settings->loss) ||
-                                   (selector->stats->aggregated && selector->refit_is_complete));
+    return selector->has_refit &&
+           (rows_mislead(selector) || (selector->stats->aggregated && selector->refit_is_complete));
 }
 
 bool selector_publishes_refit(const struct selector *selector)
@@ -163,17 +164,16 @@ bool selector_refit_is_due(const struct selector *selector)
 }
 
 /* Before the end, a refit only improves the predictions, which AdaGrad makes nearly as well. */
-bool selector_refit_pays(const struct selector *selector, bool rows_are_over)
+bool selector_refit_pays(const struct selector *selector, bool rows_are_over, bool saew_suffices)
 {
     const struct window *window = selector->window;
     const bool is_cheap = window->bytes < CHEAP_WINDOW_BYTES;
     if (!rows_are_over)
         return is_cheap && selector_refit_is_due(selector);
     const bool is_long = selector->stats->rows / LONG_STREAM_WINDOWS >= window->rows;
-    const bool saew_beats_adagrad =
-        paired_test_lead(&selector->adagrad_test) < -IF_PARTIAL.take_over &&
-        !selector->refit_leads && !labels_are_sorted(selector->stats, selector->settings->loss);
-    return window->rows > 0 && (is_cheap || !is_long || !saew_beats_adagrad);
+    return window->rows > 0 &&
+           (is_cheap || !is_long || !saew_suffices || selector_publishes_refit(selector) ||
+            labels_come_in_runs(selector->stats));
 }
 
 uint64_t selector_next_refresh(const struct selector *selector, size_t estimate_size)
@@ -209,7 +209,7 @@ void selector_describe(const struct selector *selector, struct model_status *sta
     status->layer = true;
     status->window_rows = selector->window->rows;
     status->refits = selector->refits;
-    if (labels_are_sorted(selector->stats, selector->settings->loss))
+    if (selector->has_refit ? is_sorted(selector) : labels_come_in_runs(selector->stats))
         status->warning[status->warning_count++] =
             selector->has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
 }
@@ -222,5 +222,11 @@ void selector_transfer(struct selector *selector, struct archive *archive)
     archive_flag(archive, &selector->refit_is_complete);
     archive_flag(archive, &selector->refit_leads);
     paired_test_transfer(&selector->test, archive);
-    paired_test_transfer(&selector->adagrad_test, archive);
+    if (archive_format(archive) >= 4) {
+        archive_u64(archive, &selector->sorted_until, 1);
+        return;
+    }
+    paired_test_transfer(&(struct paired_test){0}, archive); /* a test against AdaGrad */
+    if (selector->has_refit && labels_come_in_runs(selector->stats))
+        selector->sorted_until = 2 * selector->stats->rows;
 }

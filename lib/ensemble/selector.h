@@ -4,6 +4,7 @@
 
 #include "ensemble/paired_test.h"
 #include "ensemble/refit_result.h"
+#include "ensemble/row_stats.h"
 #include "ensemble/window.h"
 
 struct selector {
@@ -16,21 +17,17 @@ struct selector {
     bool has_refit;
     bool refit_is_complete; /* it saw all that SAEW had seen by then, or nearly */
     bool refit_leads;
+    uint64_t sorted_until; /* the row up to which the last refit's finding holds, or 0 */
     struct paired_test test;
-    struct paired_test adagrad_test; /* shows whether SAEW's estimate leaves anything to gain */
 };
 
 void selector_init(struct selector *selector, const struct settings *settings,
                    const struct row_stats *stats, const struct window *window);
 
-/* The margins on a row that none has learned. The refit's is not read until there is one, and
- * AdaGrad's is NAN while it rests. */
-struct compared_margins {
-    double estimate, refit, best_adagrad;
-};
-
-void selector_compare(struct selector *selector, const struct compared_margins *margin,
-                      double label, double weight);
+/* Takes the margins on a row that neither has learned. The refit's is not read until there is one.
+ */
+void selector_compare(struct selector *selector, double estimate, double refit, double label,
+                      double weight);
 
 void selector_receive(struct selector *selector, const struct refit_result *result,
                       size_t estimate_size);
@@ -39,7 +36,9 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
 bool selector_trusts_only_refit(const struct selector *selector);
 bool selector_publishes_refit(const struct selector *selector);
 bool selector_refit_is_due(const struct selector *selector);
-bool selector_refit_pays(const struct selector *selector, bool rows_are_over);
+
+/* `saew_suffices` says that SAEW's estimate has left the other candidates nothing to gain. */
+bool selector_refit_pays(const struct selector *selector, bool rows_are_over, bool saew_suffices);
 
 /* The row before which SAEW's estimate is to be copied again, for comparing. */
 uint64_t selector_next_refresh(const struct selector *selector, size_t estimate_size);

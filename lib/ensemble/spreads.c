@@ -18,14 +18,13 @@ bool window_fill_spreads(const struct window *window, struct sparse weights,
     struct moments *moments = calloc(slots + 1, sizeof *moments);
     if (!moments)
         return false;
-    struct window_reader reader = {.window = window};
-    struct row row;
-    struct past_margins margins;
     double total = 0;
-    while (window_read(&reader, &row, &margins)) {
+    for (size_t place = 0; place < window->rows; place++) {
+        const struct kept_row *kept = window_row(window, place);
+        const struct row row = kept_row_view(kept);
         total += row.weight;
         for (size_t i = 0; i < row.size; i++)
-            if (row.slot[i] < slots && !window_evicted(window, row.slot[i], reader.row)) {
+            if (row.slot[i] < slots && !window_evicted(window, row.slot[i], kept->number)) {
                 moments[row.slot[i]].sum += row.weight * row.value[i];
                 moments[row.slot[i]].squares += row.weight * row.value[i] * row.value[i];
             }

@@ -50,6 +50,14 @@ void start_free(struct start *start)
     block_free(&start->weights);
 }
 
+double start_margin(const struct start *start, const saew_matrix *x, size_t row)
+{
+    double margin = start->intercept;
+    for (size_t at = x->indptr[row]; at < x->indptr[row + 1]; at++)
+        margin += start_weight(start, x->entries.index[at]) * x->entries.value[at];
+    return margin;
+}
+
 struct row start_shift(const struct start *start, struct row row)
 {
     if (!start_is_given(start))

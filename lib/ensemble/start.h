@@ -31,8 +31,18 @@ static inline double start_weight(const struct start *start, uint64_t slot)
     return slot < start->slots ? ((const double *)start->weights.bytes)[slot] : 0;
 }
 
-/* The row, with the start's margin added to its offset. */
+double start_margin(const struct start *start, const saew_matrix *x, size_t row);
+
+/* The row, with the start's margin added to its offset, or taken off again. */
 struct row start_shift(const struct start *start, struct row row);
+
+static inline struct row start_unshift(const struct start *start, struct row row)
+{
+    const double offset = row.offset;
+    row.offset = 0;
+    row.offset = offset - start_shift(start, row).offset;
+    return row;
+}
 
 /* Replaces a Lasso's result with one whose weights and intercept include the start's. With no
  * memory it returns false, and has changed nothing. */

@@ -4,23 +4,30 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/bounds.h"
+#include "ensemble/median_of_means.h"
 
 enum {
     /* A full window is short of its rows by one chunk at most: this fraction of it. */
     CHUNKS_PER_WINDOW = 64,
     /* Chunks are sized for rows of about a dozen values, up to a size that malloc reuses without
      * going to the kernel. A longer row gets a chunk of its own. */
-    USUAL_RECORD_BYTES = 192,
+    USUAL_ROW_BYTES = 216,
     USUAL_CHUNK_BYTES = 120 << 10,
-    /* A window could hold too few rows this long to learn from, so they are not kept. */
-    WIDEST_ROW = 1 << 20,
+    /* The history holds these parts of the window's most rows and bytes. The second is small enough
+     * to go in the overhead that a memory budget allows for. */
+    HISTORY_ROWS_PART = 4,
+    HISTORY_BYTES_PART = 16,
+};
+
+struct room {
+    size_t rows, bytes;
 };
 
 struct window_chunk {
     atomic_size_t owners;
+    struct window_chunk *next;
     size_t capacity;
-    struct window_chunk *next_spare;
+    struct room left;
     double words[];
 };
 
@@ -36,74 +43,22 @@ static void evictions_release(struct evictions *evictions)
         free(evictions);
 }
 
-/* A row in a chunk. Its slots follow its values, and then come its extras if it has any. */
-struct record {
-    double label, weight, margin;
-    float to_mixture; /* from the estimate's margin */
-    uint32_t size : 24;
-    uint32_t extras : 8; /* 0 or EXTRAS */
-    double value[];
-};
-
-enum extra {
-    EXTRA_OFFSET,
-    EXTRA_COPIES,
-    EXTRAS
-};
-
-static void fill_header(const struct window *window, struct record *record, const struct row *row,
-                        struct past_margins margins)
-{
-    const bool has_extras = window->shifted || row->offset != 0 || row->copies != 1;
-    const float to_mixture = (float)clip(margins.mixture - margins.estimate, FLT_MAX);
-    *record = (struct record){row->label, row->weight,         margins.estimate,
-                              to_mixture, (uint32_t)row->size, has_extras ? EXTRAS : 0};
-}
-
-static size_t entry_words(const struct record *record)
-{
-    return (size_t)record->size + (record->size + 1) / 2;
-}
-
-static size_t record_bytes(const struct record *record)
-{
-    return sizeof *record + (entry_words(record) + record->extras) * sizeof(double);
-}
-
-static double *record_extras(struct record *record)
-{
-    return record->value + entry_words(record);
-}
-
-static struct record *record_at(const struct window_piece *piece, size_t offset)
-{
-    return (struct record *)(piece->chunk->words + offset / sizeof(double));
-}
-
-static uint32_t *record_slots(struct record *record)
-{
-    return (uint32_t *)(record->value + record->size);
-}
-
 static size_t chunk_rows(const struct window *window)
 {
     return window->most_rows < CHUNKS_PER_WINDOW ? 1 : window->most_rows / CHUNKS_PER_WINDOW;
 }
 
-/* A chunk that starts with this record, or NULL with no memory. */
-static struct window_chunk *chunk_new(const struct window *window, const struct record *first)
+/* A chunk with room for a row of this size at least, or NULL with no memory. */
+static struct window_chunk *chunk_new(const struct window *window, size_t size)
 {
     size_t capacity = USUAL_CHUNK_BYTES;
-    if (chunk_rows(window) < USUAL_CHUNK_BYTES / USUAL_RECORD_BYTES)
-        capacity = chunk_rows(window) * USUAL_RECORD_BYTES;
-    if (capacity < record_bytes(first))
-        capacity = record_bytes(first);
+    if (chunk_rows(window) < USUAL_CHUNK_BYTES / USUAL_ROW_BYTES)
+        capacity = chunk_rows(window) * USUAL_ROW_BYTES;
+    if (capacity < kept_row_bytes(size))
+        capacity = kept_row_bytes(size);
     struct window_chunk *chunk = malloc(sizeof *chunk + capacity);
-    if (!chunk)
-        return NULL;
-    atomic_init(&chunk->owners, 1);
-    chunk->capacity = capacity;
-    chunk->next_spare = NULL;
+    if (chunk)
+        *chunk = (struct window_chunk){1, NULL, capacity, {chunk_rows(window), capacity}};
     return chunk;
 }
 
@@ -113,34 +68,37 @@ static void chunk_release(struct window_chunk *chunk)
         free(chunk);
 }
 
-static struct window_piece *piece_at(const struct window *window, size_t i)
+/* Takes the room for a row of this size, if there is enough. */
+static bool take_room(struct room *left, size_t size)
 {
-    return (struct window_piece *)window->pieces.bytes + i;
+    if (left->rows == 0 || left->bytes < kept_row_bytes(size))
+        return false;
+    *left = (struct room){left->rows - 1, left->bytes - kept_row_bytes(size)};
+    return true;
 }
 
 static bool keeps(const struct window *window, const struct row *row)
 {
-    return window->most_rows > 0 && row->weight > 0 && row->size <= WIDEST_ROW;
+    return window->most_rows > 0 && row->weight > 0 && row->size <= WIDEST_KEPT_ROW;
 }
 
-static bool has_room(const struct window *window, const struct window_piece *piece,
-                     const struct record *record)
+static size_t byte_limit(const struct window *window)
 {
-    return piece->chunk && piece->rows < chunk_rows(window) &&
-           piece->bytes + record_bytes(record) <= piece->chunk->capacity;
+    const bool budgeted = window->most_bytes && window->most_bytes < WINDOW_MOST_BYTES;
+    return budgeted ? window->most_bytes : WINDOW_MOST_BYTES;
 }
 
-static struct window_piece last_piece(const struct window *window)
+static struct history_limit history_limit(const struct window *window)
 {
-    return window->piece_count ? *piece_at(window, window->piece_count - 1)
-                               : (struct window_piece){0};
+    return (struct history_limit){window->most_rows / HISTORY_ROWS_PART,
+                                  byte_limit(window) / HISTORY_BYTES_PART};
 }
 
 static void free_spares(struct window *window)
 {
     while (window->spare) {
         struct window_chunk *chunk = window->spare;
-        window->spare = chunk->next_spare;
+        window->spare = chunk->next;
         free(chunk);
     }
     window->spare_bytes = 0;
@@ -149,22 +107,25 @@ static void free_spares(struct window *window)
 void window_free(struct window *window)
 {
     free_spares(window);
-    for (size_t i = 0; i < window->piece_count; i++)
-        chunk_release(piece_at(window, i)->chunk);
-    block_free(&window->pieces);
+    for (struct window_chunk *chunk = window->oldest, *next = NULL; chunk; chunk = next) {
+        next = chunk == window->newest ? NULL : chunk->next;
+        chunk_release(chunk);
+    }
+    block_free(&window->list);
+    block_free(&window->history.records);
     evictions_release(window->evictions);
 }
 
 size_t window_memory(const struct window *window)
 {
-    return window->bytes + window->spare_bytes + window->pieces.size +
+    return window->bytes + window->spare_bytes + window->list.size + window->history.bytes +
            (window->evictions ? window->evictions->slots * sizeof(uint64_t) : 0);
 }
 
 size_t window_full_bytes(const struct window *window)
 {
     const double row_bytes =
-        window->rows ? (double)window->bytes / (double)window->rows : USUAL_RECORD_BYTES;
+        window->rows ? (double)window->bytes / (double)window->rows : USUAL_ROW_BYTES;
     return (size_t)fmin(row_bytes * (double)window->most_rows, WINDOW_MOST_BYTES);
 }
 
@@ -208,257 +169,169 @@ bool window_evicted(const struct window *window, uint32_t slot, uint64_t row)
 static bool make_spares(struct window *window, const struct row_batch *rows)
 {
     struct window_chunk **end = &window->spare;
-    struct window_piece open = last_piece(window);
-    size_t pieces = window->piece_count;
+    struct room left = window->newest ? window->newest->left : (struct room){0};
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = row_at(rows, i);
-        if (!keeps(window, &row))
+        if (!keeps(window, &row) || take_room(&left, row.size))
             continue;
-        struct record header;
-        fill_header(window, &header, &row, (struct past_margins){0});
-        if (!has_room(window, &open, &header)) {
-            open = (struct window_piece){.chunk = chunk_new(window, &header)};
-            if (!open.chunk)
-                return false;
-            *end = open.chunk;
-            end = &open.chunk->next_spare;
-            window->spare_bytes += open.chunk->capacity;
-            pieces++;
-        }
-        open.rows++;
-        open.bytes += record_bytes(&header);
+        if (!(*end = chunk_new(window, row.size)))
+            return false;
+        window->spare_bytes += (*end)->capacity;
+        left = (*end)->left;
+        take_room(&left, row.size);
+        end = &(*end)->next;
     }
-    return block_reserve(&window->pieces, pieces, sizeof open);
+    return true;
 }
 
 bool window_reserve(struct window *window, const struct row_batch *rows)
 {
     free_spares(window);
-    if (make_spares(window, rows))
+    if (!window->most_rows)
+        return true;
+    if (window->first > window->rows) {
+        struct kept_row **list = window->list.bytes;
+        memcpy((void *)list, (void *)(list + window->first), window->rows * sizeof(void *));
+        window->first = 0;
+    }
+    const size_t count = window->rows + rows->count;
+    const bool made = make_spares(window, rows) &&
+                      block_reserve(&window->list, window->first + count, sizeof(void *));
+    const size_t bytes = window->bytes + window->spare_bytes;
+    const bool all_stay = count <= window->most_rows && bytes <= byte_limit(window);
+    if (made && (all_stay || history_reserve(&window->history, bytes, history_limit(window))))
         return true;
     free_spares(window);
     return false;
 }
 
-static void open_piece(struct window *window, struct window_chunk *chunk, double multiplier,
-                       uint64_t first_row)
+/* Lists a row with this header, for the caller to fill with values and slots. */
+static struct kept_row *append(struct window *window, const struct kept_row *header)
 {
-    *piece_at(window, window->piece_count++) =
-        (struct window_piece){.chunk = chunk, .first_row = first_row, .multiplier = multiplier};
-    window->bytes += chunk->capacity;
-}
-
-/* Makes a record at the end of the last piece, for the caller to fill with values and slots. */
-static struct record *append_record(struct window *window, const struct record *header)
-{
-    struct window_piece *piece = piece_at(window, window->piece_count - 1);
-    struct record *record = record_at(piece, piece->bytes);
-    *record = *header;
-    piece->rows++;
-    piece->bytes += record_bytes(header);
-    piece->positives += header->label > 0;
-    window->rows++;
-    return record;
-}
-
-static void drop_piece(struct window *window, size_t i)
-{
-    struct window_piece *piece = piece_at(window, i);
-    const struct window_piece dropped = *piece;
-    window->piece_count--;
-    memmove(piece, piece + 1, (window->piece_count - i) * sizeof *piece);
-    window->rows -= dropped.rows;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that memmove replaced the last one */
-    window->bytes -= dropped.chunk->capacity;
-    chunk_release(dropped.chunk);
-}
-
-static double rows_stood_for(const struct window_piece *piece)
-{
-    return piece->multiplier * (double)piece->rows;
-}
-
-/* The cost of dropping piece[1] and giving its weight to piece[0]: the rows that the two stand for,
- * over all the rows of their class if there are two classes. Each class thus ends with about half
- * of the window, however rare it is. */
-static double thinning_cost(const struct window_piece *piece, const struct row_stats *stats,
-                            struct loss loss)
-{
-    const double rows = rows_stood_for(&piece[0]) + rows_stood_for(&piece[1]);
-    if (!loss_entry(loss)->two_classes)
-        return rows;
-    const size_t positives = piece[0].positives + piece[1].positives;
-    if (positives == 0)
-        return rows / (double)(stats->rows - stats->positives);
-    return positives == piece[0].rows + piece[1].rows ? rows / (double)stats->positives : INFINITY;
-}
-
-/* Returns the piece to drop, having passed its weight to the one before. The last is still open. */
-static size_t thin(struct window *window, const struct row_stats *stats, struct loss loss)
-{
-    size_t dropped = 0;
-    double least = INFINITY;
-    for (size_t i = 1; i + 1 < window->piece_count; i++) {
-        const double cost = thinning_cost(piece_at(window, i - 1), stats, loss);
-        if (cost < least) {
-            least = cost;
-            dropped = i;
-        }
+    struct window_chunk *chunk = window->newest;
+    if (!chunk || !take_room(&chunk->left, header->size)) {
+        chunk = window->spare;
+        window->spare = chunk->next;
+        window->spare_bytes -= chunk->capacity;
+        window->bytes += chunk->capacity;
+        *(window->newest ? &window->newest->next : &window->oldest) = chunk;
+        window->newest = chunk;
+        take_room(&chunk->left, header->size);
     }
-    if (dropped > 0) {
-        struct window_piece *previous = piece_at(window, dropped - 1);
-        previous->multiplier += rows_stood_for(previous + 1) / (double)previous->rows;
-    }
-    return dropped;
+    const size_t offset = chunk->capacity - chunk->left.bytes - kept_row_bytes(header->size);
+    struct kept_row *row = (struct kept_row *)(chunk->words + offset / sizeof(double));
+    *row = *header;
+    ((struct kept_row **)window->list.bytes)[window->first + window->rows++] = row;
+    window->widest = row->size > window->widest ? row->size : window->widest;
+    return row;
 }
 
-void window_add(struct window *window, const struct row *row, struct past_margins margins,
-                const struct row_stats *stats, struct loss loss)
+static void drop_oldest_chunk(struct window *window)
+{
+    struct window_chunk *chunk = window->oldest;
+    const size_t rows = chunk_rows(window) - chunk->left.rows;
+    for (size_t i = 0; i < rows; i++)
+        history_add(&window->history, window_row(window, i), history_limit(window));
+    window->first += rows;
+    window->rows -= rows;
+    window->bytes -= chunk->capacity;
+    window->oldest = chunk->next;
+    chunk_release(chunk);
+}
+
+void window_add(struct window *window, const struct row *row, uint64_t number, double estimate,
+                double mixture)
 {
     if (!keeps(window, row))
         return;
-    const struct window_piece last = last_piece(window);
-    struct record header;
-    fill_header(window, &header, row, margins);
-    if (!has_room(window, &last, &header)) {
-        struct window_chunk *chunk = window->spare;
-        window->spare = chunk->next_spare;
-        window->spare_bytes -= chunk->capacity;
-        open_piece(window, chunk, 1, stats->rows);
-    }
-    struct record *record = append_record(window, &header);
-    if (record->extras) {
-        record_extras(record)[EXTRA_OFFSET] = row->offset;
-        record_extras(record)[EXTRA_COPIES] = row->copies;
-    }
-    if (row->size > 0) {
-        memcpy(record->value, row->value, row->size * sizeof *row->value);
-        memcpy(record_slots(record), row->slot, row->size * sizeof *row->slot);
-    }
-    while (window->rows > window->most_rows || window->bytes > WINDOW_MOST_BYTES ||
-           (window->most_bytes && window->bytes > window->most_bytes && window->piece_count > 1))
-        drop_piece(window, labels_may_be_sorted(stats, loss) ? thin(window, stats, loss) : 0);
+    struct kept_row *kept =
+        append(window, &(struct kept_row){number, row->label, row->weight, row->offset, row->copies,
+                                          estimate, (float)clip(mixture - estimate, FLT_MAX),
+                                          (uint32_t)row->size});
+    if (row->size > 0)
+        memcpy(mempcpy(kept->value, row->value, row->size * sizeof *row->value), row->slot,
+               row->size * sizeof *row->slot);
+    while (window->oldest != window->newest &&
+           (window->rows > window->most_rows || window->bytes > byte_limit(window)))
+        drop_oldest_chunk(window);
 }
 
 bool window_share(const struct window *window, struct window *copy)
 {
-    *copy = (struct window){.most_rows = window->most_rows};
-    if (!block_reserve(&copy->pieces, window->piece_count, sizeof(struct window_piece)))
+    const struct history *history = &window->history;
+    *copy = (struct window){.bytes = window->bytes, .history = *history};
+    copy->history.records = (struct block){0};
+    if (!block_reserve(&copy->list, history->rows[0] + history->rows[1] + window->rows,
+                       sizeof(void *)) ||
+        !block_reserve(&copy->history.records, history->bytes, 1))
         return false;
-    for (size_t i = 0; i < window->piece_count; i++) {
-        *piece_at(copy, i) = *piece_at(window, i);
-        atomic_fetch_add(&piece_at(copy, i)->chunk->owners, 1);
-    }
-    copy->piece_count = window->piece_count;
+    if (history->bytes)
+        memcpy(copy->history.records.bytes, history->records.bytes, history->bytes);
+    struct kept_row **list = copy->list.bytes;
+    for (struct kept_row *row = NULL; (row = history_next(&copy->history, row));)
+        list[copy->rows++] = row;
+    for (size_t i = 0; i < window->rows; i++)
+        list[copy->rows++] = window_row(window, i);
+    copy->oldest = window->oldest;
+    copy->newest = window->newest;
+    for (struct window_chunk *chunk = copy->oldest; chunk;
+         chunk = chunk == copy->newest ? NULL : chunk->next)
+        atomic_fetch_add(&chunk->owners, 1);
     copy->evictions = window->evictions;
     if (copy->evictions)
         atomic_fetch_add(&copy->evictions->owners, 1);
-    copy->rows = window->rows;
-    copy->bytes = window->bytes;
     return true;
 }
 
-bool window_read(struct window_reader *reader, struct row *row, struct past_margins *margins)
+/* Returns NULL if the archive has failed. Rows that an earlier format packed more tightly may pass
+ * the limit of bytes, until the next is added. */
+static struct kept_row *load_entries(struct window *window, const struct kept_row *header,
+                                     size_t slots, struct loss loss, struct archive *archive)
 {
-    if (reader->piece == reader->window->piece_count)
-        return false;
-    const struct window_piece *piece = piece_at(reader->window, reader->piece);
-    struct record *record = record_at(piece, reader->offset);
-    *row = (struct row){.size = record->size,
-                        .slot = record_slots(record),
-                        .value = record->value,
-                        .label = record->label,
-                        .weight = record->weight * piece->multiplier,
-                        .offset = record->extras ? record_extras(record)[EXTRA_OFFSET] : 0,
-                        .copies = record->extras ? record_extras(record)[EXTRA_COPIES] : 1};
-    *margins = (struct past_margins){record->margin, record->margin + record->to_mixture};
-    reader->row = reader->offset ? reader->row + 1 : piece->first_row;
-    reader->offset += record_bytes(record);
-    if (reader->offset == piece->bytes)
-        *reader = (struct window_reader){reader->window, reader->piece + 1, 0, reader->row};
-    return true;
-}
-
-static void transfer_header(struct record *record, struct loss loss, struct archive *archive)
-{
-    archive_finite(archive, &record->label, 1);
-    archive_finite(archive, &record->weight, 1);
-    archive_finite(archive, &record->margin, 1);
-    uint32_t size = record->size, extras = record->extras;
-    archive_u32(archive, &size, 1);
-    archive_u32(archive, &extras, 1);
-    if (archive_format(archive) > 1)
-        archive_f32(archive, &record->to_mixture, 1);
-    archive_require(archive,
-                    loss_accepts(loss, record->label) && record->weight > 0 &&
-                        isfinite(record->to_mixture) && size <= WIDEST_ROW &&
-                        (extras == 0 || extras == EXTRAS),
-                    "a kept row");
-    if (archive_loading(archive)) {
-        record->size = size;
-        record->extras = extras;
+    const bool fits =
+        window->rows < window->most_rows && window->bytes < 2 * (size_t)WINDOW_MOST_BYTES;
+    if (!kept_row_check(header, loss, archive) ||
+        !archive_require(archive, fits, "the size of the kept rows"))
+        return NULL;
+    const struct row_batch one = {.count = 1,
+                                  .start = (const uint64_t[]){0, header->size},
+                                  .slot = &header->size,
+                                  .value = &header->label}; /* only its length is read */
+    if (!window_reserve(window, &one)) {
+        archive_no_memory(archive);
+        return NULL;
     }
+    struct kept_row *row = append(window, header);
+    kept_row_transfer_entries(row, slots, archive);
+    return row;
 }
 
-static void transfer_entries(struct record *record, size_t slots, struct archive *archive)
+/* Formats 1 to 3 list the chunks, each with a factor on the weights of its rows. A row's offset and
+ * count follow its entries, if it has them. */
+static void load_old_chunk(struct window *window, size_t slots, struct loss loss,
+                           struct archive *archive)
 {
-    archive_finite(archive, record->value, record->size);
-    uint32_t *slot = record_slots(record);
-    archive_u32(archive, slot, record->size);
-    bool known = true;
-    for (size_t i = 0; i < record->size; i++)
-        known = known && slot[i] < slots;
-    archive_require(archive, known, "a feature of a kept row");
-    archive_finite(archive, record_extras(record), record->extras);
-    archive_require(archive, !record->extras || is_row_count(record_extras(record)[EXTRA_COPIES]),
-                    "the count of a kept row");
-}
-
-static void save_piece(struct window_piece *piece, size_t slots, struct loss loss,
-                       struct archive *archive)
-{
-    archive_f64(archive, &piece->multiplier, 1);
-    if (archive_format(archive) > 1)
-        archive_u64(archive, &piece->first_row, 1);
-    archive_size(archive, &piece->rows, SIZE_MAX, "kept rows");
-    for (size_t offset = 0; offset < piece->bytes;) {
-        struct record *record = record_at(piece, offset);
-        transfer_header(record, loss, archive);
-        transfer_entries(record, slots, archive);
-        offset += record_bytes(record);
-    }
-}
-
-static void load_piece(struct window *window, size_t slots, struct loss loss,
-                       struct archive *archive)
-{
-    double multiplier = 0;
-    archive_finite(archive, &multiplier, 1);
-    uint64_t first_row = 1;
-    if (archive_format(archive) > 1)
-        archive_u64(archive, &first_row, 1);
-    size_t rows = 0;
-    archive_size(archive, &rows, window->most_rows - window->rows, "kept rows");
-    archive_require(archive, rows > 0 && multiplier >= 1, "a chunk of kept rows");
-    for (size_t i = 0; i < rows; i++) {
-        struct record header = {0};
-        transfer_header(&header, loss, archive);
-        if (i == 0 && archive_ok(archive)) {
-            struct window_chunk *chunk = chunk_new(window, &header);
-            if (!chunk || !block_reserve(&window->pieces, window->piece_count + 1,
-                                         sizeof(struct window_piece))) {
-                free(chunk);
-                archive_no_memory(archive);
-                return;
-            }
-            open_piece(window, chunk, multiplier, first_row);
+    double factor = 0;
+    uint64_t number = 1, rows = 0;
+    archive_finite(archive, &factor, 1);
+    archive_u64(archive, &number, archive_format(archive) > 1);
+    archive_u64(archive, &rows, 1);
+    for (; rows > 0 && archive_ok(archive); rows--) {
+        struct kept_row header = {.number = number++, .copies = 1};
+        uint32_t has_extras = 0;
+        archive_finite(archive, &header.label, 1);
+        archive_finite(archive, &header.weight, 1);
+        archive_finite(archive, &header.estimate, 1);
+        archive_u32(archive, &header.size, 1);
+        archive_u32(archive, &has_extras, 1);
+        archive_f32(archive, &header.to_mixture, archive_format(archive) > 1);
+        header.weight *= factor;
+        struct kept_row *row = load_entries(window, &header, slots, loss, archive);
+        if (row && has_extras) {
+            archive_finite(archive, &row->offset, 1);
+            archive_finite(archive, &row->copies, 1);
+            kept_row_check(row, loss, archive);
         }
-        const struct window_piece last = last_piece(window);
-        const bool fits = archive_ok(archive) && has_room(window, &last, &header) &&
-                          window->bytes <= WINDOW_MOST_BYTES;
-        if (!archive_require(archive, fits, "the size of the kept rows"))
-            return;
-        transfer_entries(append_record(window, &header), slots, archive);
     }
 }
 
@@ -482,12 +355,26 @@ void window_transfer(struct window *window, size_t slots, struct loss loss, stru
 {
     if (archive_format(archive) > 1)
         transfer_evictions(window, slots, archive);
-    size_t pieces = window->piece_count;
-    archive_size(archive, &pieces, window->most_rows, "chunks of kept rows");
-    for (size_t i = 0; i < pieces && archive_ok(archive); i++) {
-        if (archive_loading(archive))
-            load_piece(window, slots, loss, archive);
-        else
-            save_piece(piece_at(window, i), slots, loss, archive);
+    size_t count = window->rows;
+    archive_size(archive, &count, window->most_rows, "kept rows");
+    for (size_t i = 0; i < count && archive_ok(archive); i++) {
+        if (archive_format(archive) < 4) {
+            load_old_chunk(window, slots, loss, archive);
+        } else if (archive_loading(archive)) {
+            struct kept_row header = {0};
+            kept_row_transfer_header(&header, archive);
+            load_entries(window, &header, slots, loss, archive);
+        } else {
+            kept_row_transfer_header(window_row(window, i), archive);
+            kept_row_transfer_entries(window_row(window, i), slots, archive);
+        }
     }
+}
+
+void window_transfer_history(struct window *window, size_t slots, struct loss loss,
+                             struct archive *archive)
+{
+    const bool overlaps = archive_format(archive) < 4 && window->rows > 0;
+    history_transfer(&window->history, overlaps ? window_row(window, 0)->number : UINT64_MAX, slots,
+                     loss, archive);
 }

@@ -180,6 +180,26 @@ static int by_importance(const void *a, const void *b)
     return (first->slot > second->slot) - (first->slot < second->slot);
 }
 
+/* Moves the factors that every row has to near 0. That changes no score, but far from 0 the sums of
+ * their fourth powers would round the scores away. */
+static bool centre_factors(struct work *work)
+{
+    struct block sums = {0};
+    if (!block_reserve(&sums, work->search->slots, sizeof(double[2])))
+        return false;
+    double(*sum)[2] = sums.bytes, *value = work->factors.entries.value.bytes;
+    const struct sparse entries = sparse_view(&work->factors.entries);
+    const double rows = (double)work->rows->rows;
+    for (size_t at = 0; at < entries.size; at++) {
+        sum[entries.slot[at]][0]++;
+        sum[entries.slot[at]][1] += value[at];
+    }
+    for (size_t at = 0; at < entries.size; at++)
+        value[at] -= sum[entries.slot[at]][0] == rows ? sum[entries.slot[at]][1] / rows : 0;
+    block_free(&sums);
+    return true;
+}
+
 static bool pick_factors(struct work *work)
 {
     const struct row_batch plain = batch_of(work, &work->plain);
@@ -206,7 +226,7 @@ static bool pick_factors(struct work *work)
             sparse_append(&factors->entries, ranked[i].slot, ranked[i].value);
         ((uint64_t *)factors->start.bytes)[at + 1] = factors->entries.size;
     }
-    return true;
+    return centre_factors(work);
 }
 
 static int by_key(const struct scored_pair *first, const struct scored_pair *second)
@@ -424,38 +444,14 @@ static int run(struct widener *base, struct row_builder *rows, struct tune_setti
     return code == SAEW_INVALID ? SAEW_OK : code;
 }
 
-static bool widen(struct widener *base, struct row *row)
-{
-    struct cross_search *search = (struct cross_search *)base;
-    struct sparse_buffer *plain = &search->plain_row;
-    if (!sparse_reserve(plain, row->size))
-        return false;
-    plain->size = 0;
-    for (size_t i = 0; i < row->size; i++)
-        if (use_of(search, row->slot[i]) != USE_NONE && row->value[i] != 0)
-            sparse_append(plain, row->slot[i], row->value[i]);
-    const uint64_t start[] = {0, plain->size};
-    struct row_batch one = {
-        .count = 1, .start = start, .slot = plain->slot.bytes, .value = plain->value.bytes};
-    if (!cross_set_multiply(&search->chosen, &one, &search->wide_row))
-        return false;
-    row->size = one.start[1];
-    row->slot = one.slot;
-    row->value = one.value;
-    return true;
-}
-
 void cross_search_init(struct cross_search *search, size_t slots, size_t room, size_t memory)
 {
-    *search =
-        (struct cross_search){.base = {run, widen}, .slots = slots, .room = room, .memory = memory};
+    *search = (struct cross_search){.base = {run}, .slots = slots, .room = room, .memory = memory};
     map_init(&search->taken);
 }
 
 void cross_search_free(struct cross_search *search)
 {
-    sparse_free(&search->plain_row);
-    crossed_rows_free(&search->wide_row);
     block_free(&search->use);
     map_free(&search->taken);
     cross_set_free(&search->chosen);

@@ -26,8 +26,6 @@ struct cross_search {
     size_t room;             /* for about this many crosses */
     size_t memory;           /* beyond the refit's own */
     struct cross_set chosen; /* the k-th has the slot `slots` + k */
-    struct sparse_buffer plain_row;
-    struct crossed_rows wide_row;
 };
 
 /* The caller then fills in `use` and `taken`. */

@@ -12,7 +12,7 @@ struct losses {
 static struct losses losses_on(saew_model *model, const struct problem *fresh)
 {
     const saew_examples examples = problem_rows(fresh, 0, fresh->rows);
-    double *prediction = calloc(fresh->rows, sizeof *prediction);
+    double *prediction = calloc(fresh->rows + 1, sizeof *prediction);
     ck_assert_int_eq(saew_model_predict(model, &examples.x, prediction, NULL), SAEW_OK);
     const struct fitted fitted = fitted_by(model);
     struct losses losses = {0};
@@ -182,6 +182,48 @@ START_TEST(rows_overrule_a_wrong_start)
 }
 END_TEST
 
+/* The start knows four shops, and the rows are all of one, or of two. */
+START_TEST(a_start_keeps_the_shops_that_the_rows_lack)
+{
+    const double effect[] = {0, 5, -5, 20, 2};
+    struct problem problem = problem_new(LOSS_SQUARED, 2000, 5, 0, _i);
+    for (size_t i = 0; i < problem.rows; i++) {
+        double *x = problem.x + i * problem.columns;
+        const size_t shop = 1 + i % (1 + (size_t)_i % 2);
+        for (size_t j = 0; j < 4; j++)
+            x[j] = j == shop;
+        problem.y[i] += effect[shop] + effect[4] * x[4];
+    }
+    saew_model *model = started_model(&problem, effect);
+    const struct fitted fitted = fitted_by(model);
+    for (size_t j = 0; j < 4; j++)
+        ck_assert_double_eq_tol(fitted.intercept + fitted.weight[j], effect[j], 0.3);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* The last column is the product of the two before it: a square, a product of two numbers, and a
+ * number times a flag that is common or rare. */
+START_TEST(a_product_of_factors_far_from_zero_is_fitted)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 2000, 3, 0, 1);
+    for (size_t i = 0; i < problem.rows; i++) {
+        double *x = problem.x + i * problem.columns;
+        const double second[] = {x[0], x[1], x[1] > -0.5, x[1] > 1};
+        problem.y[i] += 3 * x[0] * second[_i];
+        x[0] += 2000;
+        x[1] = second[_i] + (_i < 2 ? 2000 : 0);
+        x[2] = x[0] * x[1];
+    }
+    saew_model *model = model_for(problem.loss, NULL);
+    fit(model, &problem);
+    ck_assert_double_lt(losses_on(model, &problem).published, 1.1);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("answers");
@@ -192,6 +234,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, shops_that_left_the_window_count_where_later_rows_allow, 0, 6);
     tcase_add_loop_test(tests, few_rows_mend_a_start, 0, 4);
     tcase_add_loop_test(tests, rows_overrule_a_wrong_start, 0, 4);
+    tcase_add_loop_test(tests, a_start_keeps_the_shops_that_the_rows_lack, 0, 8);
+    tcase_add_loop_test(tests, a_product_of_factors_far_from_zero_is_fitted, 0, 4);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;

@@ -13,12 +13,15 @@
 
 enum {
     ROWS = 900,
-    KINDS = 2,
+    KINDS = 3,
 };
+
+static const saew_vector START = {.size = 2, .value = (const double[]){1, -0.5}};
 
 static const saew_option OPTIONS[KINDS][3] = {
     {{.name = "window", .number = 200}},
     {{.name = "window", .number = 200}, {.name = "schedule", .text = "grid"}},
+    {{.name = "window", .number = 25}, {.name = "start", .vector = &START}},
 };
 
 static struct problem problem;
@@ -132,7 +135,7 @@ START_TEST(extreme_input_leaves_a_state_that_loads)
                                 problem.x[i]);
     for (size_t i = 0; problem.loss == LOSS_LOGISTIC && i < ROWS; i++)
         problem.y[i] = (double)random_below(&seed, 2);
-    saew_model *model = model_after(ROWS - 100, _i % 10 == 0);
+    saew_model *model = model_after(ROWS - 100, _i % 10 < KINDS - 1 ? _i % 10 + 1 : 0);
     double prediction[100];
     learn(model, ROWS - 100, 100, prediction);
     for (size_t i = 0; i < 100; i++)
@@ -300,11 +303,10 @@ START_TEST(the_window_keeps_within_its_rows_and_its_bytes)
     const struct row_batch one = {
         .count = 1, .start = (uint64_t[]){0, WIDTH}, .slot = slot, .value = value};
     const struct row row = row_at(&one, 0);
-    const struct row_stats shuffled = {.rises = 1, .falls = 1};
     struct window window = {.most_rows = 1000};
     for (int i = 0; i < 150; i++) {
         EXPECT(window_reserve(&window, &one));
-        window_add(&window, &row, (struct past_margins){0}, &shuffled, (struct loss){0});
+        window_add(&window, &row, (uint64_t)i + 1, 0, 0);
     }
     ck_assert_uint_eq(window.rows, WINDOW_MOST_BYTES / (WIDTH * 12 + 32));
     window_free(&window);
@@ -470,6 +472,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_damaged_result_is_refused_or_harmless);
     tcase_add_test(tests, the_window_keeps_within_its_rows_and_its_bytes);
     tcase_add_loop_test(tests, a_failed_allocation_changes_and_leaks_nothing, 0, 4);
+    tcase_add_loop_test(tests, a_failed_allocation_changes_and_leaks_nothing, 6, 9);
     tcase_add_test(tests, a_failed_allocation_in_loading_leaks_nothing);
     tcase_add_test(tests, damaged_state_is_refused_or_harmless);
     Suite *suite = suite_create("ensemble state");

@@ -40,9 +40,8 @@ void __wrap_window_transfer(struct window *window, size_t slots, struct loss los
 static uint64_t hash_of_window(void)
 {
     uint64_t hash = 0;
-    struct window_reader reader = {.window = last_window};
-    struct past_margins margins;
-    for (struct row row; last_window && window_read(&reader, &row, &margins);) {
+    for (size_t i = 0; last_window && i < last_window->rows; i++) {
+        const struct row row = kept_row_view(window_row(last_window, i));
         hash = XXH3_64bits_withSeed((double[]){row.label, row.weight}, 2 * sizeof(double), hash);
         hash = XXH3_64bits_withSeed(row.slot, row.size * sizeof *row.slot, hash);
         hash = XXH3_64bits_withSeed(row.value, row.size * sizeof *row.value, hash);

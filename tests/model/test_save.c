@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/sections.h"
 #include "helpers.h"
 #include "kinds.h"
 
@@ -172,7 +173,7 @@ START_TEST(any_damage_is_refused)
     memset(saved.bytes + HEADER + 8, 0xff, 4); /* four billion features, under a right checksum */
     seal();
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "damaged");
-    saved.bytes[8] = 4;
+    saved.bytes[8] = ARCHIVE_FORMAT + 1;
     assert_refused(load(&model, &saved, &error), SAEW_STORAGE, "newer release");
 }
 END_TEST
@@ -264,7 +265,7 @@ START_TEST(format_1_keeps_every_option)
     seal();
     const saew_vector start = {.size = 1, .value = VALUES(0.25), .index = INDICES(0)};
     const saew_vector keep = {.size = 1, .index = INDICES(2)};
-    for (unsigned char format = 1; format <= 3; format += 2) {
+    for (int format = 1; format <= ARCHIVE_FORMAT; format += ARCHIVE_FORMAT - 1) {
         saew_model *model = NULL;
         ck_assert_uint_eq(saved.bytes[8], format);
         assert_ok(load(&model, &saved, NULL));

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/row_builder.h"
+#include "tune/common/contrasts.h"
 #include "tune/common/input.h"
 
 /* A column whose deviation is below this share of its mean varies by rounding alone. */
@@ -306,6 +307,10 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
         data->label_centre = cblas_ddot((int)design->rows, design->weight, 1, design->y, 1);
     pool_sparse_scales(data);
     rescale(design, data);
+    /* A contrast's weight becomes up to three, which could pass a cap. */
+    const size_t cap = run->settings->max_nonzero;
+    if (run->settings->contrasts && (cap == 0 || cap >= design->columns))
+        contrasts_make(data, run);
     return run->code;
 }
 

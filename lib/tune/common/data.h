@@ -15,7 +15,8 @@ struct data {
     struct design train;
     struct design validation; /* none if the caller gave none */
     struct column *column;
-    double label_centre; /* taken off the labels of the squared loss */
+    struct contrast *contrast; /* by column, or NULL: see contrasts.h */
+    double label_centre;       /* taken off the labels of the squared loss */
 
     struct map *features; /* from index to slot */
     uint32_t *column_of;  /* by slot */

@@ -10,4 +10,5 @@ lib_libcore_la_SOURCES += \
 	lib/tune/common/run.h lib/tune/common/search.c lib/tune/common/search.h \
 	lib/tune/common/solver.c lib/tune/common/solver.h lib/tune/common/tasks.c \
 	lib/tune/common/tasks.h lib/tune/common/tune.h
-lib_libcore_la_SOURCES += lib/tune/common/warm_up.c
+lib_libcore_la_SOURCES += lib/tune/common/contrasts.c lib/tune/common/contrasts.h \
+	lib/tune/common/warm_up.c

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "tune/common/contrasts.h"
 
 static int compare_indices(const void *a, const void *b)
 {
@@ -70,9 +71,17 @@ void result_make(saew_tuning **tuning, struct run *run, const struct data *data,
     if (run->code)
         return;
     const size_t columns = data->train.columns, models = outcome->tasks ? outcome->tasks : 1;
+    const double *w = outcome->w;
+    double *plain = data->contrast ? run_doubles(run, models * (columns + 1)) : NULL;
+    if (run->code)
+        return;
+    if (plain)
+        w = memcpy(plain, w, models * (columns + 1) * sizeof *w);
+    for (size_t t = 0; plain && t < models; t++)
+        contrasts_undo(data, plain + t * (columns + 1));
     size_t weights = 0;
     for (size_t k = 0; k < models * (columns + 1); k++)
-        weights += outcome->w[k] != 0;
+        weights += w[k] != 0;
     saew_tuning *result = allocate(weights, columns, models);
     if (!result) {
         run->code = error_no_memory(run->error);
@@ -82,7 +91,7 @@ void result_make(saew_tuning **tuning, struct run *run, const struct data *data,
     for (size_t t = 0; t < models; t++) {
         const size_t before = result->size;
         result->task[t] = outcome->tasks ? outcome->task[t] : 0;
-        result->task_intercept[t] = add_weights(result, data, outcome->w + t * (columns + 1));
+        result->task_intercept[t] = add_weights(result, data, w + t * (columns + 1));
         result->task_size[t] = (double)(result->size - before);
         result->task_group[t] = outcome->task_group ? outcome->task_group[t] : 0;
     }

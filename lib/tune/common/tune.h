@@ -32,6 +32,7 @@ struct tune_settings {
     /* Lasso */
     bool weighted;        /* a penalty for each feature */
     bool rough;           /* solve only as closely as the rows can tell */
+    bool contrasts;       /* as in contrasts.h; not with validation rows */
     size_t max_nonzero;   /* beside the features to keep */
     const uint64_t *keep; /* features that are never penalised */
     size_t keep_count;

@@ -1,0 +1,148 @@
+/* Sorting must not mislead a stream, and real change must still be followed. */
+#include <stdlib.h>
+
+#include "feed.h"
+#include "tests/support/random.h"
+#include "tests/support/suite.h"
+
+enum {
+    WINDOW = 2000,
+    COLUMNS = 3,
+};
+
+static const saew_option SMALL_WINDOW[] = {{.name = "window", .number = WINDOW}, {0}};
+
+struct keyed_row {
+    double key, y, x[COLUMNS];
+};
+
+static int by_key(const void *a, const void *b)
+{
+    const double first = ((const struct keyed_row *)a)->key;
+    const double second = ((const struct keyed_row *)b)->key;
+    return (first > second) - (first < second);
+}
+
+/* Sorts the rows by `key`, and frees that. */
+static void reorder(struct problem *problem, double *key)
+{
+    struct keyed_row *row = calloc(problem->rows, sizeof *row);
+    for (size_t i = 0; i < problem->rows; i++) {
+        row[i] = (struct keyed_row){.key = key[i], .y = problem->y[i]};
+        memcpy(row[i].x, problem->x + i * COLUMNS, sizeof row[i].x);
+    }
+    qsort(row, problem->rows, sizeof *row, by_key);
+    for (size_t i = 0; i < problem->rows; i++) {
+        problem->y[i] = row[i].y;
+        memcpy(problem->x + i * COLUMNS, row[i].x, sizeof row[i].x);
+    }
+    free(row);
+    free(key);
+}
+
+static const struct {
+    bool by_label;
+    double direction;
+    uint64_t runs;
+    double strays;
+} ORDERS[] = {{true, 1, 1, 0},   {true, -1, 3, 0}, {true, 1, 1, 0.03},  {false, 1, 1, 0},
+              {false, -1, 1, 0}, {false, 1, 3, 0}, {false, -1, 1, 0.03}};
+
+enum {
+    ORDER_COUNT = sizeof ORDERS / sizeof *ORDERS
+};
+
+/* The label is convex in the first feature, so each stretch of sorted rows has a line of its own.
+ * The best line through all of them has a slope of 2 e^(1/8). */
+START_TEST(sorted_rows_get_the_line_through_all_of_them)
+{
+    const size_t order = (size_t)_i % ORDER_COUNT,
+                 rows = _i < ORDER_COUNT ? WINDOW - 200 : 5 * WINDOW;
+    struct problem problem = problem_new(LOSS_SQUARED, rows, COLUMNS, 0, 1);
+    double *key = calloc(rows, sizeof *key);
+    uint64_t seed = 2;
+    for (size_t i = 0; i < rows; i++)
+        problem.y[i] = 4 * exp(problem.x[i * COLUMNS] / 2) + problem.y[i] / 2;
+    for (size_t i = 0; i < rows; i++) {
+        const size_t like =
+            random_uniform(&seed) < ORDERS[order].strays ? random_below(&seed, rows) : i;
+        const double value = ORDERS[order].by_label ? problem.y[like] : problem.x[like * COLUMNS];
+        key[i] =
+            ORDERS[order].direction * value + 1e3 * (double)random_below(&seed, ORDERS[order].runs);
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(fitted_by(model).weight[0], 2 * exp(0.125), 0.3);
+    ck_assert_double_eq_tol(fitted_by(model).intercept, 4 * exp(0.125), 0.3);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* The label has a trend in a counter or a time, and the second feature's effect changes sign. */
+START_TEST(a_clock_is_not_taken_for_sorting)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)3 * WINDOW, COLUMNS, 0, 1);
+    for (size_t i = 0; i < problem.rows; i++) {
+        double *x = problem.x + i * COLUMNS;
+        x[0] = _i ? 20000 + floor((double)i / 50) : (double)i;
+        problem.y[i] += (double)i / 500 + (i < WINDOW ? 2 : -2) * x[1];
+    }
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(fitted_by(model).weight[1], -2, 0.2);
+    ck_assert_uint_eq(status_of(model).warning_count, 0);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+static double chance_at_zero(saew_model *model)
+{
+    const double x[COLUMNS] = {0};
+    const saew_matrix row = {.rows = 1, .columns = COLUMNS, .entries = {COLUMNS, x, NULL, NULL}};
+    double chance = 0;
+    EXPECT(saew_model_predict(model, &row, &chance, NULL) == SAEW_OK);
+    return chance;
+}
+
+/* In each period the positives come first. Half way, their share goes from 10% to 60%. */
+START_TEST(labels_in_periods_are_predicted_and_followed)
+{
+    const size_t period = _i ? 250 : 100, half = (size_t)2 * WINDOW;
+    struct problem problem = problem_new(LOSS_LOGISTIC, 2 * half, COLUMNS, 0, 1);
+    double *key = calloc(problem.rows, sizeof *key);
+    uint64_t seed = 2;
+    for (size_t i = 0; i < problem.rows; i++) {
+        problem.y[i] = random_uniform(&seed) < (i < half ? 0.1 : 0.6);
+        key[i] = 2 * floor((double)i / (double)period) - problem.y[i];
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW), *loaded = NULL;
+    feed_rows(model, &problem, 0, half);
+    ck_assert_double_eq_tol(chance_at_zero(model), 0.1, 0.04);
+
+    struct bytes bytes = saved(model);
+    ck_assert_int_eq(saew_model_load(&loaded, bytes_read, &bytes, NULL), SAEW_OK);
+    feed_rows(model, &problem, half, problem.rows);
+    feed_rows(loaded, &problem, half, problem.rows);
+    ck_assert_double_eq_tol(chance_at_zero(model), 0.6, 0.08);
+    assert_same_state(model, loaded);
+    free(bytes.data);
+    saew_model_free(model);
+    saew_model_free(loaded);
+    problem_free(&problem);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    TCase *tests = tcase_create("order");
+    tcase_add_loop_test(tests, sorted_rows_get_the_line_through_all_of_them, 0, 2 * ORDER_COUNT);
+    tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);
+    tcase_add_loop_test(tests, labels_in_periods_are_predicted_and_followed, 0, 2);
+    Suite *suite = suite_create("ensemble order");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
