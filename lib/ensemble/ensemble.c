@@ -329,7 +329,7 @@ static void free_slot(struct row_learner *base, uint32_t slot)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->free_slot(ensemble->saew, slot);
-    ((struct cell *)ensemble->cells.bytes)[slot] = (struct cell){0};
+    candidates_forget(ensemble->sparse, ensemble->cells.bytes, slot);
     start_free_slot(&ensemble->start, slot);
     window_evict(&ensemble->window, slot, ensemble->stats.rows);
 }

@@ -63,8 +63,7 @@ struct row_learner_ops {
     bool (*assess)(const struct row_learner *learner, size_t output, struct sparse weights,
                    struct assessment *assessment);
 
-    /* Shows every sparse vector that it may publish, and forgets a slot that is 0 in all of them.
-     */
+    /* Shows every sparse vector that it may publish, and forgets a slot, which is then 0 in all. */
     void (*visit_support)(struct row_learner *learner, weights_visitor *visit, void *context);
     void (*free_slot)(struct row_learner *learner, uint32_t slot);
 

@@ -261,8 +261,12 @@ static void visit_support(struct row_learner *base, weights_visitor *visit, void
 static void free_slot(struct row_learner *base, uint32_t slot)
 {
     struct multiclass *all = (struct multiclass *)base;
-    for (size_t k = 0; k < all->classes; k++)
-        affine_free_slot(&member_at(all, k)->affine, slot);
+    for (size_t k = 0; k < all->classes; k++) {
+        struct member *member = member_at(all, k);
+        affine_free_slot(&member->affine, slot);
+        if (keeps_rows(all))
+            candidates_forget(member->sparse, member->cells.bytes, slot);
+    }
     window_evict(&all->window, slot, all->stats.rows);
 }
 

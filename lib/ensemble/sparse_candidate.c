@@ -1,6 +1,7 @@
 #include "ensemble/sparse_candidate.h"
 
 #include <stdlib.h>
+#include <wchar.h>
 
 #include "ensemble/refit_result.h"
 
@@ -53,6 +54,19 @@ void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
         ((struct assessment *)sparse->assessments.bytes)[sparse->weights.size] = weight.assessment;
         candidate_append(sparse, cell, (uint32_t)weight.slot, weight.value);
     }
+}
+
+void candidates_forget(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot)
+{
+    _Static_assert(sizeof(wchar_t) == sizeof slot, "wmemchr looks for a slot");
+    for (int kind = 0; kind < SPARSE_KINDS; kind++) {
+        const struct sparse_buffer *weights = &sparse[kind].weights;
+        const wchar_t *first = weights->slot.bytes;
+        if (cell[slot].sparse[kind] != 0)
+            ((double *)weights->value.bytes)[wmemchr(first, (wchar_t)slot, weights->size) - first] =
+                0;
+    }
+    cell[slot] = (struct cell){0};
 }
 
 static int by_slot(const void *a, const void *b)

@@ -32,6 +32,9 @@ void candidate_copy(struct sparse_candidate *sparse, struct cell *cell, struct s
 void candidate_take_refit(struct sparse_candidate *sparse, struct cell *cell,
                           const struct window *window, const void *result);
 
+/* Sets a slot's weight to 0, in one candidate of each kind. */
+void candidates_forget(struct sparse_candidate *sparse, struct cell *cell, uint32_t slot);
+
 /* Writes what the refit found of these weights, which are its own. A feature that had left the
  * window keeps the spread that it has. */
 void candidate_assess(const struct sparse_candidate *sparse, struct sparse weights,

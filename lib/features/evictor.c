@@ -131,7 +131,10 @@ static int add_absent(struct map *table, const saew_vector *vector, size_t entry
         return SAEW_OK;
     if (key.name && key.name->length > room.name_bytes)
         return table_check_new(vector, entry, room.name_bytes, error);
-    if (held(table, room.slot_bytes) + room.slot_bytes + name_cost(&key, 0) <= room.bytes)
+    /* The room that evicted names leave is for the next names in those slots, not for more slots.
+     */
+    const size_t names = (table->vacant + 1) * name_cost(&key, 0);
+    if (held(table, room.slot_bytes) + room.slot_bytes + names <= room.bytes)
         return table_add(table, &key, slot, room, error);
     return admit(table, &key, slot, room) ? SAEW_OK : error_no_memory(error);
 }
@@ -210,11 +213,9 @@ void evictor_warm(struct evictor *evictor, const uint32_t *slot, size_t size)
     }
 }
 
-void evictor_pin(struct evictor *evictor, struct sparse weights)
+void evictor_pin(struct evictor *evictor, uint32_t slot)
 {
-    for (size_t i = 0; i < weights.size; i++)
-        if (weights.value[i] != 0)
-            ((uint8_t *)evictor->heat.bytes)[sparse_slot(weights, i)] |= PINNED;
+    ((uint8_t *)evictor->heat.bytes)[slot] |= PINNED;
 }
 
 /* The hand starts at the last slot, which came latest and so is likeliest to be rare. A sweep goes

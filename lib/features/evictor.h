@@ -56,7 +56,7 @@ bool evictor_commit(struct evictor *evictor, const struct map *table, size_t slo
 
 /* Notes a sight of each of these slots, or with NULL of 0, 1, 2... */
 void evictor_warm(struct evictor *evictor, const uint32_t *slot, size_t size);
-void evictor_pin(struct evictor *evictor, struct sparse weights);
+void evictor_pin(struct evictor *evictor, uint32_t slot);
 
 static inline bool evictor_is_sweeping(const struct evictor *evictor)
 {

@@ -1,5 +1,7 @@
 #include "model/budget.h"
 
+#include <float.h>
+
 #include "base/error.h"
 #include "ensemble/window.h"
 
@@ -13,6 +15,12 @@ enum {
      * features leave this part of the budget for the classes to come. */
     CLASS_BYTES = 256 << 10,
     LATE_CLASSES_PART = 4,
+
+    /* A feature with a weight stays however long it is silent. But the largest weights may hold
+     * only this part of the slots so, or features that have gone for good would shut out the new
+     * ones. */
+    PINNED_PART = 4,
+    EXPONENTS = FLT_MAX_EXP - FLT_MIN_EXP + 1,
 
     SLICE_EVICTIONS = 8,
     SLICE_VISITS = 4096,
@@ -120,27 +128,61 @@ size_t budget_spare_slots(saew_model *model)
     return model->table.vacant + (fitting < allowed ? fitting : allowed);
 }
 
-static void pin(void *evictor, struct sparse weights)
+/* The weights of all the vectors that may be published, counted by their power of 2. */
+struct pinning {
+    struct evictor *evictor;
+    size_t count[EXPONENTS];
+    double least; /* the size of those that are pinned */
+};
+
+static void count_weights(void *context, struct sparse weights)
 {
-    evictor_pin(evictor, weights);
+    struct pinning *pinning = context;
+    for (size_t i = 0; i < weights.size; i++)
+        if (weights.value[i] != 0)
+            pinning->count[ilogb((float)fmin(fmax(fabs(weights.value[i]), FLT_MIN), FLT_MAX)) -
+                           (FLT_MIN_EXP - 1)]++;
+}
+
+static void pin_weights(void *context, struct sparse weights)
+{
+    const struct pinning *pinning = context;
+    for (size_t i = 0; i < weights.size; i++)
+        if (fabs(weights.value[i]) > pinning->least)
+            evictor_pin(pinning->evictor, sparse_slot(weights, i));
+}
+
+static void visit_support(struct engine *engine, weights_visitor *visit, struct pinning *pinning)
+{
+    double intercept = 0;
+    if (engine->row_learner)
+        engine->row_learner->ops->visit_support(engine->row_learner, visit, pinning);
+    else
+        visit(pinning, affine_estimate(&engine->affine, &intercept));
+}
+
+static void pin_support(saew_model *model)
+{
+    struct pinning pinning = {.evictor = &model->evictor};
+    visit_support(&model->engine, count_weights, &pinning);
+    size_t pinned = 0;
+    for (int k = EXPONENTS - 1; k >= 0 && pinning.least == 0; k--)
+        if ((pinned += pinning.count[k]) > model->table.count / PINNED_PART)
+            pinning.least = ldexp(1, k + FLT_MIN_EXP);
+    visit_support(&model->engine, pin_weights, &pinning);
 }
 
 void budget_commit(saew_model *model)
 {
-    struct engine *engine = &model->engine;
-    double intercept = 0;
-    if (!evictor_commit(&model->evictor, &model->table, slot_bytes(engine)))
+    if (!evictor_commit(&model->evictor, &model->table, slot_bytes(&model->engine)))
         return;
     for (size_t k = 0; k < model->crosses.count; k++) {
         const struct cross cross = cross_set_list(&model->crosses)[k];
-        evictor_pin(&model->evictor,
-                    (struct sparse){3, (const uint32_t[]){cross.slot, cross.left, cross.right},
-                                    (const double[]){1, 1, 1}});
+        evictor_pin(&model->evictor, cross.slot);
+        evictor_pin(&model->evictor, cross.left);
+        evictor_pin(&model->evictor, cross.right);
     }
-    if (engine->row_learner)
-        engine->row_learner->ops->visit_support(engine->row_learner, pin, &model->evictor);
-    else
-        evictor_pin(&model->evictor, affine_estimate(&engine->affine, &intercept));
+    pin_support(model);
 }
 
 /* The features that the options name have the first slots, and stay. */

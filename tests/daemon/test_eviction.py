@@ -76,6 +76,26 @@ def test_the_support_stays_however_long_it_is_silent(start_daemon):
     assert found[0] < -0.5 and found[0] == pytest.approx(found[1], abs=0.1)
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_the_words_of_past_vocabularies_make_room_for_the_next(start_daemon, named):
+    daemon, random = start_daemon(*ON_REQUEST), seeded()
+    daemon.ask(op="create", model="m", max_memory=MIB)
+    losses = []
+    for era in range(8):
+        effect = random.standard_normal(600)
+        for _ in range(16):
+            index = random.integers(600, size=(ROWS, IDS))
+            keys = [key(int(i), named) for i in index.ravel() + 600 * era]
+            x = dict(value=np.ones(index.size), indptr=list(range(0, index.size + 1, IDS)))
+            x["name" if named else "index"] = keys
+            y = effect[index].sum(axis=1) + 0.3 * random.standard_normal(ROWS)
+            said = daemon.ask(op="predict", model="m", x=x)["prediction"] if era else y
+            daemon.ask(op="examples", model="m", x=x, y=y)
+        refit(daemon)
+        losses.append(np.mean((said - y) ** 2) / y.var())
+    assert max(losses) < 0.2
+
+
 def test_a_refit_does_not_credit_a_feature_with_its_slots_past(start_daemon):
     """Groups that each shift the label come and go unnoticed by a model of one weight."""
     daemon, random = start_daemon(*ON_REQUEST), seeded()
