@@ -156,6 +156,23 @@ static int settle(struct pipeline *pipeline, saew_error *error)
     return code;
 }
 
+/* Its id is text, and no other request's is. */
+static const char PING[] = "\x82\xa2op\xa4ping\xa2id\xa4ping";
+
+static void send_ping(struct pipeline *pipeline)
+{
+    pipeline->pinged = STAILQ_FIRST(&pipeline->queue)->id;
+    zmq_send(pipeline->link.socket, PING, sizeof PING - 1, ZMQ_DONTWAIT);
+}
+
+/* An answer that does not say `working` came in its turn, so no earlier request will get one. */
+static int take_ping(struct pipeline *pipeline, saew_error *error)
+{
+    const bool is_lost =
+        !reply_says(pipeline, "working") && pipeline->pinged == STAILQ_FIRST(&pipeline->queue)->id;
+    return is_lost ? send_again(pipeline, error) : SAEW_OK;
+}
+
 static int take_reply(struct pipeline *pipeline, saew_error *error)
 {
     pipeline->losses = 0;
@@ -166,6 +183,9 @@ static int take_reply(struct pipeline *pipeline, saew_error *error)
         send_again(pipeline, NULL);
         return error_wrap(error, code, "the reply from %s", pipeline->link.endpoint);
     }
+    saew_name text;
+    if (!wire_read_text(wire_find(&pipeline->reply, "id"), "id", &text, NULL))
+        return take_ping(pipeline, error);
     /* A request that the daemon could not decode is answered with no id. */
     const uint64_t oldest = STAILQ_FIRST(&pipeline->queue)->id;
     uint64_t id = pipeline->abandoned ? 0 : oldest;
@@ -182,15 +202,16 @@ static int take_reply(struct pipeline *pipeline, saew_error *error)
     return settle(pipeline, error);
 }
 
-/* A connection can die unnoticed, so it is replaced once, half way to the time-out. */
+/* A quarter of the way to the time-out, a ping asks whether the daemon is at work, and its answer
+ * ends this wait. A connection can die unnoticed, so half way it is replaced. */
 static int await_reply(struct pipeline *pipeline, saew_error *error)
 {
     struct link *link = &pipeline->link;
     const double start = link_now();
-    bool replaced = false;
+    double share = 0.25; /* of the time-out, at which the next step is due */
     for (;;) {
         const double patience = link->reached ? pipeline->timeout : pipeline->connect_timeout;
-        const double due = start + (replaced || !link->reached ? patience : patience / 2);
+        const double due = start + (link->reached ? share : 1) * patience;
         enum link_event event = LINK_QUIET;
         transmit(pipeline);
         int code = link_wait(link, due, &event, error);
@@ -201,8 +222,11 @@ static int await_reply(struct pipeline *pipeline, saew_error *error)
             return link_silent(link, patience, error);
         if (event == LINK_LOST) {
             code = recover_from_loss(pipeline, error);
+        } else if (now >= due && share < 0.5) {
+            share = 0.5;
+            send_ping(pipeline);
         } else if (now >= due) {
-            replaced = true;
+            share = 1;
             code = send_again(pipeline, error);
         }
         if (code)

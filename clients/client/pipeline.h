@@ -47,6 +47,7 @@ struct pipeline {
     size_t queued;
     size_t in_flight;
     size_t abandoned; /* replies still to come to requests that have been discarded */
+    uint64_t pinged;  /* the id of the oldest request at the last ping */
     unsigned losses;  /* connections lost since the last reply */
 
     uint64_t last_seq; /* acknowledged */

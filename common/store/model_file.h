@@ -16,6 +16,12 @@ static inline size_t producer_numbers(uint64_t format)
     return format == 1 ? 3 : format < 4 ? 6 : 9;
 }
 
+/* The numbers that follow a model's producers. */
+static inline size_t closing_numbers(uint64_t format)
+{
+    return format < 4 ? 0 : 2;
+}
+
 /* A file is model_file_begin(), a model as a snapshot of `format` holds it after its name, and
  * model_file_end(). These return 0 unless there is no memory. The second is a saew_write. */
 int model_file_begin(msgpack_sbuffer *file, uint64_t format);

@@ -36,6 +36,15 @@ struct config {
     const char *default_socket; /* a path inside `listen` or `publish`, or NULL */
 };
 
+/* The limits that also follow from max-memory, so that what is outside the models stays within half
+ * of it. The first is the bytes of messages that one stage may hold: the requests at work, those
+ * that wait, a client's replies, or stale estimates. */
+size_t config_queue_limit(const struct config *config);
+size_t config_message_limit(const struct config *config);
+size_t config_item_limit(const struct config *config);
+size_t config_unread_limit(const struct config *config);
+size_t config_refit_limit(const struct config *config);
+
 /* Call config_free() whether or not these succeed. */
 int config_defaults(struct config *config, saew_error *error);
 int config_read(struct config *config, const char *path, saew_error *error);

@@ -133,7 +133,8 @@ static void forget_idle_producers(struct daemon *daemon)
     for (size_t i = 0; i < service->models.count; i++) {
         const struct entry *entry = service->models.entries[i];
         for (const struct producer *oldest = TAILQ_FIRST(&entry->producers.by_age), *next = NULL;
-             oldest && oldest->last_time + idle < now && !error.code; oldest = next) {
+             oldest && !entry->held && oldest->last_time + idle < now && !error.code;
+             oldest = next) {
             next = TAILQ_NEXT(oldest, link);
             if (oldest->lasting)
                 continue;

@@ -26,16 +26,11 @@ static int64_t thread_cpu_time(void)
     return now.tv_sec * (int64_t)SECOND + now.tv_nsec;
 }
 
-static uint64_t first_version_of(const struct entry *entry)
-{
-    return saew_model_version(entry->model) - saew_model_step(entry->model);
-}
-
 static struct entry *find_model(const struct refitter *refitter)
 {
     struct entry *entry =
         registry_find(&refitter->server->service->models, name_of(refitter->model));
-    return entry && first_version_of(entry) == refitter->first_version ? entry : NULL;
+    return entry && entry_first_version(entry) == refitter->first_version ? entry : NULL;
 }
 
 static int is_cancelled(void *context, double fraction_done, double validation_loss)
@@ -77,11 +72,11 @@ static void conclude(struct refitter *refitter, struct entry *entry)
               refitter->error.code ? refitter->error.message : "applied");
 }
 
-/* A result cannot land in the middle of a request that is being learned. */
+/* A result cannot land in the middle of a request that is being learned, or of a copy. */
 static void end_job(struct refitter *refitter)
 {
     struct entry *entry = refitter->stopping ? NULL : find_model(refitter);
-    refitter->waiting = entry && model_is_learning(entry->model);
+    refitter->waiting = entry && entry_is_busy(entry);
     if (entry)
         entry->refit.ready = refitter->waiting;
     if (refitter->waiting)
@@ -110,7 +105,7 @@ static void start_job(struct refitter *refitter, struct entry *entry)
     refitter->spent = 0;
     entry->refit.step = saew_model_step(entry->model);
     refitter->error.code =
-        model_refit_take(entry->model, refitter->server->service->config->refit_memory,
+        model_refit_take(entry->model, config_refit_limit(refitter->server->service->config),
                          &refitter->job, &refitter->error);
     if (refitter->error.code) {
         refitter->job = NULL;
@@ -122,7 +117,7 @@ static void start_job(struct refitter *refitter, struct entry *entry)
     entry->refit.running = true;
     log_print(LOG_DEBUG, "refit of %s: started", entry->name);
     memcpy(refitter->model, entry->name, sizeof refitter->model);
-    refitter->first_version = first_version_of(entry);
+    refitter->first_version = entry_first_version(entry);
     refitter->cancelled = false;
     uv_queue_work(refitter->timer.loop, &refitter->work, run_job, on_job_done);
 }

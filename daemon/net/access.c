@@ -125,12 +125,12 @@ int access_guard(const struct access *access, void *socket, int64_t largest_fram
     return SAEW_OK;
 }
 
-struct sender access_sender(const struct access *access, zmq_msg_t *frame)
+struct sender access_sender(const struct access *access, const char *key)
 {
     struct sender sender = {.origin = FROM_CLIENT, .role = ROLE_ADMIN, .stamp = NO_STAMP};
     if (!access->config->key)
         return sender;
-    const struct client *client = client_list_find(&access->list, zmq_msg_gets(frame, "User-Id"));
+    const struct client *client = client_list_find(&access->list, key);
     sender.role = client ? client->role : ROLE_NONE;
     if (client) {
         sender.label = client->label;

@@ -24,8 +24,9 @@ void access_destroy(struct access *access);
 int access_guard(const struct access *access, void *socket, int64_t largest_frame,
                  saew_error *error);
 
-/* Who sent a frame. The role is the key's present one, whatever it was when it connected. */
-struct sender access_sender(const struct access *access, zmq_msg_t *frame);
+/* Who sent a frame that came with this key, or with NULL. The role is the key's present one,
+ * whatever it was when it connected. */
+struct sender access_sender(const struct access *access, const char *key);
 
 /* Reads the client list again, or keeps the old one. Returns whether subscribers may now hear
  * what they should not, or the other way round. */

@@ -1,8 +1,11 @@
 #include "daemon/net/endpoint.h"
 
 #include <arpa/inet.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +126,49 @@ int endpoint_bind(struct endpoint *endpoint, void *socket, const char *text, sae
     if (!code && path && chmod(path, SOCKET_MODE) != 0)
         code = error_set(error, SAEW_INVALID, "%s", strerror(errno));
     return code ? error_wrap(error, code, "cannot bind %s", text) : SAEW_OK;
+}
+
+static bool is_connection_to(const struct endpoint *endpoint, int socket)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_un path;
+        struct sockaddr_storage room;
+    } own = {.room = {0}}, peer;
+    socklen_t size = sizeof own, peer_size = sizeof peer;
+    if (getsockname(socket, &own.any, &size) != 0 ||
+        getpeername(socket, &peer.any, &peer_size) != 0)
+        return false;
+    if (has_prefix(endpoint->name, WIRE_IPC))
+        return own.any.sa_family == AF_UNIX &&
+               strcmp(own.path.sun_path, endpoint->name + SCHEME_LENGTH) == 0;
+    char port[NI_MAXSERV];
+    return getnameinfo(&own.any, size, NULL, 0, port, sizeof port, NI_NUMERICSERV) == 0 &&
+           strcmp(port, strrchr(endpoint->name, ':') + 1) == 0;
+}
+
+/* ZeroMQ does not hand out its connections. Its thread may close and reuse a descriptor at any
+ * time, so each is looked at through a duplicate. */
+size_t endpoint_cut_stalled(const struct endpoint *endpoint)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return 0;
+    size_t count = 0;
+    for (const struct dirent *file = NULL; (file = readdir(listing));) {
+        const int descriptor = (int)strtol(file->d_name, NULL, 10);
+        /* Closing a duplicate of a file would give up SQLite's locks on it. */
+        if (!is_connection_to(endpoint, descriptor))
+            continue;
+        struct pollfd own = {.fd = fcntl(descriptor, F_DUPFD_CLOEXEC, 0), .events = POLLOUT};
+        if (own.fd < 0)
+            continue;
+        if (is_connection_to(endpoint, own.fd) && poll(&own, 1, 0) == 0)
+            count += shutdown(own.fd, SHUT_RDWR) == 0;
+        close(own.fd);
+    }
+    closedir(listing);
+    return count;
 }
 
 void endpoint_release(struct endpoint *endpoint)

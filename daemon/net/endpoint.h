@@ -18,6 +18,9 @@ struct endpoint {
 int endpoint_check(const char *text, bool may_be_public, saew_error *error);
 
 int endpoint_bind(struct endpoint *endpoint, void *socket, const char *text, saew_error *error);
+/* Shuts down the connections to the endpoint that can take no more bytes, and counts them. */
+size_t endpoint_cut_stalled(const struct endpoint *endpoint);
+
 void endpoint_release(struct endpoint *endpoint);
 
 #endif

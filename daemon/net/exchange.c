@@ -1,6 +1,15 @@
 #include "daemon/net/exchange.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "daemon/net/watch.h"
+
+/* Unlike /tmp, it is on a disk. */
+#define SPILL_FOLDER "/var/tmp"
 
 static void drop_envelope(struct exchange *exchange, size_t first)
 {
@@ -18,7 +27,7 @@ static bool receive_frame(void *socket, zmq_msg_t *frame)
 bool exchange_receive(struct exchange *exchange, void *socket)
 {
     exchange->envelope_frames = 0;
-    exchange->envelope_too_large = exchange->answered = false;
+    exchange->envelope_too_large = exchange->answered = exchange->spilled = false;
     size_t bytes = 0;
     while (receive_frame(socket, &exchange->request)) {
         if (!zmq_msg_more(&exchange->request))
@@ -42,6 +51,39 @@ bool exchange_receive(struct exchange *exchange, void *socket)
 saew_name exchange_client(struct exchange *exchange)
 {
     return (saew_name){zmq_msg_data(exchange->envelope), zmq_msg_size(exchange->envelope)};
+}
+
+const char *exchange_key(struct exchange *exchange)
+{
+    return exchange->spilled ? exchange->key : frame_key(&exchange->request);
+}
+
+static void unmap(void *bytes, void *end)
+{
+    munmap(bytes, (size_t)((char *)end - (char *)bytes));
+}
+
+void exchange_spill(struct exchange *exchange)
+{
+    const size_t size = zmq_msg_size(&exchange->request);
+    const int file = open(SPILL_FOLDER, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return;
+    char *bytes = write(file, zmq_msg_data(&exchange->request), size) == (ssize_t)size
+                      ? mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0)
+                      : MAP_FAILED;
+    close(file);
+    if (bytes == MAP_FAILED)
+        return;
+    zmq_msg_t mapped;
+    if (zmq_msg_init_data(&mapped, bytes, size, unmap, bytes + size) != 0) {
+        munmap(bytes, size);
+        return;
+    }
+    const char *key = exchange_key(exchange);
+    snprintf(exchange->key, sizeof exchange->key, "%s", key ? key : "");
+    zmq_msg_move(&exchange->request, &mapped);
+    exchange->spilled = true;
 }
 
 void exchange_drop_reply(struct exchange *exchange)

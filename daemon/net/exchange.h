@@ -6,7 +6,7 @@
 #include <sys/queue.h>
 #include <zmq.h>
 
-#include "saew.h"
+#include "common/wire/wire.h"
 
 /* The frames before a request, with the client's identity that ZeroMQ adds. */
 #define ENVELOPE_FRAMES 16
@@ -16,7 +16,8 @@ struct exchange {
     STAILQ_ENTRY(exchange) next;
     size_t envelope_frames;
     bool envelope_too_large; /* then only the identity is kept */
-    bool answered;
+    bool answered, spilled;
+    char key[WIRE_KEY_LENGTH + 1]; /* of a spilled request, whose frame has lost it */
     int code;
     uint64_t group; /* that must be committed before the reply leaves */
     zmq_msg_t request, reply;
@@ -29,6 +30,11 @@ STAILQ_HEAD(exchanges, exchange);
 bool exchange_receive(struct exchange *exchange, void *socket);
 
 saew_name exchange_client(struct exchange *exchange);
+const char *exchange_key(struct exchange *exchange);
+
+/* Moves the request out of memory, into a file with no name. If that fails, it stays as it was. */
+void exchange_spill(struct exchange *exchange);
+
 void exchange_drop_reply(struct exchange *exchange);
 
 /* Returns false if there is no reply, the client has gone, or its queue is full. */

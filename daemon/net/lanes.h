@@ -1,6 +1,6 @@
 /* The clients whose requests could not be finished at once. A client's lane holds its first such
- * request, which is being learned in slices or waits for a model that is, and all that came after.
- * Lanes are served in rotation. */
+ * request, which is being done in slices or waits for a model or for memory, and all that came
+ * after. Lanes are served in rotation. */
 #ifndef SAEWD_NET_LANES_H
 #define SAEWD_NET_LANES_H
 
@@ -18,17 +18,20 @@ struct lane {
 struct lanes {
     TAILQ_HEAD(lane_list, lane) list;
     size_t count;
-    size_t requests, bytes; /* behind the first of each lane */
+    size_t requests; /* behind the first of each lane */
+    size_t share, bytes, spilled_bytes;
     struct lane *spare;
 };
 
-void lanes_init(struct lanes *lanes);
+/* `share` is the bytes of requests that may wait in memory. */
+void lanes_init(struct lanes *lanes, size_t share);
 
 /* Whether another request may be read: there is room for it to wait, and memory for a new lane. */
 bool lanes_have_room(struct lanes *lanes);
 
-/* Puts the request at the end of its client's lane, if there is one. */
-bool lanes_join(struct lanes *lanes, struct exchange *exchange);
+/* The lane of the request's client, or NULL. */
+struct lane *lanes_find(struct lanes *lanes, struct exchange *exchange);
+void lanes_join(struct lanes *lanes, struct lane *lane, struct exchange *exchange);
 
 /* Once for each lanes_have_room(). */
 void lanes_open(struct lanes *lanes, struct exchange *first, const struct handling *handling);

@@ -1,7 +1,9 @@
 #include "daemon/net/publisher.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
 #include "daemon/net/subscriptions.h"
@@ -24,8 +26,59 @@
 #define TIME_SHARE 20
 /* Subscribing over and over makes a model go out no more often than this. */
 #define WANTED_INTERVAL_MS 10
+/* The time that ZeroMQ gets to free the queue of a connection that was cut. */
+#define CUT_INTERVAL_MS 100
 /* ZeroMQ lets go of an address in the background. */
 #define REBIND_DELAY_MS 20
+
+struct waiting {
+    struct publisher *publisher;
+    size_t size;
+    char bytes[];
+};
+
+/* Runs on any thread, once the last subscriber's connection has taken the estimate. */
+static void release_estimate(void *bytes, void *hint)
+{
+    (void)bytes;
+    struct waiting *waiting = hint;
+    waiting->publisher->waiting_bytes -= waiting->size;
+    free(waiting);
+}
+
+/* Makes a frame of what the writer holds, which counts until it has left. */
+static int frame_estimate(struct publisher *publisher, zmq_msg_t *frame, saew_error *error)
+{
+    const msgpack_sbuffer *estimate = &publisher->writer.buffer;
+    struct waiting *waiting = malloc(sizeof *waiting + estimate->size);
+    if (!waiting)
+        return error_no_memory(error);
+    *waiting = (struct waiting){publisher, estimate->size};
+    memcpy(waiting->bytes, estimate->data, estimate->size);
+    if (zmq_msg_init_data(frame, waiting->bytes, waiting->size, release_estimate, waiting) != 0) {
+        free(waiting);
+        return error_no_memory(error);
+    }
+    publisher->waiting_bytes += estimate->size;
+    return SAEW_OK;
+}
+
+/* ZeroMQ cannot take a message out of a queue, but drops the queue with its connection. A
+ * subscriber then comes back by itself, and gets just the newest estimate of each model. */
+static void drop_stale_estimates(struct publisher *publisher, uint64_t now)
+{
+    const struct service *service = publisher->service;
+    size_t allowed = config_unread_limit(service->config);
+    if (publisher->waiting_bytes <= allowed || now < publisher->cut_at + CUT_INTERVAL_MS)
+        return;
+    for (size_t i = 0; i < service->models.count; i++)
+        allowed += QUEUED_A_MODEL * service->models.entries[i]->publish.size;
+    if (publisher->waiting_bytes <= allowed)
+        return;
+    publisher->cut_at = now;
+    if (endpoint_cut_stalled(&publisher->endpoint) && log_due(&publisher->logged_at))
+        log_print(LOG_WARNING, "disconnected a subscriber that is far behind (max-unread)");
+}
 
 /* The first try fails if a queue stays full, so that the loss is known. */
 static void send_topic(struct publisher *publisher, const char *topic, size_t length)
@@ -58,7 +111,8 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     const int code = report_estimate(entry, WIRE_PLAIN, writer, &error);
     if (dropped)
         wire_put_bool(writer, "dropped", true);
-    if (code || wire_end(writer, &error)) {
+    zmq_msg_t frame;
+    if (code || wire_end(writer, &error) || frame_estimate(publisher, &frame, &error)) {
         if (log_due(&publisher->logged_at))
             log_print(LOG_ERR, "cannot publish %s: %s", entry->name, error.message);
         return;
@@ -66,7 +120,9 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     char topic[LONGEST_MODEL_NAME + sizeof "/"];
     const int length = snprintf(topic, sizeof topic, "%s/", entry->name);
     send_topic(publisher, topic, (size_t)length);
-    socket_send(publisher->watch.socket, writer->buffer.data, writer->buffer.size, 0);
+    TEMP_FAILURE_RETRY(zmq_msg_send(&frame, publisher->watch.socket, 0));
+    zmq_msg_close(&frame);
+    entry->publish.size = writer->buffer.size;
     publisher->service->counters.published++;
     entry->publish.took = uv_hrtime() - began;
 }
@@ -91,6 +147,7 @@ static void on_timer(uv_timer_t *timer)
     const uint64_t now = uv_now(timer->loop);
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
     uint64_t soonest = UINT64_MAX;
+    drop_stale_estimates(publisher, now);
     for (size_t i = 0; i < service->models.count; i++) {
         struct entry *entry = service->models.entries[publisher->next++ % service->models.count];
         if (due_at(service->config, entry) <= now) {

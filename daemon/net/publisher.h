@@ -3,6 +3,8 @@
 #ifndef SAEWD_NET_PUBLISHER_H
 #define SAEWD_NET_PUBLISHER_H
 
+#include <stdatomic.h>
+
 #include "daemon/net/access.h"
 #include "daemon/net/endpoint.h"
 #include "daemon/service/service.h"
@@ -15,10 +17,11 @@ struct publisher {
     struct endpoint endpoint;
     uv_timer_t timer, rebind_timer;
     struct wire_writer writer;
-    size_t queue_size;    /* of the present socket */
-    size_t next;          /* the model to look at first, so that all get their turn */
-    uint64_t waits_until; /* at a stop, for room in the queues */
-    uint64_t overflowed_at, logged_at;
+    size_t queue_size;           /* of the present socket */
+    size_t next;                 /* the model to look at first, so that all get their turn */
+    uint64_t waits_until;        /* at a stop, for room in the queues */
+    atomic_size_t waiting_bytes; /* of estimates in the subscribers' queues */
+    uint64_t overflowed_at, cut_at, logged_at;
 };
 
 int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,

@@ -33,9 +33,10 @@ static int check_limits(const struct server *server, struct exchange *exchange, 
     if (exchange->envelope_too_large)
         return error_set(error, SAEW_LIMIT, "at most %d frames and %d bytes may precede a request",
                          ENVELOPE_FRAMES - 1, ENVELOPE_BYTES);
-    if (size > config->max_message)
-        return error_set(error, SAEW_LIMIT, "the message has %zu bytes, over %ju (max-message)",
-                         size, (uintmax_t)config->max_message);
+    if (size > config_message_limit(config))
+        return error_set(error, SAEW_LIMIT, "the message has %zu bytes, over %zu (%s)", size,
+                         config_message_limit(config),
+                         size > config->max_message ? "max-message" : "its share of max-memory");
     if (unread_is_full)
         return error_set(error, SAEW_LIMIT, "too many replies wait to be read (max-unread)");
     return SAEW_OK;
@@ -64,10 +65,10 @@ static bool answer(struct server *server, struct exchange *exchange, struct hand
         dispatch_refusal(server->service, bytes, size, &error, &server->writer);
     else
         exchange->code = dispatch_begin(server->service, bytes, size,
-                                        access_sender(server->access, &exchange->request),
+                                        access_sender(server->access, exchange_key(exchange)),
                                         &server->writer, handling, &error);
     exchange->group = handling && handling->only_reads ? handling->group : server->service->group;
-    if (handling && handling->awaited[0])
+    if (handling && handling->waits)
         return false;
     server->group_requests++;
     server->group_bytes += size;
@@ -126,21 +127,24 @@ static void pass_on(struct server *server, struct lane *lane)
     deliver(server, exchange);
 }
 
-/* Learns one slice, and returns whether the lane's first request has more. */
+/* Does one slice, and returns whether the lane's first request has more. */
 static bool go_on(struct server *server, struct lane *lane)
 {
-    if (!dispatch_continue(&lane->handling, &server->writer))
+    if (!dispatch_continue(&lane->handling, &server->writer, &lane->first->code))
         return true;
+    if (lane->handling.group > lane->first->group)
+        lane->first->group = lane->handling.group;
     keep_reply(server, lane->first, false);
     pass_on(server, lane);
     return false;
 }
 
+/* Those that have changed nothing yet are left to begin again. */
 static void complete_tasks(struct server *server)
 {
     for (size_t left = server->lanes.count; left > 0; left--) {
         struct lane *lane = lanes_rotate(&server->lanes);
-        for (bool more = lane->handling.task; more;)
+        for (bool more = lane->handling.task && !dispatch_cancel(&lane->handling); more;)
             more = go_on(server, lane);
     }
 }
@@ -196,6 +200,18 @@ static bool begin(struct server *server, struct exchange *exchange, struct handl
     return !server->failed && answer(server, exchange, handling);
 }
 
+/* A client with requests in hand has its ping answered out of turn, so it knows to wait on. */
+static bool answer_ping(struct server *server, struct exchange *exchange)
+{
+    if (!dispatch_ping(server->service, zmq_msg_data(&exchange->request),
+                       zmq_msg_size(&exchange->request), &server->writer))
+        return false;
+    exchange->code = SAEW_OK;
+    keep_reply(server, exchange, false);
+    finish(server, exchange);
+    return true;
+}
+
 /* Returns false if no request could be read. */
 static bool take_request(struct server *server)
 {
@@ -210,7 +226,10 @@ static bool take_request(struct server *server)
         return false;
     STAILQ_REMOVE_HEAD(&server->spare, next);
     struct handling handling;
-    if (lanes_join(&server->lanes, exchange))
+    struct lane *lane = lanes_find(&server->lanes, exchange);
+    if (lane && !answer_ping(server, exchange))
+        lanes_join(&server->lanes, lane, exchange);
+    if (lane)
         return true;
     if (begin(server, exchange, &handling))
         deliver(server, exchange);
@@ -302,13 +321,13 @@ int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *
         watch_open(&server->watch, loop, zmq, ZMQ_ROUTER, LINGER_MS, on_requests, server, error);
     if (code)
         return code;
-    lanes_init(&server->lanes);
+    lanes_init(&server->lanes, config_queue_limit(config));
     STAILQ_INIT(&server->handled);
     STAILQ_INIT(&server->spare);
     uv_idle_init(loop, &server->lanes_idle);
     server->lanes_idle.data = server;
     server->committed = ++server->service->group;
-    server->unread.limit = config->max_unread;
+    server->unread.limit = config_unread_limit(config);
     void *socket = server->watch.socket;
     socket_set(socket, ZMQ_ROUTER_MANDATORY, 1); /* so that a dropped reply is seen and counted */
     socket_set(socket, ZMQ_SNDHWM, REPLY_QUEUE);

@@ -1,5 +1,5 @@
 /* The ROUTER socket. A turn of the loop takes requests from the clients in rotation, and between
- * them learns slices of long ones. Their changes are committed in groups, each while the next is
+ * them does slices of long ones. Their changes are committed in groups, each while the next is
  * being learned, and a reply leaves only when all that it could show is committed. A turn ends with
  * all committed, so the rest of the loop sees no change that may yet be lost. */
 #ifndef SAEWD_NET_SERVER_H

@@ -86,7 +86,7 @@ static enum subscriptions read_manually(void *socket, const struct access *acces
     map_init(&joined);
     bool sound = true;
     while (sound && receive(socket, frame))
-        sound = decide(socket, access_sender(access, frame), models, frame, &joined) &&
+        sound = decide(socket, access_sender(access, frame_key(frame)), models, frame, &joined) &&
                 uv_hrtime() < deadline;
     const bool any = joined.count > 0;
     map_free(&joined);

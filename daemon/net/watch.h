@@ -30,6 +30,12 @@ void watch_check(struct watch *watch);
 /* Does nothing to a zeroed or closed watch. */
 void watch_close(struct watch *watch);
 
+/* The key that the sender of a frame was admitted with, or NULL. */
+static inline const char *frame_key(zmq_msg_t *frame)
+{
+    return zmq_msg_gets(frame, "User-Id");
+}
+
 void socket_set(void *socket, int option, int value);
 
 /* For sockets that never block. A signal does not make it skip the frame. */

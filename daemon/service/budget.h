@@ -13,6 +13,17 @@ void budget_trim(struct service *service);
 /* Whether the request may add so many bytes. */
 bool budget_has_room(const struct request *request, size_t bytes);
 
+/* Whether a request of this size may begin, beside the scratch memory of those at work. */
+bool budget_has_scratch(const struct service *service, size_t size);
+
+/* Refuse input whose crosses would take too much scratch, before it is prepared; and after, input
+ * that makes the model's learners outgrow what the other models leave. */
+int budget_check_crosses(struct request *request, const saew_matrix *x);
+int budget_check_input(struct request *request, struct input_size size);
+
+/* Whether a model like this one may have the name. */
+int budget_admit(struct request *request, const struct entry *entry, saew_name name);
+
 /* What the request's model may grow to, or a new one if it has none. Its share of the memory
  * goes into the stamp, or in a replay comes from it. */
 struct model_limits budget_limits(struct request *request);

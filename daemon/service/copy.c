@@ -1,19 +1,69 @@
 /* The ops copy, save and load. Each goes through a model's saved form, and so takes all of it. */
 #include "base/error.h"
-#include "common/store/blob_log.h"
 #include "common/store/model_file.h"
 #include "daemon/base/units.h"
 #include "daemon/service/budget.h"
 #include "daemon/service/checkpoint.h"
+#include "daemon/service/mover.h"
 #include "daemon/service/ops.h"
-#include "daemon/service/state.h"
 
 #define PIECE_BYTES MIB
 
-static bool write_file(const struct entry *entry, msgpack_sbuffer *file)
+struct moving {
+    struct mover mover;
+    struct entry *held[2]; /* the source and the model to be replaced, where there are such */
+    saew_name to;
+    uint64_t transfer; /* of which the file came, or 0 */
+};
+
+static bool move_slice(struct request *request)
 {
-    return !model_file_begin(file, STORE_FORMAT) &&
-           state_save_entry(entry, model_file_write, file) && !model_file_end(file);
+    struct moving *work = request->work;
+    return mover_slice(&work->mover);
+}
+
+static void let_go(struct moving *work)
+{
+    for (size_t i = 0; i < COUNT_OF(work->held); i++) {
+        if (work->held[i])
+            work->held[i]->held = false;
+        work->held[i] = NULL;
+    }
+}
+
+static void release_move(struct request *request)
+{
+    struct moving *work = request->work;
+    mover_destroy(&work->mover);
+    let_go(work);
+}
+
+/* `to` is empty if nothing is to be loaded. Returns NULL with no memory. */
+static struct moving *begin_move(struct request *request, struct entry *source, saew_name to,
+                                 op_handler *conclude)
+{
+    struct moving *work = wire_allocate(&request->service->reader, 1, sizeof *work);
+    if (!work)
+        return NULL;
+    struct entry *replaced = to.length ? registry_find(&request->service->models, to) : NULL;
+    *work = (struct moving){
+        .mover = {.source = source, .loads = to.length}, .held = {source, replaced}, .to = to};
+    for (size_t i = 0; i < COUNT_OF(work->held); i++)
+        if (work->held[i])
+            work->held[i]->held = true;
+    request->work = work;
+    request->slice = move_slice;
+    request->conclude = conclude;
+    request->release = release_move;
+    return work;
+}
+
+static int move_outcome(struct request *request)
+{
+    struct moving *work = request->work;
+    let_go(work);
+    const saew_error *error = &work->mover.error;
+    return error->code ? error_set(request->error, error->code, "%s", error->message) : SAEW_OK;
 }
 
 static int check_target(struct request *request, saew_name name)
@@ -44,17 +94,19 @@ static int succeed(struct request *request, struct entry *entry, const struct en
 }
 
 /* `deed` is for the log. */
-static int install_file(struct request *request, saew_name file, saew_name name, const char *deed)
+static int install(struct request *request, const char *deed)
 {
-    uint64_t format = 0;
-    struct entry *entry = NULL;
-    int code = model_file_open(&file, &format, request->error);
-    if (!code)
-        code = state_load_entry(&entry, format, model_file_read, &file, request->error);
-    if (code)
-        return error_wrap(request->error, code == SAEW_NO_MEMORY ? code : SAEW_INVALID,
-                          "the saved model");
+    struct moving *work = request->work;
+    const saew_name name = work->to;
     const struct entry *replaced = registry_find(&request->service->models, name);
+    if (replaced != work->held[1])
+        return error_set(request->error, SAEW_CONFLICT, "a model '%s' was made meanwhile",
+                         wire_quote(name).text);
+    int code = move_outcome(request);
+    if (code)
+        return code;
+    struct entry *entry = work->mover.made;
+    work->mover.made = NULL;
     const char *how = replaced ? "over" : "to";
     if ((code = succeed(request, entry, replaced))) {
         entry_free(entry);
@@ -69,6 +121,13 @@ static int install_file(struct request *request, saew_name file, saew_name name,
     return SAEW_OK;
 }
 
+static int conclude_copy(struct request *request)
+{
+    char deed[sizeof "copied " + LONGEST_MODEL_NAME];
+    snprintf(deed, sizeof deed, "copied %s", request->entry->name);
+    return install(request, deed);
+}
+
 int handle_copy(struct request *request)
 {
     saew_name to;
@@ -77,16 +136,12 @@ int handle_copy(struct request *request)
         return code;
     if (wire_is(to, request->entry->name))
         return error_set(request->error, SAEW_INVALID, "to: is the model itself");
+    if ((code = budget_admit(request, request->entry, to)))
+        return code;
     if (!request_is_replay(request))
         checkpoint_take(request->service, request->entry);
-    char deed[sizeof "copied " + LONGEST_MODEL_NAME];
-    snprintf(deed, sizeof deed, "copied %s", request->entry->name);
-    msgpack_sbuffer file = {0};
-    code = write_file(request->entry, &file)
-               ? install_file(request, (saew_name){file.data, file.size}, to, deed)
-               : error_no_memory(request->error);
-    msgpack_sbuffer_destroy(&file);
-    return code;
+    return begin_move(request, request->entry, to, conclude_copy) ? SAEW_OK
+                                                                  : error_no_memory(request->error);
 }
 
 static int too_large(struct request *request, uint64_t size)
@@ -118,56 +173,93 @@ static int find_transfer(struct request *request, bool incoming, struct transfer
     if (*offset > (*transfer)->file.size)
         return error_set(request->error, SAEW_INVALID, "offset: is past the transfer's %zu bytes",
                          (*transfer)->file.size);
-    wire_put_integer(request->reply, "transfer", (*transfer)->id);
     return SAEW_OK;
 }
 
-static int begin_save(struct request *request, struct transfer *transfer)
+static int put_piece(struct request *request)
 {
-    if (!write_file(request->entry, &transfer->file))
-        return error_no_memory(request->error);
-    if (transfer->file.size > MODEL_FILE_MOST_BYTES)
-        return too_large(request, transfer->file.size);
-    request_log(request, "saved %s", request->entry->name);
+    struct transfer *transfer = NULL;
+    uint64_t offset = 0;
+    const int code = find_transfer(request, false, &transfer, &offset);
+    if (code || !transfer)
+        return code;
+    struct moving *work = request->work;
+    if (work) {
+        transfer->file = work->mover.file;
+        work->mover.file = (msgpack_sbuffer){0};
+    }
+    const size_t left = transfer->file.size - offset;
+    wire_put_integer(request->reply, "transfer", transfer->id);
+    wire_put_integer(request->reply, "size", transfer->file.size);
+    wire_put_bytes(request->reply, "data", transfer->file.data + offset,
+                   left < PIECE_BYTES ? left : PIECE_BYTES);
+    if (left <= PIECE_BYTES)
+        transfer_end(transfer);
     return SAEW_OK;
+}
+
+static int conclude_save(struct request *request)
+{
+    const struct moving *work = request->work;
+    const int code = move_outcome(request);
+    if (code)
+        return code;
+    if (work->mover.file.size > MODEL_FILE_MOST_BYTES)
+        return too_large(request, work->mover.file.size);
+    request_log(request, "saved %s", request->entry->name);
+    return put_piece(request);
 }
 
 int handle_save(struct request *request)
 {
-    struct transfer *transfer = NULL;
-    uint64_t offset = 0;
-    int code = find_transfer(request, false, &transfer, &offset);
-    if (code || !transfer)
-        return code;
-    if (transfer->file.size == 0)
-        code = begin_save(request, transfer);
-    const size_t left = transfer->file.size - offset;
-    if (!code) {
-        wire_put_integer(request->reply, "size", transfer->file.size);
-        wire_put_bytes(request->reply, "data", transfer->file.data + offset,
-                       left < PIECE_BYTES ? left : PIECE_BYTES);
+    uint64_t id = 0;
+    if (request_optional_integer(request, FIELD_TRANSFER, &id))
+        return SAEW_INVALID;
+    if (id)
+        return put_piece(request);
+    return begin_move(request, request->entry, (saew_name){0}, conclude_save)
+               ? SAEW_OK
+               : error_no_memory(request->error);
+}
+
+/* Of a file that came in pieces, the journal gets one request that holds it whole. */
+static int conclude_load(struct request *request)
+{
+    const struct moving *work = request->work;
+    struct wire_writer whole = {0};
+    int code = SAEW_OK;
+    if (work->transfer)
+        wire_put_integer(request->reply, "transfer", work->transfer);
+    if (work->transfer && request->service->hooks.journal) {
+        wire_begin(&whole);
+        wire_put_string(&whole, "op", "load");
+        wire_put_text(&whole, "model", request->model);
+        wire_put_bool(&whole, "replace", true);
+        wire_put_bytes(&whole, "data", work->mover.file.data, work->mover.file.size);
+        code = wire_end(&whole, request->error);
+        request->bytes = whole.buffer.data;
+        request->size = whole.buffer.size;
     }
-    if (code || left <= PIECE_BYTES)
-        transfer_end(transfer);
+    if (!code)
+        code = install(request, "loaded a file");
+    wire_writer_destroy(&whole);
     return code;
 }
 
-/* The journal gets one request that holds the whole file. */
-static int load_pieces(struct request *request, saew_name file)
+/* The file is the transfer's, if there is one, and else `piece`. */
+static int begin_load(struct request *request, saew_name piece, struct transfer *transfer)
 {
-    struct wire_writer whole = {0};
-    wire_begin(&whole);
-    wire_put_string(&whole, "op", "load");
-    wire_put_text(&whole, "model", request->model);
-    wire_put_bool(&whole, "replace", true);
-    wire_put_bytes(&whole, "data", file.text, file.length);
-    int code = wire_end(&whole, request->error);
-    request->bytes = whole.buffer.data;
-    request->size = whole.buffer.size;
-    if (!code)
-        code = install_file(request, file, request->model, "loaded a file");
-    wire_writer_destroy(&whole);
-    return code;
+    struct moving *work = begin_move(request, NULL, request->model, conclude_load);
+    if (!work)
+        return error_no_memory(request->error);
+    if (transfer) {
+        work->transfer = transfer->id;
+        work->mover.file = transfer->file;
+        transfer->file = (msgpack_sbuffer){0};
+    } else {
+        work->mover.bytes = piece;
+    }
+    return SAEW_OK;
 }
 
 int handle_load(struct request *request)
@@ -183,12 +275,14 @@ int handle_load(struct request *request)
     if (size > MODEL_FILE_MOST_BYTES)
         return too_large(request, size);
     if (size == piece.length)
-        return install_file(request, piece, request->model, "loaded a file");
+        return begin_load(request, piece, NULL);
     struct transfer *transfer = NULL;
     uint64_t offset = 0;
     if ((code = find_transfer(request, true, &transfer, &offset)) || !transfer)
         return code;
     transfer->file.size = offset; /* a piece may come twice */
+    if (offset + piece.length < size)
+        wire_put_integer(request->reply, "transfer", transfer->id);
     if (offset + piece.length > size)
         code = error_set(request->error, SAEW_INVALID, "data: goes past size");
     else if (model_file_write(&transfer->file, piece.text, piece.length))
@@ -196,7 +290,7 @@ int handle_load(struct request *request)
     else if (transfer->file.size < size)
         return SAEW_OK;
     else
-        code = load_pieces(request, (saew_name){transfer->file.data, size});
+        code = begin_load(request, piece, transfer);
     transfer_end(transfer);
     return code;
 }

@@ -14,6 +14,9 @@
 /* The model knows its options, and refuses the ones that it does not. */
 #define ANY_FIELD (~(field_set)0)
 
+/* Longer requests are not decoded twice just to see whether they are pings. */
+#define LONGEST_PING 64
+
 enum model_use {
     NO_MODEL,
     EXISTING_MODEL,
@@ -41,6 +44,7 @@ static const struct op {
      .fields = WITH(X) | WITH(OFFSET)},
     {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = WITH(DETAIL)},
     {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .fields = WITH(PRODUCER)},
+    {"ping", handle_ping, ROLE_READ_ONLY, .model = NO_MODEL},
     {"schema", handle_schema, ROLE_READ_ONLY, .model = EXISTING_MODEL},
     {"set_schema", handle_set_schema, ROLE_WRITER, .model = EXISTING_MODEL,
      .fields = WITH(SCHEMA) | WITH(REPLACES)},
@@ -127,7 +131,8 @@ static int check_fields(struct request *request, const struct op *op)
 static int decode(struct request *request)
 {
     struct service *service = request->service;
-    service->reader.max_items = is_from_client(request) ? service->config->max_items : SIZE_MAX;
+    service->reader.max_items =
+        is_from_client(request) ? config_item_limit(service->config) : SIZE_MAX;
     const int code =
         wire_decode(&service->reader, request->bytes, request->size, &request->map, request->error);
     if (!code)
@@ -143,15 +148,17 @@ static void begin_reply(const struct request *request, bool ok)
         wire_put_object(request->reply, "id", request->fields.at[FIELD_ID]);
 }
 
-/* A request whose model has slices left to learn, with the memory that it was decoded into. */
+/* A request with slices left to do, with the memory that it was decoded into. */
 struct task {
     struct request request;
     struct wire_reader reader;
+    saew_error error;
+    size_t size; /* as counted in the service's `task_bytes` */
 };
 
 static bool is_busy(const struct entry *entry)
 {
-    return entry && (model_is_learning(entry->model) || entry->refit.ready);
+    return entry && (entry_is_busy(entry) || entry->refit.ready);
 }
 
 /* Whether a model that the request would change or copy is busy. */
@@ -162,14 +169,16 @@ static bool must_wait(const struct request *request, struct handling *handling)
     if (!is_busy(busy) && request->fields.at[FIELD_TO] &&
         !wire_read_text(request->fields.at[FIELD_TO], "to", &to, NULL))
         busy = registry_find(&request->service->models, to);
-    if (is_busy(busy))
+    handling->waits = is_busy(busy);
+    if (handling->waits)
         memcpy(handling->awaited, busy->name, sizeof handling->awaited);
-    return is_busy(busy);
+    return handling->waits;
 }
 
 bool dispatch_still_waits(const struct service *service, const struct handling *handling)
 {
-    return is_busy(registry_find(&service->models, name_of(handling->awaited)));
+    return !budget_has_scratch(service, handling->awaited_size) ||
+           is_busy(registry_find(&service->models, name_of(handling->awaited)));
 }
 
 /* NULL with no memory. The task takes the service's reader, and the service gets a new one. */
@@ -181,7 +190,10 @@ static struct task *task_new(const struct request *request)
         free(task);
         return NULL;
     }
-    *task = (struct task){*request, request->service->reader};
+    *task = (struct task){
+        .request = *request, .reader = request->service->reader, .size = request->size};
+    task->request.error = &task->error;
+    request->service->task_bytes += task->size;
     request->service->reader = fresh;
     return task;
 }
@@ -198,28 +210,78 @@ static int end_reply(struct request *request)
     return SAEW_OK;
 }
 
+static void write_refusal(struct request *request, const saew_error *error)
+{
+    saew_name message = {error->message, strlen(error->message)};
+    while (!wire_is_utf8(message)) /* it may have been cut inside a character */
+        message.length--;
+    begin_reply(request, false);
+    wire_put_string(request->reply, "error", wire_code_name(error->code));
+    wire_put_text(request->reply, "message", message);
+    if (error->code == SAEW_SEQUENCE)
+        wire_put_integer(request->reply, "last_seq", request->last_seq);
+    wire_end(request->reply, NULL);
+}
+
+static int refuse_if(struct request *request, int code)
+{
+    if (code == SAEW_NO_MEMORY ||
+        (code == SAEW_LIMIT && strstr(request->error->message, MODEL_BUDGET_WORDS)))
+        budget_refuse(request, code);
+    if (code)
+        write_refusal(request, request->error);
+    return code;
+}
+
+static void release(struct request *request)
+{
+    if (request->release)
+        request->release(request);
+}
+
 static int conclude(struct request *request)
 {
+    const int code = request->conclude(request);
+    release(request);
     if (request->applied)
         registry_touch(&request->service->models, request->entry);
-    const int code = request->conclude(request);
-    budget_count(request->service, request->entry);
+    if (request->applied && request->release)
+        request->entry->group = request->service->group;
+    if (request->entry)
+        budget_count(request->service, request->entry);
     request->reply->failed |= code && request->applied;
     return code && !request->applied ? code : end_reply(request);
 }
 
-bool dispatch_continue(struct handling *handling, struct wire_writer *reply)
+static void end_task(struct handling *handling)
+{
+    struct task *task = handling->task;
+    task->request.service->task_bytes -= task->size;
+    wire_reader_destroy(&task->reader);
+    free(task);
+    handling->task = NULL;
+}
+
+bool dispatch_continue(struct handling *handling, struct wire_writer *reply, int *code)
 {
     struct request *request = &handling->task->request;
-    if (!model_commit_slice(request->entry->model, request->prediction))
+    if (!request->slice(request))
         return false;
     request->reply = reply;
-    request->error = NULL;
     begin_reply(request, true);
-    conclude(request);
-    wire_reader_destroy(&handling->task->reader);
-    free(handling->task);
-    handling->task = NULL;
+    *code = refuse_if(request, conclude(request));
+    if (request->release)
+        handling->group = request->service->group;
+    end_task(handling);
+    return true;
+}
+
+bool dispatch_cancel(struct handling *handling)
+{
+    if (!handling->task->request.release)
+        return false;
+    release(&handling->task->request);
+    end_task(handling);
     return true;
 }
 
@@ -244,26 +306,14 @@ static int run(struct request *request, struct handling *handling)
         budget_count(request->service, entry);
     if (entry && handling && op->role == ROLE_READ_ONLY)
         *handling = (struct handling){.only_reads = true, .group = entry->group};
-    if (code || !entry || !request->conclude)
+    if (code)
+        release(request);
+    if (code || !request->conclude)
         return code ? code : end_reply(request);
-    if (model_is_learning(entry->model) && handling && (handling->task = task_new(request)))
-        return SAEW_OK;
-    while (model_is_learning(entry->model))
-        model_commit_slice(entry->model, request->prediction);
+    while (!request->slice(request))
+        if (handling && (handling->task = task_new(request)))
+            return SAEW_OK;
     return conclude(request);
-}
-
-static void write_refusal(struct request *request, const saew_error *error)
-{
-    saew_name message = {error->message, strlen(error->message)};
-    while (!wire_is_utf8(message)) /* it may have been cut inside a character */
-        message.length--;
-    begin_reply(request, false);
-    wire_put_string(request->reply, "error", wire_code_name(error->code));
-    wire_put_text(request->reply, "message", message);
-    if (error->code == SAEW_SEQUENCE)
-        wire_put_integer(request->reply, "last_seq", request->last_seq);
-    wire_end(request->reply, NULL);
 }
 
 int dispatch_request(struct service *service, const void *bytes, size_t size, struct sender sender,
@@ -281,15 +331,28 @@ int dispatch_begin(struct service *service, const void *bytes, size_t size, stru
                               .sender = sender,
                               .reply = reply,
                               .error = error};
+    if (handling && !budget_has_scratch(service, size)) {
+        *handling = (struct handling){.waits = true, .awaited_size = size};
+        return SAEW_OK;
+    }
     int code = decode(&request);
     if (!code)
         code = run(&request, handling);
-    if (code == SAEW_NO_MEMORY ||
-        (code == SAEW_LIMIT && strstr(error->message, MODEL_BUDGET_WORDS)))
-        budget_refuse(&request, code);
-    if (code)
-        write_refusal(&request, error);
-    return code;
+    return refuse_if(&request, code);
+}
+
+bool dispatch_ping(struct service *service, const void *bytes, size_t size,
+                   struct wire_writer *reply)
+{
+    struct request request = {.service = service, .bytes = bytes, .size = size, .reply = reply};
+    saew_name op;
+    if (size > LONGEST_PING || decode(&request) ||
+        wire_read_text(request.fields.at[FIELD_OP], "op", &op, NULL) || !wire_is(op, "ping"))
+        return false;
+    begin_reply(&request, true);
+    wire_put_bool(reply, "working", true);
+    wire_end(reply, NULL);
+    return true;
 }
 
 void dispatch_refusal(struct service *service, const void *bytes, size_t size,

@@ -9,11 +9,13 @@
 int dispatch_request(struct service *service, const void *bytes, size_t size, struct sender sender,
                      struct wire_writer *reply, saew_error *error);
 
-/* How far a request has come. Start from zeros. With neither `awaited` nor `task`, it has ended. */
+/* How far a request has come. Start from zeros. With neither `waits` nor `task`, it has ended. */
 struct handling {
-    char awaited[LONGEST_MODEL_NAME + 1]; /* a busy model: nothing was done, so begin again later */
-    struct task *task; /* it is journalled and cannot fail, but has more slices to learn */
-    bool only_reads;   /* one model, whose last change is in `group` */
+    bool waits;                           /* nothing was done, so begin again later */
+    char awaited[LONGEST_MODEL_NAME + 1]; /* the busy model that it waits for, */
+    size_t awaited_size;                  /* or its size, if it waits for scratch memory */
+    struct task *task;                    /* it has more slices to do */
+    bool only_reads;                      /* one model, whose last change is in `group` */
     uint64_t group;
 };
 
@@ -22,8 +24,16 @@ struct handling {
 int dispatch_begin(struct service *service, const void *bytes, size_t size, struct sender sender,
                    struct wire_writer *reply, struct handling *handling, saew_error *error);
 
-/* Learns the task's next slice. After the last, it writes the reply and returns true. */
-bool dispatch_continue(struct handling *handling, struct wire_writer *reply);
+/* Does the task's next slice. After the last, it writes the reply and its code, and returns true.
+ * The reply may then show changes up to `group`. */
+bool dispatch_continue(struct handling *handling, struct wire_writer *reply, int *code);
+
+/* Ends a task as if it had not begun. Returns false if it is journalled, and so must go on. */
+bool dispatch_cancel(struct handling *handling);
+
+/* If the request is a ping, writes the reply that says its client's requests are in hand. */
+bool dispatch_ping(struct service *service, const void *bytes, size_t size,
+                   struct wire_writer *reply);
 
 bool dispatch_still_waits(const struct service *service, const struct handling *handling);
 

@@ -1,4 +1,4 @@
-/* The ops that feed a model or evaluate it: gradient, examples, point and predict. */
+/* The ops that feed a model or evaluate it: gradient, examples and point. */
 #include <math.h>
 
 #include "base/error.h"
@@ -6,6 +6,7 @@
 #include "daemon/service/checkpoint.h"
 #include "daemon/service/ops.h"
 #include "daemon/service/report.h"
+#include "daemon/service/rows.h"
 
 /* A packed index and a packed value. */
 #define BYTES_PER_COORDINATE 12
@@ -65,11 +66,25 @@ static int read_sequence(struct request *request, struct sequence *sequence)
     return sequence->producer ? SAEW_OK : check_new_producer(request, sequence->name);
 }
 
+static int commit(struct request *request, struct input_size size)
+{
+    struct entry *entry = request->entry;
+    int code = budget_check_input(request, size);
+    if (code)
+        model_abandon(entry->model);
+    if (code || (code = request_commit(request)))
+        return code;
+    entry->input.vectors += size.vectors;
+    entry->input.values += size.values;
+    return SAEW_OK;
+}
+
 /* Commits what the model has prepared, and advances its producer. */
-static int learn(struct request *request, const struct sequence *sequence, uint64_t examples)
+static int learn(struct request *request, const struct sequence *sequence, uint64_t examples,
+                 struct input_size size)
 {
     if (!request->sequenced)
-        return request_commit(request);
+        return commit(request, size);
     saew_model *model = request->entry->model;
     struct producers *producers = &request->entry->producers;
     struct producer *producer =
@@ -78,7 +93,7 @@ static int learn(struct request *request, const struct sequence *sequence, uint6
         model_abandon(model);
         return error_no_memory(request->error);
     }
-    const int code = request_commit(request);
+    const int code = commit(request, size);
     if (!code) {
         producers_advance(producers, producer, sequence->seq, request->service->now);
         producer_count(producer, examples, sequence->refill, request->replaced);
@@ -89,6 +104,12 @@ static int learn(struct request *request, const struct sequence *sequence, uint6
         producers_remove(producers, producer);
     }
     return code;
+}
+
+static bool learn_slice(struct request *request)
+{
+    saew_model *model = request->entry->model;
+    return !model_is_learning(model) || model_commit_slice(model, request->prediction);
 }
 
 static void acknowledge(struct request *request)
@@ -109,7 +130,7 @@ static int check_whole_point(const struct request *request)
 {
     struct model_status status;
     model_status(request->entry->model, &status);
-    if (status.features <= request->service->config->max_message / BYTES_PER_COORDINATE)
+    if (status.features <= config_message_limit(request->service->config) / BYTES_PER_COORDINATE)
         return SAEW_OK;
     return error_set(request->error, SAEW_LIMIT,
                      "the point's %zu coordinates do not fit in a message (max-message): "
@@ -129,18 +150,6 @@ static int read_selection(struct request *request, const struct fields *fields,
                                  request->error);
 }
 
-/* Refuses a reply of this many values for each class, if it would not fit in max-message. */
-static int check_class_values(const struct request *request, size_t values, const char *what)
-{
-    const size_t classes = model_class_count(request->entry->model);
-    if (values * classes <= request->service->config->max_message / sizeof(double))
-        return SAEW_OK;
-    return error_set(
-        request->error, SAEW_LIMIT,
-        "%zu %s for each of %zu classes do not fit in a message (max-message): ask for fewer",
-        values, what, classes);
-}
-
 static int put_class_point(struct request *request, const struct selection *selection)
 {
     saew_model *model = request->entry->model;
@@ -148,8 +157,8 @@ static int put_class_point(struct request *request, const struct selection *sele
     model_status(model, &status);
     saew_vector point;
     saew_classes classes;
-    int code = check_class_values(request, selection->all ? status.features : selection->at.size,
-                                  "coordinates");
+    int code = request_check_class_values(
+        request, selection->all ? status.features : selection->at.size, "coordinates");
     if (!code)
         code = model_class_point(model, selection->all ? NULL : &selection->at, &point, &classes,
                                  request->error);
@@ -266,7 +275,8 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
              (code = model_check_point(model, next->all ? NULL : &next->at, request->error)))
         error_wrap(request->error, code, "next");
     if (!code)
-        return learn(request, sequence, gradient->count);
+        return learn(request, sequence, gradient->count,
+                     (struct input_size){1, gradient->vector.size});
     model_abandon(model);
     return code;
 }
@@ -295,71 +305,29 @@ int handle_gradient(struct request *request)
         code = read_sequence(request, &sequence);
     if (!code && !request->duplicate)
         code = learn_gradient(request, &gradient, &sequence, &request->next);
+    request->slice = learn_slice;
     request->conclude = conclude_gradient;
     return code;
-}
-
-static int read_matrix(struct request *request, saew_matrix *x)
-{
-    const field_set allowed = WITH(INDEX) | WITH(NAME) | WITH(VALUE) | WITH(INDPTR) | WITH(COLUMNS);
-    struct fields fields;
-    if (request_read_map(request, FIELD_X, allowed, &fields))
-        return SAEW_INVALID;
-    const int code =
-        wire_read_matrix(&request->service->reader, request->fields.at[FIELD_X], x, request->error);
-    return code ? error_wrap(request->error, code, "x") : SAEW_OK;
-}
-
-/* Reads a list that has one value for each row. */
-static int read_column(struct request *request, enum field field, const char *name, size_t rows,
-                       const double **values)
-{
-    size_t size = 0;
-    const int code = wire_read_reals(&request->service->reader, request->fields.at[field], name,
-                                     values, &size, request->error);
-    if (code || size == rows)
-        return code;
-    return error_set(request->error, SAEW_INVALID, "%s: has %zu items, but x has %zu rows", name,
-                     size, rows);
-}
-
-static int read_optional_column(struct request *request, enum field field, const char *name,
-                                size_t rows, const double **values)
-{
-    return request->fields.at[field] ? read_column(request, field, name, rows, values) : SAEW_OK;
 }
 
 static int read_examples(struct request *request, saew_examples *examples, saew_extras *extras)
 {
     *extras = (saew_extras){0};
     *examples = (saew_examples){0};
-    int code = read_matrix(request, &examples->x);
+    int code = rows_read_matrix(request, &examples->x);
     if (!code)
-        code = read_column(request, FIELD_Y, "y", examples->x.rows, &examples->y);
+        code = rows_read_column(request, FIELD_Y, "y", examples->x.rows, &examples->y);
     const size_t rows = examples->x.rows;
     if (!code)
-        code = read_optional_column(request, FIELD_WEIGHT, "weight", rows, &examples->weight);
+        code = rows_read_optional_column(request, FIELD_WEIGHT, "weight", rows, &examples->weight);
     if (!code)
-        code = read_optional_column(request, FIELD_OFFSET, "offset", rows, &extras->offset);
+        code = rows_read_optional_column(request, FIELD_OFFSET, "offset", rows, &extras->offset);
     if (!code)
-        code = read_optional_column(request, FIELD_COUNT, "count", rows, &extras->count);
+        code = rows_read_optional_column(request, FIELD_COUNT, "count", rows, &extras->count);
     if (!code && request->fields.at[FIELD_CLASSES])
         code = wire_read_names(&request->service->reader, request->fields.at[FIELD_CLASSES],
                                "classes", &extras->classes, &extras->class_count, request->error);
     return code;
-}
-
-/* A multinomial model's predictions are places among its classes. */
-static void put_predictions(struct request *request, const double *prediction, size_t rows)
-{
-    wire_put_reals(request->reply, "prediction", prediction, rows, request->form);
-    const saew_model *model = request->entry->model;
-    if (!model_has_classes(model))
-        return;
-    wire_open_array(request->reply, "classes");
-    for (size_t place = 0; place < model_class_count(model); place++)
-        wire_put_text(request->reply, NULL, model_class_name(model, place));
-    wire_close(request->reply);
 }
 
 static int learn_examples(struct request *request, const saew_examples *examples,
@@ -372,9 +340,11 @@ static int learn_examples(struct request *request, const saew_examples *examples
         if (!request->prediction)
             return error_no_memory(request->error);
     }
-    int code = model_prepare_examples(request->entry->model, examples, extras, request->error);
+    int code = budget_check_crosses(request, &examples->x);
     if (!code)
-        code = learn(request, sequence, rows);
+        code = model_prepare_examples(request->entry->model, examples, extras, request->error);
+    if (!code)
+        code = learn(request, sequence, rows, (struct input_size){rows, examples->x.entries.size});
     if (!code && !request_is_replay(request))
         request->entry->refit.fed_at = request->service->now;
     return code;
@@ -383,7 +353,7 @@ static int learn_examples(struct request *request, const saew_examples *examples
 static int conclude_examples(struct request *request)
 {
     if (request->prediction)
-        put_predictions(request, request->prediction, request->rows);
+        rows_put_predictions(request, request->prediction, request->rows);
     acknowledge(request);
     return SAEW_OK;
 }
@@ -401,32 +371,7 @@ int handle_examples(struct request *request)
         code = read_sequence(request, &sequence);
     if (!code && !request->duplicate)
         code = learn_examples(request, &examples, &extras, &sequence, predict);
+    request->slice = learn_slice;
     request->conclude = conclude_examples;
-    return code;
-}
-
-int handle_predict(struct request *request)
-{
-    saew_matrix x;
-    const double *offset = NULL;
-    int code = read_matrix(request, &x);
-    if (!code)
-        code = read_optional_column(request, FIELD_OFFSET, "offset", x.rows, &offset);
-    if (!code)
-        code = check_class_values(request, x.rows, "rows");
-    if (code)
-        return code;
-    const size_t classes = model_class_count(request->entry->model);
-    double *prediction =
-        wire_allocate(&request->service->reader, x.rows, (1 + classes) * sizeof *prediction);
-    if (!prediction)
-        return error_no_memory(request->error);
-    code = saew_model_predict_with(request->entry->model, &x, offset, prediction,
-                                   prediction + x.rows, request->error);
-    if (!code)
-        put_predictions(request, prediction, x.rows);
-    if (!code && classes)
-        wire_put_reals(request->reply, "probabilities", prediction + x.rows, x.rows * classes,
-                       request->form);
     return code;
 }

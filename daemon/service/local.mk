@@ -12,3 +12,5 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/service/warnings.c daemon/service/warnings.h
 daemon_libdaemon_la_SOURCES += daemon/service/checkpoint.c daemon/service/checkpoint.h
 daemon_libdaemon_la_SOURCES += daemon/service/set_aside.c daemon/service/set_aside.h
+daemon_libdaemon_la_SOURCES += daemon/service/predict.c daemon/service/rows.c daemon/service/rows.h
+daemon_libdaemon_la_SOURCES += daemon/service/mover.c daemon/service/mover.h

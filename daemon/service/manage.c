@@ -48,8 +48,8 @@ int handle_tune(struct request *request)
     struct entry *entry = request->entry;
     /* Taking a job is cheap, and says why there is nothing to refit. */
     struct refit_job *job = NULL;
-    const int code = model_refit_take(entry->model, request->service->config->refit_memory, &job,
-                                      request->error);
+    const int code = model_refit_take(entry->model, config_refit_limit(request->service->config),
+                                      &job, request->error);
     if (code)
         return code;
     refit_job_free(job);

@@ -8,11 +8,12 @@
 typedef int op_handler(struct request *request);
 
 op_handler handle_create;                                                        /* create.c */
-op_handler handle_gradient, handle_examples, handle_point, handle_predict;       /* learn.c */
+op_handler handle_gradient, handle_examples, handle_point;                       /* learn.c */
 op_handler handle_drop, handle_forget, handle_tune, handle_refit, handle_backup; /* manage.c */
+op_handler handle_predict;                                                       /* predict.c */
 op_handler handle_checkpoint;                                                    /* checkpoint.c */
 op_handler handle_copy, handle_save, handle_load;                                /* copy.c */
-op_handler handle_estimate, handle_status;                                       /* report.c */
+op_handler handle_estimate, handle_status, handle_ping;                          /* report.c */
 op_handler handle_schema, handle_set_schema;                                     /* schema.c */
 
 #endif

@@ -8,22 +8,31 @@
 
 #define LONGEST_MODEL_NAME 64
 
-/* A model under its name. Only the request that it is learning may keep a pointer to it from one
+/* Rows or gradients, and the values in them. */
+struct input_size {
+    uint64_t vectors, values;
+};
+
+/* A model under its name. Only a request that keeps it busy may keep a pointer to it from one
  * turn of the loop to the next. */
 struct entry {
     char name[LONGEST_MODEL_NAME + 1];
     saew_model *model;
     struct producers producers;
+    struct input_size input; /* so far */
 
     /* The rest is not stored. Times are the loop's, in milliseconds. */
     size_t memory, footprint; /* as counted in the registry's totals */
+    size_t working;           /* of its learners, in the footprint */
     struct warnings warnings;
+    bool held; /* by a request that saves or replaces it, so nothing else may change it */
     uint64_t duplicates;
     uint64_t group; /* of its last change */
     struct {
         bool changed; /* since it was published */
         bool wanted;  /* by a new subscriber */
         uint64_t sent_at;
+        size_t size;   /* bytes, the last time */
         uint64_t took; /* nanoseconds, the last time */
     } publish;
     struct {
@@ -51,6 +60,16 @@ struct registry {
     size_t memory, footprint; /* of the entries: see budget.h */
     bool changed;             /* an entry's `publish.changed` was set; the publisher clears it */
 };
+
+static inline bool entry_is_busy(const struct entry *entry)
+{
+    return entry->held || model_is_learning(entry->model);
+}
+
+static inline uint64_t entry_first_version(const struct entry *entry)
+{
+    return saew_model_version(entry->model) - saew_model_step(entry->model);
+}
 
 bool is_model_name(saew_name name);
 struct entry *registry_find(const struct registry *models, saew_name name);

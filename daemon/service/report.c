@@ -166,7 +166,7 @@ static void put_daemon(struct wire_writer *writer, const struct service *service
     wire_put_integer(writer, "total_memory", service->models.memory);
     wire_put_integer(writer, "max_memory", service->config->max_memory);
     wire_put_integer(writer, "memory_refusals", service->counters.memory_refusals);
-    wire_put_integer(writer, "max_message", service->config->max_message);
+    wire_put_integer(writer, "max_message", config_message_limit(service->config));
     wire_put_string(writer, "storage", service->storage.mode);
     if (service->storage.error.code)
         wire_put_string(writer, "storage_error", service->storage.error.message);
@@ -194,6 +194,12 @@ static int put_last_seq(struct request *request)
             wire_put_integer(request->reply, "gap_start", producer->gap_start);
     }
     return request_check_owner(request, producer);
+}
+
+int handle_ping(struct request *request)
+{
+    (void)request;
+    return SAEW_OK;
 }
 
 static void put_set_aside(struct request *request)

@@ -166,6 +166,17 @@ int request_journal(struct request *request)
     return code;
 }
 
+int request_check_class_values(const struct request *request, size_t values, const char *what)
+{
+    const size_t classes = model_class_count(request->entry->model);
+    if (values * classes <= config_message_limit(request->service->config) / sizeof(double))
+        return SAEW_OK;
+    return error_set(
+        request->error, SAEW_LIMIT,
+        "%zu %s for each of %zu classes do not fit in a message (max-message): ask for fewer",
+        values, what, classes);
+}
+
 int request_commit(struct request *request)
 {
     const int code = request_journal(request);

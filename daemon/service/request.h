@@ -53,8 +53,14 @@ struct request {
     struct entry *entry; /* NULL if there is no such model */
     uint64_t last_seq;   /* of its producer */
     bool applied;
-    /* A handler that leaves slices to learn sets this, to fill in the reply after the last. */
+    /* A handler with long work to do leaves it to `slice`, which does a little and returns whether
+     * that was all. `conclude` then fills in the reply. Other requests are served in between. */
+    bool (*slice)(struct request *request);
     int (*conclude)(struct request *request);
+    /* If the slices come before any change, they keep their state in `work`, which this frees. It
+     * may be called early, and the request then counts as not begun. */
+    void (*release)(struct request *request);
+    void *work;
     double *prediction; /* as for model_commit() */
     size_t rows;
     struct selection next;
@@ -99,6 +105,9 @@ uint64_t request_first_version(struct request *request, uint64_t fresh);
 
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
 int request_journal(struct request *request);
+
+/* Refuses a reply of this many values for each class, if it would not fit in a message. */
+int request_check_class_values(const struct request *request, size_t values, const char *what);
 
 /* After a model_prepare call: journals the request and commits the change's first slice, or
  * abandons it. A refit has no more. */

@@ -40,8 +40,9 @@ struct service {
     struct registry models;
     struct set_aside set_aside;
     struct transfers transfers;
-    uint64_t group; /* the number of the commit that changes now go into, set by the caller */
-    uint64_t now;   /* Unix seconds, set by the caller; the journal keeps it */
+    size_t task_bytes; /* of the requests that have slices left to do */
+    uint64_t group;    /* the number of the commit that changes now go into, set by the caller */
+    uint64_t now;      /* Unix seconds, set by the caller; the journal keeps it */
 
     /* What the other folders report, for `status` and the metrics. */
     uint64_t uptime; /* seconds */

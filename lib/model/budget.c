@@ -22,6 +22,13 @@ enum {
     PINNED_PART = 4,
     EXPONENTS = FLT_MAX_EXP - FLT_MIN_EXP + 1,
 
+    /* Measured as resident memory: a learner's sample of gradients grows with their width, and its
+     * active set with the features, each until there are about WORKING_MOST. */
+    SAMPLED_BYTES = 24 << 10,
+    ACTIVE_BYTES = 6 << 10,
+    WORKING_MOST = 256,
+    IDLE_BYTES = 16 << 10, /* of a model that has had no input */
+
     SLICE_EVICTIONS = 8,
     SLICE_VISITS = 4096,
 };
@@ -58,6 +65,27 @@ size_t model_footprint(const saew_model *model)
 {
     return sizeof *model + model->schema_length + learned_bytes(model) +
            learned_bytes(model) / OVERHEAD_PART;
+}
+
+size_t model_working_memory(const saew_model *model, size_t width)
+{
+    if (model->engine.input == INPUT_NONE && model->pending.kind == PENDING_NOTHING)
+        return IDLE_BYTES;
+    const size_t each =
+        (width < WORKING_MOST ? width : WORKING_MOST) * SAMPLED_BYTES +
+        (model->table.count < WORKING_MOST ? model->table.count : WORKING_MOST) * ACTIVE_BYTES;
+    return model_has_classes(model) ? model->classes.count * each : CLASS_BYTES + each;
+}
+
+size_t model_crossing_memory(const saew_model *model, const saew_matrix *x)
+{
+    size_t products = 0;
+    for (size_t row = 0; model->crosses.count && row < x->rows; row++) {
+        const size_t width = x->indptr ? x->indptr[row + 1] - x->indptr[row] : x->columns;
+        const size_t pairs = width * (width + 1) / 2;
+        products += pairs < model->crosses.count ? pairs : model->crosses.count;
+    }
+    return products * (sizeof(uint32_t) + sizeof(double));
 }
 
 /* For the features and the window. A budget that has fallen only stops them from growing. */

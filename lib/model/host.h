@@ -60,6 +60,13 @@ size_t model_memory(const saew_model *model);
 size_t model_footprint(const saew_model *model);
 bool model_is_full(const saew_model *model);
 
+/* What its learners take besides, in time, if its rows or gradients have `width` values on average.
+ * It counts the features and classes of prepared input. */
+size_t model_working_memory(const saew_model *model, size_t width);
+
+/* The most scratch memory that found crosses add to learning these rows. */
+size_t model_crossing_memory(const saew_model *model, const saew_matrix *x);
+
 /* Frees what is kept only to make the next call quicker. A point that was handed out goes with it.
  */
 void model_free_scratch(saew_model *model);
@@ -126,6 +133,11 @@ uint32_t model_learner(const saew_model *model);
 void model_count_only(saew_model *model);
 int model_restart(saew_model *model, const saew_vector *weights, double intercept,
                   const saew_classes *classes, saew_error *error);
+
+/* saew_model_predict_with in slices of under a millisecond, or of one row. It predicts some rows
+ * from `*done` on, and advances that. The model may learn in between, but gain no classes. */
+int model_predict_slice(saew_model *model, const saew_matrix *x, const double *offset, size_t *done,
+                        double *prediction, double *probabilities, saew_error *error);
 
 /* Whether saew_model_point would accept `at`. It may come between a prepare call and its commit,
  * and takes the memory needed, so that the same point cannot fail after the commit. */

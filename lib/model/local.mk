@@ -11,3 +11,4 @@ lib_libcore_la_SOURCES += \
 	lib/model/factors.c lib/model/factors.h
 lib_libcore_la_SOURCES += lib/model/detail.c lib/model/detail.h
 lib_libcore_la_SOURCES += lib/model/restart.c
+lib_libcore_la_SOURCES += lib/model/predict_slice.c

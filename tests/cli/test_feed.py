@@ -353,3 +353,12 @@ def test_rows_that_a_rollback_took_from_a_running_feed_are_sent_again(daemon, ro
     assert "fed 2600 rows" in saew(*command, input="".join(lines)).stdout
     assert daemon.ask(op="point", model="m")["index"][14:] == [*range(10, 15), *range(19, 40)]
     assert "fed 0 rows" in saew(*command, input="".join(lines)).stdout and step(daemon) == 4000
+
+
+def test_a_feed_waits_for_a_daemon_that_is_at_work_on_its_rows(start_daemon):
+    daemon = start_daemon("--refit-cpu", 0)
+    daemon.ask(op="create", model="m", schedule="grid")
+    lines = "".join(f"1 {2 * row}:1 {2 * row + 1}:1\n" for row in range(1, 1001))
+    saew("feed", "m", "--daemon", daemon.listen, "--timeout", 1, input=lines)
+    status = daemon.ask(op="status", model="m")
+    assert (status["step"], status["duplicates"]) == (1000, 0)

@@ -3,6 +3,7 @@ DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/dae
 	tests/daemon/test_process.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_shares.py tests/daemon/test_storage.py \
+	tests/daemon/test_tenants.py \
 	tests/daemon/test_set_aside.py tests/daemon/test_upgrades.py tests/daemon/test_warnings.py
 TESTS += $(DAEMON_TESTS)
 EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures
@@ -17,6 +18,9 @@ if HAVE_CHECK
 check_PROGRAMS += tests/daemon/test_wire
 TESTS += tests/daemon/test_wire
 tests_daemon_test_wire_LDADD = common/wire/libwire.la $(TEST_LIBS)
+check_PROGRAMS += tests/daemon/test_cgroup
+TESTS += tests/daemon/test_cgroup
+tests_daemon_test_cgroup_LDADD = $(TEST_LIBS) $(UV_LIBS)
 endif
 
 # Stores this release's state directory, which every later release must open.

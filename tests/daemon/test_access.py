@@ -262,3 +262,15 @@ def test_changes_to_the_set_of_models_are_logged_with_the_label(start_daemon, ke
     ]:
         daemon.ask(**request)
         daemon.wait_log(f"{line}, by our admin")
+
+
+@pytest.mark.parametrize("limit", [("--max-models", 9), ("--max-memory", "4M")])
+def test_a_scoped_writer_leaves_room_for_an_admin(start_daemon, keys, limit):
+    keys.admit({"writer": "writer:ads.*", "admin": "admin"})
+    daemon = start_daemon(*keys.flags, *limit, options=keys.of("admin"))
+    writer, count = daemon.connect(**keys.of("writer")), 0
+    while (reply := writer.request(op="create", model=f"ads.{count}"))["ok"]:
+        count += 1
+    assert reply["error"] == "limit" and count >= 6
+    for model in "abc":
+        daemon.ask(op="create", model=model)

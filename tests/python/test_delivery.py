@@ -228,3 +228,10 @@ def test_connections_are_limited_only_by_descriptors(daemon, descriptors):
     else:
         assert "raise `ulimit -n` (limit)" in said.stdout, said.stderr
         assert said.returncode == 0, said.stderr
+
+
+def test_a_client_waits_for_a_daemon_that_is_at_work_on_its_rows(daemon):
+    with saew.Client(daemon.listen, timeout=1) as client:
+        model = client.create("m", schedule="grid")
+        model.feed(np.random.default_rng(0).standard_normal((100, 2000)), np.ones(100))
+        assert model.status()["step"] == 100

@@ -163,7 +163,9 @@ static int take_model(backup *from, saew_error *error)
         if (!take_name(from, text, &name) ||
             take(from, text, producer_numbers(from->stream.cursor.format) * sizeof(uint64_t)))
             return damaged(error);
-    return SAEW_OK;
+    return take(from, text, closing_numbers(from->stream.cursor.format) * sizeof(uint64_t))
+               ? damaged(error)
+               : SAEW_OK;
 }
 
 static int pick(backup *from, const char *wanted, msgpack_sbuffer *file, saew_error *error)

@@ -4,6 +4,7 @@ Requests are repeated only on a new socket, and all of them, in order. So no rep
 copy can arrive, and a daemon that is merely slow never gets a second copy.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,6 +29,10 @@ FIRST_ID = 1 << 32
 
 # Keeps a peer that accepts connections and hangs up from being dialled in a tight loop.
 RECONNECT_PAUSE_SECONDS = 0.05
+
+# After this share of the time-out, a ping asks whether the daemon is at work on the requests.
+PING_SHARE = 0.25
+PING = pack({"op": "ping", "id": "ping"})
 
 
 class Oversized(Error):
@@ -138,7 +143,7 @@ class Link:
     def _receive(self) -> None:
         """Takes in one reply."""
         try:
-            reply = unpack(self._next_message())
+            reply = self._next_reply()
         except BaseException:
             # What is queued must not reach a daemon that starts later, and an interrupt may have
             # swallowed a reply. Requests that are still wanted go out again on the next socket.
@@ -154,17 +159,27 @@ class Link:
             # ZeroMQ reconnected by itself, and this request overtook some that were lost.
             self.disconnect()
 
-    def _next_message(self) -> bytes:
+    def _next_reply(self) -> Fields:
+        deadline = Deadline(self.timeout, self.address)
+        while (reply := unpack(self._next_message(deadline))).get("id") == "ping":
+            if reply.get("working"):
+                deadline = Deadline(self.timeout, self.address)
+        return reply
+
+    def _next_message(self, deadline: Deadline) -> bytes:
         with suppress(zmq.Again):
             return self._connected().socket.recv(zmq.DONTWAIT)
-        deadline = Deadline(self.timeout, self.address)
         while True:
-            channel = self._connected()
-            ready = dict(channel.poller.poll(deadline.milliseconds_left()))
+            channel, left = self._connected(), deadline.milliseconds_left()
+            if self.timeout is not None and left:
+                left = min(left, math.ceil(1000 * PING_SHARE * self.timeout))
+            ready = dict(channel.poller.poll(left))
             if channel.socket in ready:
                 return channel.socket.recv()
             if channel.broke():
                 deadline.breaks += 1
                 self.disconnect()
                 time.sleep(RECONNECT_PAUSE_SECONDS)
+            else:
+                channel.socket.send(PING)
             deadline.check()
