@@ -41,6 +41,7 @@ include lib/local.mk
 include common/local.mk
 include daemon/local.mk
 include clients/local.mk
+include clients/records/local.mk
 include clients/read/local.mk
 include clients/python/local.mk
 include systemd/local.mk

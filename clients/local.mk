@@ -43,11 +43,11 @@ CLEANFILES += clients/completion/saew clients/saew.1
 bin_PROGRAMS += clients/saew
 clients_saew_LDADD = common/store/libstore.la \
 	clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
-	$(UV_LIBS) -lpthread
+	$(MICROHTTPD_LIBS) $(UV_LIBS) -lpthread
 clients_saew_SOURCES = \
 	clients/cli/arguments.c clients/cli/command.h clients/cli/connection.c \
 	clients/cli/connection.h clients/cli/export.c clients/cli/export.h \
-	clients/cli/products.c clients/cli/products.h clients/cli/files.c \
+	clients/cli/files.c \
 	clients/cli/copies.c clients/cli/copies.h clients/cli/shuffle.c clients/cli/shuffle.h \
 	clients/cli/files.h clients/cli/gradients.c clients/cli/gradients.h clients/cli/help.c \
 	clients/cli/interrupt.c clients/cli/interrupt.h clients/cli/main.c clients/cli/output.c \
@@ -64,7 +64,9 @@ clients_saew_SOURCES = \
 	clients/cli/commands/watch.c
 clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h
 clients_saew_SOURCES += clients/cli/keep.c clients/cli/keep.h
-clients_saew_SOURCES += clients/cli/export_print.c clients/cli/export_print.h
+clients_saew_SOURCES += clients/cli/commands/serve.c clients/cli/serve/answer.c \
+	clients/cli/serve/answer.h clients/cli/serve/routes.c clients/cli/serve/routes.h \
+	clients/cli/serve/site.c clients/cli/serve/site.h
 clients_saew_SOURCES += clients/cli/weight_table.c clients/cli/weight_table.h
 clients_saew_SOURCES += clients/cli/margins.c clients/cli/margins.h clients/cli/spool.c \
 	clients/cli/spool.h clients/cli/commands/eval.c clients/cli/commands/eval_report.c \

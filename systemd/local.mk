@@ -4,7 +4,7 @@ sysusersdir = $(prefix)/lib/sysusers.d
 dist_pkgdata_DATA = systemd/saewd.rules.yml
 
 EXTRA_DIST += systemd/saewd.service.in systemd/saewd.sysusers systemd/saewd.conf \
-	systemd/saewd.1.in
+	systemd/saewd.1.in systemd/saew-serve@.service.in
 
 # The unit and the man page name the installed files, so they are written when they are installed:
 # `make install prefix=DIR` gets the right paths too.
@@ -13,6 +13,7 @@ WITH_PATHS = $(SED) -e 's|@bindir[@]|$(bindir)|g' -e 's|@configdir[@]|$(configdi
 installed_config = $(DESTDIR)$(configdir)/saewd.conf
 installed_man_page = $(DESTDIR)$(mandir)/man1/saewd.1
 installed_unit = $(DESTDIR)$(systemdsystemunitdir)/saewd.service
+installed_serve_unit = $(DESTDIR)$(systemdsystemunitdir)/saew-serve@.service
 installed_sysusers = $(DESTDIR)$(sysusersdir)/saewd.conf
 
 .PHONY: install-config uninstall-config install-man-page uninstall-man-page install-unit uninstall-unit
@@ -43,8 +44,9 @@ endif
 install-unit:
 	$(MKDIR_P) "$(DESTDIR)$(systemdsystemunitdir)" "$(DESTDIR)$(sysusersdir)"
 	$(WITH_PATHS) $(srcdir)/systemd/saewd.service.in >"$(installed_unit)"
-	chmod 644 "$(installed_unit)"
+	$(WITH_PATHS) $(srcdir)/systemd/saew-serve@.service.in >"$(installed_serve_unit)"
+	chmod 644 "$(installed_unit)" "$(installed_serve_unit)"
 	$(INSTALL_DATA) $(srcdir)/systemd/saewd.sysusers "$(installed_sysusers)"
 
 uninstall-unit:
-	rm -f "$(installed_unit)" "$(installed_sysusers)"
+	rm -f "$(installed_unit)" "$(installed_serve_unit)" "$(installed_sysusers)"

@@ -16,8 +16,8 @@ ORDER = {
     "lib/tune": ["common", "lasso", "ridge", "groups", "tasks", "wavelet"],
     "common": ["", "wire", "store"],
     "daemon": ["base", "config", "service", "store", "net", "http", "loop", ""],
-    "clients": ["client", "read", "cli", "examples"],
-    "clients/read": ["text", "row", "table", "format"],
+    "clients": ["client", "records", "read", "cli", "examples"],
+    "clients/records": ["text", "row", "table", "score"],
 }
 # All that the rest of the tree may include from lib/.
 LIBRARY_FACE = ("lib/saew.h", "lib/model/host.h", "lib/base/", "lib/tune/common/tune.h")

@@ -185,15 +185,11 @@ int ask_detailed_export(saew_client *client, json_t **exported, saew_error *erro
 {
     const saew_reply *estimate = NULL;
     saew_detail detail;
-    int code = saew_client_estimate_with(client, &estimate, &detail, error);
-    const bool detailed = code != SAEW_INVALID;
-    if (!detailed)
-        code = saew_client_estimate(client, &estimate, error);
+    const int code = saew_client_estimate_with(client, &estimate, &detail, error);
     if (code)
         return code;
-    *exported = export_reply(estimate);
-    if (detailed)
-        *exported = export_with_detail(*exported, &estimate->classes, &estimate->vector, &detail);
+    *exported =
+        export_with_detail(export_reply(estimate), &estimate->classes, &estimate->vector, &detail);
     return *exported ? SAEW_OK : error_no_memory(error);
 }
 

@@ -23,8 +23,7 @@ int ask_status(saew_client *client, const char *producer, json_t **status, saew_
 /* The estimate of the client's model. */
 int fetch_export(saew_client *client, loaded_export *loaded, saew_error *error);
 
-/* The same as an export, for the caller to release, with intervals and importance unless the daemon
- * is too old for them. */
+/* The same as an export, for the caller to release, with intervals and importance. */
 int ask_detailed_export(saew_client *client, json_t **exported, saew_error *error);
 
 /* Whether the options lead open_client() to the daemon that open_subscriber() hears. */

@@ -8,18 +8,19 @@
 /* Refuses rows that give by name what the export knows by index, or the reverse. */
 int margins_match(const loaded_export *model, const row_source *source, saew_error *error);
 
-/* With a model for each task, makes that of the row the one to predict with. A task that has none
- * is SAEW_INVALID. */
-int margins_choose_task(loaded_export *model, const struct reader_batch *batch, size_t row,
-                        saew_error *error);
+/* Starts zeroed. */
+struct margins {
+    struct linear_scratch scratch;
+    double margin[MODEL_MOST_CLASSES];
+};
 
-/* With the row's offset and the found crosses. */
-double margin_of_row(loaded_export *model, const struct reader_batch *batch, size_t row);
-
-/* One margin for each class, in the order of `classes`. */
-void margins_by_class(loaded_export *model, const saew_matrix *x, size_t row, double *margin);
+/* Sets `margin`: one for each class, or else one alone, with the row's offset. A row whose task has
+ * no model is SAEW_INVALID. */
+int margins_of_row(struct margins *margins, const loaded_export *model,
+                   const struct reader_batch *batch, size_t row, saew_error *error);
 
 /* To be called after the last row. */
-void margins_warn_if_unmet(const loaded_export *model);
+void margins_warn_if_unmet(const struct margins *margins, const loaded_export *model);
+void margins_free(struct margins *margins);
 
 #endif

@@ -70,7 +70,7 @@ void note(const char *format, ...)
 }
 
 /* JSON lets through controls beyond ASCII, which some terminals obey. */
-size_t output_json_flags(void)
+static size_t output_json_flags(void)
 {
     return isatty(STDOUT_FILENO) ? JSON_ENSURE_ASCII : 0;
 }

@@ -19,7 +19,6 @@ int print_json(json_t *value, saew_error *error);
 
 /* The same on one line. */
 int print_json_line(json_t *value, saew_error *error);
-size_t output_json_flags(void); /* what they add to Jansson's */
 
 static inline const char *plural(uint64_t count)
 {

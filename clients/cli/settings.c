@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "clients/read/text/decimal.h"
+#include "clients/records/text/decimal.h"
 
 option_spec model_options[MODEL_MOST_OPTIONS];
 struct choices_text smooth_loss_choices;

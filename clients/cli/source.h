@@ -2,7 +2,7 @@
 #ifndef CLI_SOURCE_H
 #define CLI_SOURCE_H
 
-#include "clients/read/row/classes.h"
+#include "clients/records/row/classes.h"
 #include "files.h"
 
 /* Starts zeroed, but for `options` and any stand-ins. It is closed even if it fails to open. */

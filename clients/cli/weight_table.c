@@ -7,7 +7,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "clients/read/text/text.h"
+#include "clients/records/text/text.h"
 #include "export.h"
 #include "output.h"
 
@@ -95,11 +95,6 @@ static bool add_row(struct weight_table *table, const json_t *exported, saew_nam
                     &row->high))
         row->low = NAN;
     return row->name != NULL;
-}
-
-static saew_name key_of(void *member)
-{
-    return (saew_name){json_object_iter_key(member), json_object_iter_key_len(member)};
 }
 
 static bool add_rows(struct weight_table *table, const json_t *exported)

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "clients/records/table/columns.h"
+#include "clients/records/table/schema.h"
+#include "clients/records/table/schema_save.h"
 #include "format/format.h"
-#include "table/columns.h"
-#include "table/schema.h"
-#include "table/schema_save.h"
 
 enum {
     DEFAULT_BATCH_ROWS = 1024,
@@ -15,7 +15,7 @@ enum {
 };
 
 struct reader {
-    struct parser parser;
+    struct file file;
     const struct format *format;
     void (*note)(void *context, const char *text); /* put aside during a preview */
     struct reader_counts counts;
@@ -24,7 +24,7 @@ struct reader {
 
 static int locate(const struct reader *reader, int code, saew_error *error)
 {
-    const struct parser *parser = &reader->parser;
+    const struct parser *parser = &reader->file.parser;
     if (!parser->row.line)
         return error_wrap(error, code, "%s", parser->name);
     return error_wrap(error, code, "%s: line %" PRIu64, parser->name, parser->row.line);
@@ -33,19 +33,19 @@ static int locate(const struct reader *reader, int code, saew_error *error)
 /* Settles how rows are read, from the options, the schema and the sample. */
 static int settle(struct reader *reader, saew_error *error)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     int code = schema_check(parser->options.schema, error);
     if (!code)
         code = labels_init(&parser->labels, &parser->options, error);
     if (!code)
         code = reader->format->open(parser, error);
-    input_end_sample(&parser->input);
+    input_end_sample(input_of(parser));
     return code;
 }
 
 static void unsettle(struct reader *reader)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     if (parser->state)
         reader->format->close(parser->state);
     columns_free(parser->columns);
@@ -57,9 +57,9 @@ static void unsettle(struct reader *reader)
 
 static int start(struct reader *reader, const char *path, saew_error *error)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     const struct reader_options *options = &parser->options;
-    int code = input_open(&parser->input, options->stand_in ? options->stand_in : path,
+    int code = input_open(input_of(parser), options->stand_in ? options->stand_in : path,
                           options->encoding, options->live, error);
     if (!code)
         code = format_choose(parser, path, &reader->format, error);
@@ -76,9 +76,9 @@ static int start(struct reader *reader, const char *path, saew_error *error)
 int reader_follow(struct reader *reader, const json_t *schema, saew_error *error)
 {
     unsettle(reader);
-    reader->parser.options.schema = schema;
-    reader->parser.row.line = 0;
-    input_resume_sample(&reader->parser.input);
+    reader->file.parser.options.schema = schema;
+    reader->file.parser.row.line = 0;
+    input_resume_sample(&reader->file.input);
     saew_error cause;
     const int code = settle(reader, &cause);
     return code ? error_set(error, locate(reader, code, &cause), "%s", cause.message) : SAEW_OK;
@@ -91,12 +91,14 @@ int reader_open(struct reader **opened, const char *path, const struct reader_op
     struct reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return error_no_memory(error);
-    reader->parser.options = *options;
-    reader->parser.input.descriptor = -1;
-    reader->parser.name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
+    reader->file.parser.options = *options;
+    reader->file.input.descriptor = -1;
+    reader->file.parser.ended = &reader->file.input.ended;
+    reader->file.parser.name = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
     /* Bad rows of the sample leave their messages in `cause`, even if the file opens. */
     saew_error cause;
-    const int code = reader->parser.name ? start(reader, path, &cause) : error_no_memory(&cause);
+    const int code =
+        reader->file.parser.name ? start(reader, path, &cause) : error_no_memory(&cause);
     if (code) {
         reader_close(reader);
         return error_set(error, code, "%s", cause.message);
@@ -110,16 +112,16 @@ void reader_close(struct reader *reader)
     if (!reader)
         return;
     unsettle(reader);
-    buffer_free(&reader->parser.line);
-    rows_free(&reader->parser.rows);
-    input_close(&reader->parser.input);
-    free(reader->parser.name);
+    buffer_free(&reader->file.line);
+    rows_free(&reader->file.parser.rows);
+    input_close(&reader->file.input);
+    free(reader->file.parser.name);
     free(reader);
 }
 
 static int finish_row(struct reader *reader, saew_error *error)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     struct rows *rows = &parser->rows;
     if (!parser->row.labelled && !parser->options.features_only) {
         reader->counts.unlabelled++;
@@ -146,10 +148,10 @@ static int finish_row(struct reader *reader, saew_error *error)
 /* Returns whether there may be more rows at hand. An error is left in `failure`. */
 static bool read_row(struct reader *reader)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     saew_error error;
     parser->row = (struct row){.weight = 1, .count = 1};
-    parser->input.impatient = parser->rows.builder.rows > 0;
+    input_of(parser)->impatient = parser->rows.builder.rows > 0;
     int code = reader->format->read_row(parser, &error);
     if (!code && parser->row.line)
         code = finish_row(reader, &error);
@@ -170,7 +172,7 @@ static bool read_row(struct reader *reader)
 
 int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *error)
 {
-    struct parser *parser = &reader->parser;
+    struct parser *parser = &reader->file.parser;
     rows_clear(&parser->rows);
     while (!reader->failure.code && !rows_are_full(&parser->rows) && read_row(reader))
         continue;
@@ -187,7 +189,7 @@ int reader_next(struct reader *reader, struct reader_batch *batch, saew_error *e
 
 int reader_rewind(struct reader *reader, saew_error *error)
 {
-    struct reader_options *options = &reader->parser.options;
+    struct reader_options *options = &reader->file.parser.options;
     reader->counts = (struct reader_counts){0};
     reader->failure.code = SAEW_OK;
     const int code = reader_follow(reader, options->schema, error);
@@ -197,24 +199,24 @@ int reader_rewind(struct reader *reader, saew_error *error)
 
 void reader_preview(struct reader *reader)
 {
-    reader->note = reader->parser.options.note;
-    reader->parser.options.note = NULL;
-    input_resume_sample(&reader->parser.input);
+    reader->note = reader->file.parser.options.note;
+    reader->file.parser.options.note = NULL;
+    input_resume_sample(&reader->file.input);
 }
 
 void reader_swap_rows(struct reader *reader, struct row_builder *rows)
 {
-    const struct row_builder filled = reader->parser.rows.builder;
-    reader->parser.rows.builder = *rows;
-    reader->parser.rows.builder.named = filled.named;
+    const struct row_builder filled = reader->file.parser.rows.builder;
+    reader->file.parser.rows.builder = *rows;
+    reader->file.parser.rows.builder.named = filled.named;
     *rows = filled;
 }
 
 struct reader_counts reader_counts(const struct reader *reader)
 {
     struct reader_counts counts = reader->counts;
-    counts.bytes = reader->parser.input.bytes_read;
-    counts.size = reader->parser.input.size;
+    counts.bytes = reader->file.input.bytes_read;
+    counts.size = reader->file.input.size;
     return counts;
 }
 
@@ -225,42 +227,15 @@ bool reader_has_names(const struct reader *reader)
 
 bool reader_has_text_labels(const struct reader *reader)
 {
-    return labels_have_classes(&reader->parser.labels);
-}
-
-static bool save_own(const struct parser *parser, json_t *schema)
-{
-    if (!labels_save(&parser->labels, schema) || !crosses_save(&parser->crosses, schema))
-        return false;
-    if (parser->columns)
-        return !parser->columns->count || schema_save(parser->columns, schema);
-    return !parser->options.ignore ||
-           !json_object_set_new(schema, "ignore", json_string(parser->options.ignore));
-}
-
-/* Releases `later`. */
-static json_t *merged(const json_t *kept, json_t *later)
-{
-    json_t *schema = kept ? json_deep_copy(kept) : json_object();
-    if (schema && later && schema_merge(schema, later) && json_object_size(schema)) {
-        json_decref(later);
-        return schema;
-    }
-    json_decref(later);
-    json_decref(schema);
-    return NULL;
+    return labels_have_classes(&reader->file.parser.labels);
 }
 
 json_t *reader_schema(const struct reader *reader)
 {
-    json_t *own = json_object();
-    if (own && save_own(&reader->parser, own))
-        return merged(reader->parser.options.schema, own);
-    json_decref(own);
-    return NULL;
+    return schema_of(&reader->file.parser);
 }
 
 json_t *reader_schema_over(const struct reader *reader, const json_t *kept)
 {
-    return merged(kept, reader_schema(reader));
+    return schema_merged(kept, reader_schema(reader));
 }

@@ -1,16 +1,25 @@
 /* Streams rows from svmlight, CSV, Vowpal Wabbit and JSON Lines files, plain or gzipped, in memory
  * that does not grow with the rows. docs/files.md states the rules.
  *
- * Each folder uses only those before it: text/ (lines, numbers, dates), row/ (the row and batch
- * being built), table/ (from a table's cells to features), format/ (a parser for each format).
+ * format/ has a parser for each format, and clients/records turns a table's cells into features.
  *
  * Messages and notes quote the file, so print them as users' text. */
 #ifndef READ_READER_H
 #define READ_READER_H
 
 #include "base/row_builder.h"
-#include "batch.h"
-#include "options.h"
+#include "clients/records/batch.h"
+#include "clients/records/options.h"
+
+/* The command-line flags that every command which reads a file accepts. */
+struct reader_flag {
+    const char *name;     /* without the dashes; NULL ends the table */
+    const char *argument; /* such as "COLUMN"; NULL for a switch */
+    const char *help;
+    size_t offset; /* of its `const char *` in reader_options */
+    bool repeats;
+};
+extern const struct reader_flag reader_flags[];
 
 struct reader;
 

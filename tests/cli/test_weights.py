@@ -2,13 +2,10 @@
 
 import math
 import re
-import threading
 
-import msgpack
 import numpy as np
 import pytest
-import zmq
-from tools import PATIENCE, Terminal, at, saew, saew_json, write
+from tools import Terminal, at, saew, saew_json, write
 
 ROW = re.compile(r"^ *(\S+) +(\S+) to (\S+) +([\d.]+)%  (?:[-+]+ +)?(\S+?)(?:\x1b\[K)?\r?$", re.M)
 
@@ -100,24 +97,3 @@ def test_watch_asks_no_other_daemon_than_the_one_it_hears(start_daemon, monkeypa
     with Terminal("watch", "--publish", heard.publish) as terminal:
         terminal.expect("heard")
     assert b"other" not in terminal.seen
-
-
-def test_a_daemon_that_knows_no_detail_still_gives_its_weights(daemon):
-    daemon.ask(op="create", model="m", start=[2])
-
-    def serve(socket):
-        for _ in range(2):
-            *route, frame = socket.recv_multipart()
-            request = msgpack.unpackb(frame)
-            if "detail" in request:
-                request["unknown"] = request.pop("detail")
-            socket.send_multipart([*route, msgpack.packb(daemon.request(**request))])
-
-    with zmq.Context() as context, context.socket(zmq.ROUTER) as socket:
-        socket.rcvtimeo = 1000 * PATIENCE
-        port = socket.bind_to_random_port("tcp://127.0.0.1")
-        server = threading.Thread(target=serve, args=[socket])
-        server.start()
-        table = saew("get", "m", "--detail", "--daemon", f"tcp://127.0.0.1:{port}").stdout
-        server.join()
-    assert table.split()[-4:] == ["weight", "feature", "2", "0"]

@@ -11,7 +11,7 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["SAEW_BUILD"])
 SANITIZE = ["-fsanitize=address,undefined"] if os.environ.get("SAEW_SANITIZE") else []
-LIBRARIES = ["saew", "saew-client"]
+LIBRARIES = ["saew", "saew-client", "saew-records"]
 
 
 def run(*command, **environment):

@@ -3,6 +3,7 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_dask.py \
 	tests/python/test_delivery.py \
 	tests/python/test_evaluate.py \
+	tests/python/test_frames.py \
 	tests/python/test_importance.py \
 	tests/python/test_inputs.py \
 	tests/python/test_install.py \

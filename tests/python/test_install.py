@@ -1,4 +1,4 @@
-"""pip installs the package, with no network: as the manual says, and from a git URL."""
+"""pip installs the whole product with no network: from a git URL, and from a wheel."""
 
 import os
 import re
@@ -7,57 +7,69 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 TOP = Path(__file__).resolve().parents[2]
+PARTS = ["configure.ac", "Makefile.am", "pyproject.toml", "quickstart", ".ci", "lib", "common",
+         "daemon", "clients", "systemd", "tests"]
 
 USE = """
-import sys
+import importlib.metadata, subprocess, sys
 sys.modules.update(scipy=None, pandas=None, sklearn=None, dask=None, matplotlib=None)
 import saew
-assert saew.__file__.startswith(sys.argv[1])
-model = (saew.Client(sys.argv[2]) if sys.argv[2:] else saew.local()).create("m")
-assert model.feed([{"a": 1}, {"b": 2}], [1, 2]) == len(model.estimate().predict([{}, {"a": 1}]))
+assert saew.__file__.startswith(sys.prefix)
+client = saew.local()
+assert saew.__version__ == client.status()["release"] == importlib.metadata.version("saew")
+model = client.create("m")
+assert model.feed([{"town": "Lyon"}, {"town": "Nice"}] * 50, [1, 5] * 50) == 100
+assert round(model.estimate().predict({"town": "nice"})[0]) == 5
+rows = "x,y\\n" + "".join(f"{x},{2 * x}\\n" for x in range(50))
+subprocess.run([sys.prefix + "/bin/saew", "fit", "-"], input=rows, text=True, check=True)
+subprocess.run([sys.prefix + "/bin/saewd", "--version"], check=True)
 """
 
 
-def copy_checkout(checkout):
-    """pip builds inside the folder, which may be read-only here."""
-    for folder in ("clients/python", ".ci"):
-        shutil.copytree(TOP / folder, checkout / folder)
-    shutil.copy(TOP / "quickstart", checkout)
-    subprocess.run(["chmod", "-R", "u+w", checkout], check=True)
-    return checkout
+def run(*command, **more):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **more).stdout
 
 
-def test_the_commands_of_the_manual_install_it_with_a_daemon(tmp_path):
-    readme = (TOP / "README.md").read_text("utf-8")
-    (commands,) = re.findall(r"```sh\n([^`]*pip install[^`]*)```", readme)
-    checkout = copy_checkout(tmp_path / "my checkout")
-    (checkout / "build/daemon").mkdir(parents=True)
-    (checkout / "build/daemon/saewd").symlink_to(shutil.which("saewd"))
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """Runs the README's commands, with a git URL for the checkout. Gives the folder of all."""
+    folder = tmp_path_factory.mktemp("install")
+    checkout = folder / "my checkout"
+    checkout.mkdir()
+    run("cp", "-R", *PARTS, checkout, cwd=TOP)
+    run("chmod", "-R", "u+w", checkout)
+    run("git", "init", "-q", cwd=checkout)
+    run("git", "add", ".", cwd=checkout)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid",
+        "-c", "commit.gpgsign=false", "commit", "-qm", "Package", cwd=checkout)
+    url = f"git+{checkout.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=checkout).strip()}"
+    (commands,) = re.findall(r"```sh\n([^`]*pip install[^`]*)```", (TOP / "README.md").read_text())
     # A missing package fails the test, which must not change the machine.
     for installer in ("sudo", "apt-get"):
-        (tmp_path / installer).symlink_to(shutil.which("false"))
-    plain = {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path), "PIP_NO_INDEX": "1"}
-    subprocess.run(["bash", "-ec", commands], check=True, cwd=checkout, env=plain)
-    venv = checkout / ".venv"
-    subprocess.run([venv / "bin/python", "-c", USE, venv], check=True, env=plain)
+        (folder / installer).symlink_to(shutil.which("false"))
+    plain = dict(PATH=f"{folder}:{os.defpath}", HOME=str(folder), PIP_NO_INDEX="1", CFLAGS="-O0")
+    commands = commands.replace("install .", f"install {url}").replace(".venv", "../from-git")
+    run("bash", "-ec", commands, cwd=checkout, env=plain)
+    shutil.rmtree(checkout)
+    return folder
 
 
-def test_it_installs_from_git_and_works_without_the_optional_libraries(daemon, tmp_path):
-    def run(*command, **more):
-        subprocess.run(command, check=True, cwd=checkout, **more)
+def test_it_installs_from_git_and_works_without_the_optional_libraries(installed):
+    run(installed / "from-git/bin/python", "-c", USE, env={"PATH": "/nowhere"}, cwd=installed)
 
-    checkout, target = copy_checkout(tmp_path / "checkout"), tmp_path / "installed"
-    run("git", "init", "-q")
-    run("git", "add", ".")
-    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid",
-        "-c", "commit.gpgsign=false", "commit", "-qm", "Package")
-    what = f"git+file://{checkout}#subdirectory=clients/python"
-    run(sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation",
-        "--no-deps", "--no-cache-dir", "--disable-pip-version-check", "--target", target, what)
-    run(sys.executable, "-c", USE, target, daemon.listen, env={"PYTHONPATH": str(target)})
 
-    assert (target / "saew/py.typed").exists()
-    (metadata,) = target.glob("saew-*.dist-info")
-    release = metadata.name.removeprefix("saew-").removesuffix(".dist-info")
-    assert release == daemon.ask(op="status")["release"]
+def test_the_wheel_carries_all_but_the_c_library(installed):
+    (wheel,) = installed.glob(".cache/pip/wheels/**/*.whl")
+    venv = installed / "from-wheel"
+    run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)
+    run(venv / "bin/python", "-m", "pip", "install", "--no-index", wheel, env={})
+    run(venv / "bin/python", "-c", USE, env={"PATH": "/nowhere"}, cwd=installed)
+    (bundle,) = venv.glob("lib/*/site-packages/saew/_bundle")
+    assert (bundle.parent / "py.typed").exists()
+    for program in ("saew", "saewd", "libsaew-records.so.0"):
+        loaded = re.findall(r"(\S+) => (\S+)", run("ldd", bundle / program))
+        outside = {name.split(".")[0] for name, path in loaded if Path(path).parent != bundle}
+        assert loaded and outside <= {"libc", "libm", "libpthread", "libresolv", "libmvec"}

@@ -113,6 +113,7 @@ Suite *test_suite(void)
     add_jsonl_tests(suite);
     add_kind_tests(suite);
     add_schema_tests(suite);
+    add_scorer_tests(suite);
     add_stream_tests(suite);
     add_data_tests(suite);
     return suite;

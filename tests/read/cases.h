@@ -36,6 +36,7 @@ void add_csv_tests(Suite *suite);
 void add_jsonl_tests(Suite *suite);
 void add_kind_tests(Suite *suite);
 void add_schema_tests(Suite *suite);
+void add_scorer_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_value_tests(Suite *suite);
 void add_data_tests(Suite *suite);

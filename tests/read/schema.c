@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "cases.h"
-#include "clients/read/row/classes.h"
+#include "clients/records/row/classes.h"
 
 #define THREE_ROWS                                                                                 \
     "a,10,75001,Paris,13/02/2024,kept\n"                                                           \

@@ -5,9 +5,9 @@
 #include <uniwbrk.h>
 
 #include "cases.h"
-#include "clients/read/text/date.h"
-#include "clients/read/text/number.h"
-#include "clients/read/text/words.h"
+#include "clients/records/text/date.h"
+#include "clients/records/text/number.h"
+#include "clients/records/text/words.h"
 #include "tests/support/random.h"
 
 enum {

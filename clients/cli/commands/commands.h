@@ -17,6 +17,7 @@ extern const command keygen_command;
 extern const command load_command;
 extern const command predict_command;
 extern const command save_command;
+extern const command serve_command;
 extern const command status_command;
 extern const command tune_command;
 extern const command watch_command;

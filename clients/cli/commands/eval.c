@@ -221,7 +221,7 @@ static int score_rows(evaluation *all, saew_error *error)
 
 static void warn_of(const scored_model *model)
 {
-    margins_warn_if_unmet(&model->export);
+    margins_warn_if_unmet(&model->margins, &model->export);
     const size_t known = json_object_size(model->export.classes);
     const saew_name *first_unseen = &model->source.classes.name[known];
     if (model->score.unseen_rows > 0)

@@ -6,12 +6,11 @@
 /* A class that the model lacks has no probability. To keep the loss finite it gets this one. */
 static const double UNSEEN_PROBABILITY = DBL_EPSILON;
 
-static void predict_class(scored_model *model, size_t place)
+static void predict_class(scored_model *model)
 {
     struct scored_row *row = &model->row;
     const size_t classes = json_object_size(model->export.classes), own = (size_t)row->label;
-    double margin[MODEL_MOST_CLASSES];
-    margins_by_class(&model->export, &model->batch.examples.x, place, margin);
+    const double *margin = model->margins.margin;
     row->unseen = own >= classes;
     row->margin = row->unseen ? log(UNSEEN_PROBABILITY) : softmax_log_odds(margin, classes, own);
     row->right = softmax_likeliest(margin, classes) == own;
@@ -26,9 +25,9 @@ static int predict_row(scored_model *model, size_t place, saew_error *error)
                                .count = batch->extras.count ? batch->extras.count[place] : 1,
                                .offset = batch->extras.offset ? batch->extras.offset[place] : 0};
     if (model->export.classes) {
-        predict_class(model, place);
+        predict_class(model);
     } else {
-        row->margin = margin_of_row(&model->export, batch, place);
+        row->margin = model->margins.margin[0];
         row->right = (row->margin > 0) == (row->label > 0);
     }
     row->loss = loss_value(model->score.loss, row->margin, row->label);
@@ -52,10 +51,12 @@ int scored_model_advance(scored_model *model, saew_error *error)
                 return code;
         }
         const size_t place = model->next++;
-        if (!margins_choose_task(&model->export, &model->batch, place, error))
+        const int code =
+            margins_of_row(&model->margins, &model->export, &model->batch, place, error);
+        if (!code)
             return predict_row(model, place, error);
-        if (!model->source.options.skip_bad_rows)
-            return SAEW_INVALID;
+        if (code != SAEW_INVALID || !model->source.options.skip_bad_rows)
+            return code;
     }
 }
 
@@ -72,5 +73,6 @@ void scored_model_free(scored_model *model)
 {
     source_close(&model->source);
     score_free(&model->score);
+    margins_free(&model->margins);
     export_free(&model->export);
 }

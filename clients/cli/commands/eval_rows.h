@@ -11,6 +11,7 @@ typedef struct scored_model {
     const char *name; /* as it was typed */
     bool live;
     loaded_export export;
+    struct margins margins;
     struct score score;
     row_source source;
     struct reader_batch batch;

@@ -3,7 +3,6 @@
 
 #include "ahead.h"
 #include "clients/cli/copies.h"
-#include "clients/cli/export_print.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "clients/cli/shuffle.h"
@@ -186,9 +185,9 @@ static int report(saew_model *model, const row_source *source, const arguments *
         return code;
     export_warn_if_empty(weights.size);
     const char *loss = loss_name(status.loss.kind);
-    /* One output's many weights are printed straight from the model; the first gives their kind. */
+    /* One output's many weights go straight into the table; the first gives their kind. */
     saew_vector listed = weights;
-    listed.size = classes.count ? weights.size : weights.size > 0;
+    listed.size = classes.count || argument_given(given, "json") ? weights.size : weights.size > 0;
     json_t *result = export_estimate(describe(&status, source), loss, intercept, &listed);
     result = export_with_factors(result, &factors);
     if (classes.count)
@@ -198,8 +197,7 @@ static int report(saew_model *model, const row_source *source, const arguments *
         return error_no_memory(error);
     if (argument_given(given, "json")) {
         json_object_set_new(result, "layout", reader_schema(source->reader));
-        return classes.count ? print_json(result, error)
-                             : export_print(result, &weights, &detail, error);
+        return print_json(result, error);
     }
     progress_clear();
     printf("%" PRIu64 " row%s, progressive %s loss %.6g\n%zu of %zu features, %s\n\n", status.step,

@@ -9,6 +9,7 @@
 typedef struct predictor {
     saew_client *client; /* NULL with --export */
     loaded_export model;
+    struct margins margins;
     bool as_json, skips_bad_rows;
 } predictor;
 
@@ -39,29 +40,6 @@ static int print_class(const predictor *from, const struct reader_batch *batch, 
                            error);
 }
 
-static int print_classes(predictor *from, const struct reader_batch *batch, const saew_reply *reply,
-                         saew_error *error)
-{
-    saew_name names[MODEL_MOST_CLASSES];
-    double local[MODEL_MOST_CLASSES];
-    saew_classes own = {.name = names};
-    json_t *known = from->model.classes;
-    for (void *at = json_object_iter(known); at; at = json_object_iter_next(known, at))
-        names[own.count++] = (saew_name){json_object_iter_key(at), json_object_iter_key_len(at)};
-    const saew_classes *classes = reply ? &reply->classes : &own;
-    int code =
-        classes->count ? SAEW_OK : error_set(error, SAEW_INVALID, "this model has no classes yet");
-    for (size_t row = 0; !code && row < batch->examples.x.rows; row++) {
-        if (!reply || !from->model.met_a_weight)
-            margins_by_class(&from->model, &batch->examples.x, row, local);
-        if (!reply)
-            softmax(local, own.count);
-        code = print_class(from, batch, row, classes,
-                           reply ? reply->probabilities + row * classes->count : local, error);
-    }
-    return code ? code : output_flush(error);
-}
-
 static int print_prediction(const predictor *from, const struct reader_batch *batch, size_t row,
                             double value, saew_error *error)
 {
@@ -84,21 +62,30 @@ static int predict_batch(predictor *from, const struct reader_batch *batch, saew
     int code = from->client
                    ? saew_client_predict_with(from->client, x, batch->extras.offset, &reply, error)
                    : SAEW_OK;
-    if (!code && from->model.classes)
-        return print_classes(from, batch, reply, error);
+    const struct linear *own = from->model.models;
+    const saew_classes classes =
+        reply ? reply->classes : (saew_classes){.count = own->outputs, .name = own->classes};
+    if (!code && from->model.classes && !classes.count)
+        return error_set(error, SAEW_INVALID, "this model has no classes yet");
+    double *margin = from->margins.margin;
     for (size_t row = 0; !code && row < x->rows; row++) {
-        loaded_export *model = &from->model;
-        if (margins_choose_task(model, batch, row, error)) {
-            if (!from->skips_bad_rows)
-                return SAEW_INVALID;
+        if (!reply || !from->margins.scratch.met_a_weight)
+            code = margins_of_row(&from->margins, &from->model, batch, row, error);
+        if (code == SAEW_INVALID && from->skips_bad_rows) {
             note("skipped %s", error->message);
-            continue;
+            code = SAEW_OK;
+        } else if (!code && from->model.classes) {
+            if (!reply)
+                softmax(margin, classes.count);
+            code = print_class(from, batch, row, &classes,
+                               reply ? reply->probabilities + row * classes.count : margin, error);
+        } else if (!code) {
+            code = print_prediction(
+                from, batch, row,
+                reply ? reply->vector.value[row]
+                      : link_prediction(from->model.link, from->model.loss, *margin),
+                error);
         }
-        const double margin = reply && model->met_a_weight ? 0 : margin_of_row(model, batch, row);
-        code = print_prediction(from, batch, row,
-                                reply ? reply->vector.value[row]
-                                      : link_prediction(model->link, model->loss, margin),
-                                error);
     }
     return code ? code : output_flush(error);
 }
@@ -114,7 +101,7 @@ static int predict_all(predictor *from, row_source *source, saew_error *error)
     if (!code && !from->client)
         export_warn_if_empty(from->model.weights.size);
     if (!code && counts.rows)
-        margins_warn_if_unmet(&from->model);
+        margins_warn_if_unmet(&from->margins, &from->model);
     return code;
 }
 
@@ -153,6 +140,7 @@ static int run(const arguments *given, saew_error *error)
     if (!code)
         code = predict_all(&from, &source, error);
     source_close(&source);
+    margins_free(&from.margins);
     export_free(&from.model);
     saew_client_free(from.client);
     return code;

@@ -12,6 +12,8 @@ from ._local import local
 from ._producer import Producer
 from ._subscribe import Subscription, subscribe
 
+__version__ = "0.3.0"
+
 __all__ = [
     "Client",
     "Error",

@@ -28,6 +28,7 @@ class Work:
     count: int
     at: Fields
     intercept: bool
+    absent: int  # The last so many coordinates are of features that the batch lacks.
     copied: bool  # Otherwise the source may change it when it makes the next.
 
 

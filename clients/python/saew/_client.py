@@ -14,19 +14,20 @@ from typing import Any
 import numpy as np
 
 from . import _move
-from ._cells import frame_cells
 from ._channel import DEFAULT_TIMEOUT, Path, address_of, default_endpoint
 from ._errors import Error, invalid
-from ._estimate import Estimate, Point, estimate_from, features_of
-from ._factors import triples
-from ._learn import Features, Gradient, learn, listed, prepared
+from ._estimate import Estimate, Point, estimate_from, features_of, triples
+from ._learn import Features, Gradient, Objective, learn, listed, prepared
 from ._link import Link, send_in_pieces
 from ._losses import class_labels
+from ._penalty import Penalty
 from ._producer import Producer
 from ._progress import progress
+from ._records import Reading
 from ._rows import as_rows, per_row
-from ._schema import SharedSchema
-from ._values import coordinates, is_pandas, vector
+from ._schema import SharedSchema, may_have_columns
+from ._tables import is_frame, records_table
+from ._values import coordinates, vector
 from ._wire import Array, Fields
 
 # As `saew feed` does, `feed` waits for a refit if it brought 1 / REFIT_SHARE of the model's rows.
@@ -135,23 +136,33 @@ class Model:
         categorical: Iterable[str] = (),
         text: Iterable[str] = (),
         cross: Iterable[Sequence[str]] = (),
+        ignore: Iterable[str] = (),
+        missing: Iterable[str] = (),
+        decimal: str | None = None,
+        dates: str | None = None,
     ) -> None:
-        """Settles how tables are read from the frame x, as the first `feed` otherwise does.
+        """Settles how tables are read from a frame or records, as the first `feed` otherwise does.
 
-        `categorical` and `text` list columns, and `cross` pairs of them. Nothing is learned.
+        The options are those of `saew feed`. `categorical`, `text` and `ignore` list columns,
+        `cross` pairs of them, and `missing` words. Nothing is learned.
         """
-        if not is_pandas(x, "DataFrame") or isinstance(categorical, str) or isinstance(text, str):
-            raise invalid("set_schema takes a frame, and lists of its columns")
-        kinds = dict.fromkeys(categorical, "category") | dict.fromkeys(text, "text")
         if isinstance(cross, str):
             raise invalid('cross takes pairs of columns here; cross="auto" is an option of create')
-        shared, pairs = SharedSchema(self.client._link(), self.name), list(cross)
-        while True:
-            reading = shared.reading(x, learning=True)
-            reading.settle(frame_cells(x), kinds)
-            reading.add_crosses(pairs)
-            if shared.share(reading):
-                return
+        pairs = list(cross)
+        if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
+            raise invalid(f"cross takes pairs of the model's columns, not {pairs!r}")
+        lists = dict(categorical=categorical, text=text, ignore=ignore, missing=missing)
+        if not may_have_columns(x) or any(isinstance(given, str) for given in lists.values()):
+            raise invalid("set_schema takes a frame or records, and lists of their columns")
+        lists["cross"] = [f"{left}\t{right}" for left, right in pairs]
+        joined = {name: "\n".join(map(str, given)) for name, given in lists.items()}
+        given = {**joined, "decimal": decimal, "dates": dates}
+        choices = {name: value for name, value in given.items() if value}
+
+        def read(table: Any, reading: Reading) -> None:
+            reading.encode(table if is_frame(x) else records_table(x), choices)
+
+        SharedSchema(self.client._link(), self.name).train(x, read)
 
     def feed(
         self, x: Any, y: Any, weight: Any = None, *, offset: Any = None, count: Any = None
@@ -179,6 +190,8 @@ class Model:
         intercept: bool = False,
         in_flight: int | None = None,
         producer: str | None = None,
+        l2: float = 0.0,
+        names: bool = False,
     ) -> int:
         """Learns with a loss of one's own, and returns the number of rows.
 
@@ -189,11 +202,15 @@ class Model:
         With `features`, a dimension or a list of indices or names, `w` holds just those, and
         batches arrive untouched. With `intercept`, `w` ends with the intercept, and a matrix x with
         a column of ones.
+
+        `l2` adds `l2 / 2` times the sum of the squared weights to the mean loss. With `names`, the
+        function is called as `gradient(w, batch, names)`, with the index or name of each weight.
         """
         stream = self.producer(producer)
         with progress(self.name, lambda: stream.acknowledged, "rows"), stream:
-            upcoming = prepared(batches, features, intercept, stream._schema)
-            learn(stream, gradient, upcoming, in_flight)
+            penalty = Penalty(l2)
+            upcoming = prepared(batches, features, intercept, stream._schema, penalty)
+            learn(stream, Objective(gradient, names, penalty), upcoming, in_flight)
         return stream.acknowledged
 
     def producer(self, name: str | None = None) -> Producer:
@@ -263,7 +280,7 @@ class Model:
         return f"{self.client!r}.model({self.name!r})"
 
     def _predictions(self, x: Any, offset: Any) -> list[Fields]:
-        rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, learning=False))
+        rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, "predict"))
         offset = rows.extras.get("offset") if offset is None else per_row(offset, "offset", rows)
         replies: list[Fields] = []
 

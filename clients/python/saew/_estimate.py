@@ -14,12 +14,19 @@ from numpy.typing import NDArray
 from . import _display
 from ._channel import Path
 from ._errors import invalid
-from ._factors import Factors, cross_margin, factors_of, triples
-from ._frame import Reading, require_columns
-from ._losses import INVERSE_LINKS, LOSSES, class_labels, softmax
-from ._rows import Rows, as_rows, per_row
-from ._values import LARGEST_INDEX, Feature, is_pandas, real_list
+from ._losses import INVERSE_LINKS, LOSSES, class_labels
+from ._native import EXPLAIN, FeatureRows, Scores, Table, copied, text_of
+from ._records import Reading, Scorer
+from ._rows import Rows, as_rows, as_table, per_row
+from ._values import LARGEST_INDEX, Feature, real_list
 from ._wire import Array, Fields
+
+Factors = dict[Feature, tuple[Feature, Feature]]
+
+
+def triples(factors: Factors) -> list[Any]:
+    """As the protocol has them: each cross, then its two factors."""
+    return [key for cross, (left, right) in factors.items() for key in (cross, left, right)]
 
 
 def features_of(fields: Fields) -> list[Feature]:
@@ -71,6 +78,9 @@ class Estimate:
     )
     importance: dict[Feature, float] = field(default_factory=dict, repr=False, compare=False)
 
+    def __getstate__(self) -> Fields:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def __setstate__(self, state: Fields) -> None:
         """An earlier release's pickle lacks the later fields."""
         vars(self).update(vars(Estimate({})) | state)
@@ -105,11 +115,16 @@ class Estimate:
 
     def save(self, path: Path) -> None:
         """Writes an export that `load`, `saew predict` and `saew create --start` read."""
-        export = {name: value for name, value in vars(self).items() if value is not None}
+        with open(path, "w", encoding="utf-8") as file:
+            print(json.dumps(self._export(), ensure_ascii=False), file=file)
+
+    def _export(self) -> Fields:
+        export = {name: value for name, value in self.__getstate__().items() if value is not None}
+        export["intercept"] = float(self.intercept)
         for name in ("dropped", "classes", "factors", "intervals", "importance"):
             del export[name]
         if self.factors:
-            export["factors"] = {key: list(map(str, pair)) for key, pair in self.factors.items()}
+            export["factors"] = {str(key): [*map(str, pair)] for key, pair in self.factors.items()}
         export["weights"] = {}
         if "schema" in export:
             export["layout"] = export.pop("schema")
@@ -123,8 +138,7 @@ class Estimate:
             export |= self._exported()
         if self._features():
             export["coordinates"] = "name" if self._has_names() else "index"
-        with open(path, "w", encoding="utf-8") as file:
-            print(json.dumps(export, ensure_ascii=False), file=file)
+        return export
 
     def to_frame(self) -> Any:
         """A pandas frame of `weight`, `low`, `high` and `importance`, most important first.
@@ -166,53 +180,77 @@ class Estimate:
             raise invalid("found crosses have no place among dense weights; use weights or predict")
         if self.classes:
             return np.array([own.dense(size) for own in self.classes.values()])
-        return self._at_indices(np.arange(size))
+        if self._has_names():
+            raise invalid("the estimate's features are names, not indices")
+        dense = np.zeros(size)
+        inside = {int(key): weight for key, weight in self.weights.items() if int(key) < size}
+        dense[list(inside)] = list(inside.values())
+        return dense
 
     def margin(self, x: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """For each row, the offset, the intercept and the weighted sum of its features.
 
         A multinomial estimate gives a column for each class.
         """
-        rows = self._rows(x)
-        if not LOSSES[self.loss].many_classes:
-            if offset is None:
-                return self._margin_of(rows) + rows.extras.get("offset", 0)
-            return self._margin_of(rows) + per_row(offset, "offset", rows)
-        if offset is not None:
-            raise invalid("offset is not for the multinomial loss")
-        if not self.classes:
-            raise invalid("this model has no classes yet")
-        return np.column_stack([own._margin_of(rows) for own in self.classes.values()])
+        shape = (-1, len(self.classes)) if self.classes else (-1,)
+        return self._scorer().score(self._input(x, offset), _margins).reshape(shape)
 
     def predict(self, x: Any, *, offset: Any = None) -> Array:
         """One prediction a row, with no daemon: a probability for the logistic loss, the mean for
         Poisson and gamma, the likeliest class for multinomial, and else the margin. A model with
         its own loss predicts by the `link` that it was created with."""
-        margin = self.margin(x, offset=offset)
+        prediction = self._scorer().score(self._input(x, offset), _predictions)
         if self.classes:
-            return np.asarray(class_labels(list(map(str, self.classes)))[margin.argmax(axis=1)])
-        return INVERSE_LINKS[self.link or LOSSES[self.loss].link](margin)
+            return np.asarray(class_labels(list(map(str, self.classes)))[prediction.astype(int)])
+        return prediction
 
     def probabilities(self, x: Any) -> dict[Any, Array]:
         """For a multinomial estimate: each class's probability in each row."""
         if not LOSSES[self.loss].many_classes:
             raise invalid("probabilities are for the multinomial loss; use predict")
-        return dict(zip(self.classes, softmax(self.margin(x)).T))
+        table = self._scorer().score(self._input(x, None), _probabilities)
+        return dict(zip(self.classes, table.reshape(-1, len(self.classes)).T))
 
-    def _exported(self) -> dict[str, dict[Feature, Any]]:
+    def explain(self, x: Any) -> list[dict[Any, Any]]:
+        """For each row, what each feature adds to its margin, beside the intercept and the offset.
+
+        A multinomial estimate gives such a dict for each class.
+        """
+        key = str if self._has_names() else int
+        rows = self._scorer().score(self._input(x, None), _contributions, EXPLAIN)
+        tables = [[{key(name): added for name, added in own} for own in row] for row in rows]
+        return [dict(zip(self.classes, row)) if self.classes else row[0] for row in tables]
+
+    def _exported(self) -> dict[str, dict[Any, Any]]:
+        weights = {str(key): float(weight) for key, weight in self.weights.items()}
         if not self.importance:
-            return {"weights": self.weights}
+            return {"weights": weights}
         intervals = {
             key: [end if isfinite(end) else None for end in ends]
             for key, ends in self.intervals.items()
         }
-        return {"weights": self.weights, "intervals": intervals, "importance": self.importance}
+        return {"weights": weights, "intervals": intervals, "importance": self.importance}
 
-    def _rows(self, x: Any, scoring: bool = False) -> Rows:
-        schema = dict(self.schema or {})
-        if is_pandas(x, "DataFrame") and self._has_names() and "columns" not in schema:
-            require_columns(x, map(str, self._features()))
-        rows = as_rows(x, Reading(schema, self._features, scoring=scoring))
+    def _scorer(self) -> Scorer:
+        """It is made again if the weights have been edited."""
+        weights = [self.weights, *(own.weights for own in self.classes.values())]
+        if vars(self).get("_scored_weights") != weights:
+            export = self._export()
+            for detail in ("intervals", "importance"):
+                export.pop(detail, None)
+            vars(self).update(_made=Scorer(export), _scored_weights=[dict(w) for w in weights])
+        scorer: Scorer = vars(self)["_made"]
+        return scorer
+
+    def _input(self, x: Any, offset: Any) -> Table | FeatureRows:
+        if offset is None and (table := as_table(x, self.schema)) is not None:
+            return table
+        rows = self._rows(x, "predict")
+        given = rows.extras.get("offset") if offset is None else per_row(offset, "offset", rows)
+        return rows.native(given)
+
+    def _rows(self, x: Any, purpose: str) -> Rows:
+        rows = as_rows(x, Reading(self.schema, self._features, purpose))
         if getattr(x, "ndim", 0) == 2 and rows.names is None:
             self._doubt_width(x.shape[1])
         return rows
@@ -231,46 +269,32 @@ class Estimate:
         given = [key for own in outputs for key in own.weights if key not in self.factors]
         return list(dict.fromkeys(chain(given, *self.factors.values())))
 
-    def _margin_of(self, rows: Rows) -> NDArray[np.float64]:
-        if not rows.value.size:
-            return np.full(len(rows), float(self.intercept))
-        margin: Array
-        if rows.index is None:
-            margin = rows.value @ self._at_columns(rows, np.arange(rows.value.shape[1]))
-        else:
-            row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
-            terms = rows.value * self._at_columns(rows, rows.index)
-            margin = np.bincount(row, terms, len(rows)).astype(np.float64, copy=False)
-        if self.factors:
-            margin = margin + cross_margin(self.factors, self.weights, rows)
-        return margin + self.intercept
-
     def _has_names(self) -> bool:
         outputs = self.classes.values() or [self]
         return any(isinstance(next(iter(own.weights), 0), str) for own in outputs)
 
-    def _at_columns(self, rows: Rows, columns: Array) -> Array:
-        if rows.names is None:
-            return self._at_indices(columns)
-        names: list[Any] = rows.names.tolist()
-        if self.weights and not self._has_names():
-            # An export without `coordinates` cannot tell the column named "3" from index 3.
-            if not any(map(_is_index, names)):
-                raise invalid("the estimate's features are indices, but those of x are names")
-            names = [int(name) if _is_index(name) else name for name in names]
-        weights: Array = np.array([self.weights.get(name, 0.0) for name in names])[columns]
-        return weights
 
-    def _at_indices(self, index: Array) -> Array:
-        if self._has_names():
-            raise invalid("the estimate's features are names, not indices")
-        known = sorted(self.weights)
-        # The last entry is above every index, so that each search lands on one.
-        keys = np.array([*known, LARGEST_INDEX + 1], np.uint64)
-        values = np.array([*(self.weights[key] for key in known), 0.0])
-        index = index.astype(np.uint64, copy=False)
-        at = keys.searchsorted(index)
-        return np.where(keys[at] == index, values[at], 0.0)
+def _predictions(scores: Scores) -> Array:
+    return copied(scores.prediction, scores.rows)
+
+
+def _margins(scores: Scores) -> Array:
+    return copied(scores.margin, scores.rows * scores.outputs)
+
+
+def _probabilities(scores: Scores) -> Array:
+    return copied(scores.probability, scores.rows * scores.outputs)
+
+
+def _contributions(scores: Scores) -> list[list[list[tuple[str, float]]]]:
+    """By row, and then by class."""
+    rows = []
+    for start, stop in pairwise(copied(scores.term_start, scores.rows + 1, np.int64).tolist()):
+        row: list[list[tuple[str, float]]] = [[] for _ in range(scores.outputs)]
+        for term in scores.terms[start:stop] if start < stop else ():
+            row[term.output].append((text_of(term.feature), term.contribution))
+        rows.append(row)
+    return rows
 
 
 def _plain_fields(export: Fields) -> Fields:
@@ -342,7 +366,8 @@ def estimate_from(fields: Fields) -> Estimate:
             label: Estimate(intercept=float(intercept), **_tables(fields, *entries))
             for label, entries, intercept in zip(labels, ranges, fields["intercepts"])
         }
-    known["factors"] = factors_of(features_of(fields["factors"])) if "factors" in fields else {}
+    listed = features_of(fields["factors"]) if "factors" in fields else []
+    known["factors"] = dict(zip(listed[::3], zip(listed[1::3], listed[2::3])))
     if isinstance(known.get("schema"), str):
         known["schema"] = json.loads(known["schema"])
     return Estimate(**known)

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ._cells import Cells, as_text
 from ._client import Model
 from ._errors import Error, invalid
 from ._estimate import Estimate
-from ._frame import Reading
 from ._losses import LOSSES
+from ._records import Reading, label_key
 from ._rows import Rows, check_labels, row_fields
 from ._scores import Scored, constant_figures, model_figures, paired_test
 from ._wire import Array, Fields
-from ._words import folded
 
 DEFAULT_TAU = 0.5
 
@@ -99,19 +97,21 @@ def _chosen_loss(estimate: Estimate, name: str | None, tau: float | None) -> tup
 def _class_places(estimate: Estimate, y: Any) -> Array:
     """Classes that the model lacks come after its own. Letter case counts only to break a tie."""
     exact = {str(label): place for place, label in enumerate(estimate.classes)}
-    loose, size = {folded(name): place for name, place in exact.items()}, len(exact)
-    code, labels = Cells(np.asarray(y, object).ravel().tolist(), np.empty(0)).distinct()
-    if None in labels:
-        raise invalid(f"y[{np.argmax(code == labels.index(None))}] is missing")
-    names = [as_text(label) for label in labels]
-    unseen = dict.fromkeys(folded(name) for name in names if folded(name) not in loose)
-    loose |= {name: size + place for place, name in enumerate(unseen)}
-    return np.array([exact.get(name, loose[folded(name)]) for name in names], int).take(code)
+    loose, size = {label_key(name): place for name, place in exact.items()}, len(exact)
+    labels = np.asarray(y, object).ravel().tolist()
+    for row, label in enumerate(labels):
+        if label is None or type(label).__name__ == "NAType" or label != label:
+            raise invalid(f"y[{row}] is missing")
+    keys = {label: label_key(label) for label in dict.fromkeys(labels)}
+    unseen = dict.fromkeys(key for key in keys.values() if key not in loose)
+    loose |= {key: size + place for place, key in enumerate(unseen)}
+    places = {label: exact.get(str(label), loose[key]) for label, key in keys.items()}
+    return np.array([places[label] for label in labels], int)
 
 
 def _read(estimate: Estimate, x: Any, y: Any, given: Fields, name: str) -> tuple[Rows, Fields]:
     """The rows, by this model's schema, with a label, weight, count and offset for each."""
-    rows = estimate._rows(x, scoring=True)
+    rows = estimate._rows(x, "evaluate")
     many = LOSSES[name].many_classes
     labels = _class_places(estimate, y) if many else Reading(estimate.schema).labels(y)
     fields = row_fields(rows, {"y": labels, **given})

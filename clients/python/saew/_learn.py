@@ -2,21 +2,23 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ._ahead import ReadAhead, Work
 from ._errors import invalid
 from ._link import Request
+from ._penalty import Penalty
 from ._producer import Producer
 from ._rows import Rows, as_rows
 from ._schema import SharedSchema
-from ._values import Feature, coordinates, is_pandas, is_sparse, narrow, real_list
+from ._tables import is_frame
+from ._values import Feature, coordinates, is_sparse, narrow, real_list
 from ._wire import Array, Fields
 
-Gradient = Callable[[NDArray[np.float64], Any], Any]
+Gradient = Callable[..., Any]
 Features = int | Iterable[Feature]
 
 DEFAULT_BATCH_SIZE = 32
@@ -70,25 +72,28 @@ def _dense(x: Array, intercept: bool) -> Array:
     return np.column_stack([x, np.ones(len(x), x.dtype)]) if intercept else x.copy()
 
 
-def _over_own_columns(x: Any, intercept: bool, schema: SharedSchema) -> tuple[Any, Fields]:
-    """A copy of `x` with no more columns than it uses, and the coordinates of those."""
-    reading = schema.reading(x, learning=True)
-    rows = as_rows(x, reading)
-    if not schema.share(reading):
-        return _over_own_columns(x, intercept, schema)
+def _over_own_columns(
+    x: Any, intercept: bool, schema: SharedSchema, penalty: Penalty
+) -> tuple[Any, Fields, int]:
+    """A copy of `x` with the columns that it uses, then any that `penalty` adds; the coordinates of
+    those; and how many were added."""
+    rows = schema.train(x, as_rows)
     if rows.index is None:
         index = np.arange(rows.value.shape[1], dtype=np.uint32)
-        return _dense(rows.value, intercept), {"index": index}
+        return _dense(rows.value, intercept), {"index": index}, 0
     if rows.names is None:
         used, column = _distinct(narrow(rows.index))
-        return _sparse(rows, column, len(used), intercept), {"index": used}
-    at = {"name": rows.names.tolist()}
-    if not is_pandas(x, "DataFrame"):
-        return _sparse(rows, rows.index, len(rows.names), intercept), at
-    dense = np.zeros((len(rows), len(rows.names)))
+        if absent := penalty.absent(used):
+            used = narrow(np.concatenate([used, np.array(absent, np.uint64)]))
+        return _sparse(rows, column, len(used), intercept), {"index": used}, len(absent)
+    absent = penalty.absent(rows.names)
+    names = rows.names.tolist() + absent
+    if not is_frame(x):
+        return _sparse(rows, rows.index, len(names), intercept), {"name": names}, len(absent)
+    dense = np.zeros((len(rows), len(names)))
     row = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
     np.add.at(dense, (row, rows.index), rows.value)
-    return _dense(dense, intercept), at
+    return _dense(dense, intercept), {"name": names}, len(absent)
 
 
 def listed(features: Features) -> Fields:
@@ -97,35 +102,56 @@ def listed(features: Features) -> Fields:
 
 
 def prepared(
-    source: Iterable[Any], features: Features | None, intercept: bool, schema: SharedSchema
+    source: Iterable[Any],
+    features: Features | None,
+    intercept: bool,
+    schema: SharedSchema,
+    penalty: Penalty,
 ) -> Iterator[Work]:
     given = None if features is None else listed(features)
     for batch in source:
         x = batch[0] if isinstance(batch, tuple) else batch
-        at = given
+        at, absent = given, 0
         if at is None:
-            x, at = _over_own_columns(x, intercept, schema)
+            x, at, absent = _over_own_columns(x, intercept, schema, penalty)
             batch = (x, *map(np.array, batch[1:])) if isinstance(batch, tuple) else x
         if count := _length(x):
-            yield Work(batch, count, at, intercept, copied=given is None)
+            yield Work(batch, count, at, intercept, absent, copied=given is None)
 
 
-def _evaluate(gradient: Gradient, point: Fields, work: Work) -> Fields:
-    """The fields of the gradient's message."""
-    w = np.concatenate([point["value"], [point["intercept"]] if work.intercept else []])
-    fields, result = dict(work.at), gradient(w, work.batch)
-    if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]):
-        result, fields["loss_sum"] = result[0], float(result[1])
-    value = real_list(result.toarray() if is_sparse(result) else result, "gradient")
-    if len(value) != len(w):
-        raise invalid(f"the gradient has {len(value)} values, but the point has {len(w)}")
-    if work.intercept:
-        return {**fields, "value": value[:-1], "intercept": float(value[-1])}
-    return {**fields, "value": value}
+@dataclass(frozen=True)
+class Objective:
+    gradient: Gradient
+    takes_names: bool
+    penalty: Penalty
+
+    def evaluate(self, point: Fields, work: Work) -> Fields:
+        """The fields of the gradient's message."""
+        w = np.concatenate([point["value"], [point["intercept"]] if work.intercept else []])
+        ((key, at),) = work.at.items()
+        needs_names = self.takes_names or self.penalty.l2
+        names = [] if not needs_names else list(at) if key == "name" else at.tolist()
+        result = self.gradient(w, work.batch, *[names.copy()] * self.takes_names)
+        fields = dict(work.at)
+        if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]):
+            result, fields["loss_sum"] = result[0], float(result[1])
+        value = real_list(result.toarray() if is_sparse(result) else result, "gradient")
+        if len(value) != len(w):
+            raise invalid(f"the gradient has {len(value)} values, but the point has {len(w)}")
+        if work.intercept:
+            value, fields["intercept"] = value[:-1], float(value[-1])
+        if work.absent:
+            self.penalty.in_function |= bool(value[-work.absent:].any())
+            if not self.penalty.in_function:
+                value, fields[key] = value[:-work.absent], at[:-work.absent]
+        if self.penalty.l2:
+            names, at_point = names[:len(value)], point["value"][:len(value)]
+            value = value + self.penalty.lazy_gradient(names, at_point, work.count)
+        return {**fields, "value": value}
 
 
 def learn(
-    producer: Producer, gradient: Gradient, upcoming: Iterator[Work], in_flight: int | None
+    producer: Producer, objective: Objective, upcoming: Iterator[Work], in_flight: int | None
 ) -> None:
     """Each gradient's message also asks for the point of the next batch that is not in flight."""
     ahead = ReadAhead(upcoming, in_flight)
@@ -140,7 +166,7 @@ def learn(
         if producer._skip(work.count):
             continue
         point = reply.get("point", reply)
-        fields = _evaluate(gradient, point, work)
+        fields = objective.evaluate(point, work)
         following = None
         try:
             following = ahead.take(len(queue))

@@ -13,6 +13,7 @@ from typing import Any
 from ._channel import DEFAULT_TIMEOUT, Address, default_endpoint, is_refused
 from ._client import Client
 from ._errors import Error
+from ._native import BUNDLE
 
 # The shell outlives the daemon, to clear up after it. `read` returns when Python writes a line, or
 # ends in any way. The kernel's signal at a parent's death would come when a mere thread ends.
@@ -101,7 +102,8 @@ class _LocalClient(Client):
 
 def _program() -> str | None:
     # A notebook's kernel may run in a virtual environment that was never activated.
-    return shutil.which("saewd", path=os.path.dirname(sys.executable)) or shutil.which("saewd")
+    own = os.pathsep.join([BUNDLE, os.path.dirname(sys.executable)])
+    return shutil.which("saewd", path=own) or shutil.which("saewd")
 
 
 def local(*, timeout: float | None = DEFAULT_TIMEOUT) -> Client:
@@ -110,7 +112,7 @@ def local(*, timeout: float | None = DEFAULT_TIMEOUT) -> Client:
     The daemon and its models end when the client is closed or collected, or this process ends.
     """
     if not (program := _program()):
-        raise Error("closed", "saewd is neither on PATH nor beside Python; see docs/python.md")
+        raise Error("closed", "saewd is neither on PATH nor in the package; see docs/python.md")
     daemon = _Daemon(program)
     return _LocalClient(daemon.address, timeout, daemon)
 

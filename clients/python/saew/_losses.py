@@ -29,11 +29,6 @@ def _exp(margin: Array) -> Array:
     return np.asarray(np.exp(np.minimum(margin, LARGEST_EXPONENT)))
 
 
-def softmax(margins: Array) -> Array:
-    shares = np.exp(margins - margins.max(axis=1, keepdims=True))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
-
-
 INVERSE_LINKS: dict[str, Callable[[Array], Array]] = {
     "identity": np.asarray,
     "logit": _sigmoid,

@@ -12,10 +12,13 @@ import numpy as np
 from ._errors import Error, Timeout, invalid
 from ._link import Link, Request, send_in_pieces
 from ._losses import LOSSES, Loss
-from ._rows import as_rows, check_labels, row_fields
+from ._records import Reading
+from ._rows import Rows, as_rows, check_labels, row_fields
 from ._schema import SharedSchema
 from ._values import vector
 from ._wire import Array, Fields
+
+Span = tuple[int, int]
 
 
 def _class_places(y: Any) -> tuple[Array, list[str]]:
@@ -80,18 +83,19 @@ class Producer:
         `offset` is added to each row's margin, and each row stands for `count` rows.
         """
         self._raise_if_ended()
-        reading = self._schema.reading(x, learning=True)
-        rows = as_rows(x, reading)
-        named: Fields = {}
-        numbers = reading.labels(y)
-        if _has_text(numbers) and LOSSES.get(self._loss(), Loss()).many_classes:
-            numbers, named["classes"] = _class_places(y)
-        labels = row_fields(rows, dict(y=numbers, weight=weight, offset=offset, count=count))
-        spans = list(rows.spans())
-        if len(spans) > 1:
-            check_labels(labels["y"], self._loss())
-        if not self._schema.share(reading):
-            return self.examples(x, y, weight, offset=offset, count=count)
+
+        def read(table: Any, reading: Reading) -> tuple[Rows, Fields, Fields, list[Span]]:
+            rows, numbers = as_rows(table, reading), reading.labels(y)
+            named: Fields = {}
+            if _has_text(numbers) and LOSSES.get(self._loss(), Loss()).many_classes:
+                numbers, named["classes"] = _class_places(y)
+            labels = row_fields(rows, dict(y=numbers, weight=weight, offset=offset, count=count))
+            spans = list(rows.spans())
+            if len(spans) > 1:
+                check_labels(labels["y"], self._loss())
+            return rows, labels, named, spans
+
+        rows, labels, named, spans = self._schema.train(x, read)
 
         def send(start: int, stop: int) -> None:
             fields = {what: values[start:stop] for what, values in labels.items()} | named

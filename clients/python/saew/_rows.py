@@ -1,20 +1,21 @@
 """One form for every kind of table that a user may hand over."""
 
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from ._cells import Cells, frame_cells, record_cells
 from ._errors import invalid
-from ._frame import Reading
 from ._losses import LOSSES, Loss
-from ._parts import Part
+from ._native import FeatureRows, Matrix, Table, Vector, vector_of
+from ._records import Reading
+from ._tables import frame_table, is_frame, records_table
 from ._values import (
+    LARGEST_VALUE,
     coordinates,
     first_unusable,
-    is_pandas,
     is_sparse,
     narrow,
     real_list,
@@ -78,6 +79,25 @@ class Rows:
             return {"value": value, "indptr": indptr, "index": narrow(index)}
         return {"value": value, "indptr": indptr, "name": self.names[index].tolist()}
 
+    def native(self, offset: Array | None) -> FeatureRows:
+        """It keeps alive what it points to."""
+        arrays = [
+            None if array is None else np.ascontiguousarray(array, kind)
+            for array, kind in (
+                (self.value, np.float64),
+                (self.index, np.uint64),
+                (None if self.index is None else self.indptr, np.uint64),
+                (offset, np.float64),
+            )
+        ]
+        value, index, indptr, added = (None if a is None else a.ctypes.data for a in arrays)
+        width = self.value.shape[1] if self.index is None else 0
+        names = Vector() if self.names is None else vector_of(self.names.tolist())
+        x = Matrix(len(self), width, indptr, Vector(self.value.size, value, index))
+        rows = FeatureRows(x, names, added)
+        rows.owned = arrays, names
+        return rows
+
     def named(self, names: Sequence[str]) -> "Rows":
         return replace(self, names=np.array(names, object))
 
@@ -93,53 +113,59 @@ def _from_array(x: Any) -> Rows:
     return Rows(value, np.arange(len(value) + 1) * value.shape[1])
 
 
-def _refuse_sized(rows: Sequence[Any]) -> None:
-    for number, row in enumerate(rows):
-        for key, cell in row.items():
-            if isinstance(cell, Sized) and not (isinstance(cell, np.ndarray) and cell.ndim == 0):
-                raise invalid(
-                    f"x: row {number}, feature {key!r} is a {type(cell).__name__}, but dicts hold "
-                    "real numbers; for categories, or for a dict of columns, use a pandas frame"
-                )
+def _has_cells(rows: Sequence[Mapping[Any, Any]]) -> bool:
+    """Whether some value is no number, so that the rows are records and not features."""
+    samples = {type(cell): cell for row in rows for cell in row.values()}
+    return not all(
+        cell.dtype.kind in "biuf" and not cell.ndim
+        if isinstance(cell, (np.ndarray, np.generic))
+        else isinstance(cell, Number)
+        for cell in samples.values()
+    )
 
 
-def _from_dicts(rows: Sequence[Any], reading: Reading) -> Rows:
+def as_table(x: Any, schema: Fields | None) -> Table | None:
+    """The frame or the records in x, or None if x gives its features as they are."""
+    rows = [x] if isinstance(x, Mapping) else x
+    if not (isinstance(rows, Sequence) and rows and isinstance(rows[0], Mapping)):
+        return x if isinstance(x, Table) else frame_table(x) if is_frame(x) else None
+    if schema and ("columns" in schema or "crosses" in schema):
+        return records_table(rows)
+    if not all(isinstance(row, Mapping) for row in rows) or not _has_cells(rows):
+        return None
+    if isinstance(x, Mapping) and all(
+        hasattr(cell, "__len__") and not isinstance(cell, (str, Mapping)) for cell in x.values()
+    ):
+        raise invalid("x is a dict of columns; make a frame of it, or put one record in a list")
+    return records_table(rows)
+
+
+def _from_dicts(rows: Sequence[Any]) -> Rows:
     if not all(isinstance(row, Mapping) for row in rows):
         raise invalid("x mixes dicts with other kinds of row")
-    if rows and reading.takes_records(rows):
-        return _from_table(record_cells(rows), len(rows), reading, records=True)
     positions: dict[Any, int] = {}
     column = np.array(
         [positions.setdefault(key, len(positions)) for row in rows for key in row], np.intp
     )
-    cells = [cell for row in rows for cell in row.values()]
-    if any(issubclass(kind, Sized) for kind in set(map(type, cells))):
-        _refuse_sized(rows)
-    value = reals(cells, "x")
+    value = reals([cell for row in rows for cell in row.values()], "x")
     indptr, keys = _offsets([len(row) for row in rows]), coordinates(positions)
     if "name" in keys:
-        part = reading.crossed(Part(keys["name"], np.diff(indptr), column, value))
-        return Rows(part.value, _offsets(part.count), part.which).named(part.names)
+        return Rows(value, indptr, column).named(keys["name"])
     return Rows(value, indptr, keys["index"][column])
 
 
-def _from_table(table: dict[str, Cells], rows: int, reading: Reading, records: bool) -> Rows:
-    part = reading.features(table, rows, records)
-    extras = reading.extras(table)
-    return Rows(part.value, _offsets(part.count), part.which, extras=extras).named(part.names)
-
-
 def _convert(x: Any, reading: Reading) -> Rows:
-    if is_pandas(x, "DataFrame"):
-        return _from_table(frame_cells(x), len(x), reading, records=False)
+    if (table := as_table(x, reading.schema)) is not None:
+        value, indptr, index, names, extras = reading.encode(table)
+        return Rows(value, indptr, index, extras=extras).named(names)
     if is_sparse(x):
         x = x.tocsr()
         size = x.indptr[-1]
         return Rows(reals(x.data[:size], "x"), x.indptr, x.indices[:size])
     if isinstance(x, Mapping):
-        return _from_dicts([x], reading)
+        return _from_dicts([x])
     if isinstance(x, Sequence) and (not x or isinstance(x[0], Mapping)):
-        return _from_dicts(x, reading)
+        return _from_dicts(x)
     return _from_array(x)
 
 
@@ -163,6 +189,11 @@ def row_fields(rows: Rows, given: Fields) -> dict[str, Array]:
         for what, values in given.items()
         if values is not None or what == "y"
     }
+    if "offset" in fields and (unexposed := fields["offset"] <= -LARGEST_VALUE).any():
+        # The offset of no exposure. Such a row says nothing.
+        _require(~unexposed | (fields["y"] == 0), "y", fields["y"], "its exposure is 0")
+        fields["weight"] = fields.get("weight", 1.0) * ~unexposed
+        fields["offset"] = np.where(unexposed, 0, fields["offset"])
     if (weights := fields.get("weight")) is not None:
         _require(weights >= 0, "weight", weights, "weights must not be negative")
     if (counts := fields.get("count")) is not None:

@@ -46,6 +46,8 @@ def learn(
     batch_size: int = DEFAULT_BATCH_SIZE,
     features: Features | None = None,
     intercept: bool = False,
+    l2: float = 0.0,
+    names: bool = False,
     run: str | None = None,
     cluster: Any = None,
 ) -> int:
@@ -56,7 +58,9 @@ def learn(
     same rows in the same order. A call that repeats an earlier one's `run` sends only what that one
     left out. `cluster` is a `distributed.Client`, by default the current one.
     """
-    learn_from = partial(model.learn, gradient, features=features, intercept=intercept)
+    learn_from = partial(
+        model.learn, gradient, features=features, intercept=intercept, l2=l2, names=names
+    )
     return _run(model, partial(_learn_partition, learn_from, batch_size), data, run, cluster)
 
 

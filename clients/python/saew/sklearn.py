@@ -5,13 +5,16 @@ import uuid
 import weakref
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state, validation
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._client import Client, Model
@@ -19,7 +22,10 @@ from ._errors import Error
 from ._estimate import Estimate
 from ._local import any_daemon
 from ._losses import LOSSES
-from ._rows import as_rows
+from ._rows import Rows, as_rows
+from ._schema import SharedSchema
+from ._tables import is_frame
+from ._values import is_pandas
 from ._wire import Array
 
 __all__ = ["Classifier", "Regressor"]
@@ -41,6 +47,30 @@ def _drop(model: Model, owner: int) -> None:
             client.model(model.name).drop()
 
 
+def _column_names(x: Any) -> list[Any]:
+    return list(x.column_names if hasattr(x, "column_names") else x.columns)
+
+
+def _needs_schema(x: Any) -> bool:
+    """Whether x is a frame with a column that is not numbers."""
+    if is_pandas(x, "DataFrame"):
+        return any(dtype.kind not in "biuf" for dtype in x.dtypes)
+    names = _column_names(x) if is_frame(x) else []
+    return any(np.asarray(x[name]).dtype.kind not in "biuf" for name in names)
+
+
+def _require_frame(x: Any) -> None:
+    if not is_frame(x):
+        raise ValueError("the estimator was fitted on a frame, and needs one with its columns")
+
+
+def _reordered(rows: Rows, order: Array) -> Rows:
+    assert rows.names is not None
+    x = csr_array((rows.value, rows.index, rows.indptr), (len(rows), len(rows.names)))[order]
+    extras = {what: values[order] for what, values in rows.extras.items()}
+    return Rows(x.data, x.indptr, x.indices, rows.names, extras)
+
+
 class _Linear(BaseEstimator):  # type: ignore[misc]
     client: Client | None
     model: str | None
@@ -52,6 +82,9 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
     # The daemon's model, and what drops it if it is private. A copy of the estimator has neither.
     _remote: Model | None = None
     _release: weakref.finalize | None = None
+
+    # Whether frames are read by the model's schema, so that `coef_` follows `features_`.
+    _by_schema = False
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -73,12 +106,33 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _checked(self, x: Any, reset: bool, **more: Any) -> Any:
-        rules = dict(accept_sparse="csr", dtype=[np.float64, np.float32], reset=reset, **more)
+        """x as a matrix, or as it is if the schema reads it; with `y`, that too."""
+        rules = dict(accept_sparse="csr", dtype=[np.float64, np.float32], **more)
+        is_foreign = is_frame(x) and not is_pandas(x, "DataFrame")
+        if reset:
+            self._by_schema = _needs_schema(x)
+        if reset and (self._by_schema or is_foreign):
+            self.feature_names_in_ = np.array([str(name) for name in _column_names(x)], object)
+            self.n_features_in_ = len(self.feature_names_in_)
+        if self._by_schema:
+            _require_frame(x)
+            kind = np.float64 if more.get("y_numeric") else None
+            y = validation.check_array(more["y"], ensure_2d=False, dtype=kind)
+            return x, validation.column_or_1d(y, warn=True)
+        if is_frame(x) and hasattr(self, "feature_names_in_") and (is_foreign or not reset):
+            names = list(self.feature_names_in_)
+            for name in set(names).difference(_column_names(x)):
+                raise ValueError(f"x has no column {name!r}, which the estimator was fitted on")
+            matrix = np.column_stack([np.asarray(x[name]) for name in names])
+            check = validation.check_X_y if "y" in more else validation.check_array
+            return check(matrix, **rules)
         if hasattr(validation, "validate_data"):  # Since scikit-learn 1.6.
-            return validation.validate_data(self, x, **rules)
-        return self._validate_data(x, **rules)
+            return validation.validate_data(self, x, reset=reset, **rules)
+        return self._validate_data(x, reset=reset, **rules)
 
     def _features(self) -> list[Any]:
+        if self._by_schema:
+            return list(self.features_)
         return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
 
     def _open(self) -> Model:
@@ -98,6 +152,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
             weights = zip(self._features(), np.ravel(self.coef_))
             options["start"] = {feature: weight for feature, weight in weights if weight}
             options["start_intercept"] = np.ravel(self.intercept_)[0]
+            if self._by_schema:
+                options["start"] = replace(self.estimate_, weights=options["start"])
         name = self.model or f"sklearn-{uuid.uuid4().hex}"
         # A named model is for others to find, so it never goes to a private daemon.
         client = self.client or (Client() if self.model else any_daemon())
@@ -106,16 +162,25 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
             self._release = weakref.finalize(self, _drop, self._remote, os.getpid())
         return self._remote
 
-    def _learn(self, x: Any, y: Array, weight: Any) -> Model:
-        rows = as_rows(x)
-        if hasattr(self, "feature_names_in_"):
-            rows = rows.named(self._features())
+    def _learn(self, x: Any, y: Array, weight: Any, shuffle: bool = False) -> Model:
         model = self._open()
+        if self._by_schema:
+            x = SharedSchema(model.client._link(), model.name).train(x, as_rows)
+            validation.check_consistent_length(y, range(len(x)))
+        if shuffle:
+            order = check_random_state(self.random_state).permutation(len(y))
+            x = _reordered(x, order) if self._by_schema else x[order]
+            y, weight = y[order], None if weight is None else weight[order]
+        rows = as_rows(x)
+        if hasattr(self, "feature_names_in_") and not self._by_schema:
+            rows = rows.named(self._features())
         model.feed(rows, y, weight)
         return model
 
     def _fetch(self: Self, model: Model) -> Self:
         self.estimate_ = model.estimate()
+        if self._by_schema:
+            self.features_ = np.array(self.estimate_._features(), object)
         self._keep_weights(self.estimate_)
         return self
 
@@ -143,24 +208,20 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
             if not weight.any():
                 raise ValueError("every sample_weight is zero, so there is nothing to learn from")
         self._start_over()
-        if self.shuffle:
-            order = check_random_state(self.random_state).permutation(len(y))
-            x, y, weight = x[order], y[order], None if weight is None else weight[order]
-        model = self._learn(x, y, weight)
-        try:
-            model.tune()
-        except Error as error:
-            # With no window, or too few rows to tune on, the streamed estimate stands.
-            if error.code not in ("invalid", "conflict"):
-                raise
-        return self._fetch(model)
+        return self._fetch(self._learn(x, y, weight, self.shuffle))
 
     def _margin(self, x: Any) -> NDArray[np.float64]:
         validation.check_is_fitted(self)
+        if self._by_schema:
+            return self._margin_by_schema(x)
         weights = np.ravel(self.coef_) if np.size(self.intercept_) == 1 else self.coef_.T
         margin: NDArray[np.float64] = self._checked(x, False) @ weights
         margin += self.intercept_
         return margin
+
+    def _margin_by_schema(self, x: Any) -> NDArray[np.float64]:
+        _require_frame(x)
+        return self.estimate_.margin(x)
 
 
 class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
@@ -171,6 +232,9 @@ class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
     it has no `client` either, and no daemon is named or running, the process starts its own.
     `options` are further options of `Client.create`. `shuffle` concerns `fit` only. Once fitted,
     `estimate_` has the weights' intervals and importance.
+
+    A frame with categories, text or dates is read by its names, as `Model.feed` reads it. `coef_`
+    then has a weight for each of `features_`.
     """
 
     def __init__(
@@ -218,6 +282,7 @@ class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
 class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
     """Sparse logistic regression, multinomial past two classes. Parameters are as for `Regressor`.
 
+    `class_weight` is "balanced" or a dict, and multiplies the weights of each class's rows.
     Of many classes, one that has had no row yet has an intercept of minus infinity.
     """
 
@@ -226,12 +291,13 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         client: Client | None = None,
         *,
         model: str | None = None,
+        class_weight: Any = None,
         max_nonzero: int | None = None,
         options: dict[str, Any] | None = None,
         shuffle: bool = True,
         random_state: Any = 0,
     ) -> None:
-        self.client, self.model = client, model
+        self.client, self.model, self.class_weight = client, model, class_weight
         self.max_nonzero, self.options = max_nonzero, options
         self.shuffle, self.random_state = shuffle, random_state
 
@@ -239,12 +305,14 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         """Starts over, streams the rows, and has the daemon refit on the last of them."""
         x, y = self._checked(X, True, y=y)
         self.classes_ = _classes_of(y)
-        return self._fit(x, self._labels(y), sample_weight)
+        return self._fit(x, self._labels(y), self._weighed(y, sample_weight))
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> "Classifier":
         """The first call needs `classes`, unless its `y` holds them all."""
+        if self.class_weight == "balanced":
+            raise ValueError('class_weight="balanced" needs all the rows; give partial_fit a dict')
         first = not self.__sklearn_is_fitted__()
         x, y = self._checked(X, first, y=y)
         if first:
@@ -254,7 +322,7 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         unknown = y[~np.isin(y, self.classes_)].tolist()
         if unknown:
             raise ValueError(f"y holds {unknown[0]!r}, but the classes are {self.classes_}")
-        return self._fetch(self._learn(x, self._labels(y), sample_weight))
+        return self._fetch(self._learn(x, self._labels(y), self._weighed(y, sample_weight)))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         return self._margin(X)
@@ -271,6 +339,26 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
 
     def _loss_options(self) -> dict[str, Any]:
         return {"loss": "logistic" if len(self.classes_) == 2 else "multinomial"}
+
+    def _weighed(self, y: Array, weight: Any) -> Any:
+        if self.class_weight is None:
+            return weight
+        if self.class_weight == "balanced":
+            by_class = compute_sample_weight("balanced", y)
+        else:
+            for label in self.class_weight.keys() - set(self.classes_.tolist()):
+                raise ValueError(f"class_weight has {label!r}, but the classes are {self.classes_}")
+            each = np.array([self.class_weight.get(label, 1.0) for label in self.classes_.tolist()])
+            by_class = each[self.classes_.searchsorted(y)]
+        return by_class if weight is None else by_class * np.asarray(weight)
+
+    def _margin_by_schema(self, x: Any) -> NDArray[np.float64]:
+        margin = super()._margin_by_schema(x)
+        if margin.ndim == 1:
+            return margin
+        known = dict(zip(map(str, self.estimate_.classes), margin.T))
+        unseen = np.full(len(margin), -np.inf)
+        return np.column_stack([known.get(name, unseen) for name in self._class_names()])
 
     def _labels(self, y: Array) -> Array:
         if len(self.classes_) == 2:

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clients/read/table/columns.h"
-#include "clients/read/table/schema.h"
-#include "clients/read/text/number.h"
+#include "clients/records/table/columns.h"
+#include "clients/records/table/schema.h"
+#include "clients/records/text/number.h"
 #include "dialect.h"
 #include "format.h"
 #include "record.h"
@@ -85,8 +85,8 @@ static int read_header(struct parser *parser, struct csv *csv, saew_error *error
     csv->named = csv->dialect.width;
     int code = SAEW_OK;
     if (csv->dialect.header_line) {
-        input_rewind(&parser->input);
-        code = skip_lines(&parser->input, csv->dialect.header_line - 1, error);
+        input_rewind(input_of(parser));
+        code = skip_lines(input_of(parser), csv->dialect.header_line - 1, error);
         if (!code)
             code = record_read(&csv->header, parser, error);
         if (!code && parser->row.line != csv->dialect.header_line) {
@@ -94,7 +94,7 @@ static int read_header(struct parser *parser, struct csv *csv, saew_error *error
             return error_set(error, SAEW_INVALID, "there is no header on line %" PRIu64,
                              csv->dialect.header_line);
         }
-        csv->dialect.first_line = parser->input.line + 1;
+        csv->dialect.first_line = input_of(parser)->line + 1;
         csv->named = csv->header.filled;
     } else if (csv->named) {
         code = schema_order(parser->columns, csv->named, &csv->order, error);
@@ -133,7 +133,7 @@ static int refuse_totals(struct parser *parser, const struct csv *csv, saew_erro
         return SAEW_OK;
     const char filler[] = {' ', '"', csv->dialect.separator, '\0'};
     bool is_last = false;
-    const int code = input_is_exhausted(&parser->input, filler, &is_last, error);
+    const int code = input_is_exhausted(input_of(parser), filler, &is_last, error);
     if (code || !is_last)
         return code;
     return error_set(error, SAEW_MALFORMED,
@@ -222,8 +222,8 @@ static int read_csv_row(struct parser *parser, saew_error *error)
     struct csv *csv = parser->state;
     struct columns *columns = parser->columns;
     const struct record *record = &csv->record;
-    int code =
-        skip_lines(&parser->input, csv->dialect.first_line - (csv->dialect.first_line > 0), error);
+    int code = skip_lines(input_of(parser), csv->dialect.first_line - (csv->dialect.first_line > 0),
+                          error);
     do
         code = code ? code : record_read(&csv->record, parser, error);
     while (!code && parser->row.line && repeats_header(csv));
@@ -246,7 +246,7 @@ static int open_csv(struct parser *parser, saew_error *error)
     struct csv *csv = parser->state = calloc(1, sizeof *csv);
     if (!csv)
         return error_no_memory(error);
-    parser->input.wanted_lines = 2;
+    input_of(parser)->wanted_lines = 2;
     int code = columns_new(parser, false, error);
     if (!code)
         code = dialect_find(parser, &csv->dialect, error);
@@ -259,6 +259,7 @@ static int open_csv(struct parser *parser, saew_error *error)
     record_init(&csv->record, csv->dialect.separator);
     record_init(&csv->header, csv->dialect.separator);
     code = read_header(parser, csv, error);
+    input_rewind(input_of(parser));
     if (!code)
         code = columns_settle(parser->columns, read_csv_row, error);
     return code ? code : find_plain_columns(parser->columns, csv, error);

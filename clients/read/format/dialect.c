@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "clients/read/table/schema.h"
-#include "clients/read/text/number.h"
+#include "clients/records/table/schema.h"
+#include "clients/records/text/number.h"
 #include "record.h"
 
 enum {
@@ -61,7 +61,7 @@ static int take_survey(struct parser *parser, char separator, struct survey *sur
 {
     struct record record;
     record_init(&record, separator);
-    input_rewind(&parser->input);
+    input_rewind(input_of(parser));
     survey->count = 0;
     survey->bad_line = 0;
     int code = SAEW_OK;

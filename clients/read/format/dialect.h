@@ -2,7 +2,7 @@
 #ifndef READ_DIALECT_H
 #define READ_DIALECT_H
 
-#include "clients/read/row/parser.h"
+#include "file.h"
 
 struct dialect {
     char separator;

@@ -1,6 +1,6 @@
 #include "format.h"
 
-#include "clients/read/text/number.h"
+#include "clients/records/text/number.h"
 
 static const struct {
     const struct format *format;
@@ -90,7 +90,7 @@ static int sniff(struct parser *parser, const struct format **format, saew_error
         if (*format && *format != &jsonl_format && is_vw_line(line))
             *format = &vw_format;
     }
-    input_rewind(&parser->input);
+    input_rewind(input_of(parser));
     parser->row.line = 0;
     return SAEW_OK;
 }

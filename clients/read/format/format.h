@@ -2,7 +2,7 @@
 #ifndef READ_FORMAT_H
 #define READ_FORMAT_H
 
-#include "clients/read/row/parser.h"
+#include "file.h"
 
 struct format {
     bool named; /* its features have names, not indices */

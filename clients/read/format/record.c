@@ -73,7 +73,7 @@ static bool parse(struct record *record, saew_name line)
  * skip, since the rows that they swallowed cannot be told apart. */
 static int read_continuation(struct record *record, struct parser *parser, saew_error *error)
 {
-    struct input *input = &parser->input;
+    struct input *input = input_of(parser);
     csv_set_opts(&record->parser, CSV_EMPTY_IS_NULL | CSV_STRICT);
     input->impatient = false;
     for (size_t length = 0; !record->complete;) {
@@ -120,13 +120,14 @@ static int has_literal_quotes(const struct record *record, struct input *input, 
  * odd number of quotes, since otherwise a misplaced one would swallow the rows below it. */
 static int split(struct record *record, struct parser *parser, saew_name line, saew_error *error)
 {
-    const size_t from_end = parser->input.start - (size_t)(line.text - parser->input.text.bytes);
+    const size_t from_end =
+        input_of(parser)->start - (size_t)(line.text - input_of(parser)->text.bytes);
     bool literal = false;
-    const int code = has_literal_quotes(record, &parser->input, line, &literal, error);
+    const int code = has_literal_quotes(record, input_of(parser), line, &literal, error);
     if (code)
         return code;
     /* Looking ahead may have moved the input's text. */
-    line.text = parser->input.text.bytes + parser->input.start - from_end;
+    line.text = input_of(parser)->text.bytes + input_of(parser)->start - from_end;
     restart(record);
     csv_set_quote(&record->parser, literal ? '\0' : '"');
     if (!parse(record, line))

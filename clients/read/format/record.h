@@ -4,7 +4,7 @@
 
 #include <csv.h>
 
-#include "clients/read/row/parser.h"
+#include "file.h"
 
 enum {
     COLUMN_LIMIT = 1000000

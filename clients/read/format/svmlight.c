@@ -1,7 +1,7 @@
 /* svmlight text: LABEL [qid:N] [cost:WEIGHT] INDEX:VALUE... [# comment] */
 #include <math.h>
 
-#include "clients/read/text/number.h"
+#include "clients/records/text/number.h"
 #include "format.h"
 
 static int open_svmlight(struct parser *parser, saew_error *error)

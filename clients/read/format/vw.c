@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clients/read/text/number.h"
+#include "clients/records/text/number.h"
 #include "format.h"
 
 enum {

@@ -1,0 +1,35 @@
+#include "reader.h"
+
+#define AT(field) offsetof(struct reader_options, field)
+
+const struct reader_flag reader_flags[] = {
+    {"format", "NAME", "svmlight, csv, vw or jsonl (default: by the file's ending or content)",
+     AT(format), false},
+    {"target", "COLUMN", "the labels (default: \"target\", \"label\" or \"y\", else the last)",
+     AT(target), false},
+    {"weight", "COLUMN", "the rows' weights, of which only the ratios matter", AT(weight), false},
+    {"count", "COLUMN", "how many rows each row stands for", AT(count), false},
+    {"offset", "COLUMN", "added to each row's margin", AT(offset), false},
+    {"exposure", "COLUMN", "poisson, gamma: what each row's mean is in proportion to", AT(exposure),
+     false},
+    {"ignore", "A,B", "columns, or Vowpal Wabbit namespaces, to leave out", AT(ignore), true},
+    {"categorical", "A,B", "columns to read as categories, even if they look like numbers",
+     AT(categorical), true},
+    {"text", "A,B", "columns of free text, to read as words and pairs of words", AT(text), true},
+    {"cross", "A,B",
+     "add the products of two columns or namespaces; may be repeated; auto finds some", AT(cross),
+     true},
+    {"missing", "A,B", "the words that stand for no value (default: ?, NA, null and the like)",
+     AT(missing), true},
+    {"positive", "LABEL", "which of two labels is 1", AT(positive), false},
+    {"separator", "CHAR", "between CSV cells: a character, tab or space (default: found)",
+     AT(separator), false},
+    {"decimal", "MARK", "point or comma, where 1,234 could be either", AT(decimal), false},
+    {"dates", "ORDER", "dmy or mdy, where 01/02/2024 could be either", AT(dates), false},
+    {"header-line", "N", "the line of the CSV's column names; 0 for none (default: found)",
+     AT(header_line), false},
+    {"encoding", "NAME", "of a file that is not UTF-8, such as windows-1252 or utf-16",
+     AT(encoding), false},
+    {"skip-bad-rows", NULL, "count bad rows and go on, rather than stop", AT(skip_bad_rows), false},
+    {NULL, NULL, NULL, 0, false},
+};
