@@ -136,17 +136,16 @@ def test_bad_input_is_named_and_none_of_it_is_learned(client):
         (({-1: 1}, 1), "feature -1"),
         (({2**63: 1}, 1), "feature 9223372036854775808"),
         (({1.5: 1}, 1), "feature 1.5"),
-        (({"a": None}, 1), "feature 'a' is nan"),
-        (([{"a": 1}, {"a": "red"}], [1, 1]), "row 1, feature 'a' is a str"),
+        (({"a": np.nan}, 1), "feature 'a' is nan"),
+        (([{"a": 1}, {"a": "red"}], [1, 1]), 'row 1: column "a": "red" is not a number'),
         (({"a": [1, 2]}, [1, 1]), "a dict of columns"),
-        *(((frame([text]), 1), "'c' is text but holds")
-          for text in ["1,5", "$1,200", "(12)", "12 %", "1 234,5", "31 Jan 2024", "May 1st, 2024"]),
-        ((frame([np.inf]), 1), "row 0, feature 'c' is inf"),
-        ((frame(["1.5", "oops"]), [1, 1]), "'c' is text but holds '1.5' at row 0"),
-        ((frame(["2020-01-31"]), 1), "pandas.to_datetime"),
-        ((frame([1.5, "oops"]), [1, 1]), "'c' holds mixed"),
-        ((frame(pd.to_timedelta([1], "s")), 1), "'c' holds timedelta"),
-        ((pd.DataFrame([[1, 2]], columns=["c", "c"]), 1), "two columns give a feature named 'c'"),
+        (({"a": {1}, "b": "x"}, 1), "is a set"),
+        ((frame([np.inf]), 1), 'row 0: column "c": "inf" is past the limit'),
+        ((frame(["1.5", "oops"]), [1, 1]), 'row 1: column "c": "oops" is not a number'),
+        ((frame([1.5, "oops"]), [1, 1]), 'row 1: column "c": "oops" is not a number'),
+        ((frame(["01/02/2020"]), 1), "day or the month first; give set_schema's `dates`"),
+        ((frame([[1], [2]]), [1, 1]), 'column "c": its type'),
+        ((pd.DataFrame([[1, 2]], columns=["c", "c"]), 1), 'two columns are called "c"'),
     ]:
         with pytest.raises(saew.Error, match=cause) as refusal:
             model.feed(*arguments)
@@ -165,7 +164,7 @@ def test_a_model_starts_from_anothers_estimate(client):
 
 def test_an_estimate_with_no_schema_refuses_missing_numbers():
     for cells in ([1, np.nan], pd.to_datetime(["2020-01-31", None])):
-        with pytest.raises(ValueError, match="'c' has no value at row 1"):
+        with pytest.raises(ValueError, match='row 1: column "c": there is no value'):
             saew.Estimate({"c": 1.0}).predict(pd.DataFrame({"c": cells}))
 
 
@@ -181,7 +180,7 @@ def test_an_estimate_refuses_a_frame_without_its_columns():
     frame = pd.DataFrame({"size": [1], "a=b": ["3 May St"], "day": [pd.Timestamp(2024, 1, 1, 3)]})
     assert estimate.predict(frame).tolist() == [5]
     for column in frame:
-        with pytest.raises(ValueError, match=f"no column for the estimate's feature '{column}"):
+        with pytest.raises(ValueError, match=f'no column "{column[0]}'):
             estimate.predict(frame.drop(columns=column))
 
 

@@ -52,7 +52,8 @@ def test_wide_rows_ask_only_for_their_own_coordinates(client):
     x = sparse.csr_matrix((value.ravel(), index.ravel(), range(0, 6001, 3)), (2000, 2**41))
     model = client.create("m")
     model.learn(gradient, saew.batches(x, 2 * value[:, 0], size=4))
-    assert max(widths) == 9
+    # Batches 2, 4, 8... 256 also have the features of another, to find a penalty in the function.
+    assert max(widths) == 17 and widths.count(9) == len(widths) - 8
     assert model.estimate().weights[2**40] == pytest.approx(2, abs=0.1)
 
 
@@ -255,3 +256,20 @@ def test_feed_returns_with_the_refit_of_its_rows(client):
     model = client.create("m")
     model.feed(x, 3 * x[:, 0])
     assert model.estimate().weights[0] == pytest.approx(3, 0.05)
+
+
+@pytest.mark.parametrize("where", ["l2", "function", "names"])
+def test_a_penalty_on_sparse_rows_finds_the_optimum(client, where):
+    """Each feature is in one row of 200, so a penalty on a batch's own would be far too weak."""
+    def gradient(w, batch, names=None):
+        x, y = batch
+        assert names is None or list(np.array(names)[x.indices] < 5) == list(y > 0)
+        return (x @ w - y) @ x + (where != "l2") * l2 * len(y) * w
+
+    random, rows, l2 = np.random.default_rng(0), 60_000, 0.015
+    index = random.integers(200, size=rows)
+    x, y = sparse.csr_matrix((np.ones(rows), index, range(rows + 1))), 5.0 * (index < 5)
+    model = client.create("m")
+    model.learn(gradient, saew.batches(x, y, size=16), l2=l2 * (where == "l2"),
+                names=where == "names")
+    assert model.estimate().dense(5).mean() == pytest.approx(5 / (1 + 200 * l2), 0.1)

@@ -100,14 +100,14 @@ def test_a_schema_from_python_is_followed_by_the_command_line(client, tmp_path):
     estimate = saew.Estimate.load(tmp_path / "m.json")
     np.testing.assert_allclose(np.loadtxt(io.StringIO(printed)), estimate.predict(new))
 
-    with pytest.warns(UserWarning, match="never saw '74' in column 'zone'"):
+    with pytest.warns(UserWarning, match='never saw "74" in "zone"'):
         model.predict(new.assign(zone=74))
-    with pytest.raises(saew.Error, match="does not read 'size' as category"):
+    with pytest.raises(saew.Error, match='names "size", which the model reads as'):
         model.set_schema(x, categorical=["size"])
     for call in (model.predict, estimate.predict, lambda x: model.feed(x, truth)):
         renamed = new.rename(columns={"zone": "area"})
         for misnamed in (renamed, renamed.to_dict("records")):
-            with pytest.raises(saew.Error, match="no column 'zone'"):
+            with pytest.raises(saew.Error, match='no column "zone"'):
                 call(misnamed)
 
 

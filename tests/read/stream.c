@@ -131,7 +131,7 @@ START_TEST(refuses_past_its_limits)
     drain_text("a.jsonl", repeat("{\"a\":[", "1,", 1000000, "1]}\n"), "limit of 1000000 values");
     drain_text("a.vw", repeat("1 | ", "a", 1025, "\n"), "limit of 1024 bytes");
     drain_text("a.jsonl", repeat("{\"a\":", "[", 100000, "\n"),
-               "line 1: this is not JSON: maximum parsing depth");
+               "line 1: the JSON is nested past the limit");
 }
 END_TEST
 
