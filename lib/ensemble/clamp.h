@@ -2,11 +2,10 @@
  *
  *     reference +- (width * the labels' spread + |reference - the labels' centre|)
  *
- * where the reference is one AdaGrad learner's margin, or while those rest, that of the estimate
- * which has beaten them. BOA needs bounded losses, and only AdaGrad's margins are bounded by
- * design: SAEW's can be far off while it looks for the problem's scale, and so can a refit's on few
- * rows. The last term leaves extrapolation alone. The early width would cut off the tails of real
- * labels, so it ends once a refit of those has earned most of the weight. */
+ * where the reference is one AdaGrad learner's margin. BOA needs bounded losses, and only AdaGrad's
+ * margins are bounded by design: SAEW's can be far off while it looks for the problem's scale, and
+ * so can a refit's on few rows. The last term leaves extrapolation alone. The early width would cut
+ * off the tails of real labels, so it ends once a refit of those has earned most of the weight. */
 #ifndef SAEW_ENSEMBLE_CLAMP_H
 #define SAEW_ENSEMBLE_CLAMP_H
 

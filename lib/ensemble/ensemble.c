@@ -11,9 +11,8 @@
 #include "ensemble/grid.h"
 #include "ensemble/mixer.h"
 #include "ensemble/refit_job.h"
-#include "ensemble/rest.h"
 #include "ensemble/selector.h"
-#include "ensemble/sparse_candidate.h"
+#include "ensemble/sparse_pair.h"
 #include "ensemble/spreads.h"
 #include "ensemble/start.h"
 
@@ -57,10 +56,8 @@ struct ensemble {
     uint64_t refresh_at; /* the row before which its estimate is copied again */
 
     size_t slots; /* as last reserved */
-    struct block cells;
-    struct sparse_candidate sparse[SPARSE_KINDS];
+    struct sparse_pair sparse;
     struct adagrad adagrad;
-    struct rest rest;
 
     struct row_stats stats;
     struct window window;
@@ -81,9 +78,7 @@ static void ensemble_free(struct row_learner *base)
     struct ensemble *ensemble = (struct ensemble *)base;
     if (ensemble->saew)
         ensemble->saew->ops->free(ensemble->saew);
-    block_free(&ensemble->cells);
-    for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        candidate_free(&ensemble->sparse[kind]);
+    pair_free(&ensemble->sparse);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
     sparse_free(&ensemble->replayed);
@@ -96,8 +91,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
     struct row_batch widest = {.widest = ensemble->window.widest};
     if (rows && rows->widest > widest.widest)
         widest.widest = rows->widest;
-    if (!block_reserve(&ensemble->cells, slots, sizeof(struct cell)) ||
-        !sparse_reserve(&ensemble->sparse[SPARSE_ESTIMATE].weights, slots) ||
+    if (!pair_reserve(&ensemble->sparse, slots) ||
         !ensemble->saew->ops->reserve(ensemble->saew, slots, &widest))
         return false;
     ensemble->slots = slots;
@@ -109,10 +103,10 @@ static void refresh_estimate(struct ensemble *ensemble)
 {
     double intercept = 0;
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
-    candidate_copy(&ensemble->sparse[SPARSE_ESTIMATE], ensemble->cells.bytes, estimate, intercept);
+    pair_copy_estimate(&ensemble->sparse, estimate, intercept);
     ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
     ensemble->refresh_at =
-        selector_next_refresh(&ensemble->selector, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
+        selector_next_refresh(&ensemble->selector, ensemble->sparse.weights[SPARSE_ESTIMATE].size);
 }
 
 struct margins {
@@ -126,39 +120,14 @@ static void mix(struct ensemble *ensemble, const struct row *row, const struct r
                 double point_margin, struct margins *margins)
 {
     margins->own[CANDIDATE_POINT] = point_margin;
-    const bool resting = ensemble->rest.resting;
-    if (!resting)
-        adagrad_margins(&ensemble->adagrad, ensemble->cells.bytes, shifted,
-                        margins->own + CANDIDATE_ADAGRAD);
-    candidate_margins(ensemble->sparse, ensemble->cells.bytes, row, resting, margins->own);
-    for (size_t k = CANDIDATE_ADAGRAD; resting && k < CANDIDATES; k++)
-        margins->own[k] = margins->own[SPARSE_ESTIMATE];
-    for (size_t k = 0; k < CANDIDATES; k++)
-        margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
+    adagrad_margins(&ensemble->adagrad, ensemble->sparse.cells.bytes, shifted,
+                    margins->own + CANDIDATE_ADAGRAD);
+    pair_margins(&ensemble->sparse, row, false, margins->own);
     const double width = clamp_width(ensemble->stats.rows, ensemble->settings->loss,
                                      ensemble->candidate[SPARSE_REFIT].weight);
     clamp_margins(margins->clamped, CANDIDATE_ADAGRAD, margins->own[CLAMP_REFERENCE],
                   shifted->offset, width, &ensemble->adagrad);
     margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
-}
-
-static void admit_adagrad(struct ensemble *ensemble)
-{
-    for (size_t k = CANDIDATE_ADAGRAD; k < CANDIDATES; k++)
-        mixer_admit(&ensemble->mixer, k, ADAGRAD_PRIOR);
-}
-
-static size_t best_adagrad(const struct ensemble *ensemble)
-{
-    size_t best = CANDIDATE_ADAGRAD;
-    for (size_t k = best + 1; k < CANDIDATES; k++)
-        best = ensemble->candidate[k].weight > ensemble->candidate[best].weight ? k : best;
-    return best;
-}
-
-static void follow_rest(struct ensemble *ensemble)
-{
-    mixer_set_awake(&ensemble->mixer, ensemble->rest.resting ? CANDIDATE_ADAGRAD : CANDIDATES);
 }
 
 /* Teaches the row whose margins were last found to all but SAEW and the selector. */
@@ -169,16 +138,10 @@ static void teach(struct ensemble *ensemble, const struct row *shifted,
     const double *own = margins->own, label = shifted->label;
     mixer_record(&ensemble->mixer, loss, own, margins->mixture, label, weight);
     mixer_learn(&ensemble->mixer, loss, margins->clamped, margins->mixture, label, weight);
-    if (!ensemble->rest.resting)
-        adagrad_learn(&ensemble->adagrad, ensemble->cells.bytes, shifted, weight, &ensemble->stats,
-                      loss);
-    rest_add(&ensemble->rest, loss,
-             &(struct rest_row){ensemble->stats.rows, label, weight, own[SPARSE_ESTIMATE],
-                                own[best_adagrad(ensemble)],
-                                &ensemble->candidate[CANDIDATE_ADAGRAD]});
-    follow_rest(ensemble);
-    if (ensemble->stats.rows == 1)
-        admit_adagrad(ensemble);
+    adagrad_learn(&ensemble->adagrad, ensemble->sparse.cells.bytes, shifted, weight,
+                  &ensemble->stats, loss);
+    for (size_t k = CANDIDATE_ADAGRAD; ensemble->stats.rows == 1 && k < CANDIDATES; k++)
+        mixer_admit(&ensemble->mixer, k, ADAGRAD_PRIOR);
 }
 
 /* Teaches a row from the newer half of the window, so that the learners see the labels mixed. */
@@ -295,8 +258,8 @@ static struct sparse estimate(struct row_learner *base, double *intercept)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     if (selector_publishes_refit(&ensemble->selector)) {
-        *intercept = ensemble->sparse[SPARSE_REFIT].intercept;
-        return sparse_view(&ensemble->sparse[SPARSE_REFIT].weights);
+        *intercept = ensemble->sparse.intercept[SPARSE_REFIT];
+        return sparse_view(&ensemble->sparse.weights[SPARSE_REFIT]);
     }
     /* Until SAEW has anything to say, the labels' centre is a better answer than 0. */
     const struct sparse weights = ensemble->saew->ops->estimate(ensemble->saew, intercept);
@@ -313,7 +276,7 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
         !ensemble->saew->ops->assess(ensemble->saew, output, weights, assessment))
         return false;
     if (selector_publishes_refit(&ensemble->selector))
-        candidate_assess(&ensemble->sparse[SPARSE_REFIT], weights, assessment);
+        pair_assess_refit(&ensemble->sparse, weights, assessment);
     return window_fill_spreads(&ensemble->window, weights, assessment);
 }
 
@@ -322,14 +285,14 @@ static void visit_support(struct row_learner *base, weights_visitor *visit, void
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->visit_support(ensemble->saew, visit, context);
     for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        visit(context, sparse_view(&ensemble->sparse[kind].weights));
+        visit(context, sparse_view(&ensemble->sparse.weights[kind]));
 }
 
 static void free_slot(struct row_learner *base, uint32_t slot)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->free_slot(ensemble->saew, slot);
-    candidates_forget(ensemble->sparse, ensemble->cells.bytes, slot);
+    pair_forget(&ensemble->sparse, slot);
     start_free_slot(&ensemble->start, slot);
     window_evict(&ensemble->window, slot, ensemble->stats.rows);
 }
@@ -361,10 +324,18 @@ static void status(const struct row_learner *base, struct model_status *status)
 static size_t memory(const struct row_learner *base)
 {
     const struct ensemble *ensemble = (const struct ensemble *)base;
-    return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) + ensemble->cells.size +
-           candidate_memory(&ensemble->sparse[SPARSE_ESTIMATE]) +
-           candidate_memory(&ensemble->sparse[SPARSE_REFIT]) + ensemble->start.weights.size +
+    return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) +
+           pair_memory(&ensemble->sparse) + ensemble->start.weights.size +
            window_memory(&ensemble->window);
+}
+
+/* Format 3 could rest AdaGrad, and says whether, for how many rows, on what test and three sums. */
+static void skip_rest(struct archive *archive)
+{
+    archive_flag(archive, &(bool){false});
+    archive_u64(archive, &(uint64_t){0}, 1);
+    paired_test_transfer(&(struct paired_test){0}, archive);
+    archive_f64(archive, (double[3]){0}, 3);
 }
 
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
@@ -376,9 +347,8 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     archive_u64(archive, &ensemble->refresh_at, 1);
     archive_require(archive, ensemble->refresh_at > ensemble->stats.rows,
                     "the ensemble's next refresh");
-    for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        candidate_transfer(&ensemble->sparse[kind], ensemble->cells.bytes, slots, archive);
-    adagrad_transfer(&ensemble->adagrad, ensemble->cells.bytes, slots, archive);
+    pair_transfer(&ensemble->sparse, slots, archive);
+    adagrad_transfer(&ensemble->adagrad, ensemble->sparse.cells.bytes, slots, archive);
     window_transfer(&ensemble->window, slots, ensemble->settings->loss, archive);
     if (archive_format(archive) > 1)
         window_transfer_history(&ensemble->window, slots, ensemble->settings->loss, archive);
@@ -387,8 +357,8 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     archive_require(archive, !ensemble->replays || ensemble->window.rows > 0, "the rows to replay");
     selector_transfer(&ensemble->selector, archive);
     mixer_transfer(&ensemble->mixer, archive);
-    rest_transfer(&ensemble->rest, archive);
-    follow_rest(ensemble);
+    if (archive_format(archive) == 3)
+        skip_rest(archive);
 }
 
 static bool refit_due(const struct row_learner *base)
@@ -402,8 +372,8 @@ static double present_margin(const void *context, const struct row *shifted)
     const struct ensemble *ensemble = context;
     double margin[SPARSE_KINDS];
     const struct row row = start_unshift(&ensemble->start, *shifted);
-    candidate_margins(ensemble->sparse, ensemble->cells.bytes, &row, true, margin);
-    return clip(margin[SPARSE_ESTIMATE], LARGEST_MARGIN);
+    pair_margins(&ensemble->sparse, &row, true, margin);
+    return margin[SPARSE_ESTIMATE];
 }
 
 /* Whether SAEW's estimate has most of the mixture, and does not do clearly worse on the history
@@ -442,7 +412,7 @@ static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_
                                     .context = ensemble,
                                     .settings = ensemble->settings,
                                     .slots = ensemble->slots,
-                                    .estimate_size = ensemble->sparse[SPARSE_ESTIMATE].weights.size,
+                                    .estimate_size = ensemble->sparse.weights[SPARSE_ESTIMATE].size,
                                     .memory = most_bytes};
     *job = job_new(&order);
     return *job ? SAEW_OK : error_no_memory(error);
@@ -458,9 +428,9 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
         refit_result_check(result, size, 1, ensemble->settings, slots, ensemble->stats.rows, error);
     if (code)
         return code;
-    const bool reserved =
-        candidate_reserve_refit(&ensemble->sparse[SPARSE_REFIT], refit_result_decode(result).size);
-    return reserved ? SAEW_OK : error_no_memory(error);
+    return pair_reserve_refit(&ensemble->sparse, refit_result_decode(result).size)
+               ? SAEW_OK
+               : error_no_memory(error);
 }
 
 static void apply_refit(struct row_learner *base, const void *result, size_t size)
@@ -468,11 +438,10 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     (void)size;
     struct ensemble *ensemble = (struct ensemble *)base;
     const struct refit_result decoded = refit_result_decode(result);
-    selector_receive(&ensemble->selector, &decoded, ensemble->sparse[SPARSE_ESTIMATE].weights.size);
+    selector_receive(&ensemble->selector, &decoded, ensemble->sparse.weights[SPARSE_ESTIMATE].size);
     if (!decoded.fitted)
         return;
-    candidate_take_refit(&ensemble->sparse[SPARSE_REFIT], ensemble->cells.bytes, &ensemble->window,
-                         result);
+    pair_take_refit(&ensemble->sparse, &ensemble->window, result);
     const double inherited = ensemble->candidate[SPARSE_REFIT].weight;
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
     mixer_promote(&ensemble->mixer, SPARSE_REFIT, inherited + decoded.share * (1 - inherited));
@@ -509,7 +478,6 @@ struct row_learner *ensemble_new(const struct settings *settings)
         .settings = settings,
         .saew =
             SCHEDULES[settings->schedule].grid_layout ? grid_new(settings) : plain_new(settings),
-        .sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}},
         .window = {.most_rows = settings->window,
                    .history.two_classes = loss_entry(settings->loss)->two_classes},
     };

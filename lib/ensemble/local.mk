@@ -18,13 +18,12 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/refit_errors.c lib/ensemble/refit_errors.h \
 	lib/ensemble/refit_job.c lib/ensemble/refit_job.h \
 	lib/ensemble/refit_result.c lib/ensemble/refit_result.h \
-	lib/ensemble/rest.c lib/ensemble/rest.h \
 	lib/ensemble/row.h \
 	lib/ensemble/row_stats.c lib/ensemble/row_stats.h \
 	lib/ensemble/row_weights.h \
 	lib/ensemble/selector.c lib/ensemble/selector.h \
 	lib/ensemble/sorting.c lib/ensemble/sorting.h \
-	lib/ensemble/sparse_candidate.c lib/ensemble/sparse_candidate.h \
+	lib/ensemble/sparse_pair.c lib/ensemble/sparse_pair.h \
 	lib/ensemble/spreads.c lib/ensemble/spreads.h \
 	lib/ensemble/start.c lib/ensemble/start.h \
 	lib/ensemble/window.c lib/ensemble/window.h

@@ -27,25 +27,24 @@ static const double SMALLEST_REGRET = 1e-140;
 void mixer_init(struct mixer *mixer, struct mixer_candidate *candidate, size_t count,
                 uint64_t rows_per_loss)
 {
-    *mixer = (struct mixer){
-        .count = count, .awake = count, .candidate = candidate, .rows_per_loss = rows_per_loss};
+    *mixer = (struct mixer){.count = count, .candidate = candidate, .rows_per_loss = rows_per_loss};
 }
 
 static void set_weights(struct mixer *mixer)
 {
     struct mixer_candidate *candidate = mixer->candidate;
     double best = -INFINITY;
-    for (size_t k = 0; k < mixer->awake; k++)
+    for (size_t k = 0; k < mixer->count; k++)
         if (candidate[k].prior > 0 && candidate[k].score > best)
             best = candidate[k].score;
     double sum = 0;
-    for (size_t k = 0; k < mixer->awake; k++) {
+    for (size_t k = 0; k < mixer->count; k++) {
         const double behind = best - candidate[k].score;
         const bool counts = candidate[k].prior > 0 && behind < NEGLIGIBLE_SCORE;
         candidate[k].weight = counts ? candidate[k].prior * exp(-behind) : 0;
         sum += candidate[k].weight;
     }
-    for (size_t k = 0; k < mixer->awake && sum > 0; k++)
+    for (size_t k = 0; k < mixer->count && sum > 0; k++)
         candidate[k].weight /= sum;
 }
 
@@ -67,20 +66,10 @@ void mixer_promote(struct mixer *mixer, size_t k, double weight)
     set_weights(mixer);
 }
 
-void mixer_set_awake(struct mixer *mixer, size_t awake)
-{
-    if (awake == mixer->awake)
-        return;
-    mixer->awake = awake;
-    for (size_t k = awake; k < mixer->count; k++)
-        mixer->candidate[k].weight = 0;
-    set_weights(mixer);
-}
-
 double mixer_mix(const struct mixer *mixer, const double *margin)
 {
     double mixture = 0;
-    for (size_t k = 0; k < mixer->awake; k++)
+    for (size_t k = 0; k < mixer->count; k++)
         mixture += mixer->candidate[k].weight * margin[k];
     return mixture;
 }
@@ -96,12 +85,12 @@ static double fading(const struct mixer *mixer, uint64_t rows)
 static double limit_regrets(struct mixer *mixer)
 {
     double largest = 0;
-    for (size_t k = 0; k < mixer->awake; k++)
+    for (size_t k = 0; k < mixer->count; k++)
         if (fabs(mixer->candidate[k].round_regret) > largest)
             largest = fabs(mixer->candidate[k].round_regret);
     median_of_means_add(&mixer->regret_size, largest);
     const double limit = median_of_means_clip(&mixer->regret_size, INFINITY, OUTLIER_FACTOR);
-    for (size_t k = 0; largest > limit && k < mixer->awake; k++)
+    for (size_t k = 0; largest > limit && k < mixer->count; k++)
         mixer->candidate[k].round_regret *= limit / largest;
     return limit;
 }
@@ -111,7 +100,7 @@ static void end_round(struct mixer *mixer, uint64_t rows)
     const double limit = limit_regrets(mixer);
     const double kept = fading(mixer, rows);
     const double log_experts = log((double)mixer->count);
-    for (size_t k = 0; k < mixer->awake; k++) {
+    for (size_t k = 0; k < mixer->count; k++) {
         struct mixer_candidate *candidate = &mixer->candidate[k];
         struct boa_expert *expert = &candidate->expert;
 
@@ -142,7 +131,7 @@ void mixer_record(struct mixer *mixer, struct loss loss, const double *margin, d
         weight *= counted / own;
 
     const double kept = fading(mixer, mixer->rows_per_loss);
-    for (size_t k = 0; k < mixer->awake; k++) {
+    for (size_t k = 0; k < mixer->count; k++) {
         struct mixer_candidate *candidate = &mixer->candidate[k];
         if (candidate->prior == 0)
             continue;
@@ -156,7 +145,7 @@ void mixer_learn(struct mixer *mixer, struct loss loss, const double *margin, do
                  double label, double weight)
 {
     const double slope = weight * loss_slope(loss, mixture, label);
-    for (size_t k = 0; k < mixer->awake; k++)
+    for (size_t k = 0; k < mixer->count; k++)
         if (mixer->candidate[k].prior > 0)
             mixer->candidate[k].round_regret += slope * (mixture - margin[k]);
 

@@ -17,7 +17,6 @@ struct mixer_candidate {
 
 struct mixer {
     size_t count;
-    size_t awake; /* the candidates from this one on weigh nothing, and their record stands still */
     struct mixer_candidate *candidate; /* the owner's */
     uint64_t rows;
     uint64_t rows_per_loss; /* the recent losses are taken on one row in this many */
@@ -33,8 +32,6 @@ void mixer_admit(struct mixer *mixer, size_t k, double prior);
 
 /* Raises the prior of candidate k, if need be, so that it has this weight. */
 void mixer_promote(struct mixer *mixer, size_t k, double weight);
-
-void mixer_set_awake(struct mixer *mixer, size_t awake);
 
 /* Margins are at most LARGEST_MARGIN in size. */
 double mixer_mix(const struct mixer *mixer, const double *margin);

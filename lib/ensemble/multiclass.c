@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "ensemble/refit_job.h"
 #include "ensemble/selector.h"
-#include "ensemble/sparse_candidate.h"
+#include "ensemble/sparse_pair.h"
 #include "ensemble/spreads.h"
 #include "loss/softmax.h"
 
@@ -17,8 +17,7 @@ enum {
 /* All that one class has of its own. */
 struct member {
     struct affine affine;
-    struct block cells;
-    struct sparse_candidate sparse[SPARSE_KINDS];
+    struct sparse_pair sparse;
 };
 
 struct multiclass {
@@ -56,9 +55,7 @@ static bool keeps_rows(const struct multiclass *all)
 static void free_member(struct member *member)
 {
     affine_free(&member->affine);
-    block_free(&member->cells);
-    for (int kind = 0; kind < SPARSE_KINDS; kind++)
-        candidate_free(&member->sparse[kind]);
+    pair_free(&member->sparse);
 }
 
 static void multiclass_free(struct row_learner *base)
@@ -83,7 +80,7 @@ bool multiclass_reserve(struct row_learner *learner, size_t classes, const struc
         return false;
     for (; all->reserved < classes; all->reserved++) {
         struct member *member = member_at(all, all->reserved);
-        *member = (struct member){.sparse = {{.kind = SPARSE_ESTIMATE}, {.kind = SPARSE_REFIT}}};
+        *member = (struct member){0};
         if (!affine_init(&member->affine, start ? start : all->settings, true)) {
             free_member(member);
             return false;
@@ -102,8 +99,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
         struct member *member = member_at(all, k);
         if (!affine_reserve(&member->affine, slots, rows ? rows->widest : 0))
             return false;
-        if (keeps_rows(all) && (!block_reserve(&member->cells, slots, sizeof(struct cell)) ||
-                                !sparse_reserve(&member->sparse[SPARSE_ESTIMATE].weights, slots)))
+        if (keeps_rows(all) && !pair_reserve(&member->sparse, slots))
             return false;
     }
     all->slots = slots;
@@ -140,9 +136,9 @@ static void refresh_estimates(struct multiclass *all)
         struct member *member = member_at(all, k);
         double intercept = 0;
         const struct sparse estimate = affine_estimate(&member->affine, &intercept);
-        struct sparse_candidate *copy = &member->sparse[SPARSE_ESTIMATE];
-        candidate_copy(copy, member->cells.bytes, estimate, intercept);
-        largest = copy->weights.size > largest ? copy->weights.size : largest;
+        pair_copy_estimate(&member->sparse, estimate, intercept);
+        const size_t size = member->sparse.weights[SPARSE_ESTIMATE].size;
+        largest = size > largest ? size : largest;
     }
     all->refresh_at = selector_next_refresh(&all->selector, largest);
 }
@@ -161,9 +157,9 @@ static void find_margins(struct multiclass *all, const struct row *row,
         if (!keeps_rows(all))
             continue;
         double sparse[SPARSE_KINDS];
-        candidate_margins(member->sparse, member->cells.bytes, row, true, sparse);
+        pair_margins(&member->sparse, row, true, sparse);
         for (int kind = 0; kind < SPARSE_KINDS; kind++)
-            margins->sparse[kind][k] = clip(sparse[kind], LARGEST_MARGIN);
+            margins->sparse[kind][k] = sparse[kind];
     }
 }
 
@@ -231,8 +227,8 @@ struct sparse multiclass_estimate(struct row_learner *learner, size_t place, dou
     struct member *member = member_at(all, place);
     if (!selector_publishes_refit(&all->selector))
         return affine_estimate(&member->affine, intercept);
-    *intercept = member->sparse[SPARSE_REFIT].intercept;
-    return sparse_view(&member->sparse[SPARSE_REFIT].weights);
+    *intercept = member->sparse.intercept[SPARSE_REFIT];
+    return sparse_view(&member->sparse.weights[SPARSE_REFIT]);
 }
 
 static bool assess(const struct row_learner *base, size_t output, struct sparse weights,
@@ -242,7 +238,7 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
     const struct member *member = member_at(all, output);
     if (!selector_publishes_refit(&all->selector))
         return affine_assess(&member->affine, weights, assessment);
-    candidate_assess(&member->sparse[SPARSE_REFIT], weights, assessment);
+    pair_assess_refit(&member->sparse, weights, assessment);
     return window_fill_spreads(&all->window, weights, assessment);
 }
 
@@ -254,7 +250,7 @@ static void visit_support(struct row_learner *base, weights_visitor *visit, void
         double intercept = 0;
         visit(context, affine_estimate(&member->affine, &intercept));
         for (int kind = 0; kind < SPARSE_KINDS; kind++)
-            visit(context, sparse_view(&member->sparse[kind].weights));
+            visit(context, sparse_view(&member->sparse.weights[kind]));
     }
 }
 
@@ -265,7 +261,7 @@ static void free_slot(struct row_learner *base, uint32_t slot)
         struct member *member = member_at(all, k);
         affine_free_slot(&member->affine, slot);
         if (keeps_rows(all))
-            candidates_forget(member->sparse, member->cells.bytes, slot);
+            pair_forget(&member->sparse, slot);
     }
     window_evict(&all->window, slot, all->stats.rows);
 }
@@ -287,9 +283,7 @@ static size_t memory(const struct row_learner *base)
                    all->predictions.size + window_memory(&all->window);
     for (size_t k = 0; k < all->reserved; k++) {
         const struct member *member = member_at(all, k);
-        bytes += affine_memory(&member->affine) + member->cells.size +
-                 candidate_memory(&member->sparse[SPARSE_ESTIMATE]) +
-                 candidate_memory(&member->sparse[SPARSE_REFIT]);
+        bytes += affine_memory(&member->affine) + pair_memory(&member->sparse);
     }
     return bytes;
 }
@@ -316,8 +310,8 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     for (size_t k = 0; k < all->classes; k++) {
         struct member *member = member_at(all, k);
         member->affine.learner->ops->transfer(member->affine.learner, archive);
-        for (int kind = 0; keeps_rows(all) && kind < SPARSE_KINDS; kind++)
-            candidate_transfer(&member->sparse[kind], member->cells.bytes, slots, archive);
+        if (keeps_rows(all))
+            pair_transfer(&member->sparse, slots, archive);
     }
     archive_u64(archive, &all->refresh_at, 1);
     row_stats_transfer(&all->stats, all->settings->loss, archive);
@@ -364,7 +358,7 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
         return SAEW_INVALID;
     for (size_t at = 0, k = 0; at < size; k++) {
         const size_t nonzeros = refit_result_decode((const char *)result + at).size;
-        if (!candidate_reserve_refit(&member_at(all, k)->sparse[SPARSE_REFIT], nonzeros))
+        if (!pair_reserve_refit(&member_at(all, k)->sparse, nonzeros))
             return error_no_memory(error);
         at += refit_result_length((const char *)result + at);
     }
@@ -381,8 +375,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     size_t classes = 0;
     for (size_t at = 0; at < size; classes++) {
         struct member *member = member_at(all, classes);
-        candidate_take_refit(&member->sparse[SPARSE_REFIT], member->cells.bytes, &all->window,
-                             (const char *)result + at);
+        pair_take_refit(&member->sparse, &all->window, (const char *)result + at);
         at += refit_result_length((const char *)result + at);
     }
     if (classes < all->classes)

@@ -4,10 +4,9 @@ tests_ensemble_libfeed_la_SOURCES = tests/ensemble/feed.c tests/ensemble/feed.h
 
 check_PROGRAMS += tests/ensemble/test_answers tests/ensemble/test_learning tests/ensemble/test_state
 TESTS += tests/ensemble/test_answers tests/ensemble/test_learning tests/ensemble/test_state
-check_PROGRAMS += tests/ensemble/test_order tests/ensemble/test_rest
-TESTS += tests/ensemble/test_order tests/ensemble/test_rest
+check_PROGRAMS += tests/ensemble/test_order
+TESTS += tests/ensemble/test_order
 tests_ensemble_test_order_LDADD = tests/ensemble/libfeed.la $(TEST_LIBS)
-tests_ensemble_test_rest_LDADD = tests/ensemble/libfeed.la $(TEST_LIBS)
 tests_ensemble_test_answers_LDADD = tests/ensemble/libfeed.la $(TEST_LIBS)
 tests_ensemble_test_learning_LDADD = tests/ensemble/libfeed.la $(TEST_LIBS)
 tests_ensemble_test_state_LDADD = tests/ensemble/libfeed.la $(FAILING_LIBS) $(TEST_LIBS)
