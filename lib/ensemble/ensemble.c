@@ -123,6 +123,8 @@ static void mix(struct ensemble *ensemble, const struct row *row, const struct r
     adagrad_margins(&ensemble->adagrad, ensemble->sparse.cells.bytes, shifted,
                     margins->own + CANDIDATE_ADAGRAD);
     pair_margins(&ensemble->sparse, row, false, margins->own);
+    for (size_t k = 0; k < CANDIDATES; k++)
+        margins->clamped[k] = margins->own[k] = clip(margins->own[k], LARGEST_MARGIN);
     const double width = clamp_width(ensemble->stats.rows, ensemble->settings->loss,
                                      ensemble->candidate[SPARSE_REFIT].weight);
     clamp_margins(margins->clamped, CANDIDATE_ADAGRAD, margins->own[CLAMP_REFERENCE],
