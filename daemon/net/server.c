@@ -9,14 +9,18 @@
 #include "daemon/base/units.h"
 #include "daemon/service/dispatch.h"
 
-/* A turn ends at any of these, so that timers and subscribers never wait long. */
-#define TURN_TIME (8 * MILLISECOND)
-#define TURN_REQUESTS 1024
-#define TURN_BYTES (8 * MIB)
+/* A turn ends after this, so that timers and subscribers never wait long. Its end waits for the
+ * disk, so it is long beside an fsync. Clients are served all through it. */
+#define TURN_TIME (32 * MILLISECOND)
+/* Past either, a group waits for the commit before it, which bounds the replies that are held. */
+#define MOST_GROUP_REQUESTS 1024
+#define MOST_GROUP_BYTES (8 * MIB)
 /* A group of either size is worth a commit of its own. Its replies then go out, so that a client
  * that pipelines can send more while the next group is learned. */
 #define GROUP_REQUESTS 64
 #define GROUP_BYTES (256 * KIB)
+
+#define LONG_COMMIT_BYTES (4 * MIB)
 
 #define LINGER_MS 1000
 /* A frame up to this much over max-message is refused, and a larger one disconnects its sender. */
@@ -254,6 +258,45 @@ static bool serve_lane(struct server *server)
     return false;
 }
 
+/* Returns false if there was nothing to do. `took` says whether a request was read. */
+static bool serve_next(struct server *server, bool *took)
+{
+    *took = take_request(server);
+    return server->service->models.dropped || serve_lane(server) || *took;
+}
+
+static bool is_group_full(const struct server *server)
+{
+    return server->group_requests >= MOST_GROUP_REQUESTS || server->group_bytes >= MOST_GROUP_BYTES;
+}
+
+static bool is_time_to_commit(const struct server *server, bool took)
+{
+    if (is_group_full(server))
+        return true;
+    /* With only slices left to do, the group will not grow. */
+    const bool enough = server->group_requests >= GROUP_REQUESTS ||
+                        server->group_bytes >= GROUP_BYTES ||
+                        (!took && !STAILQ_EMPTY(&server->handled));
+    return enough && !(server->store && store_would_wait(server->store));
+}
+
+/* A large request takes long to write, and other clients are served meanwhile. The rest of the loop
+ * must wait, since it may not see the change before it is committed. */
+static void serve_during_long_commit(struct server *server)
+{
+    struct store *store = server->store;
+    if (!store || server->failed || server->service->models.dropped)
+        return;
+    if (store->group.size >= LONG_COMMIT_BYTES)
+        advance(server, true);
+    zmq_pollitem_t input = {.socket = server->watch.socket, .events = ZMQ_POLLIN};
+    while (store_would_wait(store) && store->writer.piece.size >= LONG_COMMIT_BYTES &&
+           !server->failed && !server->service->models.dropped && !is_group_full(server))
+        if (!serve_next(server, &(bool){false}))
+            zmq_poll(&input, 1, 1);
+}
+
 static void on_requests(void *context);
 
 static void on_lanes(uv_idle_t *idle)
@@ -267,28 +310,21 @@ static void on_requests(void *context)
 {
     struct server *server = context;
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
-    size_t requests = 0;
-    size_t bytes = 0;
     bool worked = false;
     server->service->now = (uint64_t)time(NULL);
     /* A dropped model must get its last message before a later failure can discard it. */
     while (!server->failed && !server->service->models.dropped) {
-        const bool took = take_request(server);
-        if (!server->service->models.dropped && !serve_lane(server) && !took)
+        bool took = false;
+        const bool is_idle = !serve_next(server, &took);
+        /* The replies to a commit under way will bring more requests. */
+        if (is_idle && !(server->store && server->store->writer.busy))
             break;
         worked = true;
-        if (requests + server->group_requests >= TURN_REQUESTS ||
-            bytes + server->group_bytes >= TURN_BYTES || uv_hrtime() > deadline)
+        serve_during_long_commit(server);
+        if (uv_hrtime() > deadline)
             break;
-        /* With only slices left to do, the group will not grow. */
-        const bool enough = server->group_requests >= GROUP_REQUESTS ||
-                            server->group_bytes >= GROUP_BYTES ||
-                            (!took && !STAILQ_EMPTY(&server->handled));
-        if (enough && !(server->store && store_would_wait(server->store))) {
-            requests += server->group_requests;
-            bytes += server->group_bytes;
+        if (is_idle || is_time_to_commit(server, took))
             advance(server, true);
-        }
     }
     if (worked)
         settle(server);

@@ -159,25 +159,32 @@ def gradients(run):
 
 
 def fsync(run):
-    batches = list(uniform_batches(run.size(UNIFORM_ROWS)))
-    examples = [pack_rows(batch) for batch in batches]
+    batches = list(uniform_batches(run.size(200_000)))
     twin, singles = native.Model(), []
-    for batch in batches[:100]:
+    for batch in batches[:40]:
         for index, value in zip(batch.index, twin.record(batch)):
             singles.append(
                 pack(op="gradient", model="m", version=len(singles), index=index, value=value)
             )
+
+    def seconds(journal, messages, window):
+        with started(journal, "--refit-cpu", "0") as served:
+            return native.pump(served.listen, messages, window)
+
     lines = []
-    for label, messages, count, window in (
-        ("Examples, 16 messages ahead", examples, run.size(UNIFORM_ROWS), WINDOW),
-        ("Gradients, 1,000 ahead", singles, len(singles), 1000),
-        ("Gradients, 64 ahead", singles, len(singles), 64),
-        ("Gradients in lock-step", singles[:3000], len(singles[:3000]), 1),
+    for label, messages, window in (
+        ("Batches of 1,000 rows, 16 ahead", [pack_rows(batch) for batch in batches], WINDOW),
+        ("Single gradients, 1,000 ahead", singles, 1000),
+        ("256 ahead", singles, 256),
+        ("64 ahead", singles[:10_000], 64),
+        ("in lock-step", singles[:1000], 1),
     ):
-        send = pumping(messages, window)
-        without, synced = (daemon_rate(run, count, send, journal) for journal in (True, "fsync"))
+        # The two take turns, so that a change in the machine's load falls on both.
+        modes = True, "fsync"
+        pairs = [[seconds(mode, messages, window) for mode in modes] for _ in run.seeds(5)]
+        without, synced = (len(messages) / min(times) for times in zip(*pairs))
         lines.append([label, figure(without), figure(synced), ratio(synced, without)])
-    return table(["Rows a second", "`--fsync=no`", "The default", "Ratio"], lines)
+    return table(["Messages a second", "`--fsync=no`", "The default", "Ratio"], lines)
 
 
 SECTIONS = [rows, files, gradients, fsync]
