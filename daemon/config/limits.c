@@ -7,6 +7,7 @@
 #define LEAST_QUEUE (12 * MIB)
 #define LEAST_REFIT (32 * MIB)
 #define REFIT_PART 4
+#define TRANSFER_PART 4
 /* A decoded msgpack value takes as much memory as this many bytes of a packed array do. */
 #define ITEM_BYTES 12
 
@@ -38,6 +39,11 @@ size_t config_item_limit(const struct config *config)
 size_t config_unread_limit(const struct config *config)
 {
     return smaller(config->max_unread, config_queue_limit(config));
+}
+
+size_t config_transfer_limit(const struct config *config)
+{
+    return part_of_memory(config, TRANSFER_PART, LEAST_QUEUE);
 }
 
 size_t config_refit_limit(const struct config *config)

@@ -43,6 +43,7 @@ size_t config_queue_limit(const struct config *config);
 size_t config_message_limit(const struct config *config);
 size_t config_item_limit(const struct config *config);
 size_t config_unread_limit(const struct config *config);
+size_t config_transfer_limit(const struct config *config); /* saved models on their way */
 size_t config_refit_limit(const struct config *config);
 
 /* Call config_free() whether or not these succeed. */

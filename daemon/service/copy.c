@@ -176,6 +176,12 @@ static int find_transfer(struct request *request, bool incoming, struct transfer
     return SAEW_OK;
 }
 
+static void trim_transfers(struct request *request, const struct transfer *kept)
+{
+    transfers_trim(&request->service->transfers, kept,
+                   config_transfer_limit(request->service->config));
+}
+
 static int put_piece(struct request *request)
 {
     struct transfer *transfer = NULL;
@@ -187,6 +193,7 @@ static int put_piece(struct request *request)
     if (work) {
         transfer->file = work->mover.file;
         work->mover.file = (msgpack_sbuffer){0};
+        trim_transfers(request, transfer);
     }
     const size_t left = transfer->file.size - offset;
     wire_put_integer(request->reply, "transfer", transfer->id);
@@ -274,12 +281,18 @@ int handle_load(struct request *request)
         return code;
     if (size > MODEL_FILE_MOST_BYTES)
         return too_large(request, size);
+    if (size > request->service->config->max_memory && !request_is_replay(request))
+        return error_set(request->error, SAEW_LIMIT,
+                         "the " MODEL_BUDGET_WORDS
+                         " has no room for a model of %ju bytes (max-memory)",
+                         (uintmax_t)size);
     if (size == piece.length)
         return begin_load(request, piece, NULL);
     struct transfer *transfer = NULL;
     uint64_t offset = 0;
     if ((code = find_transfer(request, true, &transfer, &offset)) || !transfer)
         return code;
+    trim_transfers(request, transfer);
     transfer->file.size = offset; /* a piece may come twice */
     if (offset + piece.length < size)
         wire_put_integer(request->reply, "transfer", transfer->id);

@@ -37,6 +37,22 @@ struct transfer *transfer_resume(struct transfers *transfers, uint64_t id, saew_
     return NULL;
 }
 
+void transfers_trim(struct transfers *transfers, const struct transfer *kept, size_t most)
+{
+    for (;;) {
+        struct transfer *oldest = NULL;
+        size_t bytes = 0;
+        for (struct transfer *at = transfers->list; at < transfers->list + MOST_TRANSFERS; at++) {
+            bytes += at->file.size;
+            if (at->id && at != kept && (!oldest || at->used_at < oldest->used_at))
+                oldest = at;
+        }
+        if (bytes <= most || !oldest)
+            return;
+        transfer_end(oldest);
+    }
+}
+
 void transfers_expire(struct transfers *transfers, uint64_t now)
 {
     for (size_t i = 0; i < MOST_TRANSFERS; i++)

@@ -32,6 +32,9 @@ struct transfer *transfer_resume(struct transfers *transfers, uint64_t id, saew_
 
 void transfer_end(struct transfer *transfer);
 
+/* Ends the longest silent, other than `kept`, while all together hold more than `most` bytes. */
+void transfers_trim(struct transfers *transfers, const struct transfer *kept, size_t most);
+
 /* Ends those that have been silent for a minute. */
 void transfers_expire(struct transfers *transfers, uint64_t now);
 

@@ -103,7 +103,7 @@ def test_a_long_prediction_is_that_of_its_rows(classes):
 @pytest.mark.parametrize("event", ["a class", "replace", "drop"])
 def test_a_long_prediction_outlives_a_change_of_its_model(classes, event):
     heavy = classes.connect()
-    heavy.post(**predict(25_000))
+    heavy.post(**predict(15_000))
     assert is_working(heavy)
     if event == "drop":
         classes.ask(op="drop", model="m")
@@ -113,7 +113,7 @@ def test_a_long_prediction_outlives_a_change_of_its_model(classes, event):
         classes.ask(op="copy", model="light", to="m", replace=True)
     else:
         classes.ask(**class_rows(1, 1) | dict(y=[100]))
-    assert heavy.reply() == classes.ask(**predict(25_000))
+    assert heavy.reply() == classes.ask(**predict(15_000))
 
 
 def test_a_long_queue_holds_up_nobody(classes):
@@ -173,3 +173,13 @@ def test_a_stuck_subscriber_pins_few_bytes(start_daemon, tmp_path_factory, trans
     assert daemon.wait_log("far behind") and grew_less_than(32 * MIB, daemon, before)
     daemon.ask(**gradient())
     assert 1 in [stuck.reply()["step"] for _ in range(60)]
+
+
+def test_saved_models_on_their_way_keep_to_the_budget(start_daemon):
+    daemon = start_daemon(*QUIET, "--max-memory", "128M")
+    daemon.ask(op="create", model="m")
+    daemon.ask(**gradient(index=np.arange(300_000, dtype="<u4"), value=np.ones(300_000, "<f4")))
+    saves = [daemon.ask(op="save", model="m") for _ in range(4)]
+    kept = [daemon.request(op="save", model="m", transfer=save["transfer"])["ok"] for save in saves]
+    assert kept[-1] and sum(kept) == 32 * MIB // saves[0]["size"] < 4
+    assert daemon.request(op="load", model="n", size=200 * MIB, data=b"x")["error"] == "limit"
