@@ -7,6 +7,8 @@ AM_TESTS_ENVIRONMENT = \
 	export SAEW_DATA="$${SAEW_DATA-$(abs_top_srcdir)/../shared/data}";
 if SANITIZE
 AM_TESTS_ENVIRONMENT += export SAEW_SANITIZE=1 UBSAN_OPTIONS=print_stacktrace=1;
+# Python loads libsaew-records, and the sanitizer with it, long after it has started.
+AM_TESTS_ENVIRONMENT += export ASAN_OPTIONS=verify_asan_link_order=0;
 endif
 
 # A Check program defines test_suite() and links $(TEST_LIBS).

@@ -79,21 +79,8 @@ static json_t *describe_weight(const struct estimate *estimate, size_t place)
     /* clang-format on */
 }
 
-/* ["CLASS: FEATURE", WEIGHT], for `largest`, which programs written against 0.2 may read. */
-static json_t *describe_pair(const struct estimate *estimate, size_t place)
-{
-    json_t *name = describe_feature(estimate, place);
-    if (name && estimate->classes.count) {
-        const saew_name class = class_of(&estimate->classes, place);
-        json_t *feature = name;
-        name = json_sprintf("%.*s: %s", (int)class.length, class.text, json_string_value(feature));
-        json_decref(feature);
-    }
-    return json_pack("[o,o]", name, real_or_null(estimate->weights.value[place]));
-}
-
 static json_t *describe_ranking(const struct estimate *estimate, const struct ranking *ranking,
-                                json_t *describe(const struct estimate *, size_t), size_t *matching)
+                                size_t *matching)
 {
     size_t places[WEIGHTS_A_PAGE];
     size_t count = 0;
@@ -101,16 +88,8 @@ static json_t *describe_ranking(const struct estimate *estimate, const struct ra
         return NULL;
     json_t *list = json_array();
     for (size_t rank = 0; rank < count; rank++)
-        json_array_append_new(list, describe(estimate, places[rank]));
+        json_array_append_new(list, describe_weight(estimate, places[rank]));
     return list;
-}
-
-static json_t *describe_largest(const struct estimate *estimate)
-{
-    const struct ranking ranking = {
-        .weights = &estimate->weights, .end = estimate->weights.size, .most = WEIGHTS_A_CARD};
-    size_t matching = 0;
-    return describe_ranking(estimate, &ranking, describe_pair, &matching);
 }
 
 static json_t *describe_chosen(const struct estimate *estimate, const struct choice *choice,
@@ -127,7 +106,7 @@ static json_t *describe_chosen(const struct estimate *estimate, const struct cho
             ranking.first += estimate->classes.size[k];
         ranking.end = ranking.first + estimate->classes.size[choice->class];
     }
-    return describe_ranking(estimate, &ranking, describe_weight, matching);
+    return describe_ranking(estimate, &ranking, matching);
 }
 
 static double greatest_importance(const struct estimate *estimate)
@@ -165,7 +144,7 @@ static json_t *describe_model(const struct entry *entry, struct listing *listing
         json_array_append_new(warnings, json_string(status.warning[place]));
     /* clang-format off */
     return json_pack("{s:s,s:s,s:o,s:s?,s:s,s:s,s:f,s:I,s:I,s:I,s:I,s:I,"
-                     "s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o*,s:o}",
+                     "s:o,s:o,s:o,s:o,s:o,s:o,s:o*,s:o}",
                      "name", entry->name,
                      "loss", loss_name(status.loss.kind),
                      "tau", real_or_null(loss_entry(status.loss)->has_tau ? status.loss.tau : NAN),
@@ -184,7 +163,6 @@ static json_t *describe_model(const struct entry *entry, struct listing *listing
                      "intercept", real_or_null(estimate.intercept),
                      "greatestImportance", real_or_null(greatest_importance(&estimate)),
                      "weights", weights,
-                     "largest", describe_largest(&estimate),
                      "classes", listing->one_model ? describe_classes(&estimate.classes) : NULL,
                      "warnings", warnings);
     /* clang-format on */

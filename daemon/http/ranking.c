@@ -31,7 +31,7 @@ static bool precedes(const struct ranking *ranking, struct candidate a, struct c
     if (a.match != b.match)
         return a.match > b.match;
     const double *importance = ranking->importance;
-    if (importance && importance[a.place] != importance[b.place])
+    if (importance[a.place] != importance[b.place])
         return importance[a.place] > importance[b.place];
     const double *value = ranking->weights->value;
     if (fabs(value[a.place]) != fabs(value[b.place]))

@@ -19,8 +19,8 @@ enum match match_name(saew_name name, saew_name filter);
 /* Whole matches come first, then the more important weights, then the larger. */
 struct ranking {
     const saew_vector *weights;
-    const double *importance; /* or NULL, to go by size alone */
-    size_t first, end;        /* the places to choose from */
+    const double *importance;
+    size_t first, end; /* the places to choose from */
     saew_name filter;
     size_t skip, most;
 };

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "ensemble/window.h"
 #include "model/cross_refit.h"
+#include "tune/common/tune.h"
 
 static int check_refits(const saew_model *model, saew_error *error)
 {
@@ -44,7 +45,8 @@ int model_refit_take(saew_model *model, size_t memory, struct refit_job **job, s
 int refit_job_run(struct refit_job *job, saew_progress *progress, void *context,
                   const void **result, size_t *size, saew_error *error)
 {
-    return job->run(job, progress, context, result, size, error);
+    return tune_warm_up() ? job->run(job, progress, context, result, size, error)
+                          : error_no_memory(error);
 }
 
 void refit_job_free(struct refit_job *job)

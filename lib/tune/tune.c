@@ -156,5 +156,7 @@ int saew_tune(saew_tuning **tuning, const char *method, const saew_examples *tra
             return SAEW_INVALID;
     if (validation && settings.folds)
         return error_set(error, SAEW_INVALID, "give validation rows or folds, not both");
+    if (!tune_warm_up())
+        return error_no_memory(error);
     return METHODS[m].tune(tuning, train, validation, &settings, error);
 }

@@ -1,6 +1,8 @@
 # `make bench BENCH='--quick paper'` runs the benchmarks of docs/benchmarks.md. `make check` only
 # builds their programs.
 check_PROGRAMS += tests/bench/echo tests/bench/rates
+check_PROGRAMS += tests/bench/scoring
+tests_bench_scoring_LDADD = clients/libsaew-records.la $(MICROHTTPD_LIBS) $(UV_LIBS)
 tests_bench_echo_LDADD = $(ZMQ_LIBS)
 tests_bench_rates_SOURCES = tests/bench/rates.c
 tests_bench_rates_LDADD = tests/bench/libsparse.la lib/libcore.la
@@ -15,10 +17,11 @@ EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py test
 	tests/bench/real.py tests/bench/report.py tests/bench/streams.py tests/bench/clicks.py \
 	tests/bench/in_process.py tests/bench/latency.py tests/bench/python_loop.py \
 	tests/bench/served.py tests/bench/throughput.py tests/bench/workloads.py
-EXTRA_DIST += tests/bench/intervals.py
+EXTRA_DIST += tests/bench/intervals.py tests/bench/scoring.py
 CLEANFILES += error-against-n.png
 
 # `all` runs a make of its own, so what else is needed cannot be built beside it.
 bench: all
-	$(MAKE) $(AM_MAKEFLAGS) tests/bench/echo tests/bench/rates tests/bench/native.la
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/echo tests/bench/rates tests/bench/scoring \
+		tests/bench/native.la
 	SAEW_BUILD=$(abs_builddir) $(PYTHON) -B $(top_srcdir)/tests/bench/run $(BENCH)

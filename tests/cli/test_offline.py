@@ -1,6 +1,7 @@
 """What saew does with no daemon: its usage, fit, predict from an export, and keygen."""
 
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 import zmq.auth
 from tools import BUILD, data_file, saew, saew_json, svmlight_lines, write
 
-COMMANDS = "demo create feed predict eval get watch status drop backup keygen fit tune".split()
+COMMANDS = "demo create feed predict eval get watch serve status drop backup keygen fit tune".split()
 COMPLETION = Path(__file__).parents[2] / "clients/cli/saew.bash"
 MANUAL = Path(__file__).parents[2] / "docs"
 
@@ -201,3 +202,20 @@ def test_a_long_list_of_columns_to_ignore(tmp_path):
     path = write(tmp_path / "a.csv", [",".join(names) + ",y\n", *rows])
     layout = saew_json("fit", path, "--ignore", ",".join(names[1:]).lower())["layout"]
     assert [column["type"] for column in layout["columns"]] == ["number"] + ["ignored"] * 7999
+
+
+@pytest.mark.skipif("SAEW_SANITIZE" in os.environ, reason="the sanitizer reserves terabytes")
+@pytest.mark.parametrize("command", [["fit"], ["tune", "lasso"]])
+def test_out_of_memory_is_an_error_at_any_limit(tmp_path, command):
+    x = np.random.default_rng(0).standard_normal((900, 300)).round(2)
+    path = tmp_path / "wide.csv"
+    np.savetxt(path, np.c_[x, x.sum(1)], "%g", ",")
+    failures = 0
+    for megabytes in range(40, 1000, 8):
+        done = subprocess.run(["prlimit", f"--as={megabytes << 20}", "saew", *command, path],
+                              capture_output=True, text=True)
+        if not done.returncode:
+            break
+        assert done.returncode in (1, 127), done.stderr  # 127: the libraries did not fit
+        failures += "out of memory" in done.stderr
+    assert failures and not done.returncode

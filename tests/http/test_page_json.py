@@ -53,8 +53,6 @@ def test_the_pages_of_weights_are_the_estimate_by_importance(web):
 
     card = web.page()["models"][0]
     assert card["weights"] == expected[:10]
-    largest = sorted(expected, key=lambda weight: -abs(weight["value"]))[:10]
-    assert card["largest"] == [[weight["feature"], weight["value"]] for weight in largest]
 
 
 def test_weights_go_with_their_class(web):
@@ -62,7 +60,6 @@ def test_weights_go_with_their_class(web):
     model = web.page(model="m")["models"][0]
     assert {(weight["class"], weight["feature"]) for weight in model["weights"][:3]} == {
         ("a", "x0"), ("b", "x1"), ("c", "x2")}
-    assert {name for name, _ in model["largest"][:3]} == {"a: x0", "b: x1", "c: x2"}
     for place, chosen in enumerate(model["classes"]):
         own = [weight for weight in model["weights"] if weight["class"] == chosen["name"]]
         assert web.page(model="m", **{"class": place})["models"][0]["weights"] == own

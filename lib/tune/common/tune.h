@@ -89,7 +89,8 @@ typedef int tune_method(saew_tuning **tuning, const saew_examples *train,
 tune_method tune_lasso, tune_ridge, tune_groups, tune_tasks, tune_wavelet;
 
 /* Has BLAS take now the memory that one tune_lasso() at a time needs of it, since it may abort
- * where it gets none. Returns false with no memory. */
+ * where it gets none. Only the first call that succeeds does any work. Returns false with no
+ * memory. */
 bool tune_warm_up(void);
 
 /* The Lasso of the multinomial loss, for refits. Labels are below `classes`, and each class is a

@@ -1,17 +1,29 @@
 /* BLIS takes the buffers for its matrix products at their first use, aborts if it cannot, and then
- * keeps them. So this makes each kind of product that the Lasso does. */
+ * keeps them for the process. So this sees that there is room, and then makes each kind of product
+ * that the tuners do. */
 #include <cblas.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "tune/common/tune.h"
 
-/* Smaller products take a path with no buffers. */
 enum {
-    SIDE = 320
+    SIDE = 320, /* smaller products take a path with no buffers */
+    /* The buffers take 17 MB on x86-64. The rest is for what other threads take meanwhile. */
+    ROOM = 40 << 20,
 };
+
+/* The library's only global, which stands for BLIS's own. */
+static atomic_bool is_warm;
 
 bool tune_warm_up(void)
 {
+    if (is_warm)
+        return true;
+    void *volatile room = malloc(ROOM);
+    if (!room)
+        return false;
+    free(room);
     const size_t size = (size_t)SIDE * SIDE;
     double *a = calloc(2 * size, sizeof *a);
     if (!a)
@@ -23,5 +35,6 @@ bool tune_warm_up(void)
     cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasUnit, SIDE, SIDE, 1, a, SIDE,
                 b, SIDE);
     free(a);
+    is_warm = true;
     return true;
 }
