@@ -72,7 +72,3 @@ clients_saew_SOURCES += clients/cli/margins.c clients/cli/margins.h clients/cli/
 	clients/cli/spool.h clients/cli/commands/eval.c clients/cli/commands/eval_report.c \
 	clients/cli/commands/eval_report.h clients/cli/commands/eval_rows.c \
 	clients/cli/commands/eval_rows.h
-clients_saew_SOURCES += clients/cli/score/comparison.c clients/cli/score/comparison.h \
-	clients/cli/score/constant.c clients/cli/score/constant.h clients/cli/score/row.h \
-	clients/cli/score/score.c clients/cli/score/score.h clients/cli/score/tally.c \
-	clients/cli/score/tally.h

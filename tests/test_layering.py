@@ -17,7 +17,7 @@ ORDER = {
     "common": ["", "wire", "store"],
     "daemon": ["base", "config", "service", "store", "net", "http", "loop", ""],
     "clients": ["client", "records", "read", "cli", "examples"],
-    "clients/records": ["text", "row", "table", "score"],
+    "clients/records": ["text", "row", "table", "score", "evaluate"],
 }
 # All that the rest of the tree may include from lib/.
 LIBRARY_FACE = ("lib/saew.h", "lib/model/host.h", "lib/base/", "lib/tune/common/tune.h")

@@ -23,7 +23,6 @@ EXTRA_DIST += \
 	clients/python/saew/_records.py \
 	clients/python/saew/_rows.py \
 	clients/python/saew/_schema.py \
-	clients/python/saew/_scores.py \
 	clients/python/saew/_subscribe.py \
 	clients/python/saew/_tables.py \
 	clients/python/saew/_values.py \

@@ -23,6 +23,13 @@ clients_records_librecords_la_SOURCES = \
 	clients/records/text/decimal.h clients/records/text/number.c clients/records/text/number.h \
 	clients/records/text/text.c clients/records/text/text.h clients/records/text/tokens.cc \
 	clients/records/text/tokens.h clients/records/text/words.c clients/records/text/words.h
+clients_records_librecords_la_SOURCES += clients/records/evaluate.c \
+	clients/records/evaluate/comparison.c clients/records/evaluate/comparison.h \
+	clients/records/evaluate/constant.c clients/records/evaluate/constant.h \
+	clients/records/evaluate/figures.c clients/records/evaluate/figures.h \
+	clients/records/evaluate/row.c clients/records/evaluate/row.h \
+	clients/records/evaluate/score.c clients/records/evaluate/score.h \
+	clients/records/evaluate/tally.c clients/records/evaluate/tally.h
 clients_records_librecords_la_LIBADD = $(JANSSON_LIBS) $(UNISTRING_LIBS) $(ZLIB_LIBS) -lpthread
 # The two C++ files need nothing of the C++ runtime, so this is linked as C.
 clients_records_librecords_la_LINK = $(LINK)

@@ -112,6 +112,21 @@ SAEW_API int saew_encode(const saew_encoding **encoding, const saew_table *table
                          saew_error *error);
 SAEW_API void saew_encoding_free(const saew_encoding *encoding);
 
+/* What a model said of labelled rows. For many classes, a label is the place of a class, and those
+ * from `outputs` on are of classes that the model lacks. */
+typedef struct saew_outcomes {
+    size_t outputs;
+    const double *margin; /* as saew_scores has them */
+    const double *y;
+} saew_outcomes;
+
+/* The figures of `saew eval --json` for a model, and for a `rival` unless that is NULL. Of `rows`
+ * it reads only their number, offsets, weights and counts. `tau` is for the quantile loss. The
+ * caller frees `*json`. */
+SAEW_API int saew_evaluate(char **json, const char *loss, double tau, const saew_rows *rows,
+                           const saew_outcomes *model, const saew_outcomes *rival,
+                           saew_error *error);
+
 #ifdef __cplusplus
 }
 #endif

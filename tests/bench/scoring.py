@@ -22,7 +22,8 @@ TRAINING_ROWS, TURNS = 5000, 3
 
 def clicks(random, rows):
     numbers = {f"n{k}": random.exponential(size=rows).round(3) for k in range(10)}
-    codes = {f"c{k}": np.char.add("v", (random.zipf(1.5, rows) % 99).astype(str)) for k in range(10)}
+    codes = {f"c{k}": np.char.add("v", (random.zipf(1.5, rows) % 99).astype(str))
+             for k in range(10)}
     frame = pd.DataFrame(numbers | codes)
     margin = frame.iloc[:, :10].sum(axis=1) + (frame.iloc[:, 10:] == "v1").sum(axis=1)
     lines = (
@@ -39,7 +40,8 @@ def sales(random, rows):
     frame = pd.DataFrame(dict(
         size=random.uniform(20, 200, rows).round(1), town=random.choice(["Lyon", "Nice"], rows),
         when=when.strftime("%Y-%m-%d %H:%M"), note=[" ".join(row) for row in words]))
-    margin = frame["size"] * (1 + (frame.town == "Nice")) + 40 * (words == "sea").sum(1) + when.month
+    margin = frame["size"] * (1 + (frame.town == "Nice")) + when.month
+    margin += 40 * (words == "sea").sum(1)
     lines = (
         f"|s size:{size} |t {town} |w days:{at.timestamp() / 86400:.3f} m{at.month} "
         f"d{at.weekday()} h{at.hour} |n {note}"
@@ -53,7 +55,7 @@ def wabbit_seconds(folder, flags):
     """Of CPU time for all the records, without that of starting."""
     def spent(name):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        peers.vw("--quiet", "--onethread", "-t", "-i", folder / "model", "-d", folder / name)
+        peers.vw("--quiet", "-t", "-i", folder / "model", "-d", folder / name)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
     peers.vw("--quiet", "-d", folder / "train.vw", "-f", folder / "model", *flags)
@@ -103,7 +105,8 @@ def measure(run, folder, workload):
 
 
 def scoring(run):
-    header = ["Record", "Library, µs", "Vowpal Wabbit, µs", "Ratio", "`saew serve`", "Idle", "Ratio"]
+    header = ["Record", "Library, µs", "Vowpal Wabbit, µs", "Ratio",
+              "`saew serve`", "Idle", "Ratio"]
     workloads = {"10 numbers and 10 categories": clicks, "A date, six words and a cross": sales}
     with tempfile.TemporaryDirectory() as folder:
         rows = [[name, *measure(run, Path(folder), own)] for name, own in workloads.items()]

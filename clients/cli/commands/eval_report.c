@@ -4,19 +4,11 @@
 
 #include "clients/cli/connection.h"
 #include "clients/cli/output.h"
+#include "clients/records/evaluate/figures.h"
 
 enum {
     CELL_WIDTH = 12,
 };
-
-/* A difference that chance would give this often, or more, could be chance. */
-static const double SIGNIFICANCE = 0.05;
-
-/* Counts can add up to more than an integer holds. */
-static json_t *json_of_rows(double rows)
-{
-    return rows < 0x1p63 ? json_integer((json_int_t)rows) : json_real(rows);
-}
 
 /* A path need not be UTF-8, and is then null. */
 static json_t *json_of_name(const scored_model *model)
@@ -25,50 +17,28 @@ static json_t *json_of_name(const scored_model *model)
     return name ? name : json_null();
 }
 
-static bool describe_model(scored_model *model, json_t *figures)
+static bool name_model(const scored_model *model, json_t *figures)
 {
     json_t *step = json_object_get(model->export.json, "step");
     return !json_object_set_new(figures, model->live ? "model" : "export", json_of_name(model)) &&
-           !(model->live && json_object_set(figures, "step", step)) &&
-           score_describe(&model->score, figures) &&
-           !(model->export.classes &&
-             json_object_set_new(figures, "unseen_rows", json_of_rows(model->score.unseen_rows)));
+           !(model->live && json_object_set(figures, "step", step));
 }
 
-static bool describe_constant(struct constant *constant, json_t *figures)
+static bool name_rival(const evaluation *all, json_t *figures)
 {
-    const double loss = constant_loss(constant);
-    return figure_set(figures, "constant_loss", loss) &&
-           (!loss_entry(constant->loss)->quadratic ||
-            figure_set(figures, "constant_rmse", sqrt(loss))) &&
-           (!json_object_get(figures, "accuracy") ||
-            figure_set(figures, "constant_accuracy", constant_accuracy(constant)));
-}
-
-static bool describe_comparison(evaluation *all, json_t *figures)
-{
-    const struct comparison_result test = comparison_result(&all->comparison);
-    json_t *against = json_object();
-    return !json_object_set_new(figures, "against", against) &&
-           describe_model(&all->model[1], against) &&
-           figure_set(figures, "difference", test.difference) &&
-           figure_set(figures, "standard_error", test.standard_error) &&
-           figure_set(figures, "p_value", test.p_value) &&
+    const double difference = json_real_value(json_object_get(figures, "difference"));
+    return name_model(&all->model[1], json_object_get(figures, "against")) &&
            !json_object_set_new(figures, "better",
-                                test.difference == 0
-                                    ? json_null()
-                                    : json_of_name(&all->model[test.difference > 0])) &&
-           !json_object_set_new(figures, "significant", json_boolean(test.p_value < SIGNIFICANCE));
+                                difference == 0 ? json_null()
+                                                : json_of_name(&all->model[difference > 0]));
 }
 
 static json_t *describe(evaluation *all)
 {
-    const struct loss loss = all->constant.loss;
+    struct score *rival = all->models > 1 ? &all->model[1].score : NULL;
     json_t *figures =
-        json_pack("{so ss so*}", "rows", json_of_rows(all->rows), "loss_name", loss_name(loss.kind),
-                  "tau", loss_entry(loss)->has_tau ? json_real(loss.tau) : NULL);
-    if (describe_model(&all->model[0], figures) && describe_constant(&all->constant, figures) &&
-        (all->models == 1 || describe_comparison(all, figures)))
+        figures_of(all->rows, &all->model[0].score, &all->constant, rival, &all->comparison);
+    if (name_model(&all->model[0], figures) && (!rival || name_rival(all, figures)))
         return figures;
     json_decref(figures);
     return NULL;
@@ -127,7 +97,7 @@ static void print_comparison(const evaluation *all)
         return;
     }
     printf(", with a standard error of %.2g.\n%s ", test.standard_error,
-           test.p_value < SIGNIFICANCE ? "That is unlikely to be chance" : "That could be chance");
+           test.significant ? "That is unlikely to be chance" : "That could be chance");
     if (test.p_value < 1e-6)
         puts("(p < 0.000001).");
     else

@@ -2,8 +2,8 @@
 #ifndef CLI_EVAL_REPORT_H
 #define CLI_EVAL_REPORT_H
 
-#include "clients/cli/score/comparison.h"
-#include "clients/cli/score/constant.h"
+#include "clients/records/evaluate/comparison.h"
+#include "clients/records/evaluate/constant.h"
 #include "eval_rows.h"
 
 typedef struct evaluation {

@@ -1,20 +1,6 @@
 #include "eval_rows.h"
 
-#include <float.h>
 #include <inttypes.h>
-
-/* A class that the model lacks has no probability. To keep the loss finite it gets this one. */
-static const double UNSEEN_PROBABILITY = DBL_EPSILON;
-
-static void predict_class(scored_model *model)
-{
-    struct scored_row *row = &model->row;
-    const size_t classes = json_object_size(model->export.classes), own = (size_t)row->label;
-    const double *margin = model->margins.margin;
-    row->unseen = own >= classes;
-    row->margin = row->unseen ? log(UNSEEN_PROBABILITY) : softmax_log_odds(margin, classes, own);
-    row->right = softmax_likeliest(margin, classes) == own;
-}
 
 static int predict_row(scored_model *model, size_t place, saew_error *error)
 {
@@ -24,16 +10,10 @@ static int predict_row(scored_model *model, size_t place, saew_error *error)
                                .weight = batch->examples.weight ? batch->examples.weight[place] : 1,
                                .count = batch->extras.count ? batch->extras.count[place] : 1,
                                .offset = batch->extras.offset ? batch->extras.offset[place] : 0};
-    if (model->export.classes) {
-        predict_class(model);
-    } else {
-        row->margin = model->margins.margin[0];
-        row->right = (row->margin > 0) == (row->label > 0);
-    }
-    row->loss = loss_value(model->score.loss, row->margin, row->label);
     model->files_left = model->source.count_left;
     model->line = batch->line[place];
-    if (isfinite(row->margin) && isfinite(row->loss))
+    if (row_judge(row, model->score.loss, model->margins.margin,
+                  json_object_size(model->export.classes)))
         return SAEW_OK;
     return error_set(error, SAEW_INVALID, "line %" PRIu64 ": the prediction is too large to score",
                      model->line);

@@ -4,7 +4,7 @@
 #define CLI_EVAL_ROWS_H
 
 #include "clients/cli/margins.h"
-#include "clients/cli/score/score.h"
+#include "clients/records/evaluate/score.h"
 
 /* Starts zeroed. */
 typedef struct scored_model {

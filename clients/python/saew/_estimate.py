@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _display
 from ._channel import Path
 from ._errors import invalid
-from ._losses import INVERSE_LINKS, LOSSES, class_labels
+from ._losses import LINKS, LOSSES, class_labels
 from ._native import EXPLAIN, FeatureRows, Scores, Table, copied, text_of
 from ._records import Reading, Scorer
 from ._rows import Rows, as_rows, as_table, per_row
@@ -93,7 +93,7 @@ class Estimate:
                 export = json.load(file)
             if export["loss"] not in LOSSES:
                 raise ValueError(f"the loss {export['loss']!r} is unknown")
-            if export.get("link", "identity") not in INVERSE_LINKS:
+            if export.get("link", "identity") not in LINKS:
                 raise ValueError(f"the link {export['link']!r} is unknown")
             schema = export.get("layout")
             if schema and not all({"name", "type"} <= c.keys() for c in schema.get("columns", [])):

@@ -9,15 +9,11 @@ from ._client import Model
 from ._errors import Error, invalid
 from ._estimate import Estimate
 from ._losses import LOSSES
-from ._records import Reading, label_key
+from ._records import Reading, figures, label_key
 from ._rows import Rows, check_labels, row_fields
-from ._scores import Scored, constant_figures, model_figures, paired_test
 from ._wire import Array, Fields
 
 DEFAULT_TAU = 0.5
-
-# A class that the model lacks has no probability. To keep the loss finite it gets this one.
-UNSEEN_PROBABILITY = np.finfo(float).eps
 
 
 def evaluate(
@@ -34,8 +30,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """The fields of `saew eval --json`, for rows given as to `Model.feed`. Nothing is learned.
 
-    With `against`, which needs SciPy, `better` names the model with the lower loss, or is "first"
-    or "second" if they lack different names. `significant` is false if that could be chance.
+    With `against`, `better` names the model with the lower loss, or is "first" or "second"
+    if they lack different names. `significant` is false if that could be chance.
     `loss` and `tau` score with another loss of the same link.
     """
     estimates = [_estimate(one) for one in ([model] if against is None else [model, against])]
@@ -45,29 +41,29 @@ def evaluate(
         raise Error("conflict", "the models have different losses; loss= and tau= choose one")
     given = {"weight": weight, "offset": offset, "count": count}
     tables = [_read(estimate, x, y, given, name) for estimate in estimates]
+    many = LOSSES[name].many_classes
+    said = [
+        (estimate.margin(rows, offset=None if many else fields["offset"]), fields["y"])
+        for estimate, (rows, fields) in zip(estimates, tables)
+    ]
     # The first model's weights and counts hold for both.
-    first = tables[0][1]
-    kept = first["weight"] > 0
-    if not kept.any():
-        raise invalid("there is no labelled row to score")
-    weight, count = first["weight"][kept], first["count"][kept]
-    scored = [_score(e, *table, kept, name, level) for e, table in zip(estimates, tables)]
-    described = [_describe(e, rows, weight, count, name) for e, rows in zip(estimates, scored)]
-    entry, label = LOSSES[name], scored[0].label
-    figures = {"rows": int(count.sum()), "loss_name": name} | ({"tau": level} if level else {})
-    figures |= described[0]
-    figures |= constant_figures(label, first["offset"][kept], weight * count, entry, level)
+    extras = {what: tables[0][1][what] for what in ("weight", "count", "offset")}
+    scores = figures(name, level, extras, said)
+    for estimate, own in zip(estimates, (scores, scores.get("against", {}))):
+        own |= {"model": estimate.model, "step": estimate.step} if estimate.model else {}
+        if unseen := own.get("unseen_rows"):
+            warnings.warn(f"the model lacks the class of {unseen} of the rows", stacklevel=2)
     if against is None:
-        return figures
+        return scores
     # Two models may number their classes differently, but must sort the rows into them alike.
-    alike = [label, 1 - label] if entry.two_classes else [label]
-    if not entry.many_classes and not any(np.array_equal(own, scored[1].label) for own in alike):
+    first, second = (labels[extras["weight"] > 0] for _, labels in said)
+    if LOSSES[name].two_classes:
+        first, second = (first > 0) == (first[0] > 0), (second > 0) == (second[0] > 0)
+    if not many and not np.array_equal(first, second):
         raise Error("conflict", "the two models read different labels")
-    test = paired_test(scored[0].loss, scored[1].loss, weight, count)
     names = [estimate.model for estimate in estimates]
     names = names if all(names) and names[0] != names[1] else ["first", "second"]
-    better = names[test["difference"] > 0] if test["difference"] else None
-    return figures | {"against": described[1], "better": better} | test
+    return scores | {"better": names[scores["difference"] > 0] if scores["difference"] else None}
 
 
 def _estimate(model: Model | Estimate) -> Estimate:
@@ -121,29 +117,3 @@ def _read(estimate: Estimate, x: Any, y: Any, given: Fields, name: str) -> tuple
     ones = np.ones(len(rows))
     fields = {"weight": ones, "count": ones, "offset": np.zeros(len(rows))} | fields
     return rows, {what: values.astype(np.float64, copy=False) for what, values in fields.items()}
-
-
-def _score(
-    estimate: Estimate, rows: Rows, fields: Fields, kept: Array, name: str, tau: float
-) -> Scored:
-    loss, label = LOSSES[name], fields["y"][kept]
-    margin = estimate.margin(rows, offset=None if loss.many_classes else fields["offset"])[kept]
-    if loss.many_classes:
-        label = label.astype(int)
-        right, own = margin.argmax(axis=1) == label, label[:, None] == np.arange(margin.shape[1])
-        others = np.logaddexp.reduce(np.where(own, -np.inf, margin), axis=1)
-        margin = np.where(own.any(1), (margin * own).sum(1) - others, np.log(UNSEEN_PROBABILITY))
-    else:
-        right = (margin > 0) == (label > 0)
-        label = (label > 0).astype(float) if loss.two_classes else label
-    return Scored(label, margin, loss.value(margin, label, tau), right)
-
-
-def _describe(estimate: Estimate, rows: Scored, weight: Array, count: Array, name: str) -> Fields:
-    figures: Fields = {"model": estimate.model, "step": estimate.step} if estimate.model else {}
-    figures |= model_figures(rows, weight * count, LOSSES[name])
-    if estimate.classes:
-        figures["unseen_rows"] = unseen = int(count[rows.label >= len(estimate.classes)].sum())
-        if unseen:
-            warnings.warn(f"the model lacks the class of {unseen} of the rows", stacklevel=3)
-    return figures

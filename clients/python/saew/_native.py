@@ -103,6 +103,10 @@ class Scores(Structure):
     ]
 
 
+class Outcomes(Structure):
+    _fields_ = [("outputs", c_size_t), ("margin", c_void_p), ("y", c_void_p)]
+
+
 class Encoding(Structure):
     _fields_ = [("rows", FeatureRows), ("schema", c_char_p), ("notes", c_char_p)]
 

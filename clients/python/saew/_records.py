@@ -6,13 +6,13 @@ import unicodedata
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from ctypes import POINTER, byref, c_void_p, pointer
+from ctypes import POINTER, byref, c_char_p, c_double, c_void_p, pointer
 from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _native
-from ._native import Encoding, Failure, FeatureRows, Option, Scores, Table, library
+from ._native import Encoding, Failure, FeatureRows, Option, Outcomes, Scores, Table, library
 from ._wire import Array, Fields
 
 Result = TypeVar("Result")
@@ -130,3 +130,24 @@ class Scorer:
             return take(scores)
         finally:
             native.saew_scores_free(made)
+
+
+def figures(loss: str, tau: float, extras: Fields, said: list[tuple[Array, Array]]) -> Fields:
+    """Those of `saew eval`, from the rows' extras and one or two models' margins and labels."""
+    arrays = [[np.ascontiguousarray(part, np.float64) for part in pair] for pair in said]
+    model, rival, *_ = [
+        byref(Outcomes(int(np.prod(margin.shape[1:])), margin.ctypes.data, y.ctypes.data))
+        for margin, y in arrays
+    ] + [None]
+    own = {what: np.ascontiguousarray(values, np.float64) for what, values in extras.items()}
+    addresses = {what: values.ctypes.data for what, values in own.items()}
+    rows = FeatureRows(_native.Matrix(len(said[0][1])), **addresses)
+    text, failure = c_char_p(), Failure()
+    if library().saew_evaluate(
+        byref(text), loss.encode(), c_double(tau), byref(rows), model, rival, byref(failure)
+    ):
+        raise _refusal(failure)
+    try:
+        return dict(json.loads(text.value or b""))
+    finally:
+        library().free(text)

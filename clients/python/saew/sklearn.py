@@ -21,7 +21,6 @@ from ._client import Client, Model
 from ._errors import Error
 from ._estimate import Estimate
 from ._local import any_daemon
-from ._losses import LOSSES
 from ._rows import Rows, as_rows
 from ._schema import SharedSchema
 from ._tables import is_frame
@@ -268,7 +267,8 @@ class Regressor(RegressorMixin, _Linear):  # type: ignore[misc]
         return self._fetch(self._learn(x, y, sample_weight))
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        return LOSSES[self.loss].inverse_link(self._margin(X))
+        link = Estimate({0: 1.0}, loss=self.loss)
+        return link.predict(self._margin(X)[:, None])
 
     def _loss_options(self) -> dict[str, Any]:
         if self.loss not in REGRESSION_LOSSES:

@@ -4,8 +4,10 @@
  *     sum count w^2 (d - m)^2 / (sum count w)^2 * n / (n - 1),
  *
  * with Kish's effective number of rows n = (sum count w)^2 / sum count w^2. */
-#ifndef CLI_SCORE_COMPARISON_H
-#define CLI_SCORE_COMPARISON_H
+#ifndef RECORDS_EVALUATE_COMPARISON_H
+#define RECORDS_EVALUATE_COMPARISON_H
+
+#include <stdbool.h>
 
 struct moments {
     double weight, mean, squares; /* about the mean */
@@ -21,6 +23,7 @@ struct comparison_result {
     double difference;     /* 0 if it is mere rounding */
     double standard_error; /* NAN with too few rows to tell */
     double p_value;        /* two-sided */
+    bool significant;
 };
 
 void comparison_add(struct comparison *comparison, double first_loss, double second_loss,

@@ -1,6 +1,6 @@
 /* A model's figures on labelled rows. docs/evaluation.md defines them. */
-#ifndef CLI_SCORE_SCORE_H
-#define CLI_SCORE_SCORE_H
+#ifndef RECORDS_EVALUATE_SCORE_H
+#define RECORDS_EVALUATE_SCORE_H
 
 #include <jansson.h>
 

@@ -14,6 +14,9 @@ static const double MODERATE_T = 4;
  * below this share of the loss is none. */
 static const double ROUNDING = 1e-10;
 
+/* A difference that chance would give this often, or more, could be chance. */
+static const double SIGNIFICANCE = 0.05;
+
 static void moments_add(struct moments *moments, double value, double weight)
 {
     if (weight == 0)
@@ -56,7 +59,7 @@ struct comparison_result comparison_result(const struct comparison *comparison)
     const struct moments *plain = &comparison->by_weight, *square = &comparison->by_square;
     const double rows = plain->weight * plain->weight / square->weight;
     const bool differ = fabs(plain->mean) > ROUNDING * comparison->losses.mean;
-    struct comparison_result result = {differ ? plain->mean : 0, NAN, 1};
+    struct comparison_result result = {differ ? plain->mean : 0, NAN, 1, false};
     if (!(rows > 1.5)) /* nearer to one row than to two */
         return result;
     const double shift = square->mean - plain->mean;
@@ -66,5 +69,6 @@ struct comparison_result comparison_result(const struct comparison *comparison)
     if (differ)
         result.p_value =
             two_sided_p(plain->mean / result.standard_error, fmin(rows - 1, MOST_DEGREES));
+    result.significant = result.p_value < SIGNIFICANCE;
     return result;
 }

@@ -1,7 +1,7 @@
 /* The best constant on some rows: the model with no features, but with the rows' offsets and the
  * intercept that has the least loss on them. */
-#ifndef CLI_SCORE_CONSTANT_H
-#define CLI_SCORE_CONSTANT_H
+#ifndef RECORDS_EVALUATE_CONSTANT_H
+#define RECORDS_EVALUATE_CONSTANT_H
 
 #include "model/host.h"
 #include "row.h"

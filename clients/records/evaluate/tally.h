@@ -1,6 +1,6 @@
 /* The weight that each value has had. Its memory grows with the different values, not the rows. */
-#ifndef CLI_SCORE_TALLY_H
-#define CLI_SCORE_TALLY_H
+#ifndef RECORDS_EVALUATE_TALLY_H
+#define RECORDS_EVALUATE_TALLY_H
 
 #include "base/block.h"
 

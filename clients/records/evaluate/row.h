@@ -1,8 +1,8 @@
 /* A labelled row, and what a model said of it. */
-#ifndef CLI_SCORE_ROW_H
-#define CLI_SCORE_ROW_H
+#ifndef RECORDS_EVALUATE_ROW_H
+#define RECORDS_EVALUATE_ROW_H
 
-#include <stdbool.h>
+#include "model/host.h"
 
 struct scored_row {
     double label; /* 0 or 1 for two classes, and a place for many */
@@ -12,6 +12,10 @@ struct scored_row {
     bool right;  /* the likeliest class is its own */
     bool unseen; /* the model lacks its class */
 };
+
+/* Given its label, sets the row's margin and what follows from it. `margin` has one value or, for
+ * many classes, `classes` of them. Returns false if the prediction is too large to score. */
+bool row_judge(struct scored_row *row, struct loss loss, const double *margin, size_t classes);
 
 /* What the row counts for in a mean. */
 static inline double row_mass(const struct scored_row *row)
