@@ -51,15 +51,29 @@ def sales(random, rows):
     return frame, margin, flags, lines, ["--ngram", "n2", "-q", "st"]
 
 
-def wabbit_seconds(folder, flags):
-    """Of CPU time for all the records, without that of starting."""
+def as_wabbit_json(line):
+    """Its JSON has an object for each namespace, and `_text` for words."""
+    record = {}
+    for space, *features in (part.rstrip().split(" ") for part in line.split("|")[1:]):
+        own = record.setdefault(space, {}) if space else record
+        for feature in [] if space == "n" else features:
+            name, *value = re.split("[:=]", feature)
+            own[name] = float(value[0]) if ":" in feature else value[0] if value else 1
+        own |= {"_text": " ".join(features)} if space == "n" else {}
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+def wabbit_microseconds(folder, lines, *flags):
+    """Of CPU time for each record, without that of starting."""
     def spent(name):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        peers.vw("--quiet", "-t", "-i", folder / "model", "-d", folder / name)
+        peers.vw("--quiet", "-t", "-i", folder / "model", "-d", folder / name, *flags)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
-    peers.vw("--quiet", "-d", folder / "train.vw", "-f", folder / "model", *flags)
-    return min(spent("all.vw") for _ in range(TURNS)) - min(spent("one.vw") for _ in range(TURNS))
+    (folder / "all").write_text("".join(lines))
+    (folder / "one").write_text(lines[0])
+    whole, start = (min(spent(name) for _ in range(TURNS)) for name in ("all", "one"))
+    return (whole - start) / len(lines) * 1e6
 
 
 def requests_a_second(command, script, seconds):
@@ -78,7 +92,7 @@ def requests_a_second(command, script, seconds):
 
 
 def measure(run, folder, workload):
-    random, rows = np.random.default_rng(0), run.size(400_000)
+    random, rows = np.random.default_rng(0), run.size(200_000)
     frame, margin, flags, lines, wabbit_flags = workload(random, rows)
     y, lines = margin + random.standard_normal(rows), [line + "\n" for line in lines]
     frame.assign(y=y)[:TRAINING_ROWS].to_csv(folder / "train.csv", index=False)
@@ -89,9 +103,11 @@ def measure(run, folder, workload):
     score = [SCORING, export, folder / "all.jsonl"]
     own = min(float(subprocess.check_output(score)) for _ in range(TURNS)) * 1e6
     (folder / "train.vw").write_text("".join(map("{} {}".format, y[:TRAINING_ROWS], lines)))
-    (folder / "all.vw").write_text("".join(lines))
-    (folder / "one.vw").write_text(lines[0])
-    wabbit = wabbit_seconds(folder, wabbit_flags) / rows * 1e6 if peers.VW else None
+    wabbits = None, None
+    if peers.VW:
+        peers.vw("--quiet", "-d", folder / "train.vw", "-f", folder / "model", *wabbit_flags)
+        as_json = wabbit_microseconds(folder, [*map(as_wabbit_json, lines)], "--json")
+        wabbits = as_json, wabbit_microseconds(folder, lines)
     body = json.dumps(dict(instances=frame[:1].to_dict("records")))
     (folder / "post.lua").write_text(f'wrk.method = "POST"\nwrk.body = [==[{body}]==]\n')
     servers = [SAEW, "serve", "m", "--export", export, "--threads", "1", "--http"], [SCORING]
@@ -100,13 +116,12 @@ def measure(run, folder, workload):
         served, idle = np.max([
             [requests_a_second(server, folder / "post.lua", 2) for server in servers]
             for _ in range(1 if run.quick else TURNS)], axis=0)
-    return [*map(figure, (own, wabbit)), ratio(own, wabbit), *map(figure, (served, idle)),
-            ratio(served, idle)]
+    beside = [f"{figure(peer)} ({ratio(own, peer)})" for peer in wabbits]
+    return [figure(own), *beside, figure(idle), f"{figure(served)} ({ratio(served, idle)})"]
 
 
 def scoring(run):
-    header = ["Record", "Library, µs", "Vowpal Wabbit, µs", "Ratio",
-              "`saew serve`", "Idle", "Ratio"]
+    header = ["Record", "Library", "Vowpal Wabbit, JSON", "Its own text", "Idle", "`saew serve`"]
     workloads = {"10 numbers and 10 categories": clicks, "A date, six words and a cross": sales}
     with tempfile.TemporaryDirectory() as folder:
         rows = [[name, *measure(run, Path(folder), own)] for name, own in workloads.items()]

@@ -23,7 +23,8 @@ bool cell_is_missing(saew_name text, enum kind kind)
                                            "null", "<na>", "\\n", NULL};
     /* These are missing values only among numbers and dates. Elsewhere each may be a category. */
     static const char *const among_numbers[] = {"none", "nat", "-", "--", ".", "\u2013", NULL};
-    if (!text.length || is_digit(text.text[text.length - 1]))
+    /* None of those words is longer, or ends in a digit. */
+    if (!text.length || text.length > strlen("null") || is_digit(text.text[text.length - 1]))
         return !text.length;
     return text_is_one_of(text, anywhere) ||
            (kind != KIND_CATEGORY && kind != KIND_TEXT && text_is_one_of(text, among_numbers));

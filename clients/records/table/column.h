@@ -60,6 +60,7 @@ struct evidence {
 struct column {
     json_t *name;
     uint64_t place;
+    struct column *follower; /* the one that was asked for next, the last time */
     enum column_role role;
     enum kind kind;
     bool inherited;       /* the training file has settled `kind`, `unit` and `fill` */
@@ -92,6 +93,7 @@ struct columns {
     struct block list; /* behind `at` */
     struct column **at;
     size_t count;
+    struct column *latest; /* that columns_add() has found */
     size_t first_row_columns;
     struct column *target;
     unsigned needed_roles;   /* a bit for each role that every row must have a cell of */

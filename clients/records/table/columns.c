@@ -118,12 +118,21 @@ static struct column *append_column(struct columns *columns, saew_name name)
 
 int columns_add(struct columns *columns, saew_name name, struct column **column, saew_error *error)
 {
+    /* Records mostly have their keys in one order. */
+    struct column *before = columns->latest;
+    *column = before ? before->follower : NULL;
+    if (*column && text_equals(map_name(&columns->names, (uint32_t)(*column)->place), name)) {
+        columns->latest = *column;
+        return SAEW_OK;
+    }
     if (name.length > NAME_LIMIT)
         return error_set(error, SAEW_MALFORMED,
                          "the name \"%.*s...\" is longer than the limit of %d bytes", QUOTED(name),
                          NAME_LIMIT);
     name = text_compose(name, &columns->scratch[2]);
-    *column = column_find(columns, name);
+    *column = columns->latest = column_find(columns, name);
+    if (before)
+        before->follower = *column;
     if (*column)
         return SAEW_OK;
     clear_column(columns, &columns->untracked);

@@ -283,7 +283,7 @@ bool schema_respells(struct columns *columns, saew_name name)
 bool schema_makes(const struct columns *columns, saew_name name)
 {
     for (const char *at = name.text; at < text_end(name); at++) {
-        if (*at != '=' && *at != ':' && *at != MODEL_CROSS_SIGN[0])
+        if (*at > '=' || (*at != '=' && *at != ':' && *at != MODEL_CROSS_SIGN[0]))
             continue;
         bool is_date = false;
         if (find_hint(columns, "exact", text_between(name.text, at)) ||

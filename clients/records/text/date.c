@@ -1,5 +1,5 @@
-/* strptime reads each number. It is not given whole formats, because it takes a field of any width:
- * "%Y/%m/%d" would put 31/1/24 in the year 31, and "%H:%M" would make a time of the ratio 16:9. */
+/* strptime is not given whole formats, because it takes a field of any width: "%Y/%m/%d" would put
+ * 31/1/24 in the year 31, and "%H:%M" would make a time of the ratio 16:9. */
 #include "date.h"
 
 #include <langinfo.h>
@@ -13,6 +13,7 @@ enum {
     SECONDS_A_DAY = 86400,
     WEEKDAYS = 7,
     MONTHS = 12,
+    FIRST_SHORT_YEAR = 69, /* years of two digits are 1969 to 2068, as in POSIX */
 };
 
 /* The orders of a day's fields, as strptime's letters. "M" is a month of two digits. */
@@ -20,7 +21,7 @@ static const char *const day_first_orders[] = {"Ymd", "dmY", "dmy", NULL};
 static const char *const month_first_orders[] = {"Ymd", "mdY", "mdy", NULL};
 static const char *const other_orders[] = {"dbY", "dby", "bdY", "bdy", "Ybd", "YM", "bY", NULL};
 
-/* The programs leave LC_TIME alone, so the names of months and days are English. */
+/* Dates are read in the C locale, so the names of months and days are English. */
 static const char *month_name(const struct tm *day)
 {
     return nl_langinfo(MON_1 + day->tm_mon);
@@ -46,21 +47,26 @@ static const char *after_punctuation(const char *at)
 /* Takes one of `words`, if it comes next but for blanks. */
 static bool take_word(const char **at, const char *const *words)
 {
-    const char *start = text_trim(text_of(*at)).text;
+    const char *start = *at;
+    while (is_blank(*start))
+        start++;
     const char *end = after_letters(start);
-    if (!text_is_one_of(text_between(start, end), words))
+    if (end == start || !text_is_one_of(text_between(start, end), words))
         return false;
     *at = end;
     return true;
 }
 
-/* Takes a whole number of at least `width` digits. */
-static bool take_number(const char **at, const char *directive, int width, struct tm *fields)
+/* Takes a whole number up to `most`, of `fewest` to `width` digits. */
+static bool take_number(const char **at, int fewest, int width, int most, int *number)
 {
-    const char *end = is_digit(**at) ? strptime(*at, directive, fields) : NULL;
-    if (!end || end - *at < width || is_digit(*end))
+    int value = 0, digits = 0;
+    for (; digits <= width && is_digit((*at)[digits]); digits++)
+        value = 10 * value + (*at)[digits] - '0';
+    if (digits < fewest || digits > width || value > most)
         return false;
-    *at = end;
+    *at += digits;
+    *number = value;
     return true;
 }
 
@@ -85,8 +91,17 @@ static bool take_field(const char **at, char field, struct tm *day)
     static const char *const ordinals[] = {"st", "nd", "rd", "th", NULL};
     if (field == 'b')
         return take_name(at, MON_1, MONTHS, &day->tm_mon);
-    const char directive[] = {'%', (char)(field == 'M' ? 'm' : field), '\0'};
-    if (!take_number(at, directive, field == 'Y' ? 4 : field == 'y' || field == 'M' ? 2 : 1, day))
+    int number = 0;
+    if (field == 'Y' && take_number(at, 4, 4, 9999, &number))
+        day->tm_year = number - 1900;
+    else if (field == 'y' && take_number(at, 2, 2, 99, &number))
+        day->tm_year = number < FIRST_SHORT_YEAR ? number + 100 : number;
+    else if (field == 'd' && take_number(at, 1, 2, 31, &number) && number)
+        day->tm_mday = number;
+    else if ((field == 'm' || field == 'M') &&
+             take_number(at, field == 'M' ? 2 : 1, 2, MONTHS, &number) && number)
+        day->tm_mon = number - 1;
+    else
         return false;
     take_word(at, ordinals);
     return true;
@@ -134,13 +149,13 @@ static bool parse_time(const char *at, double *seconds, struct tm *clock)
     static const char *const morning[] = {"am", NULL};
     static const char *const afternoon[] = {"pm", NULL};
     static const char *const universal[] = {"z", "utc", "gmt", NULL};
-    /* strptime has neither 24:00, which ends a day, nor fractions of a second. */
+    /* 24:00 ends a day. */
     *clock = (struct tm){.tm_hour = 24};
     if (strncmp(at, "24", 2) == 0)
         at += 2;
-    else if (!take_number(&at, "%H", 1, clock))
+    else if (!take_number(&at, 1, 2, 23, &clock->tm_hour))
         return false;
-    if (*at++ != ':' || !take_number(&at, "%M", 2, clock))
+    if (*at++ != ':' || !take_number(&at, 2, 2, 59, &clock->tm_min))
         return false;
     *seconds = 0;
     if (at[0] == ':' && is_digit(at[1]))

@@ -3,6 +3,7 @@
 #include "tokens.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cstring>
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
@@ -14,6 +15,9 @@ namespace
 
 /* Bounds the parser's recursion. A record has a lower limit of its own. */
 constexpr size_t most_levels = 64;
+
+constexpr unsigned hash_bits = 12;
+constexpr uint32_t golden_ratio = 0x9e3779b1;
 
 struct no_allocator {
     static void *Realloc(void *, size_t, size_t)
@@ -31,6 +35,7 @@ struct no_allocator {
 struct collector : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, collector> {
     tokens *into;
     size_t most;
+    bool is_plain; /* the whole text is ASCII, with no escapes */
     size_t count = 0, depth = 0;
     uint32_t open[most_levels];
     uint32_t key = 0, key_length = 0;
@@ -66,9 +71,8 @@ struct collector : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, collector> {
 
     bool is_text(const char *text, size_t length)
     {
-        if (std::all_of(text, text + length, [](signed char byte) { return byte > 0; }) ||
-            (!memchr(text, 0, length) &&
-             !u8_check(reinterpret_cast<const uint8_t *>(text), length)))
+        if (is_plain || (!memchr(text, 0, length) &&
+                         !u8_check(reinterpret_cast<const uint8_t *>(text), length)))
             return true;
         return fail(TOKENS_NOT_JSON, "a string is not UTF-8 text, or holds \\u0000");
     }
@@ -130,9 +134,26 @@ struct collector : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, collector> {
         return begin(TOKEN_OBJECT);
     }
 
+    /* Then the keys differ, as is usual, and need not be sorted. */
+    bool have_different_hashes(const token *member, uint32_t members) const
+    {
+        std::bitset<1 << hash_bits> seen;
+        for (uint32_t place = 0; place < members; place++, member += member->size) {
+            uint32_t hash = 0;
+            for (const char byte : std::string_view(copy() + member->key, member->key_length))
+                hash = (hash + static_cast<unsigned char>(byte)) * golden_ratio;
+            if (seen[hash >> (32 - hash_bits)])
+                return false;
+            seen[hash >> (32 - hash_bits)] = true;
+        }
+        return true;
+    }
+
     bool EndObject(uint32_t members)
     {
         const token *member = end() + 1;
+        if (have_different_hashes(member, members))
+            return true;
         if (!block_reserve(&into->keys, members, sizeof(std::string_view)))
             return fail(TOKENS_NO_MEMORY);
         auto *keys = static_cast<std::string_view *>(into->keys.bytes);
@@ -159,6 +180,11 @@ tokens_outcome tokens_read(tokens *into, const char *text, size_t length, size_t
     collector handler;
     handler.into = into;
     handler.most = most_values;
+    unsigned char bits = 0;
+#pragma omp simd reduction(| : bits)
+    for (size_t at = 0; at < length; at++)
+        bits |= static_cast<unsigned char>(text[at]);
+    handler.is_plain = bits < 0x80 && !memchr(copy, '\\', length);
     rapidjson::InsituStringStream stream(copy);
     no_allocator allocator;
     rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, no_allocator> reader(&allocator);
