@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <uniwbrk.h>
 
 #include "cases.h"
@@ -145,6 +146,23 @@ static const struct {
     {.text = "555-12-3456", .days = NAN},
 };
 
+START_TEST(counts_days_as_the_c_library_does)
+{
+    for (time_t days = -719162; days <= 2932896; days += 97) {
+        char text[32], weekday[32];
+        struct tm day;
+        gmtime_r(&(time_t){days * 86400}, &day);
+        (void)strftime(weekday, sizeof weekday, "%A", &day);
+        (void)snprintf(text, sizeof text, "%04d-%d-%d", (short)(day.tm_year + 1900),
+                       (char)(day.tm_mon + 1), (char)day.tm_mday);
+        struct date date;
+        if (!date_parse(text_of(text), true, &date) || date.days != (double)days ||
+            strcmp(date.weekday, weekday) != 0)
+            ck_abort_msg("%s", text);
+    }
+}
+END_TEST
+
 START_TEST(reads_dates)
 {
     struct date date;
@@ -200,6 +218,7 @@ void add_value_tests(Suite *suite)
     tcase_add_test(group, rounds_ties_and_their_neighbours);
     tcase_add_test(group, refuses_what_is_not_a_number);
     tcase_add_loop_test(group, reads_typed_numbers, 0, COUNT(quantities));
+    tcase_add_test(group, counts_days_as_the_c_library_does);
     tcase_add_loop_test(group, reads_dates, 0, COUNT(dates));
     tcase_add_test(group, finds_the_words_that_the_library_does);
 }

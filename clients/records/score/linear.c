@@ -6,6 +6,12 @@
 #include "base/bounds.h"
 #include "clients/records/text/number.h"
 
+enum {
+    /* So many names stay in the cache. map_find() then gains nothing by fetching ahead, and it
+     * hashes twice each name that has no weight, which in a sparse model is most. */
+    CACHED_NAMES = 4096,
+};
+
 /* What the row being scored gives of a feature that is in a cross. */
 struct cell {
     double value;
@@ -21,7 +27,8 @@ static bool read_intercepts(struct linear *model, json_t *intercept, struct map 
     if (!model->intercept || (many && !model->classes))
         return false;
     model->intercept[0] = json_number_value(intercept);
-    for (void *at = json_object_iter(intercept); at; at = json_object_iter_next(intercept, at)) {
+    for (void *at = many ? json_object_iter(intercept) : NULL; at;
+         at = json_object_iter_next(intercept, at)) {
         const uint32_t place = map_add_name(classes, key_of(at));
         if (place == MAP_ABSENT)
             return false;
@@ -96,8 +103,14 @@ uint32_t *linear_find(const struct linear *model, const saew_vector *features,
     if (!block_reserve(&scratch->slot, features->size, sizeof(uint32_t)) ||
         !block_reserve(&scratch->cell, model->crossed, sizeof(struct cell)))
         return NULL;
-    map_find(features->name ? &model->names : &model->indices, features, scratch->slot.bytes);
-    return scratch->slot.bytes;
+    uint32_t *slot = scratch->slot.bytes;
+    if (features->name && model->names.count <= CACHED_NAMES) {
+        for (size_t at = 0; at < features->size; at++)
+            slot[at] = map_find_name(&model->names, features->name[at]);
+    } else {
+        map_find(features->name ? &model->names : &model->indices, features, slot);
+    }
+    return slot;
 }
 
 static inline void add_feature(const struct linear *model, uint32_t slot, double value,

@@ -12,6 +12,7 @@ enum {
     DATE_LENGTH_LIMIT = 64,
     SECONDS_A_DAY = 86400,
     WEEKDAYS = 7,
+    THURSDAY = 4, /* the first day of 1970 */
     MONTHS = 12,
     FIRST_SHORT_YEAR = 69, /* years of two digits are 1969 to 2068, as in POSIX */
 };
@@ -173,6 +174,18 @@ static bool parse_time(const char *at, double *seconds, struct tm *clock)
     return at && !*at && *seconds <= SECONDS_A_DAY;
 }
 
+/* To the first of a month, given as in struct tm. timegm would do, but it reads the time zone's
+ * file and takes a lock that all threads share. Years start in March here, so that the leap day is
+ * their last, and 400 are added, so that none is negative. */
+static int days_since_1970(int tm_year, int tm_mon)
+{
+    const int days_before_1970 = 719468 + 146097;
+    const int months = (tm_year + 1900 + 400) * MONTHS + tm_mon - 2;
+    const int year = months / MONTHS, month = months % MONTHS;
+    return 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 -
+           days_before_1970;
+}
+
 bool date_parse(saew_name text, bool day_first, struct date *date)
 {
     char copy[DATE_LENGTH_LIMIT + 1] = "";
@@ -199,12 +212,12 @@ bool date_parse(saew_name text, bool day_first, struct date *date)
     const char *time = *end == 'T' ? end + 1 : after_punctuation(end);
     if (*end && (time == end || !parse_time(time, &seconds, &clock)))
         return false;
-    /* timegm moves a day that does not exist, such as 30 February, into another month. */
-    const int month = day.tm_mon;
-    const double midnight = (double)timegm(&day);
+    const int days = days_since_1970(day.tm_year, day.tm_mon) + day.tm_mday - 1;
+    const double midnight = (double)days * SECONDS_A_DAY;
+    day.tm_wday = (days % WEEKDAYS + WEEKDAYS + THURSDAY) % WEEKDAYS;
     *date = (struct date){.days = (midnight + seconds - (double)clock.tm_gmtoff) / SECONDS_A_DAY,
                           .month = month_name(&day),
                           .weekday = weekday_name(&day),
                           .hour = clock.tm_hour % 24};
-    return day.tm_mon == month;
+    return days < days_since_1970(day.tm_year, day.tm_mon + 1);
 }
