@@ -1,11 +1,17 @@
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "daemon/base/log.h"
+#include "daemon/base/units.h"
 #include "daemon/config/arguments.h"
 #include "daemon/loop/daemon.h"
+
+/* Larger buffers go back to the system when freed. Left alone, glibc raises this to 32 MiB, and
+ * keeps what a burst of large requests took. */
+#define SMALLEST_MAPPED_BYTES (3 * MIB)
 
 static void prepare_process(void)
 {
@@ -21,6 +27,8 @@ static void prepare_process(void)
         descriptors.rlim_cur = descriptors.rlim_max;
         setrlimit(RLIMIT_NOFILE, &descriptors);
     }
+    mallopt(M_MMAP_THRESHOLD, (int)SMALLEST_MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * (int)SMALLEST_MAPPED_BYTES);
     /* One thread for a refit, and one for a snapshot's files. */
     setenv("UV_THREADPOOL_SIZE", "2", 1);
 }

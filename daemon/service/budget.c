@@ -19,6 +19,8 @@
 #define LEAST_CROSSING_BYTES (128 * MIB)
 /* Input is like a model's last if it adds at most this part to the working memory. */
 #define USUAL_PART 4
+/* A model keeps scratch space for its next request, up to this part of the memory. */
+#define KEPT_SCRATCH_PART 64
 /* Such a request never waits for scratch memory, so that a large one holds up no usual client. */
 #define SMALL_REQUEST_BYTES (128 * KIB)
 
@@ -63,7 +65,8 @@ static void recount(struct registry *models, struct entry *entry)
 void budget_count(struct service *service, struct entry *entry)
 {
     recount(&service->models, entry);
-    if (service->models.memory > service->config->max_memory) {
+    if (service->models.memory > service->config->max_memory ||
+        entry->memory > entry->footprint + service->config->max_memory / KEPT_SCRATCH_PART) {
         model_free_scratch(entry->model);
         recount(&service->models, entry);
     }

@@ -19,7 +19,7 @@
 #define GROWTH_PART 4
 #define LEAST_RESERVE (256 * KIB)
 /* A buffer that one large request has grown past this is given back. */
-#define KEPT_BYTES (16 * MIB)
+#define KEPT_BYTES (4 * MIB)
 
 static struct storage_status *status_of(const struct store *store)
 {
