@@ -13,9 +13,6 @@ struct thresholds {
 static const struct thresholds IF_COMPLETE = {0, -2};
 static const struct thresholds IF_PARTIAL = {2, 0.5};
 
-/* A complete refit that is sparser than SAEW's estimate only has to be not clearly behind. */
-static const double SPARSER_TAKE_OVER = -1.5;
-
 enum {
     FIRST_REFIT_ROWS = 64,
 
@@ -122,8 +119,7 @@ static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
     return due > FIRST_REFIT_ROWS ? due : FIRST_REFIT_ROWS;
 }
 
-void selector_receive(struct selector *selector, const struct refit_result *result,
-                      size_t estimate_size)
+void selector_receive(struct selector *selector, const struct refit_result *result)
 {
     selector->refits++;
     /* The first periods of a stream look like a sorted file, so the finding expires. */
@@ -133,16 +129,10 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
         return;
     selector->has_refit = true;
     selector->refit_is_complete = window_is_complete(selector, result->rows_seen);
-
-    /* The held-out rows are few, so a refit inherits the lead of the one that it replaces. */
-    struct paired_test *test = &selector->test;
-    const bool inherits = selector->refit_leads && test->gain > 0;
-    test->gain = result->gain + (inherits ? test->gain : 0);
-    test->squares = result->squares + (inherits ? test->squares : 0);
-    const bool is_sparser = selector->refit_is_complete && result->size < estimate_size;
+    selector->test.gain = result->gain;
+    selector->test.squares = result->squares;
     selector->refit_leads =
-        paired_test_lead(test) >
-        (is_sparser ? SPARSER_TAKE_OVER : current_thresholds(selector).take_over);
+        paired_test_lead(&selector->test) > current_thresholds(selector).take_over;
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen
