@@ -129,11 +129,11 @@ def files(run):
     ):
         peer = vw_rate(run, load, theirs.split())
         line = [label, f"{load.rows:,}", figure(peer)]
-        for more in [], ["--no-layer"]:
+        for more in [], ["--in-order"], ["--in-order", "--no-layer"]:
             rate = fit_rate(run, load, ours.split() + more)
             line.append(f"{figure(rate)} ({ratio(rate, peer)})")
         lines.append(line)
-    header = ["Vowpal Wabbit", "`saew fit`", "Ensemble off"]
+    header = ["Vowpal Wabbit", "`saew fit`", "`--in-order`", "That, ensemble off"]
     return table(["File", "Rows", *header], lines)
 
 
