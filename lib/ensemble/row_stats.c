@@ -3,7 +3,7 @@
 /* Labels in runs change this many times less often than if they were shuffled. Time series with
  * long runs, such as the direction of a price, reach about 3. Fewer changes to expect than the
  * second number prove nothing. */
-static const double RUN_FACTOR = 8;
+static const double RUN_FACTOR = 5;
 static const double FEWEST_EXPECTED_CHANGES = 10;
 
 /* Or, of at least so many changes, this many go one way for each that goes the other. */

@@ -20,8 +20,16 @@ static const double PERIOD_SHARE = 0.2;
 static const double ONE_WAY = 0.7;
 
 /* Sorting by a feature misleads only if this share of the label's variance lies between stretches.
- * Their means must have the second correlation: a sudden change gives 0.87 at most. */
-static const double LEAST_BETWEEN = 0.05, LEAST_CORRELATION = 0.9;
+ */
+static const double LEAST_BETWEEN = 0.05;
+
+/* The label's means must follow the feature's with this correlation. A sudden change gives 0.87 at
+ * most. */
+static const double LEAST_CORRELATION = 0.9;
+
+/* Or else they bend: they hold this share of the label's variance, which is more than seasons do,
+ * and never cover the second share of their range in two stretches, as a sudden change does. */
+static const double BEND_BETWEEN = 0.4, LARGEST_MOVE = 0.5;
 
 /* With the count of rows: that of a counter, and that of dates or times, which lie further from 0
  * than they span. A sorted normal feature has 0.98. */
@@ -77,14 +85,14 @@ static double variance(const struct profile *profile)
 }
 
 /* Whether the parts have under this share of a variance: on average or, since a rare value may fill
- * one part alone, most of them by far. */
+ * one part alone, half of them by far. */
 static bool is_narrow(const struct profile *profile, double share, double whole)
 {
     size_t narrow = 0;
     for (size_t k = 0; k < profile->count; k++)
         narrow += variance_within(profile, k) < share * share * whole;
     return variance(profile) - covariance(profile, profile) < share * whole ||
-           2 * narrow > profile->count;
+           2 * narrow >= profile->count;
 }
 
 static bool labels_are_sorted(const double *label, size_t rows, double stream_variance)
@@ -109,6 +117,18 @@ static bool is_clock(const struct profile *feature, const struct profile *number
     return correlation(feature, number) >= (far_from_zero ? TIME_CORRELATION : COUNTER_CORRELATION);
 }
 
+static bool bends(const struct profile *label)
+{
+    double least = INFINITY, most = -INFINITY, move = 0;
+    for (size_t k = 0; k < STRETCHES; k++) {
+        least = fmin(least, label->mean[k]);
+        most = fmax(most, label->mean[k]);
+        move = fmax(move, fabs(label->mean[k] - label->mean[k < 2 ? 0 : k - 2]));
+    }
+    return covariance(label, label) > BEND_BETWEEN * variance(label) &&
+           move < LARGEST_MOVE * (most - least);
+}
+
 static bool is_key(const struct profile *feature, const struct profile *label,
                    const struct profile *number)
 {
@@ -119,7 +139,8 @@ static bool is_key(const struct profile *feature, const struct profile *label,
     }
     return fmax(rises, falls) >= ONE_WAY * (STRETCHES - 1) &&
            is_narrow(feature, FEATURE_WITHIN, variance(feature)) &&
-           fabs(correlation(feature, label)) >= LEAST_CORRELATION && !is_clock(feature, number);
+           (fabs(correlation(feature, label)) >= LEAST_CORRELATION || bends(label)) &&
+           !is_clock(feature, number);
 }
 
 /* A feature that can order the rows is in nearly all of them, so those of one row are tried. */

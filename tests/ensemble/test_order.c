@@ -80,6 +80,40 @@ START_TEST(sorted_rows_get_the_line_through_all_of_them)
 }
 END_TEST
 
+/* The label falls and then rises along the sorted feature, so the best line is flat. */
+START_TEST(a_bend_in_a_sorted_feature_is_no_change)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)3 * WINDOW, COLUMNS, 0, 1);
+    double *key = calloc(problem.rows, sizeof *key);
+    for (size_t i = 0; i < problem.rows; i++) {
+        double *x = problem.x + i * COLUMNS;
+        key[i] = x[0] = erf(x[0] / M_SQRT2);
+        problem.y[i] += 9 * x[0] * x[0];
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(fitted_by(model).weight[0], 0, 0.7);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* Counts that are mostly 0 come first, so half of the window holds nothing else. */
+START_TEST(sorted_rare_counts_keep_their_mean)
+{
+    struct problem problem = problem_new(LOSS_POISSON, (size_t)4 * WINDOW, COLUMNS, 0, 1);
+    for (size_t i = 0; i < problem.rows; i++)
+        problem.y[i] =
+            (i + 720 >= problem.rows) + (i + 80 >= problem.rows) + (i + 8 >= problem.rows);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(exp(fitted_by(model).intercept), 0.101, 0.01);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 /* The label has a trend in a counter or a time, and the second feature's effect changes sign. */
 START_TEST(a_clock_is_not_taken_for_sorting)
 {
@@ -140,6 +174,8 @@ Suite *test_suite(void)
 {
     TCase *tests = tcase_create("order");
     tcase_add_loop_test(tests, sorted_rows_get_the_line_through_all_of_them, 0, 2 * ORDER_COUNT);
+    tcase_add_test(tests, a_bend_in_a_sorted_feature_is_no_change);
+    tcase_add_test(tests, sorted_rare_counts_keep_their_mean);
     tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);
     tcase_add_loop_test(tests, labels_in_periods_are_predicted_and_followed, 0, 2);
     Suite *suite = suite_create("ensemble order");
