@@ -73,3 +73,8 @@ int saew_evaluate(char **json, const char *name, double tau, const saew_rows *ro
     constant_free(&totals.constant);
     return code;
 }
+
+void saew_figures_free(char *json)
+{
+    free(json);
+}

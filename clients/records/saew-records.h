@@ -121,11 +121,11 @@ typedef struct saew_outcomes {
 } saew_outcomes;
 
 /* The figures of `saew eval --json` for a model, and for a `rival` unless that is NULL. Of `rows`
- * it reads only their number, offsets, weights and counts. `tau` is for the quantile loss. The
- * caller frees `*json`. */
+ * it reads only their number, offsets, weights and counts. `tau` is for the quantile loss. */
 SAEW_API int saew_evaluate(char **json, const char *loss, double tau, const saew_rows *rows,
                            const saew_outcomes *model, const saew_outcomes *rival,
                            saew_error *error);
+SAEW_API void saew_figures_free(char *json);
 
 #ifdef __cplusplus
 }

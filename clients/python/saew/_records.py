@@ -150,4 +150,4 @@ def figures(loss: str, tau: float, extras: Fields, said: list[tuple[Array, Array
     try:
         return dict(json.loads(text.value or b""))
     finally:
-        library().free(text)
+        library().saew_figures_free(text)

@@ -16,7 +16,7 @@ int objects_parse(struct objects *objects, saew_name text, size_t most_values,
                   const struct token **root, saew_error *error)
 {
     const struct tokens_outcome outcome =
-        tokens_read(&objects->tokens, text.text, text.length, most_values);
+        tokens_read(&objects->tokens, text.text, text.length, text_is_ascii(text), most_values);
     *root = objects->tokens.token.bytes;
     objects->cut_short = outcome.fault == TOKENS_CUT_SHORT;
     if (!outcome.fault)

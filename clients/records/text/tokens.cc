@@ -169,7 +169,8 @@ struct collector : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, collector> {
 
 } // namespace
 
-tokens_outcome tokens_read(tokens *into, const char *text, size_t length, size_t most_values)
+tokens_outcome tokens_read(tokens *into, const char *text, size_t length, bool is_ascii,
+                           size_t most_values)
 {
     if (length >= UINT32_MAX)
         return {TOKENS_TOO_MANY, nullptr, 0};
@@ -180,11 +181,7 @@ tokens_outcome tokens_read(tokens *into, const char *text, size_t length, size_t
     collector handler;
     handler.into = into;
     handler.most = most_values;
-    unsigned char bits = 0;
-#pragma omp simd reduction(| : bits)
-    for (size_t at = 0; at < length; at++)
-        bits |= static_cast<unsigned char>(text[at]);
-    handler.is_plain = bits < 0x80 && !memchr(copy, '\\', length);
+    handler.is_plain = is_ascii && !memchr(copy, '\\', length);
     rapidjson::InsituStringStream stream(copy);
     no_allocator allocator;
     rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, no_allocator> reader(&allocator);

@@ -55,7 +55,7 @@ struct tokens_outcome {
 };
 
 struct tokens_outcome tokens_read(struct tokens *tokens, const char *text, size_t length,
-                                  size_t most_values);
+                                  bool is_ascii, size_t most_values);
 void tokens_free(struct tokens *tokens);
 
 #ifdef __cplusplus
