@@ -328,7 +328,8 @@ static size_t memory(const struct row_learner *base)
     const struct ensemble *ensemble = (const struct ensemble *)base;
     return sizeof *ensemble + ensemble->saew->ops->memory(ensemble->saew) +
            pair_memory(&ensemble->sparse) + ensemble->start.weights.size +
-           window_memory(&ensemble->window);
+           window_memory(&ensemble->window) + ensemble->replayed.slot.size +
+           ensemble->replayed.value.size;
 }
 
 /* Format 3 could rest AdaGrad, and says whether, for how many rows, on what test and three sums. */
