@@ -131,7 +131,7 @@ def test_the_man_page_has_every_flag_of_the_daemon_with_its_default(stage):
     flag = r"--[a-z][a-z-]*"
     entries = dict(re.findall(rf"^\.B[IR]? ({flag})(.*?)^\.[TPS][PSH]", page, re.M | re.S))
     defaults = dict(re.findall(rf"^  ({flag}) .*\((\S+)\)$", usage, re.M))
-    assert "--listen" in defaults
+    assert defaults["--fsync"] == "yes"
     assert set(entries) == set(re.findall(flag, usage))
     for name, default in defaults.items():
         assert re.search(rf"\({re.escape(default)}[,)]", entries[name]), name

@@ -168,12 +168,12 @@ def test_estimators_wait_for_a_daemon_that_others_rely_on(
     no_daemon, monkeypatch, start_daemon, named, recwarn
 ):
     def start_late(link):
-        monkeypatch.setattr(_client.Link, "_next_message", wait)
+        monkeypatch.setattr(_client.Link, "_next_reply", wait)
         daemons.append(start_daemon(listen=no_daemon))
         return wait(link)
 
-    daemons, wait = [], _client.Link._next_message
-    monkeypatch.setattr(_client.Link, "_next_message", start_late)
+    daemons, wait = [], _client.Link._next_reply
+    monkeypatch.setattr(_client.Link, "_next_reply", start_late)
     if named == "daemon":
         monkeypatch.setenv("SAEW_DAEMON", no_daemon)
     elif named != "model":
