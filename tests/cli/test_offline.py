@@ -42,7 +42,7 @@ def test_help_man_page_and_completion_agree(command):
 
 
 def test_the_manual_has_every_option():
-    pages = ("command-line", "evaluation", "files", "models", "schedules")
+    pages = ("command-line", "evaluation", "files", "models", "schedules", "serving")
     text = "".join((MANUAL / f"{page}.md").read_text() for page in pages)
     assert [flag for command in COMMANDS[:-1] for flag in flags(command) if flag not in text] == []
 
