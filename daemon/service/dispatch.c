@@ -154,6 +154,8 @@ struct task {
     struct wire_reader reader;
     saew_error error;
     size_t size; /* as counted in the service's `task_bytes` */
+    /* The sender's label and scope, since the client list may be read again between slices. */
+    char sender_text[];
 };
 
 static bool is_busy(const struct entry *entry)
@@ -181,10 +183,21 @@ bool dispatch_still_waits(const struct service *service, const struct handling *
            is_busy(registry_find(&service->models, name_of(handling->awaited)));
 }
 
+static size_t text_size(const char *text)
+{
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *copy_text(char *room, const char *text)
+{
+    return text ? memcpy(room, text, text_size(text)) : NULL;
+}
+
 /* NULL with no memory. The task takes the service's reader, and the service gets a new one. */
 static struct task *task_new(const struct request *request)
 {
-    struct task *task = malloc(sizeof *task);
+    const char *label = request->sender.label, *scope = request->sender.scope;
+    struct task *task = malloc(sizeof *task + text_size(label) + text_size(scope));
     struct wire_reader fresh;
     if (!task || !wire_reader_init(&fresh)) {
         free(task);
@@ -193,6 +206,8 @@ static struct task *task_new(const struct request *request)
     *task = (struct task){
         .request = *request, .reader = request->service->reader, .size = request->size};
     task->request.error = &task->error;
+    task->request.sender.label = copy_text(task->sender_text, label);
+    task->request.sender.scope = copy_text(task->sender_text + text_size(label), scope);
     request->service->task_bytes += task->size;
     request->service->reader = fresh;
     return task;

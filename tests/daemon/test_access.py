@@ -2,6 +2,7 @@
 
 import signal
 
+import numpy as np
 import pytest
 import zmq
 import zmq.auth
@@ -274,3 +275,12 @@ def test_a_scoped_writer_leaves_room_for_an_admin(start_daemon, keys, limit):
     assert reply["error"] == "limit" and count >= 6
     for model in "abc":
         daemon.ask(op="create", model=model)
+
+
+def test_a_copy_outlasts_the_client_list_that_admitted_it(guarded, keys):
+    guarded.ask(**gradient(index=np.arange(2 * 10**6, dtype="<u4"), value=np.ones(2 * 10**6)))
+    guarded.link.post(op="copy", model="m", to="n")
+    assert guarded.request(op="ping")["working"]
+    reload(guarded)
+    assert guarded.link.reply()["step"] == 1
+    assert guarded.wait_log("copied m to n").endswith("by our admin")
