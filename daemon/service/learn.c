@@ -97,7 +97,8 @@ static int learn(struct request *request, const struct sequence *sequence, uint6
     if (!code) {
         producers_advance(producers, producer, sequence->seq, request->service->now);
         producer_count(producer, examples, sequence->refill, request->replaced);
-        producer->lasting = sequence->lasting;
+        /* Journals before format 4 do not say which feeds have names, nor do older clients. */
+        producer->lasting |= sequence->lasting || !request->sender.stamp.learner;
         producer->key = producer->key ? producer->key : request->sender.stamp.key;
         request->last_seq = sequence->seq;
     } else if (!sequence->producer) {

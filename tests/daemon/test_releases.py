@@ -101,3 +101,14 @@ def test_old_gradients_are_left_for_their_own_release(new_daemon, tmp_path, arch
     message = refusal_to_start(new_daemon("--state-dir", folder))
     assert "'journalled-gradients'" in message and "stop it cleanly" in message
     assert "--discard-old-gradients" in message and files(folder) == before
+
+
+def test_old_producers_outlast_any_silence(start_daemon, tmp_path):
+    """Neither a snapshot nor a journal of theirs says which feeds may be resumed by name."""
+    unpack(FIXTURES / "store-0.3.0.tar.xz", folder := tmp_path / "state")
+    daemon = start_daemon("--state-dir", folder, "--discard-old-gradients", "--producer-idle", 1)
+    daemon.ask(**examples(seeded(), "saved-rows", producer="p", seq=11))
+    for model in ("saved-rows", "journalled-rows"):
+        daemon.ask(**examples(seeded(), model, producer="passing", seq=1))
+        await_status(daemon, lambda status: not status["last_seq"], model=model, producer="passing")
+        assert daemon.ask(op="status", model=model, producer="p")["last_seq"] >= 10
