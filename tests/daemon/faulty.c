@@ -1,12 +1,11 @@
 /* Linked into a test build of saewd, so that $SAEWD_FAULT can make it another release. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/prctl.h>
 
 #include "model/host.h"
 #include "saew/affine.h"
-
-#define CRASHED 99
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 uint32_t __real_model_learner(const saew_model *model);
@@ -40,8 +39,10 @@ void __wrap_affine_update(struct affine *affine, struct learner_gradient gradien
 /* Dies as a model learns its 1,000th example, or soon after. */
 bool __wrap_model_commit_slice(saew_model *model, double *prediction)
 {
-    if (has_fault("crash") && saew_model_step(model) >= 1000)
-        _exit(CRASHED);
+    if ((has_fault("crash") || has_fault("kill")) && saew_model_step(model) >= 1000) {
+        prctl(PR_SET_DUMPABLE, 0);
+        raise(has_fault("kill") ? SIGKILL : SIGABRT);
+    }
     return __real_model_commit_slice(model, prediction);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

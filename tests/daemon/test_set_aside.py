@@ -1,5 +1,6 @@
 """A request that crashes every replay costs one model its place, and nobody any data."""
 
+import signal
 import subprocess
 
 import pytest
@@ -7,12 +8,12 @@ from steps import (
     PATIENCE, await_status, dense_rows, files, gradient, seeded, state, until, with_fault,
 )
 
-CRASHED = 99
+CRASHED, KILLED = -signal.SIGABRT, -signal.SIGKILL
 
 
-def crashes(daemon):
+def crashes(daemon, how=CRASHED):
     done = subprocess.run(daemon.wrapper + daemon.command, capture_output=True, timeout=PATIENCE)
-    return done.returncode == CRASHED
+    return done.returncode == how
 
 
 @pytest.fixture
