@@ -1,19 +1,54 @@
 #include "daemon/store/deaths.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/base/units.h"
+
 #define DEATHS_FILE "replaying"
 #define MOST_FATAL 1024
+/* A kill may be an operator's, but also the kernel's when a request takes all memory. So it counts
+ * for half of a crash. The start after four of them is still within systemd's limit of five. */
+#define KILL_BLAME 1
+#define CRASH_BLAME 2
+#define FATAL_BLAME 4
 
 struct death_notes {
     volatile struct record_place at; /* that is being replayed */
+    volatile uint64_t crashed;       /* whether one of `crashes` ended that replay */
     struct record_place suspect;     /* at which the replay before died */
+    uint64_t blame;                  /* of the suspect, for the deaths in a row */
     uint64_t count;
     struct record_place fatal[MOST_FATAL];
 };
+
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+/* A signal's handler has no argument for these. */
+static struct sigaction usual_actions[COUNT_OF(crashes)];
+static struct death_notes *watched;
+
+static void stop_watching(void)
+{
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        sigaction(crashes[i], &usual_actions[i], NULL);
+}
+
+static void on_crash(int number)
+{
+    watched->crashed = 1;
+    stop_watching();
+    raise(number);
+}
+
+static void watch(struct death_notes *notes)
+{
+    watched = notes;
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash}, &usual_actions[i]);
+}
 
 static bool is_same(struct record_place one, struct record_place other)
 {
@@ -36,9 +71,14 @@ static struct death_notes *open_notes(const struct directory *directory)
     }
     const struct record_place last = notes->at;
     notes->count = notes->count < MOST_FATAL ? notes->count : MOST_FATAL - 1;
-    if (last.offset && is_same(last, notes->suspect))
+    if (!is_same(last, notes->suspect))
+        notes->blame = 0;
+    notes->blame += notes->crashed ? CRASH_BLAME : KILL_BLAME;
+    if (last.offset && notes->blame >= FATAL_BLAME)
         notes->fatal[notes->count++] = last;
     notes->suspect = last;
+    notes->crashed = 0;
+    watch(notes);
     return notes;
 }
 
@@ -61,6 +101,7 @@ void deaths_close(struct deaths *deaths)
 {
     if (!deaths->notes)
         return;
+    stop_watching();
     deaths->notes->at = (struct record_place){0};
     if (!deaths->notes->count)
         deaths_forget(deaths->directory);

@@ -17,7 +17,8 @@ struct deaths {
     struct death_notes *notes; /* NULL if the file cannot be made, as on a full disk */
 };
 
-/* Notes that this record is next. Returns false if two replays in a row have died at it. */
+/* Notes that this record is next. Returns false if two replays in a row have crashed at it, or four
+ * were killed there. */
 bool deaths_enter(struct deaths *deaths, struct record_place place);
 
 /* The replay has ended alive. The fatal records are remembered until deaths_forget(). */

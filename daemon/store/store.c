@@ -276,7 +276,7 @@ static void note_set_aside(struct store *store)
     aside_folders_read(&store->directory, store->service);
     for (size_t i = 0; i < list->count; i++)
         log_print(LOG_ERR,
-                  "model %s is set aside, because replay died twice at one of its requests; its "
+                  "model %s is set aside, because replay keeps dying at one of its requests; its "
                   "data is in %s/" SET_ASIDE_FOLDER "/%s",
                   list->names[i], store->directory.path, list->names[i]);
 }

@@ -79,3 +79,10 @@ def test_the_request_may_have_crashed_it_alive(new_daemon, folder):
     status = daemon.start().ask(op="status")
     assert [model["model"] for model in status["models"]] == ["good"]
     assert status["set_aside"] == ["bad"]
+
+
+@pytest.mark.parametrize("kills, aside", [(3, []), (4, ["bad", "later"])])
+def test_a_kill_counts_for_half_of_a_crash(poisoned, kills, aside):
+    assert all(crashes(with_fault(poisoned, "kill"), KILLED) for _ in range(kills))
+    status = with_fault(poisoned, "none").start().ask(op="status")
+    assert sorted(status.get("set_aside", [])) == aside
