@@ -41,7 +41,7 @@ EXTRA_DIST += clients/cli/manual.sh clients/cli/saew.bash
 CLEANFILES += clients/completion/saew clients/saew.1
 
 bin_PROGRAMS += clients/saew
-clients_saew_LDADD = common/store/libstore.la \
+clients_saew_LDADD = common/libaddress.la common/store/libstore.la \
 	clients/libclient.la clients/read/libread.la lib/libcore.la $(JANSSON_LIBS) \
 	$(MICROHTTPD_LIBS) $(UV_LIBS) -lpthread
 clients_saew_SOURCES = \

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "common/address.h"
 #include "daemon/base/log.h"
 #include "daemon/base/units.h"
-#include "daemon/http/address.h"
 #include "daemon/http/history.h"
 #include "daemon/http/routes.h"
 

@@ -1,10 +1,10 @@
 daemon_libdaemon_la_SOURCES += \
-	daemon/http/address.c daemon/http/address.h daemon/http/body.c daemon/http/body.h \
+	daemon/http/body.c daemon/http/body.h \
 	daemon/http/history.c daemon/http/history.h daemon/http/http.c daemon/http/http.h \
 	daemon/http/live.c daemon/http/metrics.c daemon/http/ranking.c daemon/http/ranking.h \
 	daemon/http/routes.c daemon/http/routes.h
 nodist_daemon_libdaemon_la_SOURCES = daemon/http/page.c
-daemon_libdaemon_la_LIBADD += $(MICROHTTPD_LIBS) $(JANSSON_LIBS)
+daemon_libdaemon_la_LIBADD += common/libaddress.la $(MICROHTTPD_LIBS) $(JANSSON_LIBS)
 
 # The page is compiled in, so that the daemon needs no files to serve it.
 page_files = \

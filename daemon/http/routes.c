@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/address.h"
 #include "daemon/base/units.h"
-#include "daemon/http/address.h"
 
 static const char plain_text[] = "text/plain; charset=utf-8";
 static const char script[] = "text/javascript; charset=utf-8";

@@ -113,6 +113,13 @@ def test_it_listens_on_loopback_alone_and_says_if_the_port_is_taken(houses, tmp_
     assert "in use" in taken.stderr
 
 
+def test_host_names_are_matched_as_the_daemon_matches_them(serving):
+    with serving("--http-hosts", "shop.example:8080", loss="squared", intercept=1,
+                 weights={}) as server:
+        for host, status in [("SHOP.example", 200), ("[::1]:80", 200), ("other.example", 403)]:
+            assert server.ask("/v1/models/m", headers=dict(Host=host))[0] == status
+
+
 def test_classes_and_lists_of_numbers(serving):
     with serving(loss="multinomial", intercept=dict(a=0, b=0), weights={"1": dict(b=1)}) as server:
         answer = server.ask("/v1/models/m:explain", [[9, np.log(3)], {"1": -1}])[1]

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistr.h>
 #include <uv.h>
 
 #include "answer.h"
 #include "base/error.h"
-#include "clients/records/text/number.h"
+#include "clients/records/text/text.h"
+#include "common/address.h"
 
 enum {
     CONNECTION_LIMIT = 1000, /* within the usual limit of 1,024 open files */
@@ -18,7 +18,6 @@ enum {
     HELD_BODIES = 64,
     /* Bounds an answer: a request's records, times the model's classes. */
     MOST_MARGINS = 1 << 18,
-    LOOPBACK_NETWORK = 127,
 };
 
 struct request {
@@ -142,23 +141,17 @@ static enum MHD_Result send_readiness(struct site *site, struct MHD_Connection *
                      json_pack("{sssb}", "name", site->model, "ready", ready));
 }
 
-/* A web page whose own name has been pointed at this machine sends that name, and so cannot read a
- * server on loopback. No one can do that with an address. */
-static bool is_own_host(const struct site *site, const char *header)
-{
-    if (!site->is_loopback || !header || *header == '[')
-        return true;
-    const saew_name host = {header, strcspn(header, ":")};
-    bool known = strspn(header, "0123456789.") == host.length;
-    saew_name names = text_of(site->hosts ? site->hosts : "");
-    for (saew_name name = text_of("localhost"); name.length; name = text_take_item(&names))
-        known |= name.length == host.length && !strncasecmp(name.text, host.text, host.length);
-    return known;
-}
-
 static const char *header_of(struct MHD_Connection *connection, const char *name)
 {
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static bool is_own_host(const struct site *site, struct MHD_Connection *connection)
+{
+    const char *host = header_of(connection, MHD_HTTP_HEADER_HOST);
+    const int socket =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    return !site->is_loopback || !host || address_is_own_host(host, socket, site->hosts);
 }
 
 /* What follows this site's model in the path, or NULL. */
@@ -173,7 +166,7 @@ static const char *after_model(const struct site *site, const char *url)
 static enum MHD_Result route(struct site *site, struct MHD_Connection *connection, const char *url,
                              const char *method, const struct request *request)
 {
-    if (!is_own_host(site, header_of(connection, MHD_HTTP_HEADER_HOST)))
+    if (!is_own_host(site, connection))
         return refuse(site, connection, MHD_HTTP_FORBIDDEN,
                       "the Host header is not this server's; add its name to --http-hosts");
     const char *verb = after_model(site, url);
@@ -255,39 +248,15 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     *state = NULL;
 }
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-static bool parse_address(const char *text, union address *address)
-{
-    const char *colon = strrchr(text, ':');
-    saew_name name = colon ? text_between(text, colon) : text_of("");
-    uint64_t port = 0;
-    if (!index_parse(text_of(colon ? colon + 1 : text), &port) || !port || port > UINT16_MAX)
-        return false;
-    if (!name.length || text_equals(name, text_of("localhost")))
-        name = text_of("127.0.0.1");
-    const bool is_v6 = text_take_prefix(&name, "[") && text_take_suffix(&name, "]");
-    char host[INET6_ADDRSTRLEN];
-    (void)snprintf(host, sizeof host, "%.*s", (int)name.length, name.text);
-    return !(is_v6 ? uv_ip6_addr(host, (int)port, &address->v6)
-                   : uv_ip4_addr(host, (int)port, &address->v4));
-}
-
 int routes_start(struct MHD_Daemon **server, struct site *site, const char *text, unsigned threads,
                  saew_error *error)
 {
     union address address;
-    if (!parse_address(text, &address))
-        return error_set(error, SAEW_INVALID,
-                         "--http is PORT or HOST:PORT, with localhost or an IP address, not '%s'",
-                         text);
+    const int code = address_parse(text, &address, error);
+    if (code)
+        return error_wrap(error, code, "--http");
     const bool is_v6 = address.any.sa_family == AF_INET6;
-    site->is_loopback = is_v6 ? IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr)
-                              : ntohl(address.v4.sin_addr.s_addr) >> 24 == LOOPBACK_NETWORK;
+    site->is_loopback = address_is_loopback(&address);
     /* The server's threads inherit this mask, and so leave signals to the caller. */
     sigset_t all, before;
     sigfillset(&all);

@@ -1,6 +1,6 @@
-/* Where the HTTP server listens, and the host names that it answers to. */
-#ifndef SAEWD_HTTP_ADDRESS_H
-#define SAEWD_HTTP_ADDRESS_H
+/* Where an HTTP server listens, and the host names that it answers to. */
+#ifndef SAEW_COMMON_ADDRESS_H
+#define SAEW_COMMON_ADDRESS_H
 
 #include <netinet/in.h>
 #include <stdbool.h>
