@@ -132,12 +132,13 @@ static void mix(struct ensemble *ensemble, const struct row *row, const struct r
     margins->mixture = mixer_mix(&ensemble->mixer, margins->clamped);
 }
 
-/* Teaches the row whose margins were last found to all but SAEW and the selector. */
+/* Teaches the row whose margins were last found to all but SAEW. */
 static void teach(struct ensemble *ensemble, const struct row *shifted,
                   const struct margins *margins, double weight)
 {
     const struct loss loss = ensemble->settings->loss;
     const double *own = margins->own, label = shifted->label;
+    selector_compare(&ensemble->selector, own[SPARSE_ESTIMATE], own[SPARSE_REFIT], label, weight);
     mixer_record(&ensemble->mixer, loss, own, margins->mixture, label, weight);
     mixer_learn(&ensemble->mixer, loss, margins->clamped, margins->mixture, label, weight);
     adagrad_learn(&ensemble->adagrad, ensemble->sparse.cells.bytes, shifted, weight,
@@ -190,8 +191,6 @@ static double learn_row(struct ensemble *ensemble, const struct row *row, double
     const double *own = margins.own;
     window_add(&ensemble->window, &shifted, ensemble->stats.rows, own[SPARSE_ESTIMATE],
                margins.mixture);
-    selector_compare(&ensemble->selector, own[SPARSE_ESTIMATE], own[SPARSE_REFIT], row->label,
-                     weight);
     if (ensemble->replays)
         replay(ensemble);
     else
