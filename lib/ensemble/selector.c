@@ -119,7 +119,8 @@ static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
     return due > FIRST_REFIT_ROWS ? due : FIRST_REFIT_ROWS;
 }
 
-void selector_receive(struct selector *selector, const struct refit_result *result)
+void selector_receive(struct selector *selector, const struct refit_result *result,
+                      size_t estimate_size)
 {
     selector->refits++;
     /* The first periods of a stream look like a sorted file, so the finding expires. */
@@ -131,8 +132,12 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
     selector->refit_is_complete = window_is_complete(selector, result->rows_seen);
     selector->test.gain = result->gain;
     selector->test.squares = result->squares;
-    selector->refit_leads =
-        paired_test_lead(&selector->test) > current_thresholds(selector).take_over;
+
+    /* A complete refit with under half of SAEW's features only has to be not clearly behind. */
+    const bool is_sparser =
+        selector->refit_is_complete && result->size > 0 && 2 * result->size < estimate_size;
+    selector->refit_leads = paired_test_lead(&selector->test) >
+                            (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen
