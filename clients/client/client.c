@@ -39,8 +39,10 @@ static int take_option(saew_client *client, const saew_option *option, saew_erro
         return take_seconds(option, &client->pipeline.timeout, error);
     if (!strcmp(option->name, "connect_timeout"))
         return take_seconds(option, &client->pipeline.connect_timeout, error);
-    if (!strcmp(option->name, "pipeline"))
+    if (!strcmp(option->name, "pipeline")) {
+        client->pipeline.depth_is_chosen = true;
         return take_count(option, WIRE_MAX_UNANSWERED, &client->pipeline.depth, error);
+    }
     if (!strcmp(option->name, "batch"))
         return take_count(option, UINT32_MAX, &client->batch, error);
     if (!strcmp(option->name, "max_message"))

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_DEPTH = 64,
+    /* Requests that are sent ahead share the daemon's waits for the disk, so small ones go deeper.
+     */
+    LEAST_DEPTH = 64,
+    BYTES_AHEAD = 1 << 20,
     DEFAULT_TIMEOUT = 30,
     /* ZeroMQ answers an oversized message by hanging up, so it loses every connection. A daemon
      * would have to die this often, without a single reply in between, to look the same. */
@@ -12,7 +15,7 @@ enum {
 
 int pipeline_init(struct pipeline *pipeline, saew_error *error)
 {
-    *pipeline = (struct pipeline){.depth = DEFAULT_DEPTH,
+    *pipeline = (struct pipeline){.depth = LEAST_DEPTH,
                                   .timeout = DEFAULT_TIMEOUT,
                                   .connect_timeout = PIPELINE_CONNECT_TIMEOUT};
     STAILQ_INIT(&pipeline->queue);
@@ -78,11 +81,21 @@ static void transmit(struct pipeline *pipeline)
     }
 }
 
+static size_t depth_for(size_t request_size)
+{
+    const size_t depth = BYTES_AHEAD / request_size;
+    return depth < LEAST_DEPTH           ? LEAST_DEPTH
+           : depth < WIRE_MAX_UNANSWERED ? depth
+                                         : WIRE_MAX_UNANSWERED;
+}
+
 void pipeline_add(struct pipeline *pipeline, struct request_queue *requests)
 {
     struct request *first = STAILQ_FIRST(requests);
     for (const struct request *request = first; request; request = STAILQ_NEXT(request, next))
         pipeline->queued++;
+    if (first && !pipeline->depth_is_chosen)
+        pipeline->depth = depth_for(first->size);
     if (!pipeline->unsent)
         pipeline->unsent = first;
     STAILQ_CONCAT(&pipeline->queue, requests);

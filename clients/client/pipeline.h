@@ -39,6 +39,7 @@ STAILQ_HEAD(request_queue, request);
 struct pipeline {
     struct link link;
     size_t depth;
+    bool depth_is_chosen; /* or else it follows the size of the latest request */
     double timeout;
     double connect_timeout;
 

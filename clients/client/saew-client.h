@@ -48,7 +48,7 @@ typedef struct saew_client saew_client;
 /* With no `endpoint`, it is the user's own daemon, or else the system's. The options are:
  *   timeout          seconds to wait for a daemon that was there and has gone silent (30)
  *   connect_timeout  seconds to wait for a daemon that has never been reached (3)
- *   pipeline         messages that may be unanswered at once, up to 1000 (64)
+ *   pipeline         messages that may be unanswered at once, up to 1000 (1 MiB of them, or 64)
  *   batch            the most rows in a message (1024)
  *   max_message      the daemon's limit on a message, in bytes (64 MiB)
  *   server_key       for CURVE, the daemon's public key: 40 characters

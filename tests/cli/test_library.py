@@ -65,6 +65,17 @@ def test_the_deepest_pipeline(daemon):
     assert (step(daemon), status(daemon)["duplicates"]) == (5000, 0)
 
 
+def test_small_messages_go_far_ahead_and_count_once(daemon):
+    with Relay(daemon) as relay, Client(relay.listen) as client:
+        client.call("create")
+        relay.lose_replies()
+        assert client.call(*["examples 1"] * 900) == (OK, 0)
+        wait_until(lambda: step(daemon) == 900)
+        relay.cut()
+        assert client.call("flush") == (OK, 900)
+    assert step(daemon) == 900
+
+
 def test_no_daemon_is_an_error(free_port):
     with Client(f"tcp://127.0.0.1:{free_port()}", connect_timeout=0.1) as client:
         assert client.call("create") == (TIMEOUT, 0)

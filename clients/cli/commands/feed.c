@@ -234,6 +234,7 @@ static int prepare(feeding *feed, saew_error *error)
     if (code)
         return code;
     feed->client->pipeline.depth = FEED_PIPELINE;
+    feed->client->pipeline.depth_is_chosen = true;
     feed->client->remembered = true;
     code = find_model(feed, error);
     if (!code && feed->status)
