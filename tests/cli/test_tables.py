@@ -132,7 +132,7 @@ def test_doubts_are_told_with_their_remedy(tmp_path, header, cell, warning):
 
 
 def test_only_an_unseen_category_is_warned_of(tmp_path):
-    path = table(tmp_path / "a.csv", "zone,pay,size", [*shops(500), (5, 40, 40)])
+    path = table(tmp_path / "a.csv", "zone,pay,size", [*shops(500), (5, 40, 40), (5, 41, 41)])
     assert "warning" not in saew("fit", path, *OPTIONS).stderr
     source = exported(tmp_path, "fit", path, *OPTIONS)
     assert saew("predict", *source, path, path).stderr == ""
