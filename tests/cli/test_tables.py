@@ -140,6 +140,23 @@ def test_only_an_unseen_category_is_warned_of(tmp_path):
     assert 'line 3: training never saw "74"' in saew("predict", *source, later).stderr
 
 
+def test_a_schema_tells_nothing_of_a_category_that_came_once(tmp_path):
+    def layout(once):
+        rows = [(once if n == 7 else "ab"[n % 2], n % 2) for n in range(60)]
+        return saew_json("fit", table(tmp_path / "a.csv", "illness,y", rows))["layout"]
+
+    assert layout("measles") == layout("mumps")
+
+
+def test_a_rare_category_with_a_weight_is_known_in_any_case(daemon, tmp_path):
+    daemon.ask(op="create", model="m", keep=["c=Rare"], start=dict(name=["c=Rare"], value=[5]))
+    rows = [*(("ab"[n % 2], n % 2) for n in range(60)), ("Rare", 5)]
+    saew("feed", "m", table(tmp_path / "a.csv", "c,y", rows), *at(daemon))
+    done = saew("predict", "m", write(tmp_path / "b.csv", "c\nRare\nRARE\n"), *at(daemon))
+    first, second = map(float, done.stdout.split())
+    assert first == second > 2 and done.stderr == ""
+
+
 def test_other_encodings_and_padded_gzip_are_read(tmp_path):
     text = "größe,y\n" + "".join(f"{n % 9},{n % 9 * 2}\n" for n in range(30_000))
     clean = saew_json("fit", write(tmp_path / "a.csv", text))

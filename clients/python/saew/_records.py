@@ -65,7 +65,7 @@ class Reading:
             for name, text in {"purpose": self.purpose, **choices}.items()
         ]
         columns = self.schema.get("columns")
-        if columns is None or any(column.get("checksums") for column in columns):
+        if columns is None or any(one.get("checksums") or one.get("rare") for one in columns):
             known = _native.vector_of([name for name in self.features() if isinstance(name, str)])
             options.append(Option(b"features", vector=pointer(known)))
         made, failure = POINTER(Encoding)(), Failure()

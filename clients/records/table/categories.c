@@ -144,6 +144,7 @@ bool categories_load(struct categories *categories, struct speller *speller, con
     if (!values)
         return true;
     categories->open = json_is_true(json_object_get(entry, "open"));
+    categories->has_rare = json_is_true(json_object_get(entry, "rare"));
     categories->complete = checksums && !categories->open;
     categories->are_truths = !categories->open && has_only_truths(values, checksums);
     categories->digits = (size_t)json_integer_value(json_object_get(entry, "digits"));
@@ -161,7 +162,10 @@ bool categories_load(struct categories *categories, struct speller *speller, con
     for (size_t place = 0; place < json_array_size(weighted) && loaded; place++) {
         const saew_name spelling = text_of_json(json_array_get(weighted, place));
         const saew_name key = text_fold(spelling, &speller->key);
-        if (map_find_index(&known->checksums, checksum(key)) != MAP_ABSENT)
+        /* With a star, it may be the rest of a cross's name. */
+        const bool is_rare = categories->has_rare && known->keys.count < COLUMN_CATEGORIES &&
+                             !text_count(spelling, '*');
+        if (is_rare || map_find_index(&known->checksums, checksum(key)) != MAP_ABSENT)
             loaded = add(known, speller, key, spelling, (struct category){0});
     }
     return loaded && !speller->key.failed;
@@ -179,15 +183,21 @@ bool categories_save(const struct categories *categories, json_t *entry)
     json_t *checksums = json_array();
     int failed = json_object_set_new(entry, "values", values) |
                  json_object_set_new(entry, "checksums", checksums);
+    bool has_rare = false;
     for (uint32_t slot = 0; known && slot < known->keys.count && !failed; slot++) {
         const struct category *category = category_at(known, slot);
         const saew_name key = map_name(&known->keys, slot);
         if (categories->open && text_is_digits(key))
             continue;
-        failed = category->repeated && is_short(key)
+        has_rare |= !category->repeated;
+        if (!category->repeated)
+            continue;
+        failed = is_short(key)
                      ? json_array_append(values, category->spelling)
                      : json_array_append_new(checksums, json_integer((json_int_t)checksum(key)));
     }
+    if (has_rare)
+        failed |= json_object_set_new(entry, "rare", json_true());
     if (categories->open)
         failed |= json_object_set_new(entry, "open", json_true());
     if (categories->digits)

@@ -1,8 +1,9 @@
 /* The categories that a column has had. They give each category one spelling, and tell one that
  * training never saw.
  *
- * A schema spells out only those that are short and came more than once. Of the others it keeps a
- * checksum, so that it holds no free text from the rows. */
+ * A schema spells out only those that are short and came more than once. Of longer ones it keeps a
+ * checksum, so that it holds no free text. Of one that came once it keeps nothing, since guesses
+ * would find one row's value behind its checksum. */
 #ifndef RECORDS_CATEGORIES_H
 #define RECORDS_CATEGORIES_H
 
@@ -13,7 +14,8 @@
 struct categories {
     struct known_categories *known;
     bool open;       /* there are too many to know them all, and no more are added */
-    bool complete;   /* they are all that training saw */
+    bool complete;   /* they are all that training saw, but for rare ones */
+    bool has_rare;   /* training saw some only once, which the schema leaves out */
     bool are_truths; /* training saw only true and false */
     size_t digits;   /* codes of fewer digits have lost their leading zeros */
 };

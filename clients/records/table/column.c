@@ -68,9 +68,10 @@ int column_spell_category(struct columns *columns, struct column *column, saew_n
         column->role != COLUMN_TASK) {
         column->warned = true;
         column_warn(columns,
-                    "%s: training never saw \"%.*s\" in \"%.*s\", so it has no "
+                    "%s: training never saw \"%.*s\" in \"%.*s\"%s, so it has no "
                     "weight; check its spelling, or train on rows that have it",
-                    parser_place(parser).text, QUOTED(*text), QUOTED(text_of_json(column->name)));
+                    parser_place(parser).text, QUOTED(*text), QUOTED(text_of_json(column->name)),
+                    column->categories.has_rare ? ", or only once" : "");
     }
     return SAEW_OK;
 }

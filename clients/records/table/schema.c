@@ -115,13 +115,17 @@ static size_t count_known(const struct columns *columns)
     return known && known->name && !schema_columns(columns) ? known->size : 0;
 }
 
+static bool lacks_spellings(const json_t *hint)
+{
+    return json_object_get(hint, "rare") || json_array_size(json_object_get(hint, "checksums"));
+}
+
 static bool index_weighted(struct columns *columns, saew_name feature)
 {
     json_t *weighted = json_object_get(columns->hints, "weighted");
     for (const char *at = feature.text; at < text_end(feature); at++) {
         const saew_name name = text_between(feature.text, at);
-        if (*at != '=' ||
-            !json_array_size(json_object_get(find_hint(columns, "exact", name), "checksums")))
+        if (*at != '=' || !lacks_spellings(find_hint(columns, "exact", name)))
             continue;
         if ((!find_hint(columns, "weighted", name) &&
              json_object_setn_new_nocheck(weighted, name.text, name.length, json_array())) ||

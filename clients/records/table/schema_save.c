@@ -99,6 +99,7 @@ static bool merge_column(json_t *kept, json_t *later)
     if (fill && !json_object_get(kept, "fill") && json_object_set(kept, "fill", fill))
         return false;
     return merge_list(kept, later, "values") && merge_list(kept, later, "checksums") &&
+           !(json_object_get(later, "rare") && json_object_set_new(kept, "rare", json_true())) &&
            !(json_object_get(later, "open") && json_object_set_new(kept, "open", json_true()));
 }
 
