@@ -89,6 +89,7 @@ def test_bad_requests_are_told_the_cause(houses):
     for arguments, how, status, cause in [
         ((predict, [RECORD, RECORD | dict(size="big")]), {}, 400, 'row 1: column "size": "big"'),
         ((predict, [dict(size=1, note="")]), {}, 400, '"town"'),
+        ((predict, [{}]), {}, 400, '"size"'),
         ((predict, [[1, 2, 3]]), {}, 400, "a record is a JSON object"),
         ((predict, json.dumps(RECORD)), {}, 400, '"instances"'),
         ((predict, '{"instances": [{'), {}, 400, "not JSON"),
@@ -104,6 +105,11 @@ def test_bad_requests_are_told_the_cause(houses):
         answer = houses.ask(*arguments, **how)
         assert answer[0] == status and cause in answer[1]["error"], answer
         assert houses.predict(RECORD) == (200, dict(predictions=[56]))
+
+
+def test_a_cell_cannot_add_a_warning_of_its_own(houses):
+    (warning,) = houses.predict(RECORD | dict(town="a\nwarning: b"))[1]["warnings"]
+    assert '"a warning: b" in "town"' in warning
 
 
 def test_it_listens_on_loopback_alone_and_says_if_the_port_is_taken(houses, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import warnings
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -132,3 +133,69 @@ def test_class_weight(client, class_weight, share):
     x, y = np.random.default_rng(0).standard_normal((3000, 2)), (["no"] * 9 + ["yes"]) * 300
     classifier = Classifier(client, class_weight=class_weight).fit(x, y)
     assert classifier.predict_proba(x)[:, 1].mean() == pytest.approx(share, abs=0.03)
+
+
+def test_class_weight_may_name_a_class_that_the_rows_lack(client):
+    x, y = np.zeros((400, 1)), [0, 1] * 200
+    classifier = Classifier(client, class_weight={0: 1, 1: 3, 2: 9}).fit(x, y)
+    assert classifier.predict_proba(x)[0, 1] == pytest.approx(0.75, abs=0.03)
+    with pytest.raises(ValueError, match="the classes are"):
+        Classifier(client, class_weight={"1": 3}).fit(x, y)
+
+
+def test_a_classifier_pickled_with_no_class_weight_has_none():
+    classifier = Classifier()
+    del vars(classifier)["class_weight"]
+    assert pickle.loads(pickle.dumps(classifier)).get_params()["class_weight"] is None
+
+
+@pytest.mark.parametrize("column, name", [
+    (pd.cut([1, 7], [0, 5, 10]), "(5, 10]"),
+    (pd.Categorical(pd.period_range("2024-01", periods=2, freq="M")), "2024-02"),
+    (pd.Series([(1, 2), (3, 4)], dtype="category"), "(3, 4)"),
+])
+def test_any_category_is_named_as_it_prints(client, column, name):
+    model, frame = client.create("m", start={f"c={name}": 1}), pd.DataFrame(dict(c=column))
+    model.set_schema(frame)
+    assert model.estimate().predict(frame).tolist() == [0, 1]
+
+
+def test_rows_with_no_columns_lack_those_of_training():
+    schema = dict(columns=[dict(name="c", type="number", required=True)])
+    estimate = saew.Estimate({"c": 1}, schema=schema)
+    for rows in ([{}], pd.DataFrame(index=[0])):
+        with pytest.raises(saew.Error, match='no column "c"'):
+            estimate.predict(rows)
+
+
+def test_a_series_is_not_a_frame(client):
+    with pytest.raises(saew.Error, match="shape"):
+        saew.Estimate({0: 1}).predict(pd.Series([1.0, 2.0]))
+    with pytest.raises(ValueError, match="2.?(D|-dimensional)"):
+        Regressor(client).fit(pd.Series([1.0, 2.0]), [1, 2])
+
+
+def test_the_index_that_arrow_stores_is_no_feature(client, frame_of):
+    x = np.random.default_rng(0).standard_normal(300)
+    columns = dict(a=x.tolist(), __index_level_0__=list(range(300)))
+    model = client.create("m")
+    model.feed(frame_of(columns), x + np.arange(300) / 300)
+    assert list(model.estimate().weights) == ["a"]
+    assert len(model.estimate().predict(frame_of(dict(a=[1.0])))) == 1
+
+
+def test_estimators_read_an_arrow_table_as_its_pandas_frame(client):
+    arrow = pytest.importorskip("pyarrow")
+    indexed = arrow.table(pd.DataFrame(dict(a=[1.0, 2.0, 4.0]), index=[7, 0, 3]))
+    assert Regressor(client).fit(indexed, [1, 2, 4]).feature_names_in_.tolist() == ["a"]
+    table = arrow.table(dict(zone=arrow.array([1, 2, 3] * 100).dictionary_encode()))
+    assert Regressor(client).fit(table, [0, 5, 0] * 100).score(table, [0, 5, 0] * 100) > 0.99
+
+
+def test_a_misspelled_key_is_warned_of_every_time(recwarn):
+    estimate = saew.Estimate({"c": 1}, schema=dict(columns=[dict(name="c", type="number")]))
+    for record in [dict(c=1, k=2), dict(c=1, k=None), dict(c=1), dict(c=1, k=["a"])]:
+        warnings.simplefilter("always")
+        recwarn.clear()
+        estimate.predict([record])
+        assert ['"k"' in str(one.message) for one in recwarn] == [True] * ("k" in record)

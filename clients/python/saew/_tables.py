@@ -51,8 +51,10 @@ class ArrowStream(Structure):
 
 def is_frame(x: Any) -> bool:
     """Whether `x` has named columns, and so must not be read by position."""
-    has_columns = hasattr(x, "columns") and hasattr(x, "to_pandas")
-    return is_pandas(x, "DataFrame") or hasattr(x, "__arrow_c_stream__") or has_columns
+    if hasattr(x, "__arrow_c_stream__"):
+        # A series has this too. Arrow's readers have no shape.
+        return len(getattr(x, "shape", ())) != 1
+    return is_pandas(x, "DataFrame") or (hasattr(x, "to_pandas") and hasattr(x, "columns"))
 
 
 def plain(cell: Any) -> Any:
@@ -153,13 +155,22 @@ def _objects(cells: list[Any]) -> _Column:
     return _Column("+us:0,1", len(cells), [np.array(is_text, np.int8)], children)
 
 
+def _category(value: Any) -> str | float:
+    """Anything can be a category, such as an interval from `cut`. It is then named as it prints."""
+    try:
+        return _scalar(value)
+    except TypeError:
+        return str(value)
+
+
 def _series(values: Any) -> _Column:
     dtype, rows = values.dtype, len(values)
     if str(dtype).startswith("dictionary<"):
         return _series(values.astype(object).astype("category"))
     if dtype.name == "category":
         codes = values.cat.codes.to_numpy(np.int32)
-        categories = _series(dtype.categories.to_series())
+        own = dtype.categories.to_series()
+        categories = _objects([*map(_category, own)]) if own.dtype.kind == "O" else _series(own)
         return _Column("i", rows, [_bits(codes >= 0), codes]).with_dictionary(categories)
     if dtype.kind == "f":
         return _Column("g", rows, [None, values.to_numpy(np.float64, na_value=np.nan)])

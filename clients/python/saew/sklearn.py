@@ -47,7 +47,15 @@ def _drop(model: Model, owner: int) -> None:
 
 
 def _column_names(x: Any) -> list[Any]:
-    return list(x.column_names if hasattr(x, "column_names") else x.columns)
+    """Arrow stores the nameless index of a pandas frame as a column, which is no feature."""
+    if hasattr(x, "column_names"):
+        return [name for name in x.column_names if not name.startswith("__index_level_")]
+    return list(x.columns)
+
+
+def _holds_numbers(column: Any) -> bool:
+    is_categorical = str(getattr(column, "type", "")).startswith("dictionary<")
+    return not is_categorical and np.asarray(column).dtype.kind in "biuf"
 
 
 def _needs_schema(x: Any) -> bool:
@@ -55,7 +63,7 @@ def _needs_schema(x: Any) -> bool:
     if is_pandas(x, "DataFrame"):
         return any(dtype.kind not in "biuf" for dtype in x.dtypes)
     names = _column_names(x) if is_frame(x) else []
-    return any(np.asarray(x[name]).dtype.kind not in "biuf" for name in names)
+    return not all(_holds_numbers(x[name]) for name in names)
 
 
 def _require_frame(x: Any) -> None:
@@ -192,7 +200,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         if self._release:
             self._release()
         self._remote = self._release = None
-        self.__dict__.pop("coef_", None)
+        for fitted in ("coef_", "features_"):
+            self.__dict__.pop(fitted, None)
         if self.model is not None and self._open().status()["step"]:
             self._remote = None
             raise Error(
@@ -286,6 +295,9 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
     Of many classes, one that has had no row yet has an intercept of minus infinity.
     """
 
+    # An earlier release's pickle lacks it.
+    class_weight: Any = None
+
     def __init__(
         self,
         client: Client | None = None,
@@ -346,8 +358,10 @@ class Classifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         if self.class_weight == "balanced":
             by_class = compute_sample_weight("balanced", y)
         else:
-            for label in self.class_weight.keys() - set(self.classes_.tolist()):
-                raise ValueError(f"class_weight has {label!r}, but the classes are {self.classes_}")
+            given, known = self.class_weight.keys(), set(self.classes_.tolist())
+            # A fold may lack a class. A key is taken for a slip only if a class has none.
+            if given - known and known - given:
+                raise ValueError(f"class_weight has {[*given]}; the classes are {self.classes_}")
             each = np.array([self.class_weight.get(label, 1.0) for label in self.classes_.tolist()])
             by_class = each[self.classes_.searchsorted(y)]
         return by_class if weight is None else by_class * np.asarray(weight)

@@ -19,6 +19,7 @@ int column_refuse_absent(struct columns *columns, const char *whose, saew_name w
 {
     struct buffer *list = &columns->scratch[2];
     list->length = 0;
+    buffer_append(list, text_of(columns->count ? "" : "none"));
     for (size_t place = 0; place < columns->count && place < LISTED_COLUMNS; place++) {
         const saew_name name = text_of_json(columns->at[place]->name);
         buffer_append(list, text_of(place ? ", " : ""));

@@ -15,10 +15,13 @@ enum {
     STRAY_COLUMNS = 1024,
 };
 
+/* A note is one line, though a cell that it quotes may not be. */
 static void keep_note(void *context, const char *text)
 {
-    buffer_append(context, text_of(text));
-    buffer_append(context, text_of("\n"));
+    for (saew_name rest = text_of(text); rest.length;) {
+        buffer_append(context, text_take_until(&rest, '\n'));
+        buffer_append(context, text_of(rest.length ? " " : "\n"));
+    }
 }
 
 const char *encoder_notes(struct encoder *encoder)
@@ -62,7 +65,8 @@ static int open_arrow(struct encoder *encoder, saew_error *error)
     return SAEW_OK;
 }
 
-/* A dictionary's values are categories, even if they look like numbers. */
+/* A dictionary's values are categories, even if they look like numbers. The nameless index of a
+ * pandas frame, which Arrow and Parquet store as a column, is no feature. */
 static int add_arrow_columns(struct encoder *encoder, saew_error *error)
 {
     const struct ArrowSchema *schema = encoder->table->schema;
@@ -77,7 +81,8 @@ static int add_arrow_columns(struct encoder *encoder, saew_error *error)
             return code;
         if (columns->count == (size_t)place)
             return error_set(error, SAEW_INVALID, "two columns are called \"%.*s\"", QUOTED(name));
-        if (!name.length)
+        saew_name level = name;
+        if (!name.length || text_take_prefix(&level, "__index_level_"))
             column->role = COLUMN_IGNORED;
         column->chosen = type->dictionary;
         column->kind = type->dictionary ? KIND_CATEGORY : KIND_UNKNOWN;
@@ -242,6 +247,17 @@ static void forget_table(struct encoder *encoder)
     columns->noted_missing = false;
 }
 
+/* A key that training never saw is warned of in every table that has it, not only in the first. */
+static void doubt_again(struct encoder *encoder)
+{
+    for (size_t at = 0; at < encoder->loose.length; at += sizeof(void *)) {
+        struct column *column = NULL;
+        memcpy(&column, encoder->loose.bytes + at, sizeof(void *));
+        if (column->kind != KIND_UNKNOWN || column->last_line >= encoder->parser.first_line)
+            schema_doubt_column(encoder->parser.columns, column);
+    }
+}
+
 static bool read_as_before(struct encoder *encoder, take_row *take, void *context)
 {
     const struct columns *columns = encoder->parser.columns;
@@ -249,8 +265,11 @@ static bool read_as_before(struct encoder *encoder, take_row *take, void *contex
         has_features(encoder) != encoder->gave_features)
         return false;
     forget_table(encoder);
-    return !read_rows(encoder, take, context, NULL) && check_columns(encoder) &&
-           columns->decimal == encoder->decimal && columns->dates == encoder->dates;
+    if (read_rows(encoder, take, context, NULL))
+        return false;
+    doubt_again(encoder);
+    return check_columns(encoder) && columns->decimal == encoder->decimal &&
+           columns->dates == encoder->dates;
 }
 
 static int read_table(struct encoder *encoder, take_row *take, void *context, saew_error *error)
@@ -265,6 +284,9 @@ static int read_table(struct encoder *encoder, take_row *take, void *context, sa
     code = settle(encoder, error);
     if (!code)
         code = read_rows(encoder, take, context, error);
+    /* Settling takes a table with no columns for one with no rows. */
+    if (!code && encoder->rows && !encoder->gave_features && !parser->columns->count)
+        code = schema_require(parser->columns, error);
     if (code || reader_trains(&parser->options) || !encoder->table->json)
         return code;
     struct columns *columns = parser->columns;
