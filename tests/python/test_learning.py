@@ -273,3 +273,19 @@ def test_a_penalty_on_sparse_rows_finds_the_optimum(client, where):
     model.learn(gradient, saew.batches(x, y, size=16), l2=l2 * (where == "l2"),
                 names=where == "names")
     assert model.estimate().dense(5).mean() == pytest.approx(5 / (1 + 200 * l2), 0.1)
+
+
+@pytest.mark.parametrize("in_function", [False, True])
+def test_a_penalty_carries_over_from_call_to_call(client, in_function):
+    """A call has far fewer rows than it takes for a feature to come again."""
+    def gradient(w, batch):
+        x, y = batch
+        return (x @ w - y) @ x + in_function * l2 * len(y) * w
+
+    rows, l2 = 40_000, 0.015
+    index = np.random.default_rng(0).integers(200, size=rows)
+    x, y = sparse.csr_matrix((np.ones(rows), index, range(rows + 1))), 5.0 * (index < 5)
+    model = client.create("m")
+    for chunk in saew.batches(x, y, size=32):
+        model.learn(gradient, saew.batches(*chunk, size=16), l2=0 if in_function else l2)
+    assert model.estimate().dense(5).mean() == pytest.approx(5 / (1 + 200 * l2), 0.1)

@@ -129,6 +129,9 @@ class Model:
         self.client = client
         self.name = name
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.client, self.name)
+
     def set_schema(
         self,
         x: Any,
@@ -206,11 +209,14 @@ class Model:
         `l2` adds `l2 / 2` times the sum of the squared weights to the mean loss. With `names`, the
         function is called as `gradient(w, batch, names)`, with the index or name of each weight.
         """
+        # While a call holds the penalty, one in another thread keeps accounts of its own.
+        penalty = vars(self).pop("_penalty", None) or Penalty()
+        penalty.start(l2)
         stream = self.producer(producer)
         with progress(self.name, lambda: stream.acknowledged, "rows"), stream:
-            penalty = Penalty(l2)
             upcoming = prepared(batches, features, intercept, stream._schema, penalty)
             learn(stream, Objective(gradient, names, penalty), upcoming, in_flight)
+        self._penalty = penalty
         return stream.acknowledged
 
     def producer(self, name: str | None = None) -> Producer:

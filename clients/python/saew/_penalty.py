@@ -15,14 +15,19 @@ class Penalty:
     features that the batch lacks. If their gradient is not 0, it gets all of them from then on.
     """
 
-    def __init__(self, l2: float) -> None:
-        if not 0 <= l2 < np.inf:
-            raise invalid(f"l2 is {l2}; it must be 0 or more")
-        self.l2 = l2
+    def __init__(self) -> None:
+        self.l2 = 0.0
         self.rows = self.batches = 0
         self.paid_until: dict[Feature, int] = {}
         self.in_function = False
         self.held: dict[Feature, None] = {}
+
+    def start(self, l2: float) -> None:
+        """Begins a call of `learn`. What features owe carries over, as a call may be too short to
+        meet a rare one twice. The function may be another, so it is tried anew."""
+        if not 0 <= l2 < np.inf:
+            raise invalid(f"l2 is {l2}; it must be 0 or more")
+        self.l2, self.batches = l2, 0
 
     def lazy_gradient(self, features: list[Feature], w: Array, count: int) -> Array:
         self.rows += count
