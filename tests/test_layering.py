@@ -1,4 +1,4 @@
-"""The includes follow the tree in docs/architecture.md, and files form no cycles."""
+"""The includes follow the tree in docs/internals/architecture.md, and files form no cycles."""
 
 import os
 import re

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).resolve().parent.parent
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 PATIENCE = 300
 
 
@@ -37,7 +37,7 @@ def test_links_and_paths_exist(page):
 
 def test_the_readme_lists_every_page():
     index = prose(PAGES[0]).split("## Manual")[1]
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in index] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(TOP)})" not in index] == []
 
 
 def run_tutorial(folder, free_port):

@@ -1,4 +1,5 @@
-/* One model with its producers, as `save` gives it and `load` takes it. See docs/save-format.md. */
+/* One model with its producers, as `save` gives it and `load` takes it. See
+ * docs/internals/save-format.md. */
 #ifndef SAEW_COMMON_MODEL_FILE_H
 #define SAEW_COMMON_MODEL_FILE_H
 

@@ -1,4 +1,4 @@
-/* The bytes of a snapshot: every model with its producers. See docs/save-format.md. */
+/* The bytes of a snapshot: every model with its producers. See docs/internals/save-format.md. */
 #ifndef SAEWD_SERVICE_STATE_H
 #define SAEWD_SERVICE_STATE_H
 

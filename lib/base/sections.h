@@ -1,6 +1,6 @@
 /* The framing under an archive: sections, each a run of checksummed chunks. A chunk is verified
  * before any of it is parsed, and a section can be skipped without being understood.
- * docs/save-format.md has the bytes. */
+ * docs/internals/save-format.md has the bytes. */
 #ifndef SAEW_BASE_SECTIONS_H
 #define SAEW_BASE_SECTIONS_H
 

@@ -1,4 +1,4 @@
-/* Saving and loading a model; docs/save-format.md has the bytes.
+/* Saving and loading a model; docs/internals/save-format.md has the bytes.
  *
  * The first section holds what every release can read: features, options, counters, the schema and
  * the estimate. The second holds the learner's state, under layout numbers. A release that has

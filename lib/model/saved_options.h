@@ -1,4 +1,4 @@
-/* The options in a saved model; docs/save-format.md has the bytes. */
+/* The options in a saved model; docs/internals/save-format.md has the bytes. */
 #ifndef SAEW_MODEL_SAVED_OPTIONS_H
 #define SAEW_MODEL_SAVED_OPTIONS_H
 
