@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "common/store/blob_log.h"
 
-static const char MAGIC[8] = "saewdmdl";
+static const char MAGIC[] = {'s', 'a', 'e', 'w', 'd', 'm', 'd', 'l'};
 
 int model_file_write(void *file, const void *bytes, size_t size)
 {

@@ -8,7 +8,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied as they lie");
 
-static const char MAGIC[8] = "SAEWMODL";
+static const char MAGIC[] = {'S', 'A', 'E', 'W', 'M', 'O', 'D', 'L'};
 
 bool archive_loading(const struct archive *archive)
 {
