@@ -9,6 +9,7 @@ from tools import PATIENCE, at, saew, saew_json, start, svmlight_lines, write
 
 metrics = pytest.importorskip("sklearn.metrics")
 optimize = pytest.importorskip("scipy.optimize")
+signal = pytest.importorskip("scipy.signal")
 stats = pytest.importorskip("scipy.stats")
 
 ROWS = 3000
@@ -169,6 +170,31 @@ def test_the_comparison_is_students_paired_test(tmp_path, rows, slope):
     screen = saew("eval", "--export", models[0], *words).stdout
     assert f"{better} is better" in screen
     assert ("could be chance" in screen) == (test.pvalue >= 0.05)
+
+
+def test_rows_in_time_order_do_not_make_chance_significant(tmp_path):
+    """The two constants are equally good, and the labels wander between them."""
+    one, two = (export(tmp_path / f"{c}.json", intercept=c, weights={}) for c in (-1, 1))
+    random, ours, students = np.random.default_rng(0), [], []
+    for _ in range(40):
+        y = signal.lfilter([1], [1, -0.95], random.normal(size=2000))
+        rows = table(tmp_path / "a.csv", w=[1] * len(y), y=y)
+        ours.append(evaluate(one, rows, "--against-export", two)["significant"])
+        students.append(stats.ttest_1samp(y, 0).pvalue < 0.05)
+    assert sum(ours) <= 5 and sum(students) >= 25
+    assert "err alike" in saew("eval", "--export", one, rows, "--against-export", two).stdout
+    rows = table(tmp_path / "a.csv", w=[1] * len(y), y=y + 3)
+    assert evaluate(one, rows, "--against-export", two)["significant"]
+
+
+@pytest.mark.parametrize("role", ["weight", "count"])
+def test_an_absent_column_of_weights_is_named(tmp_path, role):
+    x = np.arange(50)
+    rows = table(tmp_path / "a.csv", x=x, visits=1 + x % 3, y=2 * x)
+    model = write(tmp_path / "m.json", saew("fit", rows, f"--{role}", "visits", "--json").stdout)
+    assert "visits" not in saew("eval", "--export", model, rows).stderr
+    bare = table(tmp_path / "b.csv", x=x, y=2 * x)
+    assert f'a {role} in "visits"' in saew("eval", "--export", model, bare).stderr
 
 
 def test_a_difference_in_the_last_digits_is_none(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import nullcontext
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,14 @@ def test_it_agrees_with_other_libraries():
     assert scores["better"] == ("second" if test.statistic > 0 else "first")
     twice = saew.evaluate(one, pd.concat([x, x]), [*y, *y], against=other)
     assert_same(saew.evaluate(one, x, y, count=np.full(300, 2), against=other), twice)
+
+
+def test_rows_without_the_weights_of_training_get_a_warning():
+    estimate = saew.Estimate({0: 1.0}, schema={"weight": "visits"})
+    with pytest.warns(UserWarning, match='a weight in "visits"'):
+        assert saew.evaluate(estimate, [[1.0], [2.0]], [0, 0])["loss"] == 2.5
+    with warnings.catch_warnings(action="error"):
+        assert saew.evaluate(estimate, [[1.0], [2.0]], [0, 0], [1, 0])["loss"] == 1
 
 
 def test_two_models_may_differ_in_which_class_is_positive():

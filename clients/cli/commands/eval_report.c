@@ -102,6 +102,10 @@ static void print_comparison(const evaluation *all)
         puts("(p < 0.000001).");
     else
         printf("(p = %.2g).\n", test.p_value);
+    if (test.inflation > 1)
+        printf("Neighbouring rows err alike, so %.1f of them count as one. If their order means "
+               "nothing, shuffle them.\n",
+               test.inflation);
 }
 
 static void print_screen(const evaluation *all, const json_t *figures)

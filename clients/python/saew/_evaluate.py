@@ -114,6 +114,13 @@ def _read(estimate: Estimate, x: Any, y: Any, given: Fields, name: str) -> tuple
     check_labels(fields["y"], name)
     if many and "offset" in fields:
         raise invalid("offset is not for the multinomial loss")
+    for role in ("weight", "count"):
+        if role not in fields and (column := (estimate.schema or {}).get(role)):
+            warnings.warn(
+                f'the model was trained with a {role} in "{column}", which these rows lack, '
+                f"so each has a {role} of 1",
+                stacklevel=4,
+            )
     ones = np.ones(len(rows))
     fields = {"weight": ones, "count": ones, "offset": np.zeros(len(rows))} | fields
     return rows, {what: values.astype(np.float64, copy=False) for what, values in fields.items()}

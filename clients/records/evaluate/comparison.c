@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* With more, Student's law is the normal one to several digits, and the series only gets longer. */
 static const double MOST_DEGREES = 1e6;
@@ -17,6 +18,9 @@ static const double ROUNDING = 1e-10;
 /* A difference that chance would give this often, or more, could be chance. */
 static const double SIGNIFICANCE = 0.05;
 
+/* Standard deviations by which the stretches must vary more than those of independent rows. */
+static const double CLEAR_INFLATION = 2;
+
 static void moments_add(struct moments *moments, double value, double weight)
 {
     if (weight == 0)
@@ -27,6 +31,21 @@ static void moments_add(struct moments *moments, double value, double weight)
     moments->squares += weight * step * (value - moments->mean);
 }
 
+/* Of the stretches, only the weights and the means are used. */
+static void add_to_stretch(struct comparison *comparison, double difference, double mass)
+{
+    struct moments *stretch = comparison->stretch;
+    if (comparison->rows >> comparison->doublings == COMPARISON_STRETCHES) {
+        for (size_t k = 0; k < COMPARISON_STRETCHES; k++) {
+            const struct moments own = stretch[k];
+            stretch[k] = (struct moments){0};
+            moments_add(&stretch[k / 2], own.mean, own.weight);
+        }
+        comparison->doublings++;
+    }
+    moments_add(&stretch[comparison->rows++ >> comparison->doublings], difference, mass);
+}
+
 void comparison_add(struct comparison *comparison, double first_loss, double second_loss,
                     double weight, double count)
 {
@@ -34,6 +53,30 @@ void comparison_add(struct comparison *comparison, double first_loss, double sec
     moments_add(&comparison->losses, first_loss, count * weight);
     moments_add(&comparison->by_weight, difference, count * weight);
     moments_add(&comparison->by_square, difference, count * weight * weight);
+    moments_add(&comparison->by_squared_mass, difference, pow(count * weight, 2));
+    add_to_stretch(comparison, difference, count * weight);
+}
+
+static double squares_about(const struct moments *moments, double centre)
+{
+    return moments->squares + moments->weight * pow(moments->mean - centre, 2);
+}
+
+static double count_stretches(const struct comparison *comparison)
+{
+    return ldexp((double)comparison->rows, -(int)comparison->doublings);
+}
+
+static double inflation(const struct comparison *comparison)
+{
+    const double mean = comparison->by_weight.mean, stretches = count_stretches(comparison);
+    double between = 0;
+    for (size_t k = 0; k < COMPARISON_STRETCHES; k++)
+        between += pow(comparison->stretch[k].weight * (comparison->stretch[k].mean - mean), 2);
+    const double ratio =
+        between / squares_about(&comparison->by_squared_mass, mean) * stretches / (stretches - 1);
+    return comparison->doublings && ratio > 1 + CLEAR_INFLATION * sqrt(2 / (stretches - 1)) ? ratio
+                                                                                            : 1;
 }
 
 /* The regularised incomplete beta function, by its hypergeometric series. */
@@ -59,16 +102,17 @@ struct comparison_result comparison_result(const struct comparison *comparison)
     const struct moments *plain = &comparison->by_weight, *square = &comparison->by_square;
     const double rows = plain->weight * plain->weight / square->weight;
     const bool differ = fabs(plain->mean) > ROUNDING * comparison->losses.mean;
-    struct comparison_result result = {differ ? plain->mean : 0, NAN, 1, false};
+    struct comparison_result result = {differ ? plain->mean : 0, NAN, 1, false, 1};
     if (!(rows > 1.5)) /* nearer to one row than to two */
         return result;
-    const double shift = square->mean - plain->mean;
+    result.inflation = differ ? inflation(comparison) : 1;
     result.standard_error =
-        sqrt((square->squares + square->weight * shift * shift) * rows / (rows - 1)) /
+        sqrt(result.inflation * squares_about(square, plain->mean) * rows / (rows - 1)) /
         plain->weight;
+    const double samples = result.inflation > 1 ? fmin(count_stretches(comparison), rows) : rows;
     if (differ)
         result.p_value =
-            two_sided_p(plain->mean / result.standard_error, fmin(rows - 1, MOST_DEGREES));
+            two_sided_p(plain->mean / result.standard_error, fmin(samples - 1, MOST_DEGREES));
     result.significant = result.p_value < SIGNIFICANCE;
     return result;
 }

@@ -31,6 +31,7 @@ static bool describe_comparison(struct score *rival, const struct comparison *co
     return !json_object_set_new(figures, "against", against) && describe_model(rival, against) &&
            figure_set(figures, "difference", test.difference) &&
            figure_set(figures, "standard_error", test.standard_error) &&
+           figure_set(figures, "inflation", test.inflation) &&
            figure_set(figures, "p_value", test.p_value) &&
            !json_object_set_new(figures, "significant", json_boolean(test.significant));
 }

@@ -165,6 +165,19 @@ static int require_listed(struct columns *columns, const char *flag, struct colu
     return SAEW_OK;
 }
 
+/* Held-out rows may rightly have no weights, but their figures are then of another kind. */
+static void doubt_unweighted(struct columns *columns, const char *given, const char *role)
+{
+    const struct reader_options *options = &columns->parser->options;
+    const saew_name name = wanted_name(columns, given, role);
+    if (options->scoring && !options->labels_apart && name.length &&
+        place_of(columns, name) == columns->count)
+        parser_note(columns->parser,
+                    "warning: the model was trained with a %s in \"%.*s\", which these rows lack, "
+                    "so each has a %s of 1",
+                    role, QUOTED(name), role);
+}
+
 static int require_columns(struct columns *columns, saew_error *error)
 {
     const struct reader_options *options = &columns->parser->options;
@@ -182,6 +195,10 @@ static int require_columns(struct columns *columns, saew_error *error)
         code = require(columns, "--weight", text_of(options->weight ? options->weight : ""), error);
     if (!code)
         code = require(columns, "--count", text_of(options->count ? options->count : ""), error);
+    if (!code) {
+        doubt_unweighted(columns, options->weight, "weight");
+        doubt_unweighted(columns, options->count, "count");
+    }
     if (!code && !options->schema)
         code = require_listed(columns, "--ignore", columns->ignored, error);
     if (!code)
