@@ -2,6 +2,14 @@
 groups:
   - name: saewd
     rules:
+      # A dead target's own series vanish, so it is known by its job's name or by its past.
+      - alert: SaewdDown
+        expr: >-
+          up{job="saewd"} == 0
+          or (up == 0 and on (job, instance) last_over_time(saewd_uptime_seconds[1w]))
+        for: 1m
+        annotations:
+          summary: The daemon does not answer
       - alert: SaewdStorageFailing
         expr: saewd_storage_failing == 1
         annotations:
@@ -27,7 +35,13 @@ groups:
         expr: rate(saewd_model_examples_total[10m]) == 0
         annotations:
           summary: A model has learned nothing for ten minutes
+      # A rollback lowers the count, which increase() would take for a reset and new setbacks.
       - alert: SaewdModelWorse
-        expr: increase(saewd_model_setbacks_total[30m]) > 0
+        expr: saewd_model_setbacks_total > min_over_time(saewd_model_setbacks_total[30m])
         annotations:
           summary: A model's loss rose far above its baseline
+      - alert: SaewdModelWorseThanConstant
+        expr: saewd_model_worse_than_constant == 1
+        for: 5m
+        annotations:
+          summary: A model's published estimate predicts worse than a constant

@@ -8,7 +8,7 @@
 #include "daemon/base/units.h"
 #include "daemon/http/body.h"
 
-#define MODEL_METRICS 22
+#define MODEL_METRICS 24
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
@@ -95,8 +95,12 @@ static void measure(struct scrape *scrape, const struct entry *entry)
          status.recent_loss},
         {"model_progressive_loss", "Mean loss of all examples, before learning them.",
          status.progressive_loss},
-        {"model_baseline_loss", "The usual loss: a median over the last 8,000 examples.",
+        {"model_baseline_loss", "The usual recent loss: its median over some 8,000 examples.",
          status.baseline_loss},
+        {"model_constant_loss", "Mean loss of an intercept alone on the recent examples.",
+         status.constant_loss},
+        {"model_worse_than_constant", "1 while the estimate is clearly worse than a constant.",
+         status.worse_than_constant},
         {"model_setbacks_total", "Times that the loss rose far above its baseline.",
          (double)status.setbacks},
         {"model_memory_bytes", "Memory held by the model.", (double)entry->memory},

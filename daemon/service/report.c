@@ -133,6 +133,7 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     put_if_known(writer, "error_bound", status.error_bound);
     put_if_known(writer, "progressive_loss", status.progressive_loss);
     put_if_known(writer, "baseline_loss", status.baseline_loss);
+    put_if_known(writer, "constant_loss", status.constant_loss);
     wire_put_integer(writer, "setbacks", status.setbacks);
     wire_put_integer(writer, "features", status.features);
     if (loss_entry(status.loss)->many_classes)

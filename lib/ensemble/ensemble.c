@@ -179,11 +179,16 @@ static void replay(struct ensemble *ensemble)
     teach(ensemble, &shifted, &margins, row_weights_relative(&ensemble->stats.weights, row.weight));
 }
 
-static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin)
+static double learn_row(struct ensemble *ensemble, const struct row *row, double point_margin,
+                        double *estimate_margin)
 {
     struct margins margins;
     const struct row shifted = start_shift(&ensemble->start, *row);
     mix(ensemble, row, &shifted, point_margin, &margins);
+    if (estimate_margin)
+        *estimate_margin =
+            margins.own[selector_publishes_refit(&ensemble->selector) ? SPARSE_REFIT
+                                                                      : SPARSE_ESTIMATE];
     if (row->weight == 0)
         return margins.mixture;
 
@@ -218,7 +223,8 @@ static void learn_slice(struct ensemble *ensemble, const struct row_batch *rows,
     for (size_t i = 0; i < rows->count; i++) {
         struct row row = row_at(rows, i);
         row.label = loss_outcome(ensemble->settings->loss, row.label);
-        margin[i] = learn_row(ensemble, &row, margin[i]);
+        margin[i] = learn_row(ensemble, &row, margin[i],
+                              rows->estimate_margin ? rows->estimate_margin + i : NULL);
     }
 }
 

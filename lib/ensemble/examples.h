@@ -20,6 +20,10 @@ struct row_batch {
     const double *weight; /* 0 to 1e30; NULL if all are 1 */
     const double *offset; /* NULL if all are 0 */
     const double *copies; /* the rows that each stands for; NULL if all are 1 */
+
+    /* If this is not NULL, a learner that follows its estimate's margins writes them here, each
+     * from before its row was learned. */
+    double *estimate_margin;
 };
 
 struct refit_job;

@@ -205,6 +205,8 @@ static void learn(struct row_learner *base, const struct row_batch *rows, double
                 : margins.sparse[selector_publishes_refit(&all->selector) ? SPARSE_REFIT
                                                                           : SPARSE_ESTIMATE];
         margin[i] = softmax_log_odds(used, all->classes, (size_t)row.label);
+        if (keeps_rows(all) && rows->estimate_margin)
+            rows->estimate_margin[i] = margin[i];
         ((double *)all->predictions.bytes)[i] = (double)softmax_likeliest(used, all->classes);
         if (row.weight == 0)
             continue;

@@ -56,6 +56,7 @@ static inline struct row_batch row_batch_slice(const struct row_batch *rows, siz
     slice.weight = rows->weight ? rows->weight + first : NULL;
     slice.offset = rows->offset ? rows->offset + first : NULL;
     slice.copies = rows->copies ? rows->copies + first : NULL;
+    slice.estimate_margin = rows->estimate_margin ? rows->estimate_margin + first : NULL;
     return slice;
 }
 

@@ -158,6 +158,10 @@ int model_class_point(saew_model *model, const saew_vector *at, saew_vector *poi
 /* Its cost does not depend on the number of features. */
 void model_status(const saew_model *model, struct model_status *status);
 
+/* Over the examples since an earlier result's `mark`, but at most the last 8,000 or so. If too few
+ * have come since, or with a mark of UINT64_MAX, it is over the recent ones. */
+struct model_losses model_losses_since(const saew_model *model, uint64_t mark);
+
 /* A refit of a model's window of rows. It is taken and freed on the model's thread, and may outlive
  * the model. It runs on any thread while the model goes on learning. Its result is plain bytes, for
  * model_prepare_refit. Taking, running and freeing one change nothing that the model learns. */

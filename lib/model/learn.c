@@ -9,9 +9,6 @@
 #include "model/cross_refit.h"
 #include "model/work.h"
 
-/* The recent loss forgets this share at each example, so it covers about the last 4,000. */
-static const double RECENT_FADING = 1.0 / 4096;
-
 /* The engine that the pending input goes to. */
 static struct engine *target(saew_model *model)
 {
@@ -23,7 +20,8 @@ static int reserve_classes(saew_model *model, saew_error *error)
 {
     if (budget_check_classes(model, target(model), error))
         return SAEW_LIMIT;
-    return multiclass_reserve(target(model)->row_learner, model->classes.count, NULL)
+    return running_constant_reserve(&model->counters.constant, model->classes.count) &&
+                   multiclass_reserve(target(model)->row_learner, model->classes.count, NULL)
                ? SAEW_OK
                : error_no_memory(error);
 }
@@ -216,7 +214,7 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
     pending->rows.offset = extras->offset;
     pending->rows.copies = extras->count;
     struct row_learner *learner = target(model)->row_learner;
-    if (!block_reserve(&model->margin, pending->rows.count, sizeof(double)) ||
+    if (!block_reserve(&model->margin, 2 * pending->rows.count, sizeof(double)) ||
         !learner->ops->reserve(learner, model->table.count, &pending->rows))
         return error_no_memory(error);
     return SAEW_OK;
@@ -259,14 +257,13 @@ int model_prepare_found(saew_model *model, const saew_examples *examples, const 
     return code;
 }
 
-static void count_loss(struct counters *counters, double loss_sum, double weight, uint64_t examples,
-                       double fading)
+static void count_loss(saew_model *model, struct loss_sums sums, uint64_t examples)
 {
-    monitor_add(&counters->monitor, loss_sum, weight, examples);
-    counters->loss_sum += loss_sum;
-    counters->loss_weight += weight;
-    counters->recent_sum = counters->recent_sum * fading + loss_sum;
-    counters->recent_weight = counters->recent_weight * fading + weight;
+    struct counters *counters = &model->counters;
+    monitor_add(&counters->monitor, sums, examples,
+                running_constant_rarity(&counters->constant, model->settings.loss));
+    counters->loss_sum += sums.predictions;
+    counters->loss_weight += sums.weight;
 }
 
 /* A row's weight in the mean losses. An outlier among the first rows is only known later, and the
@@ -280,8 +277,9 @@ static double counted_weight(struct counters *counters, const struct row_batch *
         const double share = peaks_limit(peaks) / peaks->size[0];
         counters->loss_sum *= share;
         counters->loss_weight *= share;
-        counters->recent_sum *= share;
-        counters->recent_weight *= share;
+        struct loss_sums *open = &counters->monitor.open;
+        *open = (struct loss_sums){share * open->weight, share * open->predictions,
+                                   share * open->estimate, share * open->constant};
     }
     return weight * (rows->copies ? rows->copies[row] : 1);
 }
@@ -324,14 +322,30 @@ static void commit_gradient(saew_model *model)
     counters->largest_lag = lag > counters->largest_lag ? lag : counters->largest_lag;
     counters->lag_sum += (double)lag;
     if (!isnan(pending->loss_sum))
-        count_loss(counters, pending->loss_sum, count, pending->gradient.count,
-                   exp(-RECENT_FADING * count));
+        count_loss(model, (struct loss_sums){count, pending->loss_sum, NAN, NAN},
+                   pending->gradient.count);
+}
+
+static void count_row(saew_model *model, const struct row_batch *rows, size_t row, double margin)
+{
+    const struct loss loss = model->settings.loss;
+    const double label = rows->label[row], weight = counted_weight(&model->counters, rows, row);
+    if (weight == 0)
+        return;
+    const double estimate = rows->estimate_margin[row];
+    const double constant = running_constant_learn(&model->counters.constant, loss, label,
+                                                   row_offset(rows, row), weight);
+    const struct loss_sums sums = {
+        .weight = weight,
+        .predictions = weight * loss_value(loss, margin, label),
+        .estimate = isnan(estimate) ? NAN : weight * loss_value(loss, estimate, label),
+        .constant = weight * constant};
+    count_loss(model, sums, 1);
 }
 
 static void commit_examples(saew_model *model, double *prediction)
 {
-    const struct row_batch slice =
-        work_slice(model, &model->pending.rows, model->pending.rows_done);
+    struct row_batch slice = work_slice(model, &model->pending.rows, model->pending.rows_done);
     const struct row_batch *rows = &slice;
     prediction = prediction ? prediction + model->pending.rows_done : NULL;
     model->pending.rows_done += rows->count;
@@ -339,20 +353,34 @@ static void commit_examples(saew_model *model, double *prediction)
                  rows->start[rows->count] - rows->start[0]);
     const struct loss loss = model->settings.loss;
     double *margin = model->margin.bytes;
+    slice.estimate_margin = margin + rows->count;
+    for (size_t row = 0; row < rows->count; row++)
+        slice.estimate_margin[row] = NAN;
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
     model->counters.step += rows->count;
     if (model_has_classes(model))
         model->class_count = multiclass_begun(model->engine.row_learner);
     for (size_t row = 0; row < rows->count; row++) {
-        const double weight = counted_weight(&model->counters, rows, row);
-        if (weight > 0)
-            count_loss(&model->counters, weight * loss_value(loss, margin[row], rows->label[row]),
-                       weight, 1, 1 - RECENT_FADING);
+        count_row(model, rows, row, margin[row]);
         if (prediction)
             prediction[row] = model_has_classes(model)
                                   ? multiclass_predictions(model->engine.row_learner)[row]
                                   : loss_prediction(loss, margin[row]);
     }
+}
+
+/* The intercept tells one estimate from another. */
+static void commit_refit(saew_model *model)
+{
+    struct row_learner *learner = model->engine.row_learner;
+    double before = 0, after = 0;
+    model_output_estimate(model, 0, &before);
+    learner->ops->apply_refit(learner, model->pending.refit, model->pending.refit_size);
+    model_output_estimate(model, 0, &after);
+    if (after != before)
+        monitor_replace_estimate(&model->counters.monitor);
+    if (model->settings.cross)
+        cross_refit_commit(model);
 }
 
 bool model_commit_slice(saew_model *model, double *prediction)
@@ -368,10 +396,7 @@ bool model_commit_slice(saew_model *model, double *prediction)
     else if (pending->kind == PENDING_EXAMPLES)
         commit_examples(model, prediction);
     else if (pending->kind == PENDING_REFIT)
-        model->engine.row_learner->ops->apply_refit(model->engine.row_learner, pending->refit,
-                                                    pending->refit_size);
-    if (pending->kind == PENDING_REFIT && model->settings.cross)
-        cross_refit_commit(model);
+        commit_refit(model);
     model->published.current = false;
     const bool rows_left =
         pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;

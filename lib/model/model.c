@@ -132,6 +132,7 @@ void saew_model_free(saew_model *model)
     stage_free(&model->stage);
     stage_free(&model->query_stage);
     block_free(&model->margin);
+    running_constant_free(&model->counters.constant);
     block_free(&model->published.entry);
     block_free(&model->published.key);
     block_free(&model->published.value);
@@ -247,7 +248,8 @@ size_t model_memory(const saew_model *model)
            published->detail.size + map_memory(&published->places) + model->point_slot.size +
            model->point_value.size + model->point_name.size + cross_set_memory(&model->crosses) +
            crossed_rows_memory(&model->crossed) + crossed_rows_memory(&model->query_crossed) +
-           model->new_crosses.size + model->own_refit.size + model->factor_key.size;
+           model->new_crosses.size + model->own_refit.size + model->factor_key.size +
+           model->counters.constant.class_weight.size;
 }
 
 static double mean(double sum, double weight)
@@ -258,6 +260,11 @@ static double mean(double sum, double weight)
 const char *model_kernel_name(void)
 {
     return kernel_best()->name;
+}
+
+struct model_losses model_losses_since(const saew_model *model, uint64_t mark)
+{
+    return monitor_losses_since(&model->counters.monitor, mark);
 }
 
 void model_status(const saew_model *model, struct model_status *status)
@@ -283,9 +290,6 @@ void model_status(const saew_model *model, struct model_status *status)
         .largest_lag = counters->largest_lag,
         .mean_lag = counters->gradients ? counters->lag_sum / (double)counters->gradients : 0,
         .progressive_loss = mean(counters->loss_sum, counters->loss_weight),
-        .recent_loss = mean(counters->recent_sum, counters->recent_weight),
-        .baseline_loss = monitor_baseline(&counters->monitor),
-        .setbacks = counters->monitor.setbacks,
         .features = model->table.count - model->table.vacant,
         .evicted = model->evictor.evicted,
         .left_out = model->evictor.left_out,
@@ -298,6 +302,11 @@ void model_status(const saew_model *model, struct model_status *status)
     else
         affine_status(&engine->affine, status);
     status->ignored += counters->ignored;
+    monitor_describe(&counters->monitor, status);
+    if (status->worse_than_constant)
+        status->warning[status->warning_count++] =
+            "on recent rows, the estimate is worse than a constant: the stream has changed, or its "
+            "features say little of its labels";
     if (model_is_full(model))
         status->warning[status->warning_count++] =
             "the model has reached its memory budget, so it sheds rare features: a larger "

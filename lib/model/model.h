@@ -11,6 +11,7 @@
 #include "model/host.h"
 #include "model/loss_monitor.h"
 #include "model/options.h"
+#include "model/running_constant.h"
 #include "saew/affine.h"
 
 /* The numbers are part of the save format. */
@@ -33,9 +34,9 @@ struct counters {
     uint64_t ignored; /* gradients from before `first_version` */
     double lag_sum;
     double loss_sum, loss_weight;
-    double recent_sum, recent_weight; /* the same, fading with each example */
     struct peaks row_weights;
     struct loss_monitor monitor;
+    struct running_constant constant;
 };
 
 /* What a prepare call leaves for the commit. */

@@ -19,6 +19,12 @@ struct model_candidate {
     bool published;
 };
 
+/* Mean losses over some examples, each predicted before it was learned; NAN if there is none. */
+struct model_losses {
+    double loss, constant_loss;
+    uint64_t mark; /* where those examples end */
+};
+
 /* Strings are constants, or are owned by the model until it next learns. */
 struct model_status {
     struct loss loss;
@@ -37,11 +43,13 @@ struct model_status {
     double mean_lag; /* over gradients, in examples */
     uint64_t clipped, ignored, restarts;
 
-    /* Mean loss before learning, over all examples and over the last few thousand. NAN if there is
-     * none: gradients count only if they come with a `loss_sum`. */
+    /* Mean loss before learning, over all examples and over the last thousand or so. NAN if there
+     * is none: gradients count only if they come with a `loss_sum`. See model/loss_monitor.h. */
     double progressive_loss, recent_loss;
-    double baseline_loss; /* this and `setbacks`: see model/loss_monitor.h */
+    double baseline_loss;
+    double constant_loss; /* an intercept's alone, on the examples of `recent_loss` */
     uint64_t setbacks;
+    bool worse_than_constant; /* the estimate is, on recent examples */
 
     size_t features, classes;
     uint64_t evicted;  /* features */

@@ -14,6 +14,7 @@ from web import PATIENCE, Web
 
 RULES = Path(__file__).resolve().parents[2] / "systemd/saewd.rules.yml"
 SUMMARIES = dict(re.findall(r"alert: (\w+).*?summary: ([^\n]*)", RULES.read_text(), re.DOTALL))
+OF_A_MODEL = "SaewdModelWorse", "SaewdStreamQuiet"
 
 pytestmark = pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
 
@@ -26,9 +27,13 @@ def assert_firing(folder, before, after, *firing):
     ]
     tests = []
     for alert, summary in SUMMARIES.items():
-        labels = dict(model="m") if alert in ("SaewdModelWorse", "SaewdStreamQuiet") else {}
+        labels = dict(model="m") if alert.startswith(OF_A_MODEL) else {}
         expected = [dict(exp_labels=labels, exp_annotations=dict(summary=summary))]
         tests += [dict(eval_time="15m", alertname=alert, exp_alerts=expected * (alert in firing))]
+    run_promtool(folder, series, tests)
+
+
+def run_promtool(folder, series, tests):
     case = dict(interval="1m", input_series=series, alert_rule_test=tests)
     (folder / "case.json").write_text(json.dumps(dict(rule_files=[str(RULES)], tests=[case])))
     command = ["promtool", "test", "rules", folder / "case.json"]
@@ -56,7 +61,36 @@ def test_flipped_labels_raise_an_alarm_and_an_outlier_does_not(
     baseline = 'saewd_model_baseline_loss{model="m"}'
     assert steady[baseline] == pytest.approx(young[baseline], rel=0.2)
     assert_firing(tmp_path, steady, steady, "SaewdStreamQuiet")
-    assert_firing(tmp_path, steady, feed(1500, sign=-1), "SaewdModelWorse")
+    flipped = feed(1500, sign=-1)
+    assert_firing(tmp_path, steady, flipped, "SaewdModelWorse", "SaewdModelWorseThanConstant")
+    assert "worse than a constant" in str(web.daemon.ask(op="status", model="m")["warnings"])
+
+
+def test_a_rollback_ends_the_alarm(tmp_path):
+    series = [dict(series='saewd_model_setbacks_total{model="m"}', values="2+0x9 3+0x4 2+0x30")]
+    summary = dict(summary=SUMMARIES["SaewdModelWorse"])
+    firing = [dict(exp_labels=dict(model="m"), exp_annotations=summary)]
+    run_promtool(tmp_path, series, [
+        dict(eval_time=time, alertname="SaewdModelWorse", exp_alerts=firing * fires)
+        for time, fires in [("9m", False), ("12m", True), ("16m", False), ("44m", False)]
+    ])
+
+
+def test_a_dead_daemon_raises_an_alarm_under_any_job(tmp_path):
+    series = [
+        dict(series='up{job="saewd",instance="never"}', values="0+0x90"),
+        dict(series='up{job="web",instance="other"}', values="0+0x90"),
+        dict(series='up{job="ml",instance="dead"}', values="1+0x9 0+0x80"),
+        dict(series='saewd_uptime_seconds{job="ml",instance="dead"}', values="0+60x9 stale"),
+    ]
+    never, dead = (
+        dict(exp_labels=labels, exp_annotations=dict(summary=SUMMARIES["SaewdDown"]))
+        for labels in (dict(job="saewd", instance="never"), dict(job="ml", instance="dead"))
+    )
+    run_promtool(tmp_path, series, [
+        dict(eval_time=time, alertname="SaewdDown", exp_alerts=alerts)
+        for time, alerts in [("9m", [never]), ("12m", [never, dead]), ("90m", [never, dead])]
+    ])
 
 
 def test_a_spent_budget_shows(start_daemon, free_port, tmp_path):

@@ -14,7 +14,7 @@ MODEL_TEST_LIBS = tests/model/libhelpers.la $(TEST_LIBS)
 
 MODEL_TESTS = tests/model/test_boa tests/model/test_table tests/model/test_schedules \
 	tests/model/test_input tests/model/test_learning tests/model/test_save tests/model/test_memory \
-	tests/model/test_format1 tests/model/test_intervals
+	tests/model/test_format1 tests/model/test_intervals tests/model/test_monitor
 check_PROGRAMS += $(MODEL_TESTS)
 TESTS += $(MODEL_TESTS)
 tests_model_test_boa_LDADD = $(MODEL_TEST_LIBS)
@@ -23,6 +23,7 @@ tests_model_test_schedules_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_input_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_learning_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_intervals_LDADD = $(MODEL_TEST_LIBS)
+tests_model_test_monitor_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_save_LDADD = $(MODEL_TEST_LIBS)
 tests_model_test_save_CPPFLAGS = $(AM_CPPFLAGS) -DFIXTURES='"$(abs_top_srcdir)/tests/model/fixtures"'
 tests_model_test_format1_LDADD = $(MODEL_TEST_LIBS) $(ZLIB_LIBS)

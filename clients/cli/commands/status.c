@@ -67,8 +67,8 @@ static void print_each(const char *label, const json_t *list)
 
 static void print_status(json_t *status)
 {
-    static const char *const model_columns[] = {"step",        "features", "loss",
-                                                "recent_loss", "model",    NULL};
+    static const char *const model_columns[] = {"step",          "features", "loss", "recent_loss",
+                                                "constant_loss", "model",    NULL};
     static const char *const candidate_columns[] = {"weight", "loss", "published", "name", NULL};
     print_fields(status);
     print_rows(json_object_get(status, "models"), model_columns);
