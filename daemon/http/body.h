@@ -35,7 +35,7 @@ struct MHD_Response *metrics_body(const struct site *site);
 struct live_query {
     const char *model, *filter; /* may be empty */
     size_t skip;
-    size_t class; /* the place of the one class whose weights are wanted, or SIZE_MAX */
+    const char *class; /* the one whose weights are wanted, or NULL */
 };
 
 struct MHD_Response *live_body(const struct site *site, const struct live_query *query);

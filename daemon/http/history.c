@@ -18,8 +18,10 @@ enum {
 struct sample {
     uint64_t time;
     uint64_t step;
-    double recent_loss, radius;
+    struct model_losses losses; /* of the rows since the sample before */
+    double baseline_loss, radius;
     size_t support;
+    uint64_t setbacks;
 };
 
 struct history {
@@ -27,11 +29,28 @@ struct history {
     struct sample ring[KEPT_SAMPLES];
 };
 
-static void add_sample(struct history *history, struct sample sample)
+static const struct sample *latest(const struct history *history)
 {
-    if (history->count &&
-        history->ring[(history->count - 1) % KEPT_SAMPLES].time / SECOND == sample.time / SECOND)
+    return history->count ? &history->ring[(history->count - 1) % KEPT_SAMPLES] : NULL;
+}
+
+/* It takes the place of one from the same second. */
+static void add_sample(struct history *history, const saew_model *model, uint64_t now,
+                       size_t support)
+{
+    if (history->count && latest(history)->time / SECOND == now / SECOND)
         history->count--;
+    const struct sample *before = latest(history);
+    struct model_status status;
+    model_status(model, &status);
+    const struct sample sample = {
+        .time = now,
+        .step = status.step,
+        .losses = model_losses_since(model, before ? before->losses.mark : UINT64_MAX),
+        .baseline_loss = status.baseline_loss,
+        .radius = status.radius,
+        .support = support,
+        .setbacks = status.setbacks};
     history->ring[history->count++ % KEPT_SAMPLES] = sample;
 }
 
@@ -49,11 +68,8 @@ void history_update(struct entry *entry, uint64_t now)
     saew_vector weights;
     if (!entry->history || saew_model_estimate(entry->model, &weights, NULL, NULL))
         return;
-    struct model_status status;
-    model_status(entry->model, &status);
-    add_sample(entry->history,
-               (struct sample){now, status.step, status.recent_loss, status.radius, weights.size});
-    entry->sampled_step = status.step;
+    add_sample(entry->history, entry->model, now, weights.size);
+    entry->sampled_step = saew_model_step(entry->model);
 }
 
 static void write_real(double value, FILE *out)
@@ -73,9 +89,12 @@ void history_write(const struct history *history, uint64_t now, FILE *out)
         const struct sample *sample = &history->ring[number % KEPT_SAMPLES];
         fprintf(out, "%s[%.2f,%ju,", number == first ? "" : ",",
                 (double)(now - sample->time) / SECOND, (uintmax_t)sample->step);
-        write_real(sample->recent_loss, out);
+        write_real(sample->losses.loss, out);
         write_real(sample->radius, out);
-        fprintf(out, "%zu]", sample->support);
+        fprintf(out, "%zu,", sample->support);
+        write_real(sample->baseline_loss, out);
+        write_real(sample->losses.constant_loss, out);
+        fprintf(out, "%ju]", (uintmax_t)sample->setbacks);
     }
     fputc(']', out);
 }

@@ -22,7 +22,8 @@ void sampler_start(struct sampler *sampler, uv_loop_t *loop, const struct regist
  * as uv_hrtime counts. */
 void history_update(struct entry *entry, uint64_t now);
 
-/* Writes a JSON array of [seconds ago, step, recent loss, radius, support], from the oldest. */
+/* Writes a JSON array of [seconds ago, step, loss, radius, support, baseline, constant's loss,
+ * setbacks], from the oldest. The two losses are of the rows since the sample before. */
 void history_write(const struct history *history, uint64_t now, FILE *out);
 
 #endif

@@ -13,12 +13,13 @@ enum {
     MODELS_A_PAGE = 12,
     WEIGHTS_A_PAGE = 100,
     WEIGHTS_A_CARD = 10,
+    LONGEST_READ_SCHEMA = 256 << 10, /* which takes a few milliseconds to parse */
 };
 
 /* Which of a model's weights to show. */
 struct choice {
     saew_name filter;
-    size_t class; /* all of them, if there is no such class */
+    saew_name class; /* all of them, if there is no such class */
     size_t skip, most;
 };
 
@@ -30,7 +31,7 @@ struct listing {
     size_t next;
     size_t written;
     char names[MODELS_A_PAGE][LONGEST_MODEL_NAME + 1];
-    char filter[];
+    char text[]; /* of the filter and the class */
 };
 
 struct estimate {
@@ -101,11 +102,14 @@ static json_t *describe_chosen(const struct estimate *estimate, const struct cho
                               .filter = choice->filter,
                               .skip = choice->skip,
                               .most = choice->most};
-    if (choice->class < estimate->classes.count) {
-        for (size_t k = 0; k < choice->class; k++)
-            ranking.first += estimate->classes.size[k];
-        ranking.end = ranking.first + estimate->classes.size[choice->class];
-    }
+    const saew_classes *classes = &estimate->classes;
+    for (size_t k = 0, first = 0; choice->class.text && k < classes->count;
+         first += classes->size[k++])
+        if (classes->name[k].length == choice->class.length &&
+            !memcmp(classes->name[k].text, choice->class.text, choice->class.length)) {
+            ranking.first = first;
+            ranking.end = first + classes->size[k];
+        }
     return describe_ranking(estimate, &ranking, matching);
 }
 
@@ -126,6 +130,20 @@ static json_t *describe_classes(const saew_classes *classes)
     return list;
 }
 
+/* What the schema says is predicted, if anything. */
+static json_t *describe_target(const saew_model *model)
+{
+    const saew_name text = model_schema(model);
+    json_t *schema = text.length && text.length <= LONGEST_READ_SCHEMA
+                         ? json_loadb(text.text, text.length, 0, NULL)
+                         : NULL;
+    json_t *target = json_pack("{s:O*,s:O*,s:O*}", "column", json_object_get(schema, "target"),
+                               "positive", json_object_get(schema, "positive"), "negative",
+                               json_object_get(schema, "negative"));
+    json_decref(schema);
+    return target;
+}
+
 static json_t *describe_model(const struct entry *entry, struct listing *listing)
 {
     struct estimate estimate;
@@ -144,7 +162,7 @@ static json_t *describe_model(const struct entry *entry, struct listing *listing
         json_array_append_new(warnings, json_string(status.warning[place]));
     /* clang-format off */
     return json_pack("{s:s,s:s,s:o,s:s?,s:s,s:s,s:f,s:I,s:I,s:I,s:I,s:I,"
-                     "s:o,s:o,s:o,s:o,s:o,s:o,s:o*,s:o}",
+                     "s:I,s:b,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o*,s:o}",
                      "name", entry->name,
                      "loss", loss_name(status.loss.kind),
                      "tau", real_or_null(loss_entry(status.loss)->has_tau ? status.loss.tau : NAN),
@@ -157,6 +175,10 @@ static json_t *describe_model(const struct entry *entry, struct listing *listing
                      "features", (json_int_t)status.features,
                      "support", (json_int_t)estimate.weights.size,
                      "classCount", (json_int_t)estimate.classes.count,
+                     "setbacks", (json_int_t)status.setbacks,
+                     "twoClasses", loss_entry(status.loss)->two_classes,
+                     "target", describe_target(entry->model),
+                     "constantLoss", real_or_null(status.constant_loss),
                      "radius", real_or_null(status.radius),
                      "recentLoss", real_or_null(status.recent_loss),
                      "baselineLoss", real_or_null(status.baseline_loss),
@@ -236,19 +258,22 @@ struct MHD_Response *live_body(const struct site *site, const struct live_query 
 {
     const struct registry *models = &site->service->models;
     const size_t length = strlen(query->filter);
-    struct listing *listing = calloc(1, sizeof *listing + length);
+    const size_t class_length = query->class ? strlen(query->class) : 0;
+    struct listing *listing = calloc(1, sizeof *listing + length + class_length);
     if (!listing)
         return NULL;
     listing->one_model = *query->model;
     if (listing->one_model) {
-        memcpy(listing->filter, query->filter, length);
-        listing->choice =
-            (struct choice){{listing->filter, length}, query->class, query->skip, WEIGHTS_A_PAGE};
+        memcpy(listing->text, query->filter, length);
+        const char *class =
+            query->class ? memcpy(listing->text + length, query->class, class_length) : NULL;
+        listing->choice = (struct choice){
+            {listing->text, length}, {class, class_length}, query->skip, WEIGHTS_A_PAGE};
         const struct entry *entry = registry_find(models, name_of(query->model));
         if (entry)
             list_model(listing, entry);
     } else {
-        listing->choice = (struct choice){.class = SIZE_MAX, .most = WEIGHTS_A_CARD};
+        listing->choice = (struct choice){.most = WEIGHTS_A_CARD};
         list_matches(listing, models, query, MATCH_WHOLE);
         list_matches(listing, models, query, MATCH_PART);
     }

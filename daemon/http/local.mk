@@ -4,7 +4,7 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/http/live.c daemon/http/metrics.c daemon/http/ranking.c daemon/http/ranking.h \
 	daemon/http/routes.c daemon/http/routes.h
 nodist_daemon_libdaemon_la_SOURCES = daemon/http/page.c
-daemon_libdaemon_la_LIBADD += common/libaddress.la $(MICROHTTPD_LIBS) $(JANSSON_LIBS)
+daemon_libdaemon_la_LIBADD += common/libaddress.la $(MICROHTTPD_LIBS) $(JANSSON_LIBS) $(UNISTRING_LIBS)
 
 # The page is compiled in, so that the daemon needs no files to serve it.
 page_files = \

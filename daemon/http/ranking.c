@@ -3,27 +3,67 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unicase.h>
 
 struct candidate {
     size_t place;
     enum match match;
 };
 
-static bool starts_with(const char *text, saew_name start)
+/* Room for a name in folded case. A longer one takes memory of its own. */
+struct folded {
+    uint8_t room[256];
+    uint8_t *text;
+    size_t length;
+};
+
+static bool is_ascii(saew_name name)
 {
-    size_t same = 0;
-    while (same < start.length &&
-           tolower((unsigned char)text[same]) == tolower((unsigned char)start.text[same]))
-        same++;
-    return same == start.length;
+    unsigned char all = 0;
+    for (size_t at = 0; at < name.length; at++)
+        all |= (unsigned char)name.text[at];
+    return all < 0x80;
+}
+
+/* libunistring takes many times as long as ASCII needs. `text` is NULL with no memory. */
+static void fold(struct folded *folded, saew_name name)
+{
+    if (name.length <= sizeof folded->room && is_ascii(name)) {
+        for (size_t at = 0; at < name.length; at++)
+            folded->room[at] = (uint8_t)tolower(name.text[at]);
+        folded->text = folded->room;
+        folded->length = name.length;
+        return;
+    }
+    folded->length = sizeof folded->room;
+    folded->text = u8_casefold((const uint8_t *)name.text, name.length, NULL, UNINORM_NFC,
+                               folded->room, &folded->length);
+}
+
+static void folded_free(struct folded *folded)
+{
+    if (folded->text != folded->room)
+        free(folded->text);
+}
+
+static enum match match_folded(saew_name name, const struct folded *filter)
+{
+    struct folded own;
+    fold(&own, name);
+    const bool found =
+        own.text && filter->text && memmem(own.text, own.length, filter->text, filter->length);
+    folded_free(&own);
+    return !found ? MATCH_NONE : own.length == filter->length ? MATCH_WHOLE : MATCH_PART;
 }
 
 enum match match_name(saew_name name, saew_name filter)
 {
-    for (size_t at = 0; at + filter.length <= name.length; at++)
-        if (starts_with(name.text + at, filter))
-            return name.length == filter.length ? MATCH_WHOLE : MATCH_PART;
-    return MATCH_NONE;
+    struct folded folded;
+    fold(&folded, filter);
+    const enum match match = match_folded(name, &folded);
+    folded_free(&folded);
+    return match;
 }
 
 static bool precedes(const struct ranking *ranking, struct candidate a, struct candidate b)
@@ -74,14 +114,17 @@ static size_t find_candidates(const struct ranking *ranking, struct candidate *l
 {
     size_t count = 0;
     char digits[INDEX_DIGITS];
+    struct folded filter;
+    fold(&filter, ranking->filter);
     for (size_t place = ranking->first; place < ranking->end; place++) {
         const enum match match =
             ranking->filter.length
-                ? match_name(feature_name(ranking->weights, place, digits), ranking->filter)
+                ? match_folded(feature_name(ranking->weights, place, digits), &filter)
                 : MATCH_PART;
         if (match != MATCH_NONE)
             list[count++] = (struct candidate){place, match};
     }
+    folded_free(&filter);
     return count;
 }
 

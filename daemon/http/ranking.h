@@ -13,7 +13,7 @@ enum match {
     MATCH_WHOLE,
 };
 
-/* Ignores the case of ASCII letters. An empty filter is a part of every name. */
+/* Ignores letter case, in any script. An empty filter is a part of every name. */
 enum match match_name(saew_name name, saew_name filter);
 
 /* Whole matches come first, then the more important weights, then the larger. */

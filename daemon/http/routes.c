@@ -72,12 +72,11 @@ static const char *argument(struct MHD_Connection *connection, const char *name)
 
 static struct MHD_Response *answer_page(const struct site *site, struct MHD_Connection *connection)
 {
-    const char *class = argument(connection, "class");
     const struct live_query query = {
         .model = argument(connection, "model"),
         .filter = argument(connection, "filter"),
         .skip = strtoul(argument(connection, "skip"), NULL, 10),
-        .class = *class ? strtoul(class, NULL, 10) : SIZE_MAX,
+        .class = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "class"),
     };
     return live_body(site, &query);
 }

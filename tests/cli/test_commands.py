@@ -43,9 +43,10 @@ def test_no_publisher_is_an_error(free_port):
     )
 
 
-def test_demo_closes_on_the_truth_and_leaves_nothing(daemon):
+@pytest.mark.parametrize("pace", [(), ("--seconds", 1)])
+def test_demo_closes_on_the_truth_and_leaves_nothing(daemon, pace):
     create_with(daemon, {"a": 1}, "demo")
-    lines = saew("demo", *at(daemon)).stdout.splitlines()
+    lines = saew("demo", *pace, *at(daemon)).stdout.splitlines()
     errors = [float(line.split()[2]) for line in lines if line.endswith("#")]
     assert errors[-1] < 0.01 < errors[0]
     assert [(model["model"], model["step"]) for model in daemon.ask(op="status")["models"]] == [

@@ -78,6 +78,12 @@ class Browser:
         self.press(selector)
         self._await_load()
 
+    def navigate(self, script):
+        self.events.clear()
+        self.run(f"setTimeout(() => {script})")
+        while not self.seen("Page.frameNavigated"):
+            self._receive()
+
     def _await_load(self):
         while not (self.seen("Page.frameNavigated") and self.seen("Page.loadEventFired")):
             self._receive()

@@ -103,8 +103,11 @@ def web(start_daemon, free_port, page):
     assert thrown == []
 
 
-def history(ages, rows, loss=lambda place: 1):
-    return [[age, rows * (place + 1), loss(place), 0.5, 1] for place, age in enumerate(ages)]
+def history(ages, rows, loss=lambda place: 1, baseline=0.75, setbacks=lambda place: 0):
+    return [
+        [age, rows * (place + 1), loss(place), 0.5, 1, baseline, 50, setbacks(place)]
+        for place, age in enumerate(ages)
+    ]
 
 
 def test_shows_a_model_with_its_names_as_text(web, page):
@@ -184,6 +187,10 @@ def test_shows_one_class_of_many(web, page):
     page.call("Input.dispatchKeyEvent", type="char", text="c")
     page.wait_for("Intercept ")
     assert set(page.texts("tbody .class")) == {"cat"} and page.text("tbody .feature") == "x1"
+    web.daemon.ask(op="drop", model="m")
+    web.teach_classes("m", ["cat", "dog", "eel"])
+    page.reload()
+    assert set(page.texts("tbody .class")) == {"cat"} and page.text("tbody .feature") == "x0"
 
 
 def test_a_small_change_looks_small_on_a_chart_with_scales(web, page):
@@ -192,12 +199,69 @@ def test_a_small_change_looks_small_on_a_chart_with_scales(web, page):
     baseline = web.daemon.ask(op="status", model="m")["baseline_loss"]
     assert float(page.text(".loss small").split()[1]) == pytest.approx(baseline, rel=0.01)
     samples = history(range(200, 0, -2), 10, lambda place: 1.017 + place % 2 / 1000)
-    page.pretend(step=1000, history=samples, recentLoss=1.018, baselineLoss=0.75)
+    page.pretend(step=1000, history=samples, recentLoss=1.018, constantLoss=50)
     assert page.texts(".loss .chart span") == ["1.5", "0", "3 min ago", "now"]
     plot, curve, line = (page.box(f".loss {part}") for part in ("svg", ".curve", ".baseline"))
     assert curve["height"] < 1 and curve["width"] == pytest.approx(plot["width"], abs=2)
     heights = [(plot["bottom"] - box["top"]) / plot["height"] for box in (curve, line)]
     assert heights == pytest.approx([1.018 / 1.5, 0.5], abs=0.03)
+
+
+def test_the_first_batch_sets_no_scale_and_a_setback_is_marked(web, page):
+    web.teach("m", {"a": 1})
+    page.open(web.url)
+    losses = [1e5, 1, 1, 1, 1, 4, 4, 4, 4, 4]
+    samples = history(range(100, 0, -10), 100, losses.__getitem__, None, lambda at: int(at > 4))
+    page.pretend(step=1000, history=samples, setbacks=1, constantLoss=50)
+    assert page.text(".loss .top") == "4" and page.text(".setbacks") == "1 setback so far"
+    plot, mark = page.box(".loss svg"), page.box(".loss .marks")
+    assert mark["left"] == pytest.approx(plot["left"] + plot["width"] / 2, abs=2)
+
+
+def test_a_model_of_noise_looks_like_one(web, page):
+    web.teach("noise", {"a": 0}, rows=4000)
+    web.teach("sound", {"a": 0.1}, rows=4000)
+    page.open(web.url)
+    noise, sound = page.texts(".verdict")
+    assert noise.startswith("No better than a constant")
+    assert float(re.match(r"(.+)% below a constant", sound)[1]) == pytest.approx(50, abs=5)
+    curve, line = page.box(".loss .curve"), page.box(".loss .constant")
+    assert line["top"] == pytest.approx(curve["top"], abs=3)
+
+
+def test_says_what_is_predicted(web, page, tmp_path):
+    rows = "".join(f"{x},{'spam' if x % 3 else 'ham'}\n" for x in range(50))
+    (tmp_path / "a.csv").write_text("x,<b>kind\n" + rows)
+    command = ["saew", "feed", "m", tmp_path / "a.csv", "--positive", "ham"]
+    subprocess.run([*command, "--daemon", web.daemon.listen], check=True, timeout=PATIENCE)
+    page.open(web.url)
+    assert page.text(".about").startswith("predicts whether “<b>kind” is “ham” rather than “spam”")
+
+
+def test_back_and_reload_return_to_the_same_place(web, page):
+    web.create_many(12)
+    page.open(web.url)
+    place = page.run("document.querySelectorAll('h2 a')[8].id = 'far', far.focus(), scrollY")
+    assert place > 0
+    page.follow("#far")
+    page.until("document.body.classList.contains('live')")
+    page.navigate("history.back()")
+    page.until("document.querySelectorAll('article').length === 12")
+    assert page.run("scrollY") == place
+    page.run("scrollTo(0, 300)")
+    page.navigate("location.reload()")
+    page.until("document.querySelectorAll('article').length === 12")
+    assert page.run("scrollY") == 300
+
+
+def test_a_search_ends_with_the_last_model(web, page):
+    web.daemon.ask(op="create", model="old")
+    page.open(f"{web.url}?filter=old")
+    web.daemon.ask(op="drop", model="old")
+    page.wait_for("No models yet")
+    web.daemon.ask(op="create", model="new")
+    page.wait_for("nothing learned yet")
+    assert page.texts("h2 a") == ["new"] and page.run("filter.value") == ""
 
 
 def test_the_rate_of_batches_is_their_average(web, page):
@@ -209,6 +273,7 @@ def test_the_rate_of_batches_is_their_average(web, page):
         (range(650, 0, -100), "1/s", "50 s ago"),
         ([3600, *range(9, 0, -1)], "100/s", "just now"),
         (range(240, 179, -10), "0/s", "3 min ago"),
+        ([902, 901, 900, 40], "0/s", "40 s ago"),
     ]
     for step, (ages, rate, last) in enumerate(cases, 100):
         page.pretend(step=step, history=history(ages, 100))
@@ -279,7 +344,7 @@ def test_a_hidden_page_asks_nothing(web, page):
     })""") == [0, 1]
 
 
-def test_turning_the_page_goes_to_its_top_and_keeps_the_focus(web, page):
+def test_turning_the_page_goes_to_its_top_and_tab_to_its_first_card(web, page):
     web.create_many(30)
     page.open(web.url)
     for button, shown in [("next", "13 to 24"), ("next", "25 to 30"), ("previous", "13 to 24")]:
@@ -287,7 +352,8 @@ def test_turning_the_page_goes_to_its_top_and_keeps_the_focus(web, page):
         page.press(f"#{button}")
         page.wait_for_texts("#range", [f"{shown} of 30"])
         assert page.in_view("h2") and page.in_view(f"#{button}")
-        assert page.run("document.activeElement.id") == button
+        page.call("Input.dispatchKeyEvent", type="keyDown", key="Tab", windowsVirtualKeyCode=9)
+        assert page.run("document.activeElement.textContent") == page.text("h2 a")
     page.reload()
     assert page.text("h2") == "m0012"
 

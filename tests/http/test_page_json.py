@@ -55,15 +55,23 @@ def test_the_pages_of_weights_are_the_estimate_by_importance(web):
     assert card["weights"] == expected[:10]
 
 
+def test_a_search_ignores_letter_case_in_any_script(web):
+    web.teach("m", {"ÉTÉ": 4, "Straße": 3, "МОСКВА" * 40: 2, "ete": 1})
+    for typed, found in [("été", "ÉTÉ"), ("STRASSE", "Straße"), ("москва", "МОСКВА" * 40),
+                         ("e\u0301te\u0301", "ÉTÉ"), ("ETE", "ete")]:
+        assert features(web.page(model="m", filter=typed)) == [found]
+    assert features(web.page(model="m", filter=b"\xff")) == []
+
+
 def test_weights_go_with_their_class(web):
     web.teach_classes("m", ["a", "b", "c"])
     model = web.page(model="m")["models"][0]
     assert {(weight["class"], weight["feature"]) for weight in model["weights"][:3]} == {
         ("a", "x0"), ("b", "x1"), ("c", "x2")}
-    for place, chosen in enumerate(model["classes"]):
+    for chosen in model["classes"]:
         own = [weight for weight in model["weights"] if weight["class"] == chosen["name"]]
-        assert web.page(model="m", **{"class": place})["models"][0]["weights"] == own
-    assert web.page(model="m", **{"class": 3})["models"][0]["weights"] == model["weights"]
+        assert web.page(model="m", **{"class": chosen["name"]})["models"][0]["weights"] == own
+    assert web.page(model="m", **{"class": "0"})["models"][0]["weights"] == model["weights"]
 
 
 def test_a_history_has_only_the_rows_that_came_to_this_model(start_daemon, free_port, tmp_path):

@@ -1,6 +1,7 @@
 /* saew demo: a producer and a subscriber at work on a problem whose answer is known. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "clients/cli/connection.h"
 #include "clients/cli/interrupt.h"
@@ -12,7 +13,8 @@ enum {
     SUPPORT = 5,
     /* The estimate is shown after this many rows, and each time that they have doubled. */
     FIRST_REPORT = 125,
-    ROWS = FIRST_REPORT << 7,
+    REPORTS = 8,
+    ROWS = FIRST_REPORT << (REPORTS - 1),
     BAR_MARKS_PER_DECADE = 6,
     BAR_WIDTH = 40,
 };
@@ -20,6 +22,7 @@ enum {
 static const double true_weights[SUPPORT] = {1.5, -1.2, 0.9, -0.6, 0.3};
 
 typedef struct problem {
+    double seconds; /* to spend in pauses */
     unsigned short random[3];
     double truth[FEATURES];
     uint64_t indptr[FIRST_REPORT + 1];
@@ -96,14 +99,19 @@ static double squared_loss(void *context, double label, double *margin, size_t m
     return residual * residual;
 }
 
+/* Each doubling of the rows gets an equal share of the time, so the early ones can be seen. */
 static int send_up_to(problem *task, saew_client *client, uint64_t step, saew_error *error)
 {
+    const uint64_t batches = (step - saew_client_acknowledged(client)) / FIRST_REPORT;
+    const double pause = task->seconds / REPORTS / (double)batches;
     int code = SAEW_OK;
     for (uint64_t drawn = saew_client_acknowledged(client); !code && drawn < step;
          drawn += FIRST_REPORT) {
         const saew_examples rows = draw_rows(task);
         code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
                              : saew_client_learn(client, &rows, NULL, squared_loss, NULL, error);
+        if (!code && pause > 0 && !(code = saew_client_flush(client, error)))
+            nanosleep(&(struct timespec){(time_t)pause, (long)(fmod(pause, 1) * 1e9)}, NULL);
     }
     return code ? code : saew_client_flush(client, error);
 }
@@ -158,6 +166,7 @@ static int run(const arguments *given, saew_error *error)
     problem *task = problem_new(argument_count(given, "seed", 1));
     if (!task)
         return error_no_memory(error);
+    task->seconds = (double)argument_count(given, "seconds", 0);
     int code = open_own_model(&client, given, error);
     if (!code) {
         interrupts_catch();
@@ -177,6 +186,7 @@ static int run(const arguments *given, saew_error *error)
 
 static const option_spec options[] = {
     {"seed", OPTION_COUNT, "N", "which problem to generate (default: 1)"},
+    {"seconds", OPTION_COUNT, "N", "take this much longer, to be watched on the live page"},
     {0},
 };
 

@@ -1,10 +1,12 @@
 // Draws one model: its figures, their curves, and its weights.
-import {counting, drawChart, linear, logarithmic} from "./chart.js";
+import {counting, drawChart, linear, logarithmic, within} from "./chart.js";
 import {arrange, copyOf, setMessage, setText} from "./dom.js";
 import {UNKNOWN, compact, counted, duration, percent, real, weightAndInterval, whole} from "./format.js";
-import {pointsOf, spanOf} from "./history.js";
+import {pointsOf, setbacksOf, spanOf} from "./history.js";
 
 const LONGEST_BAR = 80; // percent of its cell, which leaves room for its interval
+const NEAR_CONSTANT = 4; // times the loss; a constant that is further off would flatten the curve
+const NO_GAIN = 0.01; // of the constant's loss
 
 export function newCard({name}) {
   const card = copyOf("card").firstElementChild;
@@ -14,9 +16,18 @@ export function newCard({name}) {
   return card;
 }
 
+function predicts({target: {column, positive, negative}, twoClasses}) {
+  const chosen = positive === undefined ? "1" : `“${positive}”`;
+  const other = negative === undefined ? "" : ` rather than “${negative}”`;
+  if (twoClasses) return `predicts whether ${column === undefined ? "the label" : `“${column}”`} is ${chosen}${other}`;
+  return column !== undefined && `predicts “${column}”`;
+}
+
 // Producers of gradients may have any loss, and their model then keeps the default's name.
-function about({input, loss, tau, link, classCount, schedule, step}) {
+function about(model) {
+  const {input, loss, tau, link, classCount, schedule, step} = model;
   return [
+    predicts(model),
     (input !== "gradients" || loss !== "squared") && `${loss} loss${tau === null ? "" : `, level ${tau}`}`,
     classCount && counted(classCount, "class", "classes"),
     link && `${link} link`,
@@ -31,6 +42,28 @@ function lossRemark({recentLoss, baselineLoss, input}) {
   return recentLoss === null && input === "gradients" ? "no loss_sum was sent" : "no baseline yet";
 }
 
+function verdict({recentLoss, constantLoss}) {
+  if (recentLoss === null || !(constantLoss > 0)) return "";
+  const gain = 1 - recentLoss / constantLoss;
+  const share = gain > 0.999 ? "Over 99.9%" : percent(gain);
+  return `${gain < NO_GAIN ? "No better than" : `${share} below`} a constant’s ${real(constantLoss)}`;
+}
+
+// A model's first errors dwarf all that follow, so they set the scale only while they are alone.
+function lossChart(points, model) {
+  const known = points.filter(({loss}) => loss !== null);
+  const settled = known.filter(({baseline}) => baseline !== null);
+  const later = known.filter(({step}) => step !== known[0].step);
+  const shown = [settled, later, known].find((some) => some.length) ?? [];
+  const values = shown.flatMap(({loss, baseline}) => [loss, baseline ?? loss]);
+  const near = model.constantLoss !== null && model.constantLoss <= NEAR_CONSTANT * Math.max(...values);
+  return {
+    scale: linear([...values, ...near ? [model.constantLoss] : []]),
+    guides: near ? ["baseline", "constant"] : ["baseline"],
+    marks: setbacksOf(model),
+  };
+}
+
 function lastRow({history, step}) {
   if (!history.length) return step ? "no rows since it was loaded" : "no rows yet";
   const [age] = history.at(-1);
@@ -38,21 +71,23 @@ function lastRow({history, step}) {
 }
 
 function drawFigures(card, model) {
-  const points = pointsOf(model);
   const span = spanOf(model);
-  const draw = (name, field, reading, remark, scaleOf, baseline) => {
-    const figure = card.querySelector(`figure.${name}`);
+  const points = within(pointsOf(model), span);
+  const scaled = (field, scaleOf) => ({scale: scaleOf(points.map((point) => point[field]).filter((value) => value !== null))});
+  const draw = (field, reading, remark, chart) => {
+    const figure = card.querySelector(`figure.${field}`);
     setText(figure.querySelector("strong"), reading);
     setText(figure.querySelector("small"), remark);
-    const curve = points.map((point) => [point.age, point[field]]);
-    drawChart(figure.querySelector(".chart"), {points: curve, span, scaleOf, baseline});
+    drawChart(figure.querySelector(".chart"), {points, field, span, ...chart});
   };
   const {rate} = points.at(-1);
   const possible = model.features * (model.classCount || 1);
-  draw("loss", "recentLoss", real(model.recentLoss), lossRemark(model), linear, model.baselineLoss);
-  draw("rate", "rate", rate === null ? UNKNOWN : `${compact(rate)}/s`, lastRow(model), linear);
-  draw("support", "support", whole(model.support), `of ${whole(possible)}`, counting);
-  draw("radius", "radius", real(model.radius), `session ${whole(model.session)}`, logarithmic);
+  draw("loss", real(model.recentLoss), lossRemark(model), lossChart(points, model));
+  draw("rate", rate === null ? UNKNOWN : `${compact(rate)}/s`, lastRow(model), scaled("rate", linear));
+  draw("support", whole(model.support), `of ${whole(possible)}`, scaled("support", counting));
+  draw("radius", real(model.radius), `session ${whole(model.session)}`, scaled("radius", logarithmic));
+  setMessage(card.querySelector(".verdict"), verdict(model));
+  setMessage(card.querySelector(".setbacks"), model.setbacks ? `${counted(model.setbacks, "setback")} so far` : "");
 }
 
 // The other figures were true when they came, but a rate claims that rows are coming now.
@@ -94,11 +129,11 @@ function drawRow(row, weight, greatestImportance) {
   setText(row.querySelector(".interval"), interval);
 }
 
+// An option's value is its class's name. Only the first option has none.
 function drawClasses(select, classes, chosen) {
-  const choices = [["", "All classes"], ...classes.map(({name}, place) => [String(place), name])
-    .sort(([, a], [, b]) => a.localeCompare(b, "en", {numeric: true}))];
-  arrange(select, choices, JSON.stringify, ([value, name]) => new Option(name, value));
-  const value = classes[chosen] ? chosen : "";
+  const names = classes.map(({name}) => name).sort((a, b) => a.localeCompare(b, "en", {numeric: true}));
+  arrange(select, ["", ...names], (name) => name, (name) => new Option(name || "All classes", name));
+  const value = names.includes(chosen) ? chosen : "";
   if (select.value !== value) select.value = value;
   select.hidden = !classes.length;
 }
@@ -106,8 +141,9 @@ function drawClasses(select, classes, chosen) {
 function interceptOf(model, view) {
   if (!model.classCount) return `Intercept ${real(model.intercept)}`;
   if (!model.classes) return "";
-  const chosen = model.classes[view.class];
-  return chosen ? `Intercept ${real(chosen.intercept)}` : "Choose a class to see its intercept.";
+  const chosen = model.classes.find(({name}) => name === view.class);
+  if (chosen) return `Intercept ${real(chosen.intercept)}`;
+  return view.class ? `There is no class “${view.class}”, so all are shown.` : "Choose a class to see its intercept.";
 }
 
 function drawWeights(card, model, view) {

@@ -29,21 +29,26 @@ export function logarithmic(values) {
 
 const tick = (value) => Math.abs(value) >= 1e3 && Math.abs(value) < 1e15 ? compact(value) : real(value, 2);
 
-// `points` are [seconds ago, value or null], from the oldest. A value holds until the next.
-export function drawChart(chart, {points, span, scaleOf, baseline = null}) {
-  const first = Math.max(0, points.findLastIndex(([age]) => age >= span));
-  const known = points.slice(first).filter(([, value]) => value !== null);
-  const scale = scaleOf([...known.map(([, value]) => value), ...baseline === null ? [] : [baseline]]);
+// The points from the last one that is off the chart's left edge.
+export const within = (points, span) => points.slice(Math.max(0, points.findLastIndex(({age}) => age >= span)));
+
+// `points` have an age in seconds, and values that hold until the next. `field` names the curve's,
+// and `guides` those of lines beside it. `marks` are ages. What passes the scale stays at its edge.
+export function drawChart(chart, {points, field, span, scale, guides = [], marks = []}) {
   const x = (age) => (100 * Math.max(0, 1 - age / span)).toFixed(2);
-  const y = (value) => (100 * (1 - scale.height(value))).toFixed(2);
-  const curve = known.map(([age, value], place) => place ? `H${x(age)}V${y(value)}` : `M${x(age)} ${y(value)}`).join("");
+  const y = (value) => (100 * (1 - Math.min(Math.max(scale.height(value), 0), 1))).toFixed(2);
+  const having = (name) => points.filter((point) => point[name] !== null);
+  const path = (name) => having(name)
+    .map((point, place) => place ? `H${x(point.age)}V${y(point[name])}` : `M${x(point.age)} ${y(point[name])}`).join("");
   const part = (name) => chart.querySelector(`.${name}`);
+  const [known, curve] = [having(field), path(field)];
   part("curve").setAttribute("d", curve);
-  part("area").setAttribute("d", curve && `${curve}V${y(Math.max(0, scale.bottom))}H${x(known[0][0])}Z`);
-  part("baseline").setAttribute("d", baseline === null ? "" : `M0 ${y(baseline)}H100`);
+  part("area").setAttribute("d", curve && `${curve}V${y(Math.max(0, scale.bottom))}H${x(known[0].age)}Z`);
+  for (const name of ["baseline", "constant"]) part(name).setAttribute("d", guides.includes(name) ? path(name) : "");
+  part("marks").setAttribute("d", marks.filter((age) => age <= span).map((age) => `M${x(age)} 0V100`).join(""));
   setText(part("top"), known.length ? tick(scale.top) : "");
   setText(part("bottom"), known.length ? tick(scale.bottom || 0) : "");
   setText(part("start"), `${duration(span)} ago`);
-  const story = known.length ? `From ${real(known[0][1])} to ${real(known.at(-1)[1])} in ${duration(span)}` : "No curve";
+  const story = known.length ? `From ${real(known[0][field])} to ${real(known.at(-1)[field])} in ${duration(span)}` : "No curve";
   chart.setAttribute("aria-label", story);
 }

@@ -12,7 +12,7 @@ const address = new URLSearchParams(location.search);
 const view = {
   model: address.get("model") ?? "",
   filter: (address.get("filter") ?? "").trim(),
-  class: /^\d+$/.test(address.get("class")) ? address.get("class") : "",
+  class: address.get("class") ?? "",
   skip: Math.max(0, parseInt(address.get("skip")) || 0),
 };
 const query = () => String(new URLSearchParams(Object.entries(view).filter(([, value]) => value)));
@@ -28,7 +28,7 @@ function drawWelcome({listen, needsKey}) {
   const quoted = /^[\w:/.-]+$/.test(endpoint) ? endpoint : `'${endpoint.replaceAll("'", "'\\''")}'`;
   const flags = `--daemon ${quoted}${needsKey ? " --key FILE --server-key FILE" : ""}`;
   setText(byId("feed"), `saew feed mymodel data.csv --target COLUMN ${flags}`);
-  setText(byId("demo"), `saew demo ${flags}`);
+  setText(byId("demo"), `saew demo --seconds 60 ${flags}`);
 }
 
 function drawDaemon(daemon) {
@@ -42,7 +42,7 @@ function drawDaemon(daemon) {
   drawWelcome(daemon);
 }
 
-// A disabled button would lose the focus, so these are only marked as such.
+// A disabled button would drop out of the order of focus, so these are only marked as such.
 function drawPager({matching, pageSize}) {
   byId("pages").hidden = matching <= pageSize;
   const last = Math.min(view.skip + pageSize, matching);
@@ -118,14 +118,26 @@ async function refresh() {
     await show({skip: Math.max(0, Math.ceil(answer.matching / answer.pageSize) - 1) * answer.pageSize});
     return;
   }
+  if (!view.model && view.filter && !answer.daemon.models) { // the search box goes with the last model
+    byId("filter").value = "";
+    await show({filter: ""});
+    return;
+  }
+  const first = !shown;
   [shown, shownAt] = [answer, Date.now()];
   draw(answer);
+  if (first) scrollTo(0, history.state?.top ?? 0);
+}
+
+// The browser would restore the place before there is anything to scroll through.
+function keepPlace() {
+  if (shown) history.replaceState({top: scrollY}, "");
 }
 
 // The address keeps the view, so that it can be reloaded and shared.
 function show(change) {
   Object.assign(view, change);
-  history.replaceState(null, "", query() ? `?${query()}` : location.pathname);
+  history.replaceState(history.state, "", query() ? `?${query()}` : location.pathname);
   return refresh();
 }
 
@@ -133,7 +145,9 @@ async function turn(pages) {
   const skip = Math.max(0, view.skip + pages * shown.pageSize);
   if (skip === view.skip || skip >= shown.matching) return;
   await show({skip});
-  (view.model && document.querySelector(".weights") || document.body).scrollIntoView();
+  const start = document.querySelector(view.model ? ".weights" : "#models");
+  (view.model && start || document.body).scrollIntoView();
+  start?.focus({preventScroll: true}); // so that Tab goes on from the top
 }
 
 function toggleNotes() {
@@ -151,6 +165,10 @@ if (view.model) {
 byId("explain").addEventListener("click", toggleNotes);
 byId("previous").addEventListener("click", () => turn(-1));
 byId("next").addEventListener("click", () => turn(1));
+history.scrollRestoration = "manual";
+addEventListener("scrollend", keepPlace);
+addEventListener("click", keepPlace);
+addEventListener("beforeunload", keepPlace);
 document.addEventListener("visibilitychange", refresh);
 setInterval(() => byId("stale").hidden || drawAge(), INTERVAL_MS);
 refresh();
