@@ -76,6 +76,22 @@ typedef struct saew_extras {
     size_t class_count;
 } saew_extras;
 
+/* Rows whose labels come later, each under an id of its own. The last four may be NULL. */
+typedef struct saew_observed {
+    saew_matrix x;
+    const saew_name *row_id;
+    const double *time; /* of each row, in seconds; with none, the daemon's clock */
+    const double *weight, *offset, *count;
+} saew_observed;
+
+/* The labels of rows that were observed. */
+typedef struct saew_labels {
+    size_t count;
+    const saew_name *row_id;
+    const double *y;
+    const double *time; /* may be NULL */
+} saew_labels;
+
 /* The classes of a multinomial model, in the order that they came. */
 typedef struct saew_classes {
     size_t count;

@@ -8,7 +8,7 @@
 #include "daemon/base/units.h"
 #include "daemon/http/body.h"
 
-#define MODEL_METRICS 24
+#define MODEL_METRICS 27
 
 struct metric {
     const char *name; /* a counter's ends in "_total" */
@@ -119,6 +119,12 @@ static void measure(struct scrape *scrape, const struct entry *entry)
          (double)status.clipped},
         {"model_restarts_total", "Times that drift made the learner drop the past.",
          (double)status.restarts},
+        {"model_waiting_rows", "Rows that wait for their labels.",
+         (double)status.late.of[ROWS_WAITING]},
+        {"model_late_labels_total", "Labels that came after their row's wait had ended.",
+         (double)status.late.of[LABELS_LATE]},
+        {"model_unknown_labels_total", "Labels whose row never came.",
+         (double)status.late.of[LABELS_UNKNOWN]},
         {"model_window_rows", "Rows kept for refitting.", (double)status.window_rows},
         {"model_refits_total", "Refits applied.", (double)status.refits},
         {"model_warnings", "Warnings in the model's status.", (double)status.warning_count},

@@ -14,11 +14,14 @@
 #include "daemon/net/publisher.h"
 #include "daemon/service/budget.h"
 #include "daemon/service/checkpoint.h"
+#include "daemon/service/late.h"
 #include "daemon/store/compactor.h"
 #include "tune/common/tune.h"
 
 #define CHORE_INTERVAL_MS 1000
 #define CHORE_TIME (10 * MILLISECOND)
+/* Enough for the rows that a second brings to the end of their wait, after a busy stream stops. */
+#define DUE_ROWS_TIME (100 * MILLISECOND)
 /* After a start, producers get this many seconds to come back, however long the daemon was down. */
 #define RETURN_GRACE 3600
 
@@ -30,6 +33,7 @@ struct daemon {
     bool stopping;
     uint64_t started_at;
     size_t next_checkpoint; /* the model to look at first, so that all get their turn */
+    size_t next_waiting;    /* the same */
 
     uv_loop_t loop;
     uv_signal_t signals[COUNT_OF(handled_signals)];
@@ -152,6 +156,24 @@ static void forget_idle_producers(struct daemon *daemon)
     wire_writer_destroy(&request);
 }
 
+/* Waits end even while no request comes. */
+static void end_waits(struct daemon *daemon)
+{
+    struct service *service = &daemon->service;
+    const uint64_t deadline = uv_hrtime() + DUE_ROWS_TIME;
+    service->now = (uint64_t)time(NULL);
+    struct wire_writer request = {0};
+    saew_error error;
+    for (size_t left = service->models.count;
+         left > 0 && service->models.count && uv_hrtime() < deadline; left--) {
+        const size_t place = daemon->next_waiting++ % service->models.count;
+        while (late_write_chore(service, service->models.entries[place], &request) &&
+               !server_submit(&daemon->server, &request, &error) && uv_hrtime() < deadline)
+            continue;
+    }
+    wire_writer_destroy(&request);
+}
+
 static void take_checkpoints(struct daemon *daemon)
 {
     struct service *service = &daemon->service;
@@ -176,6 +198,7 @@ static void on_chores(uv_timer_t *timer)
         take_checkpoints(daemon);
     }
     forget_idle_producers(daemon);
+    end_waits(daemon);
     refitter_notice(&daemon->refitter);
     compactor_notice(&daemon->compactor);
 }

@@ -10,7 +10,7 @@
 
 #define EVERY_OP (WITH(OP) | WITH(ID) | WITH(PACKED))
 #define COORDINATES (WITH(INDEX) | WITH(NAME))
-#define SEQUENCED (WITH(PRODUCER) | WITH(SEQ) | WITH(LASTING) | WITH(REFILL))
+#define SEQUENCED (WITH(PRODUCER) | WITH(SEQ) | WITH(AFTER) | WITH(LASTING) | WITH(REFILL))
 /* The model knows its options, and refuses the ones that it does not. */
 #define ANY_FIELD (~(field_set)0)
 
@@ -39,6 +39,12 @@ static const struct op {
     {"examples", handle_examples, ROLE_WRITER, .model = EXISTING_MODEL,
      .fields = SEQUENCED | WITH(X) | WITH(Y) | WITH(WEIGHT) | WITH(OFFSET) | WITH(COUNT) |
                WITH(CLASSES) | WITH(PREDICT)},
+    {"observe", handle_observe, ROLE_WRITER, .model = EXISTING_MODEL,
+     .fields = SEQUENCED | WITH(X) | WITH(ROW_ID) | WITH(TIME) | WITH(WEIGHT) | WITH(OFFSET) |
+               WITH(COUNT)},
+    {"label", handle_label, ROLE_WRITER, .model = EXISTING_MODEL,
+     .fields = SEQUENCED | WITH(ROW_ID) | WITH(Y) | WITH(TIME)},
+    {"advance", handle_advance, ROLE_WRITER, .model = EXISTING_MODEL, .fields = SEQUENCED},
     {"point", handle_point, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = COORDINATES},
     {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL,
      .fields = WITH(X) | WITH(OFFSET)},
@@ -59,6 +65,8 @@ static const struct op {
     {"drop", handle_drop, ROLE_ADMIN, .model = EXISTING_MODEL},
     {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .fields = WITH(BACKUP) | WITH(OFFSET)},
     {"refit", handle_refit, .internal = true, .model = EXISTING_MODEL, .fields = WITH(RESULT)},
+    {"clock", handle_clock, .internal = true, .model = EXISTING_MODEL, .fields = WITH(TIME)},
+    {"learn_due", handle_learn_due, .internal = true, .model = EXISTING_MODEL},
     {"checkpoint", handle_checkpoint, .internal = true, .model = EXISTING_MODEL,
      .fields = COORDINATES | WITH(VALUE) | WITH(VERSION) | WITH(INTERCEPT) | WITH(CLASSES) |
                WITH(INTERCEPTS) | WITH(SIZES)},

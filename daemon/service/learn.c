@@ -7,124 +7,10 @@
 #include "daemon/service/ops.h"
 #include "daemon/service/report.h"
 #include "daemon/service/rows.h"
+#include "daemon/service/sequence.h"
 
 /* A packed index and a packed value. */
 #define BYTES_PER_COORDINATE 12
-
-/* A message's `producer` and `seq`, by which it is applied exactly once. */
-struct sequence {
-    saew_name name;
-    uint64_t seq, refill;
-    bool lasting;
-    struct producer *producer; /* NULL for one that is new */
-};
-
-static int check_new_producer(const struct request *request, saew_name name)
-{
-    const size_t count = request->entry->producers.count;
-    if (!request_is_replay(request) && count >= request->service->config->max_producers)
-        return error_set(request->error, SAEW_LIMIT,
-                         "producer: the model has %zu already (max-producers); forget some", count);
-    if (!budget_has_room(request, producer_memory(name)))
-        return error_set(request->error, SAEW_LIMIT,
-                         "producer: the memory budget is spent (max-memory)");
-    return SAEW_OK;
-}
-
-static int read_sequence(struct request *request, struct sequence *sequence)
-{
-    const struct fields *fields = &request->fields;
-    *sequence = (struct sequence){0};
-    request->sequenced = fields->at[FIELD_PRODUCER] || fields->at[FIELD_SEQ];
-    if (!request->sequenced)
-        return SAEW_OK;
-    int code = request_read_producer(request, &sequence->name);
-    if (!code)
-        code = wire_read_integer(fields->at[FIELD_SEQ], "seq", &sequence->seq, request->error);
-    if (!code)
-        code = request_optional_bool(request, FIELD_LASTING, &sequence->lasting);
-    if (!code)
-        code = request_optional_integer(request, FIELD_REFILL, &sequence->refill);
-    if (code)
-        return code;
-    if (sequence->seq == 0)
-        return error_set(request->error, SAEW_INVALID, "seq: starts at 1");
-    sequence->producer = producers_find(&request->entry->producers, sequence->name);
-    const struct producer *producer = sequence->producer;
-    if ((code = request_check_owner(request, producer)))
-        return code;
-    request->last_seq = producer ? producer->last_seq : 0;
-    /* After a rollback, it may go on from where either model had it. */
-    request->replaced = producer && producer->replaced_seq && sequence->seq - 1 > request->last_seq;
-    if (request->replaced)
-        request->last_seq = producer->replaced_seq;
-    request->duplicate = sequence->seq <= request->last_seq;
-    if (!request->duplicate && sequence->seq - 1 != request->last_seq)
-        return error_set(request->error, SAEW_SEQUENCE, "seq: is %ju, but '%s' must send %ju next",
-                         (uintmax_t)sequence->seq, wire_quote(sequence->name).text,
-                         (uintmax_t)request->last_seq + 1);
-    return sequence->producer ? SAEW_OK : check_new_producer(request, sequence->name);
-}
-
-static int commit(struct request *request, struct input_size size)
-{
-    struct entry *entry = request->entry;
-    int code = budget_check_input(request, size);
-    if (code)
-        model_abandon(entry->model);
-    if (code || (code = request_commit(request)))
-        return code;
-    entry->input.vectors += size.vectors;
-    entry->input.values += size.values;
-    return SAEW_OK;
-}
-
-/* Commits what the model has prepared, and advances its producer. */
-static int learn(struct request *request, const struct sequence *sequence, uint64_t examples,
-                 struct input_size size)
-{
-    if (!request->sequenced)
-        return commit(request, size);
-    saew_model *model = request->entry->model;
-    struct producers *producers = &request->entry->producers;
-    struct producer *producer =
-        sequence->producer ? sequence->producer : producers_add(producers, sequence->name);
-    if (!producer) {
-        model_abandon(model);
-        return error_no_memory(request->error);
-    }
-    const int code = commit(request, size);
-    if (!code) {
-        producers_advance(producers, producer, sequence->seq, request->service->now);
-        producer_count(producer, examples, sequence->refill, request->replaced);
-        /* Journals before format 4 do not say which feeds have names, nor do older clients. */
-        producer->lasting |= sequence->lasting || !request->sender.stamp.learner;
-        producer->key = producer->key ? producer->key : request->sender.stamp.key;
-        request->last_seq = sequence->seq;
-    } else if (!sequence->producer) {
-        producers_remove(producers, producer);
-    }
-    return code;
-}
-
-static bool learn_slice(struct request *request)
-{
-    saew_model *model = request->entry->model;
-    return !model_is_learning(model) || model_commit_slice(model, request->prediction);
-}
-
-static void acknowledge(struct request *request)
-{
-    wire_put_integer(request->reply, "step", saew_model_step(request->entry->model));
-    if (request->sequenced)
-        wire_put_integer(request->reply, "last_seq", request->last_seq);
-    if (request->replaced)
-        wire_put_bool(request->reply, "replaced", true);
-    if (request->duplicate) {
-        wire_put_bool(request->reply, "duplicate", true);
-        request->entry->duplicates++;
-    }
-}
 
 /* The whole point must fit in max-message, which also bounds how long it holds the loop. */
 static int check_whole_point(const struct request *request)
@@ -276,8 +162,8 @@ static int learn_gradient(struct request *request, const struct gradient *gradie
              (code = model_check_point(model, next->all ? NULL : &next->at, request->error)))
         error_wrap(request->error, code, "next");
     if (!code)
-        return learn(request, sequence, gradient->count,
-                     (struct input_size){1, gradient->vector.size});
+        return sequence_commit(request, sequence, gradient->count,
+                               (struct input_size){1, gradient->vector.size});
     model_abandon(model);
     return code;
 }
@@ -286,7 +172,7 @@ static int conclude_gradient(struct request *request)
 {
     if (request->applied && !request_is_replay(request))
         checkpoint_notice_gradient(request->service, request->entry);
-    acknowledge(request);
+    sequence_acknowledge(request);
     if (!request->next.wanted)
         return SAEW_OK;
     wire_open_map(request->reply, "point");
@@ -303,10 +189,10 @@ int handle_gradient(struct request *request)
     if (!code)
         code = read_next(request, &request->next);
     if (!code)
-        code = read_sequence(request, &sequence);
+        code = sequence_read(request, &sequence);
     if (!code && !request->duplicate)
         code = learn_gradient(request, &gradient, &sequence, &request->next);
-    request->slice = learn_slice;
+    request->slice = request_learn_slice;
     request->conclude = conclude_gradient;
     return code;
 }
@@ -345,7 +231,8 @@ static int learn_examples(struct request *request, const saew_examples *examples
     if (!code)
         code = model_prepare_examples(request->entry->model, examples, extras, request->error);
     if (!code)
-        code = learn(request, sequence, rows, (struct input_size){rows, examples->x.entries.size});
+        code = sequence_commit(request, sequence, rows,
+                               (struct input_size){rows, examples->x.entries.size});
     if (!code && !request_is_replay(request))
         request->entry->refit.fed_at = request->service->now;
     return code;
@@ -355,7 +242,7 @@ static int conclude_examples(struct request *request)
 {
     if (request->prediction)
         rows_put_predictions(request, request->prediction, request->rows);
-    acknowledge(request);
+    sequence_acknowledge(request);
     return SAEW_OK;
 }
 
@@ -369,10 +256,10 @@ int handle_examples(struct request *request)
     if (!code)
         code = request_optional_bool(request, FIELD_PREDICT, &predict);
     if (!code)
-        code = read_sequence(request, &sequence);
+        code = sequence_read(request, &sequence);
     if (!code && !request->duplicate)
         code = learn_examples(request, &examples, &extras, &sequence, predict);
-    request->slice = learn_slice;
+    request->slice = request_learn_slice;
     request->conclude = conclude_examples;
     return code;
 }

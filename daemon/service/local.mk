@@ -14,3 +14,5 @@ daemon_libdaemon_la_SOURCES += daemon/service/checkpoint.c daemon/service/checkp
 daemon_libdaemon_la_SOURCES += daemon/service/set_aside.c daemon/service/set_aside.h
 daemon_libdaemon_la_SOURCES += daemon/service/predict.c daemon/service/rows.c daemon/service/rows.h
 daemon_libdaemon_la_SOURCES += daemon/service/mover.c daemon/service/mover.h
+daemon_libdaemon_la_SOURCES += \
+	daemon/service/late.c daemon/service/late.h daemon/service/sequence.c daemon/service/sequence.h

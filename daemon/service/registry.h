@@ -46,8 +46,9 @@ struct entry {
         uint64_t step, due_at; /* of the last one; Unix seconds of the next */
         bool adrift;           /* a replay has found that the gradients were another learner's */
     } checkpoint;
-    struct history *history; /* the live page's: one allocation, or NULL */
-    uint64_t sampled_step;   /* up to which the history has taken note */
+    saew_error waiting_error; /* why the rows that are due could not be learned */
+    struct history *history;  /* the live page's: one allocation, or NULL */
+    uint64_t sampled_step;    /* up to which the history has taken note */
     struct entry *next_dropped;
 };
 

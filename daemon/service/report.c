@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "daemon/base/names.h"
+#include "daemon/service/late.h"
 #include "daemon/service/ops.h"
 #include "daemon/service/scope.h"
 
@@ -121,6 +122,23 @@ static void put_layer(struct wire_writer *writer, const struct entry *entry,
     wire_close(writer);
 }
 
+static void put_late(struct wire_writer *writer, const struct entry *entry,
+                     const struct model_status *status)
+{
+    if (status->negative_rate < 1)
+        wire_put_real(writer, "negative_rate", status->negative_rate);
+    wire_put_integer(writer, LATE_COUNT_NAMES[ROWS_WAITING], status->late.of[ROWS_WAITING]);
+    if (status->label_wait == 0)
+        return;
+    wire_put_real(writer, "label_wait", status->label_wait);
+    put_if_known(writer, "default_label", status->default_label);
+    wire_put_real(writer, "time", model_clock(entry->model).now);
+    for (int k = ROWS_WAITING + 1; k < LATE_COUNTS; k++)
+        wire_put_integer(writer, LATE_COUNT_NAMES[k], status->late.of[k]);
+    if (entry->waiting_error.code)
+        wire_put_string(writer, "waiting_error", entry->waiting_error.message);
+}
+
 static void put_model(struct wire_writer *writer, const struct entry *entry)
 {
     struct model_status status;
@@ -147,6 +165,7 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     wire_put_integer(writer, "restarts", status.restarts);
     put_staleness(writer, &status);
     put_layer(writer, entry, &status);
+    put_late(writer, entry, &status);
     wire_open_array(writer, "warnings");
     for (size_t i = 0; i < status.warning_count; i++)
         wire_put_string(writer, NULL, status.warning[i]);

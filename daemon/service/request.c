@@ -188,3 +188,9 @@ int request_commit(struct request *request)
     registry_touch(&request->service->models, request->entry);
     return SAEW_OK;
 }
+
+bool request_learn_slice(struct request *request)
+{
+    saew_model *model = request->entry->model;
+    return !model_is_learning(model) || model_commit_slice(model, request->prediction);
+}

@@ -16,7 +16,8 @@
     F(COLUMNS, "columns") F(BACKUP, "backup") F(OFFSET, "offset") F(RESULT, "result") \
     F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
     F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes") \
-    F(LASTING, "lasting") F(REFILL, "refill")
+    F(LASTING, "lasting") F(REFILL, "refill") \
+    F(ROW_ID, "row_id") F(TIME, "time") F(AFTER, "after")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,
@@ -112,5 +113,8 @@ int request_check_class_values(const struct request *request, size_t values, con
 /* After a model_prepare call: journals the request and commits the change's first slice, or
  * abandons it. A refit has no more. */
 int request_commit(struct request *request);
+
+/* A `slice` that commits the rest. */
+bool request_learn_slice(struct request *request);
 
 #endif

@@ -10,6 +10,8 @@ enum {
     OVERHEAD_PART = 4,
     /* Features leave the window what it needs, up to this part of the budget. */
     WINDOW_PART = 3,
+    /* Slots cannot be given back, so a model with late labels keeps this part for waiting rows. */
+    WAITING_PART = 2,
 
     /* A class has a learner of its own, and makes every slot dearer. Slots cannot be given back, so
      * features leave this part of the budget for the classes to come. */
@@ -63,8 +65,13 @@ static size_t learned_bytes(const saew_model *model)
 
 size_t model_footprint(const saew_model *model)
 {
-    return sizeof *model + model->schema_length + learned_bytes(model) +
-           learned_bytes(model) / OVERHEAD_PART;
+    return sizeof *model + model->schema_length + waiting_bytes(&model->waiting) +
+           learned_bytes(model) + learned_bytes(model) / OVERHEAD_PART;
+}
+
+size_t budget_for_waiting(const saew_model *model)
+{
+    return model->settings.label_wait > 0 ? model_budget(model) / WAITING_PART : 0;
 }
 
 size_t model_working_memory(const saew_model *model, size_t width)
@@ -91,7 +98,7 @@ size_t model_crossing_memory(const saew_model *model, const saew_matrix *x)
 /* For the features and the window. A budget that has fallen only stops them from growing. */
 void budget_begin(saew_model *model)
 {
-    const size_t fixed = sizeof *model + model->schema_length;
+    const size_t fixed = sizeof *model + model->schema_length + budget_for_waiting(model);
     const size_t usable = less(model_budget(model), fixed) / (OVERHEAD_PART + 1) * OVERHEAD_PART;
     model->pending.usable = usable > learned_bytes(model) ? usable : learned_bytes(model);
 }
@@ -168,7 +175,7 @@ static void count_weights(void *context, struct sparse weights)
     struct pinning *pinning = context;
     for (size_t i = 0; i < weights.size; i++)
         if (weights.value[i] != 0)
-            pinning->count[ilogb((float)fmin(fmax(fabs(weights.value[i]), FLT_MIN), FLT_MAX)) -
+            pinning->count[ilogbf((float)fmin(fmax(fabs(weights.value[i]), FLT_MIN), FLT_MAX)) -
                            (FLT_MIN_EXP - 1)]++;
 }
 

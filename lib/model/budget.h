@@ -6,6 +6,9 @@
 
 #include "model/model.h"
 
+/* The bytes for the rows that wait for labels. */
+size_t budget_for_waiting(const saew_model *model);
+
 /* Fixes the budget for the input that is being prepared. */
 void budget_begin(saew_model *model);
 

@@ -16,6 +16,7 @@
 #define MODEL_DEFAULT_NAME_BYTES 1024
 #define MODEL_DEFAULT_COORDINATES 50000000
 #define MODEL_SCHEMA_BYTES (16 << 20)
+#define MODEL_ROW_ID_BYTES 1024
 #define MODEL_CROSS_SIGN "*" /* between the names of a cross's factors */
 
 #define MODEL_CROSSES_NEED_ROWS                                                                    \
@@ -123,6 +124,27 @@ void model_abandon(saew_model *model);
  * the last. Until then the model is learning: it can be read, but not saved or given input. */
 bool model_commit_slice(saew_model *model, double *prediction);
 bool model_is_learning(const saew_model *model);
+
+/* Late labels, for a model with a `label_wait`. The three prepare calls are as above. Observing and
+ * labelling learn nothing, but may leave work due, of which model_prepare_due takes one batch. It
+ * says how many rows that batch learns, and how many values they have. Times are finite.
+ *
+ * Where rows bring no times, the host sets the clock before them, and whenever the model wants it.
+ */
+int model_prepare_observe(saew_model *model, const saew_observed *rows, double *prediction,
+                          saew_error *error);
+int model_prepare_label(saew_model *model, const saew_labels *labels, uint64_t *matched,
+                        saew_error *error);
+bool model_has_due(const saew_model *model);
+int model_prepare_due(saew_model *model, size_t *rows, size_t *values, saew_error *error);
+
+struct model_clock {
+    double wait, now;
+    bool timed; /* it follows the rows' own times */
+};
+struct model_clock model_clock(const saew_model *model);
+bool model_wants_clock(const saew_model *model, double time);
+void model_set_clock(saew_model *model, double time);
 
 /* A gradient is of use only to the learner whose point it was taken at. These let another learner
  * take over a record of gradients. The first is the layout number of the model's learner. The

@@ -41,6 +41,12 @@ static int check_input(const saew_model *model, enum input input, uint64_t count
                          "its own point");
     if ((model->settings.cross || model->crosses.count) && input == INPUT_GRADIENTS)
         return error_set(error, SAEW_CONFLICT, MODEL_CROSSES_NEED_ROWS);
+    if (model->settings.label_wait > 0 && input == INPUT_GRADIENTS)
+        return error_set(error, SAEW_CONFLICT, "a model with label_wait learns from rows only");
+    if (model->settings.negative_rate < 1 && input == INPUT_GRADIENTS)
+        return error_set(error, SAEW_CONFLICT,
+                         "negative_rate needs the rows' labels, which gradients do not show: send "
+                         "examples, or leave it out and weigh each negative by 1 / rate yourself");
     if (count > INT64_MAX - saew_model_version(model))
         return error_set(error, SAEW_LIMIT, "version would pass the limit of 2^63 - 1");
     return SAEW_OK;
@@ -187,6 +193,25 @@ int model_prepare_class_gradient(saew_model *model, const saew_vector *gradient,
     return prepare_gradient(model, gradient, NULL, classes, count, version, loss_sum, error);
 }
 
+/* A negative row that was kept stands for 1 / negative_rate of them. So the model tends to the one
+ * that all rows would give. Shifting the intercept would do that only if the log odds were linear
+ * in the features. Returns false with no memory. */
+static bool weigh_negatives(saew_model *model, struct row_batch *rows)
+{
+    const double rate = model->settings.negative_rate;
+    if (rate == 1)
+        return true;
+    if (!block_reserve(&model->row_weight, rows->count, sizeof(double)))
+        return false;
+    double *weight = model->row_weight.bytes;
+    for (size_t row = 0; row < rows->count; row++)
+        weight[row] =
+            fmin((rows->weight ? rows->weight[row] : 1) / (rows->label[row] > 0 ? 1 : rate),
+                 MODEL_LARGEST_VALUE);
+    rows->weight = weight;
+    return true;
+}
+
 static int stage_examples(saew_model *model, const saew_examples *examples,
                           const saew_extras *extras, const uint32_t *found, saew_error *error)
 {
@@ -213,8 +238,10 @@ static int stage_examples(saew_model *model, const saew_examples *examples,
     pending->rows.weight = examples->weight;
     pending->rows.offset = extras->offset;
     pending->rows.copies = extras->count;
+    pending->served = NULL;
     struct row_learner *learner = target(model)->row_learner;
-    if (!block_reserve(&model->margin, 2 * pending->rows.count, sizeof(double)) ||
+    if (!weigh_negatives(model, &pending->rows) ||
+        !block_reserve(&model->margin, 2 * pending->rows.count, sizeof(double)) ||
         !learner->ops->reserve(learner, model->table.count, &pending->rows))
         return error_no_memory(error);
     return SAEW_OK;
@@ -245,6 +272,11 @@ int model_prepare_found(saew_model *model, const saew_examples *examples, const 
         return refuse_classes(error);
     if (extras->offset && model_has_classes(model))
         return error_set(error, SAEW_INVALID, NO_OFFSET_RULE);
+    const struct waiting_state *waiting = &model->waiting.state;
+    if (examples->x.entries.size &&
+        (examples->x.entries.name ? waiting->has_indices : waiting->has_names))
+        return error_set(error, SAEW_CONFLICT, "x: this model's coordinates have %s",
+                         waiting->has_names ? "names" : "indices");
     int code = check_input(model, INPUT_EXAMPLES, examples->x.rows, error);
     if (code || (code = check_labels_and_weights(examples, model->settings.loss, error)) ||
         (code = check_offsets_and_counts(extras->offset, extras->count, examples->x.rows, error)))
@@ -357,6 +389,10 @@ static void commit_examples(saew_model *model, double *prediction)
     for (size_t row = 0; row < rows->count; row++)
         slice.estimate_margin[row] = NAN;
     model->engine.row_learner->ops->learn(model->engine.row_learner, rows, margin);
+    if (model->pending.served) {
+        memcpy(margin, model->pending.served, rows->count * sizeof *margin);
+        model->pending.served += rows->count;
+    }
     model->counters.step += rows->count;
     if (model_has_classes(model))
         model->class_count = multiclass_begun(model->engine.row_learner);
@@ -386,6 +422,7 @@ static void commit_refit(saew_model *model)
 bool model_commit_slice(saew_model *model, double *prediction)
 {
     struct pending *pending = &model->pending;
+    waiting_commit(&model->waiting);
     if (pending->engine.input) {
         engine_free(&model->engine);
         model->engine = pending->engine;
@@ -397,7 +434,7 @@ bool model_commit_slice(saew_model *model, double *prediction)
         commit_examples(model, prediction);
     else if (pending->kind == PENDING_REFIT)
         commit_refit(model);
-    model->published.current = false;
+    model->published.current &= pending->kind == PENDING_NOTHING;
     const bool rows_left =
         pending->kind == PENDING_EXAMPLES && pending->rows_done < pending->rows.count;
     if (pending->kind == PENDING_EVICTIONS) {
@@ -423,6 +460,7 @@ void model_commit(saew_model *model, double *prediction)
 
 void model_abandon(saew_model *model)
 {
+    waiting_abandon(&model->waiting);
     if (model->pending.kind == PENDING_NOTHING)
         return;
     engine_free(&model->pending.engine);

@@ -13,3 +13,6 @@ lib_libcore_la_SOURCES += \
 lib_libcore_la_SOURCES += lib/model/detail.c lib/model/detail.h
 lib_libcore_la_SOURCES += lib/model/restart.c
 lib_libcore_la_SOURCES += lib/model/predict_slice.c
+lib_libcore_la_SOURCES += \
+	lib/model/late/late.c lib/model/late/packed_row.c lib/model/late/packed_row.h \
+	lib/model/late/queue.c lib/model/late/queue.h lib/model/late/waiting.c lib/model/late/waiting.h

@@ -129,6 +129,8 @@ void saew_model_free(saew_model *model)
     block_free(&model->own_refit);
     block_free(&model->factor_key);
     block_free(&model->schema);
+    waiting_free(&model->waiting);
+    block_free(&model->row_weight);
     stage_free(&model->stage);
     stage_free(&model->query_stage);
     block_free(&model->margin);
@@ -226,6 +228,8 @@ void model_free_scratch(saew_model *model)
         stage_free(&model->stage);
         block_free(&model->margin);
         block_free(&model->class_place);
+        block_free(&model->row_weight);
+        waiting_free_scratch(&model->waiting);
         crossed_rows_free(&model->crossed);
     }
     crossed_rows_free(&model->query_crossed);
@@ -249,7 +253,8 @@ size_t model_memory(const saew_model *model)
            model->point_value.size + model->point_name.size + cross_set_memory(&model->crosses) +
            crossed_rows_memory(&model->crossed) + crossed_rows_memory(&model->query_crossed) +
            model->new_crosses.size + model->own_refit.size + model->factor_key.size +
-           model->counters.constant.class_weight.size;
+           model->counters.constant.class_weight.size + model->row_weight.size +
+           waiting_bytes(&model->waiting) + waiting_scratch_bytes(&model->waiting);
 }
 
 static double mean(double sum, double weight)
@@ -296,6 +301,9 @@ void model_status(const saew_model *model, struct model_status *status)
         .classes = model->class_count,
         .window = model->settings.layer ? model->settings.window : 0,
         .memory = model_memory(model),
+        .negative_rate = model->settings.negative_rate,
+        .label_wait = model->settings.label_wait,
+        .default_label = model->settings.default_label,
     };
     if (engine->row_learner)
         engine->row_learner->ops->status(engine->row_learner, status);
@@ -311,4 +319,7 @@ void model_status(const saew_model *model, struct model_status *status)
         status->warning[status->warning_count++] =
             "the model has reached its memory budget, so it sheds rare features: a larger "
             "max-memory keeps more of them";
+    waiting_status(&model->waiting, status);
+    if (model->pending.kind == PENDING_EXAMPLES && model->pending.served)
+        status->late.of[ROWS_WAITING] += model->pending.rows.count - model->pending.rows_done;
 }

@@ -9,6 +9,7 @@
 #include "features/evictor.h"
 #include "features/stage.h"
 #include "model/host.h"
+#include "model/late/waiting.h"
 #include "model/loss_monitor.h"
 #include "model/options.h"
 #include "model/running_constant.h"
@@ -57,6 +58,7 @@ struct pending {
     size_t class_count;
     bool too_old, count_only;
     struct row_batch rows;
+    const double *served; /* the rows' margins when they were observed, or NULL */
     size_t rows_done;
     bool begun; /* the commit has */
     const void *refit;
@@ -88,6 +90,7 @@ struct saew_model {
     struct counters counters;
     struct block schema;
     size_t schema_length;
+    struct waiting waiting;
 
     struct pending pending;
     struct stage stage, query_stage; /* a query may come between the slices of a commit */
@@ -95,6 +98,7 @@ struct saew_model {
     struct block new_crosses, own_refit; /* of the pending refit */
     struct block factor_key;
     struct block margin;
+    struct block row_weight;  /* of the pending rows, under a negative rate */
     struct block class_place; /* of the pending rows or gradient, as doubles */
     struct block class_name;
     struct published published;
@@ -130,6 +134,10 @@ static inline size_t model_outputs(const saew_model *model)
 }
 
 struct sparse model_output_estimate(saew_model *model, size_t output, double *intercept);
+
+/* The margins behind saew_model_predict_with, of a model with one output. */
+int model_margins(saew_model *model, const saew_matrix *x, const double *offset, double *margin,
+                  saew_error *error);
 
 /* Each enters new classes in the model's map, and fills `class_place`. */
 int classes_stage_labels(saew_model *model, const saew_examples *examples,

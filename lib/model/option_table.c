@@ -11,6 +11,8 @@ static const struct setting_range ROWS = {0, 1e8, "a whole number from 0 to 10^8
 static const struct setting_range BYTES = {0x1p20, 1e15,
                                            "a whole number of bytes from 2^20 to 10^15"};
 static const struct setting_range BOOLEAN = {0, 1, "true or false"};
+static const struct setting_range RATE = {1e-6, 1, "between 1e-6 and 1"};
+static const struct setting_range SECONDS = {1e-3, 1e9, "between 0.001 and 1e9 seconds"};
 
 static const char *without_tau(const struct settings *settings)
 {
@@ -48,6 +50,20 @@ static const char *grid_with_classes(const struct settings *settings)
     return SCHEDULES[settings->schedule].grid_layout && with_classes(settings)
                ? "grid is not for the multinomial loss"
                : NULL;
+}
+
+static const char *without_negatives(const struct settings *settings)
+{
+    return loss_entry(settings->loss)->two_classes ? NULL
+                                                   : "is for the logistic and hinge losses only";
+}
+
+static const char *unfit_as_default(const struct settings *settings)
+{
+    if (settings->label_wait == 0)
+        return "needs label_wait, the seconds after which a row gets it";
+    return loss_accepts(settings->loss, settings->default_label) ? NULL
+                                                                 : "is not a label of the loss";
 }
 
 static const char *cross_choice(size_t place)
@@ -94,6 +110,14 @@ const struct model_option MODEL_OPTIONS[] = {
     {"cross", FIELD(cross), SETTING_CHOICE, .choice = cross_choice, .refusal = without_refits},
     {"max_memory", FIELD(max_memory), SETTING_COUNT, .range = &BYTES, .of_bytes = true,
      .value = "SIZE", .help = "the model's memory budget, such as 64M; at it, rare features are shed"},
+    {"negative_rate", FIELD(negative_rate), SETTING_REAL, .range = &RATE, .fallback = 1,
+     .refusal = without_negatives, .value = "SHARE",
+     .help = "the share of negative rows that was kept; predictions are for all rows"},
+    {"label_wait", FIELD(label_wait), SETTING_REAL, .range = &SECONDS, .refusal = with_classes,
+     .value = "SECONDS", .help = "how long an observed row waits for its label"},
+    {"default_label", FIELD(default_label), SETTING_REAL, .range = &ANY_VALUE, .fallback = INFINITY,
+     .refusal = unfit_as_default, .value = "LABEL",
+     .help = "the label of a row that gets none in that time; without it, the row is dropped"},
     {"schedule", FIELD(schedule), SETTING_CHOICE, .choice = schedule_choice,
      .fallback = SCHEDULE_AUTO, .refusal = grid_with_classes,
      .help = "how sessions are set; auto needs none of the constants below"},

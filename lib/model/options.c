@@ -151,6 +151,10 @@ static int compare_scalars(const struct model_option *option, double has, double
     if (option->choice)
         return error_set(error, SAEW_CONFLICT, "the model exists with %s %s, not %s", option->name,
                          option->choice((size_t)has), option->choice((size_t)asked));
+    if (isinf(has))
+        return error_set(error, SAEW_CONFLICT, "the model exists with no %s", option->name);
+    if (isinf(asked))
+        return error_set(error, SAEW_CONFLICT, "the model exists with %s %.15g", option->name, has);
     return error_set(error, SAEW_CONFLICT, "the model exists with %s %.15g, not %.15g",
                      option->name, has, asked);
 }

@@ -188,16 +188,15 @@ static double estimate_margin(const saew_model *model, const struct row_batch *r
     return margin;
 }
 
-static bool predict_values(saew_model *model, const struct row_batch *rows, double *prediction)
+static bool predict_margins(saew_model *model, const struct row_batch *rows, double *margin)
 {
     struct row_learner *learner = model->engine.row_learner;
-    const bool own = learner && learner->ops->predict;
-    if (own ? !learner->ops->predict(learner, rows, prediction) : !publish_by_slot(model))
+    if (learner && learner->ops->predict)
+        return learner->ops->predict(learner, rows, margin);
+    if (!publish_by_slot(model))
         return false;
     for (size_t row = 0; row < rows->count; row++)
-        prediction[row] =
-            link_prediction(model->settings.link, model->settings.loss,
-                            own ? prediction[row] : estimate_margin(model, rows, row, 0));
+        margin[row] = estimate_margin(model, rows, row, 0);
     return true;
 }
 
@@ -223,24 +222,47 @@ int saew_model_predict(saew_model *model, const saew_matrix *x, double *predicti
     return saew_model_predict_with(model, x, NULL, prediction, NULL, error);
 }
 
+static int stage_query(saew_model *model, const saew_matrix *x, const double *offset,
+                       struct row_batch *rows, saew_error *error)
+{
+    if (check_offsets_and_counts(offset, NULL, x->rows, error))
+        return SAEW_INVALID;
+    const int code = stage_matrix(&model->query_stage, &model->table, NULL, x, rows, error);
+    if (code)
+        return code == SAEW_NO_MEMORY ? code : error_wrap(error, code, "x");
+    if (!cross_set_multiply(&model->crosses, rows, &model->query_crossed))
+        return error_no_memory(error);
+    rows->offset = offset;
+    return SAEW_OK;
+}
+
+int model_margins(saew_model *model, const saew_matrix *x, const double *offset, double *margin,
+                  saew_error *error)
+{
+    struct row_batch rows = {0};
+    int code = stage_query(model, x, offset, &rows, error);
+    if (!code && !predict_margins(model, &rows, margin))
+        code = error_no_memory(error);
+    model_trim(model);
+    return code;
+}
+
 int saew_model_predict_with(saew_model *model, const saew_matrix *x, const double *offset,
                             double *prediction, double *probabilities, saew_error *error)
 {
-    if (model_has_classes(model) && (offset || !model->class_count))
+    if (!model_has_classes(model)) {
+        const int code = model_margins(model, x, offset, prediction, error);
+        for (size_t row = 0; !code && row < x->rows; row++)
+            prediction[row] =
+                link_prediction(model->settings.link, model->settings.loss, prediction[row]);
+        return code;
+    }
+    if (offset || !model->class_count)
         return error_set(error, SAEW_INVALID,
                          offset ? NO_OFFSET_RULE : "this model has no classes yet");
-    if (check_offsets_and_counts(offset, NULL, x->rows, error))
-        return SAEW_INVALID;
-    struct row_batch rows;
-    int code = stage_matrix(&model->query_stage, &model->table, NULL, x, &rows, error);
-    if (code && code != SAEW_NO_MEMORY)
-        error_wrap(error, code, "x");
-    if (!code && !cross_set_multiply(&model->crosses, &rows, &model->query_crossed))
-        code = error_no_memory(error);
-    rows.offset = offset;
-    if (!code &&
-        !(model_has_classes(model) ? predict_classes(model, &rows, prediction, probabilities)
-                                   : predict_values(model, &rows, prediction)))
+    struct row_batch rows = {0};
+    int code = stage_query(model, x, NULL, &rows, error);
+    if (!code && !predict_classes(model, &rows, prediction, probabilities))
         code = error_no_memory(error);
     model_trim(model);
     return code;

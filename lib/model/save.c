@@ -155,6 +155,8 @@ int saew_model_save(const saew_model *saved, saew_write *write, void *context, s
     evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
     cross_set_transfer(&model->crosses, model->table.count, &archive);
+    if (model->settings.label_wait > 0)
+        waiting_transfer(&model->waiting, &archive);
     archive_u32(&archive, input, 2);
     if (model_has_classes(model))
         table_save(&model->classes, &archive);
@@ -270,6 +272,8 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     evictor_transfer(&model->evictor, &model->table, &archive);
     transfer_schema(model, &archive);
     cross_set_transfer(&model->crosses, model->table.count, &archive);
+    if (model->settings.label_wait > 0)
+        waiting_transfer(&model->waiting, &archive);
     archive_u32(&archive, input, 2);
     load_classes(model, &archive);
     load_learned(model, input, &archive);

@@ -21,6 +21,9 @@ struct settings {
     size_t window;
     enum cross_choice cross;
     size_t max_memory; /* 0 sets no limit */
+    double negative_rate;
+    double label_wait;    /* in seconds; 0 keeps no rows for late labels */
+    double default_label; /* INFINITY if there is none */
 
     /* No slot is twice in one vector, and all are below `slots`. The values of `keep` are 0. */
     size_t slots;

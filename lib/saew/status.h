@@ -25,6 +25,23 @@ struct model_losses {
     uint64_t mark; /* where those examples end */
 };
 
+/* What became of observed rows and their labels. The order is part of the save format. */
+enum late_count {
+    ROWS_WAITING,    /* observed, and not yet learned or dropped */
+    ROWS_UNLABELLED, /* their wait ended with no label */
+    ROWS_REPEATED,
+    LABELS_MATCHED,
+    LABELS_EARLY, /* matched when their row came */
+    LABELS_REPEATED,
+    LABELS_LATE,
+    LABELS_UNKNOWN,
+    LATE_COUNTS,
+};
+
+struct late_counts {
+    uint64_t of[LATE_COUNTS];
+};
+
 /* Strings are constants, or are owned by the model until it next learns. */
 struct model_status {
     struct loss loss;
@@ -55,6 +72,9 @@ struct model_status {
     uint64_t evicted;  /* features */
     uint64_t left_out; /* values whose feature had no slot */
     size_t memory;
+
+    double negative_rate, label_wait, default_label; /* as in struct settings */
+    struct late_counts late;
 
     bool layer;
     size_t window;      /* rows that it would keep */

@@ -14,7 +14,8 @@ MODEL_TEST_LIBS = tests/model/libhelpers.la $(TEST_LIBS)
 
 MODEL_TESTS = tests/model/test_boa tests/model/test_table tests/model/test_schedules \
 	tests/model/test_input tests/model/test_learning tests/model/test_save tests/model/test_memory \
-	tests/model/test_format1 tests/model/test_intervals tests/model/test_monitor
+	tests/model/test_format1 tests/model/test_intervals tests/model/test_monitor \
+	tests/model/test_late
 check_PROGRAMS += $(MODEL_TESTS)
 TESTS += $(MODEL_TESTS)
 tests_model_test_boa_LDADD = $(MODEL_TEST_LIBS)
@@ -31,6 +32,8 @@ tests_model_test_format1_CPPFLAGS = $(tests_model_test_save_CPPFLAGS) $(ZLIB_CFL
 tests_model_test_format1_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=window_transfer
 tests_model_test_memory_LDADD = $(FAILING_LIBS) $(MODEL_TEST_LIBS)
 tests_model_test_memory_LDFLAGS = $(FAILING_LINK_FLAGS)
+tests_model_test_late_LDADD = $(FAILING_LIBS) $(MODEL_TEST_LIBS)
+tests_model_test_late_LDFLAGS = $(FAILING_LINK_FLAGS)
 
 # Stores this release's saved models, which every later release must open.
 model-fixtures: tests/model/test_save
