@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += clients/libclient.la
 clients_libclient_la_SOURCES = clients/client/client.c clients/client/client.h \
 	clients/client/keys.c clients/client/keys.h clients/client/learn.c clients/client/learn.h \
 	clients/client/request.c clients/client/sum.c clients/client/sum.h \
+	clients/client/newest.c clients/client/newest.h \
 	clients/client/link.c clients/client/link.h clients/client/pipeline.c \
 	clients/client/pipeline.h clients/client/reply.c clients/client/reply.h \
 	clients/client/rows.h clients/client/send.c clients/client/subscriber.c
@@ -54,6 +55,7 @@ clients_saew_SOURCES = \
 	clients/cli/output.h clients/cli/settings.c clients/cli/settings.h clients/cli/source.c \
 	clients/cli/source.h clients/cli/shared_schema.c clients/cli/shared_schema.h \
 	clients/cli/commands/ahead.c clients/cli/commands/ahead.h \
+	clients/cli/commands/promote.c \
 	clients/cli/commands/backup.c clients/cli/commands/commands.h clients/cli/commands/demo.c \
 	clients/cli/commands/feed.c clients/cli/commands/fit.c clients/cli/commands/keygen.c \
 	clients/cli/commands/models.c clients/cli/commands/predict.c clients/cli/commands/screen.c \

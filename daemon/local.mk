@@ -13,5 +13,6 @@ include daemon/config/local.mk
 include daemon/service/local.mk
 include daemon/store/local.mk
 include daemon/net/local.mk
+include daemon/replication/local.mk
 include daemon/http/local.mk
 include daemon/loop/local.mk

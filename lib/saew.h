@@ -15,7 +15,7 @@ extern "C" {
 
 #define SAEW_API __attribute__((visibility("default")))
 
-/* SAEW_MALFORMED to SAEW_STORAGE are also the error codes of the wire protocol. */
+/* All but SAEW_NO_MEMORY, SAEW_TIMEOUT and SAEW_CANCELLED are also codes of the wire protocol. */
 enum saew_code {
     SAEW_OK,
     SAEW_MALFORMED,
@@ -29,6 +29,8 @@ enum saew_code {
     SAEW_NO_MEMORY,
     SAEW_TIMEOUT,
     SAEW_CANCELLED,
+    SAEW_STANDBY,
+    SAEW_UNCONFIRMED,
 };
 
 typedef struct saew_error {

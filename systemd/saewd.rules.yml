@@ -14,6 +14,15 @@ groups:
         expr: saewd_storage_failing == 1
         annotations:
           summary: Writes are being refused
+      - alert: SaewdStandbyBehind
+        expr: saewd_standby_lag_seconds > 30
+        annotations:
+          summary: A standby is far behind its primary, or has lost it
+      - alert: SaewdStandbysMissing
+        expr: saewd_primary == 1 and saewd_standbys < saewd_min_standbys
+        for: 1m
+        annotations:
+          summary: Writes fail for want of standbys
       - alert: SaewdSnapshotsFailing
         expr: saewd_snapshot_failing == 1
         for: 5m

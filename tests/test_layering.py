@@ -15,7 +15,7 @@ ORDER = {
     "lib": ["", "base", "kernel", "loss", "saew", "tune", "ensemble", "features", "model"],
     "lib/tune": ["common", "lasso", "ridge", "groups", "tasks", "wavelet"],
     "common": ["", "wire", "store"],
-    "daemon": ["base", "config", "service", "store", "net", "http", "loop", ""],
+    "daemon": ["base", "config", "service", "store", "net", "replication", "http", "loop", ""],
     "clients": ["client", "records", "read", "cli", "examples"],
     "clients/records": ["text", "row", "table", "score", "evaluate"],
 }

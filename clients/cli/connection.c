@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "output.h"
+
 enum {
     KEY_FILE_SIZE = 4096,
     MOST_LINK_OPTIONS = 4,
@@ -9,7 +11,8 @@ enum {
 
 const option_spec daemon_options[] = {
     {"daemon", OPTION_TEXT, "ENDPOINT",
-     "where saewd listens (default: $SAEW_DAEMON, or your own daemon, or the system's)"},
+     "where saewd listens, or A,B with standbys (default: $SAEW_DAEMON, or your own daemon, or the "
+     "system's)"},
     {"timeout", OPTION_NUMBER, "SECONDS",
      "how long to wait for the daemon (default: 3 to reach it, then 30, to ride out a restart)"},
     {"key", OPTION_TEXT, "FILE", "this client's secret key (default: $SAEW_KEY)"},
@@ -19,7 +22,7 @@ const option_spec daemon_options[] = {
 
 const option_spec publish_options[] = {
     {"publish", OPTION_TEXT, "ENDPOINT",
-     "where saewd publishes (default: $SAEW_PUBLISH, or where the daemon says it does)"},
+     "where saewd publishes, or A,B (default: $SAEW_PUBLISH, or where the daemon says it does)"},
     {0},
 };
 
@@ -66,7 +69,8 @@ static int read_keys(link_options *options, const arguments *given, saew_error *
     return code ? code : read_key(server, "public-key", options->server_key, error);
 }
 
-int open_client(saew_client **client, const arguments *given, const char *model, saew_error *error)
+static int open_client_at(saew_client **client, const arguments *given, const char *endpoint,
+                          const char *model, saew_error *error)
 {
     link_options options = {0};
     *client = NULL;
@@ -81,32 +85,57 @@ int open_client(saew_client **client, const arguments *given, const char *model,
     }
     const int code = read_keys(&options, given, error);
     return code ? code
-                : saew_client_new(client, setting(given, "daemon", "SAEW_DAEMON"), model,
-                                  options.list, options.count, error);
+                : saew_client_new(client, endpoint, model, options.list, options.count, error);
+}
+
+int open_client(saew_client **client, const arguments *given, const char *model, saew_error *error)
+{
+    return open_client_at(client, given, setting(given, "daemon", "SAEW_DAEMON"), model, error);
 }
 
 /* The daemon may have bound a wildcard address, so over TCP only its port is taken. */
-static int ask_publish_endpoint(const arguments *given, char **endpoint, saew_error *error)
+static int add_publish_endpoint(const arguments *given, const char *daemon, char **list,
+                                saew_error *error)
 {
     saew_client *client = NULL;
     json_t *status = NULL;
-    int code = open_client(&client, given, NULL, error);
+    int code = open_client_at(&client, given, daemon, NULL, error);
     if (!code)
         code = ask_status(client, NULL, &status, error);
     if (!code) {
-        const char *listen = client->pipeline.link.endpoint;
+        const char *listen = client->pipeline.link.endpoint.text;
         const char *publish = field_text(status, "publish");
         const size_t scheme = strlen("tcp:");
         const bool tcp = !strncmp(listen, "tcp:", scheme) && !strncmp(publish, "tcp:", scheme);
-        if (asprintf(endpoint, "%.*s%s", tcp ? (int)(strrchr(listen, ':') - listen) : 0, listen,
+        char *before = *list;
+        if (asprintf(list, "%s%s%.*s%s", before ? before : "", before ? "," : "",
+                     tcp ? (int)(strrchr(listen, ':') - listen) : 0, listen,
                      tcp ? strrchr(publish, ':') : publish) < 0) {
-            *endpoint = NULL;
+            *list = NULL;
             code = error_no_memory(error);
         }
+        free(before);
     }
     json_decref(status);
     saew_client_free(client);
     return code;
+}
+
+static int ask_publish_endpoints(const arguments *given, char **list, saew_error *error)
+{
+    const char *daemons = setting(given, "daemon", "SAEW_DAEMON");
+    const size_t count = wire_endpoint_count(daemons);
+    if (count < 2)
+        return add_publish_endpoint(given, daemons, list, error);
+    int code = SAEW_OK;
+    for (size_t place = 0; place < count; place++) {
+        code = add_publish_endpoint(given, wire_endpoint_at(daemons, place).text, list, error);
+        if (code && code != SAEW_TIMEOUT)
+            return code;
+        if (code)
+            note("%s. It will not be heard, unless --publish lists it", error->message);
+    }
+    return *list ? SAEW_OK : code;
 }
 
 int open_subscriber(saew_subscriber **subscriber, const arguments *given, const char *model,
@@ -118,7 +147,7 @@ int open_subscriber(saew_subscriber **subscriber, const arguments *given, const 
     *subscriber = NULL;
     int code = read_keys(&options, given, error);
     if (!code && !endpoint)
-        code = ask_publish_endpoint(given, &asked, error);
+        code = ask_publish_endpoints(given, &asked, error);
     if (!code)
         code = saew_subscriber_new(subscriber, endpoint ? endpoint : asked, model, options.list,
                                    options.count, error);

@@ -12,10 +12,25 @@ enum {
 };
 
 static const command *const commands[] = {
-    &demo_command, &create_command, &feed_command,  &predict_command, &eval_command,
-    &get_command,  &watch_command,  &serve_command, &status_command,  &drop_command,
-    &copy_command, &save_command,   &load_command,  &backup_command,  &keygen_command,
-    &fit_command,  &tune_command,   NULL,
+    &demo_command,
+    &create_command,
+    &feed_command,
+    &predict_command,
+    &eval_command,
+    &get_command,
+    &watch_command,
+    &serve_command,
+    &status_command,
+    &drop_command,
+    &copy_command,
+    &save_command,
+    &load_command,
+    &backup_command,
+    &promote_command,
+    &keygen_command,
+    &fit_command,
+    &tune_command,
+    NULL,
 };
 
 static int run(const command *chosen, int argc, char **argv, saew_error *error)

@@ -2,6 +2,7 @@
 #ifndef CLIENT_CLIENT_H
 #define CLIENT_CLIENT_H
 
+#include "newest.h"
 #include "pipeline.h"
 #include "saew-client.h"
 #include "sum.h"
@@ -32,6 +33,7 @@ struct saew_subscriber {
     struct link link;
     TAILQ_HEAD(estimate_queue, estimate) waiting; /* the newest of each model, oldest first */
     void *by_topic;                               /* a tree of the same */
+    struct newest newest;                         /* with a list of endpoints */
     zmq_msg_t frame;
     struct wire_reader reader;
     saew_reply reply;

@@ -1,6 +1,7 @@
 #include "link.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +69,7 @@ static bool configure(const struct link *link)
     void *socket = link->socket;
     return set_number(socket, ZMQ_LINGER, 0) && set_number(socket, ZMQ_SNDHWM, 0) &&
            set_number(socket, ZMQ_RCVHWM, link->type == ZMQ_SUB ? QUEUED_ESTIMATES : 0) &&
-           set_number(socket, ZMQ_IPV6, strchr(link->endpoint, '[') != NULL) &&
+           set_number(socket, ZMQ_IPV6, strchr(link->endpoint.text, '[') != NULL) &&
            set_number(socket, ZMQ_RECONNECT_IVL, RECONNECT_MILLISECONDS) &&
            set_number(socket, ZMQ_TCP_KEEPALIVE, 1) &&
            set_number(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_SECONDS) &&
@@ -87,10 +88,36 @@ static void close_sockets(struct link *link)
     link->socket = link->monitor = NULL;
 }
 
+static int refuse_endpoint(const char *endpoint, int cause, saew_error *error)
+{
+    return error_set(error, SAEW_INVALID,
+                     "cannot use the endpoint '%s' (%s); expected tcp://HOST:PORT or ipc://PATH",
+                     endpoint, zmq_strerror(cause));
+}
+
+static int connect_to(struct link *link, size_t place, saew_error *error)
+{
+    const struct wire_path endpoint = wire_endpoint_at(link->endpoints, place);
+    return zmq_connect(link->socket, endpoint.text) ? refuse_endpoint(endpoint.text, errno, error)
+                                                    : SAEW_OK;
+}
+
+void link_advance(struct link *link)
+{
+    link->place = (link->place + 1) % link->count;
+    if (link->place == 0)
+        poll(NULL, 0, RECONNECT_MILLISECONDS);
+}
+
 int link_reopen(struct link *link, saew_error *error)
 {
     close_sockets(link);
     link->greeted = false;
+    link->connections = 0;
+    if (link->type == ZMQ_SUB)
+        (void)snprintf(link->endpoint.text, sizeof link->endpoint.text, "%s", link->endpoints);
+    else
+        link->endpoint = wire_endpoint_at(link->endpoints, link->place);
     char address[sizeof "inproc://monitor-4294967295"];
     (void)snprintf(address, sizeof address, "inproc://monitor-%u", link->sockets_opened++);
     link->socket = zmq_socket(link->context, link->type);
@@ -98,15 +125,16 @@ int link_reopen(struct link *link, saew_error *error)
     /* With a high-water mark, unread events would in the end block ZeroMQ's thread. */
     if (!link->socket || !link->monitor || !configure(link) ||
         !set_number(link->monitor, ZMQ_RCVHWM, 0) ||
-        zmq_socket_monitor(link->socket, address, WATCHED_EVENTS) != 0 ||
+        zmq_socket_monitor(link->socket, address,
+                           WATCHED_EVENTS | (link->count > 1 && link->type == ZMQ_DEALER
+                                                 ? ZMQ_EVENT_CONNECT_RETRIED
+                                                 : 0)) != 0 ||
         zmq_connect(link->monitor, address) != 0)
         return error_set(error, SAEW_LIMIT, "cannot make a socket: %s", zmq_strerror(errno));
-    if (zmq_connect(link->socket, link->endpoint) != 0)
-        return error_set(
-            error, SAEW_INVALID,
-            "cannot use the endpoint '%s' (%s); expected tcp://HOST:PORT or ipc://PATH",
-            link->endpoint, zmq_strerror(errno));
-    return SAEW_OK;
+    int code = connect_to(link, link->place, error);
+    for (size_t place = 1; !code && link->type == ZMQ_SUB && place < link->count; place++)
+        code = connect_to(link, place, error);
+    return code;
 }
 
 int link_open(struct link *link, int type, const char *endpoint, saew_error *error)
@@ -114,11 +142,20 @@ int link_open(struct link *link, int type, const char *endpoint, saew_error *err
     if (!*link->server_key != !*link->secret_key)
         return error_set(error, SAEW_INVALID, "CURVE needs both server_key and secret_key");
     link->type = type;
-    link->endpoint = strdup(endpoint);
+    link->endpoints = strdup(endpoint);
+    link->count = wire_endpoint_count(endpoint);
     link->context = zmq_ctx_new();
-    if (!link->endpoint || !link->context)
+    if (!link->endpoints || !link->context)
         return error_no_memory(error);
     zmq_ctx_set(link->context, ZMQ_BLOCKY, 0);
+    /* A misspelt endpoint should show now, and not in a failover. */
+    for (size_t place = 1; place < link->count; place++) {
+        const struct wire_path later = wire_endpoint_at(endpoint, place);
+        if (strncmp(later.text, WIRE_IPC, strlen(WIRE_IPC)) != 0 &&
+            (strncmp(later.text, "tcp://", strlen("tcp://")) != 0 ||
+             !strchr(later.text + strlen("tcp://"), ':')))
+            return refuse_endpoint(later.text, EINVAL, error);
+    }
     return link_reopen(link, error);
 }
 
@@ -127,7 +164,7 @@ void link_close(struct link *link)
     close_sockets(link);
     while (link->context && zmq_ctx_term(link->context) != 0 && errno == EINTR)
         continue;
-    free(link->endpoint);
+    free(link->endpoints);
     explicit_bzero(link, sizeof *link);
 }
 
@@ -146,15 +183,19 @@ static int read_events(struct link *link, enum link_event *event, saew_error *er
     for (uint16_t number = 0; next_event(link, &number);) {
         if (number == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
             return error_set(error, SAEW_DENIED,
-                             "the daemon at %s does not admit this client's key", link->endpoint);
+                             "the daemon at %s does not admit this client's key",
+                             link->endpoint.text);
         if (number == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL)
-            return error_set(error, SAEW_DENIED, "the daemon at %s %s", link->endpoint,
+            return error_set(error, SAEW_DENIED, "the daemon at %s %s", link->endpoint.text,
                              *link->server_key ? "does not use keys" : "asks for keys");
         if (number == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
             link->greeted = link->reached = true;
+            link->connections++;
             link->turned_away = false;
+        } else if (number == ZMQ_EVENT_CONNECT_RETRIED) {
+            *event = *event == LINK_LOST ? LINK_LOST : LINK_ABSENT;
         } else if (link->greeted) {
-            link->greeted = false;
+            link->greeted = --link->connections > 0;
             *event = LINK_LOST;
         } else {
             link->turned_away = true;
@@ -192,8 +233,8 @@ bool link_receive(struct link *link, zmq_msg_t *frame)
 int link_silent(const struct link *link, double seconds, saew_error *error)
 {
     const char *cause = "is saewd running there?";
-    if (!strncmp(link->endpoint, WIRE_IPC, strlen(WIRE_IPC)) &&
-        wire_probe(link->endpoint + strlen(WIRE_IPC)) == EACCES)
+    if (!strncmp(link->endpoint.text, WIRE_IPC, strlen(WIRE_IPC)) &&
+        wire_probe(link->endpoint.text + strlen(WIRE_IPC)) == EACCES)
         cause = "only the daemon's user and group may connect: join that group";
     if (link->greeted)
         cause = "it is connected, but silent";
@@ -204,5 +245,5 @@ int link_silent(const struct link *link, double seconds, saew_error *error)
                     ? "it hangs up: is this its key and its port, and does it use keys?"
                     : "it hangs up: is this its port, and does it ask for keys?";
     return error_set(error, SAEW_TIMEOUT, "no answer from the daemon at %s in %g s: %s",
-                     link->endpoint, seconds, cause);
+                     link->endpoints, seconds, cause);
 }

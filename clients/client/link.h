@@ -1,4 +1,5 @@
-/* A ZeroMQ socket to the daemon, with its keys, and news of its connection. */
+/* A ZeroMQ socket to the daemon, with its keys, and news of its connection. Given a list of
+ * endpoints, a DEALER connects to one at a time, and a subscriber to all. */
 #ifndef CLIENT_LINK_H
 #define CLIENT_LINK_H
 
@@ -14,10 +15,12 @@ struct link {
     void *socket;
     void *monitor;
     int type;
-    char *endpoint;
+    char *endpoints;
+    size_t count, place;
+    struct wire_path endpoint;            /* the one at `place`, or a subscriber's whole list */
     char server_key[WIRE_KEY_LENGTH + 1]; /* empty without CURVE */
     char secret_key[WIRE_KEY_LENGTH + 1];
-    unsigned sockets_opened;
+    unsigned sockets_opened, connections;
     bool greeted;     /* this socket has completed a handshake */
     bool reached;     /* this or an earlier one has */
     bool turned_away; /* the last handshake was cut short */
@@ -26,7 +29,8 @@ struct link {
 enum link_event {
     LINK_QUIET,
     LINK_READABLE,
-    LINK_LOST, /* a connection that worked has closed */
+    LINK_LOST,   /* a connection that worked has closed */
+    LINK_ABSENT, /* nothing listens at the endpoint */
 };
 
 /* Takes the option `server_key` or `secret_key`, and refuses any other as unknown. */
@@ -37,6 +41,9 @@ void link_close(struct link *link);
 
 /* Replaces the socket. Nothing queued on the old one is sent or received. */
 int link_reopen(struct link *link, saew_error *error);
+
+/* Has the next link_reopen() go to the next endpoint. It pauses a little after the last. */
+void link_advance(struct link *link);
 
 /* Waits until something happens, but not past `deadline` on the clock of link_now(). It may come
  * back sooner with LINK_QUIET. A daemon that refuses the keys is SAEW_DENIED. */

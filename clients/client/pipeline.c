@@ -1,5 +1,6 @@
 #include "pipeline.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -13,10 +14,15 @@ enum {
     MOST_LOSSES = 20,
 };
 
+/* With a list, a daemon gets this many seconds to connect, and as many to answer before a ping and
+ * after it. The latter double each time that they run out, so a slow request ends in the end. */
+static const double hop_seconds = 1;
+
 int pipeline_init(struct pipeline *pipeline, saew_error *error)
 {
     *pipeline = (struct pipeline){.depth = LEAST_DEPTH,
                                   .timeout = DEFAULT_TIMEOUT,
+                                  .ping_after = hop_seconds,
                                   .connect_timeout = PIPELINE_CONNECT_TIMEOUT};
     STAILQ_INIT(&pipeline->queue);
     zmq_msg_init(&pipeline->frame);
@@ -110,10 +116,18 @@ static int send_again(struct pipeline *pipeline, saew_error *error)
     return link_reopen(&pipeline->link, error);
 }
 
+static int send_to_next(struct pipeline *pipeline, saew_error *error)
+{
+    pipeline->passed++;
+    link_advance(&pipeline->link);
+    return send_again(pipeline, error);
+}
+
 static int recover_from_loss(struct pipeline *pipeline, saew_error *error)
 {
     if (++pipeline->losses < MOST_LOSSES)
-        return send_again(pipeline, error);
+        return pipeline->link.count > 1 ? send_to_next(pipeline, error)
+                                        : send_again(pipeline, error);
     size_t largest = 0;
     for (const struct request *request = STAILQ_FIRST(&pipeline->queue);
          request && request != pipeline->unsent; request = STAILQ_NEXT(request, next))
@@ -141,6 +155,42 @@ static int read_refusal(const msgpack_object *reply, saew_error *error)
     wire_read_text(wire_find(reply, "error"), "error", &code, NULL);
     wire_read_text(wire_find(reply, "message"), "message", &message, NULL);
     return error_set(error, wire_code(code), "%.*s", (int)message.length, message.text);
+}
+
+/* Whether the reply is no answer, since another daemon or a later try may give one. */
+static bool is_put_off(struct pipeline *pipeline, saew_error *why)
+{
+    uint64_t term = 0;
+    if (wire_find(&pipeline->reply, "term"))
+        wire_read_integer(wire_find(&pipeline->reply, "term"), "term", &term, NULL);
+    if (term < pipeline->term)
+        return error_set(why, SAEW_STANDBY, "its term is %ju, and this client has seen term %ju",
+                         (uintmax_t)term, (uintmax_t)pipeline->term);
+    pipeline->term = term;
+    const int code = reply_says(pipeline, "ok") ? SAEW_OK : read_refusal(&pipeline->reply, why);
+    const size_t count = pipeline->link.count;
+    if (code == SAEW_UNCONFIRMED || (code == SAEW_STANDBY && count > 1))
+        return true;
+    if (!reply_says(pipeline, "standby"))
+        pipeline->passed = 0;
+    else if (count > 1 && pipeline->passed < count)
+        return error_set(why, SAEW_STANDBY, "it is a standby");
+    return false;
+}
+
+/* Nothing is discarded, since what was put off may yet count. */
+static int try_next(struct pipeline *pipeline, const saew_error *why, saew_error *error)
+{
+    const struct wire_path refuser = pipeline->link.endpoint;
+    const double now = link_now();
+    pipeline->refused_at = pipeline->refused_at ? pipeline->refused_at : now;
+    const int code = send_to_next(pipeline, error);
+    if (code || now < pipeline->refused_at + pipeline->timeout ||
+        pipeline->passed <= pipeline->link.count)
+        return code;
+    pipeline->refused_at = 0;
+    return error_set(error, SAEW_TIMEOUT, "no primary took the request in %g s; %s: %s",
+                     pipeline->timeout, refuser.text, why->message);
 }
 
 /* The reply is to the oldest request. */
@@ -194,7 +244,7 @@ static int take_reply(struct pipeline *pipeline, saew_error *error)
     if (code) {
         pipeline_discard(pipeline);
         send_again(pipeline, NULL);
-        return error_wrap(error, code, "the reply from %s", pipeline->link.endpoint);
+        return error_wrap(error, code, "the reply from %s", pipeline->link.endpoint.text);
     }
     saew_name text;
     if (!wire_read_text(wire_find(&pipeline->reply, "id"), "id", &text, NULL))
@@ -211,7 +261,12 @@ static int take_reply(struct pipeline *pipeline, saew_error *error)
     /* ZeroMQ reconnects by itself, so a reply can overtake the news that others were lost. */
     if (id > oldest || !pipeline->in_flight)
         return send_again(pipeline, error);
+    saew_error why;
+    if (is_put_off(pipeline, &why))
+        return try_next(pipeline, &why, error);
     pipeline->abandoned = 0;
+    pipeline->refused_at = 0;
+    pipeline->ping_after = hop_seconds;
     return settle(pipeline, error);
 }
 
@@ -247,6 +302,38 @@ static int await_reply(struct pipeline *pipeline, saew_error *error)
     }
 }
 
+/* The same for a list of endpoints, which it goes round until one speaks. */
+static int await_any_reply(struct pipeline *pipeline, saew_error *error)
+{
+    struct link *link = &pipeline->link;
+    const double start = link_now();
+    bool pinged = false;
+    for (double since = start;;) {
+        const double patience = link->reached ? pipeline->timeout : pipeline->connect_timeout;
+        const double due =
+            since + fmin(link->greeted ? pipeline->ping_after : hop_seconds, patience / 4);
+        enum link_event event = LINK_QUIET;
+        transmit(pipeline);
+        int code = link_wait(link, due, &event, error);
+        if (code || event == LINK_READABLE)
+            return code;
+        const double now = link_now();
+        if (now >= start + patience)
+            return link_silent(link, patience, error);
+        if (event == LINK_QUIET && now < due)
+            continue;
+        if (event == LINK_QUIET && link->greeted && pinged)
+            pipeline->ping_after *= 2;
+        pinged = event == LINK_QUIET && link->greeted && !pinged;
+        if (pinged)
+            send_ping(pipeline);
+        else if ((code = event == LINK_LOST ? recover_from_loss(pipeline, error)
+                                            : send_to_next(pipeline, error)))
+            return code;
+        since = link_now();
+    }
+}
+
 int pipeline_poll(struct pipeline *pipeline, saew_error *error)
 {
     int code = SAEW_OK;
@@ -261,8 +348,11 @@ int pipeline_wait(struct pipeline *pipeline, size_t left, saew_error *error)
 {
     int code = SAEW_OK;
     while (!code && pipeline->queued > left) {
-        code = link_receive(&pipeline->link, &pipeline->frame) ? take_reply(pipeline, error)
-                                                               : await_reply(pipeline, error);
+        if (link_receive(&pipeline->link, &pipeline->frame))
+            code = take_reply(pipeline, error);
+        else
+            code = pipeline->link.count > 1 ? await_any_reply(pipeline, error)
+                                            : await_reply(pipeline, error);
         transmit(pipeline);
     }
     return code;

@@ -6,7 +6,11 @@
  * oldest, and once after half of the timeout passes in silence. Late replies die with the old
  * socket. A refused message does not use up its number: the daemon refuses those after it as a gap,
  * those replies are ignored, and the number is used again. The producer is forgotten at the end
- * only if everything was answered, so that a copy still on its way cannot count twice. */
+ * only if everything was answered, so that a copy still on its way cannot count twice.
+ *
+ * With a list of endpoints, each new connection is to the next. A daemon is also passed over if it
+ * is a standby, cannot have its standbys confirm, or has an earlier term than one that has
+ * answered. Once all have been tried, a standby's answer to a read will do. */
 #ifndef CLIENT_PIPELINE_H
 #define CLIENT_PIPELINE_H
 
@@ -50,6 +54,11 @@ struct pipeline {
     size_t abandoned; /* replies still to come to requests that have been discarded */
     uint64_t pinged;  /* the id of the oldest request at the last ping */
     unsigned losses;  /* connections lost since the last reply */
+
+    uint64_t term;     /* the highest of any reply */
+    size_t passed;     /* daemons passed over since a primary answered */
+    double refused_at; /* the first of those refusals since any daemon answered, or 0 */
+    double ping_after; /* seconds of silence, with a list */
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;

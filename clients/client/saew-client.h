@@ -45,7 +45,8 @@ typedef struct saew_gradient {
 /* A connection to one model of a daemon. */
 typedef struct saew_client saew_client;
 
-/* With no `endpoint`, it is the user's own daemon, or else the system's. The options are:
+/* With no `endpoint`, it is the user's own daemon, or else the system's. A list, "A,B", names a
+ * primary and its standbys, and the client goes to whichever is the primary. The options are:
  *   timeout          seconds to wait for a daemon that was there and has gone silent (30)
  *   connect_timeout  seconds to wait for a daemon that has never been reached (3)
  *   pipeline         messages that may be unanswered at once, up to 1000 (1 MiB of them, or 64)
@@ -63,7 +64,7 @@ SAEW_API void saew_client_free(saew_client *client);
  * that of an earlier message. When the daemon refuses one, all that was sent after it is discarded,
  * and the examples that count are the first saew_client_acknowledged(). SAEW_TIMEOUT and
  * SAEW_CANCELLED discard nothing, and the call that returns them has taken nothing: call it again
- * to go on. Across a restart of the daemon each message counts once. */
+ * to go on. Across a restart or a failover each message counts once. */
 SAEW_API int saew_client_examples(saew_client *client, const saew_examples *examples,
                                   saew_error *error);
 SAEW_API int saew_client_examples_with(saew_client *client, const saew_examples *examples,
@@ -112,7 +113,8 @@ SAEW_API int saew_client_estimate_with(saew_client *client, const saew_reply **r
 /* Receives the estimates of one model, or of all. */
 typedef struct saew_subscriber saew_subscriber;
 
-/* With no `endpoint`, it is the user's own daemon, or else the system's.
+/* With no `endpoint`, it is the user's own daemon, or else the system's. With a list, "A,B", it
+ * hears them all, and skips what is older than an estimate that it has had.
  * The options are `server_key` and `secret_key`. */
 SAEW_API int saew_subscriber_new(saew_subscriber **subscriber, const char *endpoint,
                                  const char *model, const saew_option *options, size_t option_count,

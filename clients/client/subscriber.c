@@ -72,7 +72,11 @@ static int take_in(saew_subscriber *subscriber, saew_error *error)
             estimate_free(estimate);
             break;
         }
-        if (!enqueue(subscriber, estimate))
+        msgpack_object map;
+        if (subscriber->link.count > 1 && !decode(subscriber, &estimate->frame, &map, NULL) &&
+            !newest_admit(&subscriber->newest, &map))
+            estimate_free(estimate);
+        else if (!enqueue(subscriber, estimate))
             return error_no_memory(error);
     }
     return SAEW_OK;
@@ -134,6 +138,7 @@ void saew_subscriber_free(saew_subscriber *subscriber)
         dequeue(subscriber);
     zmq_msg_close(&subscriber->frame);
     wire_reader_destroy(&subscriber->reader);
+    newest_destroy(&subscriber->newest);
     link_close(&subscriber->link);
     free(subscriber);
 }
@@ -146,10 +151,10 @@ int saew_subscriber_next(saew_subscriber *subscriber, double timeout, const saew
     while (!code && TAILQ_EMPTY(&subscriber->waiting)) {
         enum link_event event = LINK_QUIET;
         code = link_wait(&subscriber->link, deadline, &event, error);
-        if (!code && event != LINK_READABLE && link_now() >= deadline)
-            return link_silent(&subscriber->link, timeout, error);
         if (!code)
             code = take_in(subscriber, error);
+        if (!code && TAILQ_EMPTY(&subscriber->waiting) && link_now() >= deadline)
+            return link_silent(&subscriber->link, timeout, error);
     }
     if (code)
         return code;

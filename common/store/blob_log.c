@@ -137,7 +137,7 @@ int blob_log_open_wal(struct blob_log *blobs, const char *path, bool fsync, saew
     return code;
 }
 
-static struct chain extend(struct chain chain, const void *bytes, size_t size)
+struct chain chain_extend(struct chain chain, const void *bytes, size_t size)
 {
     return (struct chain){chain.number + 1, XXH3_64bits_withSeed(bytes, size, chain.checksum)};
 }
@@ -145,7 +145,7 @@ static struct chain extend(struct chain chain, const void *bytes, size_t size)
 int blob_log_append(struct blob_log *blobs, struct chain *chain, const void *bytes, size_t size,
                     saew_error *error)
 {
-    const struct chain next = extend(*chain, bytes, size);
+    const struct chain next = chain_extend(*chain, bytes, size);
     sqlite3_bind_int64(blobs->insert, 1, (int64_t)next.number);
     sqlite3_bind_int64(blobs->insert, 2, (int64_t)next.checksum);
     int code = SAEW_OK;
@@ -155,6 +155,19 @@ int blob_log_append(struct blob_log *blobs, struct chain *chain, const void *byt
     else
         code = fail(blobs->database, error);
     sqlite3_reset(blobs->insert);
+    return code;
+}
+
+int blob_log_begin(struct blob_log *blobs, saew_error *error)
+{
+    return execute(blobs, "BEGIN", error);
+}
+
+int blob_log_end(struct blob_log *blobs, bool keep, saew_error *error)
+{
+    const int code = keep ? execute(blobs, "COMMIT", error) : SAEW_OK;
+    if (!sqlite3_get_autocommit(blobs->database))
+        execute(blobs, "ROLLBACK", NULL);
     return code;
 }
 
@@ -219,10 +232,28 @@ int blob_log_read(struct blob_log_cursor *cursor, const char *path, const struct
     if (code)
         return code;
     sqlite3 *database = open ? open->database : cursor->own.database;
-    if (sqlite3_prepare_v2(database, "SELECT number, checksum, bytes FROM piece ORDER BY number",
-                           -1, &cursor->select, NULL))
+    if (sqlite3_prepare_v2(
+            database, "SELECT number, checksum, bytes FROM piece WHERE number >= ? ORDER BY number",
+            -1, &cursor->select, NULL))
         return fail(database, error);
+    sqlite3_bind_int64(cursor->select, 1, INT64_MIN);
     return SAEW_OK;
+}
+
+int blob_log_seek(struct blob_log_cursor *cursor, uint64_t number, uint64_t *checksum,
+                  saew_error *error)
+{
+    sqlite3_reset(cursor->select);
+    sqlite3_bind_int64(cursor->select, 1, (int64_t)number);
+    const int outcome = sqlite3_step(cursor->select);
+    if (outcome != SQLITE_ROW && outcome != SQLITE_DONE)
+        return fail(sqlite3_db_handle(cursor->select), error);
+    if (outcome == SQLITE_DONE || (uint64_t)sqlite3_column_int64(cursor->select, 0) != number)
+        return error_set(error, SAEW_STORAGE, "it lacks piece %ju", (uintmax_t)number);
+    *checksum = (uint64_t)sqlite3_column_int64(cursor->select, 1);
+    cursor->bytes = sqlite3_column_blob(cursor->select, 2);
+    cursor->size = (size_t)sqlite3_column_bytes(cursor->select, 2);
+    return cursor->bytes ? SAEW_OK : error_no_memory(error);
 }
 
 int blob_log_next(struct blob_log_cursor *cursor, struct chain *chain, saew_error *error)
@@ -235,7 +266,7 @@ int blob_log_next(struct blob_log_cursor *cursor, struct chain *chain, saew_erro
     const uint64_t number = (uint64_t)sqlite3_column_int64(cursor->select, 0);
     const void *bytes = sqlite3_column_blob(cursor->select, 2);
     const size_t size = (size_t)sqlite3_column_bytes(cursor->select, 2);
-    const struct chain next = extend(*chain, bytes, size);
+    const struct chain next = chain_extend(*chain, bytes, size);
     if (number != next.number)
         return error_set(error, number > next.number ? SAEW_SEQUENCE : SAEW_STORAGE,
                          "it is damaged: piece %ju stands where %ju should", (uintmax_t)number,

@@ -19,6 +19,8 @@ struct chain {
     uint64_t number, checksum;
 };
 
+struct chain chain_extend(struct chain chain, const void *bytes, size_t size);
+
 struct blob_log {
     sqlite3 *database; /* NULL when closed */
     sqlite3_stmt *insert;
@@ -37,6 +39,10 @@ int blob_log_append(struct blob_log *blobs, struct chain *chain, const void *byt
                     saew_error *error);
 void blob_log_close(struct blob_log *blobs);
 
+/* Makes one transaction of the appends between these. Without `keep`, or if it fails, all go. */
+int blob_log_begin(struct blob_log *blobs, saew_error *error);
+int blob_log_end(struct blob_log *blobs, bool keep, saew_error *error);
+
 /* The size of an open file's write-ahead log. */
 uint64_t blob_log_wal_bytes(const struct blob_log *blobs);
 
@@ -52,6 +58,10 @@ struct blob_log_cursor {
 /* Reads `open` if that is not NULL, else the file, which stays exactly as it is. Close the cursor
  * whether or not this succeeds. */
 int blob_log_read(struct blob_log_cursor *cursor, const char *path, const struct blob_log *open,
+                  saew_error *error);
+
+/* Skips the pieces before `number`, and moves to that one. It is not checked against `checksum`. */
+int blob_log_seek(struct blob_log_cursor *cursor, uint64_t number, uint64_t *checksum,
                   saew_error *error);
 
 /* Moves to the piece after `chain`, and advances that. SAEW_SEQUENCE if pieces are missing. */

@@ -20,7 +20,7 @@ static inline size_t producer_numbers(uint64_t format)
 /* The numbers that follow a model's producers. */
 static inline size_t closing_numbers(uint64_t format)
 {
-    return format < 4 ? 0 : 2;
+    return format < 4 ? 0 : 4;
 }
 
 /* A file is model_file_begin(), a model as a snapshot of `format` holds it after its name, and

@@ -1,5 +1,5 @@
-/* Where a daemon with no settings has its sockets. Python's _channel.py looks in the same places.
- */
+/* Lists of endpoints, and where a daemon with no settings has its sockets. Python's _channel.py
+ * does the same. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -65,4 +65,45 @@ struct wire_path wire_default_endpoint(const char *socket)
     const bool has_only_service =
         access(folders[0].text, F_OK) != 0 && access(SYSTEM_FOLDER, F_OK) == 0;
     return endpoint_in(&folders[has_only_service ? count - 1 : 0], socket);
+}
+
+/* The comma that ends the list's first endpoint, or NULL. A path may hold commas of its own. */
+static const char *first_comma(const char *list)
+{
+    for (const char *comma = strchr(list, ','); comma; comma = strchr(comma + 1, ',')) {
+        const char *next = comma + 1 + strspn(comma + 1, " ");
+        if (strncmp(list, WIRE_IPC, strlen(WIRE_IPC)) != 0 ||
+            strncmp(next + strspn(next, "abcdefghijklmnopqrstuvwxyz"), "://", strlen("://")) == 0)
+            return comma;
+    }
+    return NULL;
+}
+
+static const char *after_first(const char *list)
+{
+    const char *comma = first_comma(list);
+    return comma ? comma + 1 + strspn(comma + 1, " ") : NULL;
+}
+
+size_t wire_endpoint_count(const char *list)
+{
+    size_t count = 0;
+    for (; list; list = after_first(list))
+        count++;
+    return count;
+}
+
+struct wire_path wire_endpoint_at(const char *list, size_t place)
+{
+    struct wire_path endpoint = {""};
+    for (; list && place > 0; place--)
+        list = after_first(list);
+    if (!list)
+        return endpoint;
+    const char *comma = first_comma(list);
+    size_t length = comma ? (size_t)(comma - list) : strlen(list);
+    while (length && list[length - 1] == ' ')
+        length--;
+    snprintf(endpoint.text, sizeof endpoint.text, "%.*s", (int)length, list);
+    return endpoint;
 }

@@ -5,21 +5,23 @@
 #include <unistr.h>
 
 static const char *const code_names[] = {
-    [SAEW_MALFORMED] = "malformed", [SAEW_INVALID] = "invalid",   [SAEW_NO_MODEL] = "no_model",
-    [SAEW_CONFLICT] = "conflict",   [SAEW_SEQUENCE] = "sequence", [SAEW_LIMIT] = "limit",
-    [SAEW_DENIED] = "denied",       [SAEW_STORAGE] = "storage",
+    [SAEW_MALFORMED] = "malformed",     [SAEW_INVALID] = "invalid",   [SAEW_NO_MODEL] = "no_model",
+    [SAEW_CONFLICT] = "conflict",       [SAEW_SEQUENCE] = "sequence", [SAEW_LIMIT] = "limit",
+    [SAEW_DENIED] = "denied",           [SAEW_STORAGE] = "storage",   [SAEW_STANDBY] = "standby",
+    [SAEW_UNCONFIRMED] = "unconfirmed",
 };
 
 const char *wire_code_name(int code)
 {
     /* The other codes all say that memory or time ran out. */
-    return code_names[code >= SAEW_MALFORMED && code <= SAEW_STORAGE ? code : SAEW_LIMIT];
+    return code_names[code > SAEW_OK && code <= SAEW_UNCONFIRMED && code_names[code] ? code
+                                                                                     : SAEW_LIMIT];
 }
 
 int wire_code(saew_name name)
 {
-    for (int code = SAEW_MALFORMED; code <= SAEW_STORAGE; code++)
-        if (wire_is(name, code_names[code]))
+    for (int code = SAEW_MALFORMED; code <= SAEW_UNCONFIRMED; code++)
+        if (code_names[code] && wire_is(name, code_names[code]))
             return code;
     return SAEW_INVALID;
 }

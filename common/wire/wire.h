@@ -64,6 +64,10 @@ bool wire_user_folder(struct wire_path *folder);
 /* The endpoint of one of those sockets: that of the user's daemon, or else of the system's. */
 struct wire_path wire_default_endpoint(const char *socket);
 
+/* A list of endpoints has commas between them, with or without blanks. NULL lists none. */
+size_t wire_endpoint_count(const char *list);
+struct wire_path wire_endpoint_at(const char *list, size_t place);
+
 /* 0 if something listens on the Unix socket at `path`, or else the errno that says why not. */
 int wire_probe(const char *path);
 

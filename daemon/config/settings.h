@@ -8,6 +8,7 @@
 #include "saew.h"
 
 #define MOST_SETTINGS 64
+#define MOST_STANDBYS 16
 
 /* Each member has an entry in the table in settings.c. A string is NULL if it is not set. */
 struct config {
@@ -19,6 +20,10 @@ struct config {
     bool in_memory, fsync, discard_old_gradients;
     uint64_t snapshot_bytes;
     uint64_t snapshot_interval; /* seconds */
+
+    char *follow, *follow_key, *primary_key;
+    uint64_t min_standbys;
+    uint64_t standby_timeout; /* milliseconds */
 
     char *key, *clients;
     bool allow_unauthenticated;

@@ -42,6 +42,7 @@ static void write_daemon(FILE *out, const struct service *service)
 {
     const struct counters *counters = &service->counters;
     const struct storage_status *storage = &service->storage;
+    const struct replication_status *replication = &service->replication;
     const struct metric series[] = {
         {"uptime_seconds", "Time since the daemon was ready.", (double)service->uptime},
         {"models", "Models held.", (double)service->models.count},
@@ -64,13 +65,23 @@ static void write_daemon(FILE *out, const struct service *service)
          (double)storage->journal_bytes},
         {"journal_commits_total", "Writes to the journal.", (double)storage->commits},
         {"snapshots_total", "Snapshots taken.", (double)storage->snapshots},
+        {"primary", "1 if this daemon is the primary.", replication->duty == DUTY_PRIMARY},
+        {"term", "The term of the primary that it is or follows.", (double)replication->term},
+        {"journal_position",
+         "The number of the last commit, which a standby shares with its primary.",
+         (double)replication->position},
+        {"standbys", "Standbys that are following.", (double)replication->standbys},
+        {"min_standbys", "Standbys that must hold a change.",
+         (double)service->config->min_standbys},
+        {"standby_lag_seconds", "How far the slowest standby, or this one, is behind the primary.",
+         replication->lag},
     };
     write_heading(out, &(struct metric){"info", "The release, vector path and storage mode.", 1});
     fprintf(out, "saewd_info{release=\"%s\",kernel=\"%s\",storage=\"%s\"} 1\n", PACKAGE_VERSION,
             model_kernel_name(), storage->mode);
     for (size_t place = 0; place < COUNT_OF(series); place++) {
         write_heading(out, &series[place]);
-        fprintf(out, "saewd_%s %.0f\n", series[place].name, series[place].value);
+        fprintf(out, "saewd_%s %.17g\n", series[place].name, series[place].value);
     }
 }
 

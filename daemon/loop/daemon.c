@@ -12,6 +12,7 @@
 #include "daemon/loop/notify.h"
 #include "daemon/loop/refitter.h"
 #include "daemon/net/publisher.h"
+#include "daemon/replication/replication.h"
 #include "daemon/service/budget.h"
 #include "daemon/service/checkpoint.h"
 #include "daemon/service/late.h"
@@ -47,6 +48,7 @@ struct daemon {
     struct publisher publisher;
     struct refitter refitter;
     struct server server;
+    struct replication replication;
     struct http *http;
 };
 
@@ -62,7 +64,7 @@ int daemon_check(const struct config *config, saew_error *error)
     if (strcmp(config->listen, config->publish) == 0 && !strstr(config->listen, ":*"))
         return error_set(error, SAEW_INVALID, "listen and publish must differ");
     code = http_check(config, error);
-    if (code)
+    if (code || (code = replication_check(config, error)))
         return code;
     struct access access = {0};
     code = access_load(&access, config, error);
@@ -80,6 +82,7 @@ static void stop(struct daemon *daemon)
     http_stop(daemon->http);
     refitter_stop(&daemon->refitter);
     compactor_stop(&daemon->compactor);
+    replication_stop(&daemon->replication);
     server_stop(&daemon->server);
     publisher_stop(&daemon->publisher);
     uv_close((uv_handle_t *)&daemon->chores, NULL);
@@ -121,6 +124,12 @@ static void on_settled(void *context, const saew_error *failure)
     publisher_notice(&daemon->publisher);
     refitter_notice(&daemon->refitter);
     compactor_notice(&daemon->compactor);
+}
+
+static void on_committed(void *context)
+{
+    struct daemon *daemon = context;
+    replication_notice(&daemon->replication);
 }
 
 /* Each is a journalled `forget`, so that replay needs no clock. */
@@ -193,12 +202,14 @@ static void on_chores(uv_timer_t *timer)
     unread_sweep(&daemon->server.unread);
     budget_trim(&daemon->service);
     transfers_expire(&daemon->service.transfers, (uint64_t)time(NULL));
-    if (daemon->server.store && !daemon->failure.code) {
+    if (daemon->server.store && !daemon->failure.code)
         store_probe(&daemon->store);
-        take_checkpoints(daemon);
+    if (service_takes_changes(&daemon->service)) {
+        if (daemon->server.store && !daemon->failure.code)
+            take_checkpoints(daemon);
+        forget_idle_producers(daemon);
+        end_waits(daemon);
     }
-    forget_idle_producers(daemon);
-    end_waits(daemon);
     refitter_notice(&daemon->refitter);
     compactor_notice(&daemon->compactor);
 }
@@ -245,6 +256,7 @@ static int open_sockets(struct daemon *daemon, saew_error *error)
     server->service = &daemon->service;
     server->access = &daemon->access;
     server->on_settled = on_settled;
+    server->on_committed = on_committed;
     server->context = daemon;
     daemon->service.listen_endpoint = server->endpoint.name;
     int code = access_start(&daemon->access, &daemon->loop, daemon->zmq, error);
@@ -253,6 +265,9 @@ static int open_sockets(struct daemon *daemon, saew_error *error)
                                &daemon->access, error);
     if (!code)
         code = server_start(server, &daemon->loop, daemon->zmq, error);
+    if (!code && server->store)
+        code =
+            replication_start(&daemon->replication, server, &daemon->compactor, daemon->zmq, error);
     return code;
 }
 
@@ -304,8 +319,10 @@ static int serve(struct daemon *daemon, saew_error *error)
     if (failure)
         return error_set(error, SAEW_LIMIT, "cannot start the loop: %s", uv_strerror(failure));
     open_handles(daemon);
-    if (start(daemon, &daemon->failure))
+    if (start(daemon, error)) {
+        daemon->failure = *error;
         stop(daemon);
+    }
     uv_run(&daemon->loop, UV_RUN_DEFAULT);
     if (daemon->server.store && !daemon->failure.code)
         store_compact(&daemon->store);

@@ -179,6 +179,8 @@ static void on_timer(uv_timer_t *timer)
         return;
     }
     const uint64_t now = uv_now(timer->loop);
+    if (!service_takes_changes(refitter->server->service))
+        return;
     const uint64_t wait = time_to_wait(refitter, now);
     struct entry *entry = choose(refitter->server->service, now);
     if (entry && wait) {

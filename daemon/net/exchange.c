@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/base/names.h"
 #include "daemon/net/watch.h"
 
 /* Unlike /tmp, it is on a disk. */
@@ -51,6 +52,17 @@ bool exchange_receive(struct exchange *exchange, void *socket)
 saew_name exchange_client(struct exchange *exchange)
 {
     return (saew_name){zmq_msg_data(exchange->envelope), zmq_msg_size(exchange->envelope)};
+}
+
+bool exchanges_have_client(const struct exchanges *list, struct exchange *exchange)
+{
+    const saew_name client = exchange_client(exchange);
+    for (struct exchange *at = STAILQ_FIRST(list); at; at = STAILQ_NEXT(at, next)) {
+        const saew_name other = exchange_client(at);
+        if (compare_names(&client, &other) == 0)
+            return true;
+    }
+    return false;
 }
 
 const char *exchange_key(struct exchange *exchange)

@@ -18,7 +18,9 @@ struct exchange {
     bool envelope_too_large; /* then only the identity is kept */
     bool answered, spilled;
     char key[WIRE_KEY_LENGTH + 1]; /* of a spilled request, whose frame has lost it */
+    bool shows_no_model;
     int code;
+    uint64_t since; /* when it came, and then when its reply began to wait for standbys */
     uint64_t group; /* that must be committed before the reply leaves */
     zmq_msg_t request, reply;
     zmq_msg_t envelope[ENVELOPE_FRAMES];
@@ -30,6 +32,7 @@ STAILQ_HEAD(exchanges, exchange);
 bool exchange_receive(struct exchange *exchange, void *socket);
 
 saew_name exchange_client(struct exchange *exchange);
+bool exchanges_have_client(const struct exchanges *list, struct exchange *exchange);
 const char *exchange_key(struct exchange *exchange);
 
 /* Moves the request out of memory, into a file with no name. If that fails, it stays as it was. */

@@ -44,20 +44,32 @@ static FILE *open_guarded(const char *path, mode_t forbidden, const char *advice
     return NULL;
 }
 
-int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error)
+static int key_read(const char *path, const char *field, mode_t forbidden, const char *advice,
+                    char key[WIRE_KEY_LENGTH + 1], saew_error *error)
 {
-    FILE *file = open_guarded(path, S_IRWXO | S_IWGRP,
-                              "a secret key must be private: chmod it to 600 or 640", error);
+    FILE *file = open_guarded(path, forbidden, advice, error);
     if (!file)
         return SAEW_INVALID;
     char text[LARGEST_CERTIFICATE];
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);
-    const bool found = wire_find_key(text, "secret-key", key) && is_key(key);
+    const bool found = wire_find_key(text, field, key) && is_key(key);
     explicit_bzero(text, sizeof text);
     return found ? SAEW_OK
                  : error_set(error, SAEW_INVALID,
-                             "%s: has no valid secret-key line; `saew keygen` makes one", path);
+                             "%s: has no valid %s line; `saew keygen` makes one", path, field);
+}
+
+int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error)
+{
+    return key_read(path, "secret-key", S_IRWXO | S_IWGRP,
+                    "a secret key must be private: chmod it to 600 or 640", key, error);
+}
+
+int public_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error)
+{
+    return key_read(path, "public-key", S_IWOTH, "anyone can change this key: chmod o-w it", key,
+                    error);
 }
 
 int password_read(const char *path, struct password *password, saew_error *error)
@@ -90,8 +102,10 @@ bool password_matches(const struct password *password, const char *given)
 
 static enum role role_of(const char *word)
 {
-    static const char *const names[] = {
-        [ROLE_READ_ONLY] = "read-only", [ROLE_WRITER] = "writer", [ROLE_ADMIN] = "admin"};
+    static const char *const names[] = {[ROLE_READ_ONLY] = "read-only",
+                                        [ROLE_STANDBY] = "standby",
+                                        [ROLE_WRITER] = "writer",
+                                        [ROLE_ADMIN] = "admin"};
     for (enum role role = ROLE_READ_ONLY; role <= ROLE_ADMIN; role++)
         if (strcasecmp(word, names[role]) == 0)
             return role;
@@ -139,7 +153,8 @@ static int add_line(struct client_list *list, char *line, size_t number, saew_er
                          wire_quote(name_of(scope)).text);
     struct client client = {.role = role_of(word), .line = number};
     if (client.role == ROLE_NONE)
-        return error_set(error, SAEW_INVALID, "expected read-only, writer or admin, not '%s'",
+        return error_set(error, SAEW_INVALID,
+                         "expected read-only, writer or admin (or standby), not '%s'",
                          wire_quote(name_of(word)).text);
     const char *key = strtok_r(NULL, BLANKS "\"'", &rest);
     if (!key || !is_key(key))

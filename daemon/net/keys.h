@@ -23,6 +23,7 @@ struct client_list {
 };
 
 int secret_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error);
+int public_key_read(const char *path, char key[WIRE_KEY_LENGTH + 1], saew_error *error);
 
 /* Padded with zeros, so that comparing two takes the same time whatever they are. */
 struct password {

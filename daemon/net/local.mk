@@ -6,3 +6,4 @@ daemon_libdaemon_la_SOURCES += \
 daemon_libdaemon_la_SOURCES += daemon/net/subscriptions.c daemon/net/subscriptions.h
 daemon_libdaemon_la_SOURCES += \
 	daemon/net/exchange.c daemon/net/exchange.h daemon/net/lanes.c daemon/net/lanes.h
+daemon_libdaemon_la_SOURCES += daemon/net/held.c daemon/net/held.h

@@ -31,8 +31,11 @@
 /* ZeroMQ lets go of an address in the background. */
 #define REBIND_DELAY_MS 20
 
-struct waiting {
+struct publication {
     struct publisher *publisher;
+    STAILQ_ENTRY(publication) next;
+    uint64_t group; /* of the last change that it shows */
+    char topic[LONGEST_MODEL_NAME + sizeof "/"];
     size_t size;
     char bytes[];
 };
@@ -41,25 +44,24 @@ struct waiting {
 static void release_estimate(void *bytes, void *hint)
 {
     (void)bytes;
-    struct waiting *waiting = hint;
-    waiting->publisher->waiting_bytes -= waiting->size;
-    free(waiting);
+    struct publication *publication = hint;
+    publication->publisher->waiting_bytes -= publication->size;
+    free(publication);
 }
 
-/* Makes a frame of what the writer holds, which counts until it has left. */
-static int frame_estimate(struct publisher *publisher, zmq_msg_t *frame, saew_error *error)
+/* Keeps what the writer holds. */
+static int hold_estimate(struct publisher *publisher, struct entry *entry, saew_error *error)
 {
     const msgpack_sbuffer *estimate = &publisher->writer.buffer;
-    struct waiting *waiting = malloc(sizeof *waiting + estimate->size);
-    if (!waiting)
+    struct publication *made = malloc(sizeof *made + estimate->size);
+    if (!made)
         return error_no_memory(error);
-    *waiting = (struct waiting){publisher, estimate->size};
-    memcpy(waiting->bytes, estimate->data, estimate->size);
-    if (zmq_msg_init_data(frame, waiting->bytes, waiting->size, release_estimate, waiting) != 0) {
-        free(waiting);
-        return error_no_memory(error);
-    }
-    publisher->waiting_bytes += estimate->size;
+    *made =
+        (struct publication){.publisher = publisher, .group = entry->group, .size = estimate->size};
+    snprintf(made->topic, sizeof made->topic, "%s/", entry->name);
+    memcpy(made->bytes, estimate->data, estimate->size);
+    STAILQ_INSERT_TAIL(&publisher->held, made, next);
+    entry->publish.held_until = entry->group + 1;
     return SAEW_OK;
 }
 
@@ -97,12 +99,50 @@ static void send_topic(struct publisher *publisher, const char *topic, size_t le
     socket_send(socket, topic, length, ZMQ_SNDMORE);
 }
 
+/* Takes the publication, which counts until it has left. */
+static void send_publication(struct publisher *publisher, struct publication *publication)
+{
+    zmq_msg_t frame;
+    if (!publisher->watch.socket || zmq_msg_init_data(&frame, publication->bytes, publication->size,
+                                                      release_estimate, publication) != 0) {
+        free(publication);
+        return;
+    }
+    publisher->waiting_bytes += publication->size;
+    send_topic(publisher, publication->topic, strlen(publication->topic));
+    TEMP_FAILURE_RETRY(zmq_msg_send(&frame, publisher->watch.socket, 0));
+    zmq_msg_close(&frame);
+    publisher->service->counters.published++;
+}
+
+/* Sends those that are confirmed, and returns whether there were any. With `is_last`, the others
+ * never will be. */
+static bool send_held(struct publisher *publisher, bool is_last)
+{
+    struct publications all = STAILQ_HEAD_INITIALIZER(all);
+    STAILQ_CONCAT(&all, &publisher->held);
+    bool sent = false;
+    for (struct publication *first = NULL; (first = STAILQ_FIRST(&all));) {
+        STAILQ_REMOVE_HEAD(&all, next);
+        const bool confirmed = first->group < publisher->service->replication.confirmed;
+        sent |= confirmed;
+        if (confirmed)
+            send_publication(publisher, first);
+        else if (is_last)
+            free(first);
+        else
+            STAILQ_INSERT_TAIL(&publisher->held, first, next);
+    }
+    return sent;
+}
+
 static void publish(struct publisher *publisher, struct entry *entry, bool dropped)
 {
     entry->publish.changed = entry->publish.wanted = false;
     entry->publish.sent_at = uv_now(publisher->timer.loop);
     warnings_log(&entry->warnings, entry->name, entry->model, entry->publish.sent_at);
-    if (!publisher->watch.socket)
+    const struct replication_status *replication = &publisher->service->replication;
+    if (!publisher->watch.socket || replication->duty == DUTY_WAITING)
         return;
     struct wire_writer *writer = &publisher->writer;
     const uint64_t began = uv_hrtime();
@@ -111,24 +151,25 @@ static void publish(struct publisher *publisher, struct entry *entry, bool dropp
     const int code = report_estimate(entry, WIRE_PLAIN, writer, &error);
     if (dropped)
         wire_put_bool(writer, "dropped", true);
-    zmq_msg_t frame;
-    if (code || wire_end(writer, &error) || frame_estimate(publisher, &frame, &error)) {
+    if (replication->is_shared) {
+        wire_put_integer(writer, "term", replication->term);
+        wire_put_integer(writer, "position", replication->position);
+    }
+    if (code || wire_end(writer, &error) || hold_estimate(publisher, entry, &error)) {
         if (log_due(&publisher->logged_at))
             log_print(LOG_ERR, "cannot publish %s: %s", entry->name, error.message);
         return;
     }
-    char topic[LONGEST_MODEL_NAME + sizeof "/"];
-    const int length = snprintf(topic, sizeof topic, "%s/", entry->name);
-    send_topic(publisher, topic, (size_t)length);
-    TEMP_FAILURE_RETRY(zmq_msg_send(&frame, publisher->watch.socket, 0));
-    zmq_msg_close(&frame);
+    send_held(publisher, false);
     entry->publish.size = writer->buffer.size;
-    publisher->service->counters.published++;
     entry->publish.took = uv_hrtime() - began;
 }
 
-static uint64_t due_at(const struct config *config, const struct entry *entry)
+static uint64_t due_at(const struct service *service, const struct entry *entry)
 {
+    const struct config *config = service->config;
+    if (entry->publish.held_until > service->replication.confirmed)
+        return UINT64_MAX;
     uint64_t wait = config->heartbeat;
     const uint64_t paced = TIME_SHARE * entry->publish.took / MILLISECOND;
     const uint64_t interval = paced > config->publish_interval ? paced : config->publish_interval;
@@ -150,14 +191,14 @@ static void on_timer(uv_timer_t *timer)
     drop_stale_estimates(publisher, now);
     for (size_t i = 0; i < service->models.count; i++) {
         struct entry *entry = service->models.entries[publisher->next++ % service->models.count];
-        if (due_at(service->config, entry) <= now) {
+        if (due_at(service, entry) <= now) {
             publish(publisher, entry, false);
             if (uv_hrtime() > deadline) {
                 soonest = now + 1;
                 break;
             }
         }
-        const uint64_t due = due_at(service->config, entry);
+        const uint64_t due = due_at(service, entry);
         soonest = due < soonest ? due : soonest;
     }
     if (soonest != UINT64_MAX)
@@ -238,6 +279,7 @@ void publisher_evict(struct publisher *publisher)
 void publisher_notice(struct publisher *publisher)
 {
     struct service *service = publisher->service;
+    service->models.changed |= send_held(publisher, service->replication.duty != DUTY_PRIMARY);
     while (service->models.dropped) {
         struct entry *entry = service->models.dropped;
         service->models.dropped = entry->next_dropped;
@@ -259,6 +301,7 @@ int publisher_start(struct publisher *publisher, uv_loop_t *loop, void *zmq,
     publisher->service = service;
     publisher->access = access;
     publisher->zmq = zmq;
+    STAILQ_INIT(&publisher->held);
     uv_timer_init(loop, &publisher->timer);
     uv_timer_init(loop, &publisher->rebind_timer);
     publisher->timer.data = publisher->rebind_timer.data = publisher;
@@ -282,6 +325,7 @@ void publisher_stop(struct publisher *publisher)
     publisher->waits_until = uv_hrtime() + LINGER_MS * MILLISECOND;
     for (size_t i = 0; i < service->models.count; i++)
         publish(publisher, service->models.entries[i], false);
+    send_held(publisher, true);
     uv_close((uv_handle_t *)&publisher->timer, NULL);
     uv_close((uv_handle_t *)&publisher->rebind_timer, NULL);
     watch_close(&publisher->watch);

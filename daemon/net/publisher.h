@@ -17,7 +17,8 @@ struct publisher {
     struct endpoint endpoint;
     uv_timer_t timer, rebind_timer;
     struct wire_writer writer;
-    size_t queue_size;           /* of the present socket */
+    STAILQ_HEAD(publications, publication) held; /* until enough standbys hold what they show */
+    size_t queue_size;                           /* of the present socket */
     size_t next;                 /* the model to look at first, so that all get their turn */
     uint64_t waits_until;        /* at a stop, for room in the queues */
     atomic_size_t waiting_bytes; /* of estimates in the subscribers' queues */

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "daemon/base/log.h"
-#include "daemon/base/names.h"
 #include "daemon/base/units.h"
 #include "daemon/service/dispatch.h"
 
@@ -57,20 +56,30 @@ static void keep_reply(struct server *server, struct exchange *exchange, bool un
     server->group_bytes += reply->size;
 }
 
+static bool is_overdue(const struct server *server, const struct exchange *exchange)
+{
+    return uv_hrtime() - exchange->since > server->service->config->standby_timeout * MILLISECOND;
+}
+
 /* With no `handling`, the request is handled to its end. Returns whether it has its reply. */
 static bool answer(struct server *server, struct exchange *exchange, struct handling *handling)
 {
     const void *bytes = zmq_msg_data(&exchange->request);
     const size_t size = zmq_msg_size(&exchange->request);
     const bool full = unread_is_full(&server->unread, exchange_client(exchange));
+    struct sender sender = access_sender(server->access, exchange_key(exchange));
+    sender.connection = exchange_client(exchange);
     saew_error error;
     exchange->code = check_limits(server, exchange, full, &error);
     if (exchange->code)
         dispatch_refusal(server->service, bytes, size, &error, &server->writer);
     else
-        exchange->code = dispatch_begin(server->service, bytes, size,
-                                        access_sender(server->access, exchange_key(exchange)),
-                                        &server->writer, handling, &error);
+        exchange->code =
+            dispatch_begin(server->service, bytes, size, sender, &server->writer, handling, &error);
+    if (handling && exchange->code == SAEW_UNCONFIRMED && !is_overdue(server, exchange))
+        *handling =
+            (struct handling){.waits = true, .awaited_news = server->service->replication.news + 1};
+    exchange->shows_no_model = handling && handling->shows_no_model;
     exchange->group = handling && handling->only_reads ? handling->group : server->service->group;
     if (handling && handling->waits)
         return false;
@@ -95,31 +104,70 @@ static void finish(struct server *server, struct exchange *exchange)
     STAILQ_INSERT_HEAD(&server->spare, exchange, next);
 }
 
-static void finish_committed(struct server *server)
+static bool is_confirmed(const struct server *server, const struct exchange *exchange)
 {
-    struct exchange *first = NULL;
-    while ((first = STAILQ_FIRST(&server->handled)) && first->group < server->committed) {
-        STAILQ_REMOVE_HEAD(&server->handled, next);
+    return exchange->shows_no_model || exchange->group < server->service->replication.confirmed;
+}
+
+/* A reply has its request's id, and is all that is kept of it by now. */
+static void refuse_unconfirmed(struct server *server, struct exchange *exchange)
+{
+    saew_error error;
+    exchange->code =
+        error_set(&error, SAEW_UNCONFIRMED,
+                  "the standbys have not confirmed what this reply would show "
+                  "(min-standbys); a change may yet count, so send it again unchanged");
+    if (!exchange->answered)
+        return;
+    dispatch_refusal(server->service, zmq_msg_data(&exchange->reply),
+                     zmq_msg_size(&exchange->reply), &error, &server->writer);
+    exchange_drop_reply(exchange);
+    keep_reply(server, exchange, false);
+}
+
+static void finish_held(struct server *server, bool all)
+{
+    all |= server->service->replication.duty != DUTY_PRIMARY;
+    for (struct exchange *first = NULL; (first = STAILQ_FIRST(&server->held.list));) {
+        const bool confirmed = is_confirmed(server, first);
+        if (!confirmed && !all && !held_is_full(&server->held) && !is_overdue(server, first))
+            return;
+        held_remove_first(&server->held);
+        if (!confirmed)
+            refuse_unconfirmed(server, first);
         finish(server, first);
     }
 }
 
-static bool has_earlier_reply(struct server *server, struct exchange *exchange)
+/* The reply is committed here. */
+static void release(struct server *server, struct exchange *exchange)
 {
-    const saew_name client = exchange_client(exchange);
-    for (struct exchange *at = STAILQ_FIRST(&server->handled); at; at = STAILQ_NEXT(at, next)) {
-        const saew_name other = exchange_client(at);
-        if (compare_names(&client, &other) == 0)
-            return true;
+    if (is_confirmed(server, exchange) && !exchanges_have_client(&server->held.list, exchange)) {
+        finish(server, exchange);
+        return;
     }
-    return false;
+    exchange->since = uv_hrtime();
+    held_add(&server->held, exchange);
+    finish_held(server, false);
+}
+
+static void finish_committed(struct server *server)
+{
+    if (!server->failed)
+        server->on_committed(server->context);
+    finish_held(server, false);
+    struct exchange *first = NULL;
+    while ((first = STAILQ_FIRST(&server->handled)) && first->group < server->committed) {
+        STAILQ_REMOVE_HEAD(&server->handled, next);
+        release(server, first);
+    }
 }
 
 /* A reply that shows nothing uncommitted need not wait for other clients' changes. */
 static void deliver(struct server *server, struct exchange *exchange)
 {
-    if (exchange->group < server->committed && !has_earlier_reply(server, exchange))
-        finish(server, exchange);
+    if (exchange->group < server->committed && !exchanges_have_client(&server->handled, exchange))
+        release(server, exchange);
     else
         STAILQ_INSERT_TAIL(&server->handled, exchange, next);
 }
@@ -229,13 +277,15 @@ static bool take_request(struct server *server)
     if (!lanes_have_room(&server->lanes) || !exchange_receive(exchange, server->watch.socket))
         return false;
     STAILQ_REMOVE_HEAD(&server->spare, next);
+    exchange->since = uv_hrtime();
     struct handling handling;
     struct lane *lane = lanes_find(&server->lanes, exchange);
-    if (lane && !answer_ping(server, exchange))
-        lanes_join(&server->lanes, lane, exchange);
-    if (lane)
+    if ((lane || exchanges_have_client(&server->held.list, exchange)) &&
+        answer_ping(server, exchange))
         return true;
-    if (begin(server, exchange, &handling))
+    if (lane)
+        lanes_join(&server->lanes, lane, exchange);
+    else if (begin(server, exchange, &handling))
         deliver(server, exchange);
     else
         lanes_open(&server->lanes, exchange, &handling);
@@ -249,7 +299,8 @@ static bool serve_lane(struct server *server)
         struct lane *lane = lanes_rotate(&server->lanes);
         if (lane->handling.task)
             go_on(server, lane);
-        else if (dispatch_still_waits(server->service, &lane->handling))
+        else if (dispatch_still_waits(server->service, &lane->handling) &&
+                 !(lane->handling.awaited_news && is_overdue(server, lane->first)))
             continue;
         else if (begin(server, lane->first, &lane->handling))
             pass_on(server, lane);
@@ -262,6 +313,7 @@ static bool serve_lane(struct server *server)
 static bool serve_next(struct server *server, bool *took)
 {
     *took = take_request(server);
+    finish_held(server, false); /* it may have been a standby's */
     return server->service->models.dropped || serve_lane(server) || *took;
 }
 
@@ -312,6 +364,8 @@ static void on_requests(void *context)
     const uint64_t deadline = uv_hrtime() + TURN_TIME;
     bool worked = false;
     server->service->now = (uint64_t)time(NULL);
+    if (!server->failed)
+        server->on_committed(server->context);
     /* A dropped model must get its last message before a later failure can discard it. */
     while (!server->failed && !server->service->models.dropped) {
         bool took = false;
@@ -328,7 +382,8 @@ static void on_requests(void *context)
     }
     if (worked)
         settle(server);
-    if (server->lanes.count > 0 && !server->failed)
+    if (server->lanes.count > 0 && !server->failed &&
+        (worked || !server->service->replication.is_pending))
         uv_idle_start(&server->lanes_idle, on_lanes);
     else
         uv_idle_stop(&server->lanes_idle);
@@ -346,8 +401,27 @@ int server_submit(struct server *server, struct wire_writer *request, saew_error
     code = dispatch_request(server->service, request->buffer.data, request->buffer.size,
                             (struct sender){.origin = FROM_DAEMON, .stamp = NO_STAMP},
                             &server->writer, error);
-    server->on_settled(server->context, NULL);
+    settle(server);
     return code;
+}
+
+void server_free_models(struct server *server)
+{
+    for (size_t left = server->lanes.count; left > 0; left--) {
+        struct lane *lane = lanes_rotate(&server->lanes);
+        for (bool more = lane->handling.task && !lane->handling.only_reads; more;)
+            more = go_on(server, lane);
+    }
+    if (!STAILQ_EMPTY(&server->handled))
+        settle(server);
+}
+
+void server_notice(struct server *server)
+{
+    finish_held(server, false);
+    if (server->lanes.count > 0 && !server->failed)
+        uv_idle_start(&server->lanes_idle, on_lanes);
+    watch_check(&server->watch);
 }
 
 int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *error)
@@ -360,6 +434,7 @@ int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *
     lanes_init(&server->lanes, config_queue_limit(config));
     STAILQ_INIT(&server->handled);
     STAILQ_INIT(&server->spare);
+    held_init(&server->held, config_queue_limit(config));
     uv_idle_init(loop, &server->lanes_idle);
     server->lanes_idle.data = server;
     server->committed = ++server->service->group;
@@ -377,6 +452,7 @@ void server_stop(struct server *server)
 {
     if (server->watch.socket) {
         complete_tasks(server);
+        finish_held(server, true);
         lanes_destroy(&server->lanes);
         uv_close((uv_handle_t *)&server->lanes_idle, NULL);
     }

@@ -7,6 +7,7 @@
 
 #include "daemon/net/access.h"
 #include "daemon/net/endpoint.h"
+#include "daemon/net/held.h"
 #include "daemon/net/lanes.h"
 #include "daemon/net/unread.h"
 #include "daemon/store/store.h"
@@ -18,6 +19,8 @@ struct server {
 
     /* Called when all is committed. A `failure` means that the state is lost: stop serving. */
     void (*on_settled)(void *context, const saew_error *failure);
+    /* Called before a turn and after each commit, when the journal can be read. */
+    void (*on_committed)(void *context);
     void *context;
 
     struct watch watch;
@@ -31,12 +34,13 @@ struct server {
     struct lanes lanes;
     uv_idle_t lanes_idle;
     struct exchanges handled; /* whose replies wait for a commit, oldest first */
+    struct held held;         /* and then for standbys */
     struct exchanges spare;
     size_t group_requests, group_bytes; /* since the last commit began */
     uint64_t committed;                 /* every group below this is */
 };
 
-/* The first five members must be set. */
+/* The first six members must be set. */
 int server_start(struct server *server, uv_loop_t *loop, void *zmq, saew_error *error);
 
 /* Finishes and answers the requests that it has begun to learn. */
@@ -44,5 +48,12 @@ void server_stop(struct server *server);
 
 /* Applies and commits a request of the daemon's own. Not for use within a turn. */
 int server_submit(struct server *server, struct wire_writer *request, saew_error *error);
+
+/* Finishes the requests that keep a model busy, so that a standby can change it. */
+void server_free_models(struct server *server);
+
+/* Call this when the replication's status has changed, and as time passes: it sends the replies
+ * and goes on with the requests that waited for standbys. */
+void server_notice(struct server *server);
 
 #endif

@@ -89,6 +89,7 @@ static int succeed(struct request *request, struct entry *entry, const struct en
         replaced ? saew_model_version(replaced->model) + 1 : request->service->models.next_version;
     if (replaced && !producers_inherit(&entry->producers, &replaced->producers))
         return error_no_memory(request->error);
+    entry->before_leap = (struct version_range){0};
     return model_renumber(entry->model, request_first_version(request, first_version),
                           request->error);
 }

@@ -24,12 +24,19 @@ enum model_use {
     ANY_MODEL,
 };
 
+enum effect {
+    BY_ROLE,  /* an op that a read-only key may send reads models, and any other changes them */
+    READS,    /* though it needs more of a role */
+    OVERSEES, /* it is about the daemon, so it is answered whatever the duty and the standbys */
+};
+
 static const struct op {
     const char *name;
     op_handler *handle;
     enum role role; /* the least that a client needs */
     bool internal;  /* only the daemon sends it, and clients are told that there is no such op */
     enum model_use model;
+    enum effect effect;
     field_set fields;
 } ops[] = {
     /* clang-format off */
@@ -49,8 +56,9 @@ static const struct op {
     {"predict", handle_predict, ROLE_READ_ONLY, .model = EXISTING_MODEL,
      .fields = WITH(X) | WITH(OFFSET)},
     {"estimate", handle_estimate, ROLE_READ_ONLY, .model = EXISTING_MODEL, .fields = WITH(DETAIL)},
-    {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .fields = WITH(PRODUCER)},
-    {"ping", handle_ping, ROLE_READ_ONLY, .model = NO_MODEL},
+    {"status", handle_status, ROLE_READ_ONLY, .model = OPTIONAL_MODEL, .effect = OVERSEES,
+     .fields = WITH(PRODUCER)},
+    {"ping", handle_ping, ROLE_READ_ONLY, .model = NO_MODEL, .effect = OVERSEES},
     {"schema", handle_schema, ROLE_READ_ONLY, .model = EXISTING_MODEL},
     {"set_schema", handle_set_schema, ROLE_WRITER, .model = EXISTING_MODEL,
      .fields = WITH(SCHEMA) | WITH(REPLACES)},
@@ -58,12 +66,18 @@ static const struct op {
     {"forget", handle_forget, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(PRODUCER)},
     {"tune", handle_tune, ROLE_WRITER, .model = EXISTING_MODEL},
     {"copy", handle_copy, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(TO) | WITH(REPLACE)},
-    {"save", handle_save, ROLE_ADMIN, .model = EXISTING_MODEL,
+    {"save", handle_save, ROLE_ADMIN, .model = EXISTING_MODEL, .effect = READS,
      .fields = WITH(TRANSFER) | WITH(OFFSET)},
     {"load", handle_load, ROLE_ADMIN, .model = ANY_MODEL,
      .fields = WITH(TRANSFER) | WITH(OFFSET) | WITH(SIZE) | WITH(DATA) | WITH(REPLACE)},
     {"drop", handle_drop, ROLE_ADMIN, .model = EXISTING_MODEL},
-    {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .fields = WITH(BACKUP) | WITH(OFFSET)},
+    {"backup", handle_backup, ROLE_ADMIN, .model = NO_MODEL, .effect = OVERSEES,
+     .fields = WITH(BACKUP) | WITH(OFFSET)},
+    {"follow", handle_follow, ROLE_STANDBY, .model = NO_MODEL, .effect = OVERSEES,
+     .fields = WITH(STANDBY)},
+    {"promote", handle_promote, ROLE_ADMIN, .model = NO_MODEL, .effect = OVERSEES},
+    {"leap", handle_leap, .internal = true, .model = NO_MODEL, .effect = OVERSEES,
+     .fields = WITH(VERSION)},
     {"refit", handle_refit, .internal = true, .model = EXISTING_MODEL, .fields = WITH(RESULT)},
     {"clock", handle_clock, .internal = true, .model = EXISTING_MODEL, .fields = WITH(TIME)},
     {"learn_due", handle_learn_due, .internal = true, .model = EXISTING_MODEL},
@@ -93,13 +107,33 @@ static const struct op *find_op(struct request *request)
 static int check_role(const struct request *request, const struct op *op)
 {
     const enum role role = request->sender.role;
-    if (!is_from_client(request) || role >= op->role)
+    if (!is_from_client(request) ||
+        (role >= op->role && (role != ROLE_WRITER || op->role != ROLE_STANDBY)))
         return SAEW_OK;
     if (role == ROLE_NONE)
         return error_set(request->error, SAEW_DENIED, "this key is no longer in the client list");
     return error_set(request->error, SAEW_DENIED, "%s needs the role %s, and this key is %s",
-                     op->name, op->role == ROLE_ADMIN ? "admin" : "writer",
-                     role == ROLE_WRITER ? "a writer" : "read-only");
+                     op->name,
+                     op->role == ROLE_ADMIN    ? "admin"
+                     : op->role == ROLE_WRITER ? "writer"
+                                               : "standby",
+                     role == ROLE_WRITER    ? "a writer"
+                     : role == ROLE_STANDBY ? "a standby's"
+                                            : "read-only");
+}
+
+/* A producer's `last_seq` is as good as an acknowledgement. */
+static bool only_oversees(const struct request *request, const struct op *op)
+{
+    return op->effect == OVERSEES && !request->fields.at[FIELD_PRODUCER];
+}
+
+static int check_duty(struct request *request, const struct op *op)
+{
+    const bool changes = op->effect == BY_ROLE && op->role > ROLE_READ_ONLY;
+    const bool is_hidden = request->service->replication.duty == DUTY_WAITING;
+    return changes || (is_hidden && !only_oversees(request, op)) ? request_check_duty(request)
+                                                                 : SAEW_OK;
 }
 
 static int find_model(struct request *request, enum model_use use)
@@ -154,6 +188,11 @@ static void begin_reply(const struct request *request, bool ok)
     wire_put_bool(request->reply, "ok", ok);
     if (request->fields.at[FIELD_ID])
         wire_put_object(request->reply, "id", request->fields.at[FIELD_ID]);
+    const struct replication_status *replication = &request->service->replication;
+    if (replication->term)
+        wire_put_integer(request->reply, "term", replication->term);
+    if (replication->duty != DUTY_PRIMARY)
+        wire_put_bool(request->reply, "standby", true);
 }
 
 /* A request with slices left to do, with the memory that it was decoded into. */
@@ -187,7 +226,8 @@ static bool must_wait(const struct request *request, struct handling *handling)
 
 bool dispatch_still_waits(const struct service *service, const struct handling *handling)
 {
-    return !budget_has_scratch(service, handling->awaited_size) ||
+    return handling->awaited_news > service->replication.news ||
+           !budget_has_scratch(service, handling->awaited_size) ||
            is_busy(registry_find(&service->models, name_of(handling->awaited)));
 }
 
@@ -317,6 +357,10 @@ static int run(struct request *request, struct handling *handling)
     if (!code)
         code = check_fields(request, op);
     if (!code)
+        code = check_duty(request, op);
+    if (handling)
+        handling->shows_no_model = code || only_oversees(request, op);
+    if (!code)
         code = find_model(request, op->model);
     if (code || (handling && op->role > ROLE_READ_ONLY && must_wait(request, handling)))
         return code;
@@ -327,8 +371,10 @@ static int run(struct request *request, struct handling *handling)
         entry->group = request->service->group;
     if (entry)
         budget_count(request->service, entry);
-    if (entry && handling && op->role == ROLE_READ_ONLY)
-        *handling = (struct handling){.only_reads = true, .group = entry->group};
+    if (entry && handling && op->role == ROLE_READ_ONLY) {
+        handling->only_reads = true;
+        handling->group = entry->group;
+    }
     if (code)
         release(request);
     if (code || !request->conclude)

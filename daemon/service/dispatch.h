@@ -14,6 +14,8 @@ struct handling {
     bool waits;                           /* nothing was done, so begin again later */
     char awaited[LONGEST_MODEL_NAME + 1]; /* the busy model that it waits for, */
     size_t awaited_size;                  /* or its size, if it waits for scratch memory */
+    uint64_t awaited_news;                /* or else the replication's next, or 0 */
+    bool shows_no_model;                  /* so its reply need not wait for standbys */
     struct task *task;                    /* it has more slices to do */
     bool only_reads;                      /* one model, whose last change is in `group` */
     uint64_t group;

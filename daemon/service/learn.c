@@ -135,6 +135,7 @@ static int read_gradient(struct request *request, struct gradient *gradient)
         return SAEW_INVALID;
     if (at[FIELD_LOSS_SUM] && isnan(gradient->loss_sum))
         return error_set(error, SAEW_INVALID, "loss_sum: is not a number");
+    gradient->version = entry_point_version(request->entry, gradient->version);
     gradient->has_classes = at[FIELD_CLASSES] || at[FIELD_INTERCEPTS];
     if (gradient->has_classes)
         return read_class_gradient(request, gradient);

@@ -16,3 +16,4 @@ daemon_libdaemon_la_SOURCES += daemon/service/predict.c daemon/service/rows.c da
 daemon_libdaemon_la_SOURCES += daemon/service/mover.c daemon/service/mover.h
 daemon_libdaemon_la_SOURCES += \
 	daemon/service/late.c daemon/service/late.h daemon/service/sequence.c daemon/service/sequence.h
+daemon_libdaemon_la_SOURCES += daemon/service/failover.c

@@ -15,14 +15,11 @@ int handle_drop(struct request *request)
         models->next_version = version + 1;
     registry_remove(models, entry);
     request->entry = NULL;
-    if (request_is_replay(request)) {
+    entry->group = request->service->group;
+    if (request->sender.origin == FROM_JOURNAL)
         entry_free(entry);
-        return SAEW_OK;
-    }
-    struct entry **last = &models->dropped;
-    while (*last)
-        last = &(*last)->next_dropped;
-    *last = entry;
+    else
+        registry_note_drop(models, entry);
     return SAEW_OK;
 }
 

@@ -12,6 +12,7 @@ op_handler handle_gradient, handle_examples, handle_point;                      
 op_handler handle_drop, handle_forget, handle_tune, handle_refit, handle_backup; /* manage.c */
 op_handler handle_observe, handle_label, handle_clock, handle_learn_due;         /* late.c */
 op_handler handle_advance;                                                       /* sequence.c */
+op_handler handle_follow, handle_promote, handle_leap;                           /* failover.c */
 op_handler handle_predict;                                                       /* predict.c */
 op_handler handle_checkpoint;                                                    /* checkpoint.c */
 op_handler handle_copy, handle_save, handle_load;                                /* copy.c */

@@ -96,6 +96,14 @@ void entry_free(struct entry *entry)
     free(entry);
 }
 
+void registry_note_drop(struct registry *models, struct entry *entry)
+{
+    struct entry **last = &models->dropped;
+    while (*last)
+        last = &(*last)->next_dropped;
+    *last = entry;
+}
+
 void registry_clear(struct registry *models)
 {
     for (size_t i = 0; i < models->count; i++)

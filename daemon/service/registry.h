@@ -13,13 +13,19 @@ struct input_size {
     uint64_t vectors, values;
 };
 
+/* The versions from `start` to before `end`. */
+struct version_range {
+    uint64_t start, end;
+};
+
 /* A model under its name. Only a request that keeps it busy may keep a pointer to it from one
  * turn of the loop to the next. */
 struct entry {
     char name[LONGEST_MODEL_NAME + 1];
     saew_model *model;
     struct producers producers;
-    struct input_size input; /* so far */
+    struct input_size input;          /* so far */
+    struct version_range before_leap; /* what its first steps were numbered: see handle_leap() */
 
     /* The rest is not stored. Times are the loop's, in milliseconds. */
     size_t memory, footprint; /* as counted in the registry's totals */
@@ -32,8 +38,9 @@ struct entry {
         bool changed; /* since it was published */
         bool wanted;  /* by a new subscriber */
         uint64_t sent_at;
-        size_t size;   /* bytes, the last time */
-        uint64_t took; /* nanoseconds, the last time */
+        uint64_t held_until; /* groups below this must be confirmed before its last one leaves */
+        size_t size;         /* bytes, the last time */
+        uint64_t took;       /* nanoseconds, the last time */
     } publish;
     struct {
         bool requested, running;
@@ -72,6 +79,15 @@ static inline uint64_t entry_first_version(const struct entry *entry)
     return saew_model_version(entry->model) - saew_model_step(entry->model);
 }
 
+/* The present number of the point that was handed out under `version`. */
+static inline uint64_t entry_point_version(const struct entry *entry, uint64_t version)
+{
+    const struct version_range before = entry->before_leap;
+    return version >= before.start && version < before.end
+               ? version - before.start + entry_first_version(entry)
+               : version;
+}
+
 bool is_model_name(saew_name name);
 struct entry *registry_find(const struct registry *models, saew_name name);
 
@@ -90,6 +106,9 @@ void registry_add(struct registry *models, saew_name name, struct entry *entry);
 /* The caller then owns the entry. */
 void registry_remove(struct registry *models, struct entry *entry);
 void entry_free(struct entry *entry);
+
+/* Leaves a removed entry for the publisher, which sends its last estimate and frees it. */
+void registry_note_drop(struct registry *models, struct entry *entry);
 
 /* Frees all models, and leaves the registry empty. */
 void registry_clear(struct registry *models);

@@ -172,6 +172,20 @@ static void put_model(struct wire_writer *writer, const struct entry *entry)
     wire_close(writer);
 }
 
+static void put_replication(struct wire_writer *writer, const struct service *service)
+{
+    static const char *const duties[] = {
+        [DUTY_PRIMARY] = "primary", [DUTY_STANDBY] = "standby", [DUTY_WAITING] = "waiting"};
+    const struct replication_status *status = &service->replication;
+    wire_put_string(writer, "duty", duties[status->duty]);
+    wire_put_integer(writer, "position", status->position);
+    wire_put_integer(writer, "standbys", status->standbys);
+    wire_put_integer(writer, "min_standbys", service->config->min_standbys);
+    wire_put_real(writer, "standby_lag", status->lag);
+    if (status->error.code)
+        wire_put_string(writer, "follow_error", status->error.message);
+}
+
 static void put_daemon(struct wire_writer *writer, const struct service *service)
 {
     wire_put_integer(writer, "protocol", WIRE_PROTOCOL);
@@ -195,6 +209,7 @@ static void put_daemon(struct wire_writer *writer, const struct service *service
     wire_put_integer(writer, "snapshots", service->storage.snapshots);
     if (service->storage.snapshot_error.code)
         wire_put_string(writer, "snapshot_error", service->storage.snapshot_error.message);
+    put_replication(writer, service);
 }
 
 static int put_last_seq(struct request *request)

@@ -155,11 +155,27 @@ uint64_t request_first_version(struct request *request, uint64_t fresh)
     return stamp->version;
 }
 
+int request_check_duty(struct request *request)
+{
+    const struct service *service = request->service;
+    if (request_is_replay(request) || service_takes_changes(service))
+        return SAEW_OK;
+    if (service->replication.duty == DUTY_PRIMARY)
+        return error_set(request->error, SAEW_UNCONFIRMED,
+                         "%zu standbys are following, and a change needs %ju (min-standbys)",
+                         service->replication.standbys, (uintmax_t)service->config->min_standbys);
+    return error_set(request->error, SAEW_STANDBY, "this daemon %s; use the primary",
+                     service->replication.duty == DUTY_STANDBY
+                         ? "is a standby, and only answers reads"
+                     : service->config->follow ? "is a standby that has yet to join its primary"
+                                               : "is no longer the primary");
+}
+
 int request_journal(struct request *request)
 {
     const struct storage_hooks *hooks = &request->service->hooks;
-    int code = SAEW_OK;
-    if (hooks->journal && !request_is_replay(request))
+    int code = request_check_duty(request);
+    if (!code && hooks->journal && !request_is_replay(request))
         code = hooks->journal(hooks->store, request->bytes, request->size, request->sender.stamp,
                               request->error);
     request->applied = code == SAEW_OK;

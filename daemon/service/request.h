@@ -17,7 +17,7 @@
     F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
     F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes") \
     F(LASTING, "lasting") F(REFILL, "refill") \
-    F(ROW_ID, "row_id") F(TIME, "time") F(AFTER, "after")
+    F(ROW_ID, "row_id") F(TIME, "time") F(AFTER, "after") F(STANDBY, "standby")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,
@@ -72,7 +72,7 @@ struct request {
 
 static inline bool request_is_replay(const struct request *request)
 {
-    return request->sender.origin == FROM_JOURNAL;
+    return request->sender.origin == FROM_JOURNAL || request->sender.origin == FROM_PRIMARY;
 }
 
 void fields_collect(struct fields *fields, const msgpack_object *map);
@@ -103,6 +103,9 @@ void request_log(const struct request *request, const char *format, ...)
 
 /* The first version of a model that the request makes: `fresh`, or in a replay what it was then. */
 uint64_t request_first_version(struct request *request, uint64_t fresh);
+
+/* Refuses a change, unless this is the primary and enough of its standbys are there. */
+int request_check_duty(struct request *request);
 
 /* Journals the request. If that succeeds the handler must apply it, and cannot fail any more. */
 int request_journal(struct request *request);

@@ -6,10 +6,11 @@
 
 #include "saew.h"
 
-/* Each role may do all that the ones before it may. */
+/* Each role may do all that the ones before it may, but a writer cannot be a standby. */
 enum role {
     ROLE_NONE,
     ROLE_READ_ONLY,
+    ROLE_STANDBY,
     ROLE_WRITER,
     ROLE_ADMIN,
 };
@@ -18,6 +19,7 @@ enum origin {
     FROM_CLIENT,
     FROM_DAEMON,  /* its own events, such as a refit's result */
     FROM_JOURNAL, /* a replay: no limit applies, and nothing is journalled or published */
+    FROM_PRIMARY, /* a standby's replay, which is published */
 };
 
 /* What a change depends on besides its bytes. The journal keeps it with them. */
@@ -34,9 +36,10 @@ struct stamp {
 /* Its strings are the client list's, and last until that is read again. */
 struct sender {
     enum origin origin;
-    enum role role;    /* of a client's key */
-    const char *label; /* of the key, or NULL */
-    const char *scope; /* the models that it may use, or NULL for all: see scope.h */
+    enum role role;       /* of a client's key */
+    const char *label;    /* of the key, or NULL */
+    const char *scope;    /* the models that it may use, or NULL for all: see scope.h */
+    saew_name connection; /* of a client, until its request has begun */
     struct stamp stamp;
 };
 

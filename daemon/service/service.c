@@ -4,8 +4,10 @@
 
 int service_init(struct service *service, const struct config *config, saew_error *error)
 {
-    *service = (struct service){
-        .config = config, .publish_endpoint = config->publish, .storage.mode = "none"};
+    *service = (struct service){.config = config,
+                                .publish_endpoint = config->publish,
+                                .storage.mode = "none",
+                                .replication.confirmed = UINT64_MAX};
     return wire_reader_init(&service->reader) ? SAEW_OK : error_no_memory(error);
 }
 

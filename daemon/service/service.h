@@ -22,15 +22,39 @@ struct storage_status {
     uint64_t journal_bytes, commits, snapshots;
 };
 
+enum duty {
+    DUTY_PRIMARY,
+    DUTY_STANDBY,
+    DUTY_WAITING, /* its state may not be the primary's, so it shows none of it */
+};
+
+/* What daemon/replication/ tells the rest. */
+struct replication_status {
+    enum duty duty;
+    bool is_shared;     /* this state has had a standby, or is a standby's */
+    bool is_pending;    /* changes wait: for standbys, or for the end of a promotion */
+    uint64_t news;      /* rises whenever `duty` or `is_pending` has changed */
+    uint64_t confirmed; /* groups below this may be shown: enough standbys hold them */
+    uint64_t term, position;
+    size_t standbys;  /* that are following */
+    double lag;       /* seconds: of the slowest standby, or of this one */
+    saew_error error; /* why this one is not following */
+};
+
 /* What the service asks of storage. With no state directory the functions are NULL. */
 struct storage_hooks {
-    void *store, *compactor; /* the contexts of the two functions */
+    void *store, *compactor, *replication; /* the functions' contexts */
     /* Takes a request that is about to be applied, or refuses it. */
     int (*journal)(void *context, const void *request, size_t size, struct stamp stamp,
                    saew_error *error);
     /* Starts a backup if `id` is 0; otherwise answers with its piece at `offset`. */
     int (*backup)(void *context, uint64_t id, uint64_t offset, struct wire_writer *reply,
                   saew_error *error);
+    /* Takes a standby's word of how far it has come. */
+    int (*follow)(void *context, const msgpack_object *report, saew_name connection,
+                  saew_error *error);
+    /* Gives SAEW_UNCONFIRMED until the promotion has ended. */
+    int (*promote)(void *context, saew_error *error);
 };
 
 struct service {
@@ -50,7 +74,13 @@ struct service {
     struct counters counters;
     uint64_t memory_logged_at;
     struct storage_status storage;
+    struct replication_status replication;
 };
+
+static inline bool service_takes_changes(const struct service *service)
+{
+    return service->replication.duty == DUTY_PRIMARY && !service->replication.is_pending;
+}
 
 int service_init(struct service *service, const struct config *config, saew_error *error);
 void service_destroy(struct service *service);

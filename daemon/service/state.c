@@ -43,7 +43,8 @@ bool state_save_entry(const struct entry *entry, saew_write *write, void *contex
 {
     return saew_model_save(entry->model, write, context, NULL) == SAEW_OK &&
            put_producers((struct sink){write, context}, &entry->producers) &&
-           write(context, &entry->input, sizeof entry->input) == 0;
+           write(context, &entry->input, sizeof entry->input) == 0 &&
+           write(context, &entry->before_leap, sizeof entry->before_leap) == 0;
 }
 
 static bool put_entry(struct sink sink, const struct entry *entry)
@@ -118,7 +119,9 @@ int state_load_entry(struct entry **entry, uint64_t format, saew_read *read, voi
     if (!*entry)
         return error_no_memory(error);
     code = get_producers((struct source){read, context, format}, &(*entry)->producers, error);
-    if (!code && read(context, &(*entry)->input, closing_numbers(format) * sizeof(uint64_t)))
+    if (!code && closing_numbers(format) &&
+        (read(context, &(*entry)->input, sizeof(struct input_size)) ||
+         read(context, &(*entry)->before_leap, sizeof(struct version_range))))
         code = damaged("end of a model", error);
     if (code)
         entry_free(*entry);

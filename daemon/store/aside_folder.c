@@ -20,13 +20,11 @@ static bool make_folder(const char *path)
     return mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
 }
 
-int aside_folder_make(const struct directory *directory, const char *model, uint64_t first,
-                      uint64_t last, saew_error *error)
+int aside_folder_make(const struct directory *directory, const char *below, const char *name,
+                      uint64_t first, uint64_t last, saew_error *error)
 {
-    char name[sizeof SET_ASIDE_FOLDER "/" + LONGEST_MODEL_NAME];
-    snprintf(name, sizeof name, SET_ASIDE_FOLDER "/%s", model);
-    const struct path parent = directory_path(directory, SET_ASIDE_FOLDER);
-    struct path path = directory_path(directory, name);
+    struct path parent = directory_path(directory, below);
+    struct path path = directory_path(&(struct directory){.path = parent.text}, name);
     const struct directory folder = {.path = path.text};
     bool made =
         make_folder(parent.text) && make_folder(path.text) &&

@@ -174,8 +174,9 @@ static void begin(struct compactor *compactor)
     compactor->busy = true;
     compactor->for_backup = compactor->backup.wanted > compactor->number;
     compactor->number++;
+    compactor->is_wanted = false;
     compactor->outcome->code = SAEW_OK;
-    if (store->journal.database && store->journal_start == store->chain.number) {
+    if (store->journal.database && store->journal_start.number == store->chain.number) {
         fork_writer(compactor); /* the present journal is still empty */
         return;
     }
@@ -188,7 +189,8 @@ static bool is_due(struct compactor *compactor)
     const struct store *store = compactor->store;
     const struct config *config = store->service->config;
     const bool earlier_journals = store->generation > store->snapshot.generation;
-    if (store->chain.number == store->snapshot.chain.number && !earlier_journals)
+    if (store->chain.number == store->snapshot.chain.number && !earlier_journals &&
+        !compactor->is_wanted)
         return false;
     const uint64_t now = uv_hrtime();
     compactor->changed_at = compactor->changed_at ? compactor->changed_at : now;
@@ -197,7 +199,8 @@ static bool is_due(struct compactor *compactor)
     /* By size, a snapshot waits until the journal is as large as the last one, so that snapshots
      * at most double the bytes written. On a nearly full disk, a quarter of that will do. */
     const uint64_t bytes = store->service->storage.journal_bytes;
-    return earlier_journals || now - compactor->changed_at >= config->snapshot_interval * SECOND ||
+    return earlier_journals || compactor->is_wanted ||
+           now - compactor->changed_at >= config->snapshot_interval * SECOND ||
            (bytes >= config->snapshot_bytes && bytes >= store->snapshot_bytes) ||
            (bytes + store_reserve(store) >= store->room && bytes >= store->snapshot_bytes / 4);
 }
@@ -228,7 +231,8 @@ void compactor_notice(struct compactor *compactor)
     backup_expire(&compactor->backup);
     if (compactor->child > 0)
         end_stuck_child(compactor);
-    if (!compactor->busy && (compactor->backup.wanted > compactor->number || is_due(compactor)))
+    if (!compactor->busy && !compactor->is_paused &&
+        (compactor->backup.wanted > compactor->number || is_due(compactor)))
         begin(compactor);
 }
 

@@ -17,6 +17,8 @@ struct compactor {
     uv_loop_t *loop;
     uv_work_t work;
     bool busy, for_backup, stopping;
+    bool is_wanted; /* a standby waits for a snapshot */
+    bool is_paused; /* the files are about to be replaced */
 
     uint64_t number;     /* of the latest snapshot begun */
     uint64_t changed_at; /* when a change was first seen that no snapshot has; else 0 */

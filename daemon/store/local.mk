@@ -7,3 +7,5 @@ daemon_libdaemon_la_SOURCES += \
 	daemon/store/store.h
 daemon_libdaemon_la_SOURCES += \
 	daemon/store/deaths.c daemon/store/deaths.h daemon/store/aside_folder.c daemon/store/aside_folder.h
+daemon_libdaemon_la_SOURCES += \
+	daemon/store/past.c daemon/store/past.h daemon/store/replica.c daemon/store/replica.h

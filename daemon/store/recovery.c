@@ -38,8 +38,10 @@ static int replay_request(struct recovery *recovery, saew_name request, struct s
         msgpack_object map;
         saew_name model, to;
         int code = wire_decode(&service->reader, request.text, request.length, &map, error);
-        if (code || (code = wire_read_text(wire_find(&map, "model"), "model", &model, error)))
+        if (code)
             return code;
+        if (wire_read_text(wire_find(&map, "model"), "model", &model, NULL))
+            return dispatch_request(service, request.text, request.length, sender, reply, error);
         if (wire_read_text(wire_find(&map, "to"), "to", &to, NULL))
             to = model;
         if ((is_fatal || set_aside_has(&service->set_aside, model)) &&
@@ -63,7 +65,8 @@ static int replay_piece(struct recovery *recovery, const struct blob_log_cursor 
     while (at + sizeof(request_length) + stamp_bytes <= size) {
         request_length length = 0;
         memcpy(&length, bytes + at, sizeof length);
-        struct sender sender = {.origin = FROM_JOURNAL, .stamp = NO_STAMP};
+        struct sender sender = {.origin = recovery->follows ? FROM_PRIMARY : FROM_JOURNAL,
+                                .stamp = NO_STAMP};
         memcpy(&sender.stamp, bytes + at + sizeof length, stamp_bytes);
         at += sizeof length + stamp_bytes;
         if (length > size - at)
@@ -79,6 +82,17 @@ static int replay_piece(struct recovery *recovery, const struct blob_log_cursor 
         at += length;
     }
     return at == size ? SAEW_OK : error_set(error, SAEW_STORAGE, "it is damaged: a request is cut");
+}
+
+int recovery_follow(struct service *service, saew_name piece, saew_error *error)
+{
+    struct recovery recovery = {.service = service, .follows = true};
+    const struct blob_log_cursor cursor = {
+        .bytes = piece.text, .size = piece.length, .format = STORE_FORMAT};
+    struct wire_writer reply = {0};
+    const int code = replay_piece(&recovery, &cursor, &reply, error);
+    wire_writer_destroy(&reply);
+    return code;
 }
 
 static int replay_journal(struct recovery *recovery, uint64_t generation, saew_error *error)

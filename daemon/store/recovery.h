@@ -17,6 +17,7 @@ struct recovery {
     uint64_t last_piece;         /* to replay */
     const struct blob_log *open; /* the last journal, if it is being written */
     bool may_stop_at_gap;        /* a journal may have lost its end, and then later ones are void */
+    bool follows;                /* the pieces come from the primary */
     struct deaths *deaths;       /* NULL unless the daemon is starting */
 
     struct position snapshot;
@@ -28,5 +29,8 @@ struct recovery {
 
 /* Fills in the last five members. The service must have no models. */
 int recovery_run(struct recovery *recovery, saew_error *error);
+
+/* Applies a piece of the primary's journal. If that fails, the service has a part of it. */
+int recovery_follow(struct service *service, saew_name piece, saew_error *error);
 
 #endif

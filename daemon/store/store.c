@@ -44,10 +44,10 @@ static int note_failure(struct store *store, saew_error *error)
 
 void store_switch(struct store *store, struct blob_log journal)
 {
-    blob_log_close(&store->journal);
+    past_add(&store->past, &store->journal, store->journal_start);
     store->journal = journal;
     store->generation++;
-    store->journal_start = store->chain.number;
+    store->journal_start = store->chain;
     store->earlier_bytes = status_of(store)->journal_bytes;
 }
 
@@ -79,17 +79,17 @@ uint64_t store_reserve(const struct store *store)
     return store->snapshot_bytes + store->snapshot_bytes / GROWTH_PART + LEAST_RESERVE;
 }
 
-static int prepare_commit(struct store *store, saew_error *error)
+int store_prepare_commit(struct store *store, size_t size, saew_error *error)
 {
     store_measure_room(store);
-    if (store->room < store_reserve(store) + store->group.size)
+    if (store->room < store_reserve(store) + size)
         return error_set(error, SAEW_STORAGE, "the disk is full, but for room for a snapshot");
-    store->room -= store->group.size;
+    store->room -= size;
     return ensure_journal(store, error);
 }
 
 /* After a failure the next group is discarded too, since it was applied on top of this one. */
-static int conclude_commit(struct store *store, int code, saew_error *error)
+int store_conclude_commit(struct store *store, int code, saew_error *error)
 {
     if (code) {
         clear(&store->group);
@@ -97,23 +97,25 @@ static int conclude_commit(struct store *store, int code, saew_error *error)
     }
     high_water_mark_write(store->high_water_mark, store->chain.number,
                           store->service->config->fsync);
+    store->may_have_lost = false;
     struct storage_status *status = status_of(store);
     if (status->error.code)
         log_print(LOG_INFO, "the journal can be written again");
     status->error.code = SAEW_OK;
     status->commits++;
+    store->service->replication.position = store->chain.number;
     status->journal_bytes = store->earlier_bytes + blob_log_wal_bytes(&store->journal);
     return SAEW_OK;
 }
 
 static int write_group(struct store *store, saew_error *error)
 {
-    int code = prepare_commit(store, error);
+    int code = store_prepare_commit(store, store->group.size, error);
     if (!code)
         code = blob_log_append(&store->journal, &store->chain, store->group.data, store->group.size,
                                error);
     clear(&store->group);
-    return conclude_commit(store, code, error);
+    return store_conclude_commit(store, code, error);
 }
 
 static bool begin_piece(struct store *store)
@@ -166,9 +168,9 @@ bool store_begin_commit(struct store *store)
     if (store->group.size == 0)
         return true;
     saew_error error;
-    const int code = prepare_commit(store, &error);
+    const int code = store_prepare_commit(store, store->group.size, &error);
     if (code)
-        conclude_commit(store, code, &error);
+        store_conclude_commit(store, code, &error);
     else
         journal_writer_begin(&store->writer, &store->journal, store->chain, &store->group);
     return code == SAEW_OK;
@@ -181,7 +183,7 @@ bool store_await(struct store *store)
     saew_error error;
     const int code = journal_writer_wait(&store->writer, &store->chain, &error);
     clear(&store->writer.piece);
-    return conclude_commit(store, code, &error) == SAEW_OK;
+    return store_conclude_commit(store, code, &error) == SAEW_OK;
 }
 
 bool store_would_wait(const struct store *store)
@@ -199,7 +201,8 @@ void store_probe(struct store *store)
     store_measure_room(store);
     if (store->service->set_aside.count)
         aside_folders_read(&store->directory, store->service);
-    if (status_of(store)->error.code && begin_piece(store))
+    if (status_of(store)->error.code && store->service->replication.duty == DUTY_PRIMARY &&
+        begin_piece(store))
         store_commit(store);
 }
 
@@ -239,7 +242,7 @@ static int check_high_water_mark(const struct store *store, struct high_water_ma
     return SAEW_OK;
 }
 
-static int write_snapshot(struct store *store, saew_error *error)
+int store_write_snapshot(struct store *store, saew_error *error)
 {
     const struct path draft = directory_path(&store->directory, NEW_SNAPSHOT_FILE);
     const struct position position = {store->generation + 1, store->chain};
@@ -262,10 +265,12 @@ static int part_with_models(struct store *store, uint64_t next_version, saew_err
         service->models.next_version = next_version;
     int code = SAEW_OK;
     for (size_t i = 0; i < service->set_aside.count && !code; i++)
-        code = aside_folder_make(&store->directory, service->set_aside.names[i],
+        code = aside_folder_make(&store->directory, SET_ASIDE_FOLDER, service->set_aside.names[i],
                                  store->snapshot.generation, store->generation, error);
+    /* This change is in no piece, so it skips a number, and standbys need a snapshot to go on. */
+    store->chain.number++;
     if (!code)
-        code = write_snapshot(store, error);
+        code = store_write_snapshot(store, error);
     return code ? error_wrap(error, code, "cannot set aside a model that crashes the replay") : 0;
 }
 
@@ -299,7 +304,9 @@ static int recover(struct store *store, saew_error *error)
     deaths_close(&deaths);
     store->snapshot = recovery.snapshot;
     store->generation = recovery.generation;
-    store->chain = recovery.chain;
+    store->chain = store->journal_start = recovery.chain;
+    store->service->replication.position = store->chain.number;
+    store->may_have_lost = store->chain.number < mark.piece || (store->chain.number && !mark.piece);
     if (!code)
         code = check_high_water_mark(store, mark, error);
     if (code)
@@ -332,7 +339,8 @@ static int take_over(struct store *store, saew_error *error)
     store->high_water_mark = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (store->high_water_mark < 0 && errno != ENOSPC)
         return error_set(error, SAEW_STORAGE, "%s: %s", mark.text, strerror(errno));
-    high_water_mark_write(store->high_water_mark, store->chain.number, fsync);
+    if (!store->may_have_lost) /* else the mark says so again, until a commit has dealt with it */
+        high_water_mark_write(store->high_water_mark, store->chain.number, fsync);
     store_measure_room(store);
     saew_error failure;
     if (ensure_journal(store, &failure))
@@ -376,12 +384,13 @@ void store_compact(struct store *store)
 {
     blob_log_close(&store->journal);
     saew_error error;
-    if (write_snapshot(store, &error)) {
+    if (store_write_snapshot(store, &error)) {
         log_print(LOG_WARNING, "cannot write a last snapshot: %s; the journal keeps the state",
                   error.message);
         return;
     }
-    high_water_mark_write(store->high_water_mark, store->chain.number, true);
+    if (!store->may_have_lost)
+        high_water_mark_write(store->high_water_mark, store->chain.number, true);
     log_print(LOG_INFO, "saved %zu models", store->service->models.count);
 }
 
@@ -391,6 +400,7 @@ void store_close(struct store *store)
         return;
     journal_writer_stop(&store->writer);
     blob_log_close(&store->journal);
+    past_trim(&store->past, UINT64_MAX, 0);
     msgpack_sbuffer_destroy(&store->group);
     if (store->high_water_mark >= 0)
         close(store->high_water_mark);

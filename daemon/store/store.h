@@ -9,6 +9,7 @@
 #include <uv.h>
 
 #include "daemon/store/journal_writer.h"
+#include "daemon/store/past.h"
 #include "daemon/store/recovery.h"
 
 struct store {
@@ -21,8 +22,11 @@ struct store {
     bool journal_is_coming;  /* another thread is making the next one */
     uint64_t generation;     /* of the latest journal */
     struct chain chain;
-    uint64_t journal_start; /* the last piece before this journal */
-    uint64_t earlier_bytes; /* in the journals before this one that are still needed */
+    struct chain journal_start; /* the last piece before this journal */
+    uint64_t earlier_bytes;     /* in the journals before this one that are still needed */
+
+    struct past past;
+    bool may_have_lost; /* commits that it once had: it was restored, or the power was cut */
 
     struct position snapshot;
     uint64_t snapshot_bytes;
@@ -74,5 +78,10 @@ int store_install_snapshot(struct store *store, struct position position, saew_e
 
 /* Writes a snapshot here and now, and leaves no journal. For a clean stop. */
 void store_compact(struct store *store);
+
+/* The steps of a commit and of a snapshot, for replica.c. */
+int store_prepare_commit(struct store *store, size_t size, saew_error *error);
+int store_conclude_commit(struct store *store, int code, saew_error *error);
+int store_write_snapshot(struct store *store, saew_error *error);
 
 #endif

@@ -11,7 +11,7 @@ import pytest
 import zmq.auth
 from tools import BUILD, data_file, saew, saew_json, svmlight_lines, write
 
-COMMANDS = """demo create feed predict eval get watch serve status drop backup keygen fit
+COMMANDS = """demo create feed predict eval get watch serve status drop backup promote keygen fit
     tune""".split()
 COMPLETION = Path(__file__).parents[2] / "clients/cli/saew.bash"
 MANUAL = Path(__file__).parents[2] / "docs"

@@ -3,7 +3,7 @@ DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/dae
 	tests/daemon/test_process.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_shares.py tests/daemon/test_storage.py \
-	tests/daemon/test_tenants.py tests/daemon/test_late.py \
+	tests/daemon/test_tenants.py tests/daemon/test_late.py tests/daemon/test_standbys.py \
 	tests/daemon/test_set_aside.py tests/daemon/test_upgrades.py tests/daemon/test_warnings.py
 TESTS += $(DAEMON_TESTS)
 EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures

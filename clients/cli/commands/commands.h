@@ -16,6 +16,7 @@ extern const command get_command;
 extern const command keygen_command;
 extern const command load_command;
 extern const command predict_command;
+extern const command promote_command;
 extern const command save_command;
 extern const command serve_command;
 extern const command status_command;

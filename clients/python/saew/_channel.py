@@ -4,11 +4,12 @@ import asyncio
 import errno
 import math
 import os
+import re
 import time
 import uuid
 import weakref
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from socket import AF_UNIX, socket as Socket
 
 import zmq
@@ -36,6 +37,7 @@ KEEPALIVE_PROBES = 3
 WATCHED_EVENTS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 )
+HOP_EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CONNECT_RETRIED
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Address:
     server_key: Path | None
     private: bool = False
 
+    def each(self) -> "list[Address]":
+        """One for each endpoint of a list. A path may hold commas of its own."""
+        comma = r" *, *(?=[a-z]*://)" if "ipc://" in self.endpoint else " *, *"
+        return [replace(self, endpoint=one) for one in re.split(comma, self.endpoint)]
+
 
 def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Address:
     """Keys that are not given come from the environment, as they do for `saew`."""
@@ -52,7 +59,12 @@ def address_of(endpoint: str, key: Path | None, server_key: Path | None) -> Addr
     server_key = server_key or os.environ.get("SAEW_SERVER_KEY") or None
     if (key is None) != (server_key is None):
         raise invalid("key and server_key must be given together")
-    return Address(endpoint, key, server_key)
+    address = Address(endpoint, key, server_key)
+    # A misspelt endpoint should show now, and not in a failover.
+    for later in address.each()[1:]:
+        if not re.match("ipc://.|tcp://.+:.", later.endpoint):
+            raise invalid(f"{later.endpoint!r} is not an endpoint like tcp://HOST:PORT")
+    return address
 
 
 def _folder_under(variable: str, below: str = "") -> str | None:
@@ -104,7 +116,7 @@ class _Context(zmq.Context):  # type: ignore[type-arg]
         self.set(zmq.MAX_SOCKETS, MOST_SOCKETS)
 
 
-def _open(kind: int) -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
+def _open(kind: int, events: int) -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
     """A socket and its monitor."""
     # ZeroMQ would abort, or try for ever, if it ran out of descriptors at a later step.
     with ExitStack() as spare:
@@ -114,19 +126,23 @@ def _open(kind: int) -> "tuple[zmq.Socket[bytes], zmq.Socket[bytes]]":
     socket.linger = 0
     try:
         # The default address comes from a file descriptor, which a closing socket may still hold.
-        return socket, socket.get_monitor_socket(WATCHED_EVENTS, f"inproc://{uuid.uuid4()}")
+        return socket, socket.get_monitor_socket(events, f"inproc://{uuid.uuid4()}")
     except zmq.ZMQError:
         socket.close()
         raise
 
 
 class Channel:
-    def __init__(self, kind: int, address: Address) -> None:
+    """It connects to every endpoint of the address. With `is_one_of_many`, it also notes whether
+    it has reached a daemon, and takes finding none for a break."""
+
+    def __init__(self, kind: int, address: Address, is_one_of_many: bool = False) -> None:
         self.address = address
+        self.greeted = False
         try:
             if address.private and is_refused(address.endpoint):
                 raise Error("closed", "saew.local()'s daemon has ended, or is on another machine")
-            self.socket, self._monitor = _open(kind)
+            self.socket, self._monitor = _open(kind, WATCHED_EVENTS | is_one_of_many * HOP_EVENTS)
         except (OSError, zmq.ZMQError) as cause:
             raise Error(
                 "limit",
@@ -153,7 +169,8 @@ class Channel:
             socket.curve_publickey, socket.curve_secretkey = public, secret
             socket.curve_serverkey = _read_keys(address.server_key)[0]
         try:
-            socket.connect(address.endpoint)
+            for one in address.each():
+                socket.connect(one.endpoint)
         except zmq.ZMQError as cause:
             raise invalid(
                 f"{address.endpoint!r} is not an endpoint like tcp://HOST:PORT: {cause}"
@@ -185,9 +202,12 @@ class Channel:
         broke = False
         while self._monitor.poll(0):
             event = parse_monitor_message(self._monitor.recv_multipart())["event"]
-            if event != zmq.EVENT_DISCONNECTED:
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                self.greeted = True
+            elif event in (zmq.EVENT_DISCONNECTED, zmq.EVENT_CONNECT_RETRIED):
+                broke = True
+            else:
                 raise Error("denied", f"{self.address.endpoint} {self._refusal(event)}")
-            broke = True
         return broke
 
     def _refusal(self, event: int) -> str:
@@ -226,7 +246,7 @@ class Deadline:
         if time.monotonic() < self._end:
             return
         message = f"nothing came from {self._address.endpoint} in {self._seconds:g} s"
-        if self.breaks > 1:
+        if self.breaks > 1 and len(self._address.each()) == 1:
             message += "; it keeps hanging up: check the endpoint, the keys and the message limit"
         elif _probe(self._address.endpoint) == errno.EACCES:
             message += "; only the daemon's user and group may connect: join that group"

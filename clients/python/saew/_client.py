@@ -40,7 +40,10 @@ LONGEST_TUNE_PAUSE_SECONDS = 0.1
 
 class Client:
     """A daemon's request socket. Each thread and process gets a connection of its own, when first
-    used. A pickled client holds the settings only: the paths of the keys, never the keys."""
+    used. A pickled client holds the settings only: the paths of the keys, never the keys.
+
+    A list of endpoints, "A,B", names a primary and its standbys. The client finds the primary.
+    """
 
     def __init__(
         self,

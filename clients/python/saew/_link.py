@@ -2,10 +2,15 @@
 
 Requests are repeated only on a new socket, and all of them, in order. So no reply to an earlier
 copy can arrive, and a daemon that is merely slow never gets a second copy.
+
+With a list of endpoints, each new connection is to the next. A daemon is also passed over if it is
+a standby, cannot have its standbys confirm, or has an earlier term than one that has answered. Once
+all have been tried, a standby's answer to a read will do.
 """
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +18,7 @@ from dataclasses import dataclass
 import zmq
 
 from ._channel import Address, Channel, Deadline
-from ._errors import Error
+from ._errors import Error, Timeout
 from ._wire import Fields, pack, unpack
 
 # The daemon allows 1,000 unanswered requests. The bytes are kept until answered, and bound what
@@ -33,6 +38,10 @@ RECONNECT_PAUSE_SECONDS = 0.05
 # After this share of the time-out, a ping asks whether the daemon is at work on the requests.
 PING_SHARE = 0.25
 PING = pack({"op": "ping", "id": "ping"})
+
+# With a list, a daemon gets this long to connect, and as long to answer before a ping and after it.
+# The latter double each time that they run out, so a slow request ends in the end.
+HOP_SECONDS = 1.0
 
 
 class Oversized(Error):
@@ -68,6 +77,10 @@ class Link:
         self._waiting: dict[int, Request] = {}
         self._waiting_bytes = 0
         self._last_id = FIRST_ID
+        self._daemons = deque(address.each())
+        self._term = 0
+        self._passed = 0
+        self._ping_after = HOP_SECONDS
 
     def send(self, fields: Fields) -> Request:
         """Sends a request, first waiting for room in the window. If it raises, nothing was sent."""
@@ -134,7 +147,7 @@ class Link:
 
     def _connected(self) -> Channel:
         if self._channel is None:
-            self._channel = Channel(zmq.DEALER, self.address)
+            self._channel = Channel(zmq.DEALER, self._daemons[0], len(self._daemons) > 1)
             for request in self._waiting.values():
                 request.repeated = True
                 self._channel.socket.send(request.message, copy=False)
@@ -143,7 +156,7 @@ class Link:
     def _receive(self) -> None:
         """Takes in one reply."""
         try:
-            reply = self._next_reply()
+            reply = self._next_answer()
         except BaseException:
             # What is queued must not reach a daemon that starts later, and an interrupt may have
             # swallowed a reply. Requests that are still wanted go out again on the next socket.
@@ -159,6 +172,38 @@ class Link:
             # ZeroMQ reconnected by itself, and this request overtook some that were lost.
             self.disconnect()
 
+    def _pass_over(self) -> None:
+        self.disconnect()
+        self._daemons.rotate(-1)
+        self._passed += 1
+        if self._passed % len(self._daemons) == 0:
+            time.sleep(RECONNECT_PAUSE_SECONDS)
+
+    def _why_put_off(self, reply: Fields) -> str | None:
+        """Why the reply is no answer, if another daemon or a later try may give one."""
+        term, code, count = reply.get("term", 0), reply.get("error"), len(self._daemons)
+        if term < self._term:
+            return f"its term is {term}, and this client has seen term {self._term}"
+        self._term = term
+        if code == "unconfirmed" or code == "standby" and count > 1:
+            return str(reply["message"])
+        if not reply.get("standby"):
+            self._passed = 0
+        elif count > 1 and self._passed < count:
+            return "it is a standby"
+        return None
+
+    def _next_answer(self) -> Fields:
+        end = time.monotonic() + (math.inf if self.timeout is None else self.timeout)
+        while why := self._why_put_off(reply := self._next_reply()):
+            refuser = self._daemons[0].endpoint
+            self._pass_over()
+            if time.monotonic() > end:
+                waited = f"no primary took the request in {self.timeout:g} s"
+                raise Timeout("timeout", f"{waited}; {refuser}: {why}")
+        self._ping_after = HOP_SECONDS
+        return reply
+
     def _next_reply(self) -> Fields:
         deadline = Deadline(self.timeout, self.address)
         while (reply := unpack(self._next_message(deadline))).get("id") == "ping":
@@ -169,6 +214,8 @@ class Link:
     def _next_message(self, deadline: Deadline) -> bytes:
         with suppress(zmq.Again):
             return self._connected().socket.recv(zmq.DONTWAIT)
+        if len(self._daemons) > 1:
+            return self._message_from_any(deadline)
         while True:
             channel, left = self._connected(), deadline.milliseconds_left()
             if self.timeout is not None and left:
@@ -182,4 +229,24 @@ class Link:
                 time.sleep(RECONNECT_PAUSE_SECONDS)
             else:
                 channel.socket.send(PING)
+            deadline.check()
+
+    def _message_from_any(self, deadline: Deadline) -> bytes:
+        """Goes round the endpoints until one speaks."""
+        pinged = False
+        while True:
+            channel = self._connected()
+            seconds = self._ping_after if channel.greeted else HOP_SECONDS
+            seconds = min(seconds, PING_SHARE * (self.timeout or math.inf))
+            ready = dict(channel.poller.poll(math.ceil(1000 * seconds)))
+            if channel.socket in ready:
+                return channel.socket.recv()
+            broke = channel.broke()
+            if not ready and channel.greeted and not pinged:
+                channel.socket.send(PING)
+                pinged = True
+            elif broke or not ready:
+                self._ping_after *= 2 if pinged and not broke else 1
+                self._pass_over()
+                pinged = False
             deadline.check()

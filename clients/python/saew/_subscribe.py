@@ -1,5 +1,6 @@
 """Published estimates, in a `for` or an `async for` loop."""
 
+import math
 import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -25,10 +26,23 @@ class _Listener:
         self.channel = Channel(zmq.SUB, subscription._address)
         self.channel.socket.subscribe(f"{subscription._model}/" if subscription._model else "")
         self.ended = False
+        self._hears_many = len(subscription._address.each()) > 1
+        self._term = 0
+        self._newest: dict[str, tuple[int, float]] = {}
         self._restart_clock()
 
     def _restart_clock(self) -> None:
         self.deadline = Deadline(self._subscription._timeout, self._subscription._address)
+
+    def _is_news(self, fields: Fields) -> bool:
+        """Whether it is at least as new as all that came before it, from any of the daemons."""
+        term, model = fields.get("term", 0), fields["model"]
+        moment = fields["version"], fields.get("position", 0)
+        if term < self._term or moment < self._newest.get(model, moment):
+            return False
+        self._term = term
+        self._newest[model] = (moment[0], math.inf) if fields.get("dropped") else moment
+        return True
 
     def take(self) -> Iterator[Estimate]:
         """The newest waiting estimate of each model."""
@@ -39,6 +53,8 @@ class _Listener:
             if self.ended or not socket.poll(0):
                 break
             fields = unpack(socket.recv_multipart()[-1])
+            if self._hears_many and not self._is_news(fields):
+                continue
             dropped = fields.get("dropped", False)
             # Popping first keeps a drop and a new model of the same name in their order.
             newest.pop((fields["model"], dropped), None)
@@ -88,7 +104,8 @@ def subscribe(
 ) -> Subscription:
     """The estimates of one model, until it is dropped, or of all models.
 
-    The current estimate comes first. A loop that falls behind skips to the newest.
+    The current estimate comes first. A loop that falls behind skips to the newest. With a list
+    of endpoints, "A,B", it hears them all, and skips what is older than an estimate it has had.
     """
     if not isinstance(model, str | None):
         raise invalid(f"expected a model's name, not {model!r}")
