@@ -57,6 +57,14 @@ def state(daemon):
     }
 
 
+def unnumbered(models):
+    """A state without its versions and term, which leap where commits may have been lost."""
+    return {
+        model: [{k: v for k, v in part.items() if k not in ("version", "term")} for part in parts]
+        for model, parts in models.items()
+    }
+
+
 def pipeline(link, requests):
     for request in requests:
         link.post(**request)

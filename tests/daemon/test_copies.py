@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from steps import PATIENCE, await_status, examples, gradient, seeded, state
+from steps import PATIENCE, await_status, examples, gradient, seeded, state, unnumbered
 
 ON_REQUEST = ("--refit-cpu", 0)
 
@@ -21,8 +21,8 @@ def refit(daemon, model):
 
 def learned(daemon, model):
     """What does not depend on the model's name or history of names."""
-    parts = state(daemon)[model]
-    return [{k: v for k, v in part.items() if k not in ("model", "version")} for part in parts]
+    parts = unnumbered(state(daemon))[model]
+    return [{k: v for k, v in part.items() if k != "model"} for part in parts]
 
 
 def saew(daemon, *words, status=0):

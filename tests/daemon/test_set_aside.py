@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 from steps import (
-    PATIENCE, await_status, dense_rows, files, gradient, seeded, state, until, with_fault,
+    PATIENCE, await_status, dense_rows, files, gradient, seeded, state, unnumbered, until,
+    with_fault,
 )
 
 CRASHED, KILLED = -signal.SIGABRT, -signal.SIGKILL
@@ -56,7 +57,7 @@ def test_the_third_start_serves_the_others(poisoned, start_daemon, folder, tmp_p
     poisoned.start()
     mended = start_daemon("--state-dir", (folder / "set-aside/bad").rename(tmp_path / "mended"),
                           "--refit-cpu", 0)
-    assert state(mended) == poisoned.before
+    assert unnumbered(state(mended)) == unnumbered(poisoned.before)
     await_status(poisoned, lambda status: status["set_aside"] == ["later"])
     loaded = poisoned.ask(op="load", model="bad", data=mended.ask(op="save", model="bad")["data"])
     assert loaded["step"] == 2300 and loaded["version"] > poisoned.before["bad"][0]["version"]

@@ -21,6 +21,7 @@ from steps import (
     refusal_to_start,
     seeded,
     state,
+    unnumbered,
     until,
 )
 
@@ -136,9 +137,9 @@ def test_a_backup_of_a_live_daemon_restores(stored, start_daemon, tmp_path):
     (tmp_path / "new").mkdir()
     (tmp_path / "new/snapshot.db").write_bytes(data)
     restored = start_daemon("--state-dir", tmp_path / "new")
-    assert state(restored) == before
+    assert unnumbered(state(restored)) == unnumbered(before)
     feed(restored, 41, 5)
-    assert state(restored) == state(stored)
+    assert unnumbered(state(restored)) == unnumbered(state(stored))
 
 
 def test_a_second_daemon_is_refused(stored, new_daemon, folder):
@@ -211,10 +212,10 @@ def test_after_a_power_cut_an_earlier_whole_state_is_left(stored, start_daemon, 
     assert "journal-3.db: it is damaged" in refusal_to_start(stored)
     (folder / "mark").unlink()
     step = stored.start().ask(op="status", model="m")["step"]
-    assert 20 < step < 40 and state(stored) == unbroken(start_daemon, step)
+    assert 20 < step < 40 and unnumbered(state(stored)) == unnumbered(unbroken(start_daemon, step))
     feed(stored, step + 1, 50 - step)
     stored.kill()
-    assert state(stored.start()) == unbroken(start_daemon, 50)
+    assert unnumbered(state(stored.start())) == unnumbered(unbroken(start_daemon, 50))
 
 
 def assert_writes_are_refused(daemon, step, cause):
