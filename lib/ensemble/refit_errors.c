@@ -9,11 +9,7 @@
 enum {
     FEWEST_RIVALS = 16,
     MOST_RIVALS = INFORMATION_MOST / 8,
-    STRETCHES = 64, /* of consecutive rows, whose scores show whether neighbours agree */
 };
-
-/* With independent rows, the variance of the stretches' sums is seldom this far above 1. */
-static const double CHANCE_INFLATION = 0.35;
 
 /* With fewer rows than this beyond the weights, the noise is not known. */
 static const double FEWEST_FREE_ROWS = 5;
@@ -28,7 +24,7 @@ struct column {
         double weight;
         size_t variable; /* its place in the joint solve, where 0 is the intercept's; else 0 */
         double score, curvature, noise;
-        double stretch, stretch_squares, row_squares; /* of the score */
+        double row_curvature; /* in the margin, over the rows that have the feature */
     } own;
 };
 
@@ -76,7 +72,7 @@ static bool survey(struct analysis *all)
                 column_at(all, slot)->start = start_weight(fit->start, slot);
             }
             struct column *column = column_at(all, slot);
-            column->hits++;
+            column->hits += x.entries.value[k] != 0;
             column->sum += weight * x.entries.value[k];
             column->squares += weight * x.entries.value[k] * x.entries.value[k];
         }
@@ -133,17 +129,8 @@ static void find_slopes(struct analysis *all, struct part part)
         all->slope[i] = refit_data_weight(fit->data, i) * (all->slope[i] - entry->has_tau * mean);
 }
 
-static void end_stretch(struct analysis *all, struct part part)
-{
-    for (size_t j = 0; j < part.size; j++) {
-        struct of_class *own = &column_at(all, part.weight[j].slot)->own;
-        own->stretch_squares += pow(own->score - own->stretch, 2);
-        own->stretch = own->score;
-    }
-}
-
 /* The copies of a row are independent, and its weight is not more evidence. */
-static void sum_scores(struct analysis *all, struct part part)
+static void sum_scores(struct analysis *all)
 {
     const saew_matrix x = all->rows.x;
     double noise = 0, curvature = 0;
@@ -157,11 +144,8 @@ static void sum_scores(struct analysis *all, struct part part)
             column->own.score += score;
             column->own.curvature += all->curvature[i] * value * value;
             column->own.noise += score * score * each;
-            column->own.row_squares += score * score;
+            column->own.row_curvature += value != 0 ? all->curvature[i] : 0;
         }
-        const size_t done = i - all->first, rows = x.rows - all->first;
-        if ((done + 1) * STRETCHES / rows > done * STRETCHES / rows)
-            end_stretch(all, part);
     }
     all->dispersion = noise / curvature;
 }
@@ -184,6 +168,22 @@ static size_t choose(struct analysis *all, bool support, size_t most, size_t var
     return variables;
 }
 
+/* Sorted rows are dealt out, since their neighbours agree whatever the noise. */
+static size_t batch_of(const struct analysis *all, size_t row)
+{
+    const size_t done = row - all->first, rows = all->rows.x.rows - all->first;
+    return all->fit->sorted ? done % INFORMATION_BATCHES : done * INFORMATION_BATCHES / rows;
+}
+
+static void centre_batches(double *batch)
+{
+    double mean = 0;
+    for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+        mean += batch[b] / INFORMATION_BATCHES;
+    for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+        batch[b] -= mean;
+}
+
 static void pose(const struct analysis *all, struct information *joint)
 {
     const saew_matrix x = all->rows.x;
@@ -200,7 +200,14 @@ static void pose(const struct analysis *all, struct information *joint)
         }
         information_add(joint, &row, all->curvature[i] / all->dispersion);
         joint->score[0] -= all->slope[i] / all->dispersion;
+        const double score =
+            -all->slope[i] / all->dispersion / (all->copies ? sqrt(all->copies[i]) : 1);
+        const size_t batch = batch_of(all, i);
+        for (size_t k = 0; k < row.size; k++)
+            joint->batch[row.variable[k]][batch] += score * row.value[k];
     }
+    for (size_t k = 0; k < joint->size; k++)
+        centre_batches(joint->batch[k]);
     information_finish(joint);
     const struct column *column = all->columns.bytes;
     for (size_t c = 1; c < all->count; c++) {
@@ -215,13 +222,13 @@ static void pose(const struct analysis *all, struct information *joint)
     }
 }
 
-/* A rare feature fits its own rows' noise, so it is never taken to have less than the rest. */
-static double variance_factor(const struct analysis *all, const struct of_class *own)
+/* Where a feature's rows expect few events, the curvature at its weight is far below that a step
+ * away. This takes Wald's interval to Wilson's, which on the scale of the margin is an inverse
+ * hyperbolic sine (Newcombe, 2001). */
+static double wilson_factor(const struct analysis *all, const struct of_class *own)
 {
-    const double unequal = fmax(own->noise / own->curvature / all->dispersion, 1);
-    const double between = own->stretch_squares - own->score * own->score / STRETCHES;
-    return all->fit->sorted ? unequal
-                            : unequal * fmax(between / own->row_squares - CHANCE_INFLATION, 1);
+    const double half_reach = sqrt(all->dispersion / own->row_curvature);
+    return loss_entry(all->fit->loss)->of_residual ? 1 : asinh(half_reach) / half_reach;
 }
 
 static struct assessment assess(const struct analysis *all, const struct information *joint,
@@ -231,24 +238,27 @@ static struct assessment assess(const struct analysis *all, const struct informa
     const struct of_class *own = &column->own;
     const double mean = column->sum / all->total_weight;
     const double spread = sqrt(fmax(column->squares / all->total_weight - mean * mean, 0));
-    const double unbiased = own->variable ? joint->unbiased[own->variable]
-                                          : weight->value + own->score / own->curvature;
+    const double step = own->variable ? joint->unbiased[own->variable] - weight->value
+                                      : own->score / own->curvature;
     const double variance =
-        own->variable ? joint->variance[own->variable] : all->dispersion / own->curvature;
+        own->variable ? joint->variance[own->variable]
+                      : fmax(all->dispersion, own->noise / own->curvature) / own->curvature;
+    const double wilson = wilson_factor(all, own);
+    const double unbiased = weight->value + wilson * step;
 
-    /* The second factor takes the normal quantile to Student's. */
-    const double error =
-        sqrt(variance * variance_factor(all, own) * all->total_copies / free_rows) *
-        (1 + 1.4 / free_rows);
+    /* The last factor takes the normal quantile to Student's. */
+    const double error = wilson * sqrt(variance * all->total_copies / free_rows) *
+                         (1 + 1.4 / fmin(free_rows, INFORMATION_BATCHES));
     return free_rows >= FEWEST_FREE_ROWS && isfinite(unbiased) && error > 0
-               ? (struct assessment){unbiased, error, spread}
-               : (struct assessment){weight->value, INFINITY, spread};
+               ? (struct assessment){.unbiased = unbiased, .error = error, .spread = spread}
+               : (struct assessment){
+                     .unbiased = weight->value, .error = INFINITY, .spread = spread};
 }
 
 static bool assess_part(struct analysis *all, struct part part)
 {
     find_slopes(all, part);
-    sum_scores(all, part);
+    sum_scores(all);
     const size_t rivals = part.size < FEWEST_RIVALS ? FEWEST_RIVALS
                           : part.size < MOST_RIVALS ? part.size
                                                     : MOST_RIVALS;

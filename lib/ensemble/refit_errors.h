@@ -1,8 +1,8 @@
 /* Standard errors and spreads for a refit's weights, from the rows that it was fitted on.
  *
- * One Newton step undoes the Lasso's shrinkage. Its variance is the inverse Hessian's, times the
- * scores' variance over their curvature in that feature: a sandwich, with a diagonal filling. A
- * class of the multinomial loss takes the other classes' margins as given. */
+ * One Newton step undoes the Lasso's shrinkage, and saew/information.h gives its variance. Features
+ * too many to be solved for together are taken alone. A class of the multinomial loss takes the
+ * other classes' margins as given. */
 #ifndef SAEW_ENSEMBLE_REFIT_ERRORS_H
 #define SAEW_ENSEMBLE_REFIT_ERRORS_H
 

@@ -10,13 +10,17 @@ static const double TAIL = 0.025;
  * taken to be this many times rarer than it seems. */
 static const double CAUTION = 4;
 
+/* Thresholds and truths are taken on a grid of this step, in standard errors. */
+static const double KNOT = 0.25;
 enum {
-    KNOTS = 48, /* a quarter of a standard error apart */
+    KNOTS = 48,
+    THRESHOLDS = 32,
 };
 
-/* A weight was chosen for being far from 0, so its interval reaches further towards 0. The end on
- * that side is the truth t for which P(Z + t > z | |Z + t| > threshold) is TAIL, where z is the
- * weight in standard errors. `z[k]` is the z whose end is at knot k. */
+/* A weight was chosen for being past a threshold, so its interval reaches further towards 0. The
+ * end on that side is the truth t for which P(Z + t > z | |Z + t| > threshold) is TAIL, where z is
+ * the weight in standard errors. `z[k]` is the z whose end is at knot k, or 0 until it is needed.
+ */
 struct selection {
     double z[KNOTS];
 };
@@ -37,54 +41,76 @@ static double upper_quantile(double chance)
     return z;
 }
 
-/* The threshold is the one that lets in, by chance, as many as the estimate has of weights that
- * chance could explain; and at least one. */
-static void selection_init(struct selection *selection, const struct assessment *assessment,
-                           size_t size, size_t features)
+static void selection_init(struct selection *selection, double threshold)
 {
-    const double beyond_chance = upper_quantile(TAIL / (double)features);
-    double weak = 0;
-    for (size_t i = 0; i < size; i++)
-        weak += fabs(assessment[i].unbiased) < beyond_chance * assessment[i].error;
-    const double nulls = fmax((double)features - (double)size + weak, 1);
-    const double threshold = upper_quantile(fmax(weak, 1) / nulls / 2 / CAUTION);
     for (int k = 0; k < KNOTS; k++) {
-        const double truth = k / 4.0;
+        const double truth = k * KNOT;
         const double chosen = upper_tail(threshold - truth) + upper_tail(threshold + truth);
         selection->z[k] = truth + upper_quantile(TAIL * chosen);
     }
 }
 
-/* In standard errors. */
-static double reach_towards_zero(const struct selection *selection, double z)
+/* All in standard errors. `selections` is by threshold. */
+static double reach_towards_zero(struct selection *selections, double threshold, double z)
 {
+    const size_t place = (size_t)fmin(ceil(threshold / KNOT), THRESHOLDS - 1);
+    struct selection *selection = selections + place;
+    if (selection->z[0] == 0)
+        selection_init(selection, (double)place * KNOT);
     if (!(z > selection->z[0]))
         return selection->z[0];
     for (int k = 1; k < KNOTS; k++)
         if (z < selection->z[k])
-            return z - (k - (selection->z[k] - z) / (selection->z[k] - selection->z[k - 1])) / 4;
+            return z - KNOT * (k - (selection->z[k] - z) / (selection->z[k] - selection->z[k - 1]));
     return NORMAL_REACH;
 }
 
+static int ascending(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The threshold is taken to be the one that lets in, by chance, as many as the estimate has of
+ * weights that chance could explain; and at least one. But most of those have passed it, so it is
+ * no higher than their lower quartile. `weak` is scratch space. */
+static double search_threshold(const struct assessment *assessment, size_t size, double features,
+                               double *weak)
+{
+    const double beyond_chance = upper_quantile(TAIL / features);
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++) {
+        weak[count] = fabs(assessment[i].unbiased) / assessment[i].error;
+        count += weak[count] > 0 && weak[count] < beyond_chance;
+    }
+    qsort(weak, count, sizeof *weak, ascending);
+    const double nulls = fmax(features - (double)(size - count), 1);
+    const double threshold = upper_quantile(fmax((double)count, 1) / nulls / 2 / CAUTION);
+    return count ? fmin(threshold, weak[count / 4]) : threshold;
+}
+
 /* An interval also holds the weight as it is published, which may be shrunk. `given` is by slot,
- * for those below the settings' `slots`: such a weight was not chosen by the rows. */
+ * for those below the settings' `slots`: such a weight was not chosen by the rows. A found cross
+ * had to beat the best of all the false pairs. */
 static void set_intervals(const saew_model *model, const bool *given, struct sparse weights,
                           const struct assessment *assessment, double *low, double *high)
 {
-    struct selection selection;
-    selection_init(&selection, assessment, weights.size, model->table.count);
+    struct selection selections[THRESHOLDS] = {0};
+    const double features = (double)model->table.count;
+    const double of_features = search_threshold(assessment, weights.size, features, low);
+    const double of_crosses = upper_quantile(TAIL / (features * (features + 1) / 2));
     for (size_t i = 0; i < weights.size; i++) {
         const double centre = assessment[i].unbiased, error = assessment[i].error;
-        const double inner = weights.slot[i] < model->settings.slots && given[weights.slot[i]]
-                                 ? NORMAL_REACH
-                                 : reach_towards_zero(&selection, fabs(centre) / error);
-        const bool known = assessment_is_valid(assessment[i]) && isfinite(error);
-        low[i] = known
-                     ? fmin(centre - (centre > 0 ? inner : NORMAL_REACH) * error, weights.value[i])
-                     : -INFINITY;
-        high[i] = known
-                      ? fmax(centre + (centre > 0 ? NORMAL_REACH : inner) * error, weights.value[i])
-                      : INFINITY;
+        low[i] = -(high[i] = INFINITY);
+        if (!assessment_is_valid(assessment[i]) || !isfinite(error))
+            continue;
+        const uint32_t slot = weights.slot[i];
+        const double threshold = slot < model->settings.slots && given[slot] ? 0
+                                 : cross_set_know(&model->crosses, slot)     ? of_crosses
+                                                                             : of_features;
+        const double inner = reach_towards_zero(selections, threshold, fabs(centre) / error);
+        low[i] = fmin(centre - (centre > 0 ? inner : NORMAL_REACH) * error, weights.value[i]);
+        high[i] = fmax(centre + (centre > 0 ? NORMAL_REACH : inner) * error, weights.value[i]);
     }
 }
 

@@ -7,9 +7,6 @@
 /* A variable with less of its diagonal left is a combination of the others, to within rounding. */
 static const double LEAST_PIVOT = 1e-10;
 
-/* The chi-squared of a clear weight: Akaike's. To ask more would bias those beside weak ones. */
-static const double CLEAR_CHI_SQUARED = 2;
-
 /* A near-copy has at least this correlation with a weight's feature, which the other levels of a
  * category have not. It multiplies the weight's variance by the second or more, and leaves it a
  * chi-squared below the third. */
@@ -23,6 +20,7 @@ struct tableau {
     struct products products;
     size_t size;
     double unit[INFORMATION_MOST], side[INFORMATION_MOST];
+    double (*batch)[INFORMATION_BATCHES]; /* more sides */
     bool in[INFORMATION_MOST];
     struct block entries, own_bytes;
 };
@@ -39,7 +37,9 @@ struct information *information_new(size_t size)
     tableau->own_bytes = bytes;
     tableau->size = information->size = size;
     information->matrix = calloc(size * size + 1, sizeof(double));
-    if (information->matrix &&
+    information->batch = calloc(size + 1, sizeof *information->batch);
+    tableau->batch = information->batch;
+    if (information->matrix && information->batch &&
         block_reserve(&tableau->entries, triangle_entries(size), sizeof(double))) {
         tableau->products.kernel = kernel_best();
         tableau->products.matrix = tableau->entries.bytes;
@@ -56,6 +56,7 @@ void information_free(struct information *information)
     block_free(&information->tableau->entries);
     block_free(&bytes);
     free(information->matrix);
+    free(information->batch);
     free(information);
 }
 
@@ -81,7 +82,6 @@ void information_finish(struct information *information)
 static void sweep(struct tableau *tableau, size_t pivot)
 {
     const double inverse = 1 / *entry(tableau, pivot, pivot), side = tableau->side[pivot];
-    const double factor = tableau->in[pivot] ? -inverse : inverse;
     double column[INFORMATION_MOST];
     for (size_t i = 0; i < tableau->size; i++)
         column[i] = *entry(tableau, i, pivot);
@@ -90,12 +90,18 @@ static void sweep(struct tableau *tableau, size_t pivot)
             tableau->products.kernel->add(entry(tableau, i, 0), -column[i] * inverse, column,
                                           i + 1);
     for (size_t i = 0; i < tableau->size; i++) {
-        *entry(tableau, i, pivot) = column[i] * factor;
+        *entry(tableau, i, pivot) = column[i] * inverse;
         tableau->side[i] -= column[i] * inverse * side;
     }
+    for (size_t i = 0; i < tableau->size; i++)
+        if (column[i] != 0 && i != pivot)
+            tableau->products.kernel->add(tableau->batch[i], -column[i] * inverse,
+                                          tableau->batch[pivot], INFORMATION_BATCHES);
+    for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+        tableau->batch[pivot][b] *= inverse;
     *entry(tableau, pivot, pivot) = -inverse;
-    tableau->side[pivot] = side * factor;
-    tableau->in[pivot] = !tableau->in[pivot];
+    tableau->side[pivot] = side * inverse;
+    tableau->in[pivot] = true;
 }
 
 static bool can_enter(const struct tableau *tableau, size_t variable)
@@ -121,6 +127,8 @@ static void pose(struct tableau *tableau, const struct information *information)
         for (size_t j = 0; j <= i; j++)
             *entry(tableau, i, j) = row[j] * tableau->unit[i] * tableau->unit[j];
         tableau->side[i] = side * tableau->unit[i];
+        for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+            tableau->batch[i][b] *= tableau->unit[i];
     }
 }
 
@@ -143,30 +151,26 @@ static void take_support(struct tableau *tableau, const enum role *role)
     }
 }
 
-static void drop_unclear(struct tableau *tableau, const enum role *role)
-{
-    for (;;) {
-        size_t weakest = tableau->size;
-        double least = CLEAR_CHI_SQUARED;
-        for (size_t i = 0; i < tableau->size; i++)
-            if (role[i] == ROLE_CHOSEN && tableau->in[i] && chi_squared(tableau, i) < least)
-                least = chi_squared(tableau, weakest = i);
-        if (weakest == tableau->size)
-            return;
-        sweep(tableau, weakest);
-    }
-}
-
 struct solution {
     double value, variance;
 };
 
-static struct solution solve_clear(struct tableau *tableau, const struct information *information,
-                                   size_t own)
+/* The sum of squares of a variable's batches, less `share` of another's. */
+static double scatter(const struct tableau *tableau, size_t own, size_t other, double share)
+{
+    double sum = 0;
+    for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+        sum += pow(tableau->batch[own][b] - share * tableau->batch[other][b], 2);
+    return sum;
+}
+
+static struct solution solve_one(struct tableau *tableau, const struct information *information,
+                                 size_t own)
 {
     const size_t size = tableau->size;
     const struct solution alone = {tableau->side[own], -*entry(tableau, own, own)};
     struct solution widest = alone;
+    double sandwich = scatter(tableau, own, own, 0);
     for (size_t other = 0; other < size; other++) {
         const double correlation =
             information->matrix[own * size + other] * tableau->unit[own] * tableau->unit[other];
@@ -180,17 +184,12 @@ static struct solution solve_clear(struct tableau *tableau, const struct informa
             continue;
         if (!can_enter(tableau, other))
             return (struct solution){alone.value, INFINITY};
-        if (both.value * both.value < COPY_CHI_SQUARED * both.variance)
+        if (both.value * both.value < COPY_CHI_SQUARED * both.variance) {
             widest = both;
+            sandwich = scatter(tableau, own, other, slope / left);
+        }
     }
-    return widest;
-}
-
-static struct solution solve_unclear(struct tableau *tableau, size_t own)
-{
-    const double variance = 1 / *entry(tableau, own, own);
-    return can_enter(tableau, own) ? (struct solution){tableau->side[own] * variance, variance}
-                                   : (struct solution){0, INFINITY};
+    return (struct solution){widest.value, fmax(widest.variance, sandwich)};
 }
 
 void information_solve(struct information *information)
@@ -199,10 +198,9 @@ void information_solve(struct information *information)
     struct tableau *tableau = information->tableau;
     pose(tableau, information);
     take_support(tableau, information->role);
-    drop_unclear(tableau, information->role);
     for (size_t i = 0; i < size; i++) {
         const struct solution own =
-            tableau->in[i] ? solve_clear(tableau, information, i) : solve_unclear(tableau, i);
+            tableau->in[i] ? solve_one(tableau, information, i) : (struct solution){0, INFINITY};
         const double unit = tableau->unit[i];
         information->unbiased[i] = own.value * unit;
         information->variance[i] = unit > 0 ? own.variance * unit * unit : INFINITY;

@@ -1,14 +1,18 @@
-/* From a quadratic model of the log-likelihood to each weight's unshrunk value and variance.
+/* From a quadratic model of the log-likelihood to each weight's unshrunk value and variance, given
+ * the estimate's other weights, and given a near-copy that could take its place.
  *
- * Both are given the clear weights: those that stepwise selection keeps. An unclear weight is also
- * given itself. A clear one is also given a near-copy that could take its place. */
+ * With H the information and s_b the scores of batches of consecutive rows, the variance is the
+ * diagonal of H^-1, or of the sandwich H^-1 (sum s_b s_b') H^-1 if that is larger. The sandwich
+ * allows for unequal noise, a wrong model and neighbours that agree. But a rare feature fits its
+ * own rows' noise, and leaves none in the scores. */
 #ifndef SAEW_INFORMATION_H
 #define SAEW_INFORMATION_H
 
 #include "kernel/products.h"
 
 enum {
-    INFORMATION_MOST = TRIANGLE_MOST
+    INFORMATION_MOST = TRIANGLE_MOST,
+    INFORMATION_BATCHES = 64,
 };
 
 enum role {
@@ -23,6 +27,10 @@ struct information {
     double weight[INFORMATION_MOST];
     double score[INFORMATION_MOST]; /* the log-likelihood's gradient at the weights */
 
+    /* By variable, its score in each batch of consecutive rows, less that batch's part of the whole
+     * score. They are scaled so that their squares add up to the score's variance. */
+    double (*batch)[INFORMATION_BATCHES];
+
     /* The results. A weight that the rows cannot tell from others has an infinite variance. */
     double unbiased[INFORMATION_MOST], variance[INFORMATION_MOST];
 
@@ -30,7 +38,6 @@ struct information {
     struct tableau *tableau;
 };
 
-/* The values that one row has of the variables, none twice. */
 /* All zeros but for its size, or NULL with no memory. */
 struct information *information_new(size_t size);
 void information_free(struct information *information);

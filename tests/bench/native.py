@@ -8,7 +8,7 @@ import numpy as np
 
 BUILD = Path(os.environ.get("SAEW_BUILD", ".")).resolve()
 PROGRAMS = BUILD / "tests/bench"
-LOSSES = ["squared", "logistic", "quantile"]
+LOSSES = ["squared", "logistic", "quantile", "poisson"]
 TAU = 0.8
 
 library = c.CDLL(str(BUILD / "tests/bench/.libs/native.so"))

@@ -175,6 +175,47 @@ START_TEST(a_weight_that_a_copy_could_take_is_not_sure)
 }
 END_TEST
 
+/* 2,000 events are due. With none, the exact upper end is ln(3.7 / 2000), or -6.3. */
+START_TEST(a_group_with_no_events_is_surely_below_the_rest)
+{
+    saew_model *model = create(OPTIONS(TEXT("loss", "poisson")));
+    uint64_t seed = 1;
+    for (int row = 0; row < 4000; row++) {
+        const double x = (double)random_below(&seed, 2);
+        const double y = (1 - x) * (double)random_below(&seed, 3);
+        const saew_matrix row_x = {1, 1, NULL, {.size = 1, .value = &x}};
+        if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
+            ck_abort();
+    }
+    assert_ok(model_refit(model, NULL, NULL, NULL));
+    ck_assert_double_eq_tol(detail_of(model).high[0], -6.3, 1);
+    saew_model_free(model);
+}
+END_TEST
+
+/* Two features are much alike, and the noise grows with their difference, which is all that tells
+ * their weights apart. Neither feature's own scores show that. */
+START_TEST(noise_that_grows_with_a_contrast_is_allowed_for)
+{
+    double covered = 0;
+    for (uint64_t trial = 0, seed = 1; trial < 100; trial++) {
+        saew_model *model = create(NULL, 0);
+        for (int row = 0; row < 500; row++) {
+            const double common = random_normal(&seed), contrast = random_normal(&seed);
+            const double x[] = {3 * common + contrast, 3 * common - contrast};
+            const double y = x[0] + x[1] + contrast * contrast * random_normal(&seed);
+            const saew_matrix row_x = {1, 2, NULL, {.size = 2, .value = x}};
+            if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
+                ck_abort();
+        }
+        assert_ok(model_refit(model, NULL, NULL, NULL));
+        covered += detail_of(model).low[0] <= 1 && 1 <= detail_of(model).high[0];
+        saew_model_free(model);
+    }
+    ck_assert_double_ge(covered, 87);
+}
+END_TEST
+
 static void assert_importance(struct detail own)
 {
     double sum = 0;
@@ -298,6 +339,7 @@ END_TEST
 SUITE("intervals", intervals_hold_the_truth_and_are_not_wide,
       they_allow_for_the_loss_units_weights_and_correlated_rows,
       a_count_is_more_evidence_to_a_refit, a_weight_that_a_copy_could_take_is_not_sure,
-      importance_is_a_share_and_has_no_units, the_papers_schedules_give_importance_and_no_intervals,
-      a_start_is_judged_by_the_rows, each_class_has_its_own,
-      reading_changes_nothing_and_saving_keeps_all)
+      a_group_with_no_events_is_surely_below_the_rest,
+      noise_that_grows_with_a_contrast_is_allowed_for, importance_is_a_share_and_has_no_units,
+      the_papers_schedules_give_importance_and_no_intervals, a_start_is_judged_by_the_rows,
+      each_class_has_its_own, reading_changes_nothing_and_saving_keeps_all)

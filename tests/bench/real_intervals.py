@@ -1,0 +1,115 @@
+"""How often the 95% intervals hold on real tables.
+
+A table stands for an endless stream, whose rows are drawn from it at random. The truth is then
+known: it is the whole table's best fit on the features that were published."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from native import Model
+from real import LOSSES as REAL_LOSSES
+from report import table
+from scipy import linalg, stats
+from sklearn.datasets import load_svmlight_file
+from streams import Rows
+
+ROWS = 6_000
+BATCH = 8
+NEWTON_STEPS = 50
+REACH = stats.norm.ppf(0.975)
+LOSSES = {name.lower(): loss for name, loss in REAL_LOSSES.items()}
+
+
+def tables(folder: Path) -> Iterator[tuple[str, Rows]]:
+    def read(file: str, label: str, loss: str, *dropped: str, categories: Any = ()) -> Rows:
+        frame = pd.read_csv(folder / file, sep=";" if "wine" in file else ",")
+        frame = frame.drop(columns=list(dropped)).astype(dict.fromkeys(categories, str))
+        y = frame.pop(label).to_numpy(float)
+        return Rows(pd.get_dummies(frame).to_numpy(float), y, loss)
+
+    adult, income = load_svmlight_file(str(folder / "a9a.svm.gz"))
+    yield "wine", read("winequality-white.csv", "quality", "squared")
+    yield "diamonds", read("diamonds.csv.gz", "price", "squared")
+    yield "parkinsons", read("parkinsons.csv.gz", "total_UPDRS", "squared", "subject")
+    yield "school", read("school.csv.gz", "score", "squared", "school")
+    yield "bike", read("bike.csv.gz", "cnt", "poisson", categories=["hr"])
+    yield "claims", read("claims.csv.gz", "nclaims", "poisson", "postcode")
+    yield "weather", read("weather.csv.gz", "target", "logistic")
+    yield "elec", read("elec.csv.gz", "class", "logistic")
+    yield "a9a", Rows(adult.toarray(), 1.0 * (income > 0), "logistic")
+
+
+def best_fit(rows: Rows, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of these features beside an intercept, and their standard errors on ROWS rows.
+    Both are NaN for a feature that the others repeat."""
+    x, y, loss = rows.x[:, index], rows.y, LOSSES[rows.loss]
+    unit = np.r_[1, np.maximum(x.std(0), 1e-12)]
+    x = np.c_[np.ones(len(x)), x - x.mean(0)] / unit
+    weights = np.zeros(len(unit))
+    for _ in range(NEWTON_STEPS):
+        margin = x @ weights
+        slope = loss.slope(margin, y)
+        curvature = (loss.slope(margin + 1e-6, y) - slope) / 1e-6
+        bread = linalg.pinvh(x.T * curvature @ x, rtol=1e-11)
+        step, before = bread @ (x.T @ slope), loss.value(margin, y).sum()
+        if step @ (x.T @ slope) < 1e-9 * before:
+            break
+        while loss.value(x @ (weights - step), y).sum() > before:
+            step /= 2
+        weights -= step
+    error = np.sqrt(abs(np.diag(bread @ (x.T * slope**2 @ x) @ bread)) * len(x) / ROWS)
+    unit[np.square(linalg.null_space(x.T @ x, 1e-11)).sum(1) > 1e-6] = np.nan
+    return (weights / unit)[1:], (error / unit)[1:]
+
+
+def details(drawn: Rows) -> Iterator[tuple[np.ndarray, ...]]:
+    """The indices and both ends: from gradients, whose last column is the intercept's; by SAEW
+    alone from examples; by the ensemble; and by a batch fit on the ensemble's features."""
+    last = drawn.x.shape[1]
+    with_ones = Rows(np.c_[drawn.x, np.ones(ROWS)], drawn.y, drawn.loss)
+    detail = Model(keep=np.array([last], np.uint64)).gradients(with_ones, BATCH).detail()
+    yield tuple(each[detail[0] != last] for each in detail[:3])
+    for layer in 0, 1:
+        yield (detail := Model(loss=drawn.loss, layer=layer).examples(drawn).detail())[:3]
+    weights, error = best_fit(drawn, detail[0])
+    yield detail[0], weights - REACH * error, weights + REACH * error
+
+
+def cell(runs: list[np.ndarray]) -> str:
+    every = np.concatenate(runs, axis=1)
+    every = every[:, np.isfinite(every[2])]
+    given = np.isfinite(every[0]) | np.isfinite(every[1])
+    if not given.any():
+        return "none given"
+    low, high, truth, error = every[:, given]
+    width = np.median((high - low) / (2 * REACH * error))
+    held = np.mean((low <= truth) & (truth <= high))
+    return f"{held:.2f} ({width:.2f})" + f", {given.mean():.0%} given" * int(given.mean() < 0.95)
+
+
+def measure(rows: Rows, seeds: range) -> list[list[np.ndarray]]:
+    runs: list[list[np.ndarray]] = [[], [], [], []]
+    for seed in seeds:
+        drawn = np.random.default_rng(seed).integers(len(rows.y), size=ROWS)
+        learned = details(Rows(rows.x[drawn], rows.y[drawn], rows.loss))
+        for own, (index, low, high) in zip(runs, learned):
+            own.append(np.array([low, high, *best_fit(rows, index)]))
+    return runs
+
+
+def real_intervals(run: Any) -> str | None:
+    if not (folder := os.environ.get("SAEW_DATA")):
+        return None
+    lines = [
+        [name, rows.loss, *map(cell, measure(rows, run.seeds(20)))]
+        for name, rows in tables(Path(folder))
+    ]
+    sources = ["Gradients", "Examples, no layer", "Examples", "Batch fit"]
+    return table(["Table", "Loss", *sources], lines)
+
+
+SECTIONS = [real_intervals]
