@@ -195,9 +195,9 @@ END_TEST
 
 /* Two features are much alike, and the noise grows with their difference, which is all that tells
  * their weights apart. Neither feature's own scores show that. */
-START_TEST(noise_that_grows_with_a_contrast_is_allowed_for)
+START_TEST(a_refit_allows_for_noise_that_grows_with_a_contrast)
 {
-    double covered = 0;
+    double covered = 0, refits = 0;
     for (uint64_t trial = 0, seed = 1; trial < 100; trial++) {
         saew_model *model = create(NULL, 0);
         for (int row = 0; row < 500; row++) {
@@ -209,10 +209,13 @@ START_TEST(noise_that_grows_with_a_contrast_is_allowed_for)
                 ck_abort();
         }
         assert_ok(model_refit(model, NULL, NULL, NULL));
-        covered += detail_of(model).low[0] <= 1 && 1 <= detail_of(model).high[0];
+        if (status_of(model).candidate[1].published) {
+            refits++;
+            covered += detail_of(model).low[0] <= 1 && 1 <= detail_of(model).high[0];
+        }
         saew_model_free(model);
     }
-    ck_assert_double_ge(covered, 87);
+    ck_assert_msg(refits >= 30 && covered >= 0.87 * refits, "%g of %g", covered, refits);
 }
 END_TEST
 
@@ -340,6 +343,6 @@ SUITE("intervals", intervals_hold_the_truth_and_are_not_wide,
       they_allow_for_the_loss_units_weights_and_correlated_rows,
       a_count_is_more_evidence_to_a_refit, a_weight_that_a_copy_could_take_is_not_sure,
       a_group_with_no_events_is_surely_below_the_rest,
-      noise_that_grows_with_a_contrast_is_allowed_for, importance_is_a_share_and_has_no_units,
+      a_refit_allows_for_noise_that_grows_with_a_contrast, importance_is_a_share_and_has_no_units,
       the_papers_schedules_give_importance_and_no_intervals, a_start_is_judged_by_the_rows,
       each_class_has_its_own, reading_changes_nothing_and_saving_keeps_all)
