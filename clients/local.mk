@@ -74,3 +74,4 @@ clients_saew_SOURCES += clients/cli/margins.c clients/cli/margins.h clients/cli/
 	clients/cli/spool.h clients/cli/commands/eval.c clients/cli/commands/eval_report.c \
 	clients/cli/commands/eval_report.h clients/cli/commands/eval_rows.c \
 	clients/cli/commands/eval_rows.h
+clients_saew_SOURCES += clients/cli/late_source.c clients/cli/late_source.h

@@ -40,14 +40,14 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES[1:] if f"({page.relative_to(TOP)})" not in index] == []
 
 
-def run_tutorial(folder, free_port):
+def run_tutorial(folder, free_port, page="tutorial.md", port="7619", ending="wait $!"):
     """Runs its blocks in one shell, in a home of the test's own. Returns what each printed."""
     (folder / "clients").symlink_to(TOP / "clients")
-    text = (TOP / "docs/tutorial.md").read_text("utf-8").replace("7619", str(free_port()))
+    text = (TOP / "docs" / page).read_text("utf-8").replace(port, str(free_port()))
     script = f"""
         python3() {{ "{sys.executable}" -B "$@"; }}
     """
-    script += "echo @@\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)) + "wait $!"
+    script += "echo @@\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)) + ending
     environment = {name: value for name, value in os.environ.items() if "SAEW_" not in name}
     environment.update(TMPDIR=str(folder))
     with subprocess.Popen(
@@ -88,3 +88,14 @@ def test_the_tutorial(tmp_path, free_port, home):
 
     assert re.search(r"step\W+20000\b", recovered), recovered
     assert (weights(robust)["7"], weights(robust)["42"]) == pytest.approx((2, -1), abs=0.1)
+
+
+def test_the_guide_to_conversions(tmp_path, free_port, home):
+    _, fed, live, served = run_tutorial(tmp_path, free_port, "conversions.md", "8080", "wait")
+    ads = weights(fed)
+    assert ads["discount"] == pytest.approx(2, abs=0.1)
+    assert ads.get("device=phone", 0) - ads.get("device=tablet", 0) == pytest.approx(1, abs=0.1)
+    assert all(abs(weight) < 0.1 for name, weight in ads.items() if "site" in name)
+    assert "fed 2 rows and 0 labels" in live and "fed 0 rows and 1 label" in live
+    assert re.search(r"unknown_labels +0", live)
+    assert json.loads(served)["predictions"] == pytest.approx([0.119], abs=0.006)

@@ -136,7 +136,8 @@ static void count_labels(row_source *source, const saew_examples *examples)
 /* Other labels than 0/1 and -1/1 are judged at the end, since the file may be sorted by them. */
 static void hint_at_loss(row_source *source, const saew_examples *examples)
 {
-    if (source->hinted || source->options.features_only || source_loss(source))
+    if (source->hinted || source->options.features_only || source->options.labels_apart ||
+        source_loss(source))
         return;
     count_labels(source, examples);
     const bool are_usual = source->high == 1 && (source->low == 0 || source->low == -1);

@@ -86,6 +86,16 @@ SAEW_API int saew_client_learn(saew_client *client, const saew_examples *example
                                const saew_extras *extras, saew_loss *loss, void *context,
                                saew_error *error);
 
+/* For a model with a `label_wait`: rows that wait for their labels, and those labels. With no
+ * `reply` or `matched` they send like the calls above, and each row or label counts in
+ * saew_client_acknowledged(). Otherwise they wait for the rows' predictions, which are valid until
+ * the next call, or for the number of labels that found their row. If that wait ends early, the
+ * input is still on its way. Sending it again is harmless, since an id counts once. */
+SAEW_API int saew_client_observe(saew_client *client, const saew_observed *rows,
+                                 const saew_reply **reply, saew_error *error);
+SAEW_API int saew_client_label(saew_client *client, const saew_labels *labels, uint64_t *matched,
+                               saew_error *error);
+
 /* Waits until all that was sent is acknowledged. */
 SAEW_API int saew_client_flush(saew_client *client, saew_error *error);
 SAEW_API uint64_t saew_client_acknowledged(const saew_client *client);

@@ -94,15 +94,30 @@ int client_check_examples(const saew_examples *examples, saew_error *error)
     return check_matrix(&examples->x, error);
 }
 
-/* With a `seq` the rows are to be learned, and with 0 predicted. */
-static int write_rows(saew_client *client, const saew_examples *batch, saew_extras extras,
-                      uint64_t seq, struct request_queue *requests, saew_error *error)
+/* What one of the ops that take rows is to send. Labels are rows with no values. */
+struct outgoing {
+    const char *op;
+    saew_examples examples;
+    saew_extras extras;
+    bool only_labels;
+    const saew_name *row_id;
+    const double *time;
+    /* If set, the call waits for the replies, and this reads each. */
+    int (*take_reply)(void *context, struct pipeline *pipeline, saew_error *error);
+    void *context;
+};
+
+/* `batch` has the rows from `first` on. With a `seq` of 0, the request is not numbered. */
+static int write_rows(saew_client *client, const struct outgoing *all, const saew_examples *batch,
+                      size_t first, uint64_t seq, struct request_queue *requests, saew_error *error)
 {
     const saew_matrix *x = &batch->x;
+    const saew_extras extras = extras_from(all->extras, first);
     struct wire_writer *writer =
-        seq ? begin_numbered(client, "examples", seq) : client_begin(client, "predict");
-    wire_put_matrix(writer, "x", x, shortest_form(x->entries.value, x->entries.size));
-    if (seq)
+        seq ? begin_numbered(client, all->op, seq) : client_begin(client, all->op);
+    if (!all->only_labels)
+        wire_put_matrix(writer, "x", x, shortest_form(x->entries.value, x->entries.size));
+    if (batch->y)
         wire_put_reals(writer, "y", batch->y, x->rows, shortest_form(batch->y, x->rows));
     else
         wire_put_bool(writer, "packed", true);
@@ -115,6 +130,10 @@ static int write_rows(saew_client *client, const saew_examples *batch, saew_extr
     if (extras.count)
         wire_put_reals(writer, "count", extras.count, x->rows,
                        shortest_form(extras.count, x->rows));
+    if (all->row_id)
+        wire_put_names(writer, "row_id", all->row_id + first, x->rows);
+    if (all->time)
+        wire_put_reals(writer, "time", all->time + first, x->rows, WIRE_F64);
     return client_end(client, requests, seq, x->rows, error);
 }
 
@@ -128,17 +147,17 @@ static size_t rows_in_batch(const saew_matrix *x, size_t first, size_t most)
 }
 
 /* `*seq` is the last number used, before and after. With no `seq`, the rows are to be predicted. */
-static int write_batches(saew_client *client, const saew_examples *examples, saew_extras extras,
+static int write_batches(saew_client *client, const struct outgoing *all,
                          struct request_queue *requests, uint64_t *seq, saew_error *error)
 {
+    const saew_examples *examples = &all->examples;
     size_t most = examples->x.rows < client->batch ? examples->x.rows : client->batch;
     uint64_t *indptr = calloc(most + 1, sizeof *indptr);
     int code = indptr ? SAEW_OK : error_no_memory(error);
     for (size_t first = 0; !code && first < examples->x.rows;) {
         const size_t rows = rows_in_batch(&examples->x, first, most);
         const saew_examples batch = rows_slice(examples, first, rows, indptr);
-        code = write_rows(client, &batch, extras_from(extras, first), seq ? *seq + 1 : 0, requests,
-                          error);
+        code = write_rows(client, all, &batch, first, seq ? *seq + 1 : 0, requests, error);
         if (code == SAEW_LIMIT && rows > 1) {
             most = rows / 2;
             code = SAEW_OK;
@@ -152,28 +171,28 @@ static int write_batches(saew_client *client, const saew_examples *examples, sae
     return code;
 }
 
-int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
+static int send_rows(saew_client *client, const struct outgoing *all, saew_error *error)
 {
-    return saew_client_examples_with(client, examples, NULL, error);
-}
-
-int saew_client_examples_with(saew_client *client, const saew_examples *examples,
-                              const saew_extras *extras, saew_error *error)
-{
-    int code = client_check_examples(examples, error);
-    if (!code)
-        code = make_room(client, error);
+    int code = make_room(client, error);
     struct request_queue requests = STAILQ_HEAD_INITIALIZER(requests);
     uint64_t seq = client->last_seq;
     if (!code)
-        code = write_batches(client, examples, extras ? *extras : (saew_extras){0}, &requests, &seq,
-                             error);
+        code = write_batches(client, all, &requests, &seq, error);
     if (code) {
         requests_free(&requests);
         return code;
     }
+    for (struct request *at = STAILQ_FIRST(&requests); at; at = STAILQ_NEXT(at, next)) {
+        at->take_reply = all->take_reply;
+        at->context = all->context;
+    }
     client->last_seq = seq;
     pipeline_add(&client->pipeline, &requests);
+    if (all->take_reply) {
+        code = client_wait(client, 0, error);
+        pipeline_ignore_replies(&client->pipeline);
+        return code;
+    }
     saew_error failure;
     code = client_wait(client, client->pipeline.depth, &failure);
     if (code && !client->pipeline.queued)
@@ -182,6 +201,94 @@ int saew_client_examples_with(saew_client *client, const saew_examples *examples
     if (code)
         client->delayed = failure;
     return SAEW_OK;
+}
+
+int saew_client_examples(saew_client *client, const saew_examples *examples, saew_error *error)
+{
+    return saew_client_examples_with(client, examples, NULL, error);
+}
+
+int saew_client_examples_with(saew_client *client, const saew_examples *examples,
+                              const saew_extras *extras, saew_error *error)
+{
+    const struct outgoing all = {"examples", *examples,
+                                 .extras = extras ? *extras : (saew_extras){0}};
+    const int code = client_check_examples(examples, error);
+    return code ? code : send_rows(client, &all, error);
+}
+
+/* The room that is left for the predictions of observed rows. */
+struct served {
+    double *next;
+    size_t left;
+};
+
+static int take_served(void *context, struct pipeline *pipeline, saew_error *error)
+{
+    struct served *served = context;
+    saew_reply reply;
+    const int code = reply_read(&pipeline->reader, &pipeline->reply, &reply, error);
+    if (code)
+        return code;
+    if (!reply.vector.size || reply.vector.size > served->left)
+        return error_set(error, SAEW_MALFORMED, "the daemon sent the wrong number of predictions");
+    served->next = mempcpy(served->next, reply.vector.value, reply.vector.size * sizeof(double));
+    served->left -= reply.vector.size;
+    return SAEW_OK;
+}
+
+int saew_client_observe(saew_client *client, const saew_observed *rows, const saew_reply **reply,
+                        saew_error *error)
+{
+    if (reply)
+        *reply = &client->reply;
+    if (rows->x.rows && !rows->row_id)
+        return error_set(error, SAEW_INVALID, "observed rows need row_id");
+    if (check_matrix(&rows->x, error))
+        return SAEW_INVALID;
+    struct served served = {reply ? calloc(rows->x.rows + 1, sizeof(double)) : NULL, rows->x.rows};
+    double *const predictions = served.next;
+    if (reply && !predictions)
+        return error_no_memory(error);
+    const struct outgoing all = {"observe",
+                                 {rows->x, NULL, rows->weight},
+                                 {.offset = rows->offset, .count = rows->count},
+                                 .row_id = rows->row_id,
+                                 .time = rows->time,
+                                 .take_reply = reply ? take_served : NULL,
+                                 .context = &served};
+    const int code = send_rows(client, &all, error);
+    free(client->predictions);
+    client->predictions = predictions;
+    client->reply = (saew_reply){.vector = {rows->x.rows - served.left, predictions, NULL, NULL}};
+    return code;
+}
+
+/* The reply to a message that was sent twice does not say. */
+static int take_matched(void *context, struct pipeline *pipeline, saew_error *error)
+{
+    const msgpack_object *field = wire_find(&pipeline->reply, "matched");
+    uint64_t matched = 0;
+    const int code = field ? wire_read_integer(field, "matched", &matched, error) : SAEW_OK;
+    *(uint64_t *)context += matched;
+    return code;
+}
+
+int saew_client_label(saew_client *client, const saew_labels *labels, uint64_t *matched,
+                      saew_error *error)
+{
+    if (matched)
+        *matched = 0;
+    if (labels->count && !(labels->row_id && labels->y))
+        return error_set(error, SAEW_INVALID, "labels need row_id and y");
+    const struct outgoing all = {"label",
+                                 {.x.rows = labels->count, .y = labels->y},
+                                 .only_labels = true,
+                                 .row_id = labels->row_id,
+                                 .time = labels->time,
+                                 .take_reply = matched ? take_matched : NULL,
+                                 .context = matched};
+    return send_rows(client, &all, error);
 }
 
 /* Puts a reply's probabilities after those of `done` rows, which had `*classes`. If the model has
@@ -247,8 +354,9 @@ int saew_client_predict_with(saew_client *client, const saew_matrix *x, const do
     if (!code)
         code = client_wait(client, SIZE_MAX, error);
     if (!code)
-        code = write_batches(client, &(saew_examples){.x = *x}, (saew_extras){.offset = offset},
-                             &requests, NULL, error);
+        code =
+            write_batches(client, &(struct outgoing){"predict", {.x = *x}, .extras.offset = offset},
+                          &requests, NULL, error);
     free(client->predictions);
     client->predictions = calloc(x->rows + 1, sizeof *client->predictions);
     if (!code && !client->predictions)

@@ -31,6 +31,11 @@ Provides-Extra: sklearn
 Requires-Dist: scikit-learn>=1.2; extra == "sklearn"
 Provides-Extra: dask
 Requires-Dist: distributed>=2022.12; extra == "dask"
+Provides-Extra: kafka
+Requires-Dist: confluent-kafka>=1.7; extra == "kafka"
+Provides-Extra: spark
+Requires-Dist: pyspark[sql]>=4.0; extra == "spark"
+Requires-Dist: pyarrow>=16; extra == "spark"
 """
 WHEEL = "Wheel-Version: 1.0\nGenerator: saew\nRoot-Is-Purelib: false\nTag: {tag}\n"
 ENTRY_POINTS = "[console_scripts]\nsaew = _saew_run:saew\nsaewd = _saew_run:saewd\n"

@@ -11,13 +11,18 @@ EXTRA_DIST += \
 	clients/python/saew/_errors.py \
 	clients/python/saew/_estimate.py \
 	clients/python/saew/_evaluate.py \
+	clients/python/saew/_gate.py \
 	clients/python/saew/_learn.py \
 	clients/python/saew/_link.py \
 	clients/python/saew/_local.py \
 	clients/python/saew/_losses.py \
+	clients/python/saew/_messages.py \
 	clients/python/saew/_move.py \
 	clients/python/saew/_native.py \
+	clients/python/saew/_outgoing.py \
+	clients/python/saew/_partitions.py \
 	clients/python/saew/_penalty.py \
+	clients/python/saew/_places.py \
 	clients/python/saew/_producer.py \
 	clients/python/saew/_progress.py \
 	clients/python/saew/_records.py \
@@ -28,5 +33,7 @@ EXTRA_DIST += \
 	clients/python/saew/_values.py \
 	clients/python/saew/_wire.py \
 	clients/python/saew/dask.py \
+	clients/python/saew/kafka.py \
 	clients/python/saew/py.typed \
-	clients/python/saew/sklearn.py
+	clients/python/saew/sklearn.py \
+	clients/python/saew/spark.py

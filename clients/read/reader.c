@@ -123,13 +123,18 @@ static int finish_row(struct reader *reader, saew_error *error)
 {
     struct parser *parser = &reader->file.parser;
     struct rows *rows = &parser->rows;
-    if (!parser->row.labelled && !parser->options.features_only) {
+    if (!parser->row.labelled && !parser->options.features_only && !parser->options.labels_apart) {
         reader->counts.unlabelled++;
         return SAEW_OK;
     }
     if (parser->options.task && rows->tasks.bytes.length == rows->tasks.kept)
         return error_set(error, SAEW_MALFORMED, "the row has no task in \"%s\"",
                          parser->options.task);
+    if (parser->options.id && rows->tags.bytes.length == rows->tags.kept)
+        return error_set(error, SAEW_MALFORMED, "the row has no id in \"%s\"", parser->options.id);
+    if (parser->options.time && !(parser->row.roles & 1U << COLUMN_TIME))
+        return error_set(error, SAEW_MALFORMED, "the row has no time in \"%s\"",
+                         parser->options.time);
     if (parser->row.weight == 0 || parser->row.count == 0)
         return SAEW_OK;
     if (parser->row.unexposed && !parser->options.features_only)

@@ -33,6 +33,9 @@ struct reader_options {
     /* The column, or in Vowpal Wabbit text the namespace, that says which task a row belongs to.
      * In svmlight it is "qid". */
     const char *task;
+    /* For late labels: the columns of a table that hold each row's id, which comes out as its tag,
+     * and its time. */
+    const char *id, *time;
     /* With "logistic", labels must take two values, and come out as 0 and 1. */
     const char *loss;
     /* For predicting: labels and weights are not read, and every row comes out, with y = 0.
@@ -42,6 +45,8 @@ struct reader_options {
     bool scoring;
     /* The labels are not among the columns, and every row comes out, with y = 0. */
     bool labels_apart;
+    /* No column is a feature. */
+    bool labels_only;
     /* A file to open in place of the path, which then only tells the format and names it. */
     const char *stand_in;
     /* Hand over the rows at hand when a pipe pauses, rather than wait for a full batch. */

@@ -97,6 +97,8 @@ static int send_own(const struct request *client, struct wire_writer *record, op
                           .entry = client->entry,
                           .error = error};
     own.sender.stamp.version = saew_model_version(own.entry->model);
+    /* Requests that were served between the slices may have changed the model's share. */
+    model_set_limits(own.entry->model, budget_limits(&own));
     if (!code && !(code = handle(&own)))
         own.entry->group = own.service->group;
     wire_writer_destroy(record);

@@ -7,6 +7,7 @@
 
 #define MODEL_LARGEST_VALUE 1e30
 #define MODEL_LARGEST_INDEX ((uint64_t)INT64_MAX)
+#define MODEL_ROW_ID_BYTES 1024
 #define MODEL_MOST_CLASSES 1024
 
 /* Whether a row may stand for this many. */

@@ -16,7 +16,6 @@
 #define MODEL_DEFAULT_NAME_BYTES 1024
 #define MODEL_DEFAULT_COORDINATES 50000000
 #define MODEL_SCHEMA_BYTES (16 << 20)
-#define MODEL_ROW_ID_BYTES 1024
 #define MODEL_CROSS_SIGN "*" /* between the names of a cross's factors */
 
 #define MODEL_CROSSES_NEED_ROWS                                                                    \

@@ -80,6 +80,33 @@ static int learn_classes(saew_client *client, size_t count, saew_error *error)
     return code;
 }
 
+/* Observes half of the rows, labels all, and observes all. Says how many labels found their row,
+ * and how many of the last predictions were close. */
+static int learn_late(saew_client *client, size_t count, saew_error *error)
+{
+    static char text[MOST_ROWS][8];
+    static saew_name id[MOST_ROWS];
+    for (size_t row = 0; row < count; row++)
+        id[row] = (saew_name){text[row], (size_t)snprintf(text[row], sizeof *text, "%zu", row)};
+    const saew_reply *reply = NULL;
+    uint64_t matched = 0;
+    int code = saew_client_create(client, &(saew_option){"label_wait", .number = 600}, 1, error);
+    if (!code)
+        code = saew_client_observe(client, &(saew_observed){dense_rows(count / 2).x, .row_id = id},
+                                   NULL, error);
+    if (!code)
+        code = saew_client_label(client, &(saew_labels){count, id, labels, NULL}, &matched, error);
+    if (!code)
+        code = saew_client_observe(client, &(saew_observed){dense_rows(count).x, .row_id = id},
+                                   &reply, error);
+    size_t close = 0;
+    for (size_t row = 0; !code && row < reply->vector.size; row++)
+        close += fabs(reply->vector.value[row] - labels[row]) < 0.01;
+    if (!code)
+        snprintf(error->message, sizeof error->message, "%" PRIu64 " %zu", matched, close);
+    return code;
+}
+
 /* With a context, its slopes are not numbers. */
 static double squared(void *context, double label, double *margin, size_t margins)
 {
@@ -98,6 +125,8 @@ static int call(saew_client *client, const char *word, size_t number, saew_error
         return saew_client_create(client, &(saew_option){"loss", .text = "hinge"}, 1, error);
     if (!strcmp(word, "classes"))
         return learn_classes(client, number, error);
+    if (!strcmp(word, "late"))
+        return learn_late(client, number, error);
     if (!strcmp(word, "drop"))
         return saew_client_drop(client, error);
     if (!strcmp(word, "flush"))

@@ -266,3 +266,10 @@ def test_the_library_exports_only_its_own_functions():
     names = [line.split()[2] for line in listing.splitlines() if line.split()[1] == "T"]
     assert "saew_client_new" in names
     assert all(name.startswith(("saew_client_", "saew_subscriber_", "_")) for name in names)
+
+
+def test_rows_wait_for_their_labels(daemon):
+    with Client(daemon.listen, batch=300) as client:
+        assert client.call("late 4000") == (OK, 10_000)
+        assert client.message.split() == ["2000", "4000"]
+    assert (status(daemon)["step"], status(daemon)["early_labels"]) == (4000, 2000)

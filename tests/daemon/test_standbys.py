@@ -483,3 +483,24 @@ def test_settings_that_cannot_work_are_refused(new_daemon, new_node, daemon):
     assert "follow: b:1" in refusal_to_start(new_node("a", "--follow", f"{daemon.listen},b:1"))
     assert "together" in refusal_to_start(new_node("a", "--follow-key", "standby.key"))
     assert "--in-memory" in follow_error(new_node("a", "--follow", daemon.listen).start())
+
+
+def test_a_standby_has_the_waiting_rows_and_their_clock(pair):
+    primary, standby = pair()
+    rows = dict(op="observe", x=examples(seeded())["x"], row_id=[f"r{k}" for k in range(20)])
+    for model, wait, time in ("log", 100, {"time": 0}), ("live", 0.5, {}), ("slow", 3600, {}):
+        primary.ask(op="create", model=model, label_wait=wait, default_label=0)
+        primary.ask(**rows, model=model, producer="topic/0", after=0, seq=70, **time)
+        primary.ask(op="label", model=model, row_id=["r1", "later"], y=[5, 6], **time)
+    primary.ask(**rows | {"row_id": [f"s{k}" for k in range(20)]}, model="log", time=100)
+    await_status(primary, lambda status: status["step"] == 20, model="live")
+    catch_up(standby, primary)
+    for model in "log", "slow":
+        assert shown(standby)[model] == shown(primary)[model]
+    assert shown(standby)["live"][1:] == shown(primary)["live"][1:]
+
+    primary.kill()
+    standby.ask(op="promote")
+    assert standby.ask(op="status", model="slow", producer="topic/0")["last_seq"] == 70
+    assert standby.ask(op="label", model="slow", row_id=["r1", "r2"], y=[5, 5])["matched"] == 1
+    assert standby.ask(op="label", model="log", row_id=["s3"], y=[5], time=200)["step"] == 40

@@ -7,6 +7,8 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_importance.py \
 	tests/python/test_inputs.py \
 	tests/python/test_install.py \
+	tests/python/test_kafka.py \
+	tests/python/test_observe.py \
 	tests/python/test_learning.py \
 	tests/python/test_local.py \
 	tests/python/test_losses.py \
@@ -16,7 +18,7 @@ PYTHON_CLIENT_TESTS = \
 	tests/python/test_sklearn.py
 TESTS += $(PYTHON_CLIENT_TESTS)
 EXTRA_DIST += $(PYTHON_CLIENT_TESTS) tests/python/conftest.py tests/python/problems.py \
-	tests/python/relay.py
+	tests/python/relay.py tests/python/test_spark.py
 
 check_PROGRAMS += tests/bench/client_peer
 tests_bench_client_peer_LDADD = clients/libsaew-client.la $(UV_LIBS)

@@ -70,6 +70,12 @@ static int choose_loss(scored_model *model, const arguments *given, saew_error *
     if (!can_score(*loss, &model->export))
         return error_set(error, SAEW_CONFLICT, "the %s loss has another link than %s", name,
                          model->name);
+    model->negative_rate = argument_number(given, "negative-rate", 1);
+    const struct model_option *rate = option_named("negative_rate");
+    if (!option_in_range(rate, model->negative_rate) ||
+        (model->negative_rate < 1 && !loss_entry(*loss)->two_classes))
+        return error_set(error, USAGE_ERROR, "--negative-rate is for two classes, and must be %s",
+                         rate->range->words);
     const bool has_tau = loss_entry(*loss)->has_tau;
     if (!has_tau && argument_given(given, "tau"))
         return error_set(error, USAGE_ERROR, "--tau is for the quantile loss only");
@@ -222,6 +228,13 @@ static int score_rows(evaluation *all, saew_error *error)
 static void warn_of(const scored_model *model)
 {
     margins_warn_if_unmet(&model->margins, &model->export);
+    const struct score *score = &model->score;
+    if (score->loss.kind == LOSS_LOGISTIC && model->negative_rate == 1 &&
+        2 * score->predictions < score->labels)
+        note("warning: %s predicts under half of the positives here; if these rows keep only a "
+             "share "
+             "of the negatives, give it as --negative-rate",
+             model->name);
     const size_t known = json_object_size(model->export.classes);
     const saew_name *first_unseen = &model->source.classes.name[known];
     if (model->score.unseen_rows > 0)
@@ -259,6 +272,8 @@ static const option_spec options[] = {
     {"against-export", OPTION_TEXT, "FILE", "compare with this export"},
     {"loss", OPTION_TEXT, "LOSS", "score with another loss of the same link"},
     {"tau", OPTION_NUMBER, "LEVEL", "score at another quantile"},
+    {"negative-rate", OPTION_NUMBER, "SHARE",
+     "the share of negative rows that these files keep; the figures are for all rows"},
     {"json", OPTION_FLAG, NULL, "print the figures as JSON"},
     {0},
 };

@@ -10,6 +10,7 @@ static int predict_row(scored_model *model, size_t place, saew_error *error)
                                .weight = batch->examples.weight ? batch->examples.weight[place] : 1,
                                .count = batch->extras.count ? batch->extras.count[place] : 1,
                                .offset = batch->extras.offset ? batch->extras.offset[place] : 0};
+    row->weight /= row->label > 0 ? 1 : model->negative_rate;
     model->files_left = model->source.count_left;
     model->line = batch->line[place];
     if (row_judge(row, model->score.loss, model->margins.margin,

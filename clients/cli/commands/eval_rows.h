@@ -10,6 +10,7 @@
 typedef struct scored_model {
     const char *name; /* as it was typed */
     bool live;
+    double negative_rate; /* of the rows */
     loaded_export export;
     struct margins margins;
     struct score score;

@@ -7,6 +7,7 @@
 #include "clients/cli/copies.h"
 #include "clients/cli/gradients.h"
 #include "clients/cli/interrupt.h"
+#include "clients/cli/late_source.h"
 #include "clients/cli/output.h"
 #include "clients/cli/settings.h"
 #include "clients/cli/shared_schema.h"
@@ -32,6 +33,7 @@ typedef struct feeding {
     model_settings settings;
     loaded_export known;
     row_source source;
+    late_source late; /* which stands before `source`, with --id */
     shared_schema schema;
     json_t *followed; /* the schema of a feed that came first, by a hair */
     bool set_schema;  /* this feed gave the model its first */
@@ -158,12 +160,15 @@ static int open_files(feeding *feed, saew_error *error)
     /* Copies are made a batch at a time, so to be resumed, batches must not depend on pauses. */
     const json_t *schema = json_object_get(feed->known.json, "layout");
     options->live = refits_follow(feed) || !(options->count || json_object_get(schema, "count"));
+    int code = late_open(&feed->late, feed->given, &feed->source, feed->status, error);
+    if (code || !late_reads_rows(&feed->late))
+        return code;
     if (feed->settings.start.json && !schema)
         export_guide_reader(&feed->settings.start, options);
     else if (feed->known.json)
         export_guide_reader(&feed->known, options);
-    const int code = source_open(&feed->source, feed->given->operands + 1,
-                                 feed->given->operand_count - 1, error);
+    code = source_open(&feed->source, feed->given->operands + 1, feed->given->operand_count - 1,
+                       error);
     return code ? code
                 : source_match(&feed->source, field_text(feed->status, "coordinates"), error);
 }
@@ -215,7 +220,7 @@ static void leave_schema(feeding *feed, int code)
     saew_error error;
     json_t *status = NULL;
     const bool is_unused = feed->set_schema && !ask_status(feed->client, NULL, &status, NULL) &&
-                           !field_count(status, "step");
+                           !field_count(status, "step") && !field_count(status, "waiting");
     json_decref(status);
     bool taken = false;
     if (is_unused ? shared_schema_offer(&feed->schema, NULL, &taken, &error)
@@ -241,46 +246,45 @@ static int prepare(feeding *feed, saew_error *error)
         code = follow_model(feed, error);
     if (!code)
         code = open_files(feed, error);
-    if (!code && (!feed->status || settings_shape_learner(feed->given)))
+    if (!code && feed->source.reader && (!feed->status || settings_shape_learner(feed->given)))
         code = create_model(feed, error);
-    if (!code)
+    if (!code && feed->source.reader)
         code = settle_schema(feed, error);
     feed->sender.client = feed->client;
     return code ? code : read_loss(feed, error);
 }
 
-static void pass_over(uint64_t *left, saew_examples *rows, saew_extras *extras)
+static void pass_over(uint64_t *left, struct reader_batch *batch)
 {
-    const size_t passed = *left < rows->x.rows ? *left : rows->x.rows;
+    const size_t passed = *left < batch->examples.x.rows ? *left : batch->examples.x.rows;
     *left -= passed;
-    rows->x.rows -= passed;
-    rows->x.indptr += passed;
-    rows->y += passed;
-    if (rows->weight)
-        rows->weight += passed;
-    *extras = extras_from(*extras, passed);
+    batch_pass_over(batch, passed);
 }
 
-static int send_rows(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
+static int send_rows(feeding *feed, const struct reader_batch *batch, saew_error *error)
 {
+    if (feed->late.active)
+        return late_send(&feed->late, feed->client, batch, error);
     if (argument_given(feed->given, "gradients"))
-        return gradients_send(&feed->sender, &rows, &extras, error);
-    return saew_client_examples_with(feed->client, &rows, &extras, error);
+        return gradients_send(&feed->sender, &batch->examples, &batch->extras, error);
+    return saew_client_examples_with(feed->client, &batch->examples, &batch->extras, error);
 }
 
-static int send_batch(feeding *feed, saew_examples rows, saew_extras extras, saew_error *error)
+static int send_batch(feeding *feed, struct reader_batch batch, saew_error *error)
 {
-    pass_over(&feed->to_skip, &rows, &extras);
-    if (!refits_follow(feed) && !copies_make(&feed->copies, &rows, &extras))
-        return error_no_memory(error);
-    pass_over(&feed->to_pass, &rows, &extras);
-    saew_examples lost = rows;
-    const saew_extras lost_extras = extras;
-    pass_over(&feed->gap, &rows, &extras);
-    lost.x.rows -= rows.x.rows;
-    const int code = lost.x.rows ? send_rows(feed, lost, lost_extras, error) : SAEW_OK;
-    pass_over(&feed->beyond, &rows, &extras);
-    return code ? code : send_rows(feed, rows, extras, error);
+    pass_over(&feed->to_skip, &batch);
+    if (!feed->late.active && !refits_follow(feed)) {
+        batch = (struct reader_batch){batch.examples, .extras = batch.extras};
+        if (!copies_make(&feed->copies, &batch.examples, &batch.extras))
+            return error_no_memory(error);
+    }
+    pass_over(&feed->to_pass, &batch);
+    struct reader_batch lost = batch;
+    pass_over(&feed->gap, &batch);
+    lost.examples.x.rows -= batch.examples.x.rows;
+    const int code = lost.examples.x.rows ? send_rows(feed, &lost, error) : SAEW_OK;
+    pass_over(&feed->beyond, &batch);
+    return code ? code : send_rows(feed, &batch, error);
 }
 
 /* Sends the rows that --gradients still holds, even if the input ended in the error `code`. A
@@ -301,8 +305,9 @@ static int send_all(feeding *feed, saew_error *error)
 {
     for (;;) {
         struct reader_batch batch = {0};
-        int code = interrupted() ? error_set(error, SAEW_CANCELLED, "interrupted")
-                                 : source_next(&feed->source, &batch, error);
+        int code = interrupted()       ? error_set(error, SAEW_CANCELLED, "interrupted")
+                   : feed->late.active ? late_next(&feed->late, &batch, error)
+                                       : source_next(&feed->source, &batch, error);
         if (code || !batch.examples.x.rows)
             return end_input(feed, code, error);
         if (seconds_now() >= feed->schema_due) {
@@ -310,9 +315,10 @@ static int send_all(feeding *feed, saew_error *error)
             feed->schema_due = seconds_now() + schema_interval;
         }
         if (!code)
-            code = send_batch(feed, batch.examples, batch.extras, error);
+            code = send_batch(feed, batch, error);
         /* Flush before waiting for input, when nothing could be sent again or a refusal heard. */
-        if (!code && source_may_pause(&feed->source))
+        if (!code &&
+            (feed->late.active ? late_may_pause(&feed->late) : source_may_pause(&feed->source)))
             code = saew_client_flush(feed->client, error);
         if (code)
             return code;
@@ -389,8 +395,11 @@ static int report(feeding *feed, saew_error *error)
                          "the input ends %" PRIu64 " rows before the place to go on from", missing);
     const uint64_t rows = saew_client_acknowledged(feed->client);
     progress_clear();
-    printf("fed %" PRIu64 " row%s to %s in %.2f s\n", rows, plural(rows), feed->model,
-           seconds_now() - feed->started);
+    const uint64_t labels = feed->late.labels_sent;
+    printf("fed %" PRIu64 " row%s", rows - labels, plural(rows - labels));
+    if (feed->late.active)
+        printf(" and %" PRIu64 " label%s", labels, plural(labels));
+    printf(" to %s in %.2f s\n", feed->model, seconds_now() - feed->started);
     /* A feed that the user has named stays known, so that running it again adds nothing. */
     feed->client->remembered = feed->client->lasting;
     json_t *status = NULL;
@@ -398,12 +407,15 @@ static int report(feeding *feed, saew_error *error)
         return SAEW_OK;
     await_refit(feed, &status);
     interrupts_settle();
+    if (feed->late.active)
+        late_note_status(status);
+    const bool has_learned = rows && field_count(status, "step");
     const json_t *warnings = json_object_get(status, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         note("warning: %s", json_string_value(json_array_get(warnings, i)));
     json_decref(status);
     const saew_reply *estimate = NULL;
-    if (rows && !saew_client_estimate(feed->client, &estimate, NULL))
+    if (has_learned && !saew_client_estimate(feed->client, &estimate, NULL))
         export_warn_if_empty(estimate->vector.size);
     return SAEW_OK;
 }
@@ -422,6 +434,7 @@ static int run(const arguments *given, saew_error *error)
         feed.started = seconds_now();
         code = drain(&feed, send_all(&feed, error), error);
         file_note_left_out(source_counts(&feed.source));
+        file_note_left_out(source_counts(&feed.late.labels));
         if (code)
             explain_stop(&feed, producer, code, error);
         leave_schema(&feed, code);
@@ -430,6 +443,7 @@ static int run(const arguments *given, saew_error *error)
     gradients_free(&feed.sender);
     row_builder_free(&feed.copies);
     source_close(&feed.source);
+    source_close(&feed.late.labels);
     shared_schema_free(&feed.schema);
     json_decref(feed.followed);
     export_free(&feed.known);
@@ -462,9 +476,11 @@ const command feed_command = {
         "to MODEL, which is created if need be. With no FILE, or with -, it reads standard input.\n"
         "At a bad row it stops: every row before it is learned, and none after. However it stops, "
         "it says how many rows were acknowledged and how to go on, so that each row counts once. "
-        "It rides out a restart of the daemon.",
+        "It rides out a restart of the daemon.\n"
+        "With --id, the rows of FILE wait in the model for their labels, which come from --labels.",
     .example = "saew feed clicks monday.svm.gz --loss logistic\n"
-               "tail -f events.jsonl | saew feed latency --format jsonl --target ms",
-    .options = {options, file_options, model_options, daemon_options},
+               "tail -f events.jsonl | saew feed latency --format jsonl --target ms\n"
+               "saew feed ads seen.csv --labels bought.csv --id view --time at --label-wait 3600",
+    .options = {options, late_options, file_options, model_options, daemon_options},
     .run = run,
 };

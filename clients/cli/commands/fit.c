@@ -213,6 +213,9 @@ static int report(saew_model *model, const row_source *source, const arguments *
 
 static int run(const arguments *given, saew_error *error)
 {
+    if (argument_given(given, "label-wait"))
+        return error_set(error, USAGE_ERROR,
+                         "rows wait for labels only in a daemon: use saew feed");
     model_settings settings = {0};
     row_source source = {.options = file_options_given(given)};
     saew_model *model = NULL;

@@ -1,6 +1,7 @@
 """Client for saewd, the sparse online-learning daemon. docs/python.md is the manual.
 
-`saew.sklearn` and `saew.dask` are imported on their own, since they need those libraries.
+`saew.sklearn`, `saew.dask`, `saew.spark` and `saew.kafka` are imported on their own, since they
+need those libraries.
 """
 
 from ._client import Client, Model

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _move
+from . import _move, _outgoing
 from ._channel import DEFAULT_TIMEOUT, Path, address_of, default_endpoint
 from ._errors import Error, invalid
 from ._estimate import Estimate, Point, estimate_from, features_of, triples
 from ._learn import Features, Gradient, Objective, learn, listed, prepared
 from ._link import Link, send_in_pieces
 from ._losses import class_labels
+from ._outgoing import Outgoing
 from ._penalty import Penalty
 from ._producer import Producer
 from ._progress import progress
@@ -187,6 +188,37 @@ class Model:
                 self.tune()
         return producer.acknowledged
 
+    def observe(
+        self,
+        x: Any,
+        row_id: Any,
+        *,
+        time: Any = None,
+        weight: Any = None,
+        offset: Any = None,
+        count: Any = None,
+    ) -> Array:
+        """Predicts the rows, and has the model keep each under its id until its label is due.
+
+        An id is text or a whole number. `time` is in seconds or a date, for each row or one for
+        all, and by default the daemon's clock. An id that is still waiting is not kept again, so a
+        call that failed can be repeated.
+        """
+        extras = dict(weight=weight, offset=offset, count=count)
+        read = partial(_outgoing.observed, row_id=row_id, time=time, extras=extras)
+        replies = self._ask_all(SharedSchema(self.client._link(), self.name).train(x, read))
+        return np.hstack([np.empty(0), *(reply["prediction"] for reply in replies)])
+
+    def label(self, row_id: Any, y: Any, *, time: Any = None) -> int:
+        """Gives observed rows their labels, or all of them one. Returns how many found their row.
+
+        With no ids, it only moves the model's clock to `time`.
+        """
+        labels = _outgoing.labels(row_id, y, time, lambda: str(self.status()["loss"]))
+        if not len(labels.rows) and time is not None and not np.ndim(time):
+            self._request("label", row_id=[], y=[], time=float(_outgoing.seconds(time)))
+        return sum(reply["matched"] for reply in self._ask_all(labels))
+
     def learn(
         self,
         gradient: Gradient,
@@ -287,6 +319,14 @@ class Model:
 
     def __repr__(self) -> str:
         return f"{self.client!r}.model({self.name!r})"
+
+    def _ask_all(self, outgoing: Outgoing) -> list[Fields]:
+        replies: list[Fields] = []
+        send_in_pieces(
+            outgoing.rows.spans(),
+            lambda start, stop: replies.append(self._request(**outgoing.message(start, stop))),
+        )
+        return replies
 
     def _predictions(self, x: Any, offset: Any) -> list[Fields]:
         rows = as_rows(x, SharedSchema(self.client._link(), self.name).reading(x, "predict"))

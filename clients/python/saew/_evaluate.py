@@ -27,12 +27,14 @@ def evaluate(
     against: Model | Estimate | None = None,
     loss: str | None = None,
     tau: float | None = None,
+    negative_rate: float = 1.0,
 ) -> dict[str, Any]:
     """The fields of `saew eval --json`, for rows given as to `Model.feed`. Nothing is learned.
 
     With `against`, `better` names the model with the lower loss, or is "first" or "second"
     if they lack different names. `significant` is false if that could be chance.
-    `loss` and `tau` score with another loss of the same link.
+    `loss` and `tau` score with another loss of the same link. If the rows keep only a share of the
+    negatives, `negative_rate` gives the figures for all of them.
     """
     estimates = [_estimate(one) for one in ([model] if against is None else [model, against])]
     choices = [_chosen_loss(estimate, loss, tau) for estimate in estimates]
@@ -48,6 +50,10 @@ def evaluate(
     ]
     # The first model's weights and counts hold for both.
     extras = {what: tables[0][1][what] for what in ("weight", "count", "offset")}
+    if negative_rate != 1:
+        if not (LOSSES[name].two_classes and 0 < negative_rate < 1):
+            raise invalid("negative_rate is for two classes, and must be above 0 and at most 1")
+        extras["weight"] = extras["weight"] / np.where(said[0][1] > 0, 1, negative_rate)
     scores = figures(name, level, extras, said)
     for estimate, own in zip(estimates, (scores, scores.get("against", {}))):
         own |= {"model": estimate.model, "step": estimate.step} if estimate.model else {}

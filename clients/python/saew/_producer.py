@@ -4,36 +4,17 @@ import uuid
 import warnings
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from types import TracebackType
 from typing import Any
 
-import numpy as np
-
-from ._errors import Error, Timeout, invalid
+from . import _outgoing
+from ._errors import Error, Timeout
 from ._link import Link, Request, send_in_pieces
-from ._losses import LOSSES, Loss
-from ._records import Reading
-from ._rows import Rows, as_rows, check_labels, row_fields
+from ._outgoing import Outgoing
 from ._schema import SharedSchema
 from ._values import vector
-from ._wire import Array, Fields
-
-Span = tuple[int, int]
-
-
-def _class_places(y: Any) -> tuple[Array, list[str]]:
-    """Labels that are text, as places in a list of classes."""
-    places: dict[str, int] = {}
-    labels = np.asarray(y, object).ravel().tolist()
-    for row, label in enumerate(labels):
-        if not isinstance(label, str):
-            raise invalid(f"y[{row}] is {label!r}; classes must be all text or all whole numbers")
-    return np.array([places.setdefault(label, len(places)) for label in labels]), list(places)
-
-
-def _has_text(y: Any) -> bool:
-    labels = np.asarray(y)
-    return labels.dtype.kind in "OU" and any(isinstance(label, str) for label in labels.flat)
+from ._wire import Fields
 
 
 def _closed() -> Error:
@@ -83,25 +64,30 @@ class Producer:
         `offset` is added to each row's margin, and each row stands for `count` rows.
         """
         self._raise_if_ended()
+        extras = dict(weight=weight, offset=offset, count=count)
+        read = partial(_outgoing.examples, y=y, extras=extras, loss=self._loss)
+        self._send_all(self._schema.train(x, read))
 
-        def read(table: Any, reading: Reading) -> tuple[Rows, Fields, Fields, list[Span]]:
-            rows, numbers = as_rows(table, reading), reading.labels(y)
-            named: Fields = {}
-            if _has_text(numbers) and LOSSES.get(self._loss(), Loss()).many_classes:
-                numbers, named["classes"] = _class_places(y)
-            labels = row_fields(rows, dict(y=numbers, weight=weight, offset=offset, count=count))
-            spans = list(rows.spans())
-            if len(spans) > 1:
-                check_labels(labels["y"], self._loss())
-            return rows, labels, named, spans
+    def observe(
+        self,
+        x: Any,
+        row_id: Any,
+        *,
+        time: Any = None,
+        weight: Any = None,
+        offset: Any = None,
+        count: Any = None,
+    ) -> None:
+        """`Model.observe`, with no predictions."""
+        self._raise_if_ended()
+        extras = dict(weight=weight, offset=offset, count=count)
+        read = partial(_outgoing.observed, row_id=row_id, time=time, extras=extras)
+        self._send_all(self._schema.train(x, read))
 
-        rows, labels, named, spans = self._schema.train(x, read)
-
-        def send(start: int, stop: int) -> None:
-            fields = {what: values[start:stop] for what, values in labels.items()} | named
-            self._send({"op": "examples", "x": rows.matrix(start, stop), **fields}, stop - start)
-
-        send_in_pieces(spans, send)
+    def label(self, row_id: Any, y: Any, *, time: Any = None) -> None:
+        """`Model.label`, with no count. Each label counts in `acknowledged`."""
+        self._raise_if_ended()
+        self._send_all(_outgoing.labels(row_id, y, time, self._loss))
 
     def flush(self) -> None:
         """Waits until all that was sent is acknowledged."""
@@ -140,6 +126,12 @@ class Producer:
         if self._loss_name is None:
             self._loss_name = self._link.call({"op": "status", "model": self._model})["loss"]
         return str(self._loss_name)
+
+    def _send_all(self, outgoing: Outgoing) -> None:
+        def send(start: int, stop: int) -> None:
+            self._send(outgoing.message(start, stop), stop - start)
+
+        send_in_pieces(outgoing.rows.spans(), send)
 
     def _send_gradient(self, fields: Fields, version: int, count: int) -> Request:
         return self._send({"op": "gradient", "version": version, "count": count, **fields}, count)

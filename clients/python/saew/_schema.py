@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ._link import Link
+from ._native import Table
 from ._records import Reading
 from ._tables import frame_table, is_frame
 
@@ -13,6 +14,8 @@ Result = TypeVar("Result")
 
 
 def may_have_columns(x: Any) -> bool:
+    if isinstance(x, Table):
+        return True
     if isinstance(x, Sequence) and x:
         x = x[0]
     return is_frame(x) or (isinstance(x, Mapping) and isinstance(next(iter(x), None), str))

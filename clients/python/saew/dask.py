@@ -1,8 +1,5 @@
 """Dask workers stream their partitions to a daemon, and each partition counts once.
 
-A partition's producer is named after the run and the partition, and numbers its messages by their
-place in it. So when Dask runs a task again, the daemon knows which of them it already has.
-
 Rows and labels are paired by position, so they must come from one run of the steps that they share.
 Dask's optimiser gives each collection its own copy of those steps, and two runs of a shuffle put
 rows in different orders. So several collections are never optimised.
@@ -10,8 +7,6 @@ rows in different orders. So several collections are never optimised.
 
 import uuid
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -23,15 +18,13 @@ from dask.optimization import cull
 from dask.utils import key_split
 
 from ._client import Model
-from ._errors import Error, invalid
-from ._learn import DEFAULT_BATCH_SIZE, Features, Gradient, batches
+from ._errors import invalid
+from ._learn import DEFAULT_BATCH_SIZE, Features, Gradient
+from ._partitions import Stream, feeding, forget, learning, take_columns
 from ._progress import progress
 from ._values import is_pandas
 
 __all__ = ["feed", "learn"]
-
-# Streams one partition under the given producer name, and returns its number of rows.
-Stream = Callable[..., int]
 
 # How Dask names a task of a shuffle on disk, from peer to peer, and by tasks alone.
 SHUFFLE_TASKS = ("barrier", "shuffle-barrier", "taskshuffle", "simpleshuffle")
@@ -58,10 +51,10 @@ def learn(
     same rows in the same order. A call that repeats an earlier one's `run` sends only what that one
     left out. `cluster` is a `distributed.Client`, by default the current one.
     """
-    learn_from = partial(
-        model.learn, gradient, features=features, intercept=intercept, l2=l2, names=names
+    stream = learning(
+        model, gradient, batch_size, features=features, intercept=intercept, l2=l2, names=names
     )
-    return _run(model, partial(_learn_partition, learn_from, batch_size), data, run, cluster)
+    return _run(model, stream, data, run, cluster)
 
 
 def feed(
@@ -69,31 +62,14 @@ def feed(
 ) -> int:
     """`Model.feed` on every partition, with the same rules as `learn`."""
     data = (x, y) if weight is None else (x, y, weight)
-    return _run(model, partial(_feed_partition, model), data, run, cluster)
-
-
-def _learn_partition(learn_from: Callable[..., int], size: int, name: str, *parts: Any) -> int:
-    return learn_from(batches(*parts, size=size), producer=name)
-
-
-def _feed_partition(model: Model, name: str, *parts: Any) -> int:
-    with model.producer(name) as producer:
-        producer.examples(*parts)
-    return producer.acknowledged
+    return _run(model, feeding(model), data, run, cluster)
 
 
 def _task(
     stream: Stream, columns: list[str | None], apart: bool, name: str, *parts: Any
 ) -> tuple[int, str]:
-    """`columns` has, for each of the call's data, a column of the first part or None for a part."""
     _check_order(parts, apart)
-    first, others = parts[0], iter(parts[1:])
-    if named := [column for column in columns if column is not None]:
-        for column in set(named).difference(getattr(first, "columns", ())):
-            raise invalid(f"x has no column {column!r}")
-        rest = [next(others) if column is None else first[column] for column in columns[1:]]
-        parts = first.drop(columns=named), *rest
-    return stream(name, *parts), distributed.get_worker().address
+    return stream.send(name, *take_columns(columns, parts)), distributed.get_worker().address
 
 
 def _check_order(parts: tuple[Any, ...], apart: bool) -> None:
@@ -169,9 +145,8 @@ def _run(model: Model, stream: Stream, data: tuple[Any, ...], run: str | None, c
             stacklevel=3,
         )
     # After the loss of a worker, a second run of some task may still be under way, and would count
-    # again if its producer were forgotten. The daemon forgets idle producers by itself in the end.
+    # again if its producer were forgotten.
     if run is None and not lost:
-        with suppress(Error):
-            for name in names:
-                model.client.request("forget", model=model.name, producer=name)
+        forget(model, names)
+    forget(model, stream.producers)
     return sum(rows for rows, _ in results)

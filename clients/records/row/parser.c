@@ -54,6 +54,7 @@ int refuse_table_options(const struct parser *parser, const char *format, saew_e
                        : options->exposure    ? "exposure"
                        : options->text        ? "text"
                        : options->categorical ? "categorical"
+                       : options->id          ? "id"
                                               : NULL;
     if (!flag)
         return SAEW_OK;

@@ -17,10 +17,11 @@ int rows_init(struct rows *rows, size_t limit, bool named, saew_error *error)
         .builder.named = named,
         .limit = limit,
         .line = calloc(room, sizeof *rows->line),
+        .time = calloc(room, sizeof *rows->time),
         .tags.of_row = calloc(room, sizeof(saew_name)),
         .tasks.of_row = calloc(room, sizeof(saew_name)),
     };
-    const bool complete = rows->line && rows->tags.of_row && rows->tasks.of_row &&
+    const bool complete = rows->line && rows->time && rows->tags.of_row && rows->tasks.of_row &&
                           row_builder_reserve(&rows->builder, limit, 0);
     return complete ? SAEW_OK : error_no_memory(error);
 }
@@ -29,6 +30,7 @@ void rows_free(struct rows *rows)
 {
     row_builder_free(&rows->builder);
     free(rows->line);
+    free(rows->time);
     free(rows->tags.of_row);
     free(rows->tasks.of_row);
     buffer_free(&rows->tags.bytes);
@@ -86,6 +88,7 @@ int rows_keep(struct rows *rows, const struct row *row, saew_error *error)
         !row_builder_end_row_with(&rows->builder, row->label, row->weight, row->offset, row->count))
         return error_no_memory(error);
     rows->line[place] = row->line;
+    rows->time[place] = row->time;
     keep_text(&rows->tags, place);
     keep_text(&rows->tasks, place);
     return SAEW_OK;
@@ -155,6 +158,7 @@ void rows_hand_over(struct rows *rows, struct reader_batch *batch)
         .examples = row_builder_examples(&rows->builder),
         .extras = row_builder_extras(&rows->builder),
         .line = rows->line,
+        .time = rows->time,
         .tag = hand_over_texts(&rows->tags, rows->builder.rows),
         .task = hand_over_texts(&rows->tasks, rows->builder.rows),
     };

@@ -1,4 +1,4 @@
-/* The batch being built: the library's rows, and beside each its line, tag and task. A row's
+/* The batch being built: the library's rows, and beside each its line, time, tag and task. A row's
  * entries are added one by one; the row is then kept or dropped whole. */
 #ifndef RECORDS_ROWS_H
 #define RECORDS_ROWS_H
@@ -24,6 +24,7 @@ struct row {
     double weight;
     double count;
     double offset;
+    double time;
     bool unexposed; /* it gave an exposure of 0 */
     unsigned roles; /* a bit for each role of a table's columns that it had a cell of */
 };
@@ -41,6 +42,7 @@ struct rows {
     size_t limit;
     bool keep_zeros; /* of named features */
     uint64_t *line;
+    double *time;
     struct row_texts tags;
     struct row_texts tasks;
 };

@@ -16,6 +16,8 @@ enum column_role {
     COLUMN_OFFSET, /* this and the next two are read for predicting too */
     COLUMN_EXPOSURE,
     COLUMN_TASK,
+    COLUMN_ID,
+    COLUMN_TIME,
     COLUMN_IGNORED,
 };
 

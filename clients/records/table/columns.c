@@ -160,9 +160,10 @@ void columns_restore_ways(struct columns *columns)
 int columns_read_cell(struct columns *columns, struct column *column, struct cell cell,
                       saew_error *error)
 {
-    if (column->role == COLUMN_IGNORED)
-        return SAEW_OK;
     struct parser *parser = columns->parser;
+    if (column->role == COLUMN_IGNORED ||
+        (column->role == COLUMN_FEATURE && parser->options.labels_only && columns->settled))
+        return SAEW_OK;
     const struct entry_mark mark = crosses_mark(&parser->rows);
     const int code = columns->settled ? encode_cell(columns, column, cell, error)
                                       : infer_observe(columns, column, cell, error);

@@ -256,12 +256,42 @@ static int read_feature(struct columns *columns, struct column *column, struct c
     return code ? code : add_present(columns, column, value, error);
 }
 
+/* Seconds, or a date, which is in UTC unless it names a zone. */
+static int read_time(struct columns *columns, struct column *column, struct cell cell,
+                     saew_error *error)
+{
+    enum {
+        DAY_SECONDS = 86400,
+        PARTS_OF_A_SECOND = 1000, /* finer ones are lost in a number of days */
+    };
+    struct row *row = &columns->parser->row;
+    row->roles |= 1U << COLUMN_TIME;
+    if (column->kind != KIND_DATE)
+        return read_number(columns, column, cell, &row->time, error);
+    struct date date = {0};
+    const int code = read_date(columns, column, cell.text, &date, error);
+    row->time = round(date.days * DAY_SECONDS * PARTS_OF_A_SECOND) / PARTS_OF_A_SECOND;
+    return code;
+}
+
+/* An id is taken as it is written, even if it is a word for no value, such as NA. */
+static int read_id(struct parser *parser, saew_name text, saew_error *error)
+{
+    if (text.length > MODEL_ROW_ID_BYTES)
+        return error_set(error, SAEW_MALFORMED, "the id is longer than the limit of %d bytes",
+                         MODEL_ROW_ID_BYTES);
+    buffer_append(&parser->rows.tags.bytes, text);
+    return SAEW_OK;
+}
+
 static int read_present(struct columns *columns, struct column *column, struct cell cell,
                         saew_error *error)
 {
     struct parser *parser = columns->parser;
     if (column->role == COLUMN_FEATURE)
         return read_feature(columns, column, cell, error);
+    if (column->role == COLUMN_TIME)
+        return read_time(columns, column, cell, error);
     if (column->role == COLUMN_TASK) {
         const int code = column_spell_category(columns, column, &cell.text, error);
         buffer_append(&parser->rows.tasks.bytes, cell.text);
@@ -301,6 +331,8 @@ int encode_cell(struct columns *columns, struct column *column, struct cell cell
         return add_present(columns, column, cell.number, error);
     if (cell.is_number && !cell.text.length)
         cell.text = print_number(cell.number, printed);
+    if (column->role == COLUMN_ID)
+        return read_id(columns->parser, cell.text, error);
     if (!column_is_missing(columns, cell.text, column->kind))
         return read_present(columns, column, cell, error);
     if (column->role != COLUMN_TARGET && role_name(column->role))

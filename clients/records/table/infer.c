@@ -179,7 +179,7 @@ static void settle_kind(struct columns *columns, struct column *column)
     if (column->kind == KIND_UNKNOWN)
         column->kind = kind_of(column);
     if (column->role == COLUMN_FEATURE && !column->inherited &&
-        reader_trains(&columns->parser->options)) {
+        !columns->parser->options.labels_only && reader_trains(&columns->parser->options)) {
         if (column->kind == KIND_CATEGORY)
             settle_categories(columns, column);
         if (!column->chosen)
@@ -208,7 +208,8 @@ static void settle_ways(struct columns *columns)
     uint64_t date_votes[2] = {0};
     for (size_t place = 0; place < columns->count; place++) {
         const struct column *column = columns->at[place];
-        for (int way = 0; way < 2 && column->role != COLUMN_IGNORED; way++) {
+        for (int way = 0; way < 2 && column->role != COLUMN_IGNORED && column->role != COLUMN_ID;
+             way++) {
             number_votes[way] +=
                 column->kind == KIND_NUMBER ? column->evidence.number_votes[way] : 0;
             date_votes[way] += column->kind == KIND_DATE ? column->evidence.date_votes[way] : 0;

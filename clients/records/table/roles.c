@@ -108,8 +108,10 @@ int roles_assign(struct columns *columns, struct column *column, saew_error *err
         [COLUMN_OFFSET] = wanted_name(columns, options->offset, "offset"),
         [COLUMN_EXPOSURE] = wanted_name(columns, options->exposure, "exposure"),
         [COLUMN_TASK] = text_of(options->task ? options->task : ""),
+        [COLUMN_ID] = text_of(options->id ? options->id : ""),
+        [COLUMN_TIME] = text_of(options->time ? options->time : ""),
     };
-    for (enum column_role role = COLUMN_TASK; role >= COLUMN_TARGET; role--)
+    for (enum column_role role = COLUMN_TIME; role >= COLUMN_TARGET; role--)
         if (wanted[role].length && is_named(columns, column, wanted[role]))
             column->role = options->features_only && role < COLUMN_OFFSET ? COLUMN_IGNORED : role;
     if (column->role == COLUMN_TARGET && options->labels_apart) {
@@ -182,6 +184,10 @@ static int require_columns(struct columns *columns, saew_error *error)
 {
     const struct reader_options *options = &columns->parser->options;
     int code = require(columns, "--task", text_of(options->task ? options->task : ""), error);
+    if (!code)
+        code = require(columns, "--id", text_of(options->id ? options->id : ""), error);
+    if (!code)
+        code = require(columns, "--time", text_of(options->time ? options->time : ""), error);
     if (!code)
         code = require(columns, "--offset", wanted_name(columns, options->offset, "offset"), error);
     if (!code)

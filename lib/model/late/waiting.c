@@ -222,12 +222,13 @@ bool waiting_wants_clock(const struct waiting *waiting, double wait, double time
            has_waited(queue_at(rows, rows->first), wait, time - waiting->state.skipped);
 }
 
-static double latest(const double *time, size_t count)
+/* `choose` is fmin or fmax. There is a time even if `count` is 0. */
+static double extreme(double (*choose)(double, double), const double *time, size_t count)
 {
-    double most = time[0];
+    double chosen = time[0];
     for (size_t i = 1; i < count; i++)
-        most = fmax(most, time[i]);
-    return most;
+        chosen = choose(chosen, time[i]);
+    return chosen;
 }
 
 /* The host's clock has whole seconds. Rounding it up makes no wait too short. */
@@ -322,8 +323,9 @@ int waiting_observe(struct waiting *waiting, const struct settings *settings, si
     const double wait = settings->label_wait;
     const size_t count = rows->x.rows, held = waiting->queue[WAITING_ROWS].count;
     if (rows->time && count) {
-        move_clock(state, wait, latest(rows->time, count), true);
-        state->behind = state->now - latest(rows->time, count) > wait;
+        const double latest = extreme(fmax, rows->time, count);
+        move_clock(state, wait, latest, true);
+        state->behind = state->now - latest > wait;
     }
     state->has_names |= rows->x.entries.size && rows->x.entries.name;
     state->has_indices |= rows->x.entries.size && !rows->x.entries.name;
@@ -383,16 +385,18 @@ int waiting_label(struct waiting *waiting, const struct settings *settings,
                   const saew_labels *labels, uint64_t *matched, saew_error *error)
 {
     struct waiting_state *state = &waiting->state;
-    /* Rows decide whose clock it is, unless none has come. */
+    /* The clock moves only to the first label, since another sender's may lie among these. Rows
+     * decide whose clock it is, unless none has come. */
     if (labels->time)
-        move_clock(state, settings->label_wait, latest(labels->time, labels->count),
+        move_clock(state, settings->label_wait, extreme(fmin, labels->time, labels->count),
                    state->timed || !waiting_bytes(waiting));
     bool done = block_reserve(&waiting->answered, labels->count, sizeof(struct answered));
     for (size_t i = 0; done && i < labels->count; i++) {
-        const struct answer label = {.record.since = elapsed(waiting),
+        const double time = labels->time ? labels->time[i] : -INFINITY;
+        const double arrived = fmax(state->now, time);
+        const struct answer label = {.record.since = arrived - state->skipped,
                                      .label = labels->y[i],
-                                     .age = labels->time ? (float)(state->now - labels->time[i])
-                                                         : INFINITY};
+                                     .age = (float)(arrived - time)};
         done = take_label(waiting, settings, labels->row_id[i], &label);
     }
     *matched = state->counts.of[LABELS_MATCHED] - waiting->change.before.counts.of[LABELS_MATCHED];

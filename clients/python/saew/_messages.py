@@ -1,0 +1,138 @@
+"""From Kafka's messages to the daemon's. A record that cannot be learned is given a fault."""
+
+import math
+import time as clock
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from . import _outgoing
+from ._client import Model
+from ._errors import Error, invalid
+from ._outgoing import Outgoing
+from ._records import Reading
+from ._rows import check_labels
+from ._schema import SharedSchema
+from ._tables import records_table
+from ._wire import Fields
+
+# A time that is further ahead than any time zone is a slip, such as milliseconds.
+MOST_SECONDS_AHEAD = 86400
+
+
+@dataclass
+class Record:
+    message: Any
+    fields: Fields = field(default_factory=dict)  # The features.
+    label: Any = None
+    row_id: Any = None
+    time: float = -math.inf
+    fault: str | None = None
+
+
+@dataclass
+class Reader:
+    """The fields are `saew.kafka.feed`'s."""
+
+    model: Model
+    loss: str
+    label_topics: list[str]
+    target: str | None
+    row_id: str | None
+    time: str | None
+    label_value: float | None
+    decode: Callable[[bytes], Any]
+
+    def __post_init__(self) -> None:
+        self.follow_model()
+
+    def follow_model(self) -> None:
+        """A rollback takes the schema back too."""
+        self._schema = SharedSchema(self.model.client._link(), self.model.name)
+
+    def record(self, message: Any) -> Record:
+        if message.value() is None:
+            return Record(message, fault="it is a tombstone")
+        try:
+            return self._split(message, self.decode(message.value()))
+        except Exception as cause:
+            return Record(message, fault=f"{type(cause).__name__}: {cause}")
+
+    def _split(self, message: Any, decoded: Any) -> Record:
+        if not isinstance(decoded, Mapping):
+            raise TypeError(f"a record is an object with fields, not a {type(decoded).__name__}")
+        fields = dict(decoded)
+        record = Record(message, fields)
+        record.label = fields.pop(self.target, None) if self.target else self.label_value
+        if record.label is None and (not self.row_id or message.topic() in self.label_topics):
+            raise ValueError(f"it has no label in {self.target!r}")
+        if self.row_id:
+            record.row_id = fields.pop(self.row_id)
+            time = fields.pop(self.time) if self.time else message.timestamp()[1] / 1000
+            if isinstance(time, str):
+                time = datetime.fromisoformat(time.replace("Z", "+00:00"))
+            record.time = float(_outgoing.seconds(time))
+            if not 0 <= record.time <= clock.time() + MOST_SECONDS_AHEAD:
+                raise ValueError(f"its time, {time}, is not in seconds, or is in the future")
+            # A sender whose clock is ahead must not end the waits of the others.
+            record.time = min(record.time, clock.time())
+        return record
+
+    def encode(self, records: list[Record]) -> Iterator[tuple[list[Record], Outgoing]]:
+        """Finds the records that the model cannot take by halving, and gives them a fault."""
+        if not records:
+            return
+        try:
+            outgoing = self._encode_all(records)
+        except Error as error:
+            if error.code not in ("invalid", "malformed"):
+                raise
+            if len(records) == 1:
+                records[0].fault = error.message
+                return
+            yield from self.encode(records[:len(records) // 2])
+            yield from self.encode(records[len(records) // 2:])
+        else:
+            yield records, outgoing
+
+    def _encode_all(self, records: list[Record]) -> Outgoing:
+        y, ids = [record.label for record in records], [record.row_id for record in records]
+        times = [record.time for record in records]
+        if any(isinstance(label, (list, dict)) for label in y):
+            raise invalid("a label is one value")
+        if records[0].message.topic() in self.label_topics:
+            outgoing = _outgoing.labels(ids, y, times, lambda: self.loss)
+            check_labels(outgoing.each["y"], self.loss)
+            return outgoing
+
+        def read(_: Any, reading: Reading) -> Outgoing:
+            required = _required(reading)
+            table = records_table([_with_nulls(record.fields, required) for record in records])
+            if self.row_id:
+                outgoing = _outgoing.observed(table, reading, ids, times, {})
+            else:
+                outgoing = _outgoing.examples(table, reading, y, {}, lambda: self.loss)
+                check_labels(outgoing.each["y"], self.loss)
+            # That all of the first records have a field does not show that the later ones will.
+            for column in reading.schema.get("columns", []):
+                if column["name"] not in required:
+                    column.pop("required", None)
+            return outgoing
+
+        return self._schema.train(records_table([]), read)
+
+
+def _required(reading: Reading) -> list[str]:
+    return [one["name"] for one in reading.schema.get("columns", []) if one.get("required")]
+
+
+def _with_nulls(fields: Fields, required: list[str]) -> Fields:
+    """A column that the model was told every row has is a missing value if a record lacks it."""
+    present = {str(key).casefold() for key in fields} if required else set()
+    lacking = [
+        name
+        for name in required
+        if name.casefold() not in present and name.casefold().split(".")[0] not in present
+    ]
+    return fields | dict.fromkeys(lacking)

@@ -1,0 +1,198 @@
+"""saew.kafka on librdkafka's mock cluster, on loopback. No real broker is tried."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import saew
+from test_examples import assert_learned, block_with, sales
+
+kafka = pytest.importorskip("confluent_kafka")
+feed = pytest.importorskip("saew.kafka").feed
+
+PATIENCE = 120
+PARTITIONS = 4  # of a mock cluster's topics
+
+
+class Broker:
+    def __init__(self):
+        self.producer = kafka.Producer({"test.mock.num.brokers": 1, "log_level": 3})
+        (node,) = self.producer.list_topics(timeout=PATIENCE).brokers.values()
+        self.config = {
+            "bootstrap.servers": f"{node.host}:{node.port}",
+            "session.timeout.ms": 3000,
+            "heartbeat.interval.ms": 200,
+            "fetch.wait.max.ms": 20,
+        }
+        self.sent = 0
+
+    def send(self, topic, records, **how):
+        for place, record in enumerate(records):
+            value = json.dumps(record) if isinstance(record, (dict, list)) else record
+            self.producer.produce(topic, value, **{"partition": place % PARTITIONS, **how})
+        assert self.producer.flush(PATIENCE) == 0
+
+    def send_numbered(self, count):
+        """Each row has a feature of its own, so that a doubled row cannot hide a lost one."""
+        self.send("t", [{f"f{self.sent + k}": 1, "y": 1} for k in range(count)])
+        self.sent += count
+
+    def assert_once(self, model):
+        wait_until(lambda: model.status()["features"] == self.sent)
+        assert model.status()["step"] == self.sent
+
+
+@pytest.fixture
+def broker():
+    return Broker()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextmanager
+def feeding(*arguments, **options):
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(feed, *arguments, stop=stop, **options)
+        try:
+            yield future
+        finally:
+            stop.set()
+            future.result()
+
+
+def test_the_example_of_the_manual(broker, client):
+    broker.send("sales", sales().to_dict("records"))
+    names = {"client": client, "broker": broker.config["bootstrap.servers"]}
+    exec(block_with("import saew.kafka", "kafka.md"), names)
+    assert_learned(client.model("sales").estimate())
+
+
+def test_bad_records_are_reported_and_passed_by(broker, client):
+    random = np.random.default_rng(0)
+    good = [{"price": x, "town": "Lyon", "sold": 5 - 2 * x} for x in random.random(400)]
+    bad = [None, "{", "[1]", b"\xff", '{"price": 1, "sold": null}', {"price": 1}]
+    bad += [{"price": "dear", "sold": 1}, {"price": 1, "sold": "lots"}, {"price": 1, "sold": [1]}]
+    bad += [{"price": 1, "town": "x" * 2000, "sold": 1}, '{"price": 1, "sold": 1e99}']
+    model, reported = client.create("m"), []
+    broker.send("t", good)
+    report = dict(on_bad=lambda *said: reported.append(said))
+    with feeding(model, broker.config, "t", "sold", **report) as done:
+        wait_until(lambda: done.done() or model.status()["step"] == 400)
+        lacking = [{"price": x, "sold": 5 - 2 * x} for x in random.random(40)]
+        broker.send("t", [*bad, *lacking, {"price": 0, "new": "a", "sold": 5}, None], partition=0)
+        wait_until(lambda: done.done() or len(reported) > len(bad))
+    assert done.result() == model.status()["step"] == 441
+    assert [message.offset() for message, _ in reported] == [*range(100, 100 + len(bad)), 152]
+    assert client.request("status", model="m", producer="kafka/t/0")["last_seq"] == 153
+    assert model.estimate().predict({"price": 1}) == pytest.approx(3, abs=0.1)
+
+
+def test_a_wrong_call_passes_nothing_by(broker, client):
+    broker.send("t", [{"x": 1, "y": 1}] * 200, partition=0)
+    model = client.create("m")
+    with pytest.raises(ValueError, match="all bad.*no label in 'sold'"):
+        feed(model, broker.config, "t", "sold", to_end=True)
+    assert model.status()["producers"] == 0
+    client.request("advance", model="m", producer="kafka/t/0", after=0, seq=999)
+    with pytest.raises(saew.Error, match="but it ends at 200"):
+        feed(model, broker.config | {"group.id": "other"}, "t", "y", to_end=True)
+
+
+@pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
+def test_kills_and_rebalances_count_each_record_once(broker, start_daemon, tmp_path, strategy):
+    daemon = start_daemon("--state-dir", tmp_path, "--refit-cpu", "0")
+    model = saew.Client(daemon.listen, timeout=PATIENCE).create("m", layer=False)
+    config = broker.config | {"partition.assignment.strategy": strategy}
+    script = f"import saew.kafka; saew.kafka.feed({model!r}, {config}, 't', 'y')"
+
+    def go_on_until(condition):
+        wait_until(lambda: broker.send_numbered(8) or condition())
+
+    broker.send_numbered(100)
+    with subprocess.Popen([sys.executable, "-c", script]) as first:
+        try:
+            go_on_until(lambda: model.status()["step"] > 500)
+            daemon.kill()
+            broker.send_numbered(100)
+            daemon.start()
+            seen = []
+            with feeding(model, config, "t", "y", decode=lambda v: seen.append(v) or json.loads(v)):
+                go_on_until(lambda: len(seen) > 50)
+                first.kill()
+                broker.send_numbered(100)
+                broker.assert_once(model)
+        finally:
+            first.kill()
+
+
+def test_a_rollback_reads_again_what_is_missing_and_a_rival_adds_nothing(broker, client):
+    model = client.create("m", layer=False)
+    broker.send_numbered(200)
+    with feeding(model, broker.config, "t", "y") as one:
+        with feeding(model, broker.config | {"group.id": "rival"}, "t", "y") as other:
+            broker.assert_once(model)
+            model.copy("good")
+            for _ in range(20):
+                broker.send_numbered(10)
+            broker.assert_once(model)
+        client.model("good").copy("m", replace=True)
+        broker.assert_once(model)
+    assert one.result() + other.result() == 600
+
+
+def test_a_failover_reads_again_what_the_standby_lacks(broker, new_daemon, tmp_path):
+    primary = new_daemon("--state-dir", tmp_path / "first").start()
+    standby = new_daemon("--state-dir", tmp_path / "second", "--follow", primary.listen).start()
+    model = saew.Client(f"{primary.listen},{standby.listen}", timeout=PATIENCE).create("m")
+    broker.send_numbered(200)
+    with feeding(model, broker.config, "t", "y") as done:
+        wait_until(lambda: standby.request(op="status", model="m").get("step") == 200)
+        standby.stop()
+        broker.send_numbered(100)
+        broker.assert_once(model)
+        primary.kill()
+        standby.start().ask(op="promote")
+        broker.send_numbered(100)
+        broker.assert_once(model)
+    assert done.result() == 500
+
+
+@pytest.mark.parametrize("time_field", [None, "at"])
+def test_a_backlog_of_rows_and_labels_is_read_in_step(broker, client, time_field):
+    random = np.random.default_rng(0)
+    rows, began = 24_000, 1_700_000_000
+    price = random.standard_normal(rows).round(3)
+    sold = np.flatnonzero(random.random(rows) < expit(-price - 1)).tolist()
+    seen = [(began + row, {"view": row, "price": price[row]}) for row in range(rows)]
+    bought = sorted((began + row + int(random.integers(1000)), row) for row in sold)
+    bought = [(at, {"view": str(row)}) for at, row in bought if at < began + rows]
+    for topic, records in ("seen", seen), ("bought", bought):
+        for at, record in records:
+            value = json.dumps(record | {"at": at} if time_field else record)
+            stamp = 0 if time_field else 1000 * at
+            # The first partition has most of the records, and the last has none.
+            broker.producer.produce(topic, value, partition=max(at % 9 - 6, 0), timestamp=stamp)
+    assert broker.producer.flush(PATIENCE) == 0
+    model = client.create("m", loss="logistic", label_wait=1000, default_label=0)
+    config = broker.config | {"max.partition.fetch.bytes": 20_000}
+    late = dict(labels="bought", row_id="view", label_value=1, time=time_field, to_end=True)
+    assert feed(model, config, "seen", **late) == rows + len(bought)
+    assert feed(model, config, "seen", **late) == 0
+    status = model.status()
+    assert status["matched_labels"] + status["early_labels"] == len(bought)
+    assert status["step"] + status["waiting"] == rows and status["waiting"] < 1200
+    assert model.estimate().weights == pytest.approx({"price": -1}, abs=0.06)
