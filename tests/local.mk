@@ -47,6 +47,7 @@ include tests/cli/local.mk
 include tests/daemon/local.mk
 include tests/deploy/local.mk
 include tests/ensemble/local.mk
+include tests/failover/local.mk
 include tests/http/local.mk
 include tests/model/local.mk
 include tests/python/local.mk
