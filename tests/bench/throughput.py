@@ -137,14 +137,19 @@ def files(run):
     return table(["File", "Rows", *header], lines)
 
 
-def gradients(run):
-    count, window, messages = run.size(400_000), 256, []
-    twin = native.Model()
-    for batch in uniform_batches(count):
+def single_gradients(batches):
+    twin, messages = native.Model(), []
+    for batch in batches:
         for index, value in zip(batch.index, twin.record(batch)):
             messages.append(
                 pack(op="gradient", model="m", version=len(messages), index=index, value=value)
             )
+    return messages
+
+
+def gradients(run):
+    count, window = run.size(400_000), 256
+    messages = single_gradients(uniform_batches(count))
     send = pumping(messages, window)
     echo = echo_rate(run, count, messages, window)
     plain, journal = (daemon_rate(run, count, send, journal) for journal in (False, True))
@@ -160,12 +165,7 @@ def gradients(run):
 
 def fsync(run):
     batches = list(uniform_batches(run.size(200_000)))
-    twin, singles = native.Model(), []
-    for batch in batches[:40]:
-        for index, value in zip(batch.index, twin.record(batch)):
-            singles.append(
-                pack(op="gradient", model="m", version=len(singles), index=index, value=value)
-            )
+    singles = single_gradients(batches[:40])
 
     def seconds(journal, messages, window):
         with started(journal, "--refit-cpu", "0") as served:

@@ -27,6 +27,7 @@ from steps import (
     until,
     with_fault,
 )
+from test_upgrades import assert_at_the_truth, descend
 
 SYNCHRONOUS = ("--min-standbys", 1, "--standby-timeout", 400)
 
@@ -430,6 +431,24 @@ def test_another_vector_path_is_brought_back_to_the_bit(pair):
     # Only a change calls for the snapshot, and this one leaves the other model alone.
     until(lambda: primary.ask(**examples(random, rows=1))
           and standby.ask(op="estimate", model="dense")["value"] == goal)
+
+
+def test_another_learner_goes_by_checkpoints_until_it_is_promoted(new_node):
+    primary, random = new_node("first", "--fsync=no").start(), seeded()
+    standby = new_node("second", "--follow", primary.listen, "--fsync=no")
+    with_fault(standby, "steps,layout").start().wait_log("follows the primary")
+    primary.ask(op="create", model="m")
+    descend(primary, random, 1000)
+    standby.ask(op="promote")
+    assert step(standby) == 8000
+    assert_at_the_truth(standby)
+    before = shown(standby)
+    descend(standby, random, 300)
+    after = shown(standby)
+    assert after["m"][1]["value"] != before["m"][1]["value"]
+    standby.kill()
+    await_status(standby.start(), lambda status: status["duty"] == "primary")
+    assert shown(standby) == after
 
 
 @pytest.mark.parametrize(

@@ -128,3 +128,15 @@ def test_a_model_that_is_set_aside_shows(start_daemon, free_port, tmp_path):
     (tmp_path / "state/set-aside/bad").mkdir(parents=True)
     web = Web(start_daemon, free_port(), "--state-dir", tmp_path / "state")
     assert_firing(tmp_path, {}, web.metrics(), "SaewdModelSetAside")
+
+
+def test_a_standby_that_is_away_raises_alarms(start_daemon, free_port, tmp_path):
+    web = Web(start_daemon, free_port(), "--state-dir", tmp_path / "first", "--min-standbys", 1)
+    alone = web.metrics()
+    assert_firing(tmp_path, alone, alone, "SaewdStandbysMissing")
+    standby = start_daemon("--state-dir", tmp_path / "second", "--follow", web.daemon.listen)
+    web.daemon.ask(op="create", model="m")
+    level = {name: value for name, value in web.metrics().items() if "{model" not in name}
+    assert level["saewd_journal_position"] == standby.ask(op="status")["position"] == 1
+    assert_firing(tmp_path, level, level)
+    assert_firing(tmp_path, level, level | {"saewd_standby_lag_seconds": 31}, "SaewdStandbyBehind")
