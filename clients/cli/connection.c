@@ -188,6 +188,8 @@ int ask_status(saew_client *client, const char *producer, json_t **status, saew_
     struct wire_writer *writer = client_begin(client, "status");
     if (producer)
         wire_put_string(writer, "producer", producer);
+    /* A feed that resumed from where a standby has it would send some rows twice. */
+    client->pipeline.needs_primary |= producer != NULL;
     *status = NULL;
     const int code = client_ask(client, error);
     if (code)

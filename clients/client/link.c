@@ -113,7 +113,7 @@ int link_reopen(struct link *link, saew_error *error)
 {
     close_sockets(link);
     link->greeted = false;
-    link->connections = 0;
+    link->greeted_by = 0;
     if (link->type == ZMQ_SUB)
         (void)snprintf(link->endpoint.text, sizeof link->endpoint.text, "%s", link->endpoints);
     else
@@ -169,18 +169,23 @@ void link_close(struct link *link)
 }
 
 /* An event is two frames: its number and a value, then the endpoint. */
-static bool next_event(struct link *link, uint16_t *number)
+static bool next_event(struct link *link, uint16_t *number, uint64_t *daemon)
 {
     if (zmq_recv(link->monitor, number, sizeof *number, ZMQ_DONTWAIT) < 0)
         return false;
-    char endpoint = 0;
-    zmq_recv(link->monitor, &endpoint, sizeof endpoint, 0);
+    struct wire_path endpoint = {""};
+    zmq_recv(link->monitor, endpoint.text, sizeof endpoint.text - 1, 0);
+    unsigned hash = 0;
+    for (const char *at = endpoint.text; *at && link->count > 1; at++)
+        hash = 31 * hash + (unsigned char)*at;
+    *daemon = (uint64_t)1 << hash % 64;
     return true;
 }
 
 static int read_events(struct link *link, enum link_event *event, saew_error *error)
 {
-    for (uint16_t number = 0; next_event(link, &number);) {
+    uint64_t daemon = 0;
+    for (uint16_t number = 0; next_event(link, &number, &daemon);) {
         if (number == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
             return error_set(error, SAEW_DENIED,
                              "the daemon at %s does not admit this client's key",
@@ -190,12 +195,13 @@ static int read_events(struct link *link, enum link_event *event, saew_error *er
                              *link->server_key ? "does not use keys" : "asks for keys");
         if (number == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
             link->greeted = link->reached = true;
-            link->connections++;
+            link->greeted_by |= daemon;
             link->turned_away = false;
         } else if (number == ZMQ_EVENT_CONNECT_RETRIED) {
             *event = *event == LINK_LOST ? LINK_LOST : LINK_ABSENT;
-        } else if (link->greeted) {
-            link->greeted = --link->connections > 0;
+        } else if (link->greeted_by & daemon) {
+            link->greeted_by &= ~daemon;
+            link->greeted = link->greeted_by != 0;
             *event = LINK_LOST;
         } else {
             link->turned_away = true;

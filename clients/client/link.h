@@ -20,10 +20,11 @@ struct link {
     struct wire_path endpoint;            /* the one at `place`, or a subscriber's whole list */
     char server_key[WIRE_KEY_LENGTH + 1]; /* empty without CURVE */
     char secret_key[WIRE_KEY_LENGTH + 1];
-    unsigned sockets_opened, connections;
-    bool greeted;     /* this socket has completed a handshake */
-    bool reached;     /* this or an earlier one has */
-    bool turned_away; /* the last handshake was cut short */
+    unsigned sockets_opened;
+    uint64_t greeted_by; /* a bit for each daemon, picked by its address */
+    bool greeted;        /* this socket has completed a handshake, and is connected */
+    bool reached;        /* this or an earlier one has */
+    bool turned_away;    /* the last handshake was cut short */
 };
 
 enum link_event {

@@ -173,7 +173,7 @@ static bool is_put_off(struct pipeline *pipeline, saew_error *why)
         return true;
     if (!reply_says(pipeline, "standby"))
         pipeline->passed = 0;
-    else if (count > 1 && pipeline->passed < count)
+    else if (count > 1 && (pipeline->passed < count || pipeline->needs_primary))
         return error_set(why, SAEW_STANDBY, "it is a standby");
     return false;
 }

@@ -55,10 +55,11 @@ struct pipeline {
     uint64_t pinged;  /* the id of the oldest request at the last ping */
     unsigned losses;  /* connections lost since the last reply */
 
-    uint64_t term;     /* the highest of any reply */
-    size_t passed;     /* daemons passed over since a primary answered */
-    double refused_at; /* the first of those refusals since any daemon answered, or 0 */
-    double ping_after; /* seconds of silence, with a list */
+    uint64_t term;      /* the highest of any reply */
+    bool needs_primary; /* even for reads */
+    size_t passed;      /* daemons passed over since a primary answered */
+    double refused_at;  /* the first of those refusals since any daemon answered, or 0 */
+    double ping_after;  /* seconds of silence, with a list */
 
     uint64_t last_seq; /* acknowledged */
     uint64_t acknowledged;

@@ -61,6 +61,12 @@ static bool is_overdue(const struct server *server, const struct exchange *excha
     return uv_hrtime() - exchange->since > server->service->config->standby_timeout * MILLISECOND;
 }
 
+/* With no room left, nothing would be read, not even the standby that they all wait for. */
+static bool gives_up_waiting(struct server *server, const struct exchange *exchange)
+{
+    return is_overdue(server, exchange) || !lanes_have_room(&server->lanes);
+}
+
 /* With no `handling`, the request is handled to its end. Returns whether it has its reply. */
 static bool answer(struct server *server, struct exchange *exchange, struct handling *handling)
 {
@@ -76,7 +82,7 @@ static bool answer(struct server *server, struct exchange *exchange, struct hand
     else
         exchange->code =
             dispatch_begin(server->service, bytes, size, sender, &server->writer, handling, &error);
-    if (handling && exchange->code == SAEW_UNCONFIRMED && !is_overdue(server, exchange))
+    if (handling && exchange->code == SAEW_UNCONFIRMED && !gives_up_waiting(server, exchange))
         *handling =
             (struct handling){.waits = true, .awaited_news = server->service->replication.news + 1};
     exchange->shows_no_model = handling && handling->shows_no_model;
@@ -300,7 +306,7 @@ static bool serve_lane(struct server *server)
         if (lane->handling.task)
             go_on(server, lane);
         else if (dispatch_still_waits(server->service, &lane->handling) &&
-                 !(lane->handling.awaited_news && is_overdue(server, lane->first)))
+                 !(lane->handling.awaited_news && gives_up_waiting(server, lane->first)))
             continue;
         else if (begin(server, lane->first, &lane->handling))
             pass_on(server, lane);

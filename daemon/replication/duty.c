@@ -25,11 +25,17 @@ static uint64_t followed(const struct node *node)
     return follow ? XXH3_64bits(follow, strlen(follow)) : 0;
 }
 
+static void stop_resuming(struct node *node)
+{
+    node->status->is_pending &= !node->may_resume;
+    node->status->news++;
+    node->may_resume = false;
+}
+
 static void take_up(struct node *node, enum duty duty)
 {
-    node->may_resume = false;
+    stop_resuming(node);
     node->status->duty = duty;
-    node->status->news++;
     node->status->error.code = SAEW_OK;
 }
 
@@ -64,9 +70,10 @@ void duty_learn_term(struct node *node, uint64_t term)
     if ((node->terms.origin || node->status->duty == DUTY_PRIMARY) &&
         duty_save(node, node->terms, &error))
         log_print(LOG_ERR, "%s", error.message);
-    node->may_resume = false;
+    stop_resuming(node);
     if (node->status->duty != DUTY_PRIMARY)
         return;
+    node->status->is_pending = false;
     take_up(node, DUTY_WAITING);
     log_print(LOG_WARNING, "replaced by the primary of term %ju, so writes and reads are refused%s",
               (uintmax_t)term, config_of(node)->follow ? "" : "; start again with --follow");
@@ -99,7 +106,7 @@ int duty_claim_term(struct node *node, saew_error *error)
     const uint64_t clock = ((uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec) / MILLISECOND;
     struct terms terms = node->terms;
     terms.seen = clock > terms.seen ? clock : terms.seen + 1;
-    node->may_resume = false;
+    stop_resuming(node);
     return duty_save(node, terms, error);
 }
 
@@ -172,6 +179,7 @@ int duty_start(struct node *node, struct server *server, saew_error *error)
     show_terms(node);
     take_up(node, terms.leads ? DUTY_WAITING : DUTY_STANDBY);
     node->may_resume = follows && still_leads && !lost && terms.followed == followed(node);
+    node->status->is_pending = node->may_resume;
     if (follows)
         return SAEW_OK;
     if (still_leads && !lost)

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 #include <xxhash.h>
 
 #include "base/error.h"
@@ -22,7 +22,8 @@ static uint64_t checksum_of(const struct terms *terms)
 uint64_t terms_random(void)
 {
     uint64_t bits = 0;
-    arc4random_buf(&bits, sizeof bits);
+    if (uv_random(NULL, NULL, &bits, sizeof bits, 0, NULL) != 0)
+        bits = uv_hrtime() << 1;
     return bits >> 1 | 1;
 }
 

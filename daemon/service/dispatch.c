@@ -132,8 +132,8 @@ static int check_duty(struct request *request, const struct op *op)
 {
     const bool changes = op->effect == BY_ROLE && op->role > ROLE_READ_ONLY;
     const bool is_hidden = request->service->replication.duty == DUTY_WAITING;
-    return changes || (is_hidden && !only_oversees(request, op)) ? request_check_duty(request)
-                                                                 : SAEW_OK;
+    const bool shows_model = op->effect != OVERSEES || request->fields.at[FIELD_MODEL];
+    return changes || (is_hidden && shows_model) ? request_check_duty(request) : SAEW_OK;
 }
 
 static int find_model(struct request *request, enum model_use use)

@@ -86,6 +86,8 @@ int handle_backup(struct request *request)
     if (!hooks->backup)
         return error_set(request->error, SAEW_STORAGE,
                          "there is nothing to back up: saewd runs with --in-memory");
+    if (request->service->replication.duty == DUTY_WAITING)
+        return request_check_duty(request);
     if (id == 0)
         request_log(request, "began a backup");
     return hooks->backup(hooks->compactor, id, offset, request->reply, request->error);

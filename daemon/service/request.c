@@ -164,6 +164,9 @@ int request_check_duty(struct request *request)
         return error_set(request->error, SAEW_UNCONFIRMED,
                          "%zu standbys are following, and a change needs %ju (min-standbys)",
                          service->replication.standbys, (uintmax_t)service->config->min_standbys);
+    if (service->replication.is_pending)
+        return error_set(request->error, SAEW_UNCONFIRMED,
+                         "this daemon is about to be the primary");
     return error_set(request->error, SAEW_STANDBY, "this daemon %s; use the primary",
                      service->replication.duty == DUTY_STANDBY
                          ? "is a standby, and only answers reads"

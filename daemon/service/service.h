@@ -32,7 +32,7 @@ enum duty {
 struct replication_status {
     enum duty duty;
     bool is_shared;     /* this state has had a standby, or is a standby's */
-    bool is_pending;    /* changes wait: for standbys, or for the end of a promotion */
+    bool is_pending;    /* changes wait: for standbys, or until this is the primary */
     uint64_t news;      /* rises whenever `duty` or `is_pending` has changed */
     uint64_t confirmed; /* groups below this may be shown: enough standbys hold them */
     uint64_t term, position;

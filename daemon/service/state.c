@@ -141,6 +141,7 @@ static int get_entry(struct source source, struct service *service, saew_error *
     const int code = state_load_entry(&entry, source.format, source.read, source.context, error);
     if (code)
         return error_wrap(error, code, "model %s", wire_quote(name).text);
+    entry->group = service->group; /* a standby may have yet to confirm what the snapshot has */
     registry_add(&service->models, name, entry);
     budget_count(service, entry);
     return code;

@@ -15,13 +15,16 @@
 /* After a failure the delay doubles between these. */
 #define FIRST_RETRY_DELAY SECOND
 #define LAST_RETRY_DELAY (64 * SECOND)
-/* A child whose file has not grown for this long is stuck. The limit doubles each time that it is
- * reached, so that a slow disk gets what it needs. */
+/* A child that has neither learned nor written for this long is stuck. The limit doubles each time
+ * that it is reached, so that a slow disk gets what it needs. */
 #define FIRST_STALL_TIMEOUT (3 * SECOND)
-/* It gets this much more for each long request that it must first finish. */
-#define LEARNING_TIME (60 * SECOND)
 /* Snapshots count from Unix time << NUMBER_BITS, so no backup's id recurs after a restart. */
 #define NUMBER_BITS 16
+
+struct shared {
+    saew_error outcome; /* first */
+    uint64_t slices;
+};
 
 static struct path draft_of(const struct compactor *compactor)
 {
@@ -110,7 +113,7 @@ static _Noreturn void be_child(const struct compactor *compactor, pid_t parent)
     /* The journal that the snapshot replaces has these requests whole. */
     const struct registry *models = &compactor->store->service->models;
     for (size_t i = 0; i < models->count; i++)
-        while (model_is_learning(models->entries[i]->model))
+        for (; model_is_learning(models->entries[i]->model); ++*compactor->slices)
             model_commit_slice(models->entries[i]->model, NULL);
     _exit(snapshot_write(draft_of(compactor).text, compactor->store->service, compactor->position,
                          compactor->outcome)
@@ -123,6 +126,7 @@ static void fork_writer(struct compactor *compactor)
     const struct store *store = compactor->store;
     compactor->position = (struct position){store->generation, store->chain};
     compactor->changed_at = 0;
+    compactor->progress = *compactor->slices = 0;
     const pid_t parent = getpid();
     sigset_t all;
     sigset_t usual;
@@ -139,11 +143,7 @@ static void fork_writer(struct compactor *compactor)
         return;
     }
     compactor->child = child;
-    compactor->draft_bytes = 0;
     compactor->grown_at = uv_hrtime();
-    for (size_t i = 0; i < store->service->models.count; i++)
-        if (model_is_learning(store->service->models.entries[i]->model))
-            compactor->grown_at += LEARNING_TIME;
     uv_queue_work(compactor->loop, &compactor->work, install, on_installed);
 }
 
@@ -211,16 +211,16 @@ static void end_stuck_child(struct compactor *compactor)
     const uint64_t now = uv_hrtime();
     if (now < compactor->grown_at + compactor->stall_timeout)
         return;
-    const uint64_t bytes = file_size(draft_of(compactor).text);
+    const uint64_t progress = *compactor->slices + file_size(draft_of(compactor).text);
     siginfo_t ending = {0};
     waitid(P_PID, (id_t)compactor->child, &ending, WEXITED | WNOWAIT | WNOHANG);
-    if (bytes == compactor->draft_bytes && !ending.si_pid) {
+    if (progress == compactor->progress && !ending.si_pid) {
         log_print(LOG_WARNING, "ending a snapshot that has written nothing for %ju s",
                   (uintmax_t)(compactor->stall_timeout / SECOND));
         kill(compactor->child, SIGKILL);
         compactor->stall_timeout *= 2;
     }
-    compactor->draft_bytes = bytes;
+    compactor->progress = progress;
     compactor->grown_at = now;
 }
 
@@ -250,8 +250,8 @@ static int serve_backup(void *context, uint64_t id, uint64_t offset, struct wire
 int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *store,
                     saew_error *error)
 {
-    void *shared =
-        mmap(NULL, sizeof(saew_error), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct shared *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return error_no_memory(error);
     *compactor = (struct compactor){
@@ -261,7 +261,8 @@ int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *
         .number = (uint64_t)time(NULL) << NUMBER_BITS,
         .retry_delay = FIRST_RETRY_DELAY,
         .stall_timeout = FIRST_STALL_TIMEOUT,
-        .outcome = shared,
+        .outcome = &shared->outcome,
+        .slices = &shared->slices,
     };
     compactor->backup.ready = compactor->backup.wanted = compactor->number;
     store->service->hooks.backup = serve_backup;
@@ -280,5 +281,5 @@ void compactor_destroy(struct compactor *compactor)
 {
     backup_close(&compactor->backup);
     if (compactor->outcome)
-        munmap(compactor->outcome, sizeof(saew_error));
+        munmap(compactor->outcome, sizeof(struct shared));
 }

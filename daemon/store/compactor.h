@@ -29,8 +29,10 @@ struct compactor {
     struct blob_log journal;
     struct position position;
     pid_t child;
-    uint64_t draft_bytes, grown_at, stall_timeout;
-    saew_error *outcome; /* in memory that the child shares */
+    uint64_t progress, grown_at, stall_timeout;
+    /* These are in memory that the child shares. */
+    saew_error *outcome;
+    volatile uint64_t *slices; /* of long requests, which it finishes first */
 };
 
 int compactor_start(struct compactor *compactor, uv_loop_t *loop, struct store *store,

@@ -17,17 +17,18 @@ void past_add(struct past *past, struct blob_log *journal, struct chain start)
     }
     if (past->count == MOST_PAST_JOURNALS)
         close_oldest(past);
-    past->journals[past->count++] = (struct past_journal){*journal, start};
+    past->journals[past->count++] =
+        (struct past_journal){*journal, blob_log_wal_bytes(journal), start};
 }
 
 void past_trim(struct past *past, uint64_t needed, uint64_t most_bytes)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < past->count; i++)
-        bytes += blob_log_wal_bytes(&past->journals[i].log);
+        bytes += past->journals[i].bytes;
     while (past->count && (!most_bytes || bytes > most_bytes ||
                            (past->count > 1 && past->journals[1].start.number <= needed))) {
-        bytes -= blob_log_wal_bytes(&past->journals[0].log);
+        bytes -= past->journals[0].bytes;
         close_oldest(past);
     }
 }

@@ -13,6 +13,7 @@ struct past {
     size_t count;
     struct past_journal {
         struct blob_log log;
+        uint64_t bytes;
         struct chain start;         /* the last piece before it */
     } journals[MOST_PAST_JOURNALS]; /* oldest first */
 };

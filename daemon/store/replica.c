@@ -19,7 +19,7 @@
 static struct past_journal journal_from(const struct store *store, uint64_t number)
 {
     if (store->journal_start.number <= number)
-        return (struct past_journal){store->journal, store->journal_start};
+        return (struct past_journal){.log = store->journal, .start = store->journal_start};
     for (size_t i = store->past.count; i > 0; i--)
         if (store->past.journals[i - 1].start.number <= number)
             return store->past.journals[i - 1];

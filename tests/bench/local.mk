@@ -18,6 +18,7 @@ EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py test
 	tests/bench/in_process.py tests/bench/latency.py tests/bench/python_loop.py \
 	tests/bench/served.py tests/bench/throughput.py tests/bench/workloads.py
 EXTRA_DIST += tests/bench/intervals.py tests/bench/real_intervals.py tests/bench/scoring.py
+EXTRA_DIST += tests/bench/standby.py
 CLEANFILES += error-against-n.png
 
 # `all` runs a make of its own, so what else is needed cannot be built beside it.

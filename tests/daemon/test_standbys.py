@@ -25,9 +25,10 @@ from steps import (
     seeded,
     state,
     until,
+    weights,
     with_fault,
 )
-from test_upgrades import assert_at_the_truth, descend
+from test_upgrades import TRUTH, assert_at_the_truth, descend
 
 SYNCHRONOUS = ("--min-standbys", 1, "--standby-timeout", 400)
 
@@ -211,6 +212,20 @@ def test_while_the_standby_is_away_writes_wait_and_then_fail_and_reads_go_on(pai
     assert writer.reply()["step"] == step(standby) == 120
 
 
+def test_a_crowd_of_waiting_writes_does_not_shut_the_standby_out(pair):
+    primary, standby = pair(("--min-standbys", 1, "--standby-timeout", 10 * PATIENCE * 1000))
+    standby.kill()
+    await_status(primary, lambda status: not status["standbys"])
+    links = [primary.connect() for _ in range(10)]
+    for link in links:
+        for _ in range(1000):
+            link.post(op="create", model="m")
+    await_status(primary, lambda status: status["refused"])
+    standby.start()
+    replies = [link.reply() for link in links for _ in range(1000)]
+    assert {reply.get("error") for reply in replies} == {None, "unconfirmed"}
+
+
 def test_a_standby_counts_once_towards_two(pair, new_node):
     primary, standby = pair()
     primary.stop()
@@ -276,8 +291,7 @@ def test_gradients_on_their_way_count_if_the_new_primary_knows_their_point(pair,
     primary.kill()
     standby.ask(op="promote")
     standby.stop()
-    await_status(standby.start(), lambda status: status["duty"] == "primary")
-    for daemon in (standby, unbroken):
+    for daemon in (standby.start(), unbroken):
         pipeline(daemon.link, [noise(seeded(n), "g", version=n) for n in range(25, 31)])
     assert state(standby)["g"][1]["value"] == state(unbroken)["g"][1]["value"]
     standby.ask(**noise(seeded(), "g", version=31))
@@ -442,13 +456,11 @@ def test_another_learner_goes_by_checkpoints_until_it_is_promoted(new_node):
     standby.ask(op="promote")
     assert step(standby) == 8000
     assert_at_the_truth(standby)
-    before = shown(standby)
-    descend(standby, random, 300)
+    descend(standby, random, 600, truth=2 * TRUTH)
     after = shown(standby)
-    assert after["m"][1]["value"] != before["m"][1]["value"]
+    assert weights(after["m"][2])["f0"] == pytest.approx(4, abs=0.2)
     standby.kill()
-    await_status(standby.start(), lambda status: status["duty"] == "primary")
-    assert shown(standby) == after
+    assert standby.start().ask(op="point", model="m") and shown(standby) == after
 
 
 @pytest.mark.parametrize(
@@ -467,7 +479,8 @@ def test_a_release_that_cannot_be_followed_is_named(new_node, free_port, answer,
         other.send_multipart([other.recv_multipart()[0], msgpack.packb(answer)])
         assert cause in follow_error(standby)
     assert "holds nothing" in standby.request(op="promote")["message"]
-    assert standby.request(op="estimate", model="m")["error"] == "standby"
+    for read in (dict(op="estimate", model="m"), dict(op="status", model="m"), dict(op="backup")):
+        assert standby.request(**read)["error"] == "standby"
 
 
 def test_following_needs_a_key_of_its_own_role(new_node, tmp_path):

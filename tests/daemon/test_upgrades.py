@@ -8,11 +8,11 @@ TRUTH = np.r_[2.0, -1.0, np.zeros(8)]
 NAMES = [f"f{place}" for place in range(len(TRUTH))]
 
 
-def descend(daemon, random, rounds, model="m"):
+def descend(daemon, random, rounds, model="m", truth=TRUTH):
     for _ in range(rounds):
         point = daemon.ask(op="point", model=model, name=NAMES)
         x = random.standard_normal((8, len(TRUTH)))
-        miss = x @ (point["value"] - TRUTH) + point["intercept"] - 1 + random.normal(0, 0.1, 8)
+        miss = x @ (point["value"] - truth) + point["intercept"] - 1 + random.normal(0, 0.1, 8)
         daemon.ask(op="gradient", model=model, version=point["version"], count=8, name=NAMES,
                    value=2 * miss @ x, intercept=2 * miss.sum())
 

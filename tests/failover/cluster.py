@@ -77,7 +77,11 @@ class Cluster:
         return [daemon for daemon in self.daemons if daemon is not self.primary]
 
     def logs(self):
-        return "\n\n".join("\n".join([daemon.listen, *daemon.log[-20:]]) for daemon in self.daemons)
+        return "\n".join(
+            f"{daemon.listen} {line}"
+            for daemon in self.daemons
+            for line in [line for line in daemon.log if "copied" not in line][-20:]
+        )
 
     def await_standbys(self):
         until(lambda: self.primary.ask(op="status")["standbys"] == len(self.standbys), self.logs)

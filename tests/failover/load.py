@@ -11,9 +11,9 @@ import saew
 import scipy.sparse
 from cluster import PATIENCE
 
-ROWS = 50
+ROWS, IDS = 50, 20
 PAUSE = 0.02
-MODELS = {"rows": dict(window=500), "alone": {}, "ids": dict(max_memory=1 << 20), "gradients": {}}
+MODELS = {"rows": dict(window=500), "alone": {}, "ids": dict(max_memory=2 << 20), "gradients": {}}
 # One producer feeds each of these, so an unbroken run gives the very same estimate.
 REPEATABLE = "alone", "ids"
 
@@ -25,9 +25,10 @@ def dense(number):
 
 
 def with_new_ids(number):
+    """Each id comes in several rows, so that a full model admits it and evicts another."""
     x, y = dense(number)
-    ids = 8 + number * 4 * ROWS + np.arange(4 * ROWS)
-    entries = np.ones(len(ids)), (np.arange(len(ids)) // 4, ids - 8)
+    places = np.arange(IDS * ROWS)
+    entries = np.ones(len(places)), (places % ROWS, (number * len(places) + places) // 5)
     return scipy.sparse.hstack([x, scipy.sparse.csr_matrix(entries)]).tocsr(), y
 
 

@@ -52,6 +52,8 @@ def test_a_write_with_no_primary_names_the_cause(cluster):
         assert refusal.value.code == code
         done = command("create", "x", "--daemon", endpoints, "--timeout", 0.3, status=1)
         assert "is a standby" in done.stderr
+    with pytest.raises(saew.Timeout, match="is a standby"):
+        saew.Client(cluster.listen, timeout=0.3).request("status", model="m", producer="p")
     assert "not a list" in command("promote", "--daemon", cluster.listen, status=2).stderr
     assert "is the primary of term" in command("promote", "--daemon", standby.listen).stderr
 

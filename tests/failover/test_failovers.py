@@ -169,7 +169,7 @@ def test_no_acknowledged_row_is_lost_or_doubled(network, start_cluster, start_da
         estimates = [daemon.ask(op="estimate", model=model) for daemon in cluster.daemons]
         assert len({(each["version"], *each["value"]) for each in estimates}) == 1
     refits, evicted = statuses["rows"]["refits"], statuses["ids"]["evicted"]
-    assert refits and (evicted or not FAILOVERS)
+    assert refits and evicted
     diverged = sum(len(list(folder.glob("diverged/*"))) for folder in cluster.folders)
     print(
         f"\n{size} daemons: {dict(Counter(fault.__name__ for fault in faults))}; rows {rows}; "

@@ -80,11 +80,14 @@ class Link:
         self._daemons = deque(address.each())
         self._term = 0
         self._passed = 0
+        self._needs_primary = False
         self._ping_after = HOP_SECONDS
 
     def send(self, fields: Fields) -> Request:
         """Sends a request, first waiting for room in the window. If it raises, nothing was sent."""
         self._last_id += 1
+        # A producer that went on from where a standby has it would send some rows twice.
+        self._needs_primary |= "producer" in fields
         request = Request(self._last_id, pack({**fields, "id": self._last_id}))
         size = len(request.message)
         if size > SMALL_MESSAGE_BYTES:
@@ -189,7 +192,7 @@ class Link:
             return str(reply["message"])
         if not reply.get("standby"):
             self._passed = 0
-        elif count > 1 and self._passed < count:
+        elif count > 1 and (self._passed < count or self._needs_primary):
             return "it is a standby"
         return None
 
