@@ -19,6 +19,9 @@ from streams import Rows
 
 ROWS = 6_000
 BATCH = 8
+# Standard deviations. A few cells further out, such as a diamond that is 59 mm wide, would decide
+# a table's best fit, though most draws lack them and the learners pass them over.
+WILD = 8
 NEWTON_STEPS = 50
 REACH = stats.norm.ppf(0.975)
 LOSSES = {name.lower(): loss for name, loss in REAL_LOSSES.items()}
@@ -29,7 +32,10 @@ def tables(folder: Path) -> Iterator[tuple[str, Rows]]:
         frame = pd.read_csv(folder / file, sep=";" if "wine" in file else ",")
         frame = frame.drop(columns=list(dropped)).astype(dict.fromkeys(categories, str))
         y = frame.pop(label).to_numpy(float)
-        return Rows(pd.get_dummies(frame).to_numpy(float), y, loss)
+        numbers = frame.select_dtypes("number")
+        numbers = numbers.loc[:, numbers.nunique() > 2]
+        tame = (abs(numbers - numbers.mean()) <= WILD * numbers.std()).all(axis=1).to_numpy()
+        return Rows(pd.get_dummies(frame).to_numpy(float)[tame], y[tame], loss)
 
     adult, income = load_svmlight_file(str(folder / "a9a.svm.gz"))
     yield "wine", read("winequality-white.csv", "quality", "squared")
