@@ -25,6 +25,11 @@ uint32_t archive_format(const struct archive *archive)
     return archive->format;
 }
 
+bool archive_loads_old(struct archive *archive, enum saved_part part, void *object)
+{
+    return archive->load_old && archive->load_old(archive->model, part, object, archive);
+}
+
 bool archive_require(struct archive *archive, bool holds, const char *what)
 {
     if (!holds && archive_ok(archive))

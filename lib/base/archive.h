@@ -18,6 +18,34 @@ bool archive_ok(const struct archive *archive);
 /* The number of the format that is being read or written. */
 uint32_t archive_format(const struct archive *archive);
 
+/* The parts of a model that some older format lacks, or has in another form. */
+enum saved_part {
+    PART_OPTIONS,
+    PART_RECENT_LOSSES,
+    PART_PEAKS,
+    PART_EVICTOR,
+    PART_SCHEMA,
+    PART_CROSSES,
+    PART_ROW_WEIGHTS,
+    PART_START,
+    PART_LABEL_COUNTS,
+    PART_OFFSETS,
+    PART_ASSESSMENTS,
+    PART_WINDOW_EVICTIONS,
+    PART_WINDOW_ENTRY,
+    PART_HISTORY,
+    PART_HISTORY_RATES,
+    PART_CLASS_HISTORY,
+    PART_REPLAYS,
+    PART_SORTING,
+    PART_REST,
+    PARTS,
+};
+
+/* Returns false if the caller is to transfer this part in the present format. Otherwise
+ * model/old_formats.c has loaded into `object` whatever an older format has of it. */
+bool archive_loads_old(struct archive *archive, enum saved_part part, void *object);
+
 /* Fails the archive as damaged, naming `what`, unless `holds`. Returns archive_ok(). */
 bool archive_require(struct archive *archive, bool holds, const char *what);
 void archive_no_memory(struct archive *archive);

@@ -11,11 +11,14 @@ enum {
     ARCHIVE_CHUNK = 32768, /* small enough for the stack, since saving allocates nothing */
 };
 
-/* Set `write` or `read`, and `context`; the rest starts as zeros. */
+/* Set `write` or `read`, and `context`; the rest may start as zeros. */
 struct archive {
     saew_write *write;
     saew_read *read;
     void *context;
+    bool (*load_old)(saew_model *model, enum saved_part part, void *object,
+                     struct archive *archive);
+    saew_model *model; /* that is being loaded, if `load_old` is set */
     saew_error error;
     uint32_t format;
     uint64_t checksum; /* of the last chunk; it seeds the next, so that their order counts */

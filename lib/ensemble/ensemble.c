@@ -337,36 +337,27 @@ static size_t memory(const struct row_learner *base)
            ensemble->replayed.value.size;
 }
 
-/* Format 3 could rest AdaGrad, and says whether, for how many rows, on what test and three sums. */
-static void skip_rest(struct archive *archive)
-{
-    archive_flag(archive, &(bool){false});
-    archive_u64(archive, &(uint64_t){0}, 1);
-    paired_test_transfer(&(struct paired_test){0}, archive);
-    archive_f64(archive, (double[3]){0}, 3);
-}
-
 static void transfer(struct row_learner *base, size_t slots, struct archive *archive)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
     ensemble->saew->ops->transfer(ensemble->saew, slots, archive);
     start_transfer(&ensemble->start, slots, archive);
-    row_stats_transfer(&ensemble->stats, ensemble->settings->loss, archive);
+    row_stats_transfer(&ensemble->stats, archive);
     archive_u64(archive, &ensemble->refresh_at, 1);
     archive_require(archive, ensemble->refresh_at > ensemble->stats.rows,
                     "the ensemble's next refresh");
     pair_transfer(&ensemble->sparse, slots, archive);
     adagrad_transfer(&ensemble->adagrad, ensemble->sparse.cells.bytes, slots, archive);
     window_transfer(&ensemble->window, slots, ensemble->settings->loss, archive);
-    if (archive_format(archive) > 1)
-        window_transfer_history(&ensemble->window, slots, ensemble->settings->loss, archive);
-    if (archive_format(archive) > 3)
+    if (!archive_loads_old(archive, PART_HISTORY, &ensemble->window))
+        history_transfer(&ensemble->window.history, UINT64_MAX, slots, ensemble->settings->loss,
+                         archive);
+    if (!archive_loads_old(archive, PART_REPLAYS, NULL))
         archive_flag(archive, &ensemble->replays);
     archive_require(archive, !ensemble->replays || ensemble->window.rows > 0, "the rows to replay");
     selector_transfer(&ensemble->selector, archive);
     mixer_transfer(&ensemble->mixer, archive);
-    if (archive_format(archive) == 3)
-        skip_rest(archive);
+    archive_loads_old(archive, PART_REST, NULL);
 }
 
 static bool refit_due(const struct row_learner *base)

@@ -4,7 +4,6 @@ enum {
     /* A row that would take more than this part of the room is left out, or it would thin all the
      * others. */
     LARGEST_ROW_PART = 16,
-    MOST_HALVINGS = 62,
     MOST_SAVED_BYTES = 16 << 20,
 };
 
@@ -22,7 +21,8 @@ static size_t class_of(const struct history *history, double label)
 static bool is_sampled(const struct history *history, const struct kept_row *row)
 {
     const size_t halvings = history->halvings[class_of(history, row->label)];
-    return halvings < MOST_HALVINGS && row->number * GOLDEN_FRACTION <= UINT64_MAX >> halvings;
+    return halvings < HISTORY_MOST_HALVINGS &&
+           row->number * GOLDEN_FRACTION <= UINT64_MAX >> halvings;
 }
 
 bool history_reserve(struct history *history, size_t bytes, struct history_limit limit)
@@ -102,11 +102,9 @@ void history_transfer(struct history *history, uint64_t end, size_t slots, struc
                       struct archive *archive)
 {
     size_t *halvings = history->halvings, rows = history->rows[0] + history->rows[1];
-    const bool one_rate = archive_format(archive) < 4; /* which began at a quarter */
-    for (size_t k = 0; k < (one_rate ? 1U : 2U); k++)
-        archive_size(archive, &halvings[k], MOST_HALVINGS - 2 * one_rate, "the rate of sampling");
-    if (one_rate)
-        halvings[1] = halvings[0] += 2;
+    if (!archive_loads_old(archive, PART_HISTORY_RATES, history))
+        for (size_t k = 0; k < 2; k++)
+            archive_size(archive, &halvings[k], HISTORY_MOST_HALVINGS, "the rate of sampling");
     archive_size(archive, &rows, MOST_SAVED_BYTES, "sampled rows");
     for (struct kept_row *row = NULL; rows > 0 && archive_ok(archive); rows--) {
         if (archive_loading(archive)) {

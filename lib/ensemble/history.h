@@ -6,6 +6,10 @@
 #include "base/block.h"
 #include "ensemble/kept_row.h"
 
+enum {
+    HISTORY_MOST_HALVINGS = 62
+};
+
 struct history_limit {
     size_t rows, bytes;
 };
@@ -28,7 +32,7 @@ struct kept_row *history_next(const struct history *history, const struct kept_r
 /* How many rows of the stream one with this label stands for. */
 double history_stride(const struct history *history, double label);
 
-/* Loading leaves out the rows from the number `end` on, which formats 2 and 3 also sampled. */
+/* Loading leaves out the rows from the number `end` on. */
 void history_transfer(struct history *history, uint64_t end, size_t slots, struct loss loss,
                       struct archive *archive);
 

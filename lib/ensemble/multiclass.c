@@ -316,10 +316,10 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
             pair_transfer(&member->sparse, slots, archive);
     }
     archive_u64(archive, &all->refresh_at, 1);
-    row_stats_transfer(&all->stats, all->settings->loss, archive);
+    row_stats_transfer(&all->stats, archive);
     window_transfer(&all->window, slots, all->settings->loss, archive);
-    if (archive_format(archive) >= 4)
-        window_transfer_history(&all->window, slots, all->settings->loss, archive);
+    if (!archive_loads_old(archive, PART_CLASS_HISTORY, NULL))
+        history_transfer(&all->window.history, UINT64_MAX, slots, all->settings->loss, archive);
     selector_transfer(&all->selector, archive);
     if (archive_loading(archive) && archive_ok(archive))
         archive_require(archive, labels_are_classes(all), "the class of a kept row");

@@ -46,10 +46,9 @@ static inline double peaks_cut(struct peaks *peaks, double size)
     return size < peaks_limit(peaks) ? size : peaks_limit(peaks);
 }
 
-/* Format 1 has none. */
 static inline void peaks_transfer(struct peaks *peaks, struct archive *archive)
 {
-    if (archive_format(archive) == 1)
+    if (archive_loads_old(archive, PART_PEAKS, NULL))
         return;
     archive_finite(archive, peaks->size, PEAKS);
     archive_u64(archive, &peaks->count, 1);

@@ -121,24 +121,11 @@ static size_t plain_memory(const struct row_learner *learner)
     return sizeof(struct plain) + affine_memory(&((const struct plain *)learner)->affine);
 }
 
-/* Format 1 has the sum of the weights and their number. */
-static void load_mean_weight(struct row_weights *weights, struct archive *archive)
-{
-    double sum = 0, rows = 0;
-    archive_finite(archive, &sum, 1);
-    archive_finite(archive, &rows, 1);
-    if (archive_require(archive, sum >= 0, "the sum of the weights is negative") && sum > 0 &&
-        rows >= 1)
-        row_weights_add(weights, sum / rows);
-}
-
 static void plain_transfer(struct row_learner *learner, size_t slots, struct archive *archive)
 {
     struct plain *plain = (struct plain *)learner;
     (void)slots;
-    if (archive_format(archive) == 1)
-        load_mean_weight(&plain->weights, archive);
-    else
+    if (!archive_loads_old(archive, PART_ROW_WEIGHTS, &plain->weights))
         row_weights_transfer(&plain->weights, archive);
     plain->affine.learner->ops->transfer(plain->affine.learner, archive);
 }

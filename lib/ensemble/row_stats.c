@@ -12,7 +12,7 @@ enum {
     ONE_WAY_ODDS = 6,
 };
 
-static size_t bucket_of(double label)
+size_t label_bucket(double label)
 {
     const uint64_t bits = (union {
                               double real;
@@ -29,7 +29,7 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
         stats->falls += row->label < stats->last_label;
     }
     stats->last_label = row->label;
-    stats->labels[bucket_of(row->label)]++;
+    stats->labels[label_bucket(row->label)]++;
     stats->rows++;
 
     if (!loss_entry(loss)->two_classes && !loss_entry(loss)->many_classes) {
@@ -63,18 +63,7 @@ bool labels_come_in_runs(const struct row_stats *stats)
            (changes >= FEWEST_CHANGES && fewer <= changes / (ONE_WAY_ODDS + 1));
 }
 
-/* Formats 1 to 3 count only the labels above 0. */
-static void load_positives(struct row_stats *stats, struct loss loss, struct archive *archive)
-{
-    size_t positives = 0;
-    archive_size(archive, &positives, stats->rows, "the ensemble's count of rows");
-    if (loss_entry(loss)->two_classes) {
-        stats->labels[bucket_of(0)] = stats->rows - positives;
-        stats->labels[bucket_of(1)] = positives;
-    }
-}
-
-void row_stats_transfer(struct row_stats *stats, struct loss loss, struct archive *archive)
+void row_stats_transfer(struct row_stats *stats, struct archive *archive)
 {
     archive_u64(archive, &stats->rows, 1);
     row_weights_transfer(&stats->weights, archive);
@@ -83,11 +72,9 @@ void row_stats_transfer(struct row_stats *stats, struct loss loss, struct archiv
     archive_finite(archive, &stats->last_label, 1);
     archive_u64(archive, &stats->rises, 1);
     archive_u64(archive, &stats->falls, 1);
-    if (archive_format(archive) < 4)
-        load_positives(stats, loss, archive);
-    else
+    if (!archive_loads_old(archive, PART_LABEL_COUNTS, stats))
         archive_u64(archive, stats->labels, LABEL_BUCKETS);
-    if (archive_format(archive) > 1) {
+    if (!archive_loads_old(archive, PART_OFFSETS, NULL)) {
         median_of_means_transfer(&stats->offset, archive);
         archive_flag(archive, &stats->aggregated);
     }

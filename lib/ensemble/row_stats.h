@@ -30,6 +30,9 @@ static inline double row_target(const struct row *row, struct loss loss)
     return loss_entry(loss)->of_residual ? row->label - row->offset : row->label;
 }
 
+/* Its place in `labels`. */
+size_t label_bucket(double label);
+
 /* Returns the row's weight over the typical weight. */
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row);
 
@@ -37,6 +40,6 @@ double row_stats_add(struct row_stats *stats, struct loss loss, const struct row
  * they were shuffled, or nearly always in one direction. */
 bool labels_come_in_runs(const struct row_stats *stats);
 
-void row_stats_transfer(struct row_stats *stats, struct loss loss, struct archive *archive);
+void row_stats_transfer(struct row_stats *stats, struct archive *archive);
 
 #endif

@@ -217,11 +217,6 @@ void selector_transfer(struct selector *selector, struct archive *archive)
     archive_flag(archive, &selector->refit_is_complete);
     archive_flag(archive, &selector->refit_leads);
     paired_test_transfer(&selector->test, archive);
-    if (archive_format(archive) >= 4) {
+    if (!archive_loads_old(archive, PART_SORTING, selector))
         archive_u64(archive, &selector->sorted_until, 1);
-        return;
-    }
-    paired_test_transfer(&(struct paired_test){0}, archive); /* a test against AdaGrad */
-    if (selector->has_refit && labels_come_in_runs(selector->stats))
-        selector->sorted_until = 2 * selector->stats->rows;
 }

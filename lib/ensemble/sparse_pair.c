@@ -103,7 +103,6 @@ void pair_assess_refit(const struct sparse_pair *pair, struct sparse weights,
     }
 }
 
-/* Format 3 is the first to have them. */
 static void transfer_assessments(struct sparse_pair *pair, struct archive *archive)
 {
     const struct sparse weights = sparse_view(&pair->weights[SPARSE_REFIT]);
@@ -111,12 +110,10 @@ static void transfer_assessments(struct sparse_pair *pair, struct archive *archi
         archive_no_memory(archive);
         return;
     }
+    if (archive_loads_old(archive, PART_ASSESSMENTS, pair))
+        return;
     struct assessment *assessment = pair->assessments.bytes;
     for (size_t i = 0; i < weights.size; i++) {
-        if (archive_format(archive) < 3) {
-            assessment[i] = unassessed(weights.value[i]);
-            continue;
-        }
         archive_f64(archive, &assessment[i].unbiased, 1);
         archive_f64(archive, &assessment[i].error, 1);
         archive_f64(archive, &assessment[i].spread, 1);

@@ -97,16 +97,10 @@ void start_free_slot(struct start *start, uint32_t slot)
         ((double *)start->weights.bytes)[slot] = 0;
 }
 
-/* In format 1, only SAEW took the start, and a flag here says whether there was one. */
 void start_transfer(struct start *start, size_t slots, struct archive *archive)
 {
-    if (archive_format(archive) == 1) {
-        bool was_given = false;
-        archive_flag(archive, &was_given);
-        start->intercept = 0;
-        start->slots = 0;
+    if (archive_loads_old(archive, PART_START, start))
         return;
-    }
     archive_finite(archive, &start->intercept, 1);
     archive_size(archive, &start->slots, slots, "the size of the ensemble's start");
     if (start->slots == 0 || !archive_ok(archive))

@@ -283,10 +283,8 @@ bool window_share(const struct window *window, struct window *copy)
     return true;
 }
 
-/* Returns NULL if the archive has failed. Rows that an earlier format packed more tightly may pass
- * the limit of bytes, until the next is added. */
-static struct kept_row *load_entries(struct window *window, const struct kept_row *header,
-                                     size_t slots, struct loss loss, struct archive *archive)
+struct kept_row *window_load_row(struct window *window, const struct kept_row *header, size_t slots,
+                                 struct loss loss, struct archive *archive)
 {
     const bool fits =
         window->rows < window->most_rows && window->bytes < 2 * (size_t)WINDOW_MOST_BYTES;
@@ -304,35 +302,6 @@ static struct kept_row *load_entries(struct window *window, const struct kept_ro
     struct kept_row *row = append(window, header);
     kept_row_transfer_entries(row, slots, archive);
     return row;
-}
-
-/* Formats 1 to 3 list the chunks, each with a factor on the weights of its rows. A row's offset and
- * count follow its entries, if it has them. */
-static void load_old_chunk(struct window *window, size_t slots, struct loss loss,
-                           struct archive *archive)
-{
-    double factor = 0;
-    uint64_t number = 1, rows = 0;
-    archive_finite(archive, &factor, 1);
-    archive_u64(archive, &number, archive_format(archive) > 1);
-    archive_u64(archive, &rows, 1);
-    for (; rows > 0 && archive_ok(archive); rows--) {
-        struct kept_row header = {.number = number++, .copies = 1};
-        uint32_t has_extras = 0;
-        archive_finite(archive, &header.label, 1);
-        archive_finite(archive, &header.weight, 1);
-        archive_finite(archive, &header.estimate, 1);
-        archive_u32(archive, &header.size, 1);
-        archive_u32(archive, &has_extras, 1);
-        archive_f32(archive, &header.to_mixture, archive_format(archive) > 1);
-        header.weight *= factor;
-        struct kept_row *row = load_entries(window, &header, slots, loss, archive);
-        if (row && has_extras) {
-            archive_finite(archive, &row->offset, 1);
-            archive_finite(archive, &row->copies, 1);
-            kept_row_check(row, loss, archive);
-        }
-    }
 }
 
 static void transfer_evictions(struct window *window, size_t slots, struct archive *archive)
@@ -353,28 +322,20 @@ static void transfer_evictions(struct window *window, size_t slots, struct archi
 
 void window_transfer(struct window *window, size_t slots, struct loss loss, struct archive *archive)
 {
-    if (archive_format(archive) > 1)
+    if (!archive_loads_old(archive, PART_WINDOW_EVICTIONS, NULL))
         transfer_evictions(window, slots, archive);
     size_t count = window->rows;
     archive_size(archive, &count, window->most_rows, "kept rows");
     for (size_t i = 0; i < count && archive_ok(archive); i++) {
-        if (archive_format(archive) < 4) {
-            load_old_chunk(window, slots, loss, archive);
-        } else if (archive_loading(archive)) {
+        if (archive_loads_old(archive, PART_WINDOW_ENTRY, window))
+            continue;
+        if (archive_loading(archive)) {
             struct kept_row header = {0};
             kept_row_transfer_header(&header, archive);
-            load_entries(window, &header, slots, loss, archive);
+            window_load_row(window, &header, slots, loss, archive);
         } else {
             kept_row_transfer_header(window_row(window, i), archive);
             kept_row_transfer_entries(window_row(window, i), slots, archive);
         }
     }
-}
-
-void window_transfer_history(struct window *window, size_t slots, struct loss loss,
-                             struct archive *archive)
-{
-    const bool overlaps = archive_format(archive) < 4 && window->rows > 0;
-    history_transfer(&window->history, overlaps ? window_row(window, 0)->number : UINT64_MAX, slots,
-                     loss, archive);
 }

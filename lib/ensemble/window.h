@@ -71,7 +71,10 @@ bool window_share(const struct window *window, struct window *copy);
 /* The history comes apart, since not every learner had one in every format. */
 void window_transfer(struct window *window, size_t slots, struct loss loss,
                      struct archive *archive);
-void window_transfer_history(struct window *window, size_t slots, struct loss loss,
-                             struct archive *archive);
+
+/* Loads the entries of a row, and appends it. Returns NULL if the archive has failed. Rows that an
+ * earlier format packed more tightly may pass the limit of bytes, until the next is added. */
+struct kept_row *window_load_row(struct window *window, const struct kept_row *header, size_t slots,
+                                 struct loss loss, struct archive *archive);
 
 #endif

@@ -193,7 +193,7 @@ static void transfer_retired(struct cross_set *crosses, size_t slots, struct arc
 
 void cross_set_transfer(struct cross_set *crosses, size_t slots, struct archive *archive)
 {
-    if (archive_format(archive) == 1)
+    if (archive_loads_old(archive, PART_CROSSES, NULL))
         return;
     transfer_retired(crosses, slots, archive);
     const bool loading = archive_loading(archive);

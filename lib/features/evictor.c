@@ -244,7 +244,7 @@ size_t evictor_memory(const struct evictor *evictor)
 
 void evictor_transfer(struct evictor *evictor, struct map *table, struct archive *archive)
 {
-    if (archive_format(archive) > 1)
+    if (!archive_loads_old(archive, PART_EVICTOR, NULL))
         archive_flag(archive, &evictor->active);
     if (!archive_require(archive, evictor->active || !table->vacant, "a feature is missing") ||
         !evictor->active)

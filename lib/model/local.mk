@@ -5,6 +5,7 @@ lib_libcore_la_SOURCES += \
 	lib/model/saved_options.h lib/model/query.c lib/model/refit.c lib/model/save.c
 lib_libcore_la_SOURCES += lib/model/loss_monitor.c lib/model/loss_monitor.h
 lib_libcore_la_SOURCES += lib/model/running_constant.c lib/model/running_constant.h
+lib_libcore_la_SOURCES += lib/model/old_formats.c lib/model/old_formats.h
 lib_libcore_la_SOURCES += lib/model/weight.c lib/model/weight.h lib/model/work.c lib/model/work.h
 lib_libcore_la_SOURCES += lib/model/budget.c lib/model/budget.h
 lib_libcore_la_SOURCES += \

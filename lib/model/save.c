@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/sections.h"
 #include "model/model.h"
+#include "model/old_formats.h"
 #include "model/saved_options.h"
 
 enum {
@@ -22,36 +23,6 @@ static void own_layouts(const saew_model *model, uint32_t layout[LAYOUTS])
     layout[2] = model->engine.row_learner ? model->engine.row_learner->ops->layout() : 0;
 }
 
-/* Formats 1 to 3 have the recent loss as two fading sums. Those of format 1 open the first block.
- * The other two have blocks as well, with only their means, and so of equal weight. */
-static void load_old_losses(struct counters *counters, struct archive *archive)
-{
-    const double block_examples = 64;
-    struct loss_monitor *monitor = &counters->monitor;
-    monitor->open = (struct loss_sums){.estimate = NAN, .constant = NAN};
-    archive_f64(archive, &monitor->open.predictions, 1);
-    archive_f64(archive, &monitor->open.weight, 1);
-    if (archive_format(archive) == 1) {
-        monitor->open = monitor->open.weight > 0 ? monitor->open : (struct loss_sums){0};
-        return;
-    }
-    peaks_transfer(&counters->row_weights, archive);
-    archive_f64(archive, &monitor->open.predictions, 1);
-    archive_f64(archive, &monitor->open.weight, 1);
-    archive_u64(archive, &monitor->examples, 1);
-    archive_u64(archive, &monitor->blocks, 1);
-    for (size_t i = 0; i < monitor->blocks && i < MONITOR_BLOCKS; i++) {
-        const double weight = block_examples * counters->loss_weight / (double)counters->step;
-        double mean = 0;
-        archive_f64(archive, &mean, 1);
-        monitor->block[i] = (struct loss_sums){weight, weight * mean, NAN, NAN};
-    }
-    archive_f64(archive, &(double){0}, 1); /* the baseline */
-    archive_f64(archive, &monitor->threshold, 1);
-    archive_flag(archive, &monitor->worse);
-    archive_u64(archive, &monitor->setbacks, 1);
-}
-
 static void transfer_counters(struct counters *counters, struct archive *archive)
 {
     uint64_t *counts[] = {&counters->step,   &counters->first_version, &counters->gradients,
@@ -62,9 +33,7 @@ static void transfer_counters(struct counters *counters, struct archive *archive
         archive_u64(archive, counts[i], 1);
     for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
         archive_f64(archive, sums[i], 1);
-    if (archive_format(archive) < 4) {
-        load_old_losses(counters, archive);
-    } else {
+    if (!archive_loads_old(archive, PART_RECENT_LOSSES, counters)) {
         peaks_transfer(&counters->row_weights, archive);
         monitor_transfer(&counters->monitor, archive);
         running_constant_transfer(&counters->constant, archive);
@@ -77,7 +46,7 @@ static void transfer_counters(struct counters *counters, struct archive *archive
 
 static void transfer_schema(saew_model *model, struct archive *archive)
 {
-    if (archive_format(archive) == 1)
+    if (archive_loads_old(archive, PART_SCHEMA, NULL))
         return;
     archive_size(archive, &model->schema_length, MODEL_SCHEMA_BYTES, "its schema is too long");
     if (!model->schema_length)
@@ -262,7 +231,8 @@ int saew_model_load(saew_model **loaded, saew_read *read, void *context, saew_er
     saew_model *model = model_blank();
     if (!model)
         return error_no_memory(error);
-    struct archive archive = {.read = read, .context = context};
+    struct archive archive = {
+        .read = read, .context = context, .load_old = old_formats_load, .model = model};
     uint32_t input[2];
 
     archive_begin(&archive);

@@ -1,7 +1,5 @@
 #include "model/saved_options.h"
 
-#include "model/options.h"
-
 enum {
     LONGEST_WORD = 64
 };
@@ -47,8 +45,8 @@ void settings_save(const struct settings *settings, struct archive *archive)
     save_word("", archive);
 }
 
-static void load_number(const struct model_option *option, struct settings *settings,
-                        struct archive *archive)
+void settings_load_number(const struct model_option *option, struct settings *settings,
+                          struct archive *archive)
 {
     double number = 0;
     archive_f64(archive, &number, 1);
@@ -57,8 +55,8 @@ static void load_number(const struct model_option *option, struct settings *sett
         option_set(option, settings, number);
 }
 
-static void set_choice(const struct model_option *option, const char *name,
-                       struct settings *settings, struct archive *archive)
+void settings_set_choice(const struct model_option *option, const char *name,
+                         struct settings *settings, struct archive *archive)
 {
     size_t place = 0;
     if (choices_find(option->choice, name, &place))
@@ -67,7 +65,7 @@ static void set_choice(const struct model_option *option, const char *name,
         archive_too_new(archive, option->name, quotable(name));
 }
 
-static void load_slot_count(struct settings *settings, size_t slots, struct archive *archive)
+void settings_load_slot_count(struct settings *settings, size_t slots, struct archive *archive)
 {
     uint32_t count = 0;
     archive_u32(archive, &count, 1);
@@ -77,7 +75,7 @@ static void load_slot_count(struct settings *settings, size_t slots, struct arch
 
 static void load_tagged(struct settings *settings, size_t slots, struct archive *archive)
 {
-    load_slot_count(settings, slots, archive);
+    settings_load_slot_count(settings, slots, archive);
     for (struct word name = load_word(archive); name.text[0]; name = load_word(archive)) {
         const struct model_option *option = option_named(name.text);
         if (!option) {
@@ -88,52 +86,16 @@ static void load_tagged(struct settings *settings, size_t slots, struct archive 
             archive_sparse(archive, option_vector(option, settings), size, settings->slots);
         } else if (option->type == SETTING_CHOICE) {
             const struct word choice = load_word(archive);
-            set_choice(option, choice.text, settings, archive);
+            settings_set_choice(option, choice.text, settings, archive);
         } else {
-            load_number(option, settings, archive);
+            settings_load_number(option, settings, archive);
         }
     }
-}
-
-/* Format 1 has these options, by position. */
-static void load_format_1(struct settings *settings, size_t slots, struct archive *archive)
-{
-    static const char *const LOSS[] = {"squared", "logistic", "quantile"};
-    static const char *const SCHEDULE[] = {"auto", "fixed", "confidence", "grid"};
-    static const char *const NUMBER[] = {
-        "tau",           "max_nonzero",    "dimension", "radius",          "alpha", "exponent",
-        "length_factor", "gradient_bound", "delta",     "start_intercept", "layer", "window"};
-    uint32_t chosen[2];
-    archive_u32(archive, chosen, 2);
-    const bool known =
-        chosen[0] < sizeof LOSS / sizeof *LOSS && chosen[1] < sizeof SCHEDULE / sizeof *SCHEDULE;
-    if (!archive_require(archive, known, "an option is out of range"))
-        return;
-    set_choice(option_named("loss"), LOSS[chosen[0]], settings, archive);
-    set_choice(option_named("schedule"), SCHEDULE[chosen[1]], settings, archive);
-    for (size_t k = 0; k < sizeof NUMBER / sizeof *NUMBER; k++)
-        load_number(option_named(NUMBER[k]), settings, archive);
-
-    uint32_t kept = 0, started = 0;
-    load_slot_count(settings, slots, archive);
-    archive_u32(archive, &kept, 1);
-    archive_u32(archive, &started, 1);
-    if (!archive_require(archive, kept <= settings->slots, "it keeps more features than it has"))
-        return;
-    if (!sparse_reserve(&settings->keep, kept)) {
-        archive_no_memory(archive);
-        return;
-    }
-    settings->keep.size = kept;
-    archive_slots(archive, settings->keep.slot.bytes, kept, settings->slots);
-    archive_sparse(archive, &settings->start, started, settings->slots);
 }
 
 void settings_load(struct settings *settings, size_t slots, struct archive *archive)
 {
     *settings = settings_defaults();
-    if (archive_format(archive) == 1)
-        load_format_1(settings, slots, archive);
-    else
+    if (!archive_loads_old(archive, PART_OPTIONS, settings))
         load_tagged(settings, slots, archive);
 }
