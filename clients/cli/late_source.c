@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "connection.h"
 #include "output.h"
@@ -114,7 +115,13 @@ int late_open(late_source *late, const arguments *given, row_source *rows, const
 static int check_order(struct late_log *log, double window, saew_error *error)
 {
     const struct reader_batch *batch = &log->rest;
+    const double future = (double)time(NULL) + MODEL_MOST_SECONDS_AHEAD;
     for (size_t row = 0; window > 0 && row < batch->examples.x.rows; row++) {
+        if (batch->time[row] > future)
+            return error_set(error, SAEW_MALFORMED,
+                             "%s: line %" PRIu64
+                             " has the time %.15g; times are in seconds, and not in the future",
+                             log->source->path, batch->line[row], batch->time[row]);
         const double behind = log->latest - batch->time[row];
         if (behind > window)
             return error_set(error, SAEW_MALFORMED,
@@ -153,8 +160,10 @@ int late_next(late_source *late, struct reader_batch *batch, saew_error *error)
         return code;
     const bool labels = late->gave_labels = label_leads(late, 0, 0);
     struct reader_batch *rest = labels ? &late->label_log.rest : &late->row_log.rest;
+    /* The rows of a message all start their wait together, so it spans at most one. */
     size_t count = 0;
     while (count < rest->examples.x.rows &&
+           rest->time[count] - rest->time[0] <= late->window * WINDOWS_A_WAIT &&
            label_leads(late, labels ? count : 0, labels ? 0 : count) == labels)
         count++;
     *batch = *rest;
@@ -202,8 +211,13 @@ int late_send(late_source *late, saew_client *client, const struct reader_batch 
     return saew_client_observe(client, &observed, NULL, error);
 }
 
-void late_note_status(const json_t *status)
+void late_note_status(const late_source *late, const json_t *status)
 {
+    const double unlabelled = late->row_log.latest - late->label_log.latest;
+    if (unlabelled > late->window * WINDOWS_A_WAIT && json_object_get(status, "default_label"))
+        note("warning: the rows go on for more than a wait after the last label; if %s was cut "
+             "short, they have wrongly had the default label",
+             late->labels_path);
     note("the model has learned %" PRIu64 " rows, and %" PRIu64 " wait. Of its labels, %" PRIu64
          " found their row, %" PRIu64 " came too late, %" PRIu64 " were repeats and %" PRIu64
          " had no row",

@@ -49,6 +49,6 @@ int late_send(late_source *late, saew_client *client, const struct reader_batch 
               saew_error *error);
 
 /* Says what has become of the model's rows and labels. */
-void late_note_status(const json_t *status);
+void late_note_status(const late_source *late, const json_t *status);
 
 #endif

@@ -6,10 +6,6 @@
 #include "daemon/service/rows.h"
 #include "daemon/service/sequence.h"
 
-/* A time may be this many seconds ahead of the daemon's, besides one wait: a wrong time zone is
- * less. A later one is a slip, such as milliseconds, which would end every wait at once. */
-#define MOST_AHEAD 86400
-
 const char *const LATE_COUNT_NAMES[LATE_COUNTS] = {
     [ROWS_WAITING] = "waiting",        [ROWS_UNLABELLED] = "unlabelled_rows",
     [ROWS_REPEATED] = "repeated_rows", [LABELS_MATCHED] = "matched_labels",
@@ -144,8 +140,8 @@ static bool learn_due_slice(struct request *request)
 
 static int check_times(struct request *request, const double *time, size_t count)
 {
-    const double most =
-        (double)request->service->now + MOST_AHEAD + model_clock(request->entry->model).wait;
+    const double most = (double)request->service->now + MODEL_MOST_SECONDS_AHEAD +
+                        model_clock(request->entry->model).wait;
     for (size_t i = 0; i < count && !request_is_replay(request); i++)
         if (!(time[i] >= 0 && time[i] <= most))
             return error_set(
@@ -221,6 +217,20 @@ static int conclude_observe(struct request *request)
     return SAEW_OK;
 }
 
+/* Rows that will be refused must not turn a model from its rows' times to the daemon's clock. */
+static int prepare_observe(struct request *request, const saew_observed *rows)
+{
+    saew_model *model = request->entry->model;
+    const bool needs_clock = !rows->time && rows->x.rows;
+    int code = SAEW_OK;
+    if (needs_clock && model_clock(model).timed &&
+        !(code = model_prepare_observe(model, rows, request->work, request->error)))
+        model_abandon(model);
+    if (!code && needs_clock)
+        code = update_clock(request);
+    return code ? code : model_prepare_observe(model, rows, request->work, request->error);
+}
+
 /* The sender of a duplicate has lost the first reply, and still needs its predictions. */
 int handle_observe(struct request *request)
 {
@@ -240,8 +250,7 @@ int handle_observe(struct request *request)
     if (request->duplicate)
         return saew_model_predict_with(model, &rows.x, rows.offset, request->work, NULL,
                                        request->error);
-    if ((!rows.time && rows.x.rows && (code = update_clock(request))) ||
-        (code = model_prepare_observe(model, &rows, request->work, request->error)))
+    if ((code = prepare_observe(request, &rows)))
         return code;
     return sequence_commit(request, &sequence, rows.x.rows, (struct input_size){0});
 }

@@ -132,7 +132,7 @@ static void put_late(struct wire_writer *writer, const struct entry *entry,
         return;
     wire_put_real(writer, "label_wait", status->label_wait);
     put_if_known(writer, "default_label", status->default_label);
-    wire_put_real(writer, "time", model_clock(entry->model).now);
+    wire_put_integer(writer, "time", (uint64_t)model_clock(entry->model).now);
     for (int k = ROWS_WAITING + 1; k < LATE_COUNTS; k++)
         wire_put_integer(writer, LATE_COUNT_NAMES[k], status->late.of[k]);
     if (entry->waiting_error.code)

@@ -8,6 +8,9 @@
 #define MODEL_LARGEST_VALUE 1e30
 #define MODEL_LARGEST_INDEX ((uint64_t)INT64_MAX)
 #define MODEL_ROW_ID_BYTES 1024
+/* A time may be this far ahead of the clock, besides one wait, which allows for a wrong time zone.
+ * A later one is a slip, such as milliseconds, and would end every wait at once. */
+#define MODEL_MOST_SECONDS_AHEAD 86400
 #define MODEL_MOST_CLASSES 1024
 
 /* Whether a row may stand for this many. */

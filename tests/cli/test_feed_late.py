@@ -84,6 +84,12 @@ def test_a_stopped_replay_goes_on_where_it_was(daemon, logs):
     assert status["repeated_rows"] == status["repeated_labels"] == 0
 
 
+def test_labels_that_end_early_are_warned_of(daemon, logs):
+    logs[1][:1].to_csv("few.csv", index=False)
+    assert "cut short" in replay(daemon, "m", *REPLAY, *NEW, bought="few.csv").stderr
+    assert "cut short" not in replay(daemon, "whole", *REPLAY, *NEW).stderr
+
+
 def test_live_streams_have_a_feed_each(daemon):
     with start("saew", "feed", "m", "--id", "view", "--format", "jsonl", *NEW, *at(daemon)) as rows:
         print('{"view": "NA", "price": 1}\n{"view": 7, "price": 2}', file=rows.stdin, flush=True)
@@ -102,7 +108,7 @@ def test_what_would_join_wrongly_is_refused(daemon, logs):
     both = "seen.csv", "--labels", "bought.csv"
     for words, cause in [
         (("seen.csv", "--labels", "unsorted.csv", *REPLAY, *NEW), 'sort the file by "at"'),
-        (("ms.csv", "--labels", "ms.csv", *REPLAY, *NEW), "not in the future"),
+        (("seen.csv", "--labels", "ms.csv", *REPLAY, *NEW), "not in the future"),
         (("seen.csv", *REPLAY[:4], *NEW), "the rows would get no labels"),
         ((*both, *REPLAY[:2], *NEW), "merged by --time"),
         ((*both, *REPLAY[:4], *NEW), "give theirs with --label-value"),

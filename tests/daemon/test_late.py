@@ -1,11 +1,12 @@
 """Late labels, sampled negatives, and producers that go by their place in a log."""
 
+import resource
 import time
 
 import numpy as np
 import pytest
 from scipy.special import expit
-from steps import MIB, PATIENCE, state, weights
+from steps import MIB, PATIENCE, paused, state, weights
 
 COUNTS = ("waiting unlabelled_rows repeated_rows matched_labels early_labels repeated_labels "
           "late_labels unknown_labels step").split()
@@ -140,6 +141,23 @@ def test_kills_and_copies_keep_the_waiting_rows(start_daemon, tmp_path):
     assert counts(daemon) == counts(steady)
 
 
+def test_a_failed_commit_loses_and_repeats_no_row(start_daemon, tmp_path):
+    daemon = start_daemon("--refit-cpu", "0", "--state-dir", tmp_path)
+    create(daemon, label_wait=3, default_label=0)
+    x = dict(value=impressions(500)[0].ravel(), columns=4)
+    unlimited = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (MIB, unlimited[1]))
+    with paused(daemon):
+        for now in range(100):
+            ids = [f"{now}.{row}" for row in range(500)]
+            daemon.link.post(op="observe", model="m", x=x, row_id=ids, time=now)
+    taken = sum(daemon.link.reply()["ok"] for _ in range(100))
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, unlimited)
+    daemon.kill()
+    assert 0 < taken < 100 and label(daemon.start(), [], time=200)["step"] == 500 * taken
+    assert "repeated_rows" not in counts(daemon)
+
+
 def test_a_full_room_refuses_rows_but_never_labels(daemon):
     create(daemon, label_wait=100, default_label=0, max_memory=MIB)
     x = impressions(500)[0]
@@ -188,6 +206,7 @@ def test_refusals_change_nothing(daemon):
         (row | dict(row_id=["b", "c"]), "row_id: has 2 items"),
         (row | dict(row_id=[""]), "must have 1 to 1024"),
         (row | dict(row_id=[7]), "row_id"),
+        (dict(op="observe", model="m", x=row["x"], row_id=[""]), "must have 1 to 1024"),
         (row | dict(time=1000 * time.time()), "not in the future"),
         (row | dict(time=[float("nan")]), "time[0] is nan"),
         (row | dict(weight=[-1]), "must not be negative"),

@@ -30,14 +30,16 @@ enum kind {
     FORGET,
     TUNE,
     DROP,
+    OBSERVE,
+    LABEL,
     RAW,
     STATE,
     KINDS,
 };
 
-static const char *const op_of[RAW] = {"create",   "create",  "gradient", "gradient",
-                                       "examples", "predict", "point",    "estimate",
-                                       "status",   "forget",  "tune",     "drop"};
+static const char *const op_of[RAW] = {"create",  "create", "gradient", "gradient", "examples",
+                                       "predict", "point",  "estimate", "status",   "forget",
+                                       "tune",    "drop",   "observe",  "label"};
 
 static const double values[] = {1.5, -2, 0.25, 3};
 static const uint64_t indices[] = {7, 0, 7, 300};
@@ -84,19 +86,25 @@ static void build(enum kind kind, enum wire_form form, uint64_t seq)
 {
     wire_begin(&request);
     wire_put_string(&request, "op", op_of[kind]);
-    wire_put_string(&request, "model", kind <= CREATE_FIXED ? "n" : "m");
+    wire_put_string(&request, "model", kind <= CREATE_FIXED ? "n" : kind >= OBSERVE ? "w" : "m");
     wire_put_integer(&request, "id", 1);
     if (kind <= CREATE_FIXED)
         put_options(kind);
     if (kind == GRADIENT || kind == NAMED_GRADIENT)
         put_gradient(kind, form);
-    if (kind == EXAMPLES || kind == PREDICT)
+    if (kind == EXAMPLES || kind == PREDICT || kind == OBSERVE)
         wire_put_matrix(&request, "x", &rows, form);
     if (kind == EXAMPLES) {
         wire_put_reals(&request, "y", values, 2, form);
         wire_put_reals(&request, "weight", values + 2, 2, form);
         wire_put_bool(&request, "predict", true);
     }
+    if (kind >= OBSERVE) {
+        wire_put_names(&request, "row_id", names + seq % 3, 2);
+        wire_put_integer(&request, "time", seq);
+    }
+    if (kind == LABEL)
+        wire_put_reals(&request, "y", values, 2, form);
     if (kind == GRADIENT || kind == EXAMPLES || kind == STATUS || kind == FORGET)
         wire_put_string(&request, "producer", "p");
     if (kind == GRADIENT || kind == EXAMPLES)
@@ -161,9 +169,22 @@ static void set_up(void)
     REQUIRE(!config_defaults(&config, &error) && wire_reader_init(&reader));
     config.max_memory = 1 << 24;
     config.max_coordinates = 40;
-    config.max_models = config.max_producers = 3;
+    config.max_models = 4;
+    config.max_producers = 3;
     REQUIRE(!service_init(&live, &config, &error) && !service_init(&replayed, &config, &error));
     live.hooks.journal = replay;
+}
+
+static void create_waiting(bool has_default)
+{
+    wire_begin(&request);
+    wire_put_string(&request, "op", "create");
+    wire_put_string(&request, "model", "w");
+    wire_put_integer(&request, "label_wait", 3);
+    if (has_default)
+        wire_put_integer(&request, "default_label", 0);
+    wire_end(&request, NULL);
+    handle(request.buffer.data, request.buffer.size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -174,6 +195,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!live.config)
         set_up();
     handle(create, sizeof create - 1);
+    create_waiting(size % 2);
     for (uint64_t number = 1; number <= MOST_MESSAGES && size >= 2; number++) {
         const enum kind kind = data[0] % KINDS;
         const size_t length = data[1] < size - 2 ? data[1] : size - 2;

@@ -147,4 +147,21 @@ START_TEST(a_row_is_learned_as_it_was_observed)
 }
 END_TEST
 
-SUITE("late", what_is_not_committed_leaves_no_trace, a_row_is_learned_as_it_was_observed)
+START_TEST(a_stop_of_the_host_does_not_use_up_a_wait)
+{
+    saew_model *model = create(OPTIONS(NUMBER("label_wait", 640), NUMBER("default_label", 0)));
+    const saew_observed row = {{1, 1, NULL, {1, VALUES(1), NULL, NULL}}, .row_id = &NAME("a")};
+    model_set_clock(model, 1000);
+    assert_ok(model_prepare_observe(model, &row, &(double){0}, NULL));
+    model_commit(model, NULL);
+    unsigned seconds = 0;
+    for (; !model_has_due(model); seconds++)
+        if (model_wants_clock(model, 1e6 + seconds))
+            model_set_clock(model, 1e6 + seconds);
+    ck_assert_msg(seconds >= 640 - 12 && seconds <= 640, "it waited %u s after the stop", seconds);
+    saew_model_free(model);
+}
+END_TEST
+
+SUITE("late", a_stop_of_the_host_does_not_use_up_a_wait, what_is_not_committed_leaves_no_trace,
+      a_row_is_learned_as_it_was_observed)

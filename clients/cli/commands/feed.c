@@ -408,7 +408,7 @@ static int report(feeding *feed, saew_error *error)
     await_refit(feed, &status);
     interrupts_settle();
     if (feed->late.active)
-        late_note_status(status);
+        late_note_status(&feed->late, status);
     const bool has_learned = rows && field_count(status, "step");
     const json_t *warnings = json_object_get(status, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)

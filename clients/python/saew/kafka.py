@@ -13,7 +13,7 @@ import threading
 import time as clock
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -116,14 +116,11 @@ def feed(
     if set(row_topics) & set(label_topics):
         raise invalid("rows and labels need topics of their own")
     reader = Reader(model, status["loss"], label_topics, target, row_id, time, label_value, decode)
-    consumer = Consumer({"group.id": f"saew-{model.name}", **config, **FIXED_SETTINGS})
     window = status["label_wait"] / WINDOWS_A_WAIT if label_topics else None
-    try:
-        feeder = Feeder(model, consumer, reader, [*row_topics, *label_topics], window, on_bad)
+    with closing(Feeder(model, config, reader, window, on_bad)) as feeder:
+        feeder.join([*row_topics, *label_topics])
         while not (stop and stop.is_set()) and not (feeder.take_turn() and to_end):
             pass
-    finally:
-        consumer.close()
     return feeder.delivered
 
 
@@ -134,22 +131,31 @@ class Feeder:
     def __init__(
         self,
         model: Model,
-        consumer: Any,
+        config: Mapping[str, Any],
         reader: Reader,
-        topics: list[str],
         window: float | None,
         on_bad: Callable[[Any, str], object],
     ) -> None:
         self.delivered = 0
-        self._model, self._consumer, self._reader = model, consumer, reader
-        self._topics, self._window, self._on_bad = topics, window, on_bad
+        self._model, self._reader, self._window, self._on_bad = model, reader, window, on_bad
+        self._consumer = Consumer({"group.id": f"saew-{model.name}", **config, **FIXED_SETTINGS})
+        self._is_cooperative = config.get("group.protocol") == "consumer" or (
+            "cooperative" in config.get("partition.assignment.strategy", "")
+        )
+        self._topics: list[str] = []
         self._partitions: dict[tuple[str, int], Partition] = {}
         self._assigned = False
         self._checked_at = self._listed_at = clock.monotonic()
-        if window:
+
+    def join(self, topics: list[str]) -> None:
+        self._topics = topics
+        if self._window:
             self._assign_all()
         else:
-            consumer.subscribe(topics, on_assign=self._on_assign, on_revoke=self._on_revoke)
+            self._consumer.subscribe(topics, on_assign=self._on_assign, on_revoke=self._on_revoke)
+
+    def close(self) -> None:
+        self._consumer.close()
 
     def take_turn(self) -> bool:
         """Reads a round of records and sends what may be sent. Returns whether all is delivered."""
@@ -192,10 +198,7 @@ class Feeder:
     def _on_assign(self, consumer: Any, partitions: list[Any]) -> None:
         places = [self._place(one.topic, one.partition) for one in partitions]
         self._assigned = True
-        try:
-            consumer.assign(places)
-        except KafkaException:  # The group rebalances cooperatively, which nothing else tells.
-            consumer.incremental_assign(places)
+        (consumer.incremental_assign if self._is_cooperative else consumer.assign)(places)
 
     def _on_revoke(self, _: Any, partitions: list[Any]) -> None:
         for one in partitions:

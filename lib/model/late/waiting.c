@@ -109,6 +109,8 @@ void waiting_transfer(struct waiting *waiting, struct archive *archive)
         is_valid_row, is_valid_row, is_valid_label, is_valid_id};
     struct waiting_state *state = &waiting->state;
     archive_finite(archive, &state->now, 1);
+    archive_require(archive, state->now >= 0 && state->now < (double)INT64_MAX,
+                    "its clock is out of range");
     archive_finite(archive, &state->skipped, 1);
     archive_flag(archive, &state->timed);
     archive_flag(archive, &state->behind);
