@@ -285,19 +285,25 @@ class Feeder:
         try:
             for partition, records in chunks:
                 self._send_chunk(partition, records, sent)
-            for request, count in sent:
-                link.wait(request)
-                self.delivered += count
-        except Error as error:
-            if error.code != "sequence":
-                raise
-            return False
+            in_step = all([self._settle(request, count) for request, count in sent])
         finally:
             for request, _ in sent:
                 link.abandon(request)
         # Kafka's own offsets are never read back. They are for the tools that show a group's lag.
-        with suppress(KafkaException):
-            self._consumer.commit(offsets=[one.at(one.stored) for one, _ in chunks])
+        if in_step:
+            with suppress(KafkaException):
+                self._consumer.commit(offsets=[one.at(one.stored) for one, _ in chunks])
+        return in_step
+
+    def _settle(self, request: Request, count: int) -> bool:
+        """A refusal for one partition leaves the messages of the others standing."""
+        try:
+            self._model.client._link().wait(request)
+        except Error as error:
+            if error.code != "sequence":
+                raise
+            return False
+        self.delivered += count
         return True
 
     def _send_chunk(
