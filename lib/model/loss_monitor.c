@@ -126,8 +126,8 @@ static double baseline(const struct loss_monitor *monitor)
         return NAN;
     double recent[MONITOR_BLOCKS];
     size_t count = 0;
-    for (uint64_t end = monitor->blocks; end > 0 && first_recent(end) >= first_kept(monitor);
-         end--) {
+    for (uint64_t end = monitor->blocks;
+         end >= RECENT_BLOCKS / 2 && first_recent(end) >= first_kept(monitor); end--) {
         const struct loss_sums sums = sum_blocks(monitor, first_recent(end), end);
         recent[count++] = mean_loss(&sums);
     }

@@ -2,7 +2,7 @@
  *
  * The recent loss is the mean over the last 16 blocks, or over the newer half of a young model's,
  * which leaves its first errors behind. The baseline is the median of what the recent loss was at
- * the end of each kept block, so the two are alike on a steady stream.
+ * the end of each kept block but the first few, so the two are alike on a steady stream.
  *
  * Setbacks go by quantiles, so that no single label can raise an alarm or blunt later ones. With m
  * and h the median and the 90th percentile of the kept blocks, a setback begins when the median of

@@ -55,10 +55,10 @@ function lossChart(points, model) {
   const settled = known.filter(({baseline}) => baseline !== null);
   const later = known.filter(({step}) => step !== known[0].step);
   const shown = [settled, later, known].find((some) => some.length) ?? [];
-  const values = shown.flatMap(({loss, baseline}) => [loss, baseline ?? loss]);
+  const values = [...shown.map(({loss}) => loss), model.baselineLoss ?? 0];
   const near = model.constantLoss !== null && model.constantLoss <= NEAR_CONSTANT * Math.max(...values);
   return {
-    scale: linear([...values, ...near ? [model.constantLoss] : []]),
+    scale: linear([...values, ...near ? shown.map(({constant}) => constant ?? 0) : []]),
     guides: near ? ["baseline", "constant"] : ["baseline"],
     marks: setbacksOf(model),
   };
