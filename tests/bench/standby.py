@@ -11,7 +11,7 @@ import workloads
 from report import figure, ratio, table
 from served import Daemon, pack, pack_rows, running, spare_endpoints
 from streams import uniform_batches
-from throughput import WINDOW, feeding, pumping, saew, single_gradients, timed
+from throughput import REPEATS, WINDOW, feeding, pumping, saew, single_gradients, timed
 
 KINDS = None, 0, 1  # no standby, or else min-standbys
 
@@ -58,9 +58,9 @@ def promotion_seconds(file):
 
 
 def standby(run):
-    count = run.size(400_000)
+    count = run.size(100_000)
     batches, file = list(uniform_batches(count)), workloads.uniform(count).ours
-    messages, singles = [pack_rows(batch) for batch in batches], single_gradients(batches[:100])
+    messages, singles = [pack_rows(batch) for batch in batches], single_gradients(batches[:40])
     lines = []
     for label, rows, send in (
         ("Batches of 1,000 rows, 16 ahead", count, pumping(messages, WINDOW)),
@@ -70,7 +70,7 @@ def standby(run):
         ("in lock-step", 1000, pumping(singles[:1000], 1)),
     ):
         # The kinds take turns, so that a change in the machine's load falls on all.
-        turns = [[seconds(kind, send) for kind in KINDS] for _ in run.seeds(5)]
+        turns = [[seconds(kind, send) for kind in KINDS] for _ in run.seeds(REPEATS)]
         alone, *others = rows / np.min(turns, axis=0)
         lines.append([label, figure(alone), *(f"{figure(r)} ({ratio(r, alone)})" for r in others)])
     times = [promotion_seconds(file) for _ in run.seeds(10)]
