@@ -172,6 +172,7 @@ static void set_up(void)
     config.max_models = 4;
     config.max_producers = 3;
     REQUIRE(!service_init(&live, &config, &error) && !service_init(&replayed, &config, &error));
+    live.publish_endpoint = "nowhere";
     live.hooks.journal = replay;
 }
 
