@@ -14,7 +14,7 @@ lib_LTLIBRARIES += clients/libsaew-client.la
 clients_libsaew_client_la_SOURCES = lib/base/block.c lib/base/error.c
 clients_libsaew_client_la_LIBADD = clients/libclient.la
 # Not AM_LDFLAGS: a library that uses no LAPACK should not carry its search path.
-clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 2:0:2 -no-undefined
+clients_libsaew_client_la_LDFLAGS = -Wl,--as-needed -version-info 3:0:3 -no-undefined
 include_HEADERS += clients/client/saew-client.h
 pkgconfig_DATA += clients/saew-client.pc
 
