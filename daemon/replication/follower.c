@@ -102,18 +102,31 @@ static void install_if_ready(struct follower *follower)
     follower_begin_afresh(follower);
 }
 
+/* A promotion takes a later term to hold all that was acknowledged in the earlier ones. So a
+ * standby enters a term only once it has what the primary began that term with. */
+static uint64_t term_at(const struct node *node, const struct parcel *parcel, uint64_t piece)
+{
+    return piece >= parcel->fork ? parcel->term : node->terms.term;
+}
+
 static int join(struct follower *follower, const struct parcel *parcel, saew_error *error)
 {
     struct node *node = follower->node;
     const bool keeps_own = node->store->chain.number && node->terms.lineage != parcel->lineage;
     clear_the_way(follower);
-    const int code = duty_join(node, parcel->origin, parcel->term,
-                               keeps_own ? node->terms.lineage : lineage_from(node, parcel), error);
-    follower->joined = !code;
-    if (!code)
+    const int code =
+        duty_join(node, parcel->origin, term_at(node, parcel, node->store->chain.number),
+                  keeps_own ? node->terms.lineage : lineage_from(node, parcel), error);
+    if (!code && !follower->joined)
         log_print(LOG_INFO, "follows the primary of term %ju, from position %ju",
                   (uintmax_t)parcel->term, (uintmax_t)node->store->chain.number);
+    follower->joined = !code;
     return code;
+}
+
+static uint64_t last_taken(const struct follower *follower)
+{
+    return (follower->batch.is_open ? follower->batch.chain : follower->node->store->chain).number;
 }
 
 static int take_piece(struct follower *follower, const struct parcel *parcel, saew_error *error)
@@ -122,15 +135,17 @@ static int take_piece(struct follower *follower, const struct parcel *parcel, sa
     struct replica_batch *batch = &follower->batch;
     /* A primary that was started again may be another build. */
     const bool parts = parcel->lineage == node->terms.lineage && parcel->build != node->terms.build;
-    if (!follower->joined || parts) {
+    const bool enters = term_at(node, parcel, last_taken(follower)) != node->terms.term;
+    if (!follower->joined || parts || enters) {
         commit(follower);
+        if (parcel->attempt != follower->attempt) /* the commit failed */
+            return SAEW_OK;
         const int code = join(follower, parcel, error);
         if (code)
             return code;
     }
-    const uint64_t last = (batch->is_open ? batch->chain : node->store->chain).number;
     follower->failure.code = SAEW_OK;
-    if (parcel->piece != last + 1)
+    if (parcel->piece != last_taken(follower) + 1)
         return SAEW_OK;
     if (parcel->lineage != node->terms.lineage && uv_hrtime() > follower->refresh_at &&
         !follower->takes_over) {

@@ -18,9 +18,9 @@ static const struct number report_numbers[] = {
     {0}};
 
 static const struct number parcel_numbers[] = {
-    PARCEL(format), PARCEL(origin), PARCEL(term), PARCEL(lineage), PARCEL(build), PARCEL(attempt),
-    PARCEL(latest), PARCEL(kind), PARCEL(piece), PARCEL(checksum), PARCEL(size), PARCEL(offset),
-    PARCEL(diverged), {0}};
+    PARCEL(format), PARCEL(origin), PARCEL(term), PARCEL(fork), PARCEL(lineage), PARCEL(build),
+    PARCEL(attempt), PARCEL(latest), PARCEL(kind), PARCEL(piece), PARCEL(checksum), PARCEL(size),
+    PARCEL(offset), PARCEL(diverged), {0}};
 /* clang-format on */
 
 /* A number that is 0 is left out. */

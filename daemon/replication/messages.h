@@ -37,7 +37,7 @@ enum parcel_kind {
 struct parcel {
     uint64_t format; /* of the pieces */
     saew_name release;
-    uint64_t origin, term, lineage, build; /* as in struct terms */
+    uint64_t origin, term, fork, lineage, build; /* as in struct terms */
     uint64_t attempt, latest, kind;
     uint64_t piece, checksum;
     uint64_t size, offset; /* of a snapshot */

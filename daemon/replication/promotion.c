@@ -31,6 +31,10 @@ static int begin(struct promotion *promotion, saew_error *error)
                          "this standby has never reached its primary, and holds nothing; to begin "
                          "afresh, start it without --follow");
     const uint64_t now = uv_hrtime();
+    if (follower->joined && node->terms.term < node->terms.seen &&
+        now - follower->heard_at < QUIET_TIME)
+        return error_set(error, SAEW_CONFLICT,
+                         "this standby is still catching up with the last promotion; ask again");
     size_t missing = 0;
     for (size_t i = 0; i < follower->count; i++) {
         missing += now - follower->upstreams[i].answered_at > SILENCE_TIME;

@@ -169,6 +169,7 @@ static void send_parcel(struct standbys *standbys, struct standby *standby, stru
     parcel.release = name_of(PACKAGE_VERSION);
     parcel.origin = node->terms.origin;
     parcel.term = node->terms.term;
+    parcel.fork = node->terms.leads ? node->terms.fork : 0;
     parcel.lineage = node->terms.lineage;
     parcel.build = node->terms.build;
     parcel.attempt = standby->report.attempt;

@@ -10,7 +10,7 @@
 struct terms {
     uint64_t id;     /* of this directory, so that a standby counts once */
     uint64_t origin; /* that a primary and its standbys share; 0 before it has had or been one */
-    uint64_t term;   /* the journal is the start of this term's history */
+    uint64_t term;   /* the journal is this term's history, at least up to where that began */
     uint64_t seen;   /* the highest term known; its primary is the only one to obey */
     uint64_t leads;  /* 1 if this daemon is, or was, the primary of `term` */
     uint64_t previous, fork; /* it then took over from that term, after that piece, */

@@ -358,6 +358,27 @@ def test_a_standby_that_has_missed_a_term_is_not_promoted(trio):
     assert step(behind) == 200
 
 
+def test_a_standby_enters_a_term_only_when_it_has_caught_up_with_its_start(trio):
+    primary, behind, ahead = trio
+    behind.kill()
+    feed(primary, 6, 5)
+    primary.kill()
+    with paused(ahead):
+        behind.start()
+        limit = resource.prlimit(behind.process.pid, resource.RLIMIT_FSIZE)[1]
+        # It can write its terms, but no piece.
+        resource.prlimit(behind.process.pid, resource.RLIMIT_FSIZE, (512, limit))
+    until(lambda: ahead.request(op="promote")["ok"])
+    await_status(behind, lambda status: "File too large" in status.get("follow_error", ""))
+    ahead.kill()
+    behind.kill()
+    primary.start(), behind.start()
+    until(lambda: "it holds more" in behind.request(op="promote")["message"])
+    until(lambda: primary.request(op="promote")["ok"])
+    catch_up(behind, primary)
+    assert step(behind) == 200
+
+
 @pytest.mark.parametrize("loss", ["all", "the end"])
 def test_a_standby_keeps_what_its_primary_has_lost(pair, loss):
     primary, standby = pair()
