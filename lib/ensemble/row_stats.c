@@ -6,10 +6,12 @@
 static const double RUN_FACTOR = 5;
 static const double FEWEST_EXPECTED_CHANGES = 10;
 
-/* Or, of at least so many changes, this many go one way for each that goes the other. */
+/* Or, of at least so many changes, this many go one way for each that goes the other. Or they turn
+ * only once in the third number, where an hourly series with no noise turns once in 12. */
 enum {
     FEWEST_CHANGES = 32,
     ONE_WAY_ODDS = 6,
+    CHANGES_PER_TURN = 128,
 };
 
 size_t label_bucket(double label)
@@ -25,8 +27,10 @@ size_t label_bucket(double label)
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row)
 {
     if (stats->rows > 0) {
-        stats->rises += row->label > stats->last_label;
-        stats->falls += row->label < stats->last_label;
+        const bool rises = row->label > stats->last_label, falls = row->label < stats->last_label;
+        stats->rises += rises;
+        stats->falls += falls;
+        stats->turns += stats->turns % 2 ? rises : falls;
     }
     stats->last_label = row->label;
     stats->labels[label_bucket(row->label)]++;
@@ -60,7 +64,8 @@ bool labels_come_in_runs(const struct row_stats *stats)
     const uint64_t fewer = stats->rises < stats->falls ? stats->rises : stats->falls;
     const double expected = changes_if_shuffled(stats);
     return (expected >= FEWEST_EXPECTED_CHANGES && (double)changes <= 2 + expected / RUN_FACTOR) ||
-           (changes >= FEWEST_CHANGES && fewer <= changes / (ONE_WAY_ODDS + 1));
+           (changes >= FEWEST_CHANGES && fewer <= changes / (ONE_WAY_ODDS + 1)) ||
+           stats->turns < changes / CHANGES_PER_TURN;
 }
 
 void row_stats_transfer(struct row_stats *stats, struct archive *archive)
@@ -72,8 +77,10 @@ void row_stats_transfer(struct row_stats *stats, struct archive *archive)
     archive_finite(archive, &stats->last_label, 1);
     archive_u64(archive, &stats->rises, 1);
     archive_u64(archive, &stats->falls, 1);
-    if (!archive_loads_old(archive, PART_LABEL_COUNTS, stats))
+    if (!archive_loads_old(archive, PART_LABEL_COUNTS, stats)) {
         archive_u64(archive, stats->labels, LABEL_BUCKETS);
+        archive_u64(archive, &stats->turns, 1);
+    }
     if (!archive_loads_old(archive, PART_OFFSETS, NULL)) {
         median_of_means_transfer(&stats->offset, archive);
         archive_flag(archive, &stats->aggregated);

@@ -21,6 +21,7 @@ struct row_stats {
 
     double last_label;
     uint64_t rises, falls;          /* from one label to the next */
+    uint64_t turns;                 /* between the two; odd while the labels fall */
     uint64_t labels[LABEL_BUCKETS]; /* counts, by a hash of the label */
 };
 
@@ -37,7 +38,7 @@ size_t label_bucket(double label);
 double row_stats_add(struct row_stats *stats, struct loss loss, const struct row *row);
 
 /* Whether the labels look sorted, all through or within periods: they change far less often than if
- * they were shuffled, or nearly always in one direction. */
+ * they were shuffled, or nearly always in one direction, or they hardly ever turn. */
 bool labels_come_in_runs(const struct row_stats *stats);
 
 void row_stats_transfer(struct row_stats *stats, struct archive *archive);

@@ -117,6 +117,11 @@ static bool is_clock(const struct profile *feature, const struct profile *number
     return correlation(feature, number) >= (far_from_zero ? TIME_CORRELATION : COUNTER_CORRELATION);
 }
 
+static bool varies_more_than_seasons(const struct profile *label)
+{
+    return covariance(label, label) > BEND_BETWEEN * variance(label);
+}
+
 static bool bends(const struct profile *label)
 {
     double least = INFINITY, most = -INFINITY, move = 0;
@@ -125,19 +130,22 @@ static bool bends(const struct profile *label)
         most = fmax(most, label->mean[k]);
         move = fmax(move, fabs(label->mean[k] - label->mean[k < 2 ? 0 : k - 2]));
     }
-    return covariance(label, label) > BEND_BETWEEN * variance(label) &&
-           move < LARGEST_MOVE * (most - least);
+    return varies_more_than_seasons(label) && move < LARGEST_MOVE * (most - least);
 }
 
 static bool is_key(const struct profile *feature, const struct profile *label,
                    const struct profile *number)
 {
     double rises = 0, falls = 0;
+    size_t turns = 0;
     for (size_t k = 1; k < STRETCHES; k++) {
         rises += feature->mean[k] > feature->mean[k - 1];
         falls += feature->mean[k] < feature->mean[k - 1];
+        turns += k > 1 && (feature->mean[k] > feature->mean[k - 1]) !=
+                              (feature->mean[k - 1] > feature->mean[k - 2]);
     }
-    return fmax(rises, falls) >= ONE_WAY * (STRETCHES - 1) &&
+    return (fmax(rises, falls) >= ONE_WAY * (STRETCHES - 1) ||
+            (turns == 1 && varies_more_than_seasons(label))) &&
            is_narrow(feature, FEATURE_WITHIN, variance(feature)) &&
            (fabs(correlation(feature, label)) >= LEAST_CORRELATION || bends(label)) &&
            !is_clock(feature, number);

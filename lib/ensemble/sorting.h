@@ -5,8 +5,9 @@
  * them. If the parts hold whole periods instead, they are as good as shuffled.
  *
  * Rows are sorted by a feature if, along the whole stream, it moves one way, varies little in any
- * one stretch, and takes the label's mean with it. A counter or a time does not count, since rows
- * in its order are a stream. */
+ * one stretch, and takes the label's mean with it. It may turn back once, if it moves the label
+ * more than seasons do. A counter or a time does not count, since rows in its order are a stream.
+ */
 #ifndef SAEW_ENSEMBLE_SORTING_H
 #define SAEW_ENSEMBLE_SORTING_H
 

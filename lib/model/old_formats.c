@@ -95,11 +95,12 @@ static void load_start(UNUSED const saew_model *model, void *object, struct arch
     start->slots = 0;
 }
 
-/* Formats 1 to 3 count only the labels above 0. */
+/* Formats 1 to 3 count only the labels above 0, and no turns, which are taken to be the most. */
 static void load_label_counts(const saew_model *model, void *object, struct archive *archive)
 {
     struct row_stats *stats = object;
     size_t positives = 0;
+    stats->turns = 2 * (stats->rises < stats->falls ? stats->rises : stats->falls);
     archive_size(archive, &positives, stats->rows, "the ensemble's count of rows");
     if (loss_entry(model->settings.loss)->two_classes) {
         stats->labels[label_bucket(0)] = stats->rows - positives;

@@ -45,8 +45,10 @@ static const struct {
     double direction;
     uint64_t runs;
     double strays;
-} ORDERS[] = {{true, 1, 1, 0},   {true, -1, 3, 0}, {true, 1, 1, 0.03},  {false, 1, 1, 0},
-              {false, -1, 1, 0}, {false, 1, 3, 0}, {false, -1, 1, 0.03}};
+    bool turns_back; /* in the second run */
+} ORDERS[] = {{true, 1, 1, 0, false},      {true, -1, 3, 0, false},  {true, 1, 1, 0.03, false},
+              {false, 1, 1, 0, false},     {false, -1, 1, 0, false}, {false, 1, 3, 0, false},
+              {false, -1, 1, 0.03, false}, {true, 1, 2, 0, true},    {false, 1, 2, 0, true}};
 
 enum {
     ORDER_COUNT = sizeof ORDERS / sizeof *ORDERS
@@ -67,8 +69,9 @@ START_TEST(sorted_rows_get_the_line_through_all_of_them)
         const size_t like =
             random_uniform(&seed) < ORDERS[order].strays ? random_below(&seed, rows) : i;
         const double value = ORDERS[order].by_label ? problem.y[like] : problem.x[like * COLUMNS];
-        key[i] =
-            ORDERS[order].direction * value + 1e3 * (double)random_below(&seed, ORDERS[order].runs);
+        const uint64_t run = random_below(&seed, ORDERS[order].runs);
+        const double sign = ORDERS[order].turns_back && run == 1 ? -1 : 1;
+        key[i] = sign * ORDERS[order].direction * value + 1e3 * (double)run;
     }
     reorder(&problem, key);
     saew_model *model = model_for(problem.loss, SMALL_WINDOW);
