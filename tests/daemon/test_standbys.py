@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import msgpack
@@ -157,8 +158,11 @@ def test_after_a_break_it_goes_on_from_the_journal_or_else_from_a_snapshot(pair)
 
 def deleted_bytes(daemon):
     """The size of the files that it holds open, though they have no name."""
-    files = Path(f"/proc/{daemon.process.pid}/fd").iterdir()
-    return sum(file.stat().st_size for file in files if str(file.readlink()).endswith("(deleted)"))
+    size = 0
+    for file in Path(f"/proc/{daemon.process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # closed meanwhile
+            size += file.stat().st_size * str(file.readlink()).endswith("(deleted)")
+    return size
 
 
 def test_a_stuck_standby_costs_bounded_memory_and_disk(pair):
