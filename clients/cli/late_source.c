@@ -14,11 +14,17 @@ enum {
     WINDOWS_A_WAIT = 16
 };
 
+/* Seconds are counted from the start of a log, or from 1970. A log that begins between these two
+ * has more likely a spreadsheet's day numbers (45360), or dates such as 20240309. */
+static const double latest_own_start = 1e4, earliest_unix_start = 1e8;
+
 const option_spec late_options[] = {
     {"id", OPTION_TEXT, "COLUMN", "the id by which a row waits for its label, in both files"},
     {"labels", OPTION_TEXT, "FILE", "the labels of rows that wait, each with its row's id"},
     {"time", OPTION_TEXT, "COLUMN",
-     "to replay FILE and --labels together: the time of each line, in seconds or as a date"},
+     "to replay FILE and --labels together: the time of each line, as a date or a number"},
+    {"time-unit", OPTION_CHOICE, "seconds|milliseconds|spreadsheet-days",
+     "what the numbers of --time count (default: seconds)"},
     {"label-value", OPTION_NUMBER, "LABEL",
      "the label of every line of --labels, as 1 is for a list of conversions"},
     {0},
@@ -38,6 +44,8 @@ static int check_options(const arguments *given, saew_error *error)
     else if (!has_both && argument_given(given, "time"))
         fault = "--time replays FILE and --labels together, or the rows would get no labels; for a "
                 "live stream, leave it out, and name the column in --ignore";
+    else if (!has_both && argument_given(given, "time-unit"))
+        fault = "--time-unit is for the numbers of --time";
     else if (!has_labels && argument_given(given, "label-value"))
         fault = "--label-value is for the lines of --labels";
     return fault ? error_set(error, USAGE_ERROR, "%s", fault) : SAEW_OK;
@@ -60,6 +68,7 @@ static int open_labels(late_source *late, const arguments *given, struct reader_
         .skip_bad_rows = rows->skip_bad_rows,
         .id = rows->id,
         .time = rows->time,
+        .time_unit = rows->time_unit,
         .loss = rows->loss,
         .labels_apart = !isnan(late->label_value),
         .labels_only = true,
@@ -106,6 +115,7 @@ int late_open(late_source *late, const arguments *given, row_source *rows, const
             "row waits for its label");
     rows->options.id = argument_text(given, "id", NULL);
     rows->options.time = argument_text(given, "time", NULL);
+    rows->options.time_unit = argument_text(given, "time-unit", NULL);
     rows->options.labels_apart = rows->options.live = true;
     late->window = rows->options.time ? wait / WINDOWS_A_WAIT : 0;
     return late->labels_path ? open_labels(late, given, &rows->options, error) : SAEW_OK;
@@ -119,8 +129,8 @@ static int check_order(struct late_log *log, double window, saew_error *error)
     for (size_t row = 0; window > 0 && row < batch->examples.x.rows; row++) {
         if (batch->time[row] > future)
             return error_set(error, SAEW_MALFORMED,
-                             "%s: line %" PRIu64
-                             " has the time %.15g; times are in seconds, and not in the future",
+                             "%s: line %" PRIu64 " has the time %.15g; times are in seconds, and "
+                             "not in the future. --time-unit gives another unit",
                              log->source->path, batch->line[row], batch->time[row]);
         const double behind = log->latest - batch->time[row];
         if (behind > window)
@@ -144,6 +154,20 @@ static int read_on(struct late_log *log, double window, saew_error *error)
     return code ? code : check_order(log, window, error);
 }
 
+/* The log has its first batch. Labels may well begin late in a log that has its own start. */
+static int check_unit(const struct late_log *log, const struct late_log *rows, saew_error *error)
+{
+    const struct reader_batch *batch = &log->rest;
+    if (!log->source || !batch->has_bare_times || batch->time[0] >= earliest_unix_start ||
+        (rows->source && rows->rest.time[0] < latest_own_start))
+        return SAEW_OK;
+    return error_set(error, SAEW_INVALID,
+                     "%s: line %" PRIu64 " has the time %.15g, which looks like a date and not "
+                     "like seconds. Give --time-unit spreadsheet-days or --time-unit seconds, or "
+                     "write dates like 2024-03-09 16:00",
+                     log->source->path, batch->line[0], batch->time[0]);
+}
+
 /* Whether the label at this place of its batch goes before the row at that place of its own. */
 static bool label_leads(const late_source *late, size_t label, size_t row)
 {
@@ -158,6 +182,10 @@ int late_next(late_source *late, struct reader_batch *batch, saew_error *error)
     int code = read_on(&late->row_log, late->window, error);
     if (code || (code = read_on(&late->label_log, late->window, error)))
         return code;
+    if (!late->has_begun && ((code = check_unit(&late->row_log, &late->row_log, error)) ||
+                             (code = check_unit(&late->label_log, &late->row_log, error))))
+        return code;
+    late->has_begun = true;
     const bool labels = late->gave_labels = label_leads(late, 0, 0);
     struct reader_batch *rest = labels ? &late->label_log.rest : &late->row_log.rest;
     /* The rows of a message all start their wait together, so it spans at most one. */

@@ -26,6 +26,7 @@ typedef struct late_source {
     double label_value; /* NAN if the labels are in a column */
     double window;      /* seconds that are merged as one moment; 0 if there are no times */
     struct late_log row_log, label_log;
+    bool has_begun;
     bool gave_labels; /* in the last batch */
     uint64_t labels_sent;
 } late_source;

@@ -15,6 +15,7 @@ struct reader_batch {
     const saew_name *tag;  /* Vowpal Wabbit tags, or ids; of length 0 where there is none */
     const double *time;    /* in seconds; 0 without the `time` option */
     const saew_name *task; /* of length 0 without the `task` option */
+    bool has_bare_times;   /* numbers that were taken for seconds, as nothing gave their unit */
 };
 
 /* Leaves out the first rows. `indptr` then no longer starts at 0. */

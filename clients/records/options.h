@@ -36,6 +36,8 @@ struct reader_options {
     /* For late labels: the columns of a table that hold each row's id, which comes out as its tag,
      * and its time. */
     const char *id, *time;
+    /* Of times that are numbers with no unit: "seconds", "milliseconds" or "spreadsheet-days". */
+    const char *time_unit;
     /* With "logistic", labels must take two values, and come out as 0 and 1. */
     const char *loss;
     /* For predicting: labels and weights are not read, and every row comes out, with y = 0.

@@ -72,6 +72,42 @@ def test_other_spellings_of_the_logs_give_the_same_join(daemon, logs):
     assert (export["loss"], list(export["weights"])) == ("logistic", ["PRICE"])
 
 
+def save_with_times(logs, spell):
+    for name, log in zip(("seen.csv", "bought.csv"), logs):
+        log.assign(at=spell(log["at"])).to_csv(name, index=False)
+
+
+@pytest.mark.parametrize(
+    "spell, unit",
+    [
+        (lambda t: t - 1_700_000_000, None),
+        (lambda t: t - 1_699_950_000, "seconds"),
+        (lambda t: 1000 * t, "milliseconds"),
+        (lambda t: (1000 * t).astype(str) + " ms", None),
+        (lambda t: t / 86400 + 25569, "spreadsheet-days"),
+        (lambda t: pd.to_timedelta(t - 1_699_950_000, unit="s"), None),
+    ],
+)
+def test_times_in_other_units_give_the_same_join(daemon, logs, spell, unit):
+    _, bought, in_time = logs
+    save_with_times(logs[:2], spell)
+    replay(daemon, "m", *REPLAY, *NEW, *["--time-unit", unit] * bool(unit))
+    assert outcome(daemon, "m") == (ROWS, in_time, len(bought) - in_time, 0)
+
+
+def test_times_of_an_unknown_unit_are_refused(daemon, logs):
+    logs[0].to_csv("right.csv", index=False)
+    for spell, cause in [
+        (lambda t: t / 86400 + 25569, "--time-unit spreadsheet-days"),
+        (lambda t: pd.to_datetime(t, unit="s").dt.strftime("%Y%m%d"), "looks like a date"),
+        (lambda t: (t // 60).astype(str) + " min", "not in min"),
+    ]:
+        save_with_times(logs[:2], spell)
+        for seen in "seen.csv", "right.csv":
+            assert cause in replay(daemon, "m", *REPLAY, *NEW, seen=seen, status=1).stderr
+            assert outcome(daemon, "m") == (0, 0, 0, 0)
+
+
 def test_a_stopped_replay_goes_on_where_it_was(daemon, logs):
     seen, bought, in_time = logs
     times = seen["at"].astype(str).mask(seen.view == 9000, "")

@@ -159,6 +159,7 @@ void rows_hand_over(struct rows *rows, struct reader_batch *batch)
         .extras = row_builder_extras(&rows->builder),
         .line = rows->line,
         .time = rows->time,
+        .has_bare_times = rows->has_bare_times,
         .tag = hand_over_texts(&rows->tags, rows->builder.rows),
         .task = hand_over_texts(&rows->tasks, rows->builder.rows),
     };

@@ -43,6 +43,7 @@ struct rows {
     bool keep_zeros; /* of named features */
     uint64_t *line;
     double *time;
+    bool has_bare_times;
     struct row_texts tags;
     struct row_texts tasks;
 };

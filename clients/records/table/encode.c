@@ -256,21 +256,53 @@ static int read_feature(struct columns *columns, struct column *column, struct c
     return code ? code : add_present(columns, column, value, error);
 }
 
-/* Seconds, or a date, which is in UTC unless it names a zone. */
+enum {
+    DAY_SECONDS = 86400,
+    PARTS_OF_A_SECOND = 1000,     /* finer ones are lost in a number of days */
+    SPREADSHEET_DAY_1970 = 25569, /* spreadsheets count from 30 December 1899 */
+};
+
+static double seconds_of_days(double days)
+{
+    return round(days * DAY_SECONDS * PARTS_OF_A_SECOND) / PARTS_OF_A_SECOND;
+}
+
+/* The unit is the one that the cells name, or else the option's. */
+static int convert_to_seconds(struct parser *parser, const struct column *column, double *time,
+                              saew_error *error)
+{
+    static const char *const seconds[] = {"seconds", "sec", "s", NULL};
+    static const char *const milliseconds[] = {"milliseconds", "ms", NULL};
+    saew_name unit = text_of_json(column->unit);
+    if (!unit.length && parser->options.time_unit)
+        unit = text_of(parser->options.time_unit);
+    if (!unit.length)
+        parser->rows.has_bare_times = true;
+    else if (text_is_one_of(unit, milliseconds))
+        *time /= PARTS_OF_A_SECOND;
+    else if (text_equals(unit, text_of("days")))
+        *time = seconds_of_days(*time);
+    else if (text_equals(unit, text_of("spreadsheet-days")))
+        *time = seconds_of_days(*time - SPREADSHEET_DAY_1970);
+    else if (!text_is_one_of(unit, seconds))
+        return error_set(error, SAEW_INVALID, "a time is a date, or in s, ms or days, not in %.*s",
+                         QUOTED(unit));
+    return SAEW_OK;
+}
+
+/* A number, or a date, which is in UTC unless it names a zone. */
 static int read_time(struct columns *columns, struct column *column, struct cell cell,
                      saew_error *error)
 {
-    enum {
-        DAY_SECONDS = 86400,
-        PARTS_OF_A_SECOND = 1000, /* finer ones are lost in a number of days */
-    };
     struct row *row = &columns->parser->row;
     row->roles |= 1U << COLUMN_TIME;
-    if (column->kind != KIND_DATE)
-        return read_number(columns, column, cell, &row->time, error);
+    if (column->kind != KIND_DATE) {
+        const int code = read_number(columns, column, cell, &row->time, error);
+        return code ? code : convert_to_seconds(columns->parser, column, &row->time, error);
+    }
     struct date date = {0};
     const int code = read_date(columns, column, cell.text, &date, error);
-    row->time = round(date.days * DAY_SECONDS * PARTS_OF_A_SECOND) / PARTS_OF_A_SECOND;
+    row->time = seconds_of_days(date.days);
     return code;
 }
 
