@@ -17,8 +17,8 @@ struct exchange {
     size_t envelope_frames;
     bool envelope_too_large; /* then only the identity is kept */
     bool answered, spilled;
-    char key[WIRE_KEY_LENGTH + 1]; /* of a spilled request, whose frame has lost it */
-    bool shows_no_model;
+    char key[WIRE_KEY_LENGTH + 1];  /* of a spilled request, whose frame has lost it */
+    bool shows_no_model, is_report; /* as in struct handling */
     int code;
     uint64_t since; /* when it came, and then when its reply began to wait for standbys */
     uint64_t group; /* that must be committed before the reply leaves */

@@ -86,6 +86,7 @@ static bool answer(struct server *server, struct exchange *exchange, struct hand
         *handling =
             (struct handling){.waits = true, .awaited_news = server->service->replication.news + 1};
     exchange->shows_no_model = handling && handling->shows_no_model;
+    exchange->is_report = handling && handling->is_report;
     exchange->group = handling && handling->only_reads ? handling->group : server->service->group;
     if (handling && handling->waits)
         return false;
@@ -103,9 +104,11 @@ static void finish(struct server *server, struct exchange *exchange)
 {
     const bool sent = !server->failed && exchange_send(exchange, server->watch.socket);
     struct counters *counters = &server->service->counters;
-    counters->requests++;
-    counters->refused += exchange->code != SAEW_OK;
-    counters->dropped_replies += !sent;
+    if (!exchange->is_report) {
+        counters->requests++;
+        counters->refused += exchange->code != SAEW_OK;
+        counters->dropped_replies += !sent;
+    }
     exchange_close(exchange);
     STAILQ_INSERT_HEAD(&server->spare, exchange, next);
 }

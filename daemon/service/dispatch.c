@@ -358,8 +358,10 @@ static int run(struct request *request, struct handling *handling)
         code = check_fields(request, op);
     if (!code)
         code = check_duty(request, op);
-    if (handling)
+    if (handling) {
         handling->shows_no_model = code || only_oversees(request, op);
+        handling->is_report = !code && op->role == ROLE_STANDBY;
+    }
     if (!code)
         code = find_model(request, op->model);
     if (code || (handling && op->role > ROLE_READ_ONLY && must_wait(request, handling)))

@@ -16,6 +16,7 @@ struct handling {
     size_t awaited_size;                  /* or its size, if it waits for scratch memory */
     uint64_t awaited_news;                /* or else the replication's next, or 0 */
     bool shows_no_model;                  /* so its reply need not wait for standbys */
+    bool is_report;                       /* of another daemon, and so no client's request */
     struct task *task;                    /* it has more slices to do */
     bool only_reads;                      /* one model, whose last change is in `group` */
     uint64_t group;

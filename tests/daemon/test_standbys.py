@@ -333,6 +333,13 @@ def trio(new_node):
     return nodes
 
 
+def test_what_daemons_tell_each_other_is_not_counted_as_requests(trio):
+    assert [node.ask(op="status")["refused"] for node in trio[1:]] == [0, 0]
+    before = trio[0].ask(op="status")["requests"]
+    feed(trio[0], 6, 1)
+    assert trio[0].ask(op="status")["requests"] == before + 2
+
+
 def test_a_standby_that_is_behind_takes_the_rest_from_another(trio):
     primary, behind, ahead = trio
     behind.kill()
