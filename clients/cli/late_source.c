@@ -51,13 +51,23 @@ static int check_options(const arguments *given, saew_error *error)
     return fault ? error_set(error, USAGE_ERROR, "%s", fault) : SAEW_OK;
 }
 
+/* The part of a schema that says which of two words is the label 1. NULL with no memory. */
+static json_t *classes_of(const json_t *schema)
+{
+    return json_pack("{s:O*,s:O*}", "negative", json_object_get(schema, "negative"), "positive",
+                     json_object_get(schema, "positive"));
+}
+
 /* The options that say how any file is written hold for the labels too. A column of the rows that
  * has the labels' name is left out, since it would give them away. */
-static int open_labels(late_source *late, const arguments *given, struct reader_options *rows,
-                       saew_error *error)
+static int open_labels(late_source *late, const arguments *given, const json_t *known,
+                       struct reader_options *rows, saew_error *error)
 {
+    if (!(late->classes = classes_of(known)))
+        return error_no_memory(error);
     late->label_value = argument_number(given, "label-value", NAN);
     late->labels.options = (struct reader_options){
+        .schema = json_object_size(late->classes) ? late->classes : NULL,
         .format = rows->format,
         .target = rows->target,
         .encoding = rows->encoding,
@@ -92,7 +102,7 @@ static int open_labels(late_source *late, const arguments *given, struct reader_
 }
 
 int late_open(late_source *late, const arguments *given, row_source *rows, const json_t *status,
-              saew_error *error)
+              const json_t *schema, saew_error *error)
 {
     late->active = argument_given(given, "label-wait");
     for (const option_spec *option = late_options; option->name; option++)
@@ -118,7 +128,25 @@ int late_open(late_source *late, const arguments *given, row_source *rows, const
     rows->options.time_unit = argument_text(given, "time-unit", NULL);
     rows->options.labels_apart = rows->options.live = true;
     late->window = rows->options.time ? wait / WINDOWS_A_WAIT : 0;
-    return late->labels_path ? open_labels(late, given, &rows->options, error) : SAEW_OK;
+    return late->labels_path ? open_labels(late, given, schema, &rows->options, error) : SAEW_OK;
+}
+
+void late_close(late_source *late)
+{
+    source_close(&late->labels);
+    json_decref(late->classes);
+}
+
+int late_share_classes(const late_source *late, shared_schema *shared, saew_error *error)
+{
+    if (!late->labels.reader)
+        return SAEW_OK;
+    json_t *schema = reader_schema(late->labels.reader), *classes = classes_of(schema);
+    const int code =
+        classes ? shared_schema_add_fields(shared, classes, error) : error_no_memory(error);
+    json_decref(classes);
+    json_decref(schema);
+    return code;
 }
 
 /* A whole batch is checked before any of it is sent, as one line far ahead would end every wait. */

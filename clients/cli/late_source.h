@@ -7,7 +7,7 @@
 
 #include "clients/client/client.h"
 #include "clients/records/row/rows.h"
-#include "source.h"
+#include "shared_schema.h"
 
 extern const option_spec late_options[];
 
@@ -17,12 +17,13 @@ struct late_log {
     double latest;            /* time so far */
 };
 
-/* Starts zeroed. The caller closes `labels`. */
+/* Starts zeroed. */
 typedef struct late_source {
     bool active;
     row_source labels;
     char *labels_path;
     char target[NAME_LIMIT + 1];
+    json_t *classes;    /* the words for 0 and 1 that the model knew */
     double label_value; /* NAN if the labels are in a column */
     double window;      /* seconds that are merged as one moment; 0 if there are no times */
     struct late_log row_log, label_log;
@@ -32,9 +33,13 @@ typedef struct late_source {
 } late_source;
 
 /* Checks the options, opens the labels, and completes the options of `rows`, which the caller opens
- * if late_reads_rows(). `status` is the model's, or NULL if it is still to be created. */
+ * if late_reads_rows(). `status` and `schema` are the model's, or NULL if it has none yet. */
 int late_open(late_source *late, const arguments *given, row_source *rows, const json_t *status,
-              saew_error *error);
+              const json_t *schema, saew_error *error);
+void late_close(late_source *late);
+
+/* Has the model keep which word is the label 1, so that a later feed cannot choose the other. */
+int late_share_classes(const late_source *late, shared_schema *shared, saew_error *error);
 
 static inline bool late_reads_rows(const late_source *late)
 {

@@ -75,3 +75,16 @@ int shared_schema_add(shared_schema *shared, const row_source *source, saew_erro
     }
     return code;
 }
+
+int shared_schema_add_fields(shared_schema *shared, json_t *fields, saew_error *error)
+{
+    int code = SAEW_OK;
+    for (bool taken = !json_object_size(fields); !taken && !code;) {
+        json_t *schema = shared->json ? json_copy(shared->json) : json_object();
+        code = json_object_update_missing(schema, fields)
+                   ? error_no_memory(error)
+                   : shared_schema_offer(shared, schema, &taken, error);
+        json_decref(schema);
+    }
+    return code;
+}

@@ -24,4 +24,7 @@ int shared_schema_offer(shared_schema *shared, const json_t *schema, bool *taken
 /* Adds what the source has shown so far. */
 int shared_schema_add(shared_schema *shared, const row_source *source, saew_error *error);
 
+/* Adds those of the fields that it lacks. */
+int shared_schema_add_fields(shared_schema *shared, json_t *fields, saew_error *error);
+
 #endif

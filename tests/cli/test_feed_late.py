@@ -137,6 +137,27 @@ def test_live_streams_have_a_feed_each(daemon):
     assert daemon.ask(op="status", model="m")["time"] == pytest.approx(time.time(), abs=60)
 
 
+@pytest.mark.parametrize("first", ["labels", "rows", "examples"])
+def test_the_model_keeps_which_word_is_the_label_1(daemon, first):
+    def feed(text, *words, **how):
+        return saew("feed", "m", "--format", "csv", *words, *at(daemon), input=text, **how)
+
+    daemon.ask(op="create", model="m", loss="logistic", label_wait=WAIT)
+    labels, positive = ("--id", "view", "--labels", "-"), ("--positive", "bought")
+    if first == "examples":
+        feed("price,y\n0,bought\n0,left\n", *positive)
+    if first == "rows":
+        feed("view,price\nz,0\n", "--id", "view")
+    if first != "examples":
+        feed("view,y\nx,bought\ny,left\n", *labels, *positive)
+    feed("view,price\n" + "".join(f"{view},0\n" for view in range(200)), "--id", "view")
+    feed("view,y\n0,bought\n" + "".join(f"{view},left\n" for view in range(1, 200)), *labels)
+    assert float(saew("predict", "m", "-", *at(daemon), input="price\n0\n").stdout) < 0.1
+    assert "--positive left" in feed("view,y\n", *labels, "--positive", "left", status=1).stderr
+    schema = saew_json("get", "m", *at(daemon))["layout"]
+    assert (schema["rules"], schema["positive"], schema["negative"]) == (2, "bought", "left")
+
+
 def test_what_would_join_wrongly_is_refused(daemon, logs):
     seen, bought, _ = logs
     bought.sample(frac=1, random_state=0).to_csv("unsorted.csv", index=False)

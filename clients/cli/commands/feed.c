@@ -160,7 +160,7 @@ static int open_files(feeding *feed, saew_error *error)
     /* Copies are made a batch at a time, so to be resumed, batches must not depend on pauses. */
     const json_t *schema = json_object_get(feed->known.json, "layout");
     options->live = refits_follow(feed) || !(options->count || json_object_get(schema, "count"));
-    int code = late_open(&feed->late, feed->given, &feed->source, feed->status, error);
+    int code = late_open(&feed->late, feed->given, &feed->source, feed->status, schema, error);
     if (code || !late_reads_rows(&feed->late))
         return code;
     if (feed->settings.start.json && !schema)
@@ -200,7 +200,7 @@ static int create_model(feeding *feed, saew_error *error)
 static int settle_schema(feeding *feed, saew_error *error)
 {
     feed->schema.client = feed->client;
-    if (json_object_get(feed->known.json, "layout"))
+    if (json_object_get(feed->known.json, "layout") || !feed->source.reader)
         return shared_schema_fetch(&feed->schema, error);
     json_t *own = reader_schema(feed->source.reader);
     const int code = shared_schema_offer(&feed->schema, own, &feed->set_schema, error);
@@ -209,6 +209,12 @@ static int settle_schema(feeding *feed, saew_error *error)
         return code;
     feed->followed = json_incref(feed->schema.json);
     return reader_follow(feed->source.reader, feed->followed, error);
+}
+
+static int update_schema(feeding *feed, saew_error *error)
+{
+    const int code = shared_schema_add(&feed->schema, &feed->source, error);
+    return code ? code : late_share_classes(&feed->late, &feed->schema, error);
 }
 
 /* A first feed that fails before any row is learned takes its schema back, so that the next try may
@@ -224,7 +230,7 @@ static void leave_schema(feeding *feed, int code)
     json_decref(status);
     bool taken = false;
     if (is_unused ? shared_schema_offer(&feed->schema, NULL, &taken, &error)
-                  : shared_schema_add(&feed->schema, &feed->source, &error))
+                  : update_schema(feed, &error))
         note("warning: the model's schema is not up to date: %s", error.message);
 }
 
@@ -248,7 +254,7 @@ static int prepare(feeding *feed, saew_error *error)
         code = open_files(feed, error);
     if (!code && feed->source.reader && (!feed->status || settings_shape_learner(feed->given)))
         code = create_model(feed, error);
-    if (!code && feed->source.reader)
+    if (!code)
         code = settle_schema(feed, error);
     feed->sender.client = feed->client;
     return code ? code : read_loss(feed, error);
@@ -311,7 +317,7 @@ static int send_all(feeding *feed, saew_error *error)
         if (code || !batch.examples.x.rows)
             return end_input(feed, code, error);
         if (seconds_now() >= feed->schema_due) {
-            code = shared_schema_add(&feed->schema, &feed->source, error);
+            code = update_schema(feed, error);
             feed->schema_due = seconds_now() + schema_interval;
         }
         if (!code)
@@ -443,7 +449,7 @@ static int run(const arguments *given, saew_error *error)
     gradients_free(&feed.sender);
     row_builder_free(&feed.copies);
     source_close(&feed.source);
-    source_close(&feed.late.labels);
+    late_close(&feed.late);
     shared_schema_free(&feed.schema);
     json_decref(feed.followed);
     export_free(&feed.known);
