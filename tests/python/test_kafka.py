@@ -87,17 +87,18 @@ def test_bad_records_are_reported_and_passed_by(broker, client):
     bad = [None, "{", "[1]", b"\xff", '{"price": 1, "sold": null}', {"price": 1}]
     bad += [{"price": "dear", "sold": 1}, {"price": 1, "sold": "lots"}, {"price": 1, "sold": [1]}]
     bad += [{"price": 1, "town": "x" * 2000, "sold": 1}, '{"price": 1, "sold": 1e99}']
+    bad += [{"price": 1, "sold": 10**400}]
     model, reported = client.create("m"), []
     broker.send("t", good)
     report = dict(on_bad=lambda *said: reported.append(said))
     with feeding(model, broker.config, "t", "sold", **report) as done:
         wait_until(lambda: done.done() or model.status()["step"] == 400)
         lacking = [{"price": x, "sold": 5 - 2 * x} for x in random.random(40)]
-        broker.send("t", [*bad, *lacking, {"price": 0, "new": "a", "sold": 5}, None], partition=0)
+        broker.send("t", [*bad, *lacking, {"price": 0, "new": "a", "sold": "5"}, None], partition=0)
         wait_until(lambda: done.done() or len(reported) > len(bad))
     assert done.result() == model.status()["step"] == 441
-    assert [message.offset() for message, _ in reported] == [*range(100, 100 + len(bad)), 152]
-    assert client.request("status", model="m", producer="kafka/t/0")["last_seq"] == 153
+    assert [message.offset() for message, _ in reported] == [*range(100, 100 + len(bad)), 153]
+    assert client.request("status", model="m", producer="kafka/t/0")["last_seq"] == 154
     assert model.estimate().predict({"price": 1}) == pytest.approx(3, abs=0.1)
 
 
@@ -110,6 +111,19 @@ def test_a_wrong_call_passes_nothing_by(broker, client):
     client.request("advance", model="m", producer="kafka/t/0", after=0, seq=999)
     with pytest.raises(saew.Error, match="but it ends at 200"):
         feed(model, broker.config | {"group.id": "other"}, "t", "y", to_end=True)
+
+
+def test_labels_that_are_all_bad_do_not_leave_the_rows_to_the_default(broker, client):
+    broker.send("seen", [{"view": at, "at": at, "x": 1} for at in range(300)], partition=0)
+    broker.send("sold", [{"view": at, "at": at, "y": "won"} for at in range(200)], partition=0)
+    model = client.create("m", loss="logistic", label_wait=100, default_label=0)
+    late = dict(labels="sold", row_id="view", time="at", to_end=True)
+    with pytest.raises(ValueError, match="labels are all bad.*'won', is no number"):
+        feed(model, broker.config, "seen", "y", **late)
+    assert model.status()["step"] == 0
+    client.request("set_schema", model="m", schema='{"negative": "lost", "positive": "Won"}')
+    assert feed(model, broker.config, "seen", "y", **late) == 500
+    assert model.status()["unlabelled_rows"] == 0 and model.predict({"x": 1}) > 0.9
 
 
 @pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])

@@ -10,8 +10,9 @@ from typing import Any
 from . import _outgoing
 from ._client import Model
 from ._errors import Error, invalid
+from ._losses import LOSSES, Loss
 from ._outgoing import Outgoing
-from ._records import Reading
+from ._records import Reading, label_key
 from ._rows import check_labels
 from ._schema import SharedSchema
 from ._tables import records_table
@@ -50,6 +51,7 @@ class Reader:
     def follow_model(self) -> None:
         """A rollback takes the schema back too."""
         self._schema = SharedSchema(self.model.client._link(), self.model.name)
+        self._sides = self._schema.reading(records_table([]), "train").sides()
 
     def record(self, message: Any) -> Record:
         if message.value() is None:
@@ -64,9 +66,9 @@ class Reader:
             raise TypeError(f"a record is an object with fields, not a {type(decoded).__name__}")
         fields = dict(decoded)
         record = Record(message, fields)
-        record.label = fields.pop(self.target, None) if self.target else self.label_value
-        if record.label is None and (not self.row_id or message.topic() in self.label_topics):
-            raise ValueError(f"it has no label in {self.target!r}")
+        label = fields.pop(self.target, None) if self.target else None
+        if not self.row_id or message.topic() in self.label_topics:
+            record.label = self._label(label) if self.target else self.label_value
         if self.row_id:
             record.row_id = fields.pop(self.row_id)
             time = fields.pop(self.time) if self.time else message.timestamp()[1] / 1000
@@ -79,17 +81,31 @@ class Reader:
             record.time = min(record.time, clock.time())
         return record
 
+    def _label(self, label: Any) -> Any:
+        if label is None:
+            raise ValueError(f"it has no label in {self.target!r}")
+        if self._sides and (key := label_key(label)) in self._sides:
+            # The labels of examples meet the schema when their rows are read.
+            return self._sides[key] if self.row_id else label
+        if not isinstance(label, str) or LOSSES.get(self.loss, Loss()).many_classes:
+            return label
+        try:
+            return float(label)
+        except ValueError:
+            cause = f"its label, {label!r:.40}, is no number; have decode turn it into one"
+            raise ValueError(cause) from None
+
     def encode(self, records: list[Record]) -> Iterator[tuple[list[Record], Outgoing]]:
         """Finds the records that the model cannot take by halving, and gives them a fault."""
         if not records:
             return
         try:
             outgoing = self._encode_all(records)
-        except Error as error:
-            if error.code not in ("invalid", "malformed"):
+        except (Error, OverflowError) as error:
+            if isinstance(error, Error) and error.code not in ("invalid", "malformed"):
                 raise
             if len(records) == 1:
-                records[0].fault = error.message
+                records[0].fault = error.message if isinstance(error, Error) else str(error)
                 return
             yield from self.encode(records[:len(records) // 2])
             yield from self.encode(records[len(records) // 2:])

@@ -92,14 +92,17 @@ class Reading:
         finally:
             library().saew_encoding_free(made)
 
-    def labels(self, y: Any) -> Any:
-        """The schema's two labels as 0 and 1. Any others stay as they are."""
-        sides = {
+    def sides(self) -> dict[str, int]:
+        """0 and 1, by the keys of the schema's two labels."""
+        return {
             label_key(self.schema[key]): side
             for side, key in enumerate(("negative", "positive"))
             if key in self.schema
         }
-        if not sides:
+
+    def labels(self, y: Any) -> Any:
+        """The schema's two labels as 0 and 1. Any others stay as they are."""
+        if not (sides := self.sides()):
             return y
         keys = [label_key(label) for label in np.ravel(y)]
         return [sides[key] for key in keys] if sides.keys() >= set(keys) else y

@@ -145,6 +145,7 @@ class Feeder:
         self._topics: list[str] = []
         self._partitions: dict[tuple[str, int], Partition] = {}
         self._assigned = False
+        self._bad_at_first = {False: 0, True: 0}  # Of rows and of labels, until one is good.
         self._checked_at = self._listed_at = clock.monotonic()
 
     def join(self, topics: list[str]) -> None:
@@ -317,8 +318,7 @@ class Feeder:
             partition.stored = seq
 
         parts = [*self._reader.encode([record for record in records if not record.fault])]
-        if not parts:
-            self._doubt_call(records)
+        self._doubt_call(partition.topic in self._reader.label_topics, records)
         for record in records:
             if record.fault:
                 self._on_bad(record.message, record.fault)
@@ -330,10 +330,18 @@ class Feeder:
         if partition.stored <= records[-1].message.offset():
             send({"op": "advance"}, records[-1], 0)
 
-    def _doubt_call(self, bad: list[Record]) -> None:
-        faults = [record.fault for record in bad if record.message.value() is not None]
-        if len(faults) < SUSPICIOUS_RECORDS:
+    def _doubt_call(self, are_labels: bool, records: list[Record]) -> None:
+        """Rows and labels are judged apart, or rows would go on taking the default label."""
+        if not all(record.fault for record in records):
+            self._bad_at_first.pop(are_labels, None)
+        if are_labels not in self._bad_at_first:
+            return
+        faults = [record.fault for record in records if record.message.value() is not None]
+        self._bad_at_first[are_labels] += len(faults)
+        if not faults or (count := self._bad_at_first[are_labels]) < SUSPICIOUS_RECORDS:
             return
         status = self._model.status()
-        if not status["step"] and not status["waiting"]:
-            raise invalid(f"the first {len(faults)} records are all bad, like this: {faults[0]}")
+        had = ("matched_labels", "early_labels") if are_labels else ("step", "waiting")
+        if not any(status.get(name) for name in had):
+            kind = "labels" if are_labels else "records"
+            raise invalid(f"the first {count} {kind} are all bad, like this: {faults[0]}")
