@@ -437,8 +437,8 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     (void)size;
     struct ensemble *ensemble = (struct ensemble *)base;
     const struct refit_result decoded = refit_result_decode(result);
-    selector_receive(&ensemble->selector, &decoded, ensemble->sparse.weights[SPARSE_ESTIMATE].size);
-    if (!decoded.fitted)
+    const size_t estimate_size = ensemble->sparse.weights[SPARSE_ESTIMATE].size;
+    if (!selector_receive(&ensemble->selector, &decoded, estimate_size))
         return;
     pair_take_refit(&ensemble->sparse, &ensemble->window, result);
     const double inherited = ensemble->candidate[SPARSE_REFIT].weight;

@@ -371,8 +371,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
 {
     struct multiclass *all = (struct multiclass *)base;
     const struct refit_result first = refit_result_decode(result);
-    selector_receive(&all->selector, &first, 0);
-    if (!first.fitted)
+    if (!selector_receive(&all->selector, &first, 0))
         return;
     size_t classes = 0;
     for (size_t at = 0; at < size; classes++) {

@@ -119,15 +119,17 @@ static uint64_t next_due(const struct selector *selector, uint64_t rows_seen)
     return due > FIRST_REFIT_ROWS ? due : FIRST_REFIT_ROWS;
 }
 
-void selector_receive(struct selector *selector, const struct refit_result *result,
+bool selector_receive(struct selector *selector, const struct refit_result *result,
                       size_t estimate_size)
 {
     selector->refits++;
     /* The first periods of a stream look like a sorted file, so the finding expires. */
     selector->sorted_until = result->sorted ? 2 * result->rows_seen : 0;
     selector->due_at = next_due(selector, result->rows_seen);
-    if (!result->fitted)
-        return;
+    /* Its lead was over the SAEW of the time. If the stream has outgrown it while it ran, no row
+     * since has tested that lead, and the next refit is due. */
+    if (!result->fitted || result->rows_seen < selector->stats->rows / DEAR_GROWTH)
+        return false;
     selector->has_refit = true;
     selector->refit_is_complete = window_is_complete(selector, result->rows_seen);
     selector->test.gain = result->gain;
@@ -138,6 +140,7 @@ void selector_receive(struct selector *selector, const struct refit_result *resu
         selector->refit_is_complete && result->size > 0 && 2 * result->size < estimate_size;
     selector->refit_leads = paired_test_lead(&selector->test) >
                             (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
+    return true;
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen

@@ -29,7 +29,8 @@ void selector_init(struct selector *selector, const struct settings *settings,
 void selector_compare(struct selector *selector, double estimate, double refit, double label,
                       double weight);
 
-void selector_receive(struct selector *selector, const struct refit_result *result,
+/* Returns whether the result is to replace the present refit. */
+bool selector_receive(struct selector *selector, const struct refit_result *result,
                       size_t estimate_size);
 
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */

@@ -224,6 +224,34 @@ START_TEST(a_product_of_factors_far_from_zero_is_fitted)
 }
 END_TEST
 
+START_TEST(a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer)
+{
+    struct problem problem = sharp_problem(4000, _i), fresh = sharp_problem(100, 99);
+    saew_model *model = model_for(problem.loss, NULL);
+    const saew_examples first = problem_rows(&problem, 0, 100);
+    const saew_examples rest = problem_rows(&problem, 100, 3900);
+    struct refit_job *job = NULL;
+    EXPECT(saew_model_examples(model, &first, NULL, NULL) == SAEW_OK);
+    EXPECT(model_refit_take(model, SIZE_MAX, &job, NULL) == SAEW_OK);
+    EXPECT(saew_model_examples(model, &rest, NULL, NULL) == SAEW_OK);
+    const struct losses before = losses_on(model, &fresh);
+
+    const void *result = NULL;
+    size_t size = 0;
+    EXPECT(refit_job_run(job, NULL, NULL, &result, &size, NULL) == SAEW_OK);
+    EXPECT(model_prepare_refit(model, result, size, NULL) == SAEW_OK);
+    model_commit(model, NULL);
+    const struct losses after = losses_on(model, &fresh);
+    ck_assert_double_eq(after.published, before.published);
+    ck_assert_double_eq(after.predicted, before.predicted);
+    EXPECT(model_refit_due(model));
+    refit_job_free(job);
+    saew_model_free(model);
+    problem_free(&problem);
+    problem_free(&fresh);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("answers");
@@ -236,6 +264,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, rows_overrule_a_wrong_start, 0, 4);
     tcase_add_loop_test(tests, a_start_keeps_the_shops_that_the_rows_lack, 0, 8);
     tcase_add_loop_test(tests, a_product_of_factors_far_from_zero_is_fitted, 0, 4);
+    tcase_add_loop_test(tests, a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer, 0,
+                        3);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
