@@ -43,7 +43,9 @@ def test_in_order_follows_the_later_rows(tmp_path):
 @pytest.fixture(scope="module")
 def long_file(tmp_path_factory):
     """80 MB of rows, sorted by a shop whose long name is their only feature."""
-    lines = (f"{shop} |s {'x' * 900}{shop}\n" for shop in range(8) for _ in range(11_000))
+    shops = np.repeat(range(8), 11_000)
+    prices = shops + 0.01 * np.random.default_rng(0).standard_normal(len(shops))
+    lines = (f"{price:.4f} |s {'x' * 900}{shop}\n" for shop, price in zip(shops, prices))
     return write(tmp_path_factory.mktemp("order") / "long.vw", lines)
 
 
