@@ -227,7 +227,8 @@ def test_refusals_change_nothing(daemon):
         observe(daemon, "a", model="sampled")
 
 
-def test_sampled_negatives_give_predictions_for_all_rows(daemon):
+def test_sampled_negatives_give_predictions_for_all_rows(start_daemon):
+    daemon = start_daemon("--refit-cpu", "0")
     x, y = impressions(300_000, intercept=-4)
     kept = (y > 0) | (np.arange(len(y)) % 50 == 0)
     create(daemon, negative_rate=0.02)

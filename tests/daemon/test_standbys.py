@@ -471,9 +471,15 @@ def test_another_vector_path_is_brought_back_to_the_bit(pair):
         pytest.skip("this processor has only one vector path")
     random = seeded()
     primary.ask(op="create", model="dense")
-    pipeline(primary.link, [dense_rows(random, 100, 40, "dense") for _ in range(20)])
-    own, goal = (daemon.ask(op="estimate", model="dense")["value"] for daemon in (standby, primary))
-    assert own != goal and own == pytest.approx(goal, abs=1e-3)
+
+    def parted():
+        """They are level again if a snapshot comes just after the last row."""
+        pipeline(primary.link, [dense_rows(random, 100, 40, "dense") for _ in range(20)])
+        own, goal = (each.ask(op="estimate", model="dense")["value"] for each in (standby, primary))
+        return own != goal and (own, goal)
+
+    own, goal = until(parted)
+    assert own == pytest.approx(goal, abs=1e-3)
     # Only a change calls for the snapshot, and this one leaves the other model alone.
     until(lambda: primary.ask(**examples(random, rows=1))
           and standby.ask(op="estimate", model="dense")["value"] == goal)

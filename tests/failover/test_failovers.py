@@ -107,6 +107,24 @@ def await_progress(cluster, load):
     until(lambda: all(np.greater(steps(), before)))
 
 
+def await_enough_work(cluster, load):
+    """How much the load has done by the last failover depends on the machine's speed."""
+
+    def enough():
+        load.check()
+        rows, ids = (cluster.primary.ask(op="status", model=model) for model in ("rows", "ids"))
+        learned = learned_from_gradients(cluster) == pytest.approx((2, -1), abs=0.1)
+        return learned and rows["refits"] and ids["evicted"]
+
+    until(enough)
+
+
+def learned_from_gradients(cluster):
+    estimate = cluster.primary.ask(op="estimate", model="gradients")
+    weights = dict(zip(estimate["index"], estimate["value"]))
+    return weights.get(0, 0), weights.get(1, 0)
+
+
 def assert_one_primary(cluster, witnesses, reigns):
     """A write that was sent after a promotion is acknowledged only by that or a later primary."""
     assert any(witness.acknowledged for witness in witnesses)
@@ -127,9 +145,7 @@ def assert_like_an_unbroken_run(cluster, rows, unbroken):
                     producer.examples(*BATCHES[model](number))
             own, goal = (at.ask(op="estimate", model=model) for at in (cluster.primary, unbroken))
             assert (own["index"], own["value"]) == (goal["index"], goal["value"])
-    estimate = cluster.primary.ask(op="estimate", model="gradients")
-    weights = dict(zip(estimate["index"], estimate["value"]))
-    assert (weights[0], weights[1]) == pytest.approx((2, -1), abs=0.2)
+    assert learned_from_gradients(cluster) == pytest.approx((2, -1), abs=0.2)
 
 
 @pytest.mark.parametrize("size", [2, 3] if FAILOVERS else [3])
@@ -150,6 +166,7 @@ def test_no_acknowledged_row_is_lost_or_doubled(network, start_cluster, start_da
                 reigns.append((old, ended_at))
                 times.append(seconds)
             await_progress(cluster, load)
+            await_enough_work(cluster, load)
         finally:
             for witness in witnesses:
                 witness.ending.set()

@@ -180,7 +180,8 @@ def test_a_loop_gets_the_current_estimate_then_changes_until_the_drop(daemon):
     steps = []
     for estimate in saew.subscribe("m", daemon.publish):
         assert estimate.model == "m"
-        if estimate.step not in steps and not estimate.dropped:
+        # An estimate may also be published part of the way through a feed.
+        if estimate.step % 300 == 0 and estimate.step not in steps and not estimate.dropped:
             steps.append(estimate.step)
             assert estimate == model.estimate()
             model.drop() if estimate.step == 600 else model.feed(x, y)
