@@ -63,6 +63,15 @@ def test_the_example_of_the_manual(spark, client, tmp_path):
     assert len(scored) == 3000 and scored.prediction.tolist() == pytest.approx(wanted)
 
 
+def test_a_column_may_have_a_dot_in_its_name(spark, client):
+    rows = sales().add_suffix(".eur")
+    frame, model = spark.createDataFrame(rows), client.create("m")
+    assert saew.spark.feed(model, frame, "sold.eur") == len(rows)
+    scored = saew.spark.predict(estimate := model.estimate(), frame, "guess.eur").toPandas()
+    assert "price.eur" in estimate.weights and [*scored] == [*rows, "guess.eur"]
+    assert scored["guess.eur"].tolist() == pytest.approx(estimate.predict(scored))
+
+
 def test_a_task_that_fails_half_way_counts_once(spark, client, tmp_path):
     def failing(w, batch):
         x, y, row = batch

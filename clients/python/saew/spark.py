@@ -27,7 +27,7 @@ from ._places import move, place
 
 __all__ = ["feed", "learn", "predict", "sink"]
 
-HASH = "_saew_hash"
+HASH, RESULT = "hash", "result"
 CHECKSUM_BYTES = 7  # So that it is a valid `seq`.
 
 
@@ -101,9 +101,17 @@ def predict(estimate: Estimate | Model, frame: Any, column: str = "prediction") 
     def score(batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
             if batch.num_rows:
-                yield batch.append_column(column, pyarrow.array(scorer.predict(batch).tolist()))
+                prediction = scorer.predict(batch.rename_columns(names))
+                yield batch.append_column(RESULT, pyarrow.array(prediction.tolist()))
 
-    return frame.mapInArrow(score, StructType([*frame.schema.fields, StructField(column, kind)]))
+    names, plain = frame.columns, _numbered(frame)
+    fields = StructType([*plain.schema.fields, StructField(RESULT, kind)])
+    return plain.mapInArrow(score, fields).toDF(*names, column)
+
+
+def _numbered(frame: Any) -> Any:
+    """`mapInArrow` fails on a column whose name has a dot."""
+    return frame.toDF(*(f"_{place}" for place in range(len(frame.columns))))
 
 
 def _run_once(model: Model, stream: Stream, frame: Any, columns: list[str], run: str | None) -> int:
@@ -122,11 +130,11 @@ def _run(
     for column in set(columns).difference(frame.columns):
         raise invalid(f"the frame has no column {column!r}")
     model.status()  # A wrong address, key or name is reported once, and before any work.
-    quoted = ["`" + name.replace("`", "``") + "`" for name in frame.columns]
+    plain = _numbered(frame)
     # The hash passes over nulls, so (null, 1) and (1, null) would otherwise be the same.
-    parts = [part for name in quoted for part in (name, functions.isnull(name))]
-    hashed = frame.withColumn(HASH, functions.xxhash64(*parts))
-    task = partial(_task, model, stream, columns, run)
+    parts = [part for name in plain.columns for part in (name, functions.isnull(name))]
+    hashed = plain.withColumn(HASH, functions.xxhash64(*parts))
+    task = partial(_task, model, stream, frame.columns, columns, run)
     results = hashed.mapInArrow(task, "name string, rows long, alone boolean").collect()
     forget(model, stream.producers)
     # Another try of a task may still be under way, and would count again if it were forgotten.
@@ -136,7 +144,7 @@ def _run(
 
 
 def _task(
-    model: Model, stream: Stream, columns: list[str], run: str, batches: Iterator[Any]
+    model: Model, stream: Stream, names: list[str], columns: list[str], run: str, batches: Any
 ) -> Iterator[Any]:
     context = TaskContext.get()
     name, whole = f"{run}/{context.partitionId()}", list(batches)
@@ -157,5 +165,6 @@ def _task(
         # Equal rows have equal hashes, and would stay together.
         order = np.random.RandomState(checksum % 2**32).permutation(order)
         table = pyarrow.Table.from_batches(whole).drop_columns(HASH).take(order)
-        rows = stream.send(name, *take_columns([None, *columns], (table.to_pandas(),)))
+        frame = table.rename_columns(names).to_pandas()
+        rows = stream.send(name, *take_columns([None, *columns], (frame,)))
     yield pyarrow.RecordBatch.from_pylist([{"name": name, "rows": rows, "alone": is_first}])
