@@ -64,6 +64,7 @@ def test_other_spellings_of_the_logs_give_the_same_join(daemon, logs):
         columns=str.upper
     ).to_csv("seen.txt", sep=";", index=False, decimal=",")
     shuffled = bought.assign(sold="yes", shop="a", order=bought["at"] + bought.view % 90)
+    shuffled = shuffled.astype({"view": float})
     shuffled.sort_values("order").to_json("bought.jsonl", orient="records", lines=True)
     words = "--id", "view", "--time", "at", "--target", "sold"
     replay(daemon, "m", *words, *NEW[2:], seen="seen.txt", bought="bought.jsonl")
@@ -130,7 +131,7 @@ def test_live_streams_have_a_feed_each(daemon):
     with start("saew", "feed", "m", "--id", "view", "--format", "jsonl", *NEW, *at(daemon)) as rows:
         print('{"view": "NA", "price": 1}\n{"view": 7, "price": 2}', file=rows.stdin, flush=True)
         wait_until(lambda: daemon.request(op="status", model="m").get("waiting") == 2)
-        labels = "view,label\nNA,1\n7,0\n"
+        labels = "view,label\nNA,1\n7.0,0\n"
         saew("feed", "m", "--id", "view", "--labels", "-", *at(daemon), input=labels)
         rows.communicate()
     assert rows.returncode == 0 and outcome(daemon, "m") == (2, 2, 0, 0)

@@ -306,9 +306,14 @@ static int read_time(struct columns *columns, struct column *column, struct cell
     return code;
 }
 
-/* An id is taken as it is written, even if it is a word for no value, such as NA. */
+/* An id is taken as it is written, even if it is a word for no value, such as NA. But a whole
+ * number is its digits, though pandas adds ".0" to a column that has had a gap. */
 static int read_id(struct parser *parser, saew_name text, saew_error *error)
 {
+    saew_name digits = text;
+    uint64_t number = 0;
+    if (text_take_suffix(&digits, ".0") && index_parse(digits, &number))
+        text = digits;
     if (text.length > MODEL_ROW_ID_BYTES)
         return error_set(error, SAEW_MALFORMED, "the id is longer than the limit of %d bytes",
                          MODEL_ROW_ID_BYTES);
