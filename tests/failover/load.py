@@ -14,8 +14,9 @@ from cluster import PATIENCE
 ROWS, IDS = 50, 20
 PAUSE = 0.02
 MODELS = {"rows": dict(window=500), "alone": {}, "ids": dict(max_memory=2 << 20), "gradients": {}}
+MODELS["late"] = dict(label_wait=5, default_label=0)
 # One producer feeds each of these, so an unbroken run gives the very same estimate.
-REPEATABLE = "alone", "ids"
+REPEATABLE = "alone", "ids", "late"
 
 
 def dense(number):
@@ -32,7 +33,28 @@ def with_new_ids(number):
     return scipy.sparse.hstack([x, scipy.sparse.csr_matrix(entries)]).tocsr(), y
 
 
-BATCHES = {"rows": dense, "alone": dense, "ids": with_new_ids}
+def send_late(producer, number):
+    """A batch of rows for each second, and the labels of the batch that came two before."""
+    producer.observe(dense(number)[0], range(number * ROWS, (number + 1) * ROWS), time=number)
+    if (past := number - 2) >= 0:
+        producer.label(range(past * ROWS, (past + 1) * ROWS), dense(past)[1], time=number)
+
+
+def send_batches(model, numbers):
+    """Returns the rows that the model must then have learned."""
+    with model.producer() as producer:
+        for number in numbers:
+            if model.name == "late":
+                send_late(producer, number)
+            else:
+                producer.examples(*(with_new_ids if model.name == "ids" else dense)(number))
+            if number % 8 == 0:
+                producer.flush()
+    labels = ROWS * (number - 1) if model.name == "late" else 0
+    assert producer.acknowledged == ROWS * (number + 1) + labels
+    if labels:
+        model.label([], [], time=number + MODELS["late"]["label_wait"])
+    return ROWS * (number + 1)
 
 
 class Load:
@@ -47,7 +69,7 @@ class Load:
             (model, self.pool.submit(work, model, *more))
             for work, model, *more in [
                 (self.produce, "rows"), (self.produce, "alone"), (self.produce, "ids"),
-                (self.pipe, "rows"), (self.learn, "gradients"),
+                (self.produce, "late"), (self.pipe, "rows"), (self.learn, "gradients"),
                 (self.pipe, "gradients", "--gradients"),
             ]
         ]
@@ -58,13 +80,7 @@ class Load:
         return itertools.takewhile(lambda _: not self.ending.wait(PAUSE), itertools.count())
 
     def produce(self, model):
-        with self.client.model(model).producer() as producer:
-            for number in self.numbers():
-                producer.examples(*BATCHES[model](number))
-                if number % 8 == 0:
-                    producer.flush()
-        assert producer.acknowledged == ROWS * (number + 1)
-        return producer.acknowledged
+        return send_batches(self.client.model(model), self.numbers())
 
     def learn(self, model):
         def gradient(w, batch):
@@ -92,7 +108,7 @@ class Load:
         while not self.ending.wait(10 * PAUSE):
             if self.client.model("rows").status()["window_rows"] > 100:
                 self.client.request("tune", model="rows")
-            for model in ("rows", "gradients"):
+            for model in ("rows", "gradients", "late"):
                 self.client.model(model).copy(f"{model}.copy", replace=True)
 
     def listen(self, estimates):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import saew
 from cluster import Network, until
-from load import BATCHES, MODELS, REPEATABLE, ROWS, Load
+from load import MODELS, REPEATABLE, ROWS, Load, send_batches
 
 FAILOVERS = int(os.environ.get("SAEW_FAILOVERS", 0))
 FLAGS = "--min-standbys", 1, "--standby-timeout", 300, "--snapshot-bytes", "1M"
@@ -140,9 +140,7 @@ def assert_one_primary(cluster, witnesses, reigns):
 def assert_like_an_unbroken_run(cluster, rows, unbroken):
     with saew.Client(unbroken.listen) as client:
         for model in REPEATABLE:
-            with client.create(model, **MODELS[model]).producer() as producer:
-                for number in range(rows[model] // ROWS):
-                    producer.examples(*BATCHES[model](number))
+            send_batches(client.create(model, **MODELS[model]), range(rows[model] // ROWS))
             own, goal = (at.ask(op="estimate", model=model) for at in (cluster.primary, unbroken))
             assert (own["index"], own["value"]) == (goal["index"], goal["value"])
     assert learned_from_gradients(cluster) == pytest.approx((2, -1), abs=0.2)
