@@ -29,6 +29,7 @@ bool exchange_receive(struct exchange *exchange, void *socket)
 {
     exchange->envelope_frames = 0;
     exchange->envelope_too_large = exchange->answered = exchange->spilled = false;
+    exchange->is_report = false;
     size_t bytes = 0;
     while (receive_frame(socket, &exchange->request)) {
         if (!zmq_msg_more(&exchange->request))
