@@ -29,14 +29,16 @@ static void fill_rows(void)
 
 static saew_examples dense_rows(size_t rows)
 {
-    return (saew_examples){.x = {rows, COLUMNS, NULL, {rows * COLUMNS, values}}, .y = labels};
+    return (saew_examples){.x = {rows, COLUMNS, NULL, {.size = rows * COLUMNS, .value = values}},
+                           .y = labels};
 }
 
 static int send_gradients(saew_client *client, size_t count, size_t size, saew_error *error)
 {
     const saew_reply *point = NULL;
     int code = saew_client_point(client, NULL, &point, error);
-    const saew_gradient gradient = {.vector = {size, values}, .version = code ? 0 : point->version};
+    const saew_gradient gradient = {.vector = {.size = size, .value = values},
+                                    .version = code ? 0 : point->version};
     for (size_t i = 0; !code && i < count; i++)
         code = saew_client_gradient(client, &gradient, error);
     return code;
