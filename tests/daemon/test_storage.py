@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from steps import (
     await_status,
+    examples,
     files,
     noise,
     paused,
@@ -143,9 +144,11 @@ def test_a_backup_of_a_live_daemon_restores(stored, start_daemon, tmp_path):
 
 
 def test_a_second_daemon_is_refused(stored, new_daemon, folder):
-    before = files(folder)
-    assert "in use by another saewd" in refusal_to_start(new_daemon("--state-dir", folder))
-    assert files(folder) == before
+    with paused(stored):  # or it may journal a checkpoint
+        until(lambda: process_state(stored.process.pid) == "T")
+        before = files(folder)
+        assert "in use by another saewd" in refusal_to_start(new_daemon("--state-dir", folder))
+        assert files(folder) == before
     feed(stored, 41, 1)
 
 
@@ -181,21 +184,24 @@ HARMS = [
     Harm(JOURNAL, lambda path: execute(path, "UPDATE piece SET checksum = 1"), cause="checksum"),
     Harm(JOURNAL, lambda path: execute(path, "DELETE FROM piece WHERE number % 5 = 0"),
          cause="damaged"),
-    Harm(WAL, lambda path: overwrite(path, 0), cause="lacks its last 20 commits"),
+    Harm(WAL, lambda path: overwrite(path, 0), cause="lacks its last {} commits"),
     Harm(WAL, lambda path: overwrite(path, 0.5), cause="lacks its last"),
     Harm(WAL, lambda path: cut(path, 0.9), cause="lacks its last"),
-    Harm(WAL, lambda path: path.unlink(), cause="lacks its last 20 commits"),
+    Harm(WAL, lambda path: path.unlink(), cause="lacks its last {} commits"),
 ]
 
 
 def test_a_damaged_or_newer_store_is_reported_and_left_untouched(stored, new_daemon, folder):
+    commits = stored.ask(op="status")["commits"]
     stored.kill()
+    counts = commits, commits + 1  # a last checkpoint may have come in between
     for number, (name, harm, cause) in enumerate(HARMS):
         copy = shutil.copytree(folder, folder.with_name(f"copy{number}"))
         harm(copy / name)
         before = files(copy)
         message = refusal_to_start(new_daemon("--state-dir", copy))
-        assert cause in message and "untouched" in message, number
+        assert any(cause.format(count) in message for count in counts), number
+        assert "untouched" in message, number
         assert files(copy) == before, number
 
 
@@ -330,9 +336,10 @@ def traced(new_daemon, folder, tmp_path):
 
 
 def test_with_fsync_no_reply_leaves_before_its_group_is_on_disk(traced):
+    """With gradients, the writing of a checkpoint could overlap the sending of a reply."""
     daemon, trace = traced("-e", "trace=pwrite64,fsync,fdatasync,sendto")
     for seq in range(1, 11):
-        feed(daemon, seq, 1)
+        daemon.ask(**examples(seeded(seq), rows=1, producer="p", seq=seq))
     daemon.kill()
     unsynced, synced, replies = False, 0, 0
     for line in trace.read_text().splitlines():
