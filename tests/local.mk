@@ -1,6 +1,6 @@
 # A test is a Check program or a pytest file. Both find the built programs on PATH.
 TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = $(PYTHON) -B -m pytest -q -rs --tb=short -p no:cacheprovider
+PY_LOG_COMPILER = $(PYTHON) -B -m pytest -q -rfEs --tb=short -p no:cacheprovider
 AM_TESTS_ENVIRONMENT = \
 	export PATH="$(abs_top_builddir)/daemon:$(abs_top_builddir)/clients:$$PATH"; \
 	export SAEW_BUILD="$(abs_top_builddir)" OPENBLAS_NUM_THREADS=1; \
