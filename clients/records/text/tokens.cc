@@ -27,6 +27,7 @@ struct no_allocator {
     static void Free(void *)
     {
     }
+    /* NOLINTNEXTLINE(cert-dcl54-cpp): the reader is lent this allocator, so it never makes one. */
     static void operator delete(void *)
     {
     }
