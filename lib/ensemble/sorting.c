@@ -6,6 +6,8 @@ enum {
     STRETCHES = 32,   /* of the stream */
     WINDOW_PARTS = 4, /* a period of labels must fit in one */
     MOST_KEYS = 4096,
+    MOST_RUNS = STRETCHES / 2,
+    STEPS_IN_A_RUN = 32, /* more than the hours of a day or the days of a month take */
 };
 
 /* The share of its variance that a sorted column has within a part or a stretch. They allow for two
@@ -39,6 +41,8 @@ static const double COUNTER_CORRELATION = 1 - 1e-8, TIME_CORRELATION = 0.99;
 struct profile {
     size_t count;
     double mean[STRETCHES], square[STRETCHES];
+    double last;
+    size_t rises, falls; /* from one row to the next */
 };
 
 /* A row's part, and its share of that part's weight. */
@@ -51,6 +55,9 @@ static void add(struct profile *profile, struct place place, double value)
 {
     profile->mean[place.part] += place.share * value;
     profile->square[place.part] += place.share * value * value;
+    profile->rises += value > profile->last;
+    profile->falls += value < profile->last;
+    profile->last = value;
 }
 
 /* Of the parts' means. */
@@ -133,8 +140,15 @@ static bool bends(const struct profile *label)
     return varies_more_than_seasons(label) && move < LARGEST_MOVE * (most - least);
 }
 
-static bool is_key(const struct profile *feature, const struct profile *label,
-                   const struct profile *number)
+/* A stretch that holds the end of one run and the start of the next is not narrow, so several runs
+ * show only in the rows themselves. */
+static bool is_in_runs(const struct profile *feature)
+{
+    const size_t runs = 1 + (feature->rises < feature->falls ? feature->rises : feature->falls);
+    return runs <= MOST_RUNS && feature->rises + feature->falls > runs * STEPS_IN_A_RUN;
+}
+
+static bool sweeps_its_range(const struct profile *feature, const struct profile *label)
 {
     double rises = 0, falls = 0;
     size_t turns = 0;
@@ -146,8 +160,15 @@ static bool is_key(const struct profile *feature, const struct profile *label,
     }
     return (fmax(rises, falls) >= ONE_WAY * (STRETCHES - 1) ||
             (turns == 1 && varies_more_than_seasons(label))) &&
-           is_narrow(feature, FEATURE_WITHIN, variance(feature)) &&
-           (fabs(correlation(feature, label)) >= LEAST_CORRELATION || bends(label)) &&
+           is_narrow(feature, FEATURE_WITHIN, variance(feature));
+}
+
+static bool is_key(const struct profile *feature, const struct profile *label,
+                   const struct profile *number)
+{
+    const bool follows = fabs(correlation(feature, label)) >= LEAST_CORRELATION;
+    return (sweeps_its_range(feature, label) ? follows || bends(label)
+                                             : follows && is_in_runs(feature)) &&
            !is_clock(feature, number);
 }
 

@@ -135,14 +135,34 @@ START_TEST(a_clock_is_not_taken_for_sorting)
 }
 END_TEST
 
-static double chance_at_zero(saew_model *model)
+static double prediction_at_zero(saew_model *model)
 {
     const double x[COLUMNS] = {0};
     const saew_matrix row = {.rows = 1, .columns = COLUMNS, .entries = {COLUMNS, x, NULL, NULL}};
-    double chance = 0;
-    EXPECT(saew_model_predict(model, &row, &chance, NULL) == SAEW_OK);
-    return chance;
+    double prediction = 0;
+    EXPECT(saew_model_predict(model, &row, &prediction, NULL) == SAEW_OK);
+    return prediction;
 }
+
+/* As in a file that is sorted by a category, and within that by a number. */
+START_TEST(predict_is_not_tuned_to_the_end_of_the_last_of_many_runs)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)5 * WINDOW, COLUMNS, 0, 1);
+    double *key = calloc(problem.rows, sizeof *key);
+    for (size_t i = 0; i < problem.rows; i++) {
+        const double x = problem.x[i * COLUMNS];
+        problem.y[i] = 4 * exp(x / 2) + problem.y[i] / 2;
+        key[i] = (_i ? x : -x) + 1e3 * (double)(i % 7);
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(prediction_at_zero(model), 4 * exp(0.125), 0.3);
+    ck_assert_uint_eq(status_of(model).warning_count, 1);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
 
 /* In each period the positives come first. Half way, their share goes from 10% to 60%. */
 START_TEST(labels_in_periods_are_predicted_and_followed)
@@ -158,13 +178,13 @@ START_TEST(labels_in_periods_are_predicted_and_followed)
     reorder(&problem, key);
     saew_model *model = model_for(problem.loss, SMALL_WINDOW), *loaded = NULL;
     feed_rows(model, &problem, 0, half);
-    ck_assert_double_eq_tol(chance_at_zero(model), 0.1, 0.04);
+    ck_assert_double_eq_tol(prediction_at_zero(model), 0.1, 0.04);
 
     struct bytes bytes = saved(model);
     ck_assert_int_eq(saew_model_load(&loaded, bytes_read, &bytes, NULL), SAEW_OK);
     feed_rows(model, &problem, half, problem.rows);
     feed_rows(loaded, &problem, half, problem.rows);
-    ck_assert_double_eq_tol(chance_at_zero(model), 0.6, 0.08);
+    ck_assert_double_eq_tol(prediction_at_zero(model), 0.6, 0.08);
     assert_same_state(model, loaded);
     free(bytes.data);
     saew_model_free(model);
@@ -177,6 +197,7 @@ Suite *test_suite(void)
 {
     TCase *tests = tcase_create("order");
     tcase_add_loop_test(tests, sorted_rows_get_the_line_through_all_of_them, 0, 2 * ORDER_COUNT);
+    tcase_add_loop_test(tests, predict_is_not_tuned_to_the_end_of_the_last_of_many_runs, 0, 2);
     tcase_add_test(tests, a_bend_in_a_sorted_feature_is_no_change);
     tcase_add_test(tests, sorted_rare_counts_keep_their_mean);
     tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);
