@@ -21,6 +21,10 @@ def ratio(value, other):
     return MISSING if value is None or other is None else figure(value / other)
 
 
+def with_ratio(value, other):
+    return f"{figure(value)} ({ratio(value, other)})"
+
+
 def with_nonzeros(runs):
     """The median error and non-zeros of (error, weights) pairs."""
     if not runs:

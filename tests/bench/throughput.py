@@ -7,7 +7,7 @@ import clicks
 import native
 import peers
 import workloads
-from report import figure, ratio, table
+from report import figure, ratio, table, with_ratio
 from served import pack, pack_rows, running, started
 from streams import uniform_batches
 
@@ -91,7 +91,7 @@ def rows(run):
     }
 
     def cell(found, key):
-        return f"{figure(found.get(key))} ({ratio(found.get(key), found.get('vw'))})"
+        return with_ratio(found.get(key), found.get("vw"))
 
     return table(
         ["What", *kinds],
@@ -114,13 +114,14 @@ def vw_rate(run, load, flags):
 
 
 def fit_rate(run, load, flags):
-    command = "fit", load.ours, "--loss", "logistic", "--json", *flags
+    command = "fit", load.ours, "--loss", "logistic", "--json", *load.flags, *flags
     return best_rate(run, load.rows, lambda: timed(saew, *command))
 
 
 def files(run):
     wide, lines = run.size(WIDE_ROWS), []
     for label, load, ours, theirs in (
+        *((name, load, "", "") for name, load in workloads.real().items()),
         ("Uniform", workloads.uniform(run.size(UNIFORM_ROWS)), "", ""),
         ("Clicks by index", workloads.indexed_clicks(run.size(CLICK_ROWS)), "", ""),
         ("Clicks by name", workloads.click_log(run.size(CLICK_ROWS)), "", ""),
@@ -131,7 +132,7 @@ def files(run):
         line = [label, f"{load.rows:,}", figure(peer)]
         for more in [], ["--in-order"], ["--in-order", "--no-layer"]:
             rate = fit_rate(run, load, ours.split() + more)
-            line.append(f"{figure(rate)} ({ratio(rate, peer)})")
+            line.append(with_ratio(rate, peer))
         lines.append(line)
     header = ["Vowpal Wabbit", "`saew fit`", "`--in-order`", "That, ensemble off"]
     return table(["File", "Rows", *header], lines)

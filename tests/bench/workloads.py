@@ -1,5 +1,7 @@
 """The rows that rates are measured on, in memory and as files. Each is made once in a run."""
 
+import gzip
+import os
 import tempfile
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +18,7 @@ class Workload:
     rows: int
     ours: Path
     theirs: Path  # the same rows, for Vowpal Wabbit
+    flags: tuple = ()  # that `saew` needs to read them
 
 
 @cache
@@ -71,3 +74,47 @@ def texts(rows, length=20, vocabulary=50_000):
     files.ours.write_text("y,note\n" + "".join(f"{label},{text}\n" for label, text in lines))
     files.theirs.write_text("".join(f"{label} |note {text}\n" for label, text in lines))
     return files
+
+
+def _lines(file, shuffled, header=0):
+    with gzip.open(file, "rt") as text:
+        lines = text.read().splitlines()
+    rows = np.array(lines[header:], object)
+    return lines[:header], np.random.default_rng(0).permutation(rows) if shuffled else rows
+
+
+def _write(name, suffix, ours, theirs, *flags):
+    files = Workload(len(theirs), path(name + suffix), path(f"{name}.vw"), flags)
+    files.ours.write_text("\n".join([*ours, ""]))
+    files.theirs.write_text("\n".join([*theirs, ""]))
+    return files
+
+
+@cache
+def titles(folder, shuffled):
+    _, rows = _lines(folder / "reddit.svm.gz", shuffled)
+    theirs = [f"{2 * int(row[0]) - 1} |{row[1:]}".replace(":1", "") for row in rows]
+    return _write(f"titles-{shuffled}", ".svm", rows, theirs)
+
+
+@cache
+def flights(folder, shuffled):
+    """Minutes and distances are numbers, and the other columns are categories."""
+    header, rows = _lines(folder / "flights.csv.gz", shuffled, 1)
+    line = "%d |" + "".join(
+        f" {name}{':' if name in ('minute', 'distance') else '='}%s"
+        for name in header[0].split(",")[1:]
+    )
+    theirs = [line % (2 * int(row[0]) - 1, *row.split(",")[1:]) for row in rows]
+    flags = "--target", "late", "--categorical", "month,day,hour,flight"
+    return _write(f"flights-{shuffled}", ".csv", [*header, *rows], theirs, *flags)
+
+
+def real():
+    """By name; none without $SAEW_DATA."""
+    folder = os.environ.get("SAEW_DATA")
+    return {
+        f"{load.__name__.capitalize()}, {order}": load(Path(folder), order == "shuffled")
+        for load in ((titles, flights) if folder else ())
+        for order in ("as saved", "shuffled")
+    }
