@@ -65,6 +65,7 @@ clients_saew_SOURCES = \
 	clients/cli/commands/tune_signals.c clients/cli/commands/tune_signals.h \
 	clients/cli/commands/watch.c
 clients_saew_SOURCES += clients/cli/commands/move.c clients/cli/replacing.c clients/cli/replacing.h
+clients_saew_SOURCES += clients/cli/packed_record.c clients/cli/packed_record.h
 clients_saew_SOURCES += clients/cli/keep.c clients/cli/keep.h
 clients_saew_SOURCES += clients/cli/commands/serve.c clients/cli/serve/answer.c \
 	clients/cli/serve/answer.h clients/cli/serve/routes.c clients/cli/serve/routes.h \

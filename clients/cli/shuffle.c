@@ -3,30 +3,27 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "packed_record.h"
 #include "spool.h"
 
 enum {
     PILE_BYTES = 32 << 20,
-    BATCH_BYTES = 1 << 20,
+    BATCH_TEXT = 1 << 20,
+    BATCH_ENTRIES = 1 << 15,
+    WRITE_BYTES = 256 << 10,
     /* A shuffled pile is read at random, so rows are fetched this far ahead. */
-    FETCH_ROWS = 4,
+    FETCH_ROWS = 8,
     FETCH_HEADERS = 2 * FETCH_ROWS,
     CACHE_LINE = 64,
 };
 
-/* After the values come the indices, or else the names' lengths and then the names. */
-struct record {
-    uint32_t words; /* its length in all, in units of 8 bytes */
-    uint32_t size;
-    double label, weight, offset, count;
-    double value[];
-};
-
 struct place {
     uint64_t hash;
-    const struct record *record;
+    const struct packed_record *record;
 };
 
 /* Offsets in the file. */
@@ -34,14 +31,9 @@ struct run {
     off_t start, next, end;
 };
 
-static size_t record_bytes(const struct record *record)
+static struct packed_record *record_at(const struct shuffle *shuffle, size_t offset)
 {
-    return record->words * sizeof(double);
-}
-
-static struct record *record_at(const struct shuffle *shuffle, size_t offset)
-{
-    return (struct record *)((double *)shuffle->pile.bytes + offset / sizeof(double));
+    return (struct packed_record *)((double *)shuffle->pile.bytes + offset / sizeof(double));
 }
 
 static int storage_error(saew_error *error)
@@ -52,9 +44,9 @@ static int storage_error(saew_error *error)
 }
 
 /* It leaves out the label, since a class's number depends on which came first. */
-static uint64_t hash_of(const struct record *record)
+static uint64_t hash_of(const struct packed_record *record)
 {
-    return XXH3_64bits(&record->weight, record_bytes(record) - offsetof(struct record, weight));
+    return XXH3_64bits(&record->words, packed_record_bytes(record) - sizeof record->label);
 }
 
 static int by_content(const void *a, const void *b)
@@ -66,52 +58,107 @@ static int by_content(const void *a, const void *b)
            (first->record->label < second->record->label);
 }
 
-/* With `forget_order`, the rows are first put in an order that depends on their content alone. */
-static bool shuffle_pile(struct shuffle *shuffle, bool forget_order)
+static const struct packed_record *listed_record(const struct shuffle *shuffle, size_t place)
 {
-    if (!block_reserve(&shuffle->order, shuffle->pile_rows, sizeof(struct place)))
+    return record_at(shuffle, ((const uint32_t *)shuffle->order.bytes)[place] * sizeof(double));
+}
+
+/* Counts in the record at the end of the pile. */
+static bool list_record(struct shuffle *shuffle)
+{
+    if (!block_reserve(&shuffle->order, shuffle->pile_rows + 1, sizeof(uint32_t)))
         return false;
-    struct place *order = shuffle->order.bytes;
-    for (size_t row = 0, offset = 0; row < shuffle->pile_rows; row++) {
-        const struct record *record = record_at(shuffle, offset);
-        order[row] = (struct place){forget_order ? hash_of(record) : 0, record};
-        offset += record_bytes(record);
+    ((uint32_t *)shuffle->order.bytes)[shuffle->pile_rows++] =
+        (uint32_t)(shuffle->pile_bytes / sizeof(double));
+    shuffle->pile_bytes += packed_record_bytes(record_at(shuffle, shuffle->pile_bytes));
+    return true;
+}
+
+static size_t bin_of(uint64_t hash, size_t bins)
+{
+    return (hash >> 32) * bins >> 32;
+}
+
+/* Hashes are spread evenly, so dealing the rows into bins does most of the sorting. `end` has room
+ * for one more than the bins, and is all zeros. */
+static void sort_by_content(const struct shuffle *shuffle, struct place *places, uint32_t *end,
+                            size_t bins)
+{
+    for (size_t row = 0; row < shuffle->pile_rows; row++)
+        end[1 + bin_of(hash_of(listed_record(shuffle, row)), bins)]++;
+    for (size_t bin = 1; bin < bins; bin++)
+        end[bin] += end[bin - 1];
+    for (size_t row = 0; row < shuffle->pile_rows; row++) {
+        const struct packed_record *record = listed_record(shuffle, row);
+        const uint64_t hash = hash_of(record);
+        places[end[bin_of(hash, bins)]++] = (struct place){hash, record};
     }
-    if (forget_order)
-        qsort(order, shuffle->pile_rows, sizeof *order, by_content);
+    for (size_t bin = 0, start = 0; bin < bins; start = end[bin++])
+        qsort(places + start, end[bin] - start, sizeof *places, by_content);
+}
+
+/* Puts the rows in an order that depends on their content alone. */
+static bool forget_order(struct shuffle *shuffle)
+{
+    const size_t bins = shuffle->pile_rows + 1;
+    struct block places = {0}, ends = {0};
+    const bool made = block_reserve(&places, shuffle->pile_rows, sizeof(struct place)) &&
+                      block_reserve(&ends, bins + 1, sizeof(uint32_t));
+    if (made)
+        sort_by_content(shuffle, places.bytes, ends.bytes, bins);
+    for (size_t row = 0; made && row < shuffle->pile_rows; row++)
+        ((uint32_t *)shuffle->order.bytes)[row] =
+            (uint32_t)((const double *)((struct place *)places.bytes)[row].record -
+                       (double *)shuffle->pile.bytes);
+    block_free(&places);
+    block_free(&ends);
+    return made;
+}
+
+static void shuffle_pile(struct shuffle *shuffle)
+{
+    uint32_t *order = shuffle->order.bytes;
     for (size_t left = shuffle->pile_rows; left > 1; left--) {
-        struct place *drawn = order + (size_t)(erand48(shuffle->random) * (double)left);
-        const struct place last = order[left - 1];
+        const uint64_t draw = shuffle->draws++;
+        uint32_t *drawn = order + ((XXH3_64bits(&draw, sizeof draw) >> 32) * left >> 32);
+        const uint32_t last = order[left - 1];
         order[left - 1] = *drawn;
         *drawn = last;
     }
     shuffle->next = 0;
-    return true;
 }
 
-static const struct record *next_record(struct shuffle *shuffle)
+static const struct packed_record *next_record(struct shuffle *shuffle)
 {
-    const struct place *place = (const struct place *)shuffle->order.bytes + shuffle->next++;
-    if (shuffle->next + FETCH_HEADERS <= shuffle->pile_rows) {
-        __builtin_prefetch(place[FETCH_HEADERS].record);
-        const struct record *soon = place[FETCH_ROWS].record;
-        for (size_t offset = CACHE_LINE; offset < record_bytes(soon); offset += CACHE_LINE)
-            __builtin_prefetch((const char *)soon + offset);
+    const size_t place = shuffle->next++;
+    if (place + FETCH_HEADERS < shuffle->pile_rows) {
+        __builtin_prefetch(listed_record(shuffle, place + FETCH_HEADERS));
+        const struct packed_record *soon = listed_record(shuffle, place + FETCH_ROWS);
+        for (size_t end = packed_record_bytes(soon); end > 0;
+             end -= end < CACHE_LINE ? end : CACHE_LINE)
+            __builtin_prefetch((const char *)soon + end - 1);
     }
-    return place->record;
+    return listed_record(shuffle, place);
+}
+
+static bool open_file(struct shuffle *shuffle)
+{
+    return (shuffle->file = spool_open()) &&
+           !setvbuf(shuffle->file, shuffle->file_buffer.bytes, _IOFBF, WRITE_BYTES);
 }
 
 static int write_run(struct shuffle *shuffle, saew_error *error)
 {
-    if (!shuffle_pile(shuffle, false) ||
+    shuffle_pile(shuffle);
+    if (!block_reserve(&shuffle->file_buffer, WRITE_BYTES, 1) ||
         !block_reserve(&shuffle->runs, shuffle->run_count + 1, sizeof(struct run)))
         return error_no_memory(error);
-    if (!shuffle->file && !(shuffle->file = spool_open()))
+    if (!shuffle->file && !open_file(shuffle))
         return storage_error(error);
     const off_t start = ftello(shuffle->file);
     while (shuffle->next < shuffle->pile_rows) {
-        const struct record *record = next_record(shuffle);
-        if (!fwrite_unlocked(record, record_bytes(record), 1, shuffle->file))
+        const struct packed_record *record = next_record(shuffle);
+        if (!fwrite_unlocked(record, packed_record_bytes(record), 1, shuffle->file))
             return storage_error(error);
     }
     ((struct run *)shuffle->runs.bytes)[shuffle->run_count++] =
@@ -120,48 +167,14 @@ static int write_run(struct shuffle *shuffle, saew_error *error)
     return fflush(shuffle->file) ? storage_error(error) : SAEW_OK;
 }
 
-static bool pile_row(struct shuffle *shuffle, const saew_examples *examples,
-                     const saew_extras *extras, size_t row)
-{
-    const saew_vector *entries = &examples->x.entries;
-    const size_t first = examples->x.indptr[row], size = examples->x.indptr[row + 1] - first;
-    size_t key_bytes = size * (entries->name ? sizeof(uint16_t) : sizeof(uint64_t));
-    for (size_t k = 0; entries->name && k < size; k++)
-        key_bytes += entries->name[first + k].length;
-    const size_t words = (sizeof(struct record) + key_bytes - 1) / sizeof(double) + 1 + size;
-    if (!block_reserve(&shuffle->pile, shuffle->pile_bytes + words * sizeof(double), 1))
-        return false;
-    struct record *record = record_at(shuffle, shuffle->pile_bytes);
-    ((double *)record)[words - 1] = 0; /* the padding is hashed too */
-    *record = (struct record){(uint32_t)words,
-                              (uint32_t)size,
-                              examples->y[row],
-                              examples->weight ? examples->weight[row] : 1,
-                              extras->offset ? extras->offset[row] : 0,
-                              extras->count ? extras->count[row] : 1};
-    shuffle->pile_bytes += record_bytes(record);
-    shuffle->pile_rows++;
-    if (size == 0)
-        return true;
-    void *keys = mempcpy(record->value, entries->value + first, size * sizeof(double));
-    if (!entries->name) {
-        memcpy(keys, entries->index + first, key_bytes);
-        return true;
-    }
-    uint16_t *length = keys;
-    for (size_t k = 0; k < size; k++)
-        length[k] = (uint16_t)entries->name[first + k].length;
-    memcpy(length + size, entries->name[first].text, key_bytes - size * sizeof *length);
-    return true;
-}
-
 int shuffle_add(struct shuffle *shuffle, const saew_examples *examples, const saew_extras *extras,
                 saew_error *error)
 {
     shuffle->named |= examples->x.entries.name != NULL;
     shuffle->rows += examples->x.rows;
     for (size_t row = 0; row < examples->x.rows; row++)
-        if (!pile_row(shuffle, examples, extras, row))
+        if (!packed_record_write(&shuffle->pile, shuffle->pile_bytes, examples, extras, row) ||
+            !list_record(shuffle))
             return error_no_memory(error);
     return shuffle->pile_bytes < PILE_BYTES ? SAEW_OK : write_run(shuffle, error);
 }
@@ -177,12 +190,12 @@ static int read_share(struct shuffle *shuffle, struct run *run, saew_error *erro
     if (pread(fileno(shuffle->file), record_at(shuffle, shuffle->pile_bytes), bytes, run->next) !=
         (ssize_t)bytes)
         return storage_error(error);
-    while (shuffle->pile_bytes + sizeof(struct record) <= limit) {
-        const size_t own = record_bytes(record_at(shuffle, shuffle->pile_bytes));
+    while (shuffle->pile_bytes + sizeof(struct packed_record) <= limit) {
+        const size_t own = packed_record_bytes(record_at(shuffle, shuffle->pile_bytes));
         if (shuffle->pile_bytes + own > limit)
             break;
-        shuffle->pile_bytes += own;
-        shuffle->pile_rows++;
+        if (!list_record(shuffle))
+            return error_no_memory(error);
         run->next += (off_t)own;
     }
     return SAEW_OK;
@@ -198,37 +211,18 @@ static int next_round(struct shuffle *shuffle, saew_error *error)
     }
     for (size_t k = 0; !code && k < shuffle->run_count; k++)
         code = read_share(shuffle, (struct run *)shuffle->runs.bytes + k, error);
-    return code || shuffle_pile(shuffle, !shuffle->file) ? code : error_no_memory(error);
-}
-
-static bool unpack(const struct record *record, struct row_builder *rows)
-{
-    const size_t size = record->size, first = rows->entries;
-    if (!row_builder_reserve(rows, rows->rows + 1, first + size) ||
-        !block_reserve(&rows->text, rows->text_size + record_bytes(record), 1))
-        return false;
-    memcpy((double *)rows->value.bytes + first, record->value, size * sizeof(double));
-    const void *keys = record->value + size;
-    if (rows->named) {
-        const uint16_t *length = keys;
-        size_t text_bytes = 0;
-        for (size_t k = 0; k < size; k++)
-            text_bytes += ((saew_name *)rows->name.bytes)[first + k].length = length[k];
-        memcpy((char *)rows->text.bytes + rows->text_size, length + size, text_bytes);
-        rows->text_size += text_bytes;
-    } else {
-        memcpy((uint64_t *)rows->index.bytes + first, keys, size * sizeof(uint64_t));
-    }
-    rows->entries += size;
-    return row_builder_end_row_with(rows, record->label, record->weight, record->offset,
-                                    record->count);
+    if (!code && !shuffle->file && !forget_order(shuffle))
+        code = error_no_memory(error);
+    shuffle_pile(shuffle);
+    return code;
 }
 
 int shuffle_take(struct shuffle *shuffle, struct row_builder *rows, saew_error *error)
 {
     row_builder_truncate(rows, 0);
     rows->named = shuffle->named;
-    for (size_t bytes = 0; bytes < BATCH_BYTES && shuffle->rows_taken < shuffle->rows;) {
+    while (rows->text_size < BATCH_TEXT && rows->entries + rows->rows < BATCH_ENTRIES &&
+           shuffle->rows_taken < shuffle->rows) {
         const bool begins = shuffle->rows_taken == 0;
         if (begins || shuffle->next == shuffle->pile_rows) {
             const int code = next_round(shuffle, error);
@@ -237,10 +231,8 @@ int shuffle_take(struct shuffle *shuffle, struct row_builder *rows, saew_error *
             if (shuffle->pile_rows == 0)
                 continue;
         }
-        const struct record *record = next_record(shuffle);
-        if (!unpack(record, rows))
+        if (!packed_record_read(next_record(shuffle), rows))
             return error_no_memory(error);
-        bytes += record_bytes(record);
         shuffle->rows_taken++;
     }
     return SAEW_OK;
@@ -250,6 +242,7 @@ void shuffle_free(struct shuffle *shuffle)
 {
     if (shuffle->file)
         (void)fclose(shuffle->file);
+    block_free(&shuffle->file_buffer);
     block_free(&shuffle->pile);
     block_free(&shuffle->order);
     block_free(&shuffle->runs);

@@ -15,15 +15,15 @@
 struct shuffle {
     bool named;
     uint64_t rows, rows_taken;
-    unsigned short random[3];
+    uint64_t draws; /* of random numbers */
 
     struct block pile;
     size_t pile_bytes;
-    struct block order; /* of the pile's rows */
+    struct block order; /* uint32_t: where each of the pile's rows starts, in words */
     size_t pile_rows, next;
 
     FILE *file; /* NULL while all the rows are in the pile */
-    struct block runs;
+    struct block file_buffer, runs;
     size_t run_count, round;
 };
 

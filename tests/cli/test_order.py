@@ -78,3 +78,10 @@ def test_no_exposure_means_no_event(tmp_path):
     answers = saew("predict", "--export", export, "-", input="t,x\n0,1\n3,1\n").stdout.split()
     assert [float(answer) for answer in answers] == pytest.approx([0, 6], abs=1e-3)
     assert "exposure is 0" in saew("fit", *flags, input=rows + "1,0,1\n", status=1).stderr
+
+
+@pytest.mark.parametrize("index", [7, 2**32 + 7])
+def test_shuffling_keeps_every_kind_of_row_whole(index):
+    rows = f"1\n3 {index}:1\n5 {index}:2\n0 cost:0.5 {index}:1 1:1\n-5 1:2\n" * 100
+    result = saew_json("fit", "-", input=rows)
+    assert result["weights"] == pytest.approx({"1": -3, str(index): 2}, abs=0.05)
