@@ -170,8 +170,8 @@ void wire_put_object(struct wire_writer *writer, const char *key, const msgpack_
         to_type block[BLOCK];                                                                      \
         for (size_t at = 0; at < size; at += BLOCK) {                                              \
             const size_t count = size - at < BLOCK ? size - at : BLOCK;                            \
-            for (size_t i = 0; i < count; i++)                                                     \
-                block[i] = (to_type)values[at + i];                                                \
+            _Pragma("omp simd") for (size_t i = 0; i < count; i++) block[i] =                      \
+                (to_type)values[at + i];                                                           \
             append(writer, (const char *)block, count * sizeof *block);                            \
         }                                                                                          \
     }

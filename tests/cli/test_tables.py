@@ -196,3 +196,17 @@ def test_keep_takes_columns_in_any_case_and_names_what_it_misses(daemon, tmp_pat
     for export in (json.loads(piped.stdout), saew_json("tune", "lasso", path, *keep),
                    saew_json("get", "m", *at(daemon))):
         assert "Noise" in export["weights"] and {"sex=f", "sex=m"} & export["weights"].keys()
+
+
+def test_repeated_cells_of_csv_give_the_features_that_json_does():
+    cells = ["a", "A", "ab", "NA", "x" * 15, "x" * 16, "x" * 17, "x" * 15 + "y", "é", "É"]
+    names = ["y", "u", "v", "w" * 30]
+    picks = np.random.default_rng(0).integers(len(cells), size=(500, 3))
+    rows = [[int(pick @ [1, 2, 3]), *(cells[k] for k in pick)] for pick in picks]
+    table = "".join(",".join(map(str, row)) + "\n" for row in [names, *rows])
+    lines = "".join(json.dumps(dict(zip(names, row))) + "\n" for row in rows)
+    first, second = (
+        saew_json("fit", "-", "--target", "y", "--format", kind, "--in-order", input=text)
+        for kind, text in (("csv", table), ("jsonl", lines))
+    )
+    assert len(first["weights"]) > 15 and first["weights"] == second["weights"]

@@ -9,13 +9,15 @@
 #include "clients/records/text/number.h"
 #include "dialect.h"
 #include "format.h"
+#include "recent_cells.h"
 #include "record.h"
 
 /* All that the usual cell needs of its column, in a size that is copied at one stroke. */
 struct plain_column {
-    char name[30];
+    char name[29];
     unsigned char length; /* 0 if the name is not here */
     bool is_plain;
+    bool is_category; /* that no cross uses */
 };
 
 struct csv {
@@ -25,6 +27,7 @@ struct csv {
     size_t named;               /* the columns up to the last that has a name */
     json_t *order;              /* the names that the schema gives to a file with no header */
     struct plain_column *plain; /* NULL until the columns are settled */
+    struct block recent;        /* struct recent_cell, if there are category columns */
     bool doubted_header, noted_empty_row;
 };
 
@@ -35,6 +38,7 @@ static void close_csv(void *state)
     record_free(&csv->header);
     json_decref(csv->order);
     free(csv->plain);
+    block_free(&csv->recent);
     free(csv);
 }
 
@@ -152,12 +156,40 @@ static int find_plain_columns(const struct columns *columns, struct csv *csv, sa
         struct plain_column *plain = &csv->plain[place];
         plain->is_plain =
             column->role == COLUMN_FEATURE && column->kind == KIND_NUMBER && !column->unit;
+        plain->is_category =
+            column->role == COLUMN_FEATURE && column->kind == KIND_CATEGORY && !column->sources;
+        if (plain->is_category &&
+            !block_reserve(&csv->recent, RECENT_CELLS, sizeof(struct recent_cell)))
+            return error_no_memory(error);
         if (column->sources || name.length > sizeof plain->name)
             continue;
         plain->length = (unsigned char)name.length;
         memcpy(plain->name, name.text, name.length);
     }
     return SAEW_OK;
+}
+
+static int read_category(struct parser *parser, const struct csv *csv, size_t place, saew_name text,
+                         saew_error *error)
+{
+    struct row_builder *builder = &parser->rows.builder;
+    struct recent_cell *cell = NULL;
+    const bool is_repeat = recent_cell_find(csv->recent.bytes, (uint32_t)place, text, &cell);
+    if (cell->length && rows_name_fits(&parser->rows, cell->length)) {
+        char *name = row_builder_open_name(builder, cell->length, sizeof cell->feature, 1);
+        if (!name)
+            return error_no_memory(error);
+        memcpy(name, cell->feature, sizeof cell->feature);
+        return SAEW_OK;
+    }
+    const size_t start = builder->text_size;
+    const int code = columns_read_cell(parser->columns, parser->columns->at[place],
+                                       (struct cell){.text = text}, error);
+    const size_t length = builder->text_size - start;
+    if (!code && is_repeat && length > 0 && length <= sizeof cell->feature)
+        memcpy(cell->feature, (const char *)builder->text.bytes + start,
+               cell->length = (uint32_t)length);
+    return code;
 }
 
 /* The usual cell, a plain number in a numeric feature, skips the checks for units and groups. Under
@@ -173,8 +205,11 @@ static int read_cells(struct parser *parser, const struct csv *csv, saew_error *
                                (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
                                number_parse(text, &number);
         if (!is_number || !plain->length || fabs(number) > MODEL_LARGEST_VALUE) {
-            const int code = columns_read_cell(columns, columns->at[place],
-                                               (struct cell){text, is_number, number}, error);
+            const int code =
+                plain && plain->is_category && text.length > 0 && text.length <= SHORT_FIELD
+                    ? read_category(parser, csv, place, text, error)
+                    : columns_read_cell(columns, columns->at[place],
+                                        (struct cell){text, is_number, number}, error);
             if (code)
                 return code;
         } else if (number != 0 || parser->rows.keep_zeros) {

@@ -4,7 +4,6 @@
 
 enum {
     FIELD_BLOCK = 1 << 16, /* libcsv grows a field's buffer by this much at a time */
-    SHORT_FIELD = 16,
 };
 
 void record_init(struct record *record, char separator)

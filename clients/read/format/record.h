@@ -7,7 +7,8 @@
 #include "file.h"
 
 enum {
-    COLUMN_LIMIT = 1000000
+    COLUMN_LIMIT = 1000000,
+    SHORT_FIELD = 16, /* so many bytes can be read from the start of a field that is not empty */
 };
 
 struct span {

@@ -67,9 +67,12 @@ static const char *read_plain_pairs(struct rows *rows, const char *at, const cha
     for (;;) {
         const char *word = skip_blanks(at, end);
         uint64_t index = 0;
-        double value = 0;
+        double value = 1;
         at = decimal_scan_index(word, end, &index);
-        at = at && at < end && *at == ':' ? decimal_scan(at + 1, end, &value) : NULL;
+        if (!at || at == end || *at++ != ':')
+            return word;
+        const bool is_indicator = at < end && *at == '1' && (at + 1 == end || is_blank(at[1]));
+        at = is_indicator ? at + 1 : decimal_scan(at, end, &value);
         if (!at || (at != end && !is_blank(*at)) || fabs(value) > MODEL_LARGEST_VALUE ||
             !rows_add_index(rows, index, value))
             return word;

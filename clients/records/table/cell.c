@@ -32,9 +32,10 @@ bool cell_is_missing(saew_name text, enum kind kind)
 
 bool cell_read_quantities(saew_name text, struct readings *readings)
 {
+    const bool is_whole = text_is_digits(text); /* and so the same with either mark */
     for (int way = 0; way < 2; way++)
         readings->is_quantity[way] =
-            quantity_parse(text, decimal_marks[way], &readings->quantity[way]);
+            quantity_parse(text, decimal_marks[is_whole ? 0 : way], &readings->quantity[way]);
     return readings->is_quantity[0] || readings->is_quantity[1];
 }
 

@@ -66,14 +66,15 @@ int text_compare(saew_name left, saew_name right)
 
 bool text_is_ascii(saew_name text)
 {
-    uint64_t bits = 0;
-    size_t at = 0;
-    for (uint64_t words[4]; at + sizeof words <= text.length; at += sizeof words) {
-        memcpy(words, text.text + at, sizeof words);
-        bits |= words[0] | words[1] | words[2] | words[3];
-    }
-    for (; at < text.length; at++)
+    uint64_t bits = 0, word = 0;
+    for (size_t at = 0; text.length < sizeof word && at < text.length; at++)
         bits |= (unsigned char)text.text[at];
+    /* The last word overlaps the one before it. */
+    for (size_t at = 0; text.length >= sizeof word && at < text.length; at += sizeof word) {
+        memcpy(&word, text.text + (at + sizeof word < text.length ? at : text.length - sizeof word),
+               sizeof word);
+        bits |= word;
+    }
     return (bits & 0x8080808080808080U) == 0;
 }
 
