@@ -276,16 +276,21 @@ static bool is_worth_covering(const struct map *map, uint64_t largest)
 
 /* Indices that it comes to cover stay in the buckets, and are copied when next added. So growing
  * it visits nothing. */
+bool map_cover(struct map *map, size_t end)
+{
+    if (!block_reserve(&map->direct, end, sizeof(uint32_t)))
+        return false;
+    map->covered = end > map->covered ? end : map->covered;
+    return true;
+}
+
 static bool cover(struct map *map, uint64_t index)
 {
     const uint64_t largest = index > map->largest ? index : map->largest;
-    if (largest >= map->covered && is_worth_covering(map, largest)) {
-        const size_t covered =
-            largest < map->covered + COVER_STEP ? largest + 1 : map->covered + COVER_STEP;
-        if (!block_reserve(&map->direct, covered, sizeof(uint32_t)))
-            return false;
-        map->covered = covered;
-    }
+    if (largest >= map->covered && is_worth_covering(map, largest) &&
+        !map_cover(map,
+                   largest < map->covered + COVER_STEP ? largest + 1 : map->covered + COVER_STEP))
+        return false;
     map->largest = largest;
     return true;
 }

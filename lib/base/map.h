@@ -48,6 +48,10 @@ void map_find(const struct map *map, const saew_vector *keys, uint32_t *slot);
  * with no memory, or if the map would pass `most` slots or MAP_MOST_SLOTS. */
 size_t map_add(struct map *map, const saew_vector *keys, uint32_t *slot, size_t most);
 
+/* Makes the plain array cover the indices below `end`, for a caller that knows that enough of them
+ * will come. Returns false with no memory. */
+bool map_cover(struct map *map, size_t end);
+
 /* One key's slot. MAP_ABSENT says that it is not there, or that it could not be added. */
 uint32_t map_find_index(const struct map *map, uint64_t index);
 uint32_t map_find_name(const struct map *map, saew_name name);

@@ -82,6 +82,18 @@ static bool take_piece(struct piece *piece, const saew_matrix *x, size_t row)
     return size > 0;
 }
 
+/* Where there are more values than possible indices, as with a model's slots, an array of them all
+ * is a small part of the memory, and saves all hashing. */
+static bool cover_indices(struct map *features, struct run *run, saew_vector entries)
+{
+    uint64_t largest = 0;
+    for (size_t k = 0; entries.index && k < entries.size; k++)
+        largest = entries.index[k] > largest ? entries.index[k] : largest;
+    if (!run->code && largest < entries.size && !map_cover(features, largest + 1))
+        run->code = error_no_memory(run->error);
+    return !run->code;
+}
+
 /* Gives each feature a slot, in the order of their first non-zeros, and counts those by slot. */
 static bool count_features(struct data *data, struct run *run, const saew_examples *examples,
                            struct block *counts)
@@ -291,6 +303,7 @@ static int load_train(struct data *data, struct run *run, const saew_examples *t
     data->features = run_map(run);
     size_t entries = 0;
     const bool placed = take_rows(design, run, train, run->settings->extras) &&
+                        cover_indices(data->features, run, train->x.entries) &&
                         count_features(data, run, train, &counts) &&
                         place_columns(data, run, counts.bytes, &entries);
     block_free(&counts);
