@@ -15,6 +15,7 @@ struct row_batch {
     const uint64_t *start;
     const uint32_t *slot; /* never NULL */
     const double *value;
+    size_t following;     /* slots of later rows that lie after its own */
     bool dense;           /* every row's slots are 0, 1, 2... */
     const double *label;  /* pass loss_accepts(); NULL for `predict` */
     const double *weight; /* 0 to 1e30; NULL if all are 1 */

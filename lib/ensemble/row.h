@@ -38,7 +38,7 @@ static inline struct row row_at(const struct row_batch *rows, size_t i)
         .slot = rows->slot + rows->start[i],
         .value = rows->value + rows->start[i],
         .label = rows->label ? rows->label[i] : 0,
-        .following = rows->start[rows->count] - rows->start[i + 1],
+        .following = rows->following + rows->start[rows->count] - rows->start[i + 1],
         .weight = row_weight(rows, i),
         .offset = row_offset(rows, i),
         .copies = rows->copies ? rows->copies[i] : 1,
@@ -52,6 +52,7 @@ static inline struct row_batch row_batch_slice(const struct row_batch *rows, siz
     struct row_batch slice = *rows;
     slice.count = rows->count - first < most ? rows->count - first : most;
     slice.start += first;
+    slice.following += rows->start[rows->count] - slice.start[slice.count];
     slice.label = rows->label ? rows->label + first : NULL;
     slice.weight = rows->weight ? rows->weight + first : NULL;
     slice.offset = rows->offset ? rows->offset + first : NULL;

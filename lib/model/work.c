@@ -15,7 +15,7 @@ static double work_of(const saew_model *model, const struct row_batch *rows, siz
 {
     const double swept =
         (double)SCHEDULES[model->settings.schedule].sweeps * (double)model->table.count;
-    const double outputs = fmax((double)model->classes.count, 1);
+    const double outputs = model->classes.count ? (double)model->classes.count : 1;
     return outputs * ((double)(end - first) * (ROW_WORK + swept) +
                       (double)(rows->start[end] - rows->start[first]));
 }
