@@ -64,7 +64,7 @@ static const struct op {
      .fields = WITH(SCHEMA) | WITH(REPLACES)},
     {"create", handle_create, ROLE_WRITER, .model = ANY_MODEL, .fields = ANY_FIELD},
     {"forget", handle_forget, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(PRODUCER)},
-    {"tune", handle_tune, ROLE_WRITER, .model = EXISTING_MODEL},
+    {"tune", handle_tune, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(IF_USEFUL)},
     {"copy", handle_copy, ROLE_WRITER, .model = EXISTING_MODEL, .fields = WITH(TO) | WITH(REPLACE)},
     {"save", handle_save, ROLE_ADMIN, .model = EXISTING_MODEL, .effect = READS,
      .fields = WITH(TRANSFER) | WITH(OFFSET)},

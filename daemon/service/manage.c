@@ -43,6 +43,9 @@ int handle_forget(struct request *request)
 int handle_tune(struct request *request)
 {
     struct entry *entry = request->entry;
+    bool if_useful = false;
+    if (request_optional_bool(request, FIELD_IF_USEFUL, &if_useful))
+        return SAEW_INVALID;
     /* Taking a job is cheap, and says why there is nothing to refit. */
     struct refit_job *job = NULL;
     const int code = model_refit_take(entry->model, config_refit_limit(request->service->config),
@@ -50,7 +53,7 @@ int handle_tune(struct request *request)
     if (code)
         return code;
     refit_job_free(job);
-    entry->refit.requested = true;
+    entry->refit.requested |= !if_useful || model_refit_pays(entry->model, true);
     struct model_status status;
     model_status(entry->model, &status);
     wire_put_integer(request->reply, "refits", status.refits);

@@ -17,7 +17,8 @@
     F(TO, "to") F(REPLACE, "replace") F(TRANSFER, "transfer") F(SIZE, "size") F(DATA, "data") \
     F(CLASSES, "classes") F(INTERCEPTS, "intercepts") F(DETAIL, "detail") F(SIZES, "sizes") \
     F(LASTING, "lasting") F(REFILL, "refill") \
-    F(ROW_ID, "row_id") F(TIME, "time") F(AFTER, "after") F(STANDBY, "standby")
+    F(ROW_ID, "row_id") F(TIME, "time") F(AFTER, "after") F(STANDBY, "standby") \
+    F(IF_USEFUL, "if_useful")
 /* clang-format on */
 
 #define FIELD_CONSTANT(name, key) FIELD_##name,

@@ -61,6 +61,18 @@ def test_a_short_file_is_refitted_when_the_feed_ends(start_daemon):
     assert daemon.ask(op="status", model="m")["refits"] == 1
 
 
+def test_a_long_file_that_saew_has_learned_needs_no_refit(start_daemon):
+    daemon = start_daemon("--refit-cpu", 0)
+    x = np.random.default_rng(0).standard_normal((25_000, 10))
+    lines = (
+        f"{row[0] + row[9]:.3f} " + " ".join(f"{j}:{v:.3f}" for j, v in enumerate(row[:9])) + "\n"
+        for row in x
+    )
+    saew("feed", "m", "--window", 5000, *at(daemon), input="".join(lines))
+    assert daemon.ask(op="status", model="m")["refits"] == 0
+    assert saew_json("get", "m", *at(daemon))["weights"]["0"] == pytest.approx(1, abs=0.03)
+
+
 @MODES
 def test_a9a_gives_a_subscriber_a_good_estimate(daemon, mode):
     saew("feed", "m", data_file("a9a.svm.gz"), "--loss", "logistic", *mode, *at(daemon))

@@ -381,7 +381,7 @@ static void await_refit(feeding *feed, json_t **status)
     const uint64_t rows = feed->resumed + saew_client_acknowledged(feed->client);
     if (!field_count(*status, "window_rows") || rows * REFIT_SHARE < field_count(*status, "step"))
         return;
-    client_begin(feed->client, "tune");
+    wire_put_bool(client_begin(feed->client, "tune"), "if_useful", true);
     if (client_ask(feed->client, NULL))
         return;
     do {
