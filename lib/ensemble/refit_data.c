@@ -18,6 +18,7 @@ enum {
 
 struct screen {
     struct peaks *column;
+    uint8_t *rows_with; /* by slot, counted up to 2; NULL if no feature is omitted */
     bool has_outlying_value;
     struct peaks label;
     struct peaks weight; /* of one copy of a row */
@@ -35,6 +36,17 @@ static struct peaks *column_of(const struct screen *screen, uint32_t slot)
     return &screen->column[slot % MOST_COLUMNS];
 }
 
+static void count_rows_with(uint8_t *rows_with, const struct row *row, bool stands_for_more)
+{
+    for (size_t i = 0; i < row->size; i++)
+        rows_with[row->slot[i]] = rows_with[row->slot[i]] || stands_for_more ? 2 : 1;
+}
+
+static bool is_old(const struct window *window, size_t place)
+{
+    return place < window->history.rows[0] + window->history.rows[1];
+}
+
 /* Finds the peaks, and returns the number of values. */
 static size_t survey(struct screen *screen, const struct window *window, size_t slots)
 {
@@ -46,6 +58,8 @@ static size_t survey(struct screen *screen, const struct window *window, size_t 
         peaks_add(&screen->weight, row.weight / row.copies);
         for (size_t i = 0; i < row.size; i++)
             peaks_add(column_of(screen, row.slot[i]), window_value(window, kept, i));
+        if (screen->rows_with)
+            count_rows_with(screen->rows_with, &row, row.copies > 1 || is_old(window, place));
         values += row.size;
     }
     for (size_t k = 0; k < slots && k < MOST_COLUMNS; k++)
@@ -67,7 +81,7 @@ static bool append_unless_outlier(struct refit_data *data, const struct screen *
             row_builder_drop_row(builder);
             return true;
         }
-        if (value != 0)
+        if (value != 0 && (!screen->rows_with || screen->rows_with[row->slot[i]] > 1))
             row_builder_add_index(builder, row->slot[i], value);
     }
     const double weight = fmin(row->weight / row->copies, peaks_limit(&screen->weight));
@@ -97,7 +111,7 @@ static bool fill(struct refit_data *data, struct screen *screen, const struct wi
     for (size_t place = window->rows - rows; place < window->rows; place++) {
         if (!append_unless_outlier(data, screen, window, window_row(window, place)))
             return false;
-        if (place < window->history.rows[0] + window->history.rows[1])
+        if (is_old(window, place))
             data->old = data->builder.rows;
     }
     return true;
@@ -118,11 +132,14 @@ bool refit_data_make(struct refit_data *data, const struct window *window, size_
 {
     struct screen screen = {
         .column = calloc(slots < MOST_COLUMNS ? slots + 1 : MOST_COLUMNS, sizeof(struct peaks)),
+        .rows_with = data->omits_singles ? calloc(slots + 1, 1) : NULL,
         .loss = loss,
         .label_centre = label_centre,
     };
-    const bool made = screen.column && fill(data, &screen, window, slots, memory);
+    const bool made = screen.column && (screen.rows_with || !data->omits_singles) &&
+                      fill(data, &screen, window, slots, memory);
     free(screen.column);
+    free(screen.rows_with);
     return made;
 }
 

@@ -7,8 +7,9 @@
 #include "ensemble/row_stats.h"
 #include "ensemble/window.h"
 
-/* All zeros is empty. */
+/* Starts as all zeros, but for the first. */
 struct refit_data {
+    bool omits_singles; /* the features that only one row has, unless it stands for more */
     struct row_builder builder;
     struct block source; /* by row: a pointer to the kept row */
     size_t old;          /* this many of the first rows are the history's */

@@ -333,6 +333,14 @@ static int refit(struct job *job, struct refit_data *data, struct tune_settings 
     return code || job->result ? code : error_no_memory(error);
 }
 
+/* In text and ids, most of a window's features come only once, and they take most of a refit's time
+ * and memory. Once SAEW has seen twice as many rows, a refit has nothing to add on those. */
+static bool may_omit_singles(const struct job *job)
+{
+    return job->rows_seen >= 2 * (uint64_t)job->window.rows && !job->keep_count &&
+           !start_is_given(&job->start) && !job->base.widener;
+}
+
 static int run(struct refit_job *base, saew_progress *progress, void *context, const void **result,
                size_t *size, saew_error *error)
 {
@@ -351,7 +359,7 @@ static int run(struct refit_job *base, saew_progress *progress, void *context, c
         .keep = job->keep,
         .keep_count = job->keep_count,
     };
-    struct refit_data data = {0};
+    struct refit_data data = {.omits_singles = may_omit_singles(job)};
     int code = SAEW_OK;
     if (!refit_data_make(&data, &job->window, job->slots, job->loss, job->label_centre,
                          job->memory))

@@ -1,6 +1,7 @@
 /* The ensemble's answers on few rows, on rows in groups, and after a start. */
 #include <stdlib.h>
 
+#include "ensemble/refit_data.h"
 #include "feed.h"
 #include "tests/support/suite.h"
 
@@ -252,6 +253,37 @@ START_TEST(a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer)
 }
 END_TEST
 
+/* Row k has the features 0 and k. The first rows are the history's, and the last is counted. */
+START_TEST(a_refit_omits_only_the_features_that_one_plain_row_has)
+{
+    enum {
+        ROWS = 70,
+        KEPT = 64
+    };
+    struct window window = {.most_rows = KEPT}, shared;
+    for (uint32_t k = 1; k <= ROWS; k++) {
+        const struct row_batch one = {.count = 1,
+                                      .start = (const uint64_t[]){0, 2},
+                                      .slot = (const uint32_t[]){0, k},
+                                      .value = (const double[]){1, 1},
+                                      .copies = &(double){k == ROWS ? 3 : 1}};
+        const struct row row = row_at(&one, 0);
+        ck_assert(window_reserve(&window, &one));
+        window_add(&window, &row, k, 0, 0);
+    }
+    struct refit_data data = {.omits_singles = true};
+    ck_assert(window_share(&window, &shared));
+    ck_assert(refit_data_make(&data, &shared, ROWS + 1, (struct loss){0}, 0, SIZE_MAX));
+    const saew_matrix x = row_builder_examples(&data.builder).x;
+    ck_assert_uint_eq(x.rows, ROWS);
+    for (size_t i = 0; i < ROWS; i++)
+        ck_assert_uint_eq(x.indptr[i + 1] - x.indptr[i], i < ROWS - KEPT || i == ROWS - 1 ? 2 : 1);
+    refit_data_free(&data);
+    window_free(&shared);
+    window_free(&window);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("answers");
@@ -266,6 +298,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_product_of_factors_far_from_zero_is_fitted, 0, 4);
     tcase_add_loop_test(tests, a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer, 0,
                         3);
+    tcase_add_test(tests, a_refit_omits_only_the_features_that_one_plain_row_has);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
