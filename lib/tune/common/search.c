@@ -18,6 +18,11 @@ static const double CLEAR_RISE = 0.01;
 /* A change of the loss by less than this share of it is not worth a fit. */
 static const double NEGLIGIBLE = 2e-5;
 
+/* A rough walk ends at a step that changes the loss by under this many times the fit's own error.
+ * Past such a plateau, only weights that separate a few rare rows still grow. The held-out rows may
+ * happen to agree with them all, and would then lead the walk down to no penalty. */
+static const double PLATEAU = 10;
+
 /* A refinement keeps this share of the bracket from its ends, so that the bracket shrinks. */
 static const double BRACKET_MARGIN = 0.15;
 
@@ -118,8 +123,8 @@ struct probe search_penalty(const struct search *search, double largest)
         }
         const bool has_risen = probe.loss > (1 + CLEAR_RISE) * walk[best].loss || last >= best + 2;
         const double slope = isnan(probe.slope) ? secant(probe, walk[last - 1]) : probe.slope;
-        const bool is_flat = fabs(slope) <= NEGLIGIBLE * probe.loss &&
-                             fabs(probe.loss - walk[last - 1].loss) <= NEGLIGIBLE * probe.loss;
+        const double flat = fmax(NEGLIGIBLE * probe.loss, PLATEAU * probe.negligible);
+        const bool is_flat = fabs(slope) <= flat && fabs(probe.loss - walk[last - 1].loss) <= flat;
         if (last > 2 && ((has_risen && slope <= 0) || is_flat))
             break;
     }
