@@ -302,14 +302,14 @@ def test_a_full_disk_refuses_writes_until_there_is_room(small_disk, start_daemon
     assert state(daemon) == unbroken(start_daemon, 411)
 
 
-@pytest.mark.parametrize("small_disk", ["9m"], indirect=True)
+@pytest.mark.parametrize("small_disk", ["11m"], indirect=True)
 def test_a_failed_group_does_not_repeat_a_request_committed_singly(small_disk):
     """There is room to group the small requests, but not the large one before them."""
     daemon, _ = small_disk
-    room = daemon.ask(op="status")["journal_bytes"] + (500 << 10)
+    room = daemon.ask(op="status")["journal_bytes"] + (1100 << 10)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (room, room))
     with paused(daemon):
-        for padding in [400_000, *[20_000] * 10]:
+        for padding in [1_000_000, *[20_000] * 10]:
             daemon.link.post(**noise(seeded(), id=bytes(padding)))
     kept = [daemon.link.reply()["ok"] for _ in range(11)]
     assert kept[0] and not kept[-1]
