@@ -15,7 +15,8 @@
  * SINGLY_TIME after a failure. */
 #define SPARE_ROOM (8 * MIB)
 #define SINGLY_TIME (10 * SECOND)
-/* The room kept for the next snapshot is last + last / GROWTH_PART + LEAST_RESERVE. */
+/* The next snapshot may outgrow the last by 1 / GROWTH_PART, or by all that was journalled since:
+ * a young model keeps most of what it is sent. Room is kept for that, and LEAST_RESERVE more. */
 #define GROWTH_PART 4
 #define LEAST_RESERVE (256 * KIB)
 /* A buffer that one large request has grown past this is given back. */
@@ -76,7 +77,9 @@ static void clear(msgpack_sbuffer *group)
 
 uint64_t store_reserve(const struct store *store)
 {
-    return store->snapshot_bytes + store->snapshot_bytes / GROWTH_PART + LEAST_RESERVE;
+    const uint64_t part = store->snapshot_bytes / GROWTH_PART;
+    const uint64_t journalled = status_of(store)->journal_bytes;
+    return store->snapshot_bytes + (journalled > part ? journalled : part) + LEAST_RESERVE;
 }
 
 int store_prepare_commit(struct store *store, size_t size, saew_error *error)
@@ -147,7 +150,8 @@ bool store_admit(struct store *store, size_t size)
         uv_hrtime() - store->failed_at > SINGLY_TIME)
         store->failed_at = 0;
     const bool before = store->singly;
-    const uint64_t needed = SPARE_ROOM + store_reserve(store) + 2 * (store->group.size + size);
+    /* The group takes up to twice its size in the journal, and adds its size to the reserve. */
+    const uint64_t needed = SPARE_ROOM + store_reserve(store) + 3 * (store->group.size + size);
     store->singly = store->failed_at || store->room < needed;
     return store->singly == before;
 }

@@ -302,6 +302,15 @@ def test_a_full_disk_refuses_writes_until_there_is_room(small_disk, start_daemon
     assert state(daemon) == unbroken(start_daemon, 411)
 
 
+@pytest.mark.parametrize("small_disk", ["4m"], indirect=True)
+def test_the_journal_leaves_room_for_a_late_snapshot_of_a_growing_model(small_disk):
+    daemon, disk = small_disk
+    (disk / "snapshot.tmp").mkdir()  # holds snapshots up
+    refused = next(request for request in numbered(1, 400) if not daemon.request(**request)["ok"])
+    (disk / "snapshot.tmp").rmdir()
+    until(lambda: daemon.request(**refused)["ok"])
+
+
 @pytest.mark.parametrize("small_disk", ["11m"], indirect=True)
 def test_a_failed_group_does_not_repeat_a_request_committed_singly(small_disk):
     """There is room to group the small requests, but not the large one before them."""
