@@ -365,14 +365,23 @@ static bool refit_due(const struct row_learner *base)
     return selector_refit_is_due(&((const struct ensemble *)base)->selector);
 }
 
-/* The margin that SAEW's estimate now has on a row of the history. */
-static double present_margin(const void *context, const struct row *shifted)
+/* The margin that a sparse candidate now has on a kept row. */
+static double kept_margin(const struct ensemble *ensemble, const struct row *shifted, int kind)
 {
-    const struct ensemble *ensemble = context;
     double margin[SPARSE_KINDS];
     const struct row row = start_unshift(&ensemble->start, *shifted);
     pair_margins(&ensemble->sparse, &row, true, margin);
-    return margin[SPARSE_ESTIMATE];
+    return margin[kind];
+}
+
+static double present_margin(const void *ensemble, const struct row *shifted)
+{
+    return kept_margin(ensemble, shifted, SPARSE_ESTIMATE);
+}
+
+static double refit_margin(const void *ensemble, const struct row *shifted)
+{
+    return kept_margin(ensemble, shifted, SPARSE_REFIT);
 }
 
 /* Whether SAEW's estimate has most of the mixture, and does not do clearly worse on the history
@@ -441,6 +450,8 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     if (!selector_receive(&ensemble->selector, &decoded, estimate_size))
         return;
     pair_take_refit(&ensemble->sparse, &ensemble->window, result);
+    if (selector_catch_up(&ensemble->selector, decoded.rows_seen, refit_margin, ensemble))
+        return;
     const double inherited = ensemble->candidate[SPARSE_REFIT].weight;
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
     mixer_promote(&ensemble->mixer, SPARSE_REFIT, inherited + decoded.share * (1 - inherited));

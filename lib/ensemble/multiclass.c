@@ -367,6 +367,18 @@ static int prepare_refit(struct row_learner *base, size_t slots, const void *res
     return SAEW_OK;
 }
 
+static double refit_log_odds(const void *context, const struct row *row)
+{
+    const struct multiclass *all = context;
+    struct class_margins margins;
+    for (size_t k = 0; k < all->classes; k++) {
+        double sparse[SPARSE_KINDS];
+        pair_margins(&member_at(all, k)->sparse, row, true, sparse);
+        margins.sparse[SPARSE_REFIT][k] = sparse[SPARSE_REFIT];
+    }
+    return softmax_log_odds(margins.sparse[SPARSE_REFIT], all->classes, (size_t)row->label);
+}
+
 static void apply_refit(struct row_learner *base, const void *result, size_t size)
 {
     struct multiclass *all = (struct multiclass *)base;
@@ -381,6 +393,8 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     }
     if (classes < all->classes)
         selector_withdraw(&all->selector);
+    else
+        selector_catch_up(&all->selector, first.rows_seen, refit_log_odds, all);
 }
 
 static uint32_t layout(void)

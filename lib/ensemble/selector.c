@@ -32,6 +32,9 @@ enum {
      */
     LONG_STREAM_WINDOWS = 4,
 
+    /* A change that matters shows in so many rows, and they take no noticeable time. */
+    CATCH_UP_ROWS = 512,
+
     /* SAEW's estimate is too dear to read for every row, so it is copied every
      * min(1 + rows / REFRESH_DIVISOR, LONGEST_REFRESH) rows, counting those kept or, with none,
      * those seen. One with n > LARGE_ESTIMATE weights waits for n rows at least. */
@@ -140,6 +143,33 @@ bool selector_receive(struct selector *selector, const struct refit_result *resu
         selector->refit_is_complete && result->size > 0 && 2 * result->size < estimate_size;
     selector->refit_leads = paired_test_lead(&selector->test) >
                             (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
+    return true;
+}
+
+/* Labels in runs would favour whichever of the two leans towards the last one. */
+bool selector_catch_up(struct selector *selector, uint64_t rows_seen,
+                       double (*refit_margin)(const void *context, const struct row *kept),
+                       const void *context)
+{
+    const struct window *window = selector->window;
+    if (labels_come_in_runs(selector->stats))
+        return false;
+    const struct loss loss = selector->settings->loss;
+    struct paired_test since = {0};
+    for (size_t back = window->rows < CATCH_UP_ROWS ? window->rows : CATCH_UP_ROWS; back > 0;
+         back--) {
+        const struct kept_row *kept = window_row(window, window->rows - back);
+        if (kept->number <= rows_seen)
+            continue;
+        const struct row row = kept_row_view(kept);
+        paired_test_add(&since, loss_value(loss, kept->estimate, row.label),
+                        loss_value(loss, refit_margin(context, &row), row.label),
+                        row_weights_relative(&selector->stats->weights, row.weight), 1);
+    }
+    if (paired_test_lead(&since) >= -CLEAR_LEAD)
+        return false;
+    selector->test = since;
+    update_lead(selector);
     return true;
 }
 

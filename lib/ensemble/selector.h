@@ -33,6 +33,12 @@ void selector_compare(struct selector *selector, double estimate, double refit, 
 bool selector_receive(struct selector *selector, const struct refit_result *result,
                       size_t estimate_size);
 
+/* The stream may have changed while a refit ran. Once its weights are in place, this compares it on
+ * the rows that came after the first `rows_seen`, and returns whether they clearly refute it. */
+bool selector_catch_up(struct selector *selector, uint64_t rows_seen,
+                       double (*refit_margin)(const void *context, const struct row *kept),
+                       const void *context);
+
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
 bool selector_trusts_only_refit(const struct selector *selector);
 bool selector_publishes_refit(const struct selector *selector);

@@ -225,6 +225,38 @@ START_TEST(a_product_of_factors_far_from_zero_is_fitted)
 }
 END_TEST
 
+static void land(saew_model *model, struct refit_job *job)
+{
+    const void *result = NULL;
+    size_t size = 0;
+    EXPECT(refit_job_run(job, NULL, NULL, &result, &size, NULL) == SAEW_OK);
+    EXPECT(model_prepare_refit(model, result, size, NULL) == SAEW_OK);
+    model_commit(model, NULL);
+    refit_job_free(job);
+}
+
+START_TEST(a_refit_does_not_undo_a_change_that_came_while_it_ran)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, 3000, 20, 3, _i);
+    struct problem fresh = problem_new(LOSS_SQUARED, 500, 20, 3, 99);
+    for (size_t i = 0; i < 1000; i++)
+        problem.y[i] = -problem.y[i];
+    saew_model *model = model_for(problem.loss, NULL);
+    feed_rows(model, &problem, 0, 1000);
+    struct refit_job *job = NULL;
+    EXPECT(model_refit_take(model, SIZE_MAX, &job, NULL) == SAEW_OK);
+    const saew_examples rest = problem_rows(&problem, 1000, 2000);
+    EXPECT(saew_model_examples(model, &rest, NULL, NULL) == SAEW_OK);
+    land(model, job);
+    const struct losses losses = losses_on(model, &fresh);
+    ck_assert_double_lt(losses.published, 2);
+    ck_assert_double_lt(losses.predicted, 2);
+    saew_model_free(model);
+    problem_free(&problem);
+    problem_free(&fresh);
+}
+END_TEST
+
 START_TEST(a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer)
 {
     struct problem problem = sharp_problem(4000, _i), fresh = sharp_problem(100, 99);
@@ -237,16 +269,11 @@ START_TEST(a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer)
     EXPECT(saew_model_examples(model, &rest, NULL, NULL) == SAEW_OK);
     const struct losses before = losses_on(model, &fresh);
 
-    const void *result = NULL;
-    size_t size = 0;
-    EXPECT(refit_job_run(job, NULL, NULL, &result, &size, NULL) == SAEW_OK);
-    EXPECT(model_prepare_refit(model, result, size, NULL) == SAEW_OK);
-    model_commit(model, NULL);
+    land(model, job);
     const struct losses after = losses_on(model, &fresh);
     ck_assert_double_eq(after.published, before.published);
     ck_assert_double_eq(after.predicted, before.predicted);
     EXPECT(model_refit_due(model));
-    refit_job_free(job);
     saew_model_free(model);
     problem_free(&problem);
     problem_free(&fresh);
@@ -299,6 +326,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer, 0,
                         3);
     tcase_add_test(tests, a_refit_omits_only_the_features_that_one_plain_row_has);
+    tcase_add_loop_test(tests, a_refit_does_not_undo_a_change_that_came_while_it_ran, 0, 3);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
