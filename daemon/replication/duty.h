@@ -10,7 +10,8 @@ struct node {
     struct store *store;
     struct replication_status *status; /* the service's */
     struct terms terms;
-    bool may_resume; /* as the primary, unless those that it follows know of a later term */
+    bool may_resume;    /* as the primary, unless those that it follows know of a later term */
+    uint64_t outrun_at; /* when a daemon that holds a later term's history last reported, or 0 */
 };
 
 /* Reads the terms, and takes up the duty that they and the settings give. */

@@ -196,6 +196,8 @@ static void take_parcel(struct upstream *upstream, const struct parcel *parcel)
         if (parcel->kind == PARCEL_SNAPSHOT && parcel->attempt == follower->attempt)
             code = download_take(&follower->download, parcel, &error);
     }
+    follower->is_far_behind = follower->node->terms.term < parcel->term ||
+                              (parcel->kind != PARCEL_PIECE && !follower->wants_snapshot);
     if (code)
         fail(follower, &error);
 }

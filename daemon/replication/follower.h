@@ -19,7 +19,8 @@ struct follower {
 
     uint64_t attempt;
     bool joined, wants_snapshot;
-    bool takes_over; /* it has claimed a term, and takes the last pieces of the one before */
+    bool is_far_behind; /* at the last parcel, by more than the primary could hand over */
+    bool takes_over;    /* it has claimed a term, and takes the last pieces of the one before */
     uint64_t heard_at, advanced_at, retry_at;
     struct lag lag;
     saew_error failure; /* of the last attempt */

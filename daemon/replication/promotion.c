@@ -31,10 +31,16 @@ static int begin(struct promotion *promotion, saew_error *error)
                          "this standby has never reached its primary, and holds nothing; to begin "
                          "afresh, start it without --follow");
     const uint64_t now = uv_hrtime();
-    if (follower->joined && node->terms.term < node->terms.seen &&
-        now - follower->heard_at < QUIET_TIME)
+    if (follower->is_far_behind && now - follower->heard_at < QUIET_TIME)
         return error_set(error, SAEW_CONFLICT,
-                         "this standby is still catching up with the last promotion; ask again");
+                         "this standby is still catching up with its primary, by a snapshot or "
+                         "with the last promotion; ask again");
+    /* One that follows others hears this from them, with the name of the one to promote. */
+    if (!follower->count && node->outrun_at && now - node->outrun_at < SILENCE_TIME)
+        return error_set(error, SAEW_CONFLICT,
+                         "a daemon that is running holds the changes of a later term, which this "
+                         "one lacks. Start this one with --follow or, to give those changes up, "
+                         "stop the other first");
     size_t missing = 0;
     for (size_t i = 0; i < follower->count; i++) {
         missing += now - follower->upstreams[i].answered_at > SILENCE_TIME;

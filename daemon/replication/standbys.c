@@ -101,6 +101,8 @@ static int check_origin(struct node *node, const struct report *report, saew_err
                          "holds, or else empty its state directory");
     if (report->origin)
         duty_learn_term(node, report->seen);
+    if (report->origin && report->term > node->terms.term)
+        node->outrun_at = uv_hrtime();
     if (node->terms.origin || !leads)
         return SAEW_OK;
     struct terms terms = node->terms;

@@ -369,6 +369,33 @@ def test_a_standby_that_has_missed_a_term_is_not_promoted(trio):
     assert step(behind) == 200
 
 
+def test_a_replaced_primary_is_not_promoted_over_its_successor(pair):
+    primary, standby = pair()
+    primary.kill()
+    standby.ask(op="promote")
+    feed(standby, 6, 5)
+    primary.start().wait_log("replaced by")
+    assert "changes of a later term" in primary.request(op="promote")["message"]
+    feed(standby, 11, 5)
+    standby.kill()
+    until(lambda: primary.request(op="promote")["ok"])
+    assert step(primary) == 100
+
+
+def test_a_standby_that_awaits_a_snapshot_does_not_depose_its_primary(pair):
+    primary, standby = pair()
+    standby.stop()
+    feed(primary, 6, 5)
+    primary.stop()
+    feed(primary.start(), 11, 5)
+    (primary.folder / "snapshot.tmp").mkdir()  # so that none can be written
+    standby.start()
+    primary.wait_log("gets a snapshot")
+    await_status(standby, lambda status: status["standby_lag"] > 0.3)
+    assert "still catching up" in standby.request(op="promote")["message"]
+    feed(primary, 16, 5)
+
+
 def test_a_standby_enters_a_term_only_when_it_has_caught_up_with_its_start(trio):
     primary, behind, ahead = trio
     behind.kill()
