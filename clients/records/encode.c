@@ -21,7 +21,7 @@ static const struct {
     const char *name;
     size_t offset;
 } text_options[] = {AT(categorical), AT(text),    AT(cross), AT(ignore),
-                    AT(missing),     AT(decimal), AT(dates)};
+                    AT(missing),     AT(decimal), AT(dates), AT(skip_bad_rows)};
 
 static int read_option(struct reader_options *into, const saew_option *option, saew_error *error)
 {

@@ -106,7 +106,8 @@ SAEW_API void saew_scores_free(const saew_scores *scores);
  *             counts too, but adds nothing; "predict" reads only features and offsets
  *   features  a vector with the names of the model's weights, for spellings that no schema keeps
  *   categorical, text, cross, ignore, missing, decimal, dates
- *             as the command's flags, with a line break between the values of a repeated one */
+ *             as the command's flags, with a line break between the values of a repeated one
+ *   skip_bad_rows  with any text, a bad record is left out, and does not fail the call */
 SAEW_API int saew_encode(const saew_encoding **encoding, const saew_table *table,
                          const char *schema, const saew_option *options, size_t option_count,
                          saew_error *error);

@@ -102,6 +102,39 @@ def test_bad_records_are_reported_and_passed_by(broker, client):
     assert model.estimate().predict({"price": 1}) == pytest.approx(3, abs=0.1)
 
 
+@pytest.mark.parametrize("before", [0, 7])
+def test_a_stray_word_among_the_first_records_makes_no_category(broker, client, before):
+    good = [{"price": x, "sold": 5 - 2 * x} for x in np.random.default_rng(0).random(400)]
+    broker.send("t", [*good[:before], {"price": "dear", "sold": 1}, *good[before:]], partition=0)
+    model, reported = client.create("m"), []
+    report = dict(on_bad=lambda message, _: reported.append(message.offset()))
+    assert feed(model, broker.config, "t", "sold", to_end=True, **report) == 400
+    assert reported == [before]
+    assert model.estimate().weights == pytest.approx({"price": -2}, abs=0.1)
+
+
+def test_a_stray_word_that_comes_alone_after_numbers_makes_no_category(broker, client):
+    model, reported = client.create("m"), []
+    broker.send("t", [{"price": x, "sold": 0} for x in np.random.default_rng(0).random(400)])
+    with feeding(model, broker.config, "t", "sold", on_bad=lambda *said: reported.append(said)):
+        wait_until(lambda: model.status()["step"] == 400)
+        broker.send("t", [{"price": "dear", "sold": 0}])
+        wait_until(lambda: reported or model.status()["step"] > 400)
+    assert '"dear" is not a number' in reported[0][1]
+
+
+def test_fields_are_named_as_the_columns_of_a_file(broker, client):
+    prices = np.random.default_rng(0).random(400)
+    seen = [{"Event": {"id": at, "at": at, "price": x}} for at, x in enumerate(prices)]
+    sold = [{"event": {"ID": at, "at": at, "of": {"sold": 3 * x}}} for at, x in enumerate(prices)]
+    broker.send("seen", seen), broker.send("sold", sold)
+    model = client.create("m", label_wait=1000)
+    late = dict(labels="sold", row_id="event.id", time="event.at", to_end=True)
+    assert feed(model, broker.config, "seen", "event.of.sold", **late) == 800
+    assert model.status()["features"] == 1
+    assert model.estimate().weights == pytest.approx({"Event.price": 3}, abs=0.1)
+
+
 def test_a_wrong_call_passes_nothing_by(broker, client):
     broker.send("t", [{"x": 1, "y": 1}] * 200, partition=0)
     model = client.create("m")

@@ -2,24 +2,30 @@
 
 import math
 import time as clock
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from . import _outgoing
 from ._client import Model
-from ._errors import Error, invalid
+from ._errors import Error, Invalid, invalid
 from ._losses import LOSSES, Loss
+from ._native import Table
 from ._outgoing import Outgoing
 from ._records import Reading, label_key
-from ._rows import check_labels
-from ._schema import SharedSchema
+from ._rows import check_labels, has_cells
+from ._schema import Result, SharedSchema
 from ._tables import records_table
 from ._wire import Fields
 
 # A time that is further ahead than any time zone is a slip, such as milliseconds.
 MOST_SECONDS_AHEAD = 86400
+
+# The columns' kinds are settled on so many records, as a file's are on its first lines.
+SAMPLE_RECORDS = 200
 
 
 @dataclass
@@ -30,6 +36,10 @@ class Record:
     row_id: Any = None
     time: float = -math.inf
     fault: str | None = None
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.message.topic(), self.message.partition(), self.message.offset()
 
 
 @dataclass
@@ -51,7 +61,11 @@ class Reader:
     def follow_model(self) -> None:
         """A rollback takes the schema back too."""
         self._schema = SharedSchema(self.model.client._link(), self.model.name)
-        self._sides = self._schema.reading(records_table([]), "train").sides()
+        self._sides = self._reading().sides()
+        self._latest: deque[Record] = deque(maxlen=SAMPLE_RECORDS)
+
+    def _reading(self) -> Reading:
+        return self._schema.reading(records_table([]), "train")
 
     def record(self, message: Any) -> Record:
         if message.value() is None:
@@ -66,12 +80,14 @@ class Reader:
             raise TypeError(f"a record is an object with fields, not a {type(decoded).__name__}")
         fields = dict(decoded)
         record = Record(message, fields)
-        label = fields.pop(self.target, None) if self.target else None
+        label = _take(fields, self.target) if self.target else None
         if not self.row_id or message.topic() in self.label_topics:
             record.label = self._label(label) if self.target else self.label_value
         if self.row_id:
-            record.row_id = fields.pop(self.row_id)
-            time = fields.pop(self.time) if self.time else message.timestamp()[1] / 1000
+            record.row_id = _take(fields, self.row_id)
+            time = _take(fields, self.time) if self.time else message.timestamp()[1] / 1000
+            if record.row_id is None or time is None:
+                raise ValueError(f"it has no {self.time if time is None else self.row_id!r}")
             if isinstance(time, str):
                 time = datetime.fromisoformat(time.replace("Z", "+00:00"))
             record.time = float(_outgoing.seconds(time))
@@ -79,6 +95,8 @@ class Reader:
                 raise ValueError(f"its time, {time}, is not in seconds, or is in the future")
             # A sender whose clock is ahead must not end the waits of the others.
             record.time = min(record.time, clock.time())
+        if message.topic() not in self.label_topics:
+            self._latest.append(record)
         return record
 
     def _label(self, label: Any) -> Any:
@@ -99,6 +117,9 @@ class Reader:
         """Finds the records that the model cannot take by halving, and gives them a fault."""
         if not records:
             return
+        # Records that hold only numbers leave no columns in the schema.
+        if "columns" not in self._reading().schema and has_cells([r.fields for r in records]):
+            self._settle(records)
         try:
             outgoing = self._encode_all(records)
         except (Error, OverflowError) as error:
@@ -107,6 +128,7 @@ class Reader:
             if len(records) == 1:
                 records[0].fault = error.message if isinstance(error, Error) else str(error)
                 return
+            self._settle(records)
             yield from self.encode(records[:len(records) // 2])
             yield from self.encode(records[len(records) // 2:])
         else:
@@ -122,21 +144,57 @@ class Reader:
             check_labels(outgoing.each["y"], self.loss)
             return outgoing
 
-        def read(_: Any, reading: Reading) -> Outgoing:
+        def read(table: Table, reading: Reading) -> Outgoing:
+            if self.row_id:
+                return _outgoing.observed(table, reading, ids, times, {})
+            outgoing = _outgoing.examples(table, reading, y, {}, lambda: self.loss)
+            check_labels(outgoing.each["y"], self.loss)
+            return outgoing
+
+        return self._train(records, read)
+
+    def _settle(self, records: list[Record]) -> None:
+        """Settles the kinds of new columns on these records and the latest together. On a few
+        alone, one stray word would make a column of numbers a category for good."""
+        if records[0].message.topic() in self.label_topics:
+            return
+        sample = {record.place: record for record in (*self._latest, *records)}
+        with suppress(Invalid):
+            self._train(
+                [record for record in sample.values() if not record.fault],
+                lambda table, reading: reading.encode(table, {"skip_bad_rows": "yes"}),
+            )
+
+    def _train(self, records: list[Record], take: Callable[[Table, Reading], Result]) -> Result:
+        def read(_: Any, reading: Reading) -> Result:
             required = _required(reading)
             table = records_table([_with_nulls(record.fields, required) for record in records])
-            if self.row_id:
-                outgoing = _outgoing.observed(table, reading, ids, times, {})
-            else:
-                outgoing = _outgoing.examples(table, reading, y, {}, lambda: self.loss)
-                check_labels(outgoing.each["y"], self.loss)
+            result = take(table, reading)
             # That all of the first records have a field does not show that the later ones will.
             for column in reading.schema.get("columns", []):
                 if column["name"] not in required:
                     column.pop("required", None)
-            return outgoing
+            return result
 
         return self._schema.train(records_table([]), read)
+
+
+def _take(fields: Fields, name: str) -> Any:
+    """Removes a field, named as a file's column is: in any letter case, and by a path with dots."""
+    if name in fields:
+        return fields.pop(name)
+    wanted = name.casefold()
+    for key, value in fields.items():
+        own = str(key).casefold()
+        if own == wanted:
+            return fields.pop(key)
+        if isinstance(value, Mapping) and wanted.startswith(f"{own}."):
+            inner = dict(value)
+            found = _take(inner, wanted[len(own) + 1:])
+            if inner != value:
+                fields[key] = inner
+                return found
+    return None
 
 
 def _required(reading: Reading) -> list[str]:

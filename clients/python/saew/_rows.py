@@ -113,7 +113,7 @@ def _from_array(x: Any) -> Rows:
     return Rows(value, np.arange(len(value) + 1) * value.shape[1])
 
 
-def _has_cells(rows: Sequence[Mapping[Any, Any]]) -> bool:
+def has_cells(rows: Sequence[Mapping[Any, Any]]) -> bool:
     """Whether some value is no number, so that the rows are records and not features."""
     samples = {type(cell): cell for row in rows for cell in row.values()}
     return not all(
@@ -131,7 +131,7 @@ def as_table(x: Any, schema: Fields | None) -> Table | None:
         return x if isinstance(x, Table) else frame_table(x) if is_frame(x) else None
     if schema and ("columns" in schema or "crosses" in schema):
         return records_table(rows)
-    if not all(isinstance(row, Mapping) for row in rows) or not _has_cells(rows):
+    if not all(isinstance(row, Mapping) for row in rows) or not has_cells(rows):
         return None
     if isinstance(x, Mapping) and all(
         hasattr(cell, "__len__") and not isinstance(cell, (str, Mapping)) for cell in x.values()

@@ -22,7 +22,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 from ._client import Model
 from ._errors import Error, invalid
 from ._link import Request, send_in_pieces
-from ._messages import Reader, Record
+from ._messages import SAMPLE_RECORDS, Reader, Record
 from ._places import place
 from ._wire import Fields
 
@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 # A round reads this many records at most, for this long.
 ROUND_RECORDS = 10_000
 ROUND_SECONDS = 0.1
+# The first record waits this long for others with which to settle the columns, as on a pipe.
+SAMPLE_SECONDS = 1.0
 
 # With no record to send, a rollback is noticed only by asking.
 CHECK_SECONDS = 2.0
@@ -145,6 +147,7 @@ class Feeder:
         self._topics: list[str] = []
         self._partitions: dict[tuple[str, int], Partition] = {}
         self._assigned = False
+        self._records_read = 0
         self._bad_at_first = {False: 0, True: 0}  # Of rows and of labels, until one is good.
         self._checked_at = self._listed_at = clock.monotonic()
 
@@ -229,8 +232,10 @@ class Feeder:
     def _read(self) -> None:
         """It takes one message at a time, so that each comes in its place among the rebalances."""
         deadline = clock.monotonic() + ROUND_SECONDS
+        sample_deadline = deadline
         for _ in range(ROUND_RECORDS):
-            left = deadline - clock.monotonic()
+            is_sampling = self._records_read < SAMPLE_RECORDS
+            left = (sample_deadline if is_sampling else deadline) - clock.monotonic()
             if left < 0 or (message := self._consumer.poll(left)) is None:
                 return
             partition = self._partitions.get((message.topic(), message.partition()))
@@ -245,6 +250,9 @@ class Feeder:
                 partition.unsent.append(record)
                 partition.read = message.offset() + 1
                 partition.latest = max(partition.latest, record.time)
+                self._records_read += 1
+                if self._records_read == 1:
+                    sample_deadline = clock.monotonic() + SAMPLE_SECONDS
 
     def _has_ended(self, partition: Partition) -> bool:
         """The consumer hears where a partition ends before it hands over its last records."""

@@ -151,6 +151,8 @@ static int read_rows(struct encoder *encoder, take_row *take, void *context, sae
             code = crosses_multiply(&parser->crosses, &parser->rows, error);
         if (!code)
             code = take(context, parser, row, error);
+        if (code == SAEW_MALFORMED && parser->options.skip_bad_rows)
+            code = SAEW_OK;
         rows_drop(&parser->rows);
         crosses_forget_row(&parser->crosses);
     }
