@@ -72,6 +72,19 @@ def test_a_column_may_have_a_dot_in_its_name(spark, client):
     assert scored["guess.eur"].tolist() == pytest.approx(estimate.predict(scored))
 
 
+def test_a_union_of_positives_and_sampled_negatives_is_calibrated(spark, client):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.standard_normal(40_000)})
+    rows["y"] = (random.logistic(size=len(rows)) < rows.x - 2).astype(int)
+    parts = rows[rows.y == 1], rows[rows.y == 0][::10]
+    positives, negatives = (spark.createDataFrame(part).coalesce(2) for part in parts)
+    model = client.create("m", loss="logistic", negative_rate=0.1)
+    saew.spark.feed(model, positives.union(negatives), "y")
+    estimate = model.estimate()
+    assert (estimate.weights["x"], estimate.intercept) == pytest.approx((1, -2), abs=0.15)
+    assert not model.status()["warnings"]
+
+
 def test_a_task_that_fails_half_way_counts_once(spark, client, tmp_path):
     def failing(w, batch):
         x, y, row = batch

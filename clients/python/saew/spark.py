@@ -114,6 +114,13 @@ def _numbered(frame: Any) -> Any:
     return frame.toDF(*(f"_{place}" for place in range(len(frame.columns))))
 
 
+def _mixed(frame: Any) -> Any:
+    """Gives each partition a share of every other, since tables are often sorted across them, as a
+    union of positives and negatives is. Spark deals the rows alike each time."""
+    count = frame.rdd.getNumPartitions()
+    return frame.repartition(count) if count > 1 else frame
+
+
 def _run_once(model: Model, stream: Stream, frame: Any, columns: list[str], run: str | None) -> int:
     rows, producers = _run(model, stream, frame, columns, run or uuid.uuid4().hex)
     if run is None:
@@ -130,7 +137,7 @@ def _run(
     for column in set(columns).difference(frame.columns):
         raise invalid(f"the frame has no column {column!r}")
     model.status()  # A wrong address, key or name is reported once, and before any work.
-    plain = _numbered(frame)
+    plain = _mixed(_numbered(frame))
     # The hash passes over nulls, so (null, 1) and (1, null) would otherwise be the same.
     parts = [part for name in plain.columns for part in (name, functions.isnull(name))]
     hashed = plain.withColumn(HASH, functions.xxhash64(*parts))
