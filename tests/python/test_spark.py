@@ -85,12 +85,15 @@ def test_a_union_of_positives_and_sampled_negatives_is_calibrated(spark, client)
     assert not model.status()["warnings"]
 
 
-def test_a_task_that_fails_half_way_counts_once(spark, client, tmp_path):
+@pytest.mark.parametrize("partitions", [1, 2])
+def test_a_task_that_fails_half_way_counts_once(spark, client, tmp_path, partitions):
+    """Only a lone partition is not shuffled, and so is computed again, in another order."""
+
     def failing(w, batch):
         x, y, row = batch
         with open(tmp_path / "rows", "a") as log:
             print(*row, file=log)
-        if (tmp_path / "rows").stat().st_size > 3000 and not (tmp_path / "failed").exists():
+        if (tmp_path / "rows").stat().st_size > 30_000 and not (tmp_path / "failed").exists():
             (tmp_path / "failed").touch()
             raise OSError("half way")
         return squared(w, (x, y))
@@ -98,12 +101,12 @@ def test_a_task_that_fails_half_way_counts_once(spark, client, tmp_path):
     def reordered(frames):
         yield pd.concat(frames).sample(frac=1)
 
-    frame, truth = table(3000)
-    frame = spark.createDataFrame(frame.assign(row=range(3000))).repartition(2)
+    frame, truth = table(12_000)
+    frame = spark.createDataFrame(frame.assign(row=range(12_000))).repartition(partitions)
     model = client.create("m")
     rows = saew.spark.learn(model, failing, frame.mapInPandas(reordered, frame.schema), "y", "row")
-    assert rows == model.estimate().step == 3000 and (tmp_path / "failed").exists()
-    assert set(map(int, (tmp_path / "rows").read_text().split())) == set(range(3000))
+    assert rows == model.estimate().step == 12_000 and (tmp_path / "failed").exists()
+    assert set(map(int, (tmp_path / "rows").read_text().split())) == set(range(12_000))
     assert error(model, truth) < 0.01
 
 
