@@ -2,7 +2,7 @@
 
 /* The first learner suits noisy dense data, and the third rare features. The last forgets its
  * gradients in about 50 rows, so its steps stay long and it follows fast drift. */
-static const double STEP_SIZE[ADAGRADS] = {0.35, 1.2, 3, 8};
+static const lanes STEP_SIZE = {0.35F, 1.2F, 3, 8};
 static const lanes MEMORY = {1, 1, 1, 0.98F};
 
 /* With two classes no margin is past the label, and on wide rows the implicit step is too timid.
@@ -147,21 +147,30 @@ struct steps {
 static struct steps choose_steps(const struct adagrad *adagrad, struct loss loss,
                                  struct scaled_row row, double weight)
 {
-    const double shrink = weight / sqrt(adagrad->row_size.value);
     const struct loss_entry *entry = loss_entry(loss);
-    const double best = entry->best_margin ? entry->best_margin(row.label) : INFINITY;
-    struct steps steps = {.assumed_squared_slope = EXPECTED_SQUARED_SLOPE};
+    double at[ADAGRADS], unscaled[ADAGRADS];
+    for (int t = 0; t < ADAGRADS; t++) { /* a loop of their own lets the exponentials overlap */
+        at[t] = clip(adagrad->output[t] + row.shift, LARGEST_RESIDUAL);
+        unscaled[t] = loss_slope(loss, at[t], row.label);
+    }
+    lanes slope = {0}, curvature = {0};
+#pragma GCC unroll 4
     for (int t = 0; t < ADAGRADS; t++) {
-        const double at = clip(adagrad->output[t] + row.shift, LARGEST_RESIDUAL);
-        const double unscaled = loss_slope(loss, at, row.label);
-        const double slope = clip(entry->slope_scale * unscaled, LARGEST_RESIDUAL);
-        const double scale = fabs(slope) < LARGEST_RESIDUAL ? entry->slope_scale : slope / unscaled;
+        const double own = clip(entry->slope_scale * unscaled[t], LARGEST_RESIDUAL);
+        const double scale = fabs(own) < LARGEST_RESIDUAL ? entry->slope_scale : own / unscaled[t];
         const double share = entry->two_classes && t == BOLD ? BOLD_CURVATURE : 1;
-        const double curvature = share * scale * loss_curvature(loss, unscaled, row.label);
-        const double size = STEP_SIZE[t] * shrink;
-        const double length = size * slope / (1 + size * adagrad->sensitivity[t] * curvature);
-        steps.length[t] = (float)clip(length, fabs(at - best) / adagrad->sensitivity[t]);
-        steps.squared_slope[t] = (float)(weight * slope * slope) + TINY;
+        slope[t] = (float)own;
+        curvature[t] = (float)(share * scale * loss_curvature(loss, unscaled[t], row.label));
+    }
+    const lanes size = STEP_SIZE * (float)(weight / sqrt(adagrad->row_size.value));
+    struct steps steps = {.length = size * slope / (1 + size * adagrad->sensitivity * curvature),
+                          .squared_slope = (float)weight * slope * slope + TINY,
+                          .assumed_squared_slope = EXPECTED_SQUARED_SLOPE};
+    if (entry->best_margin) {
+        const double best = entry->best_margin(row.label);
+        for (int t = 0; t < ADAGRADS; t++)
+            steps.length[t] =
+                (float)clip(steps.length[t], fabs(at[t] - best) / adagrad->sensitivity[t]);
     }
     if (entry->two_classes)
         steps.assumed_squared_slope[BOLD] = steps.squared_slope[BOLD];
