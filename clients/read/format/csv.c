@@ -169,6 +169,12 @@ static int find_plain_columns(const struct columns *columns, struct csv *csv, sa
     return SAEW_OK;
 }
 
+static bool is_short_category(const struct csv *csv, size_t place, saew_name text)
+{
+    return csv->plain && csv->plain[place].is_category && text.length > 0 &&
+           text.length <= SHORT_FIELD;
+}
+
 static int read_category(struct parser *parser, const struct csv *csv, size_t place, saew_name text,
                          saew_error *error)
 {
@@ -197,6 +203,11 @@ static int read_category(struct parser *parser, const struct csv *csv, size_t pl
 static int read_cells(struct parser *parser, const struct csv *csv, saew_error *error)
 {
     struct columns *columns = parser->columns;
+    for (uint32_t place = 0; csv->recent.bytes && place < csv->named; place++) {
+        const saew_name text = record_field(&csv->record, place);
+        if (is_short_category(csv, place, text))
+            __builtin_prefetch(recent_cell_place(csv->recent.bytes, place, text, (uint64_t[2]){0}));
+    }
     for (size_t place = 0; place < csv->named; place++) {
         const saew_name text = record_field(&csv->record, place);
         const struct plain_column *plain = csv->plain ? &csv->plain[place] : NULL;
@@ -205,11 +216,10 @@ static int read_cells(struct parser *parser, const struct csv *csv, saew_error *
                                (columns->decimal == WAY_FIRST || !text_has(text, '.')) &&
                                number_parse(text, &number);
         if (!is_number || !plain->length || fabs(number) > MODEL_LARGEST_VALUE) {
-            const int code =
-                plain && plain->is_category && text.length > 0 && text.length <= SHORT_FIELD
-                    ? read_category(parser, csv, place, text, error)
-                    : columns_read_cell(columns, columns->at[place],
-                                        (struct cell){text, is_number, number}, error);
+            const int code = is_short_category(csv, place, text)
+                                 ? read_category(parser, csv, place, text, error)
+                                 : columns_read_cell(columns, columns->at[place],
+                                                     (struct cell){text, is_number, number}, error);
             if (code)
                 return code;
         } else if (number != 0 || parser->rows.keep_zeros) {
