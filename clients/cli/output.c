@@ -80,7 +80,9 @@ static int dump_json(json_t *value, size_t flags, saew_error *error)
     if (!value)
         return error_no_memory(error);
     progress_clear();
+    flockfile(stdout); /* once, and not for each of its many small writes */
     json_dumpf(value, stdout, flags | output_json_flags());
+    funlockfile(stdout);
     json_decref(value);
     putchar('\n');
     return output_flush(error);
