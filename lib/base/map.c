@@ -343,24 +343,11 @@ static bool append(struct map *map, const saew_vector *vector, size_t at, uint32
     return true;
 }
 
-/* The usual case in one tight loop. Returns the first entry that is not in the plain array. */
-static size_t find_direct(const struct map *map, const saew_vector *vector, uint32_t *restrict slot)
-{
-    const uint32_t *direct = direct_marks(map);
-    const uint64_t *index = vector->index;
-    const size_t size = index ? vector->size : 0;
-    const size_t covered = map->covered;
-    size_t i = 0;
-    for (; i < size && index[i] < covered && direct[index[i]]; i++)
-        slot[i] = direct[index[i]] - 1;
-    return i;
-}
-
 size_t map_add(struct map *map, const saew_vector *keys, uint32_t *slot, size_t most)
 {
     if (other_kind(map, keys))
         return 0;
-    for (size_t i = find_direct(map, keys, slot); i < keys->size;) {
+    for (size_t i = 0; i < keys->size;) {
         for (const size_t end = guess(map, keys, i, slot); i < end; i++) {
             if (slot[i] != MAP_ABSENT)
                 continue;
