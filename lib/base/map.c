@@ -284,6 +284,19 @@ bool map_cover(struct map *map, size_t end)
     return true;
 }
 
+/* Once a small plain array covers all the indices, they are all copied there. A new index then
+ * needs no search of the buckets. Those must hold most of the keys, so that the copying is rare. */
+static void empty_buckets(struct map *map)
+{
+    if (map->covered > SMALL_RANGE || map->covered <= map->largest ||
+        2 * map->buckets.entries <= map->count)
+        return;
+    for (uint32_t slot = 0; slot < map->count; slot++)
+        if (map_indices(map)[slot] < map->covered)
+            direct_marks(map)[map_indices(map)[slot]] = slot + 1;
+    buckets_free(&map->buckets);
+}
+
 static bool cover(struct map *map, uint64_t index)
 {
     const uint64_t largest = index > map->largest ? index : map->largest;
@@ -292,6 +305,7 @@ static bool cover(struct map *map, uint64_t index)
                    largest < map->covered + COVER_STEP ? largest + 1 : map->covered + COVER_STEP))
         return false;
     map->largest = largest;
+    empty_buckets(map);
     return true;
 }
 

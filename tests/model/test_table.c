@@ -78,6 +78,26 @@ START_TEST(patterns_neither_collide_nor_pile_up)
 }
 END_TEST
 
+START_TEST(a_small_range_of_indices_leaves_the_buckets_once_it_is_dense)
+{
+    enum {
+        RANGE = 10007 /* a prime, so that any stride visits every index */
+    };
+    struct map table;
+    map_init(&table);
+    for (uint64_t i = 0; i < RANGE; i++)
+        key[i] = (i + 1) * 4001 % RANGE;
+    add_keys(&table, 0, RANGE / 8);
+    ck_assert_uint_gt(table.buckets.entries, 0);
+    add_keys(&table, RANGE / 8, RANGE / 2);
+    ck_assert_uint_eq(table.buckets.entries, 0);
+    assert_slots(&table, RANGE, RANGE / 2);
+    map_truncate(&table, RANGE / 16);
+    assert_slots(&table, RANGE, RANGE / 16);
+    map_free(&table);
+}
+END_TEST
+
 START_TEST(truncation_undoes_additions_at_any_stage_of_growth)
 {
     enum {
@@ -275,6 +295,7 @@ END_TEST
 
 SUITE("table", single_keys_get_the_next_slot_and_keep_their_kind,
       built_rows_can_be_dropped_copied_and_truncated, patterns_neither_collide_nor_pile_up,
+      a_small_range_of_indices_leaves_the_buckets_once_it_is_dense,
       truncation_undoes_additions_at_any_stage_of_growth,
       removed_keys_are_gone_and_their_space_is_used_again, names_never_share_a_slot,
       dense_indices_end_up_in_the_plain_array, a_hashed_index_is_not_mistaken_for_its_tag,
