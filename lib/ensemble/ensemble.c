@@ -105,6 +105,10 @@ static void refresh_estimate(struct ensemble *ensemble)
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
     pair_copy_estimate(&ensemble->sparse, estimate, intercept);
     ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
+    /* A refit's promotion is a prior, which never fades, so it ends when the rows refute it. */
+    if (ensemble->candidate[SPARSE_REFIT].prior > REFIT_PRIOR &&
+        paired_test_lead(&ensemble->selector.test) < -CLEAR_LEAD)
+        mixer_demote(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
     ensemble->refresh_at =
         selector_next_refresh(&ensemble->selector, ensemble->sparse.weights[SPARSE_ESTIMATE].size);
 }

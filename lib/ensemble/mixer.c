@@ -66,6 +66,12 @@ void mixer_promote(struct mixer *mixer, size_t k, double weight)
     set_weights(mixer);
 }
 
+void mixer_demote(struct mixer *mixer, size_t k, double prior)
+{
+    mixer->candidate[k].prior = prior;
+    set_weights(mixer);
+}
+
 double mixer_mix(const struct mixer *mixer, const double *margin)
 {
     double mixture = 0;

@@ -33,6 +33,9 @@ void mixer_admit(struct mixer *mixer, size_t k, double prior);
 /* Raises the prior of candidate k, if need be, so that it has this weight. */
 void mixer_promote(struct mixer *mixer, size_t k, double weight);
 
+/* Gives candidate k this prior, and leaves its regret as it is. */
+void mixer_demote(struct mixer *mixer, size_t k, double prior);
+
 /* Margins are at most LARGEST_MARGIN in size. */
 double mixer_mix(const struct mixer *mixer, const double *margin);
 

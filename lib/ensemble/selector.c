@@ -235,9 +235,10 @@ int selector_check_window(const struct selector *selector, saew_error *error)
 void selector_describe(const struct selector *selector, struct model_status *status)
 {
     status->layer = true;
+    status->labels_in_runs = labels_come_in_runs(selector->stats);
     status->window_rows = selector->window->rows;
     status->refits = selector->refits;
-    if (selector->has_refit ? is_sorted(selector) : labels_come_in_runs(selector->stats))
+    if (selector->has_refit ? is_sorted(selector) : status->labels_in_runs)
         status->warning[status->warning_count++] =
             selector->has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
 }

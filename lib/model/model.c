@@ -311,6 +311,8 @@ void model_status(const saew_model *model, struct model_status *status)
         affine_status(&engine->affine, status);
     status->ignored += counters->ignored;
     monitor_describe(&counters->monitor, status);
+    /* The constant follows a run of one label, and the estimate is right not to. */
+    status->worse_than_constant &= !status->labels_in_runs;
     if (status->worse_than_constant)
         status->warning[status->warning_count++] =
             "on recent rows, the estimate is worse than a constant: the stream has changed, or its "

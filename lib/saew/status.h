@@ -77,6 +77,7 @@ struct model_status {
     struct late_counts late;
 
     bool layer;
+    bool labels_in_runs;
     size_t window;      /* rows that it would keep */
     size_t window_rows; /* rows being kept */
     uint64_t refits;    /* applied so far */

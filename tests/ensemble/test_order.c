@@ -41,14 +41,14 @@ static void reorder(struct problem *problem, double *key)
 }
 
 static const struct {
-    bool by_label;
     double direction;
     uint64_t runs;
     double strays;
+    bool by_label;
     bool turns_back; /* in the second run */
-} ORDERS[] = {{true, 1, 1, 0, false},      {true, -1, 3, 0, false},  {true, 1, 1, 0.03, false},
-              {false, 1, 1, 0, false},     {false, -1, 1, 0, false}, {false, 1, 3, 0, false},
-              {false, -1, 1, 0.03, false}, {true, 1, 2, 0, true},    {false, 1, 2, 0, true}};
+} ORDERS[] = {{1, 1, 0, true, false},      {-1, 3, 0, true, false},  {1, 1, 0.03, true, false},
+              {1, 1, 0, false, false},     {-1, 1, 0, false, false}, {1, 3, 0, false, false},
+              {-1, 1, 0.03, false, false}, {1, 2, 0, true, true},    {1, 2, 0, false, true}};
 
 enum {
     ORDER_COUNT = sizeof ORDERS / sizeof *ORDERS
@@ -193,6 +193,35 @@ START_TEST(labels_in_periods_are_predicted_and_followed)
 }
 END_TEST
 
+/* A new campaign has a tenth of the rows, of which 60% convert where 9% of the others do. */
+START_TEST(a_campaign_among_long_periods_is_followed_with_no_warning)
+{
+    const size_t period = 4000, first = 20 * period;
+    struct problem problem = problem_new(LOSS_LOGISTIC, first + 10 * period, COLUMNS, 0, 1);
+    double *key = calloc(problem.rows, sizeof *key);
+    uint64_t seed = 2;
+    for (size_t i = 0; i < problem.rows; i++) {
+        const bool new = i >= first &&i % 10 == 0;
+        problem.x[i * COLUMNS] = new;
+        problem.y[i] = random_uniform(&seed) < (new ? 0.6 : 0.09);
+        key[i] = 2 * floor((double)i / (double)period) - problem.y[i] + random_uniform(&seed);
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, NULL);
+    feed_rows(model, &problem, 0, first + 2 * period);
+    double stale = 0;
+    for (size_t at = first + 2 * period; at < problem.rows; at += period) {
+        feed_rows(model, &problem, at, at + period);
+        ck_assert_uint_eq(status_of(model).warning_count, 0);
+        stale += publishes(model, "refit") ? 0 : status_of(model).candidate[1].weight / 8;
+    }
+    ck_assert_double_lt(stale, 0.04);
+    ck_assert_double_eq_tol(fitted_by(model).weight[0], log(0.6 / 0.4 * 0.91 / 0.09), 0.3);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("order");
@@ -202,6 +231,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, sorted_rare_counts_keep_their_mean);
     tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);
     tcase_add_loop_test(tests, labels_in_periods_are_predicted_and_followed, 0, 2);
+    tcase_add_test(tests, a_campaign_among_long_periods_is_followed_with_no_warning);
     Suite *suite = suite_create("ensemble order");
     suite_add_tcase(suite, tests);
     return suite;
