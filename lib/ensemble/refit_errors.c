@@ -20,6 +20,7 @@ struct column {
     double centre;             /* its mean if every row has it, else 0 */
     double start;
     bool kept;
+    bool fractional; /* some value is not a whole number */
     struct of_class {
         double weight;
         size_t variable; /* its place in the joint solve, where 0 is the intercept's; else 0 */
@@ -73,6 +74,7 @@ static bool survey(struct analysis *all)
             }
             struct column *column = column_at(all, slot);
             column->hits += x.entries.value[k] != 0;
+            column->fractional |= x.entries.value[k] != floor(x.entries.value[k]);
             column->sum += weight * x.entries.value[k];
             column->squares += weight * x.entries.value[k] * x.entries.value[k];
         }
@@ -224,10 +226,14 @@ static void pose(const struct analysis *all, struct information *joint)
 
 /* Where a feature's rows expect few events, the curvature at its weight is far below that a step
  * away. This takes Wald's interval to Wilson's, which on the scale of the margin is an inverse
- * hyperbolic sine (Newcombe, 2001). */
-static double wilson_factor(const struct analysis *all, const struct of_class *own)
+ * hyperbolic sine (Newcombe, 2001). A category or a word is told from a near-copy only by the rows
+ * that have one without the other. Its `variance` shows how few events those expect. */
+static double wilson_factor(const struct analysis *all, const struct column *column,
+                            double variance)
 {
-    const double half_reach = sqrt(all->dispersion / own->row_curvature);
+    const bool occurs = !column->fractional && column->centre == 0 && isfinite(variance);
+    const double half_reach =
+        sqrt(fmax(all->dispersion / column->own.row_curvature, occurs ? variance : 0));
     return loss_entry(all->fit->loss)->of_residual ? 1 : asinh(half_reach) / half_reach;
 }
 
@@ -243,7 +249,7 @@ static struct assessment assess(const struct analysis *all, const struct informa
     const double variance =
         own->variable ? joint->variance[own->variable]
                       : fmax(all->dispersion, own->noise / own->curvature) / own->curvature;
-    const double wilson = wilson_factor(all, own);
+    const double wilson = wilson_factor(all, column, variance);
     const double unbiased = weight->value + wilson * step;
 
     /* The last factor takes the normal quantile to Student's. */

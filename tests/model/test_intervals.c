@@ -193,6 +193,25 @@ START_TEST(a_group_with_no_events_is_surely_below_the_rest)
 }
 END_TEST
 
+/* A word marks the positive rows without fail, and in most of them a second word comes with it. */
+START_TEST(a_word_that_never_fails_is_sure_beside_its_usual_companion)
+{
+    saew_model *model = create(OPTIONS(TEXT("loss", "logistic")));
+    uint64_t seed = 1;
+    for (int row = 0; row < 4000; row++) {
+        const double word = row % 40 == 0, other = random_normal(&seed) + 2 * word;
+        const double x[] = {word, word * (row % 800 != 0), other};
+        const double y = word || random_uniform(&seed) * (1 + exp(4 - other)) < 1;
+        const saew_matrix row_x = {1, 3, NULL, {.size = 3, .value = x}};
+        if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
+            ck_abort();
+    }
+    assert_ok(model_refit(model, NULL, NULL, NULL));
+    ck_assert_double_gt(detail_of(model).low[0], 0);
+    saew_model_free(model);
+}
+END_TEST
+
 /* Two features are much alike, and the noise grows with their difference, which is all that tells
  * their weights apart. Neither feature's own scores show that. */
 START_TEST(a_refit_allows_for_noise_that_grows_with_a_contrast)
@@ -343,6 +362,7 @@ SUITE("intervals", intervals_hold_the_truth_and_are_not_wide,
       they_allow_for_the_loss_units_weights_and_correlated_rows,
       a_count_is_more_evidence_to_a_refit, a_weight_that_a_copy_could_take_is_not_sure,
       a_group_with_no_events_is_surely_below_the_rest,
+      a_word_that_never_fails_is_sure_beside_its_usual_companion,
       a_refit_allows_for_noise_that_grows_with_a_contrast, importance_is_a_share_and_has_no_units,
       the_papers_schedules_give_importance_and_no_intervals, a_start_is_judged_by_the_rows,
       each_class_has_its_own, reading_changes_nothing_and_saving_keeps_all)
