@@ -20,11 +20,11 @@ def pack(**request):
     return msgpack.packb(request, default=packed)
 
 
-def pack_rows(rows, names=None):
+def pack_rows(rows, names=None, model="m"):
     indptr = np.arange(0, rows.x.size + 1, rows.x.shape[1])
     at = dict(index=rows.index) if names is None else dict(name=names[rows.index.ravel()].tolist())
     x = dict(indptr=indptr, value=rows.x, **at)
-    return pack(op="examples", model="m", x=x, y=rows.y)
+    return pack(op="examples", model=model, x=x, y=rows.y)
 
 
 @contextmanager

@@ -64,9 +64,8 @@ def daemon_rates(run, load, batches, names=None):
     found = {
         "echo": echo_rate(run, count, messages, WINDOW),
         "alone": daemon_rate(run, count, send, layer=False),
-        "journal": daemon_rate(run, count, send, journal=True, layer=False),
         "defaults": daemon_rate(run, count, send),
-        "gradients": daemon_rate(run, count, feeding(load.ours, "--gradients")),
+        "disk": daemon_rate(run, count, send, journal="fsync"),
     }
     if peers.VW:
         part = count // 4
@@ -84,10 +83,9 @@ def rows(run):
     lines = {
         "vw": "Vowpal Wabbit's daemon",
         "echo": "A bare ZeroMQ echo",
-        "gradients": "`saew feed --gradients`",
-        "defaults": "Examples, defaults",
-        "alone": "Examples, ensemble off",
-        "journal": "The same, with the journal",
+        "alone": "In memory, ensemble off",
+        "defaults": "In memory",
+        "disk": "On disk",
     }
 
     def cell(found, key):
@@ -164,6 +162,30 @@ def gradients(run):
     )
 
 
+def models(run):
+    count, size = 64, 25
+    batches = list(uniform_batches(run.size(320_000), size))
+    places = range(len(batches))
+
+    def seconds(messages):
+        with started(False) as served:
+            for k in range(count):
+                served.send(pack(op="create", model=f"m{k}", loss="logistic", layer=False))
+            return native.pump(served.listen, messages, WINDOW)
+
+    def rate(owners):
+        messages = [pack_rows(batch, model=f"m{k}") for batch, k in zip(batches, owners)]
+        return best_rate(run, size * len(batches), lambda: seconds(messages))
+
+    one = rate(0 for _ in places)
+    in_order = rate(place * count // len(batches) for place in places)
+    in_turn = rate(place % count for place in places)
+    return table(
+        ["Rows a second", "One model", f"{count}, one after another", f"{count}, taking turns"],
+        [["Examples", figure(one), with_ratio(in_order, one), with_ratio(in_turn, one)]],
+    )
+
+
 def fsync(run):
     batches = list(uniform_batches(run.size(200_000)))
     singles = single_gradients(batches[:40])
@@ -188,4 +210,4 @@ def fsync(run):
     return table(["Messages a second", "`--fsync=no`", "The default", "Ratio"], lines)
 
 
-SECTIONS = [rows, files, gradients, fsync]
+SECTIONS = [rows, files, gradients, models, fsync]
