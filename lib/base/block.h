@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct block {
     void *bytes;
@@ -22,6 +23,16 @@ static inline bool block_reserve(struct block *block, size_t count, size_t item_
 {
     return (block->bytes && count <= block->size / item_size) ||
            block_grow(block, count, item_size);
+}
+
+/* Raises `*used` to `count`, which is reserved, and writes the zeros of the items in between. A new
+ * page that is first read faults again when it is written, and that stops the other threads too. */
+static inline void block_touch(struct block *block, size_t *used, size_t count, size_t item_size)
+{
+    if (count <= *used)
+        return;
+    memset((char *)block->bytes + *used * item_size, 0, (count - *used) * item_size);
+    *used = count;
 }
 
 /* Says that bytes `from` up to `to` are not needed again, so that their pages can be given back. */

@@ -55,7 +55,8 @@ struct ensemble {
     struct row_learner *saew;
     uint64_t refresh_at; /* the row before which its estimate is copied again */
 
-    size_t slots; /* as last reserved */
+    size_t slots;      /* as last reserved */
+    size_t most_slots; /* ever reserved */
     struct sparse_pair sparse;
     struct adagrad adagrad;
 
@@ -95,6 +96,7 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
         !ensemble->saew->ops->reserve(ensemble->saew, slots, &widest))
         return false;
     ensemble->slots = slots;
+    block_touch(&ensemble->sparse.cells, &ensemble->most_slots, slots, sizeof(struct cell));
     return !rows || (sparse_reserve(&ensemble->replayed, widest.widest) &&
                      window_reserve(&ensemble->window, rows));
 }
