@@ -155,8 +155,8 @@ END_TEST
 
 START_TEST(a_count_is_more_evidence_to_a_refit)
 {
-    const struct detail once = detail_from(REFIT, (struct design){.rows = 500}, 1);
-    const struct detail often = detail_from(REFIT, (struct design){.rows = 500, .count = 4}, 1);
+    const struct detail once = detail_from(REFIT, (struct design){.rows = 500}, 2);
+    const struct detail often = detail_from(REFIT, (struct design){.rows = 500, .count = 4}, 2);
     ck_assert_double_eq_tol((often.high[0] - often.low[0]) / (once.high[0] - once.low[0]), 0.5,
                             0.1);
 }
