@@ -238,9 +238,12 @@ void selector_describe(const struct selector *selector, struct model_status *sta
     status->labels_in_runs = labels_come_in_runs(selector->stats);
     status->window_rows = selector->window->rows;
     status->refits = selector->refits;
-    if (selector->has_refit ? is_sorted(selector) : status->labels_in_runs)
-        status->warning[status->warning_count++] =
-            selector->has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
+
+    /* This takes the place of SAEW's warning, whose cause it is. */
+    if (selector->has_refit ? is_sorted(selector) : status->labels_in_runs) {
+        status->warning[0] = selector->has_refit ? SORTED_WITH_REFIT : SORTED_WITHOUT_REFIT;
+        status->warning_count = 1;
+    }
 }
 
 void selector_transfer(struct selector *selector, struct archive *archive)

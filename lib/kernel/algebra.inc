@@ -41,3 +41,43 @@ static void add_products(double *matrix, size_t size, const struct panel *panel)
             add_tile(matrix, row, column, panel, scaled);
     }
 }
+
+/* The `count` rows from `row` on. Each entry is read once, for itself and its mirror image. */
+INLINE void multiply_rows(const double *restrict matrix, size_t row, size_t count,
+                          const double *restrict vector, double *restrict product)
+{
+    const double *corner = matrix + triangle_row(row);
+    const size_t stride = triangle_width(row), whole = row - row % LANES;
+    real sum[LANES] = {{0}};
+    for (size_t column = 0; column < whole; column += LANES) {
+        real mirrored = load(product + column);
+        UNROLLED (i, count) {
+            const real entries = load(corner + i * stride + column);
+            sum[i] += entries * load(vector + column);
+            mirrored += entries * vector[row + i];
+        }
+        store(product + column, mirrored);
+    }
+    UNROLLED (i, count) {
+        const double *own = corner + i * stride;
+        product[row + i] = total(sum[i]) + own[row + i] * vector[row + i];
+        for (size_t j = whole; j < row + i; j++) {
+            product[row + i] += own[j] * vector[j];
+            product[j] += own[j] * vector[row + i];
+        }
+    }
+}
+
+static double multiply(const double *matrix, size_t size, const double *vector, double *product)
+{
+    size_t row = 0;
+    for (; row + LANES <= size; row += LANES)
+        multiply_rows(matrix, row, LANES, vector, product);
+    for (; row < size; row++)
+        multiply_rows(matrix, row, 1, vector, product);
+    double form = 0;
+#pragma omp simd reduction(+ : form)
+    for (size_t i = 0; i < size; i++)
+        form += vector[i] * product[i];
+    return form;
+}

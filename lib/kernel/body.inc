@@ -99,7 +99,7 @@ static void gather(struct reading *restrict reading, const struct coordinate *co
 INLINE real prior_of(const struct point_rule *rule, real hits)
 {
     const real left = 1 - hits * rule->prior_decay;
-    return only(above(left, splat(0)), FADED_PRIOR(rule, left));
+    return only(above(left, splat(0)), FADED_PRIOR(rule->prior, left));
 }
 
 /* The chi-squared is its square over V + prior. */
@@ -196,7 +196,7 @@ static void measure(const struct reading *reading, const double *values, struct 
 
 /* What the passes of `learn` hand on, for one vector. */
 struct lanes {
-    real value, noise; /* clipped; and that less a member's recent mean */
+    real value; /* clipped, in the learner's units */
     real inverse_hits;
     mask present;
 };
@@ -210,7 +210,7 @@ INLINE void clip(const struct lesson *lesson, struct reading *reading, size_t at
     const real hits = hits_of(tags_at(reading, at));
     own->present = is_present(given);
     own->inverse_hits = 1 / (hits + 1);
-    real value = only(own->present, given * lesson->cut);
+    real value = only(own->present, given * (lesson->unit * lesson->cut));
     const real square = value * value;
     const real most = lesson->most_square * (squares * lesson->count + lesson->usual_square * rows);
     const mask over = above(square * rows, most) & above(squares, splat(0));
@@ -220,11 +220,12 @@ INLINE void clip(const struct lesson *lesson, struct reading *reading, size_t at
             limit[i] = copysign(sqrt(limit[i]), value[i]);
         value = pick(over, limit, value);
     }
-    own->value = own->noise = value;
+    own->value = value;
     const mask several = above(hits, splat(1));
     const mask again =
-        above(square, splat(LEAST_SQUARE)) & ((~several & above(squares, square * DWARFING)) |
-                                              (several & above(value * value, DWARFING * squares)));
+        above(square, splat(LEAST_SQUARE)) &
+        ((~several & above(squares, square * DWARFING)) |
+         (several & ~is_seated(tags_at(reading, at)) & above(value * value, DWARFING * squares)));
     if (__builtin_expect(any(again), 0)) {
         double *sums[] = {reading->gradient, reading->squares, reading->mean, reading->rows};
         UNROLLED (k, COORDINATE_SUMS)
@@ -255,34 +256,37 @@ INLINE void add_slopes(const struct point_rule *rule, const struct reading *read
     sums->shrinkage += total(shrinkage);
 }
 
-/* Adds the members' values to their seats. The tail's lanes write back the zeros of seat 0. */
-INLINE void add_to_seats(const struct lesson *lesson, struct reading *reading, size_t at,
-                         struct seat *seats, struct lanes *own)
+/* Adds the members' fresh values to their seats. The tail's lanes write back the zeros of seat 0.
+ */
+INLINE void add_to_seats(const struct lesson *lesson, const struct reading *reading, size_t at,
+                         struct seat *seats, const struct lanes *own)
 {
     enum {
-        LAST,
-        MEAN,
-        SUM,
-        SQUARES
+        SUM = 1,
+        SQUARES,
+        ALTERNATING
     };
-    const mask seated = is_seated(tags_at(reading, at));
-    if (!any(seated))
+    const mask member = is_seated(tags_at(reading, at)) & own->present;
+    if (!any(member))
         return;
-    void *past[LANES];
+    void *place[LANES];
     real seat[4];
     EACH_LANE (i)
-        past[i] = &seat_of(reading, at + i, seats)->last;
-    gather_four(past, seat);
-    const mask member = seated & own->present;
-    own->noise -= only(member, lesson->centring * seat[MEAN]);
-    seat[MEAN] = pick(member, (seat[MEAN] + own->value * (1 / lesson->count)) / 2, seat[MEAN]);
-    if (lesson->fresh) {
-        seat[SUM] += only(member, own->value);
-        seat[SQUARES] += only(member, own->value * own->value);
-    } else {
-        store(reading->point + at, pick(seated, seat[LAST], load(reading->point + at)));
+        place[i] = seat_of(reading, at + i, seats);
+    gather_four(place, seat);
+    seat[SUM] += only(member, own->value);
+    seat[SQUARES] += only(member, own->value * own->value);
+    seat[ALTERNATING] += only(member, lesson->sign * own->value);
+    scatter_four(place, seat);
+}
+
+/* Puts the members' points back to where a stale gradient was taken. */
+INLINE void recall_points(const struct lesson *lesson, struct reading *reading)
+{
+    for (size_t i = 0; i < reading->size; i++) {
+        const size_t seat = (struct coordinate){.tag = reading->tag[i]}.seat;
+        reading->point[i] = seat ? lesson->stale[seat * lesson->stride] : reading->point[i];
     }
-    scatter_four(past, seat);
 }
 
 INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, size_t at,
@@ -292,18 +296,19 @@ INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, si
     const mask forgets = above(before, splat(lesson->memory));
     const word tag = tags_at(reading, at);
     const mask counted = own->present & above(splat(MOST_HITS), hits_of(tag));
-    const mask fades = counted & ~is_seated(tag);
+    const mask fades = counted & ~is_seated(tag) & above(splat(lesson->frequent_rows), before);
     real keep = 1 - only(fades, lesson->recency * own->inverse_hits);
     if (any(forgets))
         keep = pick(forgets, lesson->memory / before, keep);
-    const real added = only(own->present, splat(lesson->count * lesson->cut));
+    const real added = only(own->present, splat(lesson->count * lesson->cut * lesson->weight));
+    const real weighed = lesson->weight * own->value;
     const real rows = keep * before + added;
     const real mean = load(reading->mean + at);
     store(reading->rows + at, rows);
-    store(reading->gradient + at, keep * load(reading->gradient + at) + own->value);
-    store(reading->squares + at, keep * load(reading->squares + at) + own->noise * own->noise);
-    store(reading->mean + at,
-          add_where(own->present, mean, (load(reading->point + at) - mean) * added / rows));
+    store(reading->gradient + at, keep * load(reading->gradient + at) + weighed);
+    store(reading->squares + at, keep * load(reading->squares + at) + weighed * own->value);
+    store(reading->mean + at, add_where(above(added, splat(0)), mean,
+                                        (load(reading->point + at) - mean) * added / rows));
     store_narrow(reading->tag + at, tag + (word)only(counted, (real)((word){0} + 1)));
 }
 
@@ -334,7 +339,9 @@ INLINE void add_rare(const struct point_rule *rule, const struct lesson *lesson,
         const struct lanes *own = lanes + at / LANES;
         const real hits = hits_of(tags_at(reading, at));
         const mask rare = own->present & above(splat(1), hits * rule->prior_decay);
-        const real weight = only(rare & above(hits, splat(most > 0 ? 0 : 1)), own->inverse_hits);
+        const real weight =
+            only(rare & ~is_seated(tags_at(reading, at)) & above(hits, splat(most > 0 ? 0 : 1)),
+                 own->inverse_hits);
         const real square = own->value * own->value;
         squares += weight * pick(above(square, limit), limit, square);
         count += weight;
@@ -355,7 +362,7 @@ INLINE uint64_t find_candidates(const struct point_rule *rule, const struct less
         const real score = score_at(rule, reading, at);
         const real precision = load(reading->squares + at) + prior_of(rule, hits_of(tag));
         const mask worthy = at_least(score * score, lesson->listed_chi_squared * precision) |
-                            at_least(load(reading->rows + at), splat(lesson->listed_rows));
+                            at_least(load(reading->rows + at), splat(lesson->frequent_rows));
         found |= (uint64_t)lane_bits(lanes[at / LANES].present & ~has_flag(tag, LISTED) & worthy)
                  << at;
     }
@@ -364,25 +371,29 @@ INLINE uint64_t find_candidates(const struct point_rule *rule, const struct less
 
 static uint64_t learn(struct reading *restrict reading, const struct point_rule *restrict rule,
                       const struct lesson *restrict lesson, const double *values,
-                      struct seat *seats, struct tail_sums *sums, double *noise)
+                      struct seat *seats, struct tail_sums *sums, double *clipped)
 {
     struct lanes lanes[READING_MOST / LANES];
     EACH_VECTOR (at, reading)
         clip(lesson, reading, at, load_some(values + at, lanes_at(reading, at)),
              lanes + at / LANES);
-    if (lesson->fresh)
+    if (lesson->stale) {
+        recall_points(lesson, reading);
+    } else {
         add_slopes(rule, reading, lanes, sums);
-    EACH_VECTOR (at, reading)
-        add_to_seats(lesson, reading, at, seats, lanes + at / LANES);
+        EACH_VECTOR (at, reading)
+            add_to_seats(lesson, reading, at, seats, lanes + at / LANES);
+    }
     EACH_VECTOR (at, reading)
         add_to_sums(lesson, reading, at, lanes + at / LANES);
     add_rare(rule, lesson, reading, lanes, sums);
     EACH_VECTOR (at, reading)
         scatter(reading, at);
-    if (noise)
+    if (clipped)
         EACH_VECTOR (at, reading)
-            store_some(noise + at, lanes[at / LANES].noise, lanes_at(reading, at));
+            store_some(clipped + at, lanes[at / LANES].value, lanes_at(reading, at));
     return find_candidates(rule, lesson, reading, lanes);
 }
 
-const struct kernel KERNEL = {KERNEL_NAME, gather, play, measure, learn, add, add_products};
+const struct kernel KERNEL = {KERNEL_NAME, gather, play,         measure,
+                              learn,       add,    add_products, multiply};

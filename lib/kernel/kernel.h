@@ -1,6 +1,6 @@
-/* The loops that visit every value of a gradient, and two loops of dense algebra. They are written
- * once, in the .inc files, and compiled for each instruction set. The paths agree to rounding, not
- * to the bit. docs/algorithm.md has the formulas. */
+/* The loops that visit every value of a gradient, and three loops of dense algebra. They are
+ * written once, in the .inc files, and compiled for each instruction set. The paths agree to
+ * rounding, not to the bit. docs/algorithm.md has the formulas. */
 #ifndef SAEW_KERNEL_KERNEL_H
 #define SAEW_KERNEL_KERNEL_H
 
@@ -54,10 +54,8 @@ static inline __attribute__((always_inline)) void coordinate_prefetch(const stru
 /* A member of the active set, as a step sees it. */
 struct seat {
     double point;
-    double last;    /* the last epoch's point, at which stale gradients were taken */
-    double mean;    /* of one row's recent gradients */
-    double sum;     /* of the epoch's fresh gradients */
-    double squares; /* of the session's fresh gradients */
+    double sum, squares; /* of the epoch's fresh gradients */
+    double alternating;  /* their sum with every other sign changed */
 };
 
 /* All that turns a coordinate's sums into its point. */
@@ -72,7 +70,7 @@ struct point_rule {
 };
 
 /* The prior with this share of its hits `left`, for one number or a vector of them. */
-#define FADED_PRIOR(rule, left) ((rule)->prior * (left) * (left) * (left))
+#define FADED_PRIOR(prior, left) ((prior) * (left) * (left) * (left))
 
 /* A run of coordinates, copied field by field so that they load as vectors. All zeros is empty. */
 struct reading {
@@ -96,14 +94,18 @@ struct reading {
 /* How a gradient is learned. */
 struct lesson {
     double count;        /* its examples */
-    double cut;          /* the factor that makes it no outlier, and its weight */
+    double unit;         /* the factor that brings it to the learner's units */
+    double sign;         /* of its turn in a seat's alternating sum */
+    double cut;          /* the factor that makes it no outlier; its rows count for that much */
+    double weight;       /* in the sums */
     double most_square;  /* no value's square passes this many of its coordinate's usual ones */
     double usual_square; /* of a value of a rare coordinate */
     double memory;       /* no coordinate remembers more rows */
-    double centring;     /* times a seat's mean is taken out of its noise */
-    double recency;      /* a tail coordinate's hit t has the weight t to this power */
-    bool fresh;          /* it was taken at this epoch's point */
-    double listed_chi_squared, listed_rows; /* either makes a coordinate a candidate */
+    double recency;      /* a rare coordinate's hit t has the weight t to this power */
+    const double *stale; /* by seat, the point at which it was taken; NULL if it is fresh */
+    size_t stride;       /* between the seats there */
+    double listed_chi_squared; /* so much makes a coordinate a candidate */
+    double frequent_rows;      /* so many do too, and make it frequent */
 };
 
 /* Sums over the tail's part of a gradient g. */
@@ -135,17 +137,19 @@ struct kernel {
     /* Adds a gradient's values at these coordinates to `sums`. */
     void (*measure)(const struct reading *reading, const double *values, struct size_sums *sums);
 
-    /* Learns them, after `play`, and adds to `sums`. That uses the reading up. `noise`, if not
-     * NULL, gets the values less the members' recent means. Returns a bit for each new candidate.
-     */
+    /* Learns them, after `play`, and adds to `sums`. That uses the reading up. `clipped`, if not
+     * NULL, gets the values as they were learned. Returns a bit for each new candidate. */
     uint64_t (*learn)(struct reading *reading, const struct point_rule *rule,
                       const struct lesson *lesson, const double *values, struct seat *seats,
-                      struct tail_sums *sums, double *noise);
+                      struct tail_sums *sums, double *clipped);
 
     void (*add)(double *to, double factor, const double *from, size_t size);
 
     /* Adds each vector's outer product, times its factor, to a triangle of `size` rows. */
     void (*add_products)(double *matrix, size_t size, const struct panel *panel);
+
+    /* Writes such a triangle times a vector, and returns the vector times that. */
+    double (*multiply)(const double *matrix, size_t size, const double *vector, double *product);
 };
 
 /* The widest path that the processor runs. */

@@ -6,17 +6,27 @@ enum {
     SPARSE_PART = 6 /* a row with under this part of the variables is added pair by pair */
 };
 
+/* The variables are put in order first, so that each pass stays in one row of the matrix. */
 static void add_pairs(double *matrix, const struct triangle_values *own, double factor)
 {
-    size_t row[TRIANGLE_MOST];
-    for (size_t a = 0; a < own->size; a++) {
-        const double scaled = factor * own->value[a];
-        row[a] = triangle_row(own->variable[a]);
-        for (size_t b = 0; b <= a; b++) {
-            const size_t one = row[a] + own->variable[b];
-            const size_t other = row[b] + own->variable[a];
-            matrix[one > other ? one : other] += scaled * own->value[b];
+    uint64_t present[TRIANGLE_MOST / 64] = {0};
+    double by_variable[TRIANGLE_MOST], value[TRIANGLE_MOST];
+    for (size_t i = 0; i < own->size; i++) {
+        present[own->variable[i] / 64] |= UINT64_C(1) << own->variable[i] % 64;
+        by_variable[own->variable[i]] = own->value[i];
+    }
+    uint16_t variable[TRIANGLE_MOST];
+    size_t size = 0;
+    for (size_t word = 0; word < TRIANGLE_MOST / 64; word++)
+        for (uint64_t bits = present[word]; bits; bits &= bits - 1, size++) {
+            variable[size] = (uint16_t)(64 * word + (size_t)__builtin_ctzll(bits));
+            value[size] = by_variable[variable[size]];
         }
+    for (size_t a = 0; a < size; a++) {
+        double *row = matrix + triangle_row(variable[a]);
+        const double scaled = factor * value[a];
+        for (size_t b = 0; b <= a; b++)
+            row[variable[b]] += scaled * value[b];
     }
 }
 

@@ -15,7 +15,8 @@ enum {
 /* Vectors whose outer products wait to be added together, in one pass over the matrix. Each is 0
  * from the matrix's size to the end of its band. */
 struct panel {
-    _Alignas(64) double vector[PANEL_VECTORS][TRIANGLE_MOST];
+    /* Without the spare band, a column's values would all compete for one set of the cache. */
+    _Alignas(64) double vector[PANEL_VECTORS][TRIANGLE_MOST + TRIANGLE_BAND];
     double factor[PANEL_VECTORS];
     size_t count;
 };

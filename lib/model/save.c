@@ -183,6 +183,10 @@ static void load_engine(saew_model *model, const uint32_t input[2], const struct
     }
     uint32_t own[LAYOUTS];
     own_layouts(model, own);
+
+    /* `auto` reads the layout that it had in formats 2 and 3. */
+    if (archive_format(archive) <= 3 && layout[0] == 2)
+        layout[0] = own[0];
     if (memcmp(own, layout, sizeof own) != 0 && !model_start_from(model, warm))
         archive_no_memory(archive);
 

@@ -1,7 +1,12 @@
 #include "saew/affine.h"
 
-/* A sum in single precision can be this far off. */
+#include <math.h>
+
+/* What is left of a sum that cancels is less than the first for each row, in single precision. It
+ * has at most so many significant bits, or else is below the third share of the other values. */
 static const double ROUNDING = 1e-5;
+static const int ROUNDING_BITS = 14;
+static const double DOUBLE_ROUNDING = 1e-13;
 
 struct learner *settings_learner(const struct settings *settings, bool intercept)
 {
@@ -70,13 +75,15 @@ const uint32_t *affine_slots(struct affine *affine, size_t buffer, const uint32_
 }
 
 /* A loss that ignores the intercept, such as Cox's, leaves rounding errors for its gradient. The
- * learner knows no units, and would fit those. They are tiny for each row, and beside the rest. */
+ * learner knows no units, and would fit those. */
 static bool is_rounding(struct learner_gradient gradient, double intercept)
 {
     if (fabs(intercept) > ROUNDING * (double)gradient.count)
         return false;
+    const double bits = ldexp(frexp(intercept, &(int){0}), ROUNDING_BITS);
+    const double share = bits == trunc(bits) ? ROUNDING : DOUBLE_ROUNDING;
     for (size_t i = 0; i < gradient.size; i++)
-        if (fabs(intercept) < ROUNDING * fabs(gradient.value[i]))
+        if (fabs(intercept) < share * fabs(gradient.value[i]))
             return true;
     return false;
 }

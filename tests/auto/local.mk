@@ -1,6 +1,7 @@
 if HAVE_CHECK
 auto_tests = tests/auto/test_accuracy tests/auto/test_robustness \
-	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams tests/auto/test_wide
+	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams tests/auto/test_sweep \
+	tests/auto/test_wide
 check_PROGRAMS += $(auto_tests)
 TESTS += $(auto_tests)
 
@@ -9,6 +10,8 @@ tests_auto_test_accuracy_SOURCES = tests/auto/test_accuracy.c tests/auto/planted
 tests_auto_test_accuracy_LDADD = $(TEST_LIBS)
 tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/planted.c
 tests_auto_test_robustness_LDADD = $(TEST_LIBS)
+tests_auto_test_sweep_SOURCES = tests/auto/test_sweep.c tests/auto/sweep.c tests/auto/sweep.h
+tests_auto_test_sweep_LDADD = $(TEST_LIBS)
 tests_auto_test_repeats_LDADD = $(TEST_LIBS)
 tests_auto_test_serial_LDADD = $(MODEL_TEST_LIBS)
 

@@ -8,8 +8,7 @@
 
 enum {
     MOST_SEEDS = 32,
-    MOST_IN_FLIGHT = 256,
-    POOL = 1 << 16
+    MOST_IN_FLIGHT = 256
 };
 
 /* The 0.8 quantile of a normal variable, and its density there. The shapes use no other. */
@@ -54,18 +53,6 @@ void planted_start(struct planted *planted, struct shape shape, uint64_t seed)
             or_one(shape.unit) * pow(10, shape.decades * (2 * random_uniform(&planted->seed) - 1));
 }
 
-/* Drawing from a pool of normal numbers is far quicker than making each one. */
-static double pooled_normal(uint64_t *seed)
-{
-    static double pool[POOL];
-    uint64_t own = 1;
-    for (size_t i = pool[0] == 0 ? 0 : POOL; i < POOL; i += 2) {
-        pool[i] = random_normal(&own);
-        pool[i + 1] = -pool[i];
-    }
-    return pool[random_bits(seed) % POOL];
-}
-
 static double draw_label(struct planted *planted, double margin)
 {
     const struct shape *shape = &planted->shape;
@@ -81,9 +68,9 @@ static void add_row(struct planted *planted, size_t row, const double *point, do
     const struct shape *shape = &planted->shape;
     const double own = sqrt(1 - shape->correlation * shape->correlation);
     double x[MOST_COLUMNS] = {0};
-    double chain = pooled_normal(&planted->seed);
+    double chain = random_pooled_normal(&planted->seed);
     for (size_t j = 0; j < shape->columns; j++) {
-        chain = shape->correlation * chain + own * pooled_normal(&planted->seed);
+        chain = shape->correlation * chain + own * random_pooled_normal(&planted->seed);
         x[j] = j == 0 && shape->mean != 0 ? 1 : chain + shape->mean;
     }
     if (shape->features)

@@ -30,6 +30,7 @@ struct shape {
     size_t batch, in_flight; /* rows in a gradient, and gradients on their way; 0 is 1 */
     planted_change *features;
     planted_change *gradient;
+    size_t seeds; /* for its median; 0 is the usual number */
     double limit; /* on the median error */
 };
 

@@ -30,20 +30,23 @@ static const struct shape SHAPES[] = {
     {"small labels", 2000, 100, 5, 1, 0.1, .label_unit = 1e-6, .limit = 3},
     {"large features", 2000, 100, 5, 1, 0.1, .unit = 1e6, .limit = 3},
     {"small features", 2000, 100, 5, 1, 0.1, .unit = 1e-6, .limit = 3},
-    {"quantile, small labels", 5000, 50, 5, 1, 0.1, QUANTILE, .label_unit = 1e-3, .limit = 3.5},
+    {"quantile, small labels", 5000, 50, 5, 1, 0.1, QUANTILE, .label_unit = 1e-6, .seeds = 31,
+     .limit = 2.5},
     {"logistic, small features", 5000, 50, 5, 3, 1, LOGISTIC, .unit = 1e-6, .limit = 2.5},
-    {"8 batches in flight", 40000, 30, 5, 3, 1, .batch = 32, .in_flight = 8, .limit = 4},
+    {"8 batches in flight", 40000, 30, 5, 3, 1, .batch = 32, .in_flight = 8, .limit = 3},
     {"64 in flight", 40000, 30, 5, 3, 1, LOGISTIC, .batch = 4, .in_flight = 64, .limit = 3},
     {"256 rows in flight", 20000, 30, 5, 3, 1, .in_flight = 256, .limit = 4},
-    {"300 large batches", 76800, 20, 5, 3, 1, .batch = 256, .limit = 12},
+    {"300 large batches", 76800, 20, 5, 3, 1, .batch = 256, .limit = 4},
     {"2,000 rows in flight", 200000, 20, 5, 3, 1, .batch = 20, .in_flight = 100, .limit = 12},
+    {"8 batches in flight, little noise", 40000, 30, 5, 3, 0.001, .batch = 32, .in_flight = 8,
+     .limit = 10},
     {"60 correlated weights", 10000, 150, 60, 30, 1, .correlation = 0.8, .limit = 3},
 };
 
 START_TEST(it_is_nearly_as_good_as_knowing_the_support)
 {
     const struct shape shape = SHAPES[_i];
-    const struct errors errors = planted_errors(shape, SEEDS);
+    const struct errors errors = planted_errors(shape, shape.seeds ? shape.seeds : SEEDS);
     ck_assert_msg(errors.median <= shape.limit && errors.worst <= WORST * shape.limit,
                   "%s: median %g, worst %g", shape.name, errors.median, errors.worst);
     ck_assert_double_le(errors.median_nonzero, 1.5 * (double)shape.nonzero + (shape.mean != 0));
@@ -59,18 +62,18 @@ END_TEST
 
 START_TEST(it_recovers_after_the_truth_changes)
 {
-    const struct shape shape = {"drift", 5000, _i ? 30 : 50, 5, 3, 1, .mean = _i ? 30 : 0};
-    int recovered = 0;
+    const struct shape shape = {"drift", 5000, _i ? 30 : 50, 5, 3, 1, .mean = _i ? 1000 : 0};
+    double errors = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct planted planted;
         planted_start(&planted, shape, seed);
         planted_learn(&planted, 3 * shape.rows);
         planted_new_truth(&planted);
         planted_learn(&planted, shape.rows);
-        recovered += planted_error(&planted) <= 5;
+        errors += planted_error(&planted);
         saew_model_free(planted.model);
     }
-    ck_assert_int_ge(recovered, SEEDS - 2);
+    ck_assert_double_le(errors / SEEDS, 5);
 }
 END_TEST
 

@@ -29,6 +29,7 @@ struct run {
     uint64_t seed;
     struct coordinate coordinates[SLOTS];
     struct seat seats[SEATS];
+    double past[SEATS];
     size_t size;
     double result[MOST_RESULTS];
 };
@@ -58,7 +59,7 @@ static void begin(struct run *run)
     }
     for (size_t seat = 1; seat < SEATS; seat++) {
         run->seats[seat].point = random_normal(&run->seed);
-        run->seats[seat].last = random_normal(&run->seed);
+        run->past[seat] = random_normal(&run->seed);
     }
 }
 
@@ -84,10 +85,14 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
                                   .most_square = 160,
                                   .usual_square = step > 0,
                                   .memory = 180,
-                                  .centring = 0.2 * (step % 3),
-                                  .fresh = step % 2,
+                                  .unit = 1 + 0.2 * step,
+                                  .weight = step == 2 ? 0.7 : 1,
+                                  .sign = step % 4 < 2 ? 1 : -1,
+                                  .recency = 0.35,
+                                  .stale = step % 2 ? NULL : run->past,
+                                  .stride = 1,
                                   .listed_chi_squared = 2,
-                                  .listed_rows = 122};
+                                  .frequent_rows = 122};
     const size_t count = reader_learn(&run->reader, &run->parts, &lesson, gradient,
                                       (struct learned){&sums, step == 3 ? NULL : noise, found});
     ck_assert_double_eq(noise[gradient.size], 0);
@@ -102,7 +107,7 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
         RECORD(run, own->gradient, own->squares, own->mean, own->rows, own->hits, own->flags);
     }
     for (const struct seat *seat = run->seats; seat < run->seats + SEATS; seat++)
-        RECORD(run, seat->mean, seat->sum, seat->squares);
+        RECORD(run, seat->alternating, seat->sum, seat->squares);
 }
 
 /* The gradient ends where its arrays do, so that the sanitizers see a read past it. With `again`,
@@ -168,4 +173,44 @@ START_TEST(the_paths_agree_on_dense_gradients)
 }
 END_TEST
 
-SUITE("kernels", the_paths_agree_on_sparse_gradients, the_paths_agree_on_dense_gradients)
+static double entry_at(size_t i, size_t j)
+{
+    return sin((double)(i * j + i + j));
+}
+
+/* What lies outside the triangle is NaN, so reading it would show. */
+static void check_multiply(const struct kernel *kernel, size_t size)
+{
+    double *matrix = malloc(triangle_entries(size) * sizeof *matrix);
+    double vector[TRIANGLE_MOST], product[TRIANGLE_MOST];
+    ck_assert_ptr_nonnull(matrix);
+    for (size_t i = 0; i < triangle_entries(size); i++)
+        matrix[i] = NAN;
+    for (size_t i = 0; i < size; i++) {
+        vector[i] = cos((double)i);
+        for (size_t j = 0; j <= i; j++)
+            matrix[triangle_row(i) + j] = entry_at(i, j);
+    }
+    double form = kernel->multiply(matrix, size, vector, product);
+    for (size_t i = 0; i < size; i++) {
+        double wanted = 0;
+        for (size_t j = 0; j < size; j++)
+            wanted += entry_at(i, j) * vector[j];
+        ck_assert_double_eq_tol(product[i], wanted, 1e-12);
+        form -= wanted * vector[i];
+    }
+    ck_assert_double_eq_tol(form, 0, 1e-11);
+    free(matrix);
+}
+
+START_TEST(every_path_multiplies_by_a_triangle_of_any_size)
+{
+    const struct kernel *kernels[KERNEL_PATHS];
+    for (size_t k = kernel_all(kernels); k-- > 0;)
+        for (size_t size = 1; size < 3 * (size_t)TRIANGLE_BAND; size++)
+            check_multiply(kernels[k], size);
+}
+END_TEST
+
+SUITE("kernels", the_paths_agree_on_sparse_gradients, the_paths_agree_on_dense_gradients,
+      every_path_multiplies_by_a_triangle_of_any_size)

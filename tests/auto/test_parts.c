@@ -5,7 +5,9 @@
 #include "saew/auto/clipping.h"
 #include "saew/auto/health.h"
 #include "saew/auto/memory.h"
+#include "saew/auto/sample.h"
 #include "saew/auto/scale.h"
+#include "saew/auto/work.h"
 #include "tests/model/helpers.h"
 
 static const struct experts_prior THREE = {.count = 3, .favourite = 2, .fall = 0.5};
@@ -80,45 +82,95 @@ START_TEST(a_scale_stays_finite_and_positive)
 }
 END_TEST
 
-START_TEST(the_ball_bounds_the_step_and_shrinks_when_the_centre_rests)
+static struct ball first_ball(void)
 {
     struct ball ball;
     ball_init(&ball);
-    ball_open(&ball, 100, 1000, 3);
-    ck_assert_double_ge(ball.radius, 100);
-    ck_assert_double_eq_tol(ball_share(&ball) * 1000, ball.radius, 1e-9);
+    ball_begin(&ball, 1);
+    return ball;
+}
+
+START_TEST(the_ball_grows_while_it_binds_and_shrinks_when_the_centre_rests)
+{
+    struct ball ball = first_ball();
+    for (int session = 0; session < 5; session++) {
+        const double former = ball.radius;
+        ball_aim(&ball, 1e6);
+        ck_assert_double_eq_tol(ball.reach * 1e6, ball.radius, 1e-9);
+        ck_assert(!ball_close(&ball, ball.radius, -5) && ball.radius >= 3 * former);
+    }
     for (int session = 0; session < 10; session++) {
         const double former = ball.radius;
-        ball_open(&ball, 0, 1, 3);
-        ck_assert(ball.radius < former && ball.radius >= former / 2);
-        ck_assert_double_eq(ball_share(&ball), 1);
+        ball_aim(&ball, 1e-6);
+        ck_assert_double_eq(ball.reach, 1);
+        ck_assert(!ball_close(&ball, 1e-6, 0) && ball.radius == former / 2);
     }
-    ck_assert_double_lt(ball.radius, 10);
+    ck_assert_double_eq(ball_tail_dispersion(&ball, 1e-9, 100), 1e-9);
+    ck_assert_double_lt(ball_tail_dispersion(&ball, 1e9, 100), 100 * ball.radius);
 }
 END_TEST
 
-START_TEST(the_ball_takes_back_a_step_that_goes_uphill)
+START_TEST(the_ball_halves_after_an_overshoot_and_grows_back_slowly)
 {
-    struct ball ball;
-    ball_init(&ball);
-    ball_open(&ball, 0, 1, 3);
-    ball_update(&ball, -1, 1, true);
-    ck_assert_double_eq(ball_share(&ball), 1);
-    for (int epoch = 0; epoch < 20; epoch++)
-        ball_update(&ball, 1, 1, false);
-    ck_assert(ball.reach == 1 && ball_share(&ball) == 0);
+    struct ball ball = first_ball();
+    ck_assert(ball_close(&ball, 0.4, 5));
+    ck_assert_double_eq(ball.radius, 0.2);
+    ck_assert(!ball_close(&ball, 0.2, -5));
+    ck_assert_double_eq(ball.radius, 0.2);
+    ck_assert(!ball_close(&ball, 0.2, -5));
+    ck_assert_double_gt(ball.radius, 0.3);
+}
+END_TEST
 
-    ball_open(&ball, 0, 1, 3);
-    ball_update(&ball, 1, 0, true);
-    ck_assert_double_eq(ball_share(&ball), 0.25);
+START_TEST(the_ball_is_cut_only_while_that_helps)
+{
+    struct ball ball = first_ball();
+    ck_assert(ball_cut(&ball, ball.radius, 1e6));
+    ck_assert(ball_cut(&ball, ball.radius, 1e3));
+    ck_assert_double_lt(ball.radius, 0.01);
+    ck_assert(!ball_cut(&ball, ball.radius, 1e3));
+    ck_assert(!ball_close(&ball, ball.radius, 0));
+    ck_assert_double_gt(ball.radius, 0.1);
+}
+END_TEST
+
+/* Each session tries a step of one standard error, under a true dispersion of 1. */
+START_TEST(the_dispersion_is_found_from_a_thousand_times_off)
+{
+    const struct ball ball = first_ball();
+    for (int decades = -3; decades <= 3; decades += 3) {
+        uint64_t seed = 1;
+        struct dispersion dispersion = {.value = pow(10, decades)};
+        for (int session = 0; session < 60; session++) {
+            const double gain = 1 - dispersion.value + random_normal(&seed);
+            dispersion_update(&dispersion, (struct secant){gain, 1}, &ball);
+        }
+        ck_assert_double_lt(fabs(log(dispersion.value)), log(1.6));
+    }
+}
+END_TEST
+
+START_TEST(sessions_cannot_spend_more_than_the_gradients_earn)
+{
+    struct work work;
+    work_init(&work);
+    int sessions[2] = {0};
+    for (int gradient = 0; gradient < 200000; gradient++) {
+        work_earn(&work, 20);
+        if (work_is_affordable(&work)) {
+            work_spend_on_session(&work, ACTIVE_MOST, SAMPLE_VALUES, 0);
+            sessions[gradient / 100000]++;
+        }
+    }
+    ck_assert(sessions[0] > 30 && sessions[1] > 0 && sessions[1] < 4);
 }
 END_TEST
 
 /* The cut of a gradient whose squares are this many times the usual ones, in a young model. */
 static double cut_of(struct clipping *clipping, double squares, double count)
 {
-    struct lesson lesson = {.count = count};
-    clipping_judge(clipping, (struct size_sums){log2(squares), 1, true}, &lesson);
+    struct lesson lesson = {.count = count, .unit = 1};
+    clipping_judge(clipping, (struct size_sums){log2(squares), 1, true}, false, &lesson);
     return lesson.cut;
 }
 
@@ -133,7 +185,6 @@ START_TEST(clipping_cuts_any_outlier_to_one_size)
     ck_assert(size > 1 && size < 10);
     ck_assert_double_eq_tol(1e9 * cut_of(&wild, 1e18, 1), size, 1e-9);
     ck_assert_uint_eq(mild.clipped, 1);
-    ck_assert(!clipping_is_sustained(&mild));
 }
 END_TEST
 
@@ -143,81 +194,82 @@ START_TEST(clipping_lets_in_outliers_that_come_back)
     for (int step = 0; step < 12; step++)
         cut_of(&clipping, 1e6, 1);
     ck_assert_double_eq(cut_of(&clipping, 1e6, 1), 1);
-    ck_assert(clipping_is_sustained(&clipping));
-    clipping_forget(&clipping, 0, 1);
+    clipping_forget(&clipping, 0);
     ck_assert_double_lt(cut_of(&clipping, 1e6, 1), 0.01);
 }
 END_TEST
 
-static const struct session_summary CALM = {.rows = 60,
-                                            .fresh_rows = 60,
-                                            .fresh_gradients = 60,
-                                            .largest_chi_squared = 5,
-                                            .mean_chi_squared = 1,
-                                            .sustained = true,
-                                            .level = 1,
-                                            .growth = 1,
-                                            .dispersion = 1};
+static const struct evidence CALM = {.rows = 60,
+                                     .gradients = 60,
+                                     .character = {.level = 1, .contrast = 1},
+                                     .whole = 20,
+                                     .freedom = 20,
+                                     .usual = 1,
+                                     .largest = 5};
 
 static struct memory memory_of(double rows)
 {
     struct memory memory;
     memory_init(&memory);
-    memory_add(&memory, rows, 1, true);
+    memory_add(&memory, rows, true);
     return memory;
 }
 
-START_TEST(memory_tells_the_changes_apart)
+/* Ends a session, and returns its discount. */
+static double pass(struct memory *memory, struct evidence evidence)
 {
-    const struct memory memory = memory_of(1000);
-    const struct memory young = memory_of(100);
-    struct session_summary session = CALM;
-    ck_assert_int_eq(memory_detect(&memory, &session), NO_CHANGE);
-    session.largest_chi_squared = 100;
-    ck_assert_int_eq(memory_detect(&memory, &session), DRIFT);
-    ck_assert_int_eq(memory_detect(&young, &session), NO_CHANGE);
-    session = CALM;
-    session.growth = 100;
-    ck_assert_int_eq(memory_detect(&memory, &session), SURGE);
-    session.sustained = false;
-    ck_assert_int_eq(memory_detect(&memory, &session), NO_CHANGE);
-    session = CALM;
-    session.dispersion = 0.01;
-    ck_assert_int_eq(memory_detect(&memory, &session), SLUMP);
+    memory_add(memory, evidence.rows, true);
+    const struct forgetting forgetting = memory_judge(memory, &evidence, evidence.rows, 2000, 0);
+    memory_forget(memory, &evidence, &forgetting);
+    return forgetting.discount;
 }
-END_TEST
 
 START_TEST(memory_fades_slowly_until_a_change)
 {
     struct memory memory = memory_of(1000);
-    const double calm = memory_discount(&memory, &CALM);
+    const double calm = pass(&memory, CALM);
     ck_assert(calm > 0.95 && calm < 1);
-    ck_assert_double_eq_tol(memory.rows, 1000 * calm, 1e-9);
-
-    struct session_summary session = CALM;
-    session.level = 0.1;
-    ck_assert_double_lt(memory_discount(&memory, &session), 0.8);
-    session.one_sided = true;
-    ck_assert_double_eq(memory_discount(&memory, &session), calm);
+    ck_assert_double_eq_tol(memory.rows, 1060 * calm, 1e-9);
     ck_assert_uint_eq(memory.restarts, 0);
 
-    session.largest_chi_squared = 100;
-    memory_discount(&memory, &session);
-    ck_assert(memory.rows < session.rows && memory.age < session.rows);
+    struct evidence changed = CALM;
+    changed.largest = changed.whole = 1000;
+    changed.character.level = 2;
+    ck_assert(memory_is_contradicted(&memory, &changed) && !memory_is_contradicted(&memory, &CALM));
+    pass(&memory, changed);
+    ck_assert_double_lt(memory.rows, changed.rows);
     ck_assert_uint_eq(memory.restarts, 1);
+}
+END_TEST
+
+/* A run of views with no click must not pass for data that has lost its noise. */
+START_TEST(memory_follows_shrinking_gradients_but_not_a_lull)
+{
+    struct memory both[] = {memory_of(1000), memory_of(1000)};
+    for (size_t lull = 0; lull < 2; lull++) {
+        both[lull].turned = true;
+        for (int session = 0; session < 12; session++) {
+            struct evidence small = CALM;
+            small.character.level = 1e-6 * pow(both[lull].unit, 2);
+            small.character.one_sided = lull;
+            pass(both + lull, small);
+        }
+    }
+    ck_assert(both[0].rows < 500 && both[0].unit > 2);
+    ck_assert(both[1].rows > 1000 && both[1].unit < 2);
 }
 END_TEST
 
 START_TEST(memory_learns_how_correlated_the_rows_are)
 {
     struct memory memory = memory_of(1000);
-    struct session_summary session = CALM;
-    session.mean_chi_squared = 5;
+    struct evidence correlated = CALM;
+    correlated.usual = correlated.character.contrast = 5;
     for (int i = 0; i < 50; i++)
-        memory_discount(&memory, &session);
+        pass(&memory, correlated);
     ck_assert_double_eq_tol(memory.inflation, 5, 0.01);
-    session.largest_chi_squared = 100;
-    ck_assert_int_eq(memory_detect(&memory, &session), NO_CHANGE);
+    correlated.largest = 100;
+    ck_assert(!memory_is_contradicted(&memory, &correlated));
 }
 END_TEST
 
@@ -248,8 +300,10 @@ END_TEST
 SUITE("parts", experts_start_at_their_prior_and_return_to_it,
       experts_follow_the_best_and_drop_a_bold_one_wholly, one_wild_slope_moves_the_experts_little,
       a_scale_finds_a_variance_from_a_million_times_off, a_scale_stays_finite_and_positive,
-      the_ball_bounds_the_step_and_shrinks_when_the_centre_rests,
-      the_ball_takes_back_a_step_that_goes_uphill, clipping_cuts_any_outlier_to_one_size,
-      clipping_lets_in_outliers_that_come_back, memory_tells_the_changes_apart,
-      memory_fades_slowly_until_a_change, memory_learns_how_correlated_the_rows_are,
+      the_ball_grows_while_it_binds_and_shrinks_when_the_centre_rests,
+      the_ball_halves_after_an_overshoot_and_grows_back_slowly,
+      the_ball_is_cut_only_while_that_helps, the_dispersion_is_found_from_a_thousand_times_off,
+      sessions_cannot_spend_more_than_the_gradients_earn, clipping_cuts_any_outlier_to_one_size,
+      clipping_lets_in_outliers_that_come_back, memory_fades_slowly_until_a_change,
+      memory_follows_shrinking_gradients_but_not_a_lull, memory_learns_how_correlated_the_rows_are,
       health_warns_of_a_fault_only_while_it_lasts)

@@ -150,7 +150,7 @@ START_TEST(a_unix_time_beside_flags_does_no_harm)
         const double weight = weight_of(planted.model, j);
         miss += (weight - planted.truth[j]) * (x[j] > 0 ? x[j] : 0.5);
         if (x[j] == 0)
-            ck_assert_double_eq_tol(weight, planted.truth[j], 0.2);
+            ck_assert_double_eq_tol(weight, planted.truth[j], 0.1);
     }
     ck_assert_double_eq_tol(miss, 0, 0.1);
     saew_model_free(planted.model);
@@ -185,8 +185,7 @@ static double largest_miss(const struct planted *planted)
     return largest;
 }
 
-/* A few of the 20 fits slow down on the way; which ones depends on the vector path. */
-START_TEST(noiseless_data_is_fitted_and_drift_still_noticed)
+START_TEST(noiseless_data_is_fitted_exactly_and_drift_still_noticed)
 {
     const struct shape shape = {"noiseless", ROWS, COLUMNS, 5, 3, .noise = 0};
     int slow = 0;
@@ -195,12 +194,13 @@ START_TEST(noiseless_data_is_fitted_and_drift_still_noticed)
         planted_start(&planted, shape, seed);
         for (int truth = 0; truth < 2; truth++) {
             planted_learn(&planted, 2 * ROWS);
-            slow += !(largest_miss(&planted) < 0.01);
+            ck_assert_double_lt(largest_miss(&planted), 0.01);
+            slow += largest_miss(&planted) > 1e-9;
             planted_new_truth(&planted);
         }
         saew_model_free(planted.model);
     }
-    ck_assert_int_le(slow, SEEDS);
+    ck_assert_int_le(slow, 1);
 }
 END_TEST
 
@@ -295,7 +295,7 @@ START_TEST(endless_changes_overflow_nothing)
         truth[change % 3] = change % 2 ? 3 : -3;
         for (int row = 0; row < 1500; row++)
             send_sum(learner, truth, 1, &seed);
-        assert_within(learner, truth, 1);
+        assert_within(learner, truth, 0.3);
     }
     ck_assert_double_gt(((const struct automatic *)learner)->memory.restarts, 30);
     learner->ops->free(learner);
@@ -342,7 +342,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, it_comes_through, 0, sizeof TRIALS / sizeof *TRIALS);
     tcase_add_loop_test(cases, a_unix_time_beside_flags_does_no_harm, 0, SEEDS);
     tcase_add_loop_test(cases, separable_classes_give_the_right_direction, 0, SEEDS);
-    tcase_add_test(cases, noiseless_data_is_fitted_and_drift_still_noticed);
+    tcase_add_test(cases, noiseless_data_is_fitted_exactly_and_drift_still_noticed);
     tcase_add_loop_test(cases, rare_events_are_not_taken_for_outliers, 0, 8);
     tcase_add_loop_test(cases, billions_of_steps_lose_no_precision, 0, 3);
     tcase_add_test(cases, endless_changes_overflow_nothing);

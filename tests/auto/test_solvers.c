@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/sections.h"
-#include "saew/auto/active.h"
 #include "saew/auto/covariance.h"
-#include "saew/auto/tail.h"
+#include "saew/auto/seating.h"
+#include "saew/auto/solve.h"
 #include "tests/model/helpers.h"
 
 enum {
@@ -23,7 +23,8 @@ static double late_share(double discount)
     for (int row = 1; row <= 40000; row++) {
         const double key = sample_draw(&sample);
         if (key > 0)
-            sample_add(&sample, key, (struct sparse){2, NULL, VALUES(0, row)}, 0.5, 1000);
+            sample_add(&sample, (struct sampled){.key = key},
+                       (struct sparse){2, NULL, VALUES(0, row)}, 0.5, 1000);
         if (row == 20000)
             sample_discount(&sample, discount);
     }
@@ -56,7 +57,8 @@ START_TEST(wide_gradients_do_not_overfill_the_sample)
     for (int row = 0; row < 600; row++) {
         const double key = sample_draw(&sample);
         if (key > 0)
-            sample_add(&sample, key, (struct sparse){COUNT(wide), NULL, wide}, 1, SIZE_MAX);
+            sample_add(&sample, (struct sampled){.key = key},
+                       (struct sparse){COUNT(wide), NULL, wide}, 1, SIZE_MAX);
         ck_assert_uint_le(sample.values.size, SAMPLE_VALUES);
     }
     ck_assert_uint_eq(sample.values.size, sample.size * SAMPLE_WIDEST);
@@ -93,7 +95,6 @@ static double objective(const struct quadratic *q, unsigned subset, double thres
     return sum;
 }
 
-/* The second side is twice the first. */
 static struct stepwise pose(const struct quadratic *q, double *matrix)
 {
     struct stepwise stepwise = {.kernel = kernel_best(), .size = SIZE, .matrix = matrix};
@@ -101,8 +102,7 @@ static struct stepwise pose(const struct quadratic *q, double *matrix)
     for (size_t i = 0; i < SIZE; i++) {
         memcpy(matrix + triangle_row(i), q->a[i], i * sizeof *matrix);
         stepwise.diagonal[i] = q->a[i][i];
-        stepwise.side[0][i] = q->b[i];
-        stepwise.side[1][i] = 2 * q->b[i];
+        stepwise.side[i] = q->b[i];
     }
     return stepwise;
 }
@@ -130,10 +130,8 @@ START_TEST(stepwise_mostly_finds_the_best_of_all_subsets)
         for (size_t i = 0; i < SIZE; i++)
             chosen |= (unsigned)stepwise.in[i] << i;
         const double found = objective(&q, chosen, threshold, x);
-        for (size_t i = 0; i < SIZE; i++) {
-            ck_assert_double_eq_tol(stepwise_solution(&stepwise, 0, i), x[i], 1e-9);
-            ck_assert_double_eq_tol(stepwise_solution(&stepwise, 1, i), 2 * x[i], 1e-9);
-        }
+        for (size_t i = 0; i < SIZE; i++)
+            ck_assert_double_eq_tol(stepwise_solution(&stepwise, i), x[i], 1e-9);
         bool best = true;
         for (unsigned subset = 0; subset < 1 << SIZE; subset++) {
             const bool better = objective(&q, subset, threshold, x) < found;
@@ -159,7 +157,7 @@ START_TEST(stepwise_keeps_the_forced_and_the_limit_and_skips_a_copy)
     stepwise_select(&stepwise, 1, 2);
     const double wanted[SIZE] = {0.1, 0, 0, 5, 4, 0};
     for (size_t i = 0; i < SIZE; i++) {
-        ck_assert_double_eq_tol(stepwise_solution(&stepwise, 0, i), wanted[i], 1e-12);
+        ck_assert_double_eq_tol(stepwise_solution(&stepwise, i), wanted[i], 1e-12);
         ck_assert_double_eq_tol(stepwise_residual(&stepwise, i), i != 1, 1e-12);
     }
 }
@@ -180,7 +178,7 @@ START_TEST(stepwise_solves_a_wide_problem_on_every_path)
         double b[WIDE];
         for (size_t i = 0; i < WIDE; i++) {
             stepwise.diagonal[i] = 1;
-            stepwise.side[0][i] = b[i] = random_normal(&seed);
+            stepwise.side[i] = b[i] = random_normal(&seed);
             for (size_t j = 0; j < i; j++)
                 matrix[triangle_row(i) + j] = pow(0.8, (double)(i - j));
         }
@@ -190,8 +188,7 @@ START_TEST(stepwise_solves_a_wide_problem_on_every_path)
             for (size_t i = 0; i < WIDE; i++) {
                 double sum = 0;
                 for (size_t j = 0; j < WIDE; j++)
-                    sum +=
-                        pow(0.8, fabs((double)i - (double)j)) * stepwise_solution(&stepwise, 0, j);
+                    sum += pow(0.8, fabs((double)i - (double)j)) * stepwise_solution(&stepwise, j);
                 ck_assert(!stepwise.in[i] || fabs(sum - b[i]) < 1e-9);
                 count += stepwise.in[i];
             }
@@ -209,7 +206,8 @@ static struct sample sample_of(double correlation)
     for (int row = 0; row < ROWS; row++) {
         double x[SIZE];
         draw(&seed, correlation, x);
-        sample_add(&sample, sample_draw(&sample), (struct sparse){SIZE, NULL, x}, 1, SIZE_MAX);
+        sample_add(&sample, (struct sampled){.key = sample_draw(&sample)},
+                   (struct sparse){SIZE, NULL, x}, 1, SIZE_MAX);
     }
     return sample;
 }
@@ -220,8 +218,8 @@ static void estimate_covariance(const struct sample *sample, double *matrix)
     for (size_t i = 0; i < SIZE; i++)
         coordinates[i].seat = (uint16_t)(i + 1);
     covariance_estimate(
-        &(struct covariance_job){kernel_best(), sample, coordinates, SIZE, SLOTS, ONES, ONES, 1},
-        matrix);
+        &(struct covariance_job){kernel_best(), sample, coordinates, SIZE, SLOTS, ONES, 1},
+        (double[SIZE]){1, 1, 1, 1, 1, 1}, matrix);
 }
 
 START_TEST(the_covariance_is_found_and_one_outlier_does_not_decide_it)
@@ -233,7 +231,8 @@ START_TEST(the_covariance_is_found_and_one_outlier_does_not_decide_it)
         for (size_t j = 0; j <= i; j++)
             ck_assert_double_eq_tol(matrix[triangle_row(i) + j], pow(0.8, (double)(i - j)), 0.12);
 
-    sample_add(&sample, 0.5, (struct sparse){2, NULL, VALUES(1e9, -1e9)}, 1, SIZE_MAX);
+    sample_add(&sample, (struct sampled){.key = 0.5}, (struct sparse){2, NULL, VALUES(1e9, -1e9)},
+               1, SIZE_MAX);
     estimate_covariance(&sample, matrix);
     ck_assert_double_gt(matrix[triangle_row(1)], 0.5);
     sample_free(&sample);
@@ -244,45 +243,40 @@ END_TEST
 START_TEST(the_active_set_solves_for_the_support_and_accepts_only_a_good_step)
 {
     const double truth[SIZE] = {0, 1, 0, 0, -1, 0};
-    struct sample sample = sample_of(0.5);
-    struct coordinate coordinates[SIZE] = {0};
-    for (size_t i = 0; i < SIZE; i++) {
+    struct automatic *a = (struct automatic *)auto_new(0);
+    ck_assert(a && a->learner.ops->reserve(&a->learner, SIZE, SIZE));
+    sample_free(&a->sample);
+    a->sample = sample_of(0.5);
+    a->memory.rows = a->memory.hit_rows = ROWS;
+    a->dispersion.value = 1;
+    struct coordinate *coordinates = a->coordinates.bytes;
+    for (uint32_t i = 0; i < SIZE; i++) {
         coordinates[i].squares = coordinates[i].rows = coordinates[i].hits = ROWS;
         for (size_t j = 0; j < SIZE; j++)
             coordinates[i].gradient -= ROWS * pow(0.5, fabs((double)i - (double)j)) * truth[j];
+        sparse_append(&a->ranking, i, 0);
     }
-    const struct memory memory = {.rows = ROWS, .hit_rows = ROWS, .age = ROWS, .inflation = 1};
-    const struct point_rule rule = {.dispersion = 1, .inverse_dispersion = 1};
-    const struct active_problem problem = {kernel_best(), coordinates, NULL, &rule,
-                                           &sample,       &memory,     1,    2};
-    struct active active = {0};
-    active_init(&active, false);
-    ck_assert(active_reserve(&active, SIZE));
-    active_open(&active, &problem, (struct sparse){SIZE, SLOTS, (double[SIZE]){0}});
+    seating_take(a, &(struct character){0});
+    solve_experts(a, 1, false);
+    a->ball.radius = 0.25;
+    session_begin_epoch(a);
 
-    const struct member *members = active.members.bytes;
-    struct seat *seats = (struct seat *)active.seats.bytes + 1;
-    double errors = 0;
+    struct active *active = &a->active;
+    const struct member *members = members_of(active);
+    struct seat *seats = seats_of(active);
     for (size_t i = 0; i < SIZE; i++) {
         ck_assert_uint_eq(coordinates[i].seat, i + 1);
-        ck_assert_double_eq(members[i].expert[0], 0);
         ck_assert_double_eq_tol(members[i].expert[2], truth[i], truth[i] != 0 ? 0.15 : 1e-300);
-        errors += fabs(seats[i].point) * sqrt(ROWS);
     }
-    ck_assert_double_eq_tol(errors, active.ball.radius, 1e-9);
+    ck_assert_double_eq_tol(active_move(active, &(double){0}), a->ball.radius, 1e-9);
 
     seats[1].sum = 1000;
-    ck_assert_double_gt(active_judge(&active, 1, 0, false), 0);
+    active_judge(active, 2, 2, 1, 0);
     ck_assert_double_eq(members[1].accepted, 0);
     seats[1].sum = -1000;
-    ck_assert_double_lt(active_judge(&active, 1, 0, false), 0);
+    active_judge(active, 2, 2, 1, 0);
     ck_assert(members[1].accepted > 0 && members[1].accepted == seats[1].point);
-
-    active_close(&active, coordinates, 0.5, true);
-    ck_assert(coordinates[1].mean == members[1].accepted && coordinates[1].gradient == 0);
-    ck_assert_double_eq(coordinates[1].squares, 0.5 * ROWS);
-    active_free(&active);
-    sample_free(&sample);
+    a->learner.ops->free(&a->learner);
 }
 END_TEST
 
@@ -311,7 +305,7 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
 
     struct seat none = {0};
     const struct tail_review review = {
-        {kernel_best(), coordinates, &none, &tail.rule, NULL}, NULL, 100, 0, 3};
+        {kernel_best(), coordinates, &none, &tail.rule, NULL}, NULL, 100, 0, 0, 3};
     struct sparse_buffer frequent = {0};
     ck_assert(sparse_reserve(&frequent, SIZE));
     ck_assert_uint_eq(tail_review(&tail, &review, &frequent), SIZE - 1);
@@ -357,7 +351,7 @@ START_TEST(a_state_in_which_the_sample_could_not_be_thinned_is_refused)
     tail.seen = 0;
     sample_free(&sample);
     sample = sample_of(0);
-    *(double *)sample.key.bytes = -1;
+    ((struct sampled *)sample.gradients.bytes)->key = -1;
     ck_assert(!loads(&sample, &tail));
     sample_free(&sample);
 }

@@ -256,6 +256,62 @@ START_TEST(an_intercept_that_the_loss_ignores_stays_at_zero)
 }
 END_TEST
 
+/* Its gradient is a tiny share of the feature's, as rounding would be. */
+START_TEST(a_small_intercept_beside_a_large_feature_is_learned)
+{
+    struct affine affine;
+    uint64_t seed = (uint64_t)_i;
+    ck_assert(affine_init(&affine, &(struct settings){0}, true) && affine_reserve(&affine, 1, 1));
+    for (int step = 0; step < 3000; step++) {
+        const double z = random_normal(&seed), x = 1e7 * z;
+        const double y = 1e-6 * (3 + z + 0.1 * random_normal(&seed));
+        double weight = 0;
+        affine_point(&affine, NULL, 1, &weight);
+        const double slope = 2 * (affine_point_intercept(&affine) + weight * x - y);
+        affine_update(&affine, (struct learner_gradient){1, NULL, &(double){slope * x}, 1, 0, 0},
+                      slope);
+    }
+    ck_assert_double_eq_tol(affine_point_intercept(&affine), 3e-6, 0.03e-6);
+    affine_free(&affine);
+}
+END_TEST
+
+/* With no noise, the gradients' covariance is that of the estimate's own misses. If the groups take
+ * turns, batches have next to the same sums besides. */
+START_TEST(groups_with_no_noise_are_fitted)
+{
+    enum {
+        GROUPS = 7
+    };
+    const bool in_turn = _i % 2;
+    const size_t batch = 1 + (size_t)_i * (in_turn ? 1 : 2);
+    uint64_t seed = (uint64_t)_i;
+    struct learner *learner = auto_new(0);
+    double point[1 + GROUPS];
+    ck_assert(learner && learner->ops->reserve(learner, 1 + GROUPS, 1 + GROUPS));
+    learner->ops->keep(learner, 0);
+    for (size_t first = 1; first < 20000; first += batch) {
+        double sum[1 + GROUPS] = {0};
+        learner->ops->point(learner, NULL, 1 + GROUPS, point);
+        for (size_t row = first; row < first + batch; row++) {
+            const size_t group = in_turn ? row % GROUPS : random_below(&seed, GROUPS);
+            const double slope = point[0] + point[1 + group] - (double)group;
+            sum[0] += slope;
+            sum[1 + group] += slope;
+        }
+        learner->ops->update(learner,
+                             &(struct learner_gradient){1 + GROUPS, NULL, sum, batch, 0, 0});
+    }
+    const struct sparse estimate = learner->ops->estimate(learner);
+    double weights[1 + GROUPS] = {0};
+    for (size_t i = 0; i < estimate.size; i++)
+        weights[estimate.slot[i]] = estimate.value[i];
+    for (size_t group = 0; group < GROUPS; group++)
+        ck_assert_double_eq_tol(weights[0] + weights[1 + group], (double)group, 0.01);
+    learner->ops->free(learner);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("streams");
@@ -264,6 +320,8 @@ Suite *test_suite(void)
                         SEEDS * sizeof STREAMS / sizeof *STREAMS);
     tcase_add_loop_test(cases, later_rows_improve_on_a_start, 0, SEEDS);
     tcase_add_loop_test(cases, an_intercept_that_the_loss_ignores_stays_at_zero, 0, SEEDS);
+    tcase_add_loop_test(cases, a_small_intercept_beside_a_large_feature_is_learned, 0, SEEDS);
+    tcase_add_loop_test(cases, groups_with_no_noise_are_fitted, 0, 64);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -33,7 +33,8 @@ static size_t candidates_left(size_t slots, double least, size_t expert)
     a->tail.frequent_rows = 2;
     for (size_t k = 0; k < EXPERTS; k++)
         a->tail.rule.weight[k] = k == expert;
-    const struct tail_review review = {parts_of(a), NULL, 1, 0, a->most_in_tail};
+    const struct tail_review review = {
+        .parts = parts_of(a), .memory = 1, .max_nonzero = a->most_in_tail};
     for (int session = 0; session < 2; session++)
         tail_review(&a->tail, &review, &a->ranking);
     const size_t left = a->tail.size;
@@ -128,7 +129,7 @@ START_TEST(hits_stop_at_their_limit_and_leave_the_seat_alone)
     own->hits = MOST_HITS - 1;
     for (int step = 0; step < 3; step++)
         update(a, NULL, (double[]){1}, 1);
-    ck_assert(own->hits == MOST_HITS && own->seat == 0);
+    ck_assert(own->hits == MOST_HITS && own->seat == 1);
     ck_assert_double_eq_tol(own->gradient, 3, 1e-12);
     a->learner.ops->free(&a->learner);
 }

@@ -10,7 +10,8 @@ tests_bench_rates_LDADD = tests/bench/libsparse.la lib/libcore.la
 
 check_LTLIBRARIES += tests/bench/libsparse.la tests/bench/native.la
 tests_bench_libsparse_la_SOURCES = tests/bench/sparse.c tests/bench/sparse.h
-tests_bench_native_la_SOURCES = tests/bench/native.c tests/bench/native.h
+tests_bench_native_la_SOURCES = tests/bench/native.c tests/bench/native.h tests/auto/sweep.c
+tests_bench_native_la_CFLAGS = $(AM_CFLAGS)
 tests_bench_native_la_LIBADD = tests/bench/libsparse.la lib/libcore.la $(ZMQ_LIBS)
 tests_bench_native_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -rpath $(abs_builddir)
 
@@ -18,6 +19,7 @@ EXTRA_DIST += tests/bench/run tests/bench/accuracy.py tests/bench/native.py test
 	tests/bench/real.py tests/bench/report.py tests/bench/streams.py tests/bench/clicks.py \
 	tests/bench/in_process.py tests/bench/latency.py tests/bench/python_loop.py \
 	tests/bench/served.py tests/bench/throughput.py tests/bench/workloads.py
+EXTRA_DIST += tests/bench/parts.py
 EXTRA_DIST += tests/bench/intervals.py tests/bench/real_intervals.py tests/bench/scoring.py
 EXTRA_DIST += tests/bench/standby.py tests/bench/real_rates.py
 CLEANFILES += error-against-n.png

@@ -6,6 +6,7 @@
 #include <zmq.h>
 
 #include "base/error.h"
+#include "tests/auto/sweep.h"
 
 /* In these benchmarks every row has `columns` entries. */
 static saew_examples slice(const saew_examples *rows, size_t first, size_t most)
@@ -68,6 +69,12 @@ int bench_gradients(saew_model *model, const saew_examples *rows, int loss, doub
     free(sum);
     free(version);
     return code;
+}
+
+int bench_sweep(uint64_t seed)
+{
+    const struct outcome outcome = sweep_learn(seed);
+    return outcome_is_close(&outcome) - outcome_is_wrong(&outcome);
 }
 
 int bench_record(saew_model *model, const saew_examples *rows, double *recorded, saew_error *error)

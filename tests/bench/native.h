@@ -18,6 +18,10 @@ SAEW_API int bench_record(saew_model *model, const saew_examples *rows, double *
  */
 SAEW_API int bench_examples(saew_model *model, const saew_examples *rows, saew_error *error);
 
+/* Learns a problem of the sweep. Returns 1 if it ends close to the truth, and -1 if it ends wrong.
+ */
+SAEW_API int bench_sweep(uint64_t seed);
+
 enum {
     FTRL_SETTINGS = 36
 };

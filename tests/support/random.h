@@ -3,6 +3,7 @@
 #define TESTS_RANDOM_H
 
 #include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The SplitMix64 generator. */
@@ -29,6 +30,21 @@ static inline double random_normal(uint64_t *state)
 {
     const double length = sqrt(-2 * log(random_uniform(state)));
     return length * cos(2 * M_PI * random_uniform(state));
+}
+
+/* Drawing from a pool of normal numbers is far quicker than making each one. */
+static inline double random_pooled_normal(uint64_t *state)
+{
+    enum {
+        POOL = 1 << 16
+    };
+    static double pool[POOL];
+    uint64_t own = 1;
+    for (size_t i = pool[0] == 0 ? 0 : POOL; i < POOL; i += 2) {
+        pool[i] = random_normal(&own);
+        pool[i + 1] = -pool[i];
+    }
+    return pool[random_bits(state) % POOL];
 }
 
 #endif

@@ -1,13 +1,6 @@
 #include "saew/auto/active.h"
 
-#include <math.h>
 #include <string.h>
-
-#include "saew/auto/covariance.h"
-
-/* The chi-squared that each expert asks of a weight. The first keeps only what is kept, and the
- * last everything; the others are about evenly spaced in its root. */
-static const double THRESHOLDS[EXPERTS] = {INFINITY, 32, 18, 11, 6.5, 3.5, 1.2, 0};
 
 /* The favourite's threshold lets in one feature of 45,000 that do not matter. */
 static const struct experts_prior FROM_ZERO = {
@@ -16,10 +9,25 @@ static const struct experts_prior FROM_ZERO = {
 /* A start gives way to the rows when they put it this many standard errors off. */
 static const double OVERRULING_ERRORS = 4;
 
+/* A mean is clear if its member is in this share of the gradients, as far as its squares pass so
+ * many times its scatter. The few values of a rare member often agree by chance. */
+static const double CLEAR_PRESENCE = 0.95;
+static const double CLEAR_SCATTERS = 3;
+
+/* A unit has jumped if a value is this many times the others, each over its deviation. The ordinary
+ * steps follow a smaller change. */
+static const double JUMP = 100;
+
+double clear_mean_squares(const struct member *member)
+{
+    const double excess = member->fresh.squares - CLEAR_SCATTERS * member->fresh.scatter;
+    return member->presence > CLEAR_PRESENCE ? fmax(excess, 0) : 0;
+}
+
 void active_init(struct active *active, bool started)
 {
     experts_init(&active->experts, started ? &FROM_START : &FROM_ZERO);
-    ball_init(&active->ball);
+    trail_init(&active->trail, 0);
 }
 
 bool active_reserve(struct active *active, size_t slots)
@@ -28,7 +36,7 @@ bool active_reserve(struct active *active, size_t slots)
     return block_reserve(&active->slot, most, sizeof(uint32_t)) &&
            block_reserve(&active->members, most, sizeof(struct member)) &&
            block_reserve(&active->seats, most + 1, sizeof(struct seat)) &&
-           block_reserve(&active->matrix, triangle_entries(most), sizeof(double));
+           risk_reserve(&active->risk, most) && trail_reserve(&active->trail, most + 1);
 }
 
 void active_free(struct active *active)
@@ -36,282 +44,101 @@ void active_free(struct active *active)
     block_free(&active->slot);
     block_free(&active->members);
     block_free(&active->seats);
-    block_free(&active->matrix);
+    block_free(&active->trail.points);
+    risk_free(&active->risk);
 }
 
 size_t active_memory(const struct active *active)
 {
-    return active->size * (sizeof(uint32_t) + sizeof(struct member) + sizeof(struct seat)) +
-           triangle_entries(active->size) * sizeof(double);
+    return active->size * (sizeof(uint32_t) + sizeof(struct member) + sizeof(struct seat) +
+                           TRAIL_EPOCHS * sizeof(double)) +
+           risk_memory(&active->risk);
 }
 
-static struct member *members_of(const struct active *active)
+void active_play(struct active *active, struct ball *ball, uint64_t step)
 {
-    return active->members.bytes;
+    const struct member *member = members_of(active);
+    double target[ACTIVE_MOST], way[ACTIVE_MOST];
+    for (size_t i = 0; i < active->size; i++) {
+        target[i] = experts_mix(&active->experts, member[i].expert);
+        way[i] = target[i] - member[i].centre;
+    }
+    ball_aim(ball, active->size ? risk_length(&active->risk, way) : 0);
+    for (size_t i = 0; i < active->size; i++) {
+        const double part = ball->reach > 0 ? ball->reach * way[i] : 0;
+        seats_of(active)[i] =
+            (struct seat){.point = ball->reach < 1 ? member[i].centre + part : target[i]};
+    }
+    trail_push(&active->trail, step, active->seats.bytes, active->size + 1);
 }
 
-static struct seat *seats_of(const struct active *active)
+double active_move(const struct active *active, double *slope)
 {
-    return (struct seat *)active->seats.bytes + 1;
+    double move[ACTIVE_MOST];
+    *slope = 0;
+    for (size_t i = 0; i < active->size; i++) {
+        move[i] = seats_of(active)[i].point - members_of(active)[i].centre;
+        *slope += seats_of(active)[i].sum * move[i];
+    }
+    return active->size ? risk_length(&active->risk, move) : 0;
 }
 
-/* The Newton steps are this many times as long as when they were solved for. */
-static double stretch_at(const struct active *active, double dispersion)
+void active_mark_half(struct active *active, double rows)
 {
-    return active->solved_dispersion > 0 ? dispersion / active->solved_dispersion : 1;
+    for (size_t i = 0; i < active->size; i++)
+        members_of(active)[i].fresh.early =
+            members_of(active)[i].fresh.sum + seats_of(active)[i].sum;
+    active->fresh.early_rows = active->fresh.rows + rows;
 }
 
-static double target_of(const struct active *active, const struct member *member, double stretch)
+void active_judge(struct active *active, double rows, double gradients, double dispersion,
+                  double rate)
 {
-    return experts_mix(&active->experts, member->expert) +
-           (stretch - 1) * experts_mix(&active->experts, member->step);
-}
-
-double active_judge(struct active *active, double dispersion, double rate, bool outliers)
-{
-    const double stretch = stretch_at(active, dispersion);
-    double slope[EXPERTS] = {0};
-    double step_slope[EXPERTS] = {0};
+    double slope[EXPERTS] = {0}, alternating[ACTIVE_MOST];
     double change = 0;
     for (size_t i = 0; i < active->size; i++) {
         struct member *member = members_of(active) + i;
-        struct seat *seat = seats_of(active) + i;
-        for (size_t k = 0; k < EXPERTS; k++) {
+        const struct seat *seat = seats_of(active) + i;
+        for (size_t k = 0; k < EXPERTS; k++)
             slope[k] += seat->sum * (member->expert[k] - member->centre);
-            step_slope[k] += seat->sum * member->step[k];
-        }
-        seat->last = seat->point;
         change += seat->sum * (seat->point - member->accepted);
-        member->sum += seat->sum;
-        seat->sum = 0;
+        member->fresh.sum += seat->sum;
+        member->fresh.squares += seat->squares;
+        member->fresh.scatter +=
+            (gradients * seat->squares - seat->sum * seat->sum) / (gradients - 1);
+        alternating[i] = seat->alternating - fmod(gradients, 2) / gradients * seat->sum;
+        member->fresh.moves += rows * (seat->point - member->centre);
     }
+    active->fresh.rows += rows;
+    active->fresh.gradients += gradients;
+    if (dispersion > 0 && active->size > 0)
+        active->fresh.alternating += risk_chi_squared(&active->risk, alternating);
 
     /* By convexity, the point is at most `change` worse than the accepted one. One nat is chance.
      */
-    for (size_t i = 0; change < dispersion && i < active->size; i++)
-        members_of(active)[i].accepted = seats_of(active)[i].point;
-    for (size_t k = 0; k < EXPERTS; k++)
-        slope[k] += (stretch - 1) * step_slope[k];
-    const double newton =
-        ball_share(&active->ball) * stretch * experts_mix(&active->experts, step_slope);
-    ball_update(&active->ball, experts_mix(&active->experts, slope), rate, outliers);
+    if (change < fmax(dispersion, active->tolerance)) {
+        for (size_t i = 0; i < active->size; i++)
+            members_of(active)[i].accepted = seats_of(active)[i].point;
+        active->tolerance = dispersion;
+    }
     experts_update(&active->experts, slope, rate);
-    return newton;
 }
 
-double active_expected_slope(const struct active *active, const struct coordinate *coordinates,
-                             double dispersion)
+void active_retract(struct active *active)
 {
-    const uint32_t *slot = active->slot.bytes;
-    double slope = 0;
     for (size_t i = 0; i < active->size; i++)
-        slope += coordinates[slot[i]].gradient *
-                 experts_mix(&active->experts, members_of(active)[i].step);
-    return ball_share(&active->ball) * stretch_at(active, dispersion) * slope;
+        members_of(active)[i].fresh = (struct fresh_sums){0};
+    memset(&active->fresh, 0, sizeof active->fresh);
 }
 
-bool active_is_idle(const struct active *active)
-{
-    return active->experts.weight[0] > 0.5;
-}
-
-size_t active_correlated(const struct active *active)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < active->size; i++)
-        count += members_of(active)[i].residual < 0.5;
-    return count;
-}
-
-void active_play(struct active *active, double dispersion)
-{
-    const double stretch = stretch_at(active, dispersion);
-    const double share = ball_share(&active->ball);
-    for (size_t i = 0; i < active->size; i++) {
-        const struct member *member = members_of(active) + i;
-        seats_of(active)[i].point =
-            (1 - share) * member->centre + share * target_of(active, member, stretch);
-    }
-}
-
-/* Members count by their rows: the rare ones say little. A chi-squared is over the larger of the
- * squares seen and expected, so neither one large gradient nor a run of small ones raises it. */
-void active_summarise(const struct active *active, const struct coordinate *coordinates,
-                      const struct memory *memory, double dispersion,
-                      struct session_summary *summary)
-{
-    const uint32_t *slot = active->slot.bytes;
-    double weight = 0;
-    double chi_squares = 0;
-    double most_rows = 0;
-    double levels = 0;
-    double log_growth = 0;
-    summary->largest_chi_squared = 0;
-    for (size_t i = 0; i < active->size; i++) {
-        const struct member *member = members_of(active) + i;
-        const struct coordinate *own = coordinates + slot[i];
-        if (!(own->squares > 0 && member->variance > 0))
-            continue;
-        const double squares =
-            fmax(seats_of(active)[i].squares, member->variance * summary->fresh_rows);
-        const double chi_squared = member->sum * member->sum / squares;
-        summary->largest_chi_squared = fmax(summary->largest_chi_squared, chi_squared);
-        if (own->rows > most_rows && seats_of(active)[i].squares > 0) {
-            most_rows = own->rows;
-            summary->one_sided = 2 * member->sum * member->sum >
-                                 seats_of(active)[i].squares * summary->fresh_gradients;
-        }
-        chi_squares += own->rows * chi_squared;
-        levels += own->rows * seats_of(active)[i].squares / summary->fresh_rows / member->variance;
-        log_growth += own->rows * log(own->squares / memory->rows / member->variance);
-        weight += own->rows;
-    }
-
-    /* While nothing is fitted, large sums are no sign that the rows are correlated. */
-    summary->mean_chi_squared = weight > 0 && !active_is_idle(active) ? chi_squares / weight : 1;
-    summary->level = weight > 0 && levels > 0 ? levels / weight : 1;
-    summary->dispersion = stretch_at(active, dispersion);
-    summary->growth = weight > 0 ? exp(log_growth / weight) : 1;
-}
-
-/* The l1 distance in standard errors from the centre to the point, or to the target. Towards the
- * start it is 0, so that nothing holds back a retreat. */
-static double distance(const struct active *active, const struct active_problem *problem,
-                       bool to_target)
-{
-    const uint32_t *slot = active->slot.bytes;
-    double sum = 0;
-    for (size_t i = 0; i < active->size; i++) {
-        const struct member *member = members_of(active) + i;
-        const double end = to_target ? target_of(active, member, 1) : seats_of(active)[i].point;
-        const double nearest = fmax(fmin(end, fmax(member->centre, 0)), fmin(member->centre, 0));
-        sum += fabs(end - (to_target ? nearest : member->centre)) *
-               sqrt(problem->coordinates[slot[i]].squares);
-    }
-    return sum * problem->rule->inverse_dispersion;
-}
-
-static void reseat(struct active *active, const struct active_problem *problem, struct sparse point)
-{
-    struct coordinate *coordinates = problem->coordinates;
-    uint32_t *slot = active->slot.bytes;
-    double residual[ACTIVE_MOST];
-    struct seat seats[ACTIVE_MOST];
-    for (size_t i = 0; i < point.size; i++) {
-        const size_t seat = coordinates[point.slot[i]].seat;
-        residual[i] = seat ? members_of(active)[seat - 1].residual : 1;
-        seats[i] = seat ? seats_of(active)[seat - 1] : (struct seat){.last = point.value[i]};
-    }
-    for (size_t i = 0; i < point.size; i++) {
-        members_of(active)[i] = (struct member){
-            .centre = point.value[i],
-            .accepted = point.value[i],
-            .variance = coordinates[point.slot[i]].squares / problem->memory->rows,
-            .residual = residual[i],
-        };
-        seats_of(active)[i] = (struct seat){.last = seats[i].last, .mean = seats[i].mean};
-    }
-    for (size_t i = 0; i < active->size; i++)
-        coordinates[slot[i]].seat = 0;
-    active->size = point.size;
-    for (size_t i = 0; i < point.size; i++)
-        coordinates[slot[i] = point.slot[i]].seat = (uint16_t)(i + 1);
-}
-
-/* Writes the model of the risk in standard errors: the covariance with the prior, then the sides
- * for the minimum and for the Newton step alone. */
-static void pose(const struct active *active, const struct active_problem *problem,
-                 const double *error, double *diagonal, struct stepwise *stepwise)
-{
-    const uint32_t *slot = active->slot.bytes;
-    const struct point_rule *rule = problem->rule;
-    const size_t size = active->size;
-    double *matrix = active->matrix.bytes;
-    double unit[ACTIVE_MOST];
-    double residual[ACTIVE_MOST];
-    double mean[ACTIVE_MOST];
-    for (size_t i = 0; i < size; i++) {
-        unit[i] = sqrt(problem->level / members_of(active)[i].variance);
-        residual[i] = members_of(active)[i].residual;
-        mean[i] = problem->coordinates[slot[i]].mean / error[i];
-    }
-    covariance_estimate(&(struct covariance_job){problem->kernel, problem->sample,
-                                                 problem->coordinates, size, slot, unit, residual,
-                                                 problem->memory->inflation},
-                        matrix);
-
-    double *side = stepwise->side[0];
-    for (size_t i = 0; i < size; i++) {
-        const struct coordinate *own = problem->coordinates + slot[i];
-        const double *row = matrix + triangle_row(i);
-        double pulled = stepwise->side[1][i] = -own->gradient / sqrt(own->squares);
-#pragma omp simd reduction(+ : pulled)
-        for (size_t j = 0; j <= i; j++)
-            pulled += row[j] * mean[j];
-        side[i] = pulled;
-        problem->kernel->add(side, mean[i], row, i);
-
-        /* The prior is in the units of rare features, so one that is always there has none. */
-        const double absence = 1 - own->rows / problem->memory->hit_rows;
-        const double left = fmax(1 - own->hits * rule->prior_decay, 0);
-        diagonal[i] = row[i];
-        stepwise->diagonal[i] = row[i] + fmax(absence, 0) * FADED_PRIOR(rule, left) / own->squares;
-    }
-}
-
-static void solve(struct active *active, const struct active_problem *problem)
-{
-    const uint32_t *slot = active->slot.bytes;
-    struct stepwise stepwise = {
-        .kernel = problem->kernel, .size = active->size, .matrix = active->matrix.bytes};
-    double error[ACTIVE_MOST];
-    double diagonal[ACTIVE_MOST];
-    for (size_t i = 0; i < active->size; i++)
-        error[i] = problem->rule->dispersion / sqrt(problem->coordinates[slot[i]].squares);
-    pose(active, problem, error, diagonal, &stepwise);
-    for (size_t k = 0; k < EXPERTS; k++) {
-        /* The first expert leaves a start as it is, and the others fit it afresh. */
-        for (size_t i = 0; i < active->size; i++) {
-            const bool started = problem->start && problem->start[slot[i]] != 0;
-            if (started ? k == 1 : k == 0 && problem->coordinates[slot[i]].flags & KEPT)
-                stepwise_force(&stepwise, i);
-        }
-        stepwise_select(&stepwise, THRESHOLDS[k], problem->max_nonzero);
-        for (size_t i = 0; i < active->size; i++) {
-            members_of(active)[i].expert[k] = error[i] * stepwise_solution(&stepwise, 0, i);
-            members_of(active)[i].step[k] = error[i] * stepwise_solution(&stepwise, 1, i);
-        }
-    }
-    for (size_t i = 0; i < active->size; i++)
-        members_of(active)[i].residual =
-            fmin(fmax(stepwise_residual(&stepwise, i) / diagonal[i], 0), 1);
-    active->solved_dispersion = problem->rule->dispersion;
-}
-
-void active_open(struct active *active, const struct active_problem *problem, struct sparse point)
-{
-    const double moved = distance(active, problem, false);
-    reseat(active, problem, point);
-    solve(active, problem);
-    size_t support = 0;
-    for (size_t i = 0; i < active->size; i++)
-        support += target_of(active, members_of(active) + i, 1) != 0;
-    ball_open(&active->ball, moved, distance(active, problem, true), support);
-    active_play(active, problem->rule->dispersion);
-}
-
-void active_close(struct active *active, struct coordinate *coordinates, double discount,
-                  bool afresh)
+void active_anchor(struct active *active, const struct coordinate *coordinates, double rows)
 {
     const uint32_t *slot = active->slot.bytes;
     for (size_t i = 0; i < active->size; i++) {
-        struct coordinate *own = coordinates + slot[i];
-        seats_of(active)[i].point = members_of(active)[i].accepted;
-        own->mean = afresh ? members_of(active)[i].accepted : own->mean;
-        own->gradient *= afresh ? 0 : discount;
-        own->squares *= discount;
-        own->rows *= discount;
+        variables_of(active)[i].mean = coordinates[slot[i]].mean;
+        variables_of(active)[i].slope = coordinates[slot[i]].gradient / rows;
     }
+    active->risk.rows = rows;
 }
 
 void active_overrule(struct active *active, struct coordinate *coordinates, double *start,
@@ -325,30 +152,65 @@ void active_overrule(struct active *active, struct coordinate *coordinates, doub
         const double root = sqrt(own->squares * member->residual);
         if (fabs(seat->point) * root > OVERRULING_ERRORS * dispersion) {
             seat->point += start[slot[i]];
-            seat->last += start[slot[i]];
-            member->centre += start[slot[i]];
+            for (size_t age = 0; age < TRAIL_EPOCHS; age++)
+                trail_points(&active->trail, i + 1)[age] += start[slot[i]];
+            member->accepted += start[slot[i]];
             own->mean += start[slot[i]];
             start[slot[i]] = 0;
         }
     }
 }
 
+size_t active_culprit(const struct active *active, const struct coordinate *coordinates,
+                      struct sparse gradient, double most)
+{
+    double logs = 0, weight = 0, largest = -INFINITY;
+    size_t culprit = 0;
+    for (size_t i = 0; i < gradient.size; i++) {
+        const struct coordinate *own = coordinates + sparse_slot(gradient, i);
+        if (!own->seat || gradient.value[i] == 0)
+            continue;
+        const double presence = members_of(active)[own->seat - 1].presence;
+        const double deviation = variables_of(active)[own->seat - 1].deviation;
+        const double point = seats_of(active)[own->seat - 1].point;
+        const double size = log(fabs(gradient.value[i]) * sqrt(presence) / deviation);
+        logs += presence > 0 ? presence * size : 0;
+        weight += presence;
+        if (size > largest && point * gradient.value[i] > 0 && fabs(point) * deviation < most &&
+            !(own->flags & KEPT)) {
+            largest = size;
+            culprit = own->seat;
+        }
+    }
+    return largest > log(JUMP) + logs / weight ? culprit : 0;
+}
+
 void active_clear(struct active *active, size_t seat)
 {
-    members_of(active)[seat - 1] = (struct member){.residual = 1};
+    members_of(active)[seat - 1] = (struct member){.noise_share = 1, .residual = 1};
     seats_of(active)[seat - 1] = (struct seat){0};
+    variables_of(active)[seat - 1].mean = variables_of(active)[seat - 1].slope = 0;
+    memset(trail_points(&active->trail, seat), 0, TRAIL_EPOCHS * sizeof(double));
 }
 
 void active_transfer(struct active *active, size_t slots, struct archive *archive)
 {
     archive_size(archive, &active->size, slots < ACTIVE_MOST ? slots : ACTIVE_MOST,
                  "the size of the active set");
+    archive_size(archive, &active->lead, active->size - (active->size > 0), "the leading member");
+    archive_flag(archive, &active->has_intercept);
+    archive_flag(archive, &active->unrelated);
+    archive_f64(archive, &active->tolerance, 1);
     archive_slots(archive, active->slot.bytes, active->size, slots);
     archive_f64(archive, active->members.bytes,
                 active->size * sizeof(struct member) / sizeof(double));
     archive_f64(archive, &seats_of(active)->point,
                 active->size * sizeof(struct seat) / sizeof(double));
+    archive_finite(archive, &active->fresh.rows, 1);
+    archive_finite(archive, &active->fresh.gradients, 1);
+    archive_finite(archive, &active->fresh.early_rows, 1);
+    archive_f64(archive, &active->fresh.alternating, 1);
     experts_transfer(&active->experts, archive);
-    ball_transfer(&active->ball, archive);
-    archive_finite(archive, &active->solved_dispersion, 1);
+    risk_transfer(&active->risk, active->size, archive);
+    trail_transfer(&active->trail, active->size, archive);
 }

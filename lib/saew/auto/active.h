@@ -1,92 +1,125 @@
 /* The active set: the frequent coordinates that are solved for together, with their correlations.
- *
- * With their average point m, sum of gradients G and covariance C, and the dispersion phi, the risk
- * is about G'(x - m) + (x - m)'C(x - m) / (2 phi). Expert k minimises that on the members whose
- * chi-squared passes its threshold. The experts are fixed for a session, but for their Newton
- * steps, which follow the dispersion. All points are offsets from the start. */
+ * This file runs it within a session. seating.c chooses its members, and solve.c its experts, which
+ * are fixed for the session. All points are offsets from the start. */
 #ifndef SAEW_AUTO_ACTIVE_H
 #define SAEW_AUTO_ACTIVE_H
 
+#include <math.h>
+
 #include "saew/auto/ball.h"
-#include "saew/auto/memory.h"
-#include "saew/auto/sample.h"
+#include "saew/auto/experts.h"
+#include "saew/auto/risk.h"
 #include "saew/auto/stepwise.h"
+#include "saew/auto/trail.h"
 
 enum {
     ACTIVE_MOST = STEPWISE_MOST
 };
 
+/* One member's sums over the session's fresh gradients, up to the last epoch. */
+struct fresh_sums {
+    double sum, squares;
+    double scatter; /* the squares about each epoch's mean, without bias */
+    double early;   /* the sum over the session's first half */
+    double moves;   /* the point less the centre, summed over the rows */
+};
+
 struct member {
     double centre;
+    double centre_slope; /* the sum of the gradients there */
     double accepted; /* the last point that fresh gradients did not speak against: the estimate */
-    double sum;      /* of the session's fresh gradients, up to the last epoch */
-    double variance; /* of one row's gradient, when the session opened */
-    double residual; /* the share of that which the other members leave unexplained */
+    double presence; /* the share of the rows whose gradients are not 0 there */
+    double noise_share; /* of its remembered squares; the rest is the mean of large batches */
+    double residual;    /* the share of its variance that the other members leave unexplained */
     double expert[EXPERTS];
-    double step[EXPERTS]; /* the part of each that is its Newton step */
+    struct fresh_sums fresh;
 };
 
 struct active {
     size_t size;
+    double tolerance;     /* one nat, as it was when a point was last accepted */
+    size_t lead;          /* the most frequent member, if possible a kept one: the intercept */
+    bool has_intercept;   /* the lead is one */
+    bool unrelated;       /* see struct character; it holds for good */
     struct block slot;    /* uint32_t */
     struct block members; /* struct member */
     struct block seats;   /* struct seat: one for the tail, then one for each member */
     struct experts experts;
-    struct ball ball;
-    double solved_dispersion;
-    struct block matrix; /* scratch */
+    struct risk risk;
+    struct trail trail;
+    struct {
+        double rows, gradients, early_rows;
+        double alternating; /* the chi-squareds of the epochs' sums with every other sign changed */
+    } fresh;                /* what the members' sums run over */
 };
 
-/* What a solve needs of the other parts. */
-struct active_problem {
-    const struct kernel *kernel;
-    struct coordinate *coordinates;
-    const double *start; /* by slot; NULL if all zeros */
-    const struct point_rule *rule;
-    const struct sample *sample;
-    const struct memory *memory;
-    double level; /* sampled values are in units of its root */
-    size_t max_nonzero;
-};
+static inline struct member *members_of(const struct active *active)
+{
+    return active->members.bytes;
+}
+
+static inline struct seat *seats_of(const struct active *active)
+{
+    return (struct seat *)active->seats.bytes + 1;
+}
+
+static inline struct variable *variables_of(const struct active *active)
+{
+    return active->risk.variables.bytes;
+}
+
+/* What the model expects of a member's fresh squares. */
+static inline double expected_squares(const struct active *active, size_t member)
+{
+    return active->fresh.rows * pow(variables_of(active)[member].deviation, 2);
+}
+
+/* What they would be if each row had come as a gradient of its own. A batch of b rows has b times
+ * as much of the squared mean in it. */
+static inline double row_squares(const struct active *active, size_t member)
+{
+    const struct fresh_sums *own = &members_of(active)[member].fresh;
+    const double share = active->fresh.gradients / active->fresh.rows;
+    return share * own->squares + (1 - share) * fmax(own->scatter, 0);
+}
+
+/* The part of a member's fresh squares that is clearly their mean. */
+double clear_mean_squares(const struct member *member);
 
 void active_init(struct active *active, bool started);
 bool active_reserve(struct active *active, size_t slots);
 void active_free(struct active *active);
 size_t active_memory(const struct active *active);
 
-/* Ends an epoch: accepts its point or not, and lets BOA weigh the experts and the step. Returns
- * g . the Newton steps in the point. Most of its gradients may have been `outliers`. */
-double active_judge(struct active *active, double dispersion, double rate, bool outliers);
+/* Begins an epoch at this `step`: aims the ball at BOA's mixture, and writes the members' point to
+ * their seats. */
+void active_play(struct active *active, struct ball *ball, uint64_t step);
 
-/* G . the Newton steps in the point: what that slope would be if the point had not moved. */
-double active_expected_slope(const struct active *active, const struct coordinate *coordinates,
-                             double dispersion);
+/* The length of the point less the centre, and the slope of the epoch's gradients along that. */
+double active_move(const struct active *active, double *slope);
 
-/* Whether BOA mostly plays the first expert, which fits nothing. */
-bool active_is_idle(const struct active *active);
+/* Notes that the session's first half ends after so many rows of this epoch. */
+void active_mark_half(struct active *active, double rows);
 
-/* The members whose variance is mostly explained by the others. */
-size_t active_correlated(const struct active *active);
+/* Ends an epoch of so many fresh rows and gradients, at least two: accepts its point or not, and
+ * lets BOA weigh the experts. */
+void active_judge(struct active *active, double rows, double gradients, double dispersion,
+                  double rate);
 
-/* Writes the members' point to their seats. */
-void active_play(struct active *active, double dispersion);
+/* Drops the session's fresh sums. */
+void active_retract(struct active *active);
 
-/* Fills in all but the session's rows and gradients. */
-void active_summarise(const struct active *active, const struct coordinate *coordinates,
-                      const struct memory *memory, double dispersion,
-                      struct session_summary *summary);
-
-/* Ends a session at the accepted point, and discounts the members' sums. With `afresh`, that point
- * is all that they remember. */
-void active_close(struct active *active, struct coordinate *coordinates, double discount,
-                  bool afresh);
+/* Takes the model's m and s from the coordinates' sums of so many rows. */
+void active_anchor(struct active *active, const struct coordinate *coordinates, double rows);
 
 /* A member that the rows have moved far from its start goes on as if it had had none. */
 void active_overrule(struct active *active, struct coordinate *coordinates, double *start,
                      double dispersion);
 
-/* Opens a session with these members, around the `point` that each was last played at. */
-void active_open(struct active *active, const struct active_problem *problem, struct sparse point);
+/* The seat of a member whose unit has jumped, and whose weight has made this gradient an outlier;
+ * or 0. Only a weight of a length under `most` can be it. */
+size_t active_culprit(const struct active *active, const struct coordinate *coordinates,
+                      struct sparse gradient, double most);
 
 /* Sets a member's point, its experts and its past to 0. */
 void active_clear(struct active *active, size_t seat);

@@ -53,12 +53,11 @@ static double sampled_row(const struct automatic *a, size_t place, const double 
  * oldest gradients, which are long in the direction that the point has come from. */
 static void fill_covariance(const struct automatic *a, struct information *members)
 {
-    const struct member *member = a->active.members.bytes;
     const uint32_t *slot = a->active.slot.bytes;
     const size_t size = members->size, first = (size_t)(OLD_SHARE * (double)a->sample.size);
     double unit[ACTIVE_MOST], presence[ACTIVE_MOST], hits[ACTIVE_MOST] = {0};
     for (size_t i = 0; i < size; i++) {
-        unit[i] = member[i].variance > 0 ? sqrt(a->level / member[i].variance) : 0;
+        unit[i] = 1 / sqrt(member_variance(a, i));
         presence[i] = coordinate_at(a, slot[i])->rows / a->memory.rows;
     }
     struct triangle_values row;
@@ -78,14 +77,14 @@ static void fill_covariance(const struct automatic *a, struct information *membe
     for (size_t i = 0; i < size; i++) {
         trace += hits[i] * members->matrix[i * (size + 1)];
         weight += hits[i];
-        root[i] = sqrt(member[i].variance);
+        root[i] = sqrt(member_variance(a, i));
     }
     for (size_t i = 0; i < size; i++) {
         double *own = members->matrix + i * size;
         const double factor = trace > 0 ? weight / trace * root[i] : 0;
         for (size_t j = 0; j < size; j++)
             own[j] *= factor * root[j];
-        own[i] += member[i].variance * pow(1 - hits[i] / fmax(sampled, 1), 2) / fmax(hits[i], 1);
+        own[i] += member_variance(a, i) * pow(1 - hits[i] / fmax(sampled, 1), 2) / fmax(hits[i], 1);
     }
 }
 
@@ -124,10 +123,9 @@ static void scale_to_rows(struct information *members, const struct response *re
 static double sandwich_factor(const struct automatic *a, const struct coordinate *own,
                               double sampled)
 {
-    const struct member *member = (const struct member *)a->active.members.bytes + own->seat - 1;
     const double hits = (double)a->sample.size * own->rows / a->memory.hit_rows;
     const double trust = hits / (hits + TELLING_HITS);
-    return pow(member->variance / sampled, 2 * trust - 1);
+    return pow(member_variance(a, own->seat - 1U) / sampled, 2 * trust - 1);
 }
 
 /* A gradient is a slope times the row, and the intercept's is the slope alone. */

@@ -5,11 +5,12 @@
 
 #include "saew/auto/assess.h"
 #include "saew/auto/format1.h"
-#include "saew/auto/session.h"
+#include "saew/auto/format2.h"
+#include "saew/auto/saved.h"
 #include "saew/projection.h"
 
 enum {
-    LAYOUT = 2,
+    LAYOUT = 3,
     WIDE_SLOTS = 1 << 19, /* from here, to copy all the pages of coordinates would be a pause */
 };
 
@@ -35,7 +36,7 @@ static void release(struct learner *learner)
     sample_free(&a->sample);
     active_free(&a->active);
     path_free(&a->path);
-    sparse_free(&a->noise);
+    sparse_free(&a->clipped);
     sparse_free(&a->ranking);
     sparse_free(&a->estimate);
     free(a);
@@ -52,7 +53,7 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
         block_reserve(&a->tail.candidates, slots, sizeof(uint32_t)) &&
         (slots < WIDE_SLOTS || block_reserve(&a->tail.dropped, slots / 64 + 1, sizeof(uint64_t))) &&
         sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
-        sparse_reserve(&a->noise, widest) && sparse_reserve(&a->ranking, slots) &&
+        sparse_reserve(&a->clipped, widest) && sparse_reserve(&a->ranking, slots) &&
         sparse_reserve(&a->estimate, slots) && path_reserve(&a->path, slots);
     if (done && slots > a->slots)
         a->slots = slots;
@@ -67,20 +68,13 @@ static void keep(struct learner *learner, uint32_t slot)
     drop_reading(a);
 }
 
-static void favour_start(struct automatic *a)
-{
-    a->started = true;
-    active_init(&a->active, true);
-    tail_favour_start(&a->tail);
-}
-
 static void start(struct learner *learner, uint32_t slot, double value)
 {
     struct automatic *a = (struct automatic *)learner;
     tail_list(&a->tail, coordinates_of(a), slot);
     ((double *)a->start.bytes)[slot] = value;
     if (!a->started)
-        favour_start(a);
+        session_favour_start(a);
     drop_reading(a);
 }
 
@@ -177,18 +171,14 @@ static struct sparse estimate(struct learner *learner)
     return sparse_view(&a->estimate);
 }
 
-/* The ball's radius is in standard errors. This is in the weights' units, for a usual member. */
+/* The ball's radius in the weights' units, for a usual member. */
 static double radius_of(const struct automatic *a)
 {
-    const struct member *members = a->active.members.bytes;
+    const struct variable *variable = a->active.risk.variables.bytes;
     double logs = 0;
-    double count = 0;
     for (size_t i = 0; i < a->active.size; i++)
-        if (members[i].variance > 0) {
-            logs += log(members[i].variance * a->memory.rows);
-            count++;
-        }
-    return count > 0 ? a->active.ball.radius * a->dispersion.value * exp(-logs / count / 2) : 0;
+        logs += log(variable[i].deviation) / (double)a->active.size;
+    return a->active.size > 0 ? a->ball.radius * exp(-logs) : 0;
 }
 
 /* Of the blocks that are as long as the slots, only the pages in use take memory. */
@@ -209,99 +199,20 @@ static struct learner_status status(const struct learner *learner)
     };
 }
 
-static void transfer_clock(struct automatic *a, struct archive *archive)
-{
-    struct session *session = &a->session;
-    struct epoch *epoch = &a->epoch;
-    uint64_t *counts[] = {&a->step,
-                          &a->ignored,
-                          &epoch->start,
-                          &epoch->lag,
-                          &epoch->clipped,
-                          &epoch->gradients,
-                          &session->number,
-                          &session->start,
-                          &session->last_start,
-                          &session->gradients,
-                          &session->fresh_gradients};
-    double *reals[] = {&a->level, &epoch->fresh_rows, &session->rows, &session->fresh_rows};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        archive_u64(archive, counts[i], 1);
-    for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
-        archive_finite(archive, reals[i], 1);
-}
-
-static void transfer_coordinate(struct coordinate *own, struct archive *archive)
-{
-    double sums[] = {own->gradient, own->squares, own->mean, own->rows};
-    float hits = (float)own->hits;
-    archive_f64(archive, sums, COORDINATE_SUMS);
-    archive_f32(archive, &hits, 1);
-    if (archive_loading(archive) && archive_require(archive, hits >= 0, "a coordinate's hits")) {
-        memcpy(own, sums, sizeof sums);
-        own->hits = hits < MOST_HITS ? (uint32_t)hits : MOST_HITS;
-    }
-}
-
-/* Slots that were reserved and never used are left out, so that they make no difference. Seats and
- * listings are saved as lists, and the kept slots are in the options. */
-static void transfer_coordinates(struct automatic *a, struct archive *archive)
-{
-    struct coordinate *coordinates = coordinates_of(a);
-    double *start = a->start.bytes;
-    size_t used = a->slots;
-    while (!archive_loading(archive) && used > 0 && coordinates[used - 1].hits == 0 &&
-           (!(coordinates[used - 1].flags & LISTED) || is_dropped(a->tail.dropped.bytes, used - 1)))
-        used--;
-    archive_size(archive, &used, a->slots, "the number of coordinates");
-    for (size_t slot = 0; slot < used; slot++)
-        transfer_coordinate(coordinates + slot, archive);
-    archive_flag(archive, &a->started);
-    if (a->started)
-        archive_finite(archive, start, used);
-}
-
-static void set_listed(struct automatic *a, bool listed)
-{
-    const uint32_t *candidates = a->tail.candidates.bytes;
-    for (size_t i = 0; i < a->tail.size; i++) {
-        struct coordinate *own = coordinates_of(a) + candidates[i];
-        own->flags = (own->flags & KEPT) | (listed ? LISTED : 0);
-    }
-}
-
-static void transfer(struct learner *learner, struct archive *archive)
+static void auto_transfer(struct learner *learner, struct archive *archive)
 {
     struct automatic *a = (struct automatic *)learner;
-    const bool loading = archive_loading(archive);
     if (archive_format(archive) == 1) {
         const struct format1 old = format1_read(archive);
         a->session.number = old.session;
         a->clipping.clipped = old.clipped;
         a->ignored = old.ignored;
         a->memory.restarts = old.restarts;
-        return;
+    } else if (archive_format(archive) <= 3) {
+        format2_read(a, archive);
+    } else {
+        saved_transfer(a, archive);
     }
-    transfer_clock(a, archive);
-    transfer_coordinates(a, archive);
-    if (loading)
-        set_listed(a, false);
-    if (loading && a->started)
-        favour_start(a);
-    scale_transfer(&a->dispersion, archive);
-    clipping_transfer(&a->clipping, archive);
-    memory_transfer(&a->memory, archive);
-    health_transfer(&a->health, archive);
-    sample_transfer(&a->sample, a->slots, archive);
-    tail_transfer(&a->tail, a->slots, archive);
-    active_transfer(&a->active, a->slots, archive);
-    path_transfer(&a->path, a->slots, archive);
-    if (!loading || !archive_ok(archive))
-        return;
-    set_listed(a, true);
-    const uint32_t *member = a->active.slot.bytes;
-    for (size_t i = 0; i < a->active.size; i++)
-        coordinates_of(a)[member[i]].seat = (uint16_t)(i + 1);
 }
 
 static const struct learner_ops OPS = {
@@ -317,7 +228,7 @@ static const struct learner_ops OPS = {
     .estimate = estimate,
     .status = status,
     .assess = auto_assess,
-    .transfer = transfer,
+    .transfer = auto_transfer,
 };
 
 struct learner *auto_new(size_t max_nonzero)
@@ -332,9 +243,6 @@ struct learner *auto_new(size_t max_nonzero)
     a->max_nonzero =
         max_nonzero && max_nonzero < LEARNER_MOST_NONZERO ? max_nonzero : LEARNER_MOST_NONZERO;
     a->most_in_tail = max_nonzero ? a->max_nonzero : TAIL_USUAL_MOST;
-    a->level = 1;
-    memory_init(&a->memory);
-    active_init(&a->active, false);
-    tail_init(&a->tail);
+    session_init(a);
     return &a->learner;
 }

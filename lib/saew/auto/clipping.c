@@ -2,19 +2,16 @@
 
 #include <math.h>
 
-/* The limit on the size is at least this, which is about four standard deviations. */
-static const double LEAST_LIMIT = 8;
-
-/* And it may be this many times the range. Outliers that come back, such as clicks, are the signal,
- * and so raise the limit. */
+/* The limit may be this many times the range. Outliers that come back, such as clicks, are the
+ * signal, and so raise the limit. */
 static const double RANGES = 4;
 
 /* A single value varies far more than the size, as that of a rare class does, and has this many
  * times its limit. */
-static const double SLACK = 100;
+static const double SLACK = 50;
 
-/* Two rare events may fall in one session by chance. */
-static const double SEVERAL = 2.5;
+/* So that the limits stay finite. */
+static const double VAST_RANGE = 1e100;
 
 /* fmax is a library call, too slow for every gradient. */
 static double larger(double a, double b)
@@ -22,37 +19,26 @@ static double larger(double a, double b)
     return a > b ? a : b;
 }
 
-void clipping_judge(struct clipping *clipping, struct size_sums sums, struct lesson *lesson)
+double clipping_judge(struct clipping *clipping, struct size_sums sums, bool suspect,
+                      struct lesson *lesson)
 {
-    const double limit = larger(LEAST_LIMIT, RANGES * clipping->range);
-    double size = sums.weight > 0 ? exp2(sums.logs / sums.weight) / lesson->count : 0;
-    lesson->cut = 1;
+    const double limit = suspect ? OUTLIER : larger(OUTLIER, RANGES * clipping->range);
+    const double raw = sums.weight > 0 ? exp2(sums.logs / sums.weight) : 0;
+    const double size = raw * lesson->unit * lesson->unit / lesson->count;
+    lesson->cut = size > limit ? sqrt(limit / size) : 1;
     lesson->most_square = SLACK * limit;
-    if (size > limit) {
-        lesson->cut = sqrt(limit / size);
-        clipping->clipped++;
-        size = limit;
-    }
-    clipping->range = larger(clipping->range, size);
-    clipping->session_sum += size;
-    clipping->session_largest = larger(clipping->session_largest, size);
+    clipping->clipped += size > limit;
+    clipping->range = larger(clipping->range, size > limit ? limit : size);
+    return size;
 }
 
-bool clipping_is_sustained(const struct clipping *clipping)
+void clipping_forget(struct clipping *clipping, double factor)
 {
-    return clipping->session_sum > SEVERAL * clipping->session_largest;
-}
-
-void clipping_forget(struct clipping *clipping, double kept, double growth)
-{
-    clipping->range *= kept / growth;
-    clipping->session_sum = clipping->session_largest = 0;
+    clipping->range = fmin(clipping->range * factor, VAST_RANGE);
 }
 
 void clipping_transfer(struct clipping *clipping, struct archive *archive)
 {
     archive_f64(archive, &clipping->range, 1);
-    archive_f64(archive, &clipping->session_sum, 1);
-    archive_f64(archive, &clipping->session_largest, 1);
     archive_u64(archive, &clipping->clipped, 1);
 }

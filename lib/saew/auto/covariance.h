@@ -12,12 +12,12 @@ struct covariance_job {
     const struct coordinate *coordinates; /* their seats give the variables */
     size_t size;
     const uint32_t *slot;   /* by variable */
-    const double *unit;     /* by variable: one over the standard deviation of a sampled value */
     const double *residual; /* by variable: the share of its variance that the others leave */
     double inflation;       /* sampled gradients that are as good as one independent one */
 };
 
-/* Writes the triangle, in those units, so that the diagonal is near 1. */
-void covariance_estimate(const struct covariance_job *job, double *matrix);
+/* Writes the triangle of correlations. `deviation` comes with rough standard deviations, and leaves
+ * with the sample's. */
+void covariance_estimate(const struct covariance_job *job, double *deviation, double *matrix);
 
 #endif

@@ -2,103 +2,181 @@
 
 #include <math.h>
 
-/* Gradients that shrink are more precise, so the past is weighed by inverse variance. A session's
- * level is noisy, and is first multiplied by this. */
-static const double LEVEL_MARGIN = 2;
+/* The recent level is that of this share of the memory, which is about two sessions. */
+static const double RECENT_SHARE = 0.17;
 
-/* Those weights grow no faster than this power of t, since a quiet spell may only be luck. A level
- * below the second is none: the units have changed. */
-static const double FASTEST_POWER = 6;
-static const double COLLAPSED_LEVEL = 1e-6;
+/* A run of views with no click looks like noiseless data. So the recent level is that of this many
+ * times all the rows: in a lull; while gradients keep one sign; and while they have never had
+ * another, when they may be the far tail of an exponential loss. */
+static const double LULL_SPAN = 2;
+static const double ONE_SIDED_SPAN = 0.4;
+static const double APPROACH_SPAN = 0.1;
 
-/* Times the inflation. Independent rows pass it once in 20 million tests of a member. */
-static const double DRIFT_CHI_SQUARED = 30;
+/* The recent level is noisy. The memory's level is forced to follow it only beyond this factor. */
+static const double LEVEL_BAND = 4;
 
-/* The factor within one session that makes a surge or a slump, if the rows are independent. */
-static const double UPHEAVAL = 10;
+/* An innovation is a contradiction if the root of its chi-squared is so many above that of its
+ * freedom, or if one member's chi-squared is above the second. Independent rows pass that once in
+ * 20 million tests. */
+static const double CHANCE_ERRORS = 4;
+static const double CHANCE_LARGEST = 30;
 
-/* After a change, this share of the session is remembered: most of it came before the change. */
-static const double KEPT_AFTER_CHANGE = 0.25;
+/* Correlated rows come with rare, large shocks. So those limits rise with this power of the
+ * inflation. */
+static const double SHOCK_POWER = 3;
 
-/* Each change raises the inflation by this, so that a stream in bursts is not restarted for ever.
- */
+/* A contradiction in one member is taken to be shared by about so many. */
+static const double SHARED_BY = 5;
+
+/* A contradiction leaves at least this share of the session, and the approach of a far intercept
+ * leaves its root. */
+static const double LEAST_KEPT = 0.03;
+
+/* A session moves the usual contrast this share of the way to its own, counted as at most the
+ * second. It moves the inflation's logarithm as far down, and twice as far up. */
+static const double SESSION_RATE = 0.1;
+static const double LARGEST_CONTRAST = 3;
+
+/* Large innovations may only be progress. So the inflation is at most the exponential of the first
+ * times the usual contrast's excess over the second, which independent rows reach by chance. */
+static const double CONTRAST_SLOPE = 10;
+static const double CHANCE_CONTRAST = 1.05;
+
+/* To lower the inflation, a session needs so many gradients for each unit of it. */
+static const double INFLATION_GRADIENTS = 8;
+
+/* Each contradiction raises the inflation by this, so that a stream in bursts settles. */
 static const double WARINESS = 1.5;
 
-/* A session moves the inflation this share of the way to its own, in logarithms. To lower it, it
- * needs so many gradients for each unit: fewer could not have shown it. */
-static const double INFLATION_RATE = 0.2;
-static const double INFLATION_GRADIENTS = 8;
+/* The unit and its inverse stay below this. */
+static const double VAST_UNIT = 1e100;
 
 void memory_init(struct memory *memory)
 {
-    *memory = (struct memory){.inflation = 1};
+    *memory = (struct memory){.unit = 1, .recent = 1, .contrast = 1, .inflation = 1};
 }
 
-void memory_add(struct memory *memory, double count, double weight, bool hit)
+void memory_add(struct memory *memory, double rows, bool hit)
 {
-    memory->age += count;
-    memory->rows += count * weight;
-    memory->hit_rows += hit ? count * weight : 0;
+    memory->rows += rows;
+    memory->hit_rows += hit ? rows : 0;
 }
 
-enum change memory_detect(const struct memory *memory, const struct session_summary *session)
+/* As in a Kalman filter, the variance of the past, which is one over its rows, gains the squared
+ * error that the innovation shows in each direction. An innovation that has only just passed its
+ * limit is partly chance, and counts from halfway there. */
+static double fade_of(const struct memory *memory, const struct evidence *evidence)
 {
-    if (memory->age <= 2 * session->rows)
-        return NO_CHANGE;
-    if (session->sustained && session->dispersion * pow(UPHEAVAL, memory->inflation) < 1)
-        return SLUMP;
-    if (session->sustained && session->growth > UPHEAVAL * memory->inflation)
-        return SURGE;
-    return session->largest_chi_squared > DRIFT_CHI_SQUARED * memory->inflation ? DRIFT : NO_CHANGE;
+    const double doubt = pow(memory->inflation, SHOCK_POWER);
+    const double whole = evidence->whole / doubt, largest = evidence->largest / doubt;
+    const double limit = pow(sqrt(evidence->freedom) + CHANCE_ERRORS, 2);
+    double error = largest > CHANCE_LARGEST ? largest / SHARED_BY : 0;
+    if (whole > limit)
+        error = fmax(error, (whole - (limit + evidence->freedom) / 2) / evidence->freedom);
+    const double sessions = memory->rows / evidence->rows;
+    const double fade = 1 / (1 + error * doubt / memory->inflation * sessions);
+    return fmin(fmax(fade, LEAST_KEPT / sessions), 1);
 }
 
-double memory_older_share(const struct memory *memory, const struct session_summary *session)
+bool memory_is_contradicted(const struct memory *memory, const struct evidence *evidence)
 {
-    return fmax(1 - session->rows / memory->age, 0.5);
+    return fade_of(memory, evidence) < 0.5;
 }
 
-/* A run of views with no click is one-sided. It looks like noiseless data, and to forget the past
- * for it would drive the intercept away. */
-static double precision_discount(const struct session_summary *session, double older)
+/* The rows that the recent level runs over. */
+static double recent_rows(const struct memory *memory, const struct character *character,
+                          double steps)
 {
-    if (session->one_sided)
-        return 1;
-    if (session->level < COLLAPSED_LEVEL)
-        return session->level;
-    return fmax(fmin(LEVEL_MARGIN * session->level, 1), pow(older, FASTEST_POWER));
+    double span = 0;
+    if (character->lull)
+        span = LULL_SPAN;
+    else if (character->one_sided && !character->exact && character->level < 1)
+        span = memory->turned ? ONE_SIDED_SPAN : APPROACH_SPAN;
+    return fmax(RECENT_SHARE * memory->rows, span * steps);
 }
 
-/* A short one-sided session may only be far from the optimum. */
-static bool shows_inflation(const struct memory *memory, const struct session_summary *session)
+struct forgetting memory_judge(const struct memory *memory, const struct evidence *evidence,
+                               double rows, double steps, double surge)
 {
-    if (session->mean_chi_squared > memory->inflation)
-        return !session->one_sided || session->fresh_gradients >= INFLATION_GRADIENTS;
-    return session->fresh_gradients > INFLATION_GRADIENTS * memory->inflation;
+    const struct character *character = &evidence->character;
+    const double span = recent_rows(memory, character, steps),
+                 past = fmax(memory->rows - rows, span);
+    const double recent = (span * memory->recent + rows * character->level) / (span + rows);
+    const double average = (past + rows * character->level) / (past + rows);
+    const double band = LEVEL_BAND * memory->inflation;
+    const double level =
+        fmax(fmin(fmax(average, recent / band), recent * band), fmax(surge, evidence->least_level));
+    const double unit = fmax(fmin(memory->unit / sqrt(level), VAST_UNIT), 1 / VAST_UNIT);
+
+    /* The rows of a surge, or of a far intercept's approach, say little of the risk further on. */
+    const bool approach =
+        character->far && character->one_sided && !memory->turned && !character->lull;
+    const double most_kept = approach ? sqrt(LEAST_KEPT) : surge > 0 ? 1 : INFINITY;
+    struct forgetting own = {
+        .level = pow(memory->unit / unit, 2),
+        .average = 1 + (character->level - 1) * rows / memory->rows,
+        .older = pow(fmax(1 - rows / memory->rows, 0.5), 1 / (1 + RECENCY)),
+        .fade = fmin(fade_of(memory, evidence), most_kept * evidence->rows / memory->rows),
+    };
+    own.recent = surge > 0 ? 1 : recent / own.level;
+
+    /* Smaller gradients are more precise, so the past is weighed by inverse variance. */
+    const double precision = level < average ? fmin(own.level, 1) : 1;
+    own.discount = pow(own.older, RECENCY) * own.fade * precision;
+    return own;
 }
 
-double memory_discount(struct memory *memory, const struct session_summary *session)
+void memory_fade(const struct memory *memory, const struct evidence *evidence, double fade,
+                 struct forgetting *forgetting)
 {
-    const double older = memory_older_share(memory, session);
-    const double rise = fmax(session->mean_chi_squared, 0.5) / memory->inflation;
-    double discount = pow(older, RECENCY) * precision_discount(session, older);
-    if (memory_detect(memory, session) != NO_CHANGE) {
-        memory->age = KEPT_AFTER_CHANGE * session->rows;
-        discount = fmin(discount, memory->age / memory->rows);
-        memory->inflation *= WARINESS;
-        memory->restarts++;
-    } else if (shows_inflation(memory, session)) {
-        memory->inflation = fmax(memory->inflation * pow(rise, INFLATION_RATE), 1);
-    }
-    memory->rows *= discount;
-    memory->hit_rows *= discount;
-    return discount;
+    fade = fmax(fade, sqrt(LEAST_KEPT) * evidence->rows / memory->rows);
+    forgetting->discount *= fmin(fade / forgetting->fade, 1);
+    forgetting->fade = fmin(fade, forgetting->fade);
+}
+
+static void learn_inflation(struct memory *memory, const struct evidence *evidence, bool faded)
+{
+    const double contrast = fmin(evidence->character.contrast, LARGEST_CONTRAST);
+    memory->contrast += contrast > 0 ? SESSION_RATE * (contrast - memory->contrast) : 0;
+    const double possible = exp(CONTRAST_SLOPE * (memory->contrast - CHANCE_CONTRAST));
+
+    /* By chance, the largest of some hundred chi-squareds is a third of its limit. */
+    const double shown = fmax(evidence->usual, 3 * evidence->largest / CHANCE_LARGEST);
+    const double rise = fmax(fmin(shown, possible), 0.5) / memory->inflation;
+    if (rise > 1)
+        memory->inflation *= pow(rise, 2 * SESSION_RATE);
+    else if (possible < memory->inflation)
+        memory->inflation *= pow(fmax(possible, 0.5) / memory->inflation, SESSION_RATE);
+    else if (evidence->gradients > INFLATION_GRADIENTS * memory->inflation)
+        memory->inflation *= pow(rise, SESSION_RATE);
+    if (faded && possible > memory->inflation)
+        memory->inflation = fmin(WARINESS * memory->inflation, possible);
+    memory->inflation = fmax(memory->inflation, 1);
+}
+
+bool memory_forget(struct memory *memory, const struct evidence *evidence,
+                   const struct forgetting *forgetting)
+{
+    /* While gradients shrink, or the memory is a few sessions long, a fade is ordinary progress. */
+    const bool restart = forgetting->fade < 0.5 && evidence->character.level > memory->recent &&
+                         evidence->rows < SESSION_RATE * memory->rows;
+    if (!evidence->character.exact)
+        learn_inflation(memory, evidence, forgetting->fade < 1);
+    memory->restarts += restart;
+    memory->rows *= forgetting->discount;
+    memory->hit_rows *= forgetting->discount;
+    memory->turned |= evidence->character.turned;
+    memory->recent = forgetting->recent;
+    memory->unit /= sqrt(forgetting->level);
+    return restart;
 }
 
 void memory_transfer(struct memory *memory, struct archive *archive)
 {
-    archive_finite(archive, &memory->rows, 1);
-    archive_finite(archive, &memory->hit_rows, 1);
-    archive_finite(archive, &memory->age, 1);
-    archive_finite(archive, &memory->inflation, 1);
+    double *reals[] = {&memory->rows,   &memory->hit_rows, &memory->unit,
+                       &memory->recent, &memory->contrast, &memory->inflation};
+    for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
+        archive_finite(archive, reals[i], 1);
+    archive_flag(archive, &memory->turned);
     archive_u64(archive, &memory->restarts, 1);
 }

@@ -1,52 +1,57 @@
-/* How much of the past counts. All sums are discounted at a session's end: a little always, more
- * while the gradients are shrinking, and nearly wholly when the session shows a change. */
+/* How much of the past counts, and in what units.
+ *
+ * Gradients are divided by their usual size as they come, so that the sums keep one scale however
+ * far the point is from the optimum. At a session's end the sums are discounted: a little always,
+ * by as much as the gradients have clearly shrunk, and by as much as they contradict the model. */
 #ifndef SAEW_AUTO_MEMORY_H
 #define SAEW_AUTO_MEMORY_H
 
-#include "base/archive.h"
+#include "saew/auto/evidence.h"
 
-/* Row t has the weight t to this power, and so has a tail coordinate's hit t. That fades the first,
+/* Row t has the weight t to this power, and so has a rare coordinate's hit t. That fades the first,
  * poor points, and costs 7% in variance. */
 static const double RECENCY = 0.35;
 
 struct memory {
-    double rows;     /* remembered, after the discounts */
-    double hit_rows; /* those of them whose gradients were not all zeros */
-    double age;      /* rows since the start, or since a change */
-    double
-        inflation; /* the variance of a session's sum over that of independent rows; at least 1 */
+    double rows;      /* remembered, after the discounts */
+    double hit_rows;  /* those of them whose gradients were not all zeros */
+    double unit;      /* gradients are multiplied by this */
+    double recent;    /* the level of the last few sessions */
+    double contrast;  /* the sessions' usual one */
+    double inflation; /* the variance of a sum over that of independent rows; at least 1 */
+    bool turned;      /* the lead's gradients have changed their sign */
     uint64_t restarts;
 };
 
-/* What a session saw in the active set. A chi-squared is a member's squared sum of fresh gradients
- * over their sum of squares. */
-struct session_summary {
-    double rows, fresh_rows, fresh_gradients;
-    double largest_chi_squared, mean_chi_squared;
-    bool one_sided;    /* the most frequent member's gradients nearly all had one sign */
-    bool sustained;    /* they were not one event among small ones */
-    double level;      /* its mean squared gradient over the remembered one */
-    double growth;     /* the factor by which it changed the remembered one */
-    double dispersion; /* the factor by which it changed that */
-};
-
-enum change {
-    NO_CHANGE,
-    DRIFT, /* the gradients contradict the past */
-    SURGE, /* they dwarf it */
-    SLUMP, /* the dispersion fell so far that the past's points were far too bold */
+/* What a session's end does to the past. */
+struct forgetting {
+    double level;    /* the factor by which the gradients' mean square has changed */
+    double average;  /* the level of all the remembered rows */
+    double recent;   /* the memory's, in the new units */
+    double older;    /* the share of the age that came before the session */
+    double fade;     /* the discount for a contradiction; 1 without one */
+    double discount; /* that, and those for age and for a fallen level */
 };
 
 void memory_init(struct memory *memory);
-void memory_add(struct memory *memory, double count, double weight, bool hit);
+void memory_add(struct memory *memory, double rows, bool hit);
 
-enum change memory_detect(const struct memory *memory, const struct session_summary *session);
+/* Whether the innovation is so large that most of the past will go. */
+bool memory_is_contradicted(const struct memory *memory, const struct evidence *evidence);
 
-/* The share of the age that came before the session. */
-double memory_older_share(const struct memory *memory, const struct session_summary *session);
+/* Judges a session of so many `rows`, so many `steps` after the last surge. If most of its
+ * gradients were outliers, `surge` is their size; otherwise it is 0. */
+struct forgetting memory_judge(const struct memory *memory, const struct evidence *evidence,
+                               double rows, double steps, double surge);
 
-/* Ends a session, and returns the discount. */
-double memory_discount(struct memory *memory, const struct session_summary *session);
+/* Fades the past by this at least, as far as that leaves a part of the session. */
+void memory_fade(const struct memory *memory, const struct evidence *evidence, double fade,
+                 struct forgetting *forgetting);
+
+/* Ends the session. Returns whether that was a restart: whether a change took most of a long past.
+ */
+bool memory_forget(struct memory *memory, const struct evidence *evidence,
+                   const struct forgetting *forgetting);
 
 void memory_transfer(struct memory *memory, struct archive *archive);
 

@@ -79,18 +79,21 @@ void path_close(struct path *path, const struct coordinate *coordinates, const d
     path->open = 0;
 }
 
-void path_forget(struct path *path, double discount, bool change)
+void path_forget(struct path *path, double discount, double factor, bool change)
 {
     if (change)
         path->legs = path->closed = 0;
-    for (size_t k = 0; k < path->legs; k++)
+    for (size_t k = 0; k < path->legs; k++) {
         path->leg[k].weight *= discount;
+        path->leg[k].curvature *= factor;
+        path->leg[k].dispersion /= factor;
+    }
+    for (size_t i = 0; i < path->closed; i++)
+        ((struct visit *)path->visits.bytes)[i].gradient *= factor;
 }
 
 void path_transfer(struct path *path, size_t slots, struct archive *archive)
 {
-    if (archive_format(archive) < 3)
-        return;
     const size_t widest = slots < ACTIVE_MOST ? slots : ACTIVE_MOST;
     archive_size(archive, &path->open, widest, "the members of the open session");
     archive_size(archive, &path->legs, PATH_SESSIONS - (path->open > 0), "the path's sessions");

@@ -46,8 +46,9 @@ void path_open(struct path *path, const struct active *active,
 void path_close(struct path *path, const struct coordinate *coordinates, const double *start,
                 double rows, double dispersion);
 
-/* After a `change`, the past says nothing of the present optimum. */
-void path_forget(struct path *path, double discount, bool change);
+/* Discounts the past, and multiplies its gradients by `factor`. After a `change`, the past says
+ * nothing of the present optimum. */
+void path_forget(struct path *path, double discount, double factor, bool change);
 
 void path_transfer(struct path *path, size_t slots, struct archive *archive);
 

@@ -81,7 +81,7 @@ size_t reader_learn(struct reader *reader, const struct point_parts *parts,
             parts->kernel->play(reading, parts->rule, parts->seats);
         uint64_t bits =
             parts->kernel->learn(reading, parts->rule, lesson, gradient.value + first, parts->seats,
-                                 learned.sums, learned.noise ? learned.noise + first : NULL);
+                                 learned.sums, learned.clipped ? learned.clipped + first : NULL);
         for (; bits; bits &= bits - 1) {
             const uint32_t slot = sparse_slot(gradient, first + (size_t)__builtin_ctzll(bits));
             parts->coordinates[slot].flags |= LISTED;

@@ -44,7 +44,7 @@ struct size_sums reader_measure(struct reader *reader, const struct point_parts 
 /* Where the kernel's `learn` puts its results. */
 struct learned {
     struct tail_sums *sums;
-    double *noise;   /* or NULL */
+    double *clipped; /* or NULL */
     uint32_t *found; /* the slots of new candidates, which are flagged as listed */
 };
 

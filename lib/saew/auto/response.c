@@ -117,16 +117,16 @@ static void fit_slope(const struct regression *regression, struct response *resp
 static void fit_inflation(const struct regression *regression, struct response *response)
 {
     const struct information *members = regression->members;
-    const struct member *member = regression->a->active.members.bytes;
     double squares = PRIOR_RESIDUALS * regression->a->memory.inflation, count = PRIOR_RESIDUALS;
     for (size_t k = 0; k < regression->count; k++) {
         const struct observation *own = regression->observation + k;
         const double weight = own->weight * own->nearness * (1 - own->later);
         for (size_t i = 0; i < members->size; i++) {
-            if (!own->seen[i] || members->role[i] == ROLE_RIVAL || !(member[i].variance > 0))
+            if (!own->seen[i] || members->role[i] == ROLE_RIVAL ||
+                !(member_variance(regression->a, i) > 0))
                 continue;
             const double miss = residual(regression, own, i) - own->rows * response->slope[i];
-            squares += weight * miss * miss / (own->rows * member[i].variance);
+            squares += weight * miss * miss / (own->rows * member_variance(regression->a, i));
             count += weight;
         }
     }
@@ -138,7 +138,6 @@ static void fit_inflation(const struct regression *regression, struct response *
 static double trend(const struct regression *regression, const struct response *response)
 {
     const struct information *members = regression->members;
-    const struct member *member = regression->a->active.members.bytes;
     double chi_squares = 0, count = 0;
     for (size_t i = 0; i < members->size; i++) {
         if (members->role[i] == ROLE_RIVAL)
@@ -153,7 +152,8 @@ static double trend(const struct regression *regression, const struct response *
             misses += weight * residual(regression, own, i);
             products += weight * residual(regression, own, i) * own->later;
         }
-        const double variance = member[i].variance * (time_squares - times * times / rows);
+        const double variance =
+            member_variance(regression->a, i) * (time_squares - times * times / rows);
         if (variance > 0) {
             chi_squares += pow(products - misses * times / rows, 2) / variance;
             count++;
@@ -183,7 +183,7 @@ static struct moments centred_moments(const struct regression *regression)
 {
     const struct automatic *a = regression->a;
     const size_t size = regression->members->size;
-    const double overfit = OVERFIT * fitted_weights(a) / a->memory.age;
+    const double overfit = OVERFIT * fitted_weights(a) / ((1 + RECENCY) * a->memory.rows);
     double offset[ACTIVE_MOST] = {0}, gradient[ACTIVE_MOST] = {0}, pull[ACTIVE_MOST] = {0};
     struct moments sums = {0};
     double rows = 0;
@@ -295,7 +295,7 @@ bool response_fit(const struct automatic *a, const struct information *members,
         struct observation *own = regression.observation + k;
         own->rows = path->leg[k].rows;
         own->weight = path->leg[k].weight;
-        own->later = fmin(later / a->memory.age, 1);
+        own->later = fmin(later / ((1 + RECENCY) * a->memory.rows), 1);
         later += own->rows;
         first -= path->leg[k].size;
         observe(&regression, first, path->leg[k].size, own);

@@ -10,6 +10,14 @@
 #include "saew/auto/session.h"
 #include "saew/information.h"
 
+/* Of one row's gradient. */
+static inline double member_variance(const struct automatic *a, size_t member)
+{
+    const uint32_t slot = ((const uint32_t *)a->active.slot.bytes)[member];
+    const double squares = ((const struct coordinate *)a->coordinates.bytes)[slot].squares;
+    return squares / a->memory.rows;
+}
+
 struct response {
     double dispersion;         /* its posterior mean */
     double inflation;          /* of the variance of a session's sum, over n C */

@@ -13,13 +13,20 @@ enum {
     SAMPLE_WIDEST = SAMPLE_VALUES / 256,
 };
 
+struct sampled {
+    double key;
+    double centring; /* this share of another gradient at its point takes the mean out of it */
+    uint32_t point;  /* the low bits of the step at which its epoch began */
+    uint32_t end;    /* of its values */
+};
+
 /* All zeros is empty. */
 struct sample {
     size_t size;
+    size_t closed; /* the gradients from before this session */
     uint64_t random;
-    double bar;       /* 0 lets all in */
-    struct block key; /* double */
-    struct block end; /* uint32_t: where each gradient ends in `values` */
+    double bar;             /* 0 lets all in */
+    struct block gradients; /* struct sampled */
     struct sparse_buffer values;
 };
 
@@ -32,11 +39,24 @@ double sample_draw(struct sample *sample);
 
 /* Adds the non-zeros of a gradient, at most SAMPLE_WIDEST, times `factor`. Other gradients make way
  * if there are `most` already. */
-void sample_add(struct sample *sample, double key, struct sparse gradient, double factor,
+void sample_add(struct sample *sample, struct sampled own, struct sparse gradient, double factor,
                 size_t most);
 
 struct sparse sample_gradient(const struct sample *sample, size_t place);
+
+/* Drops the gradients of this session. */
+void sample_retract(struct sample *sample);
+
+/* Centres all its gradients wholly. */
+void sample_centre(struct sample *sample);
+
+/* Ends a session: gives its gradients their centring, and multiplies them by `factor`. */
+void sample_close(struct sample *sample, double centring, double factor);
+
 void sample_discount(struct sample *sample, double discount);
+
+/* Takes the room for the values that the loaded gradients end at, and transfers those. */
+void sample_transfer_values(struct sample *sample, size_t slots, struct archive *archive);
 void sample_transfer(struct sample *sample, size_t slots, struct archive *archive);
 
 #endif

@@ -1,14 +1,15 @@
 /* The loop of the `auto` schedule. Start at session_learn, at the end. */
 #include "saew/auto/session.h"
 
-#include <math.h>
+#include "saew/auto/closing.h"
+#include "saew/auto/seating.h"
 
-#include "saew/projection.h"
+/* A session lasts this share of the remembered rows, so the estimate rests on all but that share.
+ */
+static const double SESSION_SHARE = 0.08;
 
-/* A session lasts this share of the rows since the start or the last change, so the estimate rests
- * on all but that share. It has at least so many gradients. */
-static const double SESSION_SHARE = 0.06;
-static const uint64_t SESSION_GRADIENTS = 4;
+/* An epoch has at least so many fresh gradients, or half as many while they are nearly all mean. */
+static const uint64_t LEAST_GRADIENTS = 4;
 
 /* Epochs double in length, so that a bad step is seen at once, until so many make a session. They
  * stop at so many gradients, so that a change is seen soon in an old model. */
@@ -18,264 +19,309 @@ static const uint64_t EPOCH_GRADIENTS = 1024;
 /* An epoch waits for fresh rows to make up this share of the lag. */
 static const double LAG_SHARE = 0.3;
 
-/* The first guess of the dispersion takes the curvature to be this, for a feature of size 1. Most
- * losses have far less, so the first steps are short. */
-static const double FIRST_CURVATURE = 50;
+/* A step is taken back if its slope is uphill by this share of the downhill slope at the centre. On
+ * a quadratic it then gains next to nothing. */
+static const double OVERSHOOT = 0.7;
 
-/* A session that raises the variance raises the dispersion by at most this. More may be the work of
- * an overshoot, which it would repeat. */
-static const double FASTEST_RISE = 2;
+/* Quiet gradients refute the covariance if their innovation has so many times its usual
+ * chi-squared, after a step of this chi-squared for each member, and the sample has so many
+ * gradients for each. */
+static const double MISFIT = 3;
+static const double TELLING_STEP = 2;
+static const double RICH_SAMPLE = 3;
 
-/* A coordinate is frequent if the sample should have so many of its values, or is half full of it.
- */
-static const double FREQUENT_HITS = 50;
-
-/* The active set has two seats for each non-zero, but at least this many. The sample needs only so
- * many gradients for each coordinate. */
-static const size_t LEAST_SEATS = 128;
+/* The sample needs only so many gradients for each coordinate. */
 static const size_t SAMPLED_EACH = 32;
 
-/* With more non-zeros than this, nearly all the error is the tail's. Half the seats then do
- * as well, unless the members are correlated. */
-static const size_t OVERFULL = (size_t)8 * ACTIVE_MOST;
+void session_init(struct automatic *a)
+{
+    ball_init(&a->ball);
+    memory_init(&a->memory);
+    work_init(&a->work);
+    active_init(&a->active, false);
+    tail_init(&a->tail);
+}
+
+void session_favour_start(struct automatic *a)
+{
+    a->started = true;
+    active_init(&a->active, true);
+    tail_favour_start(&a->tail);
+}
 
 /* Of a gradient that is too wide for the sample, only the members' values are kept. */
-static void sample_noise(struct automatic *a, double key, struct sparse gradient, double count)
+static void add_to_sample(struct automatic *a, struct sampled own, struct sparse gradient,
+                          double count)
 {
     const struct coordinate *coordinates = a->coordinates.bytes;
-    const double *noise = a->noise.value.bytes;
-    a->noise.size = 0;
+    const double *clipped = a->clipped.value.bytes;
+    a->clipped.size = 0;
     for (size_t i = 0; i < gradient.size; i++)
         if (gradient.size <= SAMPLE_WIDEST || coordinates[sparse_slot(gradient, i)].seat)
-            sparse_append(&a->noise, sparse_slot(gradient, i), noise[i]);
-    sample_add(&a->sample, key, sparse_view(&a->noise), 1 / sqrt(a->level * count),
+            sparse_append(&a->clipped, sparse_slot(gradient, i), clipped[i]);
+    sample_add(&a->sample, own, sparse_view(&a->clipped), 1 / sqrt(count),
                SAMPLED_EACH * (a->tail.seen + SAMPLED_EACH));
 }
 
-/* Adds a gradient to the sums of its coordinates. This is all the work of most steps.
- *
- * Large batches far from the optimum are nearly all mean, so a member's noise is its gradient less
- * its recent mean. In a short session most of the mean is left in: it damps the steps, which an
- * exponential loss needs. */
-static void add_gradient(struct automatic *a, struct sparse gradient, double count, bool fresh)
+/* Whether a new point has already made outliers, and has few ordinary gradients to its credit. */
+static bool is_suspect(const struct automatic *a)
+{
+    return a->active.fresh.gradients == 0 && a->epoch.gradients <= 2 * a->epoch.outliers &&
+           (a->epoch.outliers > 0 || a->ball.cuts > 0);
+}
+
+/* Adds a gradient to the sums of its coordinates. This is all the work of most steps. Its point was
+ * read `age` epochs ago. */
+static void add_gradient(struct automatic *a, struct sparse gradient, double count, size_t age)
 {
     const struct point_parts parts = parts_of(a);
-    const struct size_sums size = reader_measure(a->reader.bytes, &parts, gradient);
-    if (!size.any && a->memory.age == 0)
+    const struct size_sums sums = reader_measure(a->reader.bytes, &parts, gradient);
+    if (!sums.any && a->memory.rows == 0)
         return;
-    const double key = size.any ? sample_draw(&a->sample) : 0;
-    const double gradients = (double)a->session.gradients;
+    const struct past_epoch *taken = a->active.trail.epoch + age;
+    const bool suspect = age == 0 && is_suspect(a);
     struct lesson lesson = {
         .count = count,
-        .centring = (count - sqrt(count)) * gradients / (gradients + (double)SESSION_GRADIENTS),
+        .unit = a->memory.unit,
+        .sign = a->epoch.gradients % 2 ? -1 : 1,
         .memory = a->memory.hit_rows,
         .recency = RECENCY,
-        .fresh = fresh,
+        .stale = age ? trail_points(&a->active.trail, 0) + age : NULL,
+        .stride = TRAIL_EPOCHS,
     };
-    clipping_judge(&a->clipping, size, &lesson);
+    const double size = clipping_judge(&a->clipping, sums, suspect, &lesson);
+    lesson.weight = suspect && size > OUTLIER ? 0 : taken->weight;
+    const double key = sums.any && lesson.weight > 0 ? sample_draw(&a->sample) : 0;
     tail_prepare(&a->tail, &lesson);
-    const struct learned learned = {&a->tail.sums, key > 0 ? a->noise.value.bytes : NULL,
+    const struct learned learned = {&a->tail.sums, key > 0 ? a->clipped.value.bytes : NULL,
                                     (uint32_t *)a->tail.candidates.bytes + a->tail.size};
     tail_absorb(&a->tail, reader_learn(a->reader.bytes, &parts, &lesson, gradient, learned));
     if (key > 0)
-        sample_noise(a, key, gradient, count);
+        add_to_sample(a, (struct sampled){.key = key, .point = (uint32_t)taken->start}, gradient,
+                      count);
 
-    memory_add(&a->memory, count, lesson.cut, size.any);
-    a->epoch.fresh_rows += fresh ? count : 0;
-    a->epoch.gradients += fresh;
-    a->epoch.clipped += fresh && lesson.cut < 1;
-    a->session.rows += count;
-    a->session.gradients++;
+    memory_add(&a->memory, count * lesson.cut * lesson.weight, sums.any);
+    a->session.rows += count * lesson.weight;
+    if (age > 0)
+        return;
+    if (count > 1 || a->epoch.gradients < 2)
+        repeats_add(&a->repeats, gradient);
+    a->epoch.rows += count;
+    a->epoch.gradients++;
+    if (size > OUTLIER) {
+        a->epoch.outliers++;
+        a->epoch.log_sizes += log(size);
+    }
+}
+
+/* The size of the epoch's gradients if most are outliers, and otherwise 0. */
+static double surge_of(const struct epoch *epoch)
+{
+    const bool mostly = epoch->outliers >= 2 && 2 * epoch->outliers > epoch->gradients;
+    return mostly ? exp(epoch->log_sizes / (double)epoch->outliers) : 0;
 }
 
 /* Correlated rows are mostly rows that drift, where a fresh estimate is worth more. */
 static double session_length(const struct automatic *a)
 {
-    return SESSION_SHARE * (a->memory.age - a->session.rows) / sqrt(a->memory.inflation);
+    if (!work_is_affordable(&a->work))
+        return INFINITY;
+    return SESSION_SHARE * (a->memory.rows - a->session.rows) / sqrt(a->memory.inflation);
 }
 
-static bool session_is_over(const struct automatic *a)
+static bool epoch_is_over(const struct automatic *a, double length)
 {
-    return a->session.rows >= session_length(a) && a->session.gradients >= SESSION_GRADIENTS;
+    const double rows = a->epoch.rows;
+    return a->epoch.gradients >= (a->session.brief ? LEAST_GRADIENTS / 2 : LEAST_GRADIENTS) &&
+           repeats_are_whole(&a->repeats, a->epoch.gradients) &&
+           rows >= LAG_SHARE * (double)a->epoch.lag &&
+           (rows >= a->session.rows / 2 || rows >= length / SESSION_EPOCHS ||
+            a->epoch.gradients >= EPOCH_GRADIENTS || a->session.rows >= length);
 }
 
-static bool epoch_is_over(const struct automatic *a)
+/* The first half ends after two gradients, until the session has run for half of its length. */
+static void mark_half(struct automatic *a, double length)
 {
-    const double rows = a->epoch.fresh_rows;
-    return rows >= LAG_SHARE * (double)a->epoch.lag &&
-           (rows >= a->session.rows / 2 || rows >= session_length(a) / SESSION_EPOCHS ||
-            a->epoch.gradients >= EPOCH_GRADIENTS || session_is_over(a));
+    const bool halfway = a->session.rows >= length / 2;
+    if (a->session.halved || a->active.fresh.gradients + (double)a->epoch.gradients < 2 ||
+        (a->active.fresh.early_rows > 0 && !halfway))
+        return;
+    a->session.halved = halfway;
+    active_mark_half(&a->active, a->epoch.rows);
 }
 
-/* Correlated rows make gains that agree by chance. But a dispersion that is too small also raises
- * the inflation, as far as a short session can, and nothing brings back one that has collapsed. So
- * the inflation counts little against a rise, and much against a fall. */
-static void learn_dispersion(struct automatic *a, double gain, double variance)
+void session_begin_epoch(struct automatic *a)
 {
-    const double inflation = a->memory.inflation;
-    const double surplus = fmax(inflation / (double)SESSION_GRADIENTS, 1);
-    scale_update(&a->dispersion, gain / sqrt(surplus),
-                 variance * (gain > 0 ? surplus : pow(inflation, 3)));
+    const double rows = fmax(a->memory.rows, a->session.solved_rows);
+    active_play(&a->active, &a->ball, a->step);
+    tail_play(&a->tail, ball_tail_dispersion(&a->ball, a->dispersion.value, rows));
+    tail_retract(&a->tail);
+    a->epoch = (struct epoch){0};
+    if (a->dispersion.value > 0)
+        repeats_restart(&a->repeats);
+    work_spend_on_epoch(&a->work, a->active.size);
 }
 
-/* The fresh gradients judge the experts, the step, the prior and the dispersion. Returns false if
- * the step had to be cut, and so has not been tried yet. */
-static bool end_epoch(struct automatic *a)
+/* The members are seated at the first gradient, so that the first session can tell its noise from
+ * its mean. The point stays as it was, so no gradient becomes stale. */
+static void seat_first_members(struct automatic *a)
+{
+    const struct character unknown = {0};
+    seating_choose(a, &unknown);
+    seating_take(a, &unknown);
+    session_begin_epoch(a);
+    trail_init(&a->active.trail, 0);
+}
+
+/* Drops the session's fresh gradients, and those in flight from its point, and plays again. */
+static void retract(struct automatic *a)
+{
+    a->active.trail.epoch[0].weight = 0;
+    a->session.halved = false;
+    a->session.steps = (struct tail_steps){0};
+    a->session.secant = (struct secant){0};
+    active_retract(&a->active);
+    session_begin_epoch(a);
+}
+
+/* Takes the step back, if the ball can still be cut, and tries a shorter one. */
+static bool backtrack(struct automatic *a, double moved, double excess)
+{
+    if (!ball_cut(&a->ball, session_move(a, moved), excess))
+        return false;
+    retract(a);
+    return true;
+}
+
+/* A feature whose unit has jumped can make outliers with a weight that is no part of the step. It
+ * starts afresh, unless the loss of that weight would by itself make outliers of this size. */
+static bool clear_culprit(struct automatic *a, struct sparse gradient, double surge)
+{
+    const size_t seat = active_culprit(&a->active, a->coordinates.bytes, gradient,
+                                       a->dispersion.value * sqrt(surge));
+    if (!seat)
+        return false;
+    struct coordinate *own =
+        (struct coordinate *)a->coordinates.bytes + ((uint32_t *)a->active.slot.bytes)[seat - 1];
+    *own = (struct coordinate){.seat = own->seat, .flags = own->flags, .hits = 1};
+    active_clear(&a->active, seat);
+    retract(a);
+    return true;
+}
+
+/* Outliers that point back need not wait for the epoch's end. */
+static bool backtrack_from_outliers(struct automatic *a, double surge)
+{
+    double slope = 0;
+    const double moved = active_move(&a->active, &slope);
+    return slope + a->tail.steps.slope > 0 && backtrack(a, moved, surge);
+}
+
+/* A session's first epoch may show that its step made the gradients explode, or went far past the
+ * bottom, or from one side of all the rows to the other. */
+static bool backtrack_from_evidence(struct automatic *a, const struct evidence *evidence)
+{
+    const struct character *character = &evidence->character;
+    const double uphill = evidence_uphill(evidence, a->memory.inflation);
+    if (uphill > BALL_SLOPE_ERRORS &&
+        character->level > OUTLIER * a->memory.recent * a->memory.inflation)
+        return backtrack(a, evidence->moved, character->level);
+    const bool past = !character->quiet && evidence->slope > -OVERSHOOT * evidence->model_slope &&
+                      dispersion_is_refuted(&a->dispersion, uphill);
+    const bool across =
+        uphill > 0 && character->turned && character->saturated && a->session.saturated;
+    return (past || across) && backtrack(a, evidence->moved, 0);
+}
+
+/* Exact gradients are still so when they vanish, when the tail's steps stir them, and when their
+ * function changes. Single rows can agree by chance, in a few members or in two whole gradients. */
+static bool is_exact(const struct automatic *a, const struct character *character)
+{
+    const bool repeated = a->repeats.period > 0 && !character->lull;
+    if (a->session.exact && (character->level == 0 || character->quiet || surge_of(&a->epoch) > 0))
+        return true;
+    return a->epoch.rows > (double)a->epoch.gradients
+               ? character->exact || (repeated && a->repeats.period > 1)
+               : character->exact && repeated;
+}
+
+/* Where rows have little noise, their covariance is mostly that of the estimate's own misses, and
+ * can be far from the curvature. Secants then do better, for as long as the steps are longer than a
+ * standard error. */
+static bool is_as_if_exact(const struct automatic *a, const struct evidence *evidence)
+{
+    const double step = a->session.secant.information / evidence->freedom;
+    return (a->session.exact && step > 1) ||
+           (evidence->character.quiet && evidence->whole > MISFIT * evidence->freedom &&
+            step > TELLING_STEP && (double)a->sample.size > RICH_SAMPLE * evidence->freedom);
+}
+
+/* The fresh gradients judge the point, the experts and the prior. */
+static struct evidence end_epoch(struct automatic *a)
 {
     const double dispersion = a->dispersion.value;
-    const double inverse = a->tail.rule.inverse_dispersion;
-    const double rate = inverse / sqrt(a->memory.inflation);
-    const double reach = a->active.ball.reach;
-    const bool outliers = 2 * a->epoch.clipped > a->epoch.gradients;
-
-    const double expected = active_expected_slope(&a->active, a->coordinates.bytes, dispersion) *
-                            a->epoch.fresh_rows / a->memory.rows;
-    const double slope =
-        active_judge(&a->active, dispersion, rate, outliers) + tail_judge(&a->tail, rate);
-    learn_dispersion(a, -slope * inverse, -expected * inverse);
-    active_play(&a->active, a->dispersion.value);
-    tail_play(&a->tail, a->dispersion.value);
-    a->session.fresh_rows += a->epoch.fresh_rows;
-    a->session.fresh_gradients += a->epoch.gradients;
-    a->epoch = (struct epoch){.start = a->step};
-    return a->active.ball.reach == reach;
+    const double rate = dispersion > 0 ? 1 / dispersion / sqrt(a->memory.inflation) : 0;
+    active_judge(&a->active, a->epoch.rows, (double)a->epoch.gradients, dispersion, rate);
+    tail_judge(&a->tail, rate);
+    evidence_add_secant(&a->active, a->epoch.rows, dispersion, &a->session.secant);
+    a->session.steps.slope += a->tail.steps.slope;
+    a->session.steps.squares += a->tail.steps.squares;
+    struct evidence evidence =
+        evidence_weigh(&a->active, dispersion, a->memory.inflation, a->noisy_step > a->step / 2);
+    evidence.character.exact = is_exact(a, &evidence.character) || is_as_if_exact(a, &evidence);
+    return evidence;
 }
 
-/* From the median variance of the kept coordinates, such as an intercept. Other features may be in
- * any units, so a guess from those is held to that for a loss of size 1. */
-static double guess_dispersion(struct automatic *a)
+/* Whether the gradients already show that the steps are too short. */
+static bool is_too_timid(const struct automatic *a, const struct evidence *evidence)
 {
-    const struct coordinate *coordinates = a->coordinates.bytes;
-    const uint32_t *candidates = a->tail.candidates.bytes;
-    bool kept = false;
-    for (size_t i = 0; i < a->tail.size; i++)
-        kept |= coordinates[candidates[i]].flags & KEPT && coordinates[candidates[i]].squares > 0;
-    a->ranking.size = 0;
-    for (size_t i = 0; i < a->tail.size; i++) {
-        const struct coordinate *own = coordinates + candidates[i];
-        if (own->squares > 0 && (!kept || own->flags & KEPT))
-            sparse_append(&a->ranking, candidates[i], own->squares / own->rows);
-    }
-    double *variance = a->ranking.value.bytes;
-    const size_t upper =
-        keep_largest(a->ranking.slot.bytes, variance, a->ranking.size, a->ranking.size / 2 + 1);
-    double median = kept ? INFINITY : 1;
-    for (size_t i = 0; i < upper; i++)
-        median = fmin(median, variance[i]);
-    return median / FIRST_CURVATURE;
+    const struct secant secant = a->session.secant;
+    const double inflation = a->memory.inflation;
+    const double error = inflation * sqrt(secant.information * evidence_noise(evidence, inflation));
+    return dispersion_is_refuted(&a->dispersion, secant.gain / error);
 }
 
-/* The curvature is taken to stay, so the dispersion follows the variance. A step that was not
- * taken at all gave no hypergradient, but was too long. */
-static void carry_dispersion(struct automatic *a, double growth, enum change change)
+/* After each fresh gradient: goes on, or takes the step back, or ends the epoch, or the session. */
+static void advance(struct automatic *a, struct sparse gradient)
 {
-    const double former = a->dispersion.value;
-    double value = former * fmin(growth, FASTEST_RISE);
-    if (ball_share(&a->active.ball) == 0)
-        value /= FASTEST_RISE;
-    if (former == 0)
-        value = guess_dispersion(a);
-    else if (change == SURGE)
-        value = fmax(value, fmin(guess_dispersion(a), former * growth));
-    scale_set(&a->dispersion, value);
-    a->level = fmax(fmin(a->level * growth, 0x1p500), 0x1p-500);
-}
-
-/* After a change, the average point is dropped too, unless it was drift and BOA still follows it.
- * So it is when gradients that agree refuse the step: it leads uphill, and a shorter step would
- * too. */
-static void forget(struct automatic *a, const struct session_summary *summary, enum change change)
-{
-    const double older = memory_older_share(&a->memory, summary);
-    const double discount = memory_discount(&a->memory, summary);
-    const bool refused = ball_share(&a->active.ball) == 0;
-    const bool abandoned = refused || active_is_idle(&a->active);
-    active_close(&a->active, a->coordinates.bytes, discount,
-                 change == DRIFT ? abandoned
-                                 : change != NO_CHANGE || (refused && summary->one_sided));
-    scale_forget(&a->dispersion, change != NO_CHANGE ? discount : sqrt(older));
-    sample_discount(&a->sample, discount);
-    clipping_forget(&a->clipping, older, summary->growth);
-    experts_forget(&a->active.experts, older);
-    tail_forget(&a->tail, older);
-    path_forget(&a->path, discount, change != NO_CHANGE);
-}
-
-/* Chooses the members, and leaves them in `ranking` with their points. */
-static void choose_members(struct automatic *a)
-{
-    const struct tail_review review = {parts_of(a), start_of(a), a->memory.hit_rows, a->active.size,
-                                       a->most_in_tail};
-    a->tail.frequent_rows = a->memory.hit_rows * fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
-    a->ranking.size = 0;
-    const size_t nonzero = tail_review(&a->tail, &review, &a->ranking);
-
-    const bool overfull = nonzero > OVERFULL;
-    size_t seats = overfull ? ACTIVE_MOST / 2 + active_correlated(&a->active) : 2 * nonzero;
-    seats = seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
-    uint32_t *slot = a->ranking.slot.bytes;
-    a->ranking.size = keep_largest(slot, a->ranking.value.bytes, a->ranking.size, seats);
-    reader_point(a->reader.bytes, &review.parts, sparse_view(&a->ranking), a->ranking.value.bytes);
-
-    /* Separate steps for dense features go wrong if those are correlated. They wait for a seat. */
-    const bool room = a->ranking.size < (overfull ? seats : ACTIVE_MOST);
-    a->tail.rule.most_rows = room ? a->memory.hit_rows / 2 : INFINITY;
-}
-
-/* The steps keep lengthening, or the gradients keep growing, or they stay and point one way, or
- * they refuse the whole step. */
-static bool is_stalled(const struct automatic *a, const struct session_summary *summary)
-{
-    return summary->dispersion > FASTEST_RISE || scale_is_vast(&a->dispersion) ||
-           summary->level > FASTEST_RISE || (summary->one_sided && summary->level > 0.5) ||
-           ball_share(&a->active.ball) == 0;
-}
-
-/* The accepted point becomes the centre of a new ball, with new members and new experts. */
-static void end_session(struct automatic *a, const struct session_summary *summary)
-{
-    const enum change change = memory_detect(&a->memory, summary);
-    health_session(&a->health, change != NO_CHANGE, is_stalled(a, summary));
-    path_close(&a->path, a->coordinates.bytes, start_of(a), a->session.rows, a->dispersion.value);
-    carry_dispersion(a, summary->growth, change);
-    forget(a, summary, change);
-    if (a->started)
-        active_overrule(&a->active, a->coordinates.bytes, a->start.bytes, a->dispersion.value);
-    tail_play(&a->tail, a->dispersion.value);
-    choose_members(a);
-    const struct active_problem problem = {a->kernel,     a->coordinates.bytes, start_of(a),
-                                           &a->tail.rule, &a->sample,           &a->memory,
-                                           a->level,      a->max_nonzero};
-    active_open(&a->active, &problem, sparse_view(&a->ranking));
-    path_open(&a->path, &a->active, a->coordinates.bytes);
-    a->session = (struct session){
-        .number = a->session.number + 1, .start = a->step, .last_start = a->session.start};
+    const double length = session_length(a), surge = surge_of(&a->epoch);
+    mark_half(a, length);
+    if ((surge > 0 && (clear_culprit(a, gradient, surge) || backtrack_from_outliers(a, surge))) ||
+        !epoch_is_over(a, length))
+        return;
+    const bool untried = a->active.fresh.gradients == 0;
+    const struct evidence evidence = end_epoch(a);
+    if (untried && backtrack_from_evidence(a, &evidence))
+        return;
+    const bool surprised =
+        surge > 0 || is_too_timid(a, &evidence) || memory_is_contradicted(&a->memory, &evidence);
+    if (a->session.rows >= length || (surprised && work_is_affordable(&a->work)))
+        closing_run(a, &evidence, surge);
+    session_begin_epoch(a);
 }
 
 void session_learn(struct automatic *a, const struct learner_gradient *gradient)
 {
     /* The step at which its point was read. */
     const uint64_t read = gradient->lag < a->step ? a->step - gradient->lag : 0;
-    const bool forgotten = read < a->session.last_start;
-    const bool fresh = read >= a->epoch.start;
+    const size_t age = trail_find(&a->active.trail, read);
+    const struct past_epoch *taken = a->active.trail.epoch + age;
+    const bool forgotten = read < taken->start && read < a->session.last_start;
     health_gradient(&a->health, forgotten || read < a->step / 2);
+    work_earn(&a->work, gradient->size);
     a->step += gradient->count;
     a->ignored += forgotten;
-    if (forgotten)
+    if (forgotten || taken->weight == 0)
         return;
 
-    add_gradient(a, (struct sparse){gradient->size, gradient->slot, gradient->value},
-                 (double)gradient->count, fresh);
-    a->path.curvature += gradient->curvature;
+    const struct sparse values = {gradient->size, gradient->slot, gradient->value};
+    add_gradient(a, values, (double)gradient->count, age);
+    a->path.curvature += gradient->curvature * a->memory.unit;
     a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;
-    if (!fresh || !epoch_is_over(a) || !end_epoch(a))
+    if (age > 0 || a->epoch.gradients == 0)
         return;
-
-    struct session_summary summary = {.rows = a->session.rows,
-                                      .sustained = clipping_is_sustained(&a->clipping),
-                                      .fresh_rows = a->session.fresh_rows,
-                                      .fresh_gradients = (double)a->session.fresh_gradients};
-    active_summarise(&a->active, a->coordinates.bytes, &a->memory, a->dispersion.value, &summary);
-    if (session_is_over(a) || memory_detect(&a->memory, &summary) != NO_CHANGE)
-        end_session(a, &summary);
+    if (a->dispersion.value == 0 && a->active.size == 0)
+        seat_first_members(a);
+    else
+        advance(a, values);
 }

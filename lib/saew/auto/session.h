@@ -5,27 +5,38 @@
 
 #include "saew/auto/active.h"
 #include "saew/auto/clipping.h"
+#include "saew/auto/dispersion.h"
 #include "saew/auto/health.h"
+#include "saew/auto/memory.h"
 #include "saew/auto/path.h"
+#include "saew/auto/repeats.h"
+#include "saew/auto/sample.h"
 #include "saew/auto/tail.h"
+#include "saew/auto/work.h"
 #include "saew/learner.h"
 
 /* A run of gradients between two updates of BOA's weights. The active set's point is fixed in it.
  */
 struct epoch {
-    uint64_t start;     /* the step at which it began */
     uint64_t lag;       /* the largest that it has learned from */
     uint64_t gradients; /* fresh ones: those that were taken at its point */
-    uint64_t clipped;   /* of them */
-    double fresh_rows;  /* in them */
+    uint64_t outliers;  /* of them */
+    double rows;        /* in them */
+    double log_sizes;   /* summed over the outliers */
 };
 
 /* A run of epochs in one ball. */
 struct session {
     uint64_t number;
     uint64_t start, last_start; /* the steps at which it began, and the one before it */
-    uint64_t gradients, fresh_gradients;
-    double rows, fresh_rows;
+    double rows;                /* learned, fresh or not */
+    double solved_rows;         /* that its experts rest on */
+    struct secant secant;       /* of the active set */
+    struct tail_steps steps;
+    bool brief;     /* its gradients are expected to be nearly all mean */
+    bool saturated; /* the last session's were */
+    bool exact;     /* the last session's were */
+    bool halved;    /* its first half is over */
 };
 
 struct automatic {
@@ -38,23 +49,27 @@ struct automatic {
     struct block start;       /* double, by slot; points are offsets from it */
     bool started;             /* it is not all zeros */
 
-    uint64_t step; /* rows that have come, learned from or not */
+    uint64_t step;       /* rows that have come, learned from or not */
+    uint64_t surge_step; /* at the last surge, before which the gradients' size says nothing */
+    uint64_t noisy_step; /* at the end of the last session whose gradients had noise */
     uint64_t ignored;
-    double level;            /* the mean squared gradient, over what it was at first */
-    struct scale dispersion; /* the gradients' variance over the curvature; 0 until it is guessed */
+    struct dispersion dispersion;
+    struct ball ball;
     struct epoch epoch;
+    struct repeats repeats;
     struct session session;
     struct clipping clipping;
     struct memory memory;
     struct sample sample;
     struct active active;
     struct tail tail;
+    struct work work;
     struct health health;
     struct path path;
 
     /* Scratch. */
     struct block reader;           /* one struct reader */
-    struct sparse_buffer noise;    /* as wide as a gradient */
+    struct sparse_buffer clipped;  /* as wide as a gradient */
     struct sparse_buffer ranking;  /* as many as the candidates */
     struct sparse_buffer estimate; /* the same */
 };
@@ -70,6 +85,20 @@ static inline struct point_parts parts_of(const struct automatic *a)
     return (struct point_parts){a->kernel, a->coordinates.bytes, a->active.seats.bytes,
                                 &a->tail.rule, a->tail.dropped.bytes};
 }
+
+/* The whole length of a move, of which the active set made `moved`. */
+static inline double session_move(const struct automatic *a, double moved)
+{
+    return ball_move(moved, a->tail.rule.dispersion, a->memory.rows);
+}
+
+void session_init(struct automatic *a);
+
+/* Makes the start the favourite among the experts. */
+void session_favour_start(struct automatic *a);
+
+/* Plays BOA's mixture, within the ball. */
+void session_begin_epoch(struct automatic *a);
 
 void session_learn(struct automatic *a, const struct learner_gradient *gradient);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A variable with less of its diagonal left is a combination of the others, to within rounding. */
-static const double LEAST_PIVOT = 1e-9;
+static const double LEAST_PIVOT = 1e-12;
 
 /* Takes a variable's row and column out of the matrix and the waiting sweeps, and writes them back
  * times `factor`. The pivot's own place in `column` is 0. */
@@ -29,7 +29,7 @@ static void scale_column(struct stepwise *stepwise, size_t pivot, double factor,
         stepwise->matrix[triangle_row(i) + pivot] = factor * column[i];
 }
 
-/* Takes the variable in, or out again. Choosing the next one needs only the diagonal and the sides,
+/* Takes the variable in, or out again. Choosing the next one needs only the diagonal and the side,
  * so the rest of the matrix takes several sweeps at once. */
 static void sweep(struct stepwise *stepwise, size_t pivot)
 {
@@ -43,11 +43,9 @@ static void sweep(struct stepwise *stepwise, size_t pivot)
     double *column = waiting->vector[waiting->count];
     scale_column(stepwise, pivot, factor, column);
     waiting->factor[waiting->count++] = -inverse;
-    for (size_t k = 0; k < STEPWISE_SIDES; k++) {
-        double *side = stepwise->side[k];
-        stepwise->kernel->add(side, -side[pivot] * inverse, column, stepwise->size);
-        side[pivot] *= factor;
-    }
+    double *side = stepwise->side;
+    stepwise->kernel->add(side, -side[pivot] * inverse, column, stepwise->size);
+    side[pivot] *= factor;
 #pragma omp simd
     for (size_t i = 0; i < stepwise->size; i++)
         stepwise->diagonal[i] -= column[i] * inverse * column[i];
@@ -72,7 +70,7 @@ void stepwise_force(struct stepwise *stepwise, size_t variable)
 void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
 {
     const size_t none = stepwise->size;
-    const double *side = stepwise->side[0];
+    const double *side = stepwise->side;
     size_t newest = none;
     for (size_t turn = 0; turn < 4 * stepwise->size; turn++) {
         size_t count = 0;
@@ -103,9 +101,22 @@ void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
     }
 }
 
-double stepwise_solution(const struct stepwise *stepwise, size_t side, size_t variable)
+double stepwise_solution(const struct stepwise *stepwise, size_t variable)
 {
-    return stepwise->in[variable] ? stepwise->side[side][variable] : 0;
+    return stepwise->in[variable] ? stepwise->side[variable] : 0;
+}
+
+void stepwise_invert(struct stepwise *stepwise)
+{
+    for (size_t i = 0; i < stepwise->size; i++)
+        stepwise_force(stepwise, i);
+    stepwise->kernel->add_products(stepwise->matrix, stepwise->size, &stepwise->waiting);
+    for (size_t i = 0; i < stepwise->size; i++) {
+        double *row = stepwise->matrix + triangle_row(i);
+        row[i] = stepwise->diagonal[i];
+        for (size_t j = 0; j <= i; j++)
+            row[j] = stepwise->in[i] & stepwise->in[j] ? -row[j] : 0;
+    }
 }
 
 double stepwise_residual(const struct stepwise *stepwise, size_t variable)

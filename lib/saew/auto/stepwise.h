@@ -1,7 +1,6 @@
 /* Stepwise selection: approximately minimises x'Ax / 2 - b'x + threshold / 2 times the number of
  * non-zeros, by adding and removing one variable at a time with the sweep operator (Goodnight,
- * 1979). LAPACK cannot take a variable out of a factorisation. A second right-hand side is solved
- * on the same variables. */
+ * 1979). LAPACK cannot take a variable out of a factorisation. */
 #ifndef SAEW_AUTO_STEPWISE_H
 #define SAEW_AUTO_STEPWISE_H
 
@@ -9,7 +8,6 @@
 
 enum {
     STEPWISE_MOST = TRIANGLE_MOST, /* a solve for this many takes some milliseconds */
-    STEPWISE_SIDES = 2,
 };
 
 /* Starts as all zeros but for the problem: all down to `side`. */
@@ -18,7 +16,7 @@ struct stepwise {
     size_t size;
     double *matrix;                 /* A as a triangle, whose own diagonal is not read */
     double diagonal[STEPWISE_MOST]; /* near 1 */
-    double side[STEPWISE_SIDES][STEPWISE_MOST]; /* b, and the second */
+    double side[STEPWISE_MOST];     /* b */
     bool in[STEPWISE_MOST], forced[STEPWISE_MOST];
     struct panel waiting; /* sweeps that `matrix` does not show yet */
 };
@@ -29,8 +27,12 @@ void stepwise_force(struct stepwise *stepwise, size_t variable);
 /* Goes on from the present selection, with at most `most` variables that are not forced. */
 void stepwise_select(struct stepwise *stepwise, double threshold, size_t most);
 
-/* A variable's value for one of the sides; 0 if it is out. */
-double stepwise_solution(const struct stepwise *stepwise, size_t side, size_t variable);
+/* A variable's value; 0 if it is out. */
+double stepwise_solution(const struct stepwise *stepwise, size_t variable);
+
+/* Takes in all the variables, and leaves the inverse of A in the matrix, with its diagonal. One
+ * that is a combination of the others has zeros there. */
+void stepwise_invert(struct stepwise *stepwise);
 
 /* Its entry of A's diagonal, less what the other selected variables explain. */
 double stepwise_residual(const struct stepwise *stepwise, size_t variable);

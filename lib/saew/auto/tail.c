@@ -64,7 +64,7 @@ void tail_prepare(struct tail *tail, struct lesson *lesson)
 {
     lesson->usual_square = tail->usual_square;
     lesson->listed_chi_squared = LISTED_SHARE * tail->rule.floor;
-    lesson->listed_rows = tail->frequent_rows;
+    lesson->frequent_rows = tail->frequent_rows;
 }
 
 void tail_absorb(struct tail *tail, size_t found)
@@ -73,6 +73,9 @@ void tail_absorb(struct tail *tail, size_t found)
     tail->size += found;
     tail->seen += (uint64_t)sums->first_hits;
     sums->first_hits = 0;
+    tail->steps.slope += sums->newton;
+    tail->steps.squares += sums->newton * sums->newton;
+    sums->newton = 0;
     if (sums->rare_count > 0) {
         tail->usual_weight += sums->rare_count;
         tail->usual_square +=
@@ -81,13 +84,19 @@ void tail_absorb(struct tail *tail, size_t found)
     }
 }
 
-double tail_judge(struct tail *tail, double rate)
+void tail_judge(struct tail *tail, double rate)
 {
-    const struct tail_sums sums = tail->sums;
+    experts_update(&tail->experts, tail->sums.expert, rate);
+    scale_update(&tail->prior_weight, tail->sums.shrinkage * tail->rule.inverse_dispersion, 1);
+
+    /* Less than one hit would change nothing, and take long to come back from. */
+    tail->prior_weight.value = fmax(tail->prior_weight.value, 1);
+}
+
+void tail_retract(struct tail *tail)
+{
     tail->sums = (struct tail_sums){0};
-    experts_update(&tail->experts, sums.expert, rate);
-    scale_update(&tail->prior_weight, sums.shrinkage * tail->rule.inverse_dispersion, 1);
-    return sums.newton;
+    tail->steps = (struct tail_steps){0};
 }
 
 void tail_play(struct tail *tail, double dispersion)
@@ -134,7 +143,7 @@ static double claim(const struct point_rule *rule, const struct coordinate *own,
 {
     const double score = own->mean * own->squares * rule->inverse_dispersion - own->gradient;
     const double strength = log1p(fmin(score * (score / own->squares), DBL_MAX)) / log(DBL_MAX);
-    return strength + (own->flags & KEPT ? 4 : nonzero ? 2 : 0);
+    return strength + (own->flags & KEPT ? 2 * NONZERO_CLAIM : nonzero ? NONZERO_CLAIM : 0);
 }
 
 /* That of the first expert past those that BOA plays. It needs no more to judge them. */
@@ -182,7 +191,11 @@ size_t tail_review(struct tail *tail, const struct tail_review *review,
             struct coordinate *own = parts->coordinates + slot;
             const bool pinned = own->flags & KEPT || (review->start && review->start[slot] != 0);
             const bool often = own->rows >= tail->frequent_rows;
-            if ((often || own->flags & KEPT) && own->squares > 0)
+
+            /* A member that is missing from a short memory would lose its weight in the tail. */
+            const bool seatable =
+                own->seat ? often || point[i] != 0 : often && own->hits >= review->least_hits;
+            if ((seatable || own->flags & KEPT) && own->squares > 0)
                 sparse_append(frequent, slot, claim(&tail->rule, own, pinned || point[i] != 0));
             nonzero += point[i] != 0;
             histogram[bin_of(chi_squared[i])] += !own->seat;
@@ -201,6 +214,22 @@ size_t tail_review(struct tail *tail, const struct tail_review *review,
     return nonzero;
 }
 
+void tail_discount(struct tail *tail, struct coordinate *coordinates, double discount,
+                   double gradient_factor, double square_factor)
+{
+    const uint32_t *candidates = tail->candidates.bytes;
+    for (size_t i = 0; i < tail->size; i++) {
+        struct coordinate *own = coordinates + candidates[i];
+        if (own->seat || own->rows >= tail->frequent_rows) {
+            own->gradient *= discount * gradient_factor;
+            own->squares *= discount * square_factor;
+            own->rows *= discount;
+        }
+    }
+    tail->frequent_rows *= discount;
+    tail->rule.most_rows *= discount;
+}
+
 void tail_forget(struct tail *tail, double kept)
 {
     experts_forget(&tail->experts, kept);
@@ -213,7 +242,7 @@ void tail_transfer(struct tail *tail, size_t slots, struct archive *archive)
     double *reals[] = {&tail->rule.prior,      &tail->rule.floor,
                        &tail->rule.most_rows,  &tail->usual_square,
                        &tail->usual_weight,    &tail->frequent_rows,
-                       &tail->sums.newton,     &tail->sums.shrinkage,
+                       &tail->steps.slope,     &tail->sums.shrinkage,
                        &tail->rule.dispersion, &tail->rule.inverse_dispersion};
     for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
         archive_f64(archive, reals[i], 1);

@@ -12,7 +12,15 @@
 
 enum {
     /* Non-zeros, unless `max_nonzero` asks for more. So many take some 20 ms to publish. */
-    TAIL_USUAL_MOST = 1 << 18
+    TAIL_USUAL_MOST = 1 << 18,
+
+    /* Claims to a seat are below 1, plus this for a non-zero, and twice this for what is kept. */
+    NONZERO_CLAIM = 2,
+};
+
+/* Sums over fresh gradients g of g . the tail's Newton steps, and of its square. */
+struct tail_steps {
+    double slope, squares;
 };
 
 struct tail {
@@ -22,6 +30,7 @@ struct tail {
     double usual_square;       /* of a value of a rare coordinate */
     double usual_weight;       /* of the values that it is the mean of */
     struct tail_sums sums;     /* of this epoch */
+    struct tail_steps steps;   /* of this epoch */
     double frequent_rows;      /* a coordinate with so many could take a seat */
     uint64_t seen;             /* coordinates that have had a hit */
     size_t size;
@@ -34,6 +43,7 @@ struct tail_review {
     struct point_parts parts;
     const double *start; /* by slot; NULL if all zeros */
     double memory;       /* no coordinate remembers more rows */
+    double least_hits;   /* of a frequent one; a discount leaves rare ones with too many rows */
     size_t members, max_nonzero;
 };
 
@@ -47,9 +57,11 @@ void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)
 void tail_prepare(struct tail *tail, struct lesson *lesson);
 void tail_absorb(struct tail *tail, size_t found);
 
-/* Ends an epoch: BOA weighs the experts, and the prior's weight is learned. Returns g . the Newton
- * steps in the point. */
-double tail_judge(struct tail *tail, double rate);
+/* Ends an epoch: BOA weighs the experts, and the prior's weight is learned. */
+void tail_judge(struct tail *tail, double rate);
+
+/* Begins an epoch's sums. */
+void tail_retract(struct tail *tail);
 
 /* Brings the rule up to date. */
 void tail_play(struct tail *tail, double dispersion);
@@ -58,6 +70,11 @@ void tail_play(struct tail *tail, double dispersion);
  * frequent ones to `frequent`, each with its claim to a seat. Returns how many are non-zero. */
 size_t tail_review(struct tail *tail, const struct tail_review *review,
                    struct sparse_buffer *frequent);
+
+/* Discounts the sums of the members and the other frequent coordinates. All by one factor, so that
+ * they go on describing the same average point. The other factors change their units. */
+void tail_discount(struct tail *tail, struct coordinate *coordinates, double discount,
+                   double gradient_factor, double square_factor);
 
 /* Keeps this share of the evidence for the experts and the prior. */
 void tail_forget(struct tail *tail, double kept);
