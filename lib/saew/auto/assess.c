@@ -7,14 +7,14 @@
 
 _Static_assert((int)ACTIVE_MOST <= (int)INFORMATION_MOST, "all members are solved for together");
 
-/* The sample shows a member's curvature as well as its variance does, with so many of its values.
- */
-static const double TELLING_HITS = 200;
-
 /* This share of the sample is left out. A gradient of the rest weighs its level, plus 1/2, to minus
  * the second. */
 static const double OLD_SHARE = 0.33;
 static const double ROBUSTNESS = 0.6;
+
+/* The gradients' covariance stands for the curvature, and in one direction can be off by a factor
+ * of two or more. So the Newton step has a standard error of this share of its length. */
+static const double STEP_ERROR = 0.75;
 
 /* With fewer gradients, a coordinate's sum of squares says too little. */
 static const double FEWEST_HITS = 5;
@@ -111,21 +111,13 @@ static void fill_weights(const struct automatic *a, struct sparse weights, bool 
 static void scale_to_rows(struct information *members, const struct response *response)
 {
     const double factor = response->rows / response->inflation / response->dispersion;
-    for (size_t i = 0; i < members->size; i++)
+    for (size_t i = 0; i < members->size; i++) {
         members->score[i] = -factor * response->slope[i];
+        for (size_t b = 0; b < INFORMATION_BATCHES; b++)
+            members->batch[i][b] *= factor;
+    }
     for (size_t i = 0; i < members->size * members->size; i++)
         members->matrix[i] *= factor / response->dispersion;
-}
-
-/* The sample's large gradients count for less, so its covariance is nearer to the curvature. Where
- * a member's variance is above that, the noise grows with its feature. For a rare
- * member the difference is chance, and is taken out. */
-static double sandwich_factor(const struct automatic *a, const struct coordinate *own,
-                              double sampled)
-{
-    const double hits = (double)a->sample.size * own->rows / a->memory.hit_rows;
-    const double trust = hits / (hits + TELLING_HITS);
-    return pow(member_variance(a, own->seat - 1U) / sampled, 2 * trust - 1);
 }
 
 /* A gradient is a slope times the row, and the intercept's is the slope alone. */
@@ -164,9 +156,6 @@ static bool assess_with(const struct automatic *a, struct sparse weights, bool i
     if (!(a->dispersion.value > 0) || health_warning(&a->health))
         return true;
 
-    double sampled[ACTIVE_MOST];
-    for (size_t i = 0; i < members->size; i++)
-        sampled[i] = members->matrix[i * (members->size + 1)];
     fill_weights(a, weights, intercept, members);
     struct response response;
     if (!response_fit(a, members, intercept ? coordinate_at(a, 0)->seat : 0, &response))
@@ -181,8 +170,10 @@ static bool assess_with(const struct automatic *a, struct sparse weights, bool i
         } else if (own->hits >= FEWEST_HITS) {
             const size_t k = own->seat - 1U;
             assessment[i].unbiased = members->unbiased[k];
-            assessment[i].error = sqrt(members->variance[k] * sandwich_factor(a, own, sampled[k]));
+            assessment[i].error = fmax(sqrt(members->variance[k]), response.wander[k]);
         }
+        const double step = assessment[i].unbiased - weights.value[i];
+        assessment[i].error = hypot(assessment[i].error, STEP_ERROR * step);
     }
     return true;
 }

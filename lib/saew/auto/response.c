@@ -44,7 +44,7 @@ struct observation {
 
 struct regression {
     const struct automatic *a;
-    const struct information *members;
+    struct information *members;
     size_t count;
     struct observation *observation;
     size_t intercept_seat;
@@ -112,6 +112,41 @@ static void fit_slope(const struct regression *regression, struct response *resp
     response->rows = squares > 0 ? rows * rows / squares : 0;
     for (size_t i = 0; rows > 0 && i < regression->members->size; i++)
         response->slope[i] /= rows;
+}
+
+static void fill_batches(const struct regression *regression, const struct response *response)
+{
+    struct information *members = regression->members;
+    double squares = 0;
+    for (size_t k = 0; k < regression->count; k++) {
+        const struct observation *own = regression->observation + k;
+        squares += pow(own->weight * own->nearness, 2) * own->rows;
+    }
+    for (size_t k = 0; squares > 0 && k < regression->count; k++) {
+        const struct observation *own = regression->observation + k;
+        const double weight = own->weight * own->nearness / sqrt(squares * response->rows);
+        for (size_t i = 0; i < members->size; i++)
+            if (own->seen[i])
+                members->batch[i][k * INFORMATION_BATCHES / regression->count] +=
+                    weight * (residual(regression, own, i) - own->rows * response->slope[i]);
+    }
+}
+
+/* A fit on the first share t of the rows differs from that on all by the latter's standard error,
+ * times the root of (1 - t) / t. This is the idea of random scaling (Lee, Liao, Seo and Shin). */
+static double wander(const struct regression *regression, size_t i)
+{
+    double earlier = regression->a->memory.rows - regression->a->session.rows;
+    double squares = 0, expected = 0;
+    for (size_t k = regression->count; k-- > 0;) {
+        const struct observation *own = regression->observation + k;
+        earlier -= own->weight * own->rows;
+        const double rows = own->seen[i] * own->weight * own->rows;
+        const double share = fmax(earlier, 0) / regression->a->memory.rows;
+        squares += rows * pow(share * own->offset[i], 2);
+        expected += rows * share * (1 - share);
+    }
+    return expected > 0 ? sqrt(squares / expected) : 0;
 }
 
 static void fit_inflation(const struct regression *regression, struct response *response)
@@ -274,12 +309,15 @@ static void fit(struct regression *regression, struct response *response)
     response->dispersion *= further;
     weigh_by_nearness(regression, NEAREST);
     fit_slope(regression, response);
+    fill_batches(regression, response);
+    for (size_t i = 0; i < regression->members->size; i++)
+        response->wander[i] = wander(regression, i);
     weigh_by_nearness(regression, FAR);
     response->inflation = fmax(response->inflation, trend(regression, response));
 }
 
-bool response_fit(const struct automatic *a, const struct information *members,
-                  size_t intercept_seat, struct response *response)
+bool response_fit(const struct automatic *a, struct information *members, size_t intercept_seat,
+                  struct response *response)
 {
     const struct path *path = &a->path;
     struct regression regression = {.a = a,

@@ -23,11 +23,15 @@ struct response {
     double inflation;          /* of the variance of a session's sum, over n C */
     double rows;               /* as many of equal weight would tell as much of s */
     double slope[ACTIVE_MOST]; /* s */
+
+    /* The standard error that the path of each weight shows by itself, with no phi and no C. */
+    double wander[ACTIVE_MOST];
 };
 
-/* `members` has their roles, w, and C as its matrix. `intercept_seat` is 0 if it has none. Returns
- * false with no memory. */
-bool response_fit(const struct automatic *a, const struct information *members,
-                  size_t intercept_seat, struct response *response);
+/* `members` has their roles, w, and C as its matrix. `intercept_seat` is 0 if it has none. Its
+ * batches get the sessions' residuals, whose squares add up to the variance of s. Returns false
+ * with no memory. */
+bool response_fit(const struct automatic *a, struct information *members, size_t intercept_seat,
+                  struct response *response);
 
 #endif
