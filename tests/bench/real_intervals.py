@@ -23,6 +23,7 @@ BATCH = 8
 # a table's best fit, though most draws lack them and the learners pass them over.
 WILD = 8
 NEWTON_STEPS = 50
+SEPARATED = 1e-4  # a row with this share of the usual curvature is predicted without fail
 REACH = stats.norm.ppf(0.975)
 LOSSES = {name.lower(): loss for name, loss in REAL_LOSSES.items()}
 
@@ -51,7 +52,7 @@ def tables(folder: Path) -> Iterator[tuple[str, Rows]]:
 
 def best_fit(rows: Rows, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights of these features beside an intercept, and their standard errors on ROWS rows.
-    Both are NaN for a feature that the others repeat."""
+    Both are NaN for a feature that the others repeat, or whose best weight is infinite."""
     x, y, loss = rows.x[:, index], rows.y, LOSSES[rows.loss]
     unit = np.r_[1, np.maximum(x.std(0), 1e-12)]
     x = np.c_[np.ones(len(x)), x - x.mean(0)] / unit
@@ -68,7 +69,8 @@ def best_fit(rows: Rows, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             step /= 2
         weights -= step
     error = np.sqrt(abs(np.diag(bread @ (x.T * slope**2 @ x) @ bread)) * len(x) / ROWS)
-    unit[np.square(linalg.null_space(x.T @ x, 1e-11)).sum(1) > 1e-6] = np.nan
+    unsure = x[curvature > SEPARATED * curvature.mean()]
+    unit[np.square(linalg.null_space(unsure.T @ unsure, 1e-11)).sum(1) > 1e-6] = np.nan
     return (weights / unit)[1:], (error / unit)[1:]
 
 
