@@ -214,19 +214,37 @@ END_TEST
 
 /* Two features are much alike, and the noise grows with their difference, which is all that tells
  * their weights apart. Neither feature's own scores show that. */
+static void learn_contrast(saew_model *model, int rows, uint64_t *seed)
+{
+    for (int row = 0; row < rows; row++) {
+        const double common = random_normal(seed), contrast = random_normal(seed);
+        const double x[] = {3 * common + contrast, 3 * common - contrast};
+        const double y = x[0] + x[1] + contrast * contrast * random_normal(seed);
+        const saew_matrix row_x = {1, 2, NULL, {.size = 2, .value = x}};
+        if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
+            ck_abort();
+    }
+}
+
+START_TEST(saew_allows_for_noise_that_grows_with_a_contrast)
+{
+    int covered = 0;
+    for (uint64_t trial = 0, seed = 1; trial < 200; trial++) {
+        saew_model *model = create(OPTIONS(NUMBER("layer", 0)));
+        learn_contrast(model, 2000, &seed);
+        covered += detail_of(model).low[0] <= 1 && 1 <= detail_of(model).high[0];
+        saew_model_free(model);
+    }
+    ck_assert_int_ge(covered, 180);
+}
+END_TEST
+
 START_TEST(a_refit_allows_for_noise_that_grows_with_a_contrast)
 {
     double covered = 0, refits = 0;
     for (uint64_t trial = 0, seed = 1; trial < 100; trial++) {
         saew_model *model = create(NULL, 0);
-        for (int row = 0; row < 500; row++) {
-            const double common = random_normal(&seed), contrast = random_normal(&seed);
-            const double x[] = {3 * common + contrast, 3 * common - contrast};
-            const double y = x[0] + x[1] + contrast * contrast * random_normal(&seed);
-            const saew_matrix row_x = {1, 2, NULL, {.size = 2, .value = x}};
-            if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
-                ck_abort();
-        }
+        learn_contrast(model, 500, &seed);
         assert_ok(model_refit(model, NULL, NULL, NULL));
         if (status_of(model).candidate[1].published) {
             refits++;
@@ -363,6 +381,7 @@ SUITE("intervals", intervals_hold_the_truth_and_are_not_wide,
       a_count_is_more_evidence_to_a_refit, a_weight_that_a_copy_could_take_is_not_sure,
       a_group_with_no_events_is_surely_below_the_rest,
       a_word_that_never_fails_is_sure_beside_its_usual_companion,
+      saew_allows_for_noise_that_grows_with_a_contrast,
       a_refit_allows_for_noise_that_grows_with_a_contrast, importance_is_a_share_and_has_no_units,
       the_papers_schedules_give_importance_and_no_intervals, a_start_is_judged_by_the_rows,
       each_class_has_its_own, reading_changes_nothing_and_saving_keeps_all)

@@ -49,9 +49,34 @@ static double sampled_row(const struct automatic *a, size_t place, const double 
     return squares / (double)row->size;
 }
 
+static double sampled_curvature(const struct automatic *a, size_t place)
+{
+    return ((const struct sampled *)a->sample.gradients.bytes)[place].curvature;
+}
+
+static bool knows_curvatures(const struct automatic *a, size_t first)
+{
+    size_t known = 0;
+    for (size_t place = first; place < a->sample.size; place++)
+        known += sampled_curvature(a, place) > 0;
+    return coordinate_at(a, 0)->seat && 2 * known > a->sample.size - first;
+}
+
+/* A row's gradient is its slope times the row, and the intercept's is the slope alone. This factor
+ * takes its outer product to the row's Hessian. */
+static double hessian_factor(const struct automatic *a, size_t place,
+                             const struct triangle_values *row)
+{
+    for (size_t i = 0; i < row->size; i++)
+        if (row->variable[i] == coordinate_at(a, 0)->seat - 1U)
+            return sampled_curvature(a, place) / (row->value[i] * row->value[i]);
+    return 0;
+}
+
 /* The covariance of one row's gradient. Unlike the learner's it is not damped, and leaves out the
- * oldest gradients, which are long in the direction that the point has come from. */
-static void fill_covariance(const struct automatic *a, struct information *members)
+ * oldest gradients, which are long in the direction that the point has come from. It stands for the
+ * shape of the curvature, so where the rows have told that, it is used instead. */
+static void fill_covariance(const struct automatic *a, bool intercept, struct information *members)
 {
     const uint32_t *slot = a->active.slot.bytes;
     const size_t size = members->size, first = (size_t)(OLD_SHARE * (double)a->sample.size);
@@ -60,12 +85,15 @@ static void fill_covariance(const struct automatic *a, struct information *membe
         unit[i] = 1 / sqrt(member_variance(a, i));
         presence[i] = coordinate_at(a, slot[i])->rows / a->memory.rows;
     }
+    const bool exact = intercept && knows_curvatures(a, first);
     struct triangle_values row;
     for (size_t place = first; place < a->sample.size; place++) {
         const double level = sampled_row(a, place, unit, presence, &row);
-        if (!isfinite(level))
+        const double factor =
+            exact ? hessian_factor(a, place, &row) : pow(level + 0.5, -ROBUSTNESS);
+        if (!isfinite(level + factor))
             continue;
-        information_add(members, &row, pow(level + 0.5, -ROBUSTNESS));
+        information_add(members, &row, factor);
         for (size_t i = 0; i < row.size; i++)
             hits[row.variable[i]]++;
     }
@@ -149,7 +177,7 @@ static void assess_tail(const struct automatic *a, size_t slot, const struct res
 static bool assess_with(const struct automatic *a, struct sparse weights, bool intercept,
                         struct information *members, struct assessment *assessment)
 {
-    fill_covariance(a, members);
+    fill_covariance(a, intercept, members);
     for (size_t i = 0; i < weights.size; i++)
         assessment[i].spread =
             spread_of(a, coordinate_at(a, weights.slot[i] + intercept), intercept, members);

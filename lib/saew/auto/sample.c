@@ -157,6 +157,7 @@ void sample_transfer(struct sample *sample, size_t slots, struct archive *archiv
     for (size_t place = 0; place < sample->size; place++) {
         archive_finite(archive, &own[place].key, 1);
         archive_finite(archive, &own[place].centring, 1);
+        archive_f64(archive, &own[place].curvature, 1);
         archive_u32(archive, &own[place].point, 1);
         archive_u32(archive, &own[place].end, 1);
     }

@@ -15,9 +15,10 @@ enum {
 
 struct sampled {
     double key;
-    double centring; /* this share of another gradient at its point takes the mean out of it */
-    uint32_t point;  /* the low bits of the step at which its epoch began */
-    uint32_t end;    /* of its values */
+    double centring;  /* this share of another gradient at its point takes the mean out of it */
+    double curvature; /* of its row, or 0 if that is not known; only intervals use it */
+    uint32_t point;   /* the low bits of the step at which its epoch began */
+    uint32_t end;     /* of its values */
 };
 
 /* All zeros is empty. */

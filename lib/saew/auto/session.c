@@ -72,7 +72,8 @@ static bool is_suspect(const struct automatic *a)
 
 /* Adds a gradient to the sums of its coordinates. This is all the work of most steps. Its point was
  * read `age` epochs ago. */
-static void add_gradient(struct automatic *a, struct sparse gradient, double count, size_t age)
+static void add_gradient(struct automatic *a, struct sparse gradient, double count,
+                         double curvature, size_t age)
 {
     const struct point_parts parts = parts_of(a);
     const struct size_sums sums = reader_measure(a->reader.bytes, &parts, gradient);
@@ -97,8 +98,10 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
                                     (uint32_t *)a->tail.candidates.bytes + a->tail.size};
     tail_absorb(&a->tail, reader_learn(a->reader.bytes, &parts, &lesson, gradient, learned));
     if (key > 0)
-        add_to_sample(a, (struct sampled){.key = key, .point = (uint32_t)taken->start}, gradient,
-                      count);
+        add_to_sample(
+            a,
+            (struct sampled){.key = key, .curvature = curvature, .point = (uint32_t)taken->start},
+            gradient, count);
 
     memory_add(&a->memory, count * lesson.cut * lesson.weight, sums.any);
     a->session.rows += count * lesson.weight;
@@ -315,7 +318,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
         return;
 
     const struct sparse values = {gradient->size, gradient->slot, gradient->value};
-    add_gradient(a, values, (double)gradient->count, age);
+    add_gradient(a, values, (double)gradient->count, gradient->curvature, age);
     a->path.curvature += gradient->curvature * a->memory.unit;
     a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;
     if (age > 0 || a->epoch.gradients == 0)
