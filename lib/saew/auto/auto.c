@@ -55,8 +55,8 @@ static bool reserve(struct learner *learner, size_t slots, size_t widest)
         sample_reserve(&a->sample, widest) && active_reserve(&a->active, slots) &&
         sparse_reserve(&a->clipped, widest) && sparse_reserve(&a->ranking, slots) &&
         sparse_reserve(&a->estimate, slots) && path_reserve(&a->path, slots);
-    if (done && slots > a->slots)
-        a->slots = slots;
+    if (done)
+        block_touch(&a->coordinates, &a->slots, slots, sizeof(struct coordinate));
     return done;
 }
 
