@@ -25,10 +25,11 @@ enum {
     EXPONENTS = FLT_MAX_EXP - FLT_MIN_EXP + 1,
 
     /* Measured as resident memory: a learner's sample of gradients grows with their width, and its
-     * active set with the features, each until there are about WORKING_MOST. */
+     * active set with the features, each up to its most. */
     SAMPLED_BYTES = 24 << 10,
+    SAMPLED_MOST = 256,
     ACTIVE_BYTES = 6 << 10,
-    WORKING_MOST = 256,
+    ACTIVE_MOST = 512,
     IDLE_BYTES = 16 << 10, /* of a model that has had no input */
 
     SLICE_EVICTIONS = 8,
@@ -79,8 +80,8 @@ size_t model_working_memory(const saew_model *model, size_t width)
     if (model->engine.input == INPUT_NONE && model->pending.kind == PENDING_NOTHING)
         return IDLE_BYTES;
     const size_t each =
-        (width < WORKING_MOST ? width : WORKING_MOST) * SAMPLED_BYTES +
-        (model->table.count < WORKING_MOST ? model->table.count : WORKING_MOST) * ACTIVE_BYTES;
+        (width < SAMPLED_MOST ? width : SAMPLED_MOST) * SAMPLED_BYTES +
+        (model->table.count < ACTIVE_MOST ? model->table.count : ACTIVE_MOST) * ACTIVE_BYTES;
     return model_has_classes(model) ? model->classes.count * each : CLASS_BYTES + each;
 }
 
