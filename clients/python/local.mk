@@ -17,6 +17,7 @@ EXTRA_DIST += \
 	clients/python/saew/_local.py \
 	clients/python/saew/_losses.py \
 	clients/python/saew/_messages.py \
+	clients/python/saew/_mixing.py \
 	clients/python/saew/_move.py \
 	clients/python/saew/_native.py \
 	clients/python/saew/_outgoing.py \

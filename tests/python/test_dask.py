@@ -12,10 +12,12 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import saew
 import saew.dask
 from problems import planted, squared
+from saew._mixing import mixed
 from test_examples import assert_learned, block_with, sales
 
 WAIT_SECONDS = 60
@@ -71,6 +73,55 @@ def test_arrays_frames_and_repeated_runs(cluster, client):
     with pytest.raises(saew.Error) as refusal:
         saew.dask.learn(model, squared, *arrays)
     assert refusal.value.code in ("conflict", "invalid")
+
+
+def test_partitions_of_one_label_each_give_a_calibrated_model(cluster, client):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.standard_normal(8000)})
+    rows["y"] = (random.logistic(size=len(rows)) < rows.x - 1).astype(int)
+    parts = rows[rows.y == 1], rows[rows.y == 0]
+    frame = dask.dataframe.concat([dask.dataframe.from_pandas(part, 2) for part in parts])
+
+    def logistic(w, batch):
+        x, y = batch
+        return (1 / (1 + np.exp(-x @ w)) - np.asarray(y)) @ x
+
+    model = client.create("m", link="logit")
+    saew.dask.learn(model, logistic, frame, "y", intercept=True)
+    estimate = model.estimate()
+    assert (estimate.weights["x"], estimate.intercept) == pytest.approx((1, -1), abs=0.15)
+
+
+def test_many_partitions_each_get_a_share_of_every_other_and_the_same_again(cluster):
+    sources = [(np.full(400, k), np.arange(400) + 400 * k) for k in range(19)]
+    partitions = [dask.delayed(source, traverse=False) for source in sources]
+    first, again = (cluster.gather(cluster.compute(mixed(partitions))) for _ in range(2))
+    np.testing.assert_equal(first, again)
+    assert sorted(np.concatenate([row for _, row in first])) == list(range(7600))
+    for source, row in first:
+        assert np.array_equal(source, row // 400)
+        assert len(set(source)) == 19
+        assert len(set(source[:40])) > 5
+
+
+@pytest.mark.parametrize("kind", ["records", "sparse", "categories", "arrow", "polars"])
+def test_each_kind_of_table_keeps_its_rows_when_they_are_mixed(cluster, kind):
+    make, read = {
+        "records": (lambda ids: [{"id": k} for k in ids], lambda x: [row["id"] for row in x]),
+        "sparse": (lambda ids: scipy.sparse.coo_matrix(np.outer(ids, np.ones(1 + len(ids)))),
+                   lambda x: x.toarray()[:, 0]),
+        "categories": (lambda ids: pd.DataFrame({"id": pd.Categorical(ids)}),
+                       lambda x: x["id"].cat.categories[x["id"].cat.codes]),
+        "arrow": (lambda ids: pytest.importorskip("pyarrow").table({"id": ids}),
+                  lambda x: x["id"].to_pylist()),
+        "polars": (lambda ids: pytest.importorskip("polars").DataFrame({"id": ids}),
+                   lambda x: x["id"]),
+    }[kind]
+    sources = [(make(ids), ids) for ids in np.split(np.arange(20), [2, 2, 12])]
+    partitions = [dask.delayed(source, traverse=False) for source in sources]
+    dealt = cluster.gather(cluster.compute(mixed(partitions)))
+    assert [k for x, _ in dealt for k in read(x)] == [k for _, y in dealt for k in y]
+    assert sorted(k for _, y in dealt for k in y) == list(range(20))
 
 
 def numbered(rows=4000):

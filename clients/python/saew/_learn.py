@@ -28,17 +28,22 @@ def _length(part: Any) -> int:
     return int(part.shape[0]) if hasattr(part, "shape") else len(part)
 
 
-def batches(*parts: Any, size: int = DEFAULT_BATCH_SIZE) -> Iterator[tuple[Any, ...]]:
-    """Cuts tables and arrays of one length, such as x and y, into tuples of `size` rows."""
+def common_length(parts: tuple[Any, ...]) -> int:
     lengths = [_length(part) for part in parts]
     if len(set(lengths)) != 1:
         raise invalid(f"the parts must have one length, but have {lengths} rows")
+    return lengths[0]
+
+
+def batches(*parts: Any, size: int = DEFAULT_BATCH_SIZE) -> Iterator[tuple[Any, ...]]:
+    """Cuts tables and arrays of one length, such as x and y, into tuples of `size` rows."""
+    length = common_length(parts)
     if size < 1:
         raise invalid(f"size is {size}; it must be at least 1")
     by_position = [
         part.tocsr() if is_sparse(part) else getattr(part, "iloc", part) for part in parts
     ]
-    starts = range(0, lengths[0], size)
+    starts = range(0, length, size)
     return (tuple(part[start:start + size] for part in by_position) for start in starts)
 
 

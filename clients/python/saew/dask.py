@@ -20,6 +20,7 @@ from dask.utils import key_split
 from ._client import Model
 from ._errors import invalid
 from ._learn import DEFAULT_BATCH_SIZE, Features, Gradient
+from ._mixing import Partition, mixed
 from ._partitions import Stream, feeding, forget, learning, take_columns
 from ._progress import progress
 from ._values import is_pandas
@@ -41,6 +42,7 @@ def learn(
     intercept: bool = False,
     l2: float = 0.0,
     names: bool = False,
+    shuffle: bool = True,
     run: str | None = None,
     cluster: Any = None,
 ) -> int:
@@ -50,26 +52,38 @@ def learn(
     a frame, a string names a column to take out of it. Computed again, a partition must give the
     same rows in the same order. A call that repeats an earlier one's `run` sends only what that one
     left out. `cluster` is a `distributed.Client`, by default the current one.
+
+    The rows are first dealt out anew among the partitions, in a random order. Without `shuffle`,
+    each partition is learned as it is, which suits a time series.
     """
     stream = learning(
         model, gradient, batch_size, features=features, intercept=intercept, l2=l2, names=names
     )
-    return _run(model, stream, data, run, cluster)
+    return _run(model, stream, data, shuffle, run, cluster)
 
 
 def feed(
-    model: Model, x: Any, y: Any, weight: Any = None, *, run: str | None = None, cluster: Any = None
+    model: Model,
+    x: Any,
+    y: Any,
+    weight: Any = None,
+    *,
+    shuffle: bool = True,
+    run: str | None = None,
+    cluster: Any = None,
 ) -> int:
     """`Model.feed` on every partition, with the same rules as `learn`."""
     data = (x, y) if weight is None else (x, y, weight)
-    return _run(model, feeding(model), data, run, cluster)
+    return _run(model, feeding(model), data, shuffle, run, cluster)
 
 
-def _task(
-    stream: Stream, columns: list[str | None], apart: bool, name: str, *parts: Any
-) -> tuple[int, str]:
+def _pair(columns: list[str | None], apart: bool, *parts: Any) -> Partition:
     _check_order(parts, apart)
-    return stream.send(name, *take_columns(columns, parts)), distributed.get_worker().address
+    return take_columns(columns, parts)
+
+
+def _task(stream: Stream, name: str, partition: Partition) -> tuple[int, str]:
+    return stream.send(name, *partition), distributed.get_worker().address
 
 
 def _check_order(parts: tuple[Any, ...], apart: bool) -> None:
@@ -112,7 +126,14 @@ def _shuffles(collections: list[list[Any]]) -> list[set[str]]:
     ]
 
 
-def _run(model: Model, stream: Stream, data: tuple[Any, ...], run: str | None, cluster: Any) -> int:
+def _run(
+    model: Model,
+    stream: Stream,
+    data: tuple[Any, ...],
+    shuffle: bool,
+    run: str | None,
+    cluster: Any,
+) -> int:
     columns = [None, *(given if isinstance(given, str) else None for given in data[1:])]
     sources = [given for given, column in zip(data, columns) if column is None]
     collections = [_partitions(source, optimize=len(sources) == 1) for source in sources]
@@ -125,10 +146,12 @@ def _run(model: Model, stream: Stream, data: tuple[Any, ...], run: str | None, c
     cluster = cluster or distributed.get_client()
     prefix = run or uuid.uuid4().hex
     names = [f"{prefix}/{number}" for number in range(counts[0])]
-    task = delayed(partial(_task, stream, columns, apart), pure=False)
+    pair = delayed(partial(_pair, columns, apart), pure=False)
+    task = delayed(partial(_task, stream), pure=False)
+    partitions = [pair(*parts) for parts in zip(*collections)]
     tasks = [
-        task(name, *parts, dask_key_name=f"saew-{uuid.uuid4().hex}")
-        for name, *parts in zip(names, *collections)
+        task(name, partition, dask_key_name=f"saew-{uuid.uuid4().hex}")
+        for name, partition in zip(names, mixed(partitions) if shuffle else partitions)
     ]
     workers = set(cluster.nthreads())
     futures = cluster.compute(tasks)
