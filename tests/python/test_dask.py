@@ -230,7 +230,8 @@ def test_a_partition_whose_worker_is_killed_counts_once(cluster, client, tmp_pat
     x, y, truth = planted(4000)
     model = client.create("m")
     parts = [dask.array.from_array(part, 1000) for part in (x, y, np.arange(4000))]
-    assert saew.dask.learn(model, fatal, *parts, batch_size=8) == model.estimate().step == 4000
+    rows = saew.dask.learn(model, fatal, *parts, batch_size=8, shuffle=False)
+    assert rows == model.estimate().step == 4000
     assert (tmp_path / "killed").exists() and model.status()["duplicates"] > 0
     np.testing.assert_allclose(model.estimate().dense(20), truth, atol=0.05)
 
@@ -256,7 +257,9 @@ def test_a_finished_partition_whose_result_is_lost_counts_once(cluster, client):
     scheduler.add_plugin(Finished())
     cluster.subscribe_topic("finished", lambda event: holders.put(event[1]))
     with ThreadPoolExecutor(1) as pool:
-        rows = pool.submit(saew.dask.learn, model, held_back, *parts, cluster=cluster)
+        rows = pool.submit(
+            saew.dask.learn, model, held_back, *parts, shuffle=False, cluster=cluster
+        )
         holder = holders.get(timeout=WAIT_SECONDS)
         os.kill(cluster.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
         assert holders.get(timeout=WAIT_SECONDS) != holder, "the finished task runs again"
