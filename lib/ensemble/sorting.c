@@ -21,8 +21,7 @@ static const double PERIOD_SHARE = 0.2;
 /* The share of steps between stretches that go one way. Shuffled rows are 4 deviations below it. */
 static const double ONE_WAY = 0.7;
 
-/* Sorting by a feature misleads only if this share of the label's variance lies between stretches.
- */
+/* The label moves with a feature only if this share of its variance lies between stretches. */
 static const double LEAST_BETWEEN = 0.05;
 
 /* The label's means must follow the feature's with this correlation. A sudden change gives 0.87 at
@@ -36,6 +35,11 @@ static const double BEND_BETWEEN = 0.4, LARGEST_MOVE = 0.5;
 /* With the count of rows: that of a counter, and that of dates or times, which lie further from 0
  * than they span. A sorted normal feature has 0.98. */
 static const double COUNTER_CORRELATION = 1 - 1e-8, TIME_CORRELATION = 0.99;
+
+/* A measurement thins out at both ends: sorted, it moves this many times faster there than anywhere
+ * in the middle half. So does the time of one day's traffic, but that lies over the second number
+ * of its spans from 0. */
+static const double TAIL_SPEED = 1.25, FAR_SPANS = 100;
 
 /* The means of a column and of its square, in each of `count` equal parts. */
 struct profile {
@@ -163,12 +167,30 @@ static bool sweeps_its_range(const struct profile *feature, const struct profile
            is_narrow(feature, FEATURE_WITHIN, variance(feature));
 }
 
+static double move_at(const struct profile *feature, size_t stretch)
+{
+    return fabs(feature->mean[stretch] - feature->mean[stretch - 1]);
+}
+
+static bool has_tails(const struct profile *feature)
+{
+    double middle = 0;
+    for (size_t k = STRETCHES / 4; k <= 3 * STRETCHES / 4; k++)
+        middle = fmax(middle, move_at(feature, k));
+    const double rise = feature->mean[STRETCHES - 1] - feature->mean[0];
+    return fmin(move_at(feature, 1), move_at(feature, STRETCHES - 1)) > TAIL_SPEED * middle &&
+           !(rise > 0 && feature->mean[0] > FAR_SPANS * rise);
+}
+
+/* A feature that rises all through the stream may be a running total. So either its shape or the
+ * label must show that it is not. */
 static bool is_key(const struct profile *feature, const struct profile *label,
                    const struct profile *number)
 {
-    const bool follows = fabs(correlation(feature, label)) >= LEAST_CORRELATION;
-    return (sweeps_its_range(feature, label) ? follows || bends(label)
-                                             : follows && is_in_runs(feature)) &&
+    const bool moves = covariance(label, label) > LEAST_BETWEEN * variance(label);
+    const bool follows = moves && fabs(correlation(feature, label)) >= LEAST_CORRELATION;
+    return ((sweeps_its_range(feature, label) && (follows || bends(label))) ||
+            (is_in_runs(feature) && (follows || has_tails(feature)))) &&
            !is_clock(feature, number);
 }
 
@@ -227,8 +249,7 @@ bool find_sorting(struct refit_data *data, size_t slots, bool labels_in_runs, bo
         add(&number, place[i], (double)refit_data_source(data, i)->number);
     }
     *sorted = labels_in_runs && labels_are_sorted(rows.y + data->old, recent, variance(&label));
-    const bool done = *sorted || !(covariance(&label, &label) > LEAST_BETWEEN * variance(&label)) ||
-                      find_key(rows.x, slots, place, &label, &number, sorted);
+    const bool done = *sorted || find_key(rows.x, slots, place, &label, &number, sorted);
     free(place);
     return done;
 }

@@ -102,6 +102,26 @@ START_TEST(a_bend_in_a_sorted_feature_is_no_change)
 }
 END_TEST
 
+/* The label's mean goes up and down along the sorted feature, which explains little of it. */
+START_TEST(a_sorted_measurement_is_noticed_whatever_the_label_does)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)3 * WINDOW, COLUMNS, 0, 1);
+    double *key = calloc(problem.rows, sizeof *key);
+    for (size_t i = 0; i < problem.rows; i++) {
+        const double x = problem.x[i * COLUMNS];
+        key[i] = _i ? x : -x;
+        problem.y[i] += 0.3 * cos(2 * x);
+    }
+    reorder(&problem, key);
+    saew_model *model = model_for(problem.loss, SMALL_WINDOW);
+    fit(model, &problem);
+    ck_assert_double_eq_tol(fitted_by(model).weight[0], 0, 0.1);
+    ck_assert_uint_eq(status_of(model).warning_count, 1);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
 /* Counts that are mostly 0 come first, so half of the window holds nothing else. */
 START_TEST(sorted_rare_counts_keep_their_mean)
 {
@@ -232,6 +252,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);
     tcase_add_loop_test(tests, labels_in_periods_are_predicted_and_followed, 0, 2);
     tcase_add_test(tests, a_campaign_among_long_periods_is_followed_with_no_warning);
+    tcase_add_loop_test(tests, a_sorted_measurement_is_noticed_whatever_the_label_does, 0, 2);
     Suite *suite = suite_create("ensemble order");
     suite_add_tcase(suite, tests);
     return suite;
