@@ -101,12 +101,32 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
                      window_reserve(&ensemble->window, rows));
 }
 
+/* The margin that a sparse candidate now has on a kept row. */
+static double kept_margin(const struct ensemble *ensemble, const struct row *shifted, int kind)
+{
+    double margin[SPARSE_KINDS];
+    const struct row row = start_unshift(&ensemble->start, *shifted);
+    pair_margins(&ensemble->sparse, &row, true, margin);
+    return margin[kind];
+}
+
+static double present_margin(const void *ensemble, const struct row *shifted)
+{
+    return kept_margin(ensemble, shifted, SPARSE_ESTIMATE);
+}
+
+static double refit_margin(const void *ensemble, const struct row *shifted)
+{
+    return kept_margin(ensemble, shifted, SPARSE_REFIT);
+}
+
 static void refresh_estimate(struct ensemble *ensemble)
 {
     double intercept = 0;
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
     pair_copy_estimate(&ensemble->sparse, estimate, intercept);
     ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
+    selector_retest(&ensemble->selector, refit_margin, ensemble);
     /* A refit's promotion is a prior, which never fades, so it ends when the rows refute it. */
     if (ensemble->candidate[SPARSE_REFIT].prior > REFIT_PRIOR &&
         paired_test_lead(&ensemble->selector.test) < -CLEAR_LEAD)
@@ -371,25 +391,6 @@ static bool refit_due(const struct row_learner *base)
     return selector_refit_is_due(&((const struct ensemble *)base)->selector);
 }
 
-/* The margin that a sparse candidate now has on a kept row. */
-static double kept_margin(const struct ensemble *ensemble, const struct row *shifted, int kind)
-{
-    double margin[SPARSE_KINDS];
-    const struct row row = start_unshift(&ensemble->start, *shifted);
-    pair_margins(&ensemble->sparse, &row, true, margin);
-    return margin[kind];
-}
-
-static double present_margin(const void *ensemble, const struct row *shifted)
-{
-    return kept_margin(ensemble, shifted, SPARSE_ESTIMATE);
-}
-
-static double refit_margin(const void *ensemble, const struct row *shifted)
-{
-    return kept_margin(ensemble, shifted, SPARSE_REFIT);
-}
-
 /* Whether SAEW's estimate has most of the mixture, and does not do clearly worse on the history
  * than it did before it learned those rows. */
 static bool saew_suffices(const struct ensemble *ensemble)
@@ -458,6 +459,7 @@ static void apply_refit(struct row_learner *base, const void *result, size_t siz
     pair_take_refit(&ensemble->sparse, &ensemble->window, result);
     if (selector_catch_up(&ensemble->selector, decoded.rows_seen, refit_margin, ensemble))
         return;
+    selector_retest(&ensemble->selector, refit_margin, ensemble);
     const double inherited = ensemble->candidate[SPARSE_REFIT].weight;
     mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
     mixer_promote(&ensemble->mixer, SPARSE_REFIT, inherited + decoded.share * (1 - inherited));

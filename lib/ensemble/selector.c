@@ -143,17 +143,14 @@ bool selector_receive(struct selector *selector, const struct refit_result *resu
         selector->refit_is_complete && result->size > 0 && 2 * result->size < estimate_size;
     selector->refit_leads = paired_test_lead(&selector->test) >
                             (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
+    selector->retest_at = is_sparser ? 0 : 2 * result->rows_seen;
     return true;
 }
 
-/* Labels in runs would favour whichever of the two leans towards the last one. */
-bool selector_catch_up(struct selector *selector, uint64_t rows_seen,
-                       double (*refit_margin)(const void *context, const struct row *kept),
-                       const void *context)
+static struct paired_test test_since(const struct selector *selector, uint64_t rows_seen,
+                                     refit_margin_of *refit_margin, const void *context)
 {
     const struct window *window = selector->window;
-    if (labels_come_in_runs(selector->stats))
-        return false;
     const struct loss loss = selector->settings->loss;
     struct paired_test since = {0};
     for (size_t back = window->rows < CATCH_UP_ROWS ? window->rows : CATCH_UP_ROWS; back > 0;
@@ -166,11 +163,32 @@ bool selector_catch_up(struct selector *selector, uint64_t rows_seen,
                         loss_value(loss, refit_margin(context, &row), row.label),
                         row_weights_relative(&selector->stats->weights, row.weight), 1);
     }
+    return since;
+}
+
+/* Labels in runs would favour whichever of the two leans towards the last one. */
+bool selector_catch_up(struct selector *selector, uint64_t rows_seen, refit_margin_of *refit_margin,
+                       const void *context)
+{
+    if (labels_come_in_runs(selector->stats))
+        return false;
+    const struct paired_test since = test_since(selector, rows_seen, refit_margin, context);
     if (paired_test_lead(&since) >= -CLEAR_LEAD)
         return false;
     selector->test = since;
     update_lead(selector);
     return true;
+}
+
+void selector_retest(struct selector *selector, refit_margin_of *refit_margin, const void *context)
+{
+    if (selector->retest_at == 0 || selector->stats->rows < selector->retest_at)
+        return;
+    if (selector->refit_leads && !labels_come_in_runs(selector->stats)) {
+        selector->test = test_since(selector, selector->retest_at / 2, refit_margin, context);
+        selector->refit_leads = paired_test_lead(&selector->test) > IF_PARTIAL.give_way;
+    }
+    selector->retest_at = 0;
 }
 
 /* On sorted rows, recent loss favours whatever predicts the last label, and only the refit has seen
@@ -254,6 +272,8 @@ void selector_transfer(struct selector *selector, struct archive *archive)
     archive_flag(archive, &selector->refit_is_complete);
     archive_flag(archive, &selector->refit_leads);
     paired_test_transfer(&selector->test, archive);
-    if (!archive_loads_old(archive, PART_SORTING, selector))
+    if (!archive_loads_old(archive, PART_SORTING, selector)) {
         archive_u64(archive, &selector->sorted_until, 1);
+        archive_u64(archive, &selector->retest_at, 1);
+    }
 }

@@ -18,6 +18,7 @@ struct selector {
     bool refit_is_complete; /* it saw all that SAEW had seen by then, or nearly */
     bool refit_leads;
     uint64_t sorted_until; /* the row up to which the last refit's finding holds, or 0 */
+    uint64_t retest_at;    /* or 0 */
     struct paired_test test;
 };
 
@@ -33,11 +34,16 @@ void selector_compare(struct selector *selector, double estimate, double refit, 
 bool selector_receive(struct selector *selector, const struct refit_result *result,
                       size_t estimate_size);
 
+typedef double refit_margin_of(const void *context, const struct row *kept);
+
 /* The stream may have changed while a refit ran. Once its weights are in place, this compares it on
  * the rows that came after the first `rows_seen`, and returns whether they clearly refute it. */
-bool selector_catch_up(struct selector *selector, uint64_t rows_seen,
-                       double (*refit_margin)(const void *context, const struct row *kept),
+bool selector_catch_up(struct selector *selector, uint64_t rows_seen, refit_margin_of *refit_margin,
                        const void *context);
+
+/* A refit's lead was over the SAEW of its time. Once the stream has doubled, it has to show a lead
+ * again, on the newest rows alone. */
+void selector_retest(struct selector *selector, refit_margin_of *refit_margin, const void *context);
 
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
 bool selector_trusts_only_refit(const struct selector *selector);

@@ -257,6 +257,25 @@ START_TEST(a_refit_does_not_undo_a_change_that_came_while_it_ran)
 }
 END_TEST
 
+START_TEST(a_refit_on_a_quarter_of_the_rows_seldom_stays_published)
+{
+    int published = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct problem problem = problem_new(LOSS_SQUARED, 4000, 50, 8, seed);
+        saew_model *model = model_for(problem.loss, NULL);
+        const saew_examples first = problem_rows(&problem, 0, 1000);
+        const saew_examples rest = problem_rows(&problem, 1000, 3000);
+        EXPECT(saew_model_examples(model, &first, NULL, NULL) == SAEW_OK);
+        EXPECT(model_refit(model, NULL, NULL, NULL) == SAEW_OK);
+        EXPECT(saew_model_examples(model, &rest, NULL, NULL) == SAEW_OK);
+        published += publishes(model, "refit");
+        saew_model_free(model);
+        problem_free(&problem);
+    }
+    ck_assert_int_le(published, 3);
+}
+END_TEST
+
 START_TEST(a_refit_that_the_stream_outgrew_while_it_ran_changes_no_answer)
 {
     struct problem problem = sharp_problem(4000, _i), fresh = sharp_problem(100, 99);
@@ -327,6 +346,7 @@ Suite *test_suite(void)
                         3);
     tcase_add_test(tests, a_refit_omits_only_the_features_that_one_plain_row_has);
     tcase_add_loop_test(tests, a_refit_does_not_undo_a_change_that_came_while_it_ran, 0, 3);
+    tcase_add_test(tests, a_refit_on_a_quarter_of_the_rows_seldom_stays_published);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
