@@ -312,6 +312,96 @@ START_TEST(groups_with_no_noise_are_fitted)
 }
 END_TEST
 
+/* Each of 200 features is in one row of 200, and only five have labels. So between their rows the
+ * gradients are those of the penalty, exactly the same each time, or all zeros. */
+START_TEST(gradients_that_repeat_between_rare_rows_are_not_taken_for_exact)
+{
+    enum {
+        FEATURES = 200,
+        BATCH = 16
+    };
+    const double penalty = 0.015 * (_i % 2);
+    uint64_t seed = (uint64_t)_i;
+    struct learner *learner = auto_new(0);
+    ck_assert(learner && learner->ops->reserve(learner, FEATURES, FEATURES));
+    for (int step = 0; step < 4000; step++) {
+        double point[FEATURES], sum[FEATURES];
+        learner->ops->point(learner, NULL, FEATURES, point);
+        for (size_t j = 0; j < FEATURES; j++)
+            sum[j] = BATCH * penalty * point[j];
+        for (int row = 0; row < BATCH; row++) {
+            const size_t j = random_below(&seed, FEATURES);
+            sum[j] += point[j] - (j < 5 ? 5 + random_normal(&seed) / 2 : 0);
+        }
+        learner->ops->update(learner, &(struct learner_gradient){FEATURES, NULL, sum, BATCH, 0, 0});
+    }
+    const struct sparse estimate = learner->ops->estimate(learner);
+    ck_assert_uint_eq(estimate.size, 5);
+    for (size_t i = 0; i < estimate.size; i++)
+        ck_assert_double_eq_tol(estimate.value[i] * (1 + FEATURES * penalty), 5, 1);
+    learner->ops->free(learner);
+}
+END_TEST
+
+/* The first batch has as many rows of each class, so three constant columns cancel to rounding. */
+START_TEST(a_first_gradient_of_rounding_sets_no_unit)
+{
+    uint64_t seed = (uint64_t)_i;
+    struct learner *learner = auto_new(0);
+    double point[5];
+    ck_assert(learner && learner->ops->reserve(learner, 5, 5));
+    learner->ops->keep(learner, 0);
+    for (int step = 0; step < 300; step++) {
+        double sum[5] = {0};
+        learner->ops->point(learner, NULL, 5, point);
+        for (int row = 0; row < 32; row++) {
+            const double x[] = {1, random_normal(&seed), 0.1, 0.3, 0.7};
+            const double label =
+                step == 0 ? row < 16 : random_uniform(&seed) * (1 + exp(-x[1])) < 1;
+            double margin = 0;
+            for (size_t j = 0; j < 5; j++)
+                margin += point[j] * x[j];
+            for (size_t j = 0; j < 5; j++)
+                sum[j] += x[j] * loss_slope((struct loss){LOSS_LOGISTIC, 0}, margin, label);
+        }
+        learner->ops->update(learner, &(struct learner_gradient){5, NULL, sum, 32, 0, 0});
+    }
+    ck_assert_double_eq_tol(point[1], 1, 0.15);
+    learner->ops->free(learner);
+}
+END_TEST
+
+/* The feature is far from zero, so most of the start's error looks like the intercept's. */
+START_TEST(a_start_that_is_ten_times_too_large_is_left)
+{
+    const double truth[] = {150, -145, 0.5};
+    uint64_t seed = (uint64_t)_i;
+    struct learner *learner = auto_new(0);
+    double point[3], squares = 0;
+    ck_assert(learner && learner->ops->reserve(learner, 3, 3));
+    learner->ops->keep(learner, 0);
+    for (uint32_t j = 0; j < 3; j++)
+        learner->ops->start(learner, j, 10 * truth[j]);
+    for (int step = 0; step < 1000; step++) {
+        double sum[3] = {0};
+        learner->ops->point(learner, NULL, 3, point);
+        for (int row = 0; row < 8; row++) {
+            const double x[] = {1, 1 + 0.003 * random_normal(&seed), 3 + random_normal(&seed)};
+            double miss = 0;
+            for (size_t j = 0; j < 3; j++)
+                miss += (point[j] - truth[j]) * x[j];
+            squares += step >= 900 ? miss * miss / 800 : 0;
+            miss += 0.7 * random_normal(&seed);
+            for (size_t j = 0; j < 3; j++)
+                sum[j] += miss * x[j];
+        }
+        learner->ops->update(learner, &(struct learner_gradient){3, NULL, sum, 8, 0, 0});
+    }
+    ck_assert_double_lt(squares, 0.05);
+    learner->ops->free(learner);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("streams");
@@ -322,6 +412,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, an_intercept_that_the_loss_ignores_stays_at_zero, 0, SEEDS);
     tcase_add_loop_test(cases, a_small_intercept_beside_a_large_feature_is_learned, 0, SEEDS);
     tcase_add_loop_test(cases, groups_with_no_noise_are_fitted, 0, 64);
+    tcase_add_loop_test(cases, gradients_that_repeat_between_rare_rows_are_not_taken_for_exact, 0,
+                        2 * SEEDS);
+    tcase_add_loop_test(cases, a_first_gradient_of_rounding_sets_no_unit, 0, SEEDS);
+    tcase_add_loop_test(cases, a_start_that_is_ten_times_too_large_is_left, 0, 3 * SEEDS);
     suite_add_tcase(suite, cases);
     return suite;
 }

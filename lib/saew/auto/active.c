@@ -95,7 +95,7 @@ void active_judge(struct active *active, double rows, double gradients, double d
                   double rate)
 {
     double slope[EXPERTS] = {0}, alternating[ACTIVE_MOST];
-    double change = 0;
+    double change = 0, along_move = 0, along_step = 0;
     for (size_t i = 0; i < active->size; i++) {
         struct member *member = members_of(active) + i;
         const struct seat *seat = seats_of(active) + i;
@@ -107,10 +107,14 @@ void active_judge(struct active *active, double rows, double gradients, double d
         member->fresh.scatter +=
             (gradients * seat->squares - seat->sum * seat->sum) / (gradients - 1);
         alternating[i] = seat->alternating - fmod(gradients, 2) / gradients * seat->sum;
+        along_move += alternating[i] * (seat->point - member->centre);
+        along_step += alternating[i] * (seat->point - variables_of(active)[i].mean);
         member->fresh.moves += rows * (seat->point - member->centre);
     }
     active->fresh.rows += rows;
     active->fresh.gradients += gradients;
+    active->fresh.along_move += along_move * along_move;
+    active->fresh.along_step += along_step * along_step;
     if (dispersion > 0 && active->size > 0)
         active->fresh.alternating += risk_chi_squared(&active->risk, alternating);
 
@@ -142,14 +146,14 @@ void active_anchor(struct active *active, const struct coordinate *coordinates, 
 }
 
 void active_overrule(struct active *active, struct coordinate *coordinates, double *start,
-                     double dispersion)
+                     double dispersion, bool far)
 {
     const uint32_t *slot = active->slot.bytes;
     for (size_t i = 0; i < active->size; i++) {
         struct member *member = members_of(active) + i;
         struct seat *seat = seats_of(active) + i;
         struct coordinate *own = coordinates + slot[i];
-        const double root = sqrt(own->squares * member->residual);
+        const double root = sqrt(own->squares * (far && i == active->lead ? 1 : member->residual));
         if (fabs(seat->point) * root > OVERRULING_ERRORS * dispersion) {
             seat->point += start[slot[i]];
             for (size_t age = 0; age < TRAIL_EPOCHS; age++)
@@ -201,6 +205,7 @@ void active_transfer(struct active *active, size_t slots, struct archive *archiv
     archive_flag(archive, &active->has_intercept);
     archive_flag(archive, &active->unrelated);
     archive_f64(archive, &active->tolerance, 1);
+    archive_f64(archive, &active->lead_slope, 1);
     archive_slots(archive, active->slot.bytes, active->size, slots);
     archive_f64(archive, active->members.bytes,
                 active->size * sizeof(struct member) / sizeof(double));
@@ -210,6 +215,8 @@ void active_transfer(struct active *active, size_t slots, struct archive *archiv
     archive_finite(archive, &active->fresh.gradients, 1);
     archive_finite(archive, &active->fresh.early_rows, 1);
     archive_f64(archive, &active->fresh.alternating, 1);
+    archive_f64(archive, &active->fresh.along_move, 1);
+    archive_f64(archive, &active->fresh.along_step, 1);
     experts_transfer(&active->experts, archive);
     risk_transfer(&active->risk, active->size, archive);
     trail_transfer(&active->trail, active->size, archive);

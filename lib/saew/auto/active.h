@@ -38,6 +38,7 @@ struct member {
 struct active {
     size_t size;
     double tolerance;     /* one nat, as it was when a point was last accepted */
+    double lead_slope;    /* its mean gradient in the last session */
     size_t lead;          /* the most frequent member, if possible a kept one: the intercept */
     bool has_intercept;   /* the lead is one */
     bool unrelated;       /* see struct character; it holds for good */
@@ -49,8 +50,11 @@ struct active {
     struct trail trail;
     struct {
         double rows, gradients, early_rows;
-        double alternating; /* the chi-squareds of the epochs' sums with every other sign changed */
-    } fresh;                /* what the members' sums run over */
+
+        /* Of the epochs' alternating sums: their chi-squareds, and their squared slopes along the
+         * move from the centre, and along the step from the average point. */
+        double alternating, along_move, along_step;
+    } fresh; /* what the members' sums run over */
 };
 
 static inline struct member *members_of(const struct active *active)
@@ -112,9 +116,10 @@ void active_retract(struct active *active);
 /* Takes the model's m and s from the coordinates' sums of so many rows. */
 void active_anchor(struct active *active, const struct coordinate *coordinates, double rows);
 
-/* A member that the rows have moved far from its start goes on as if it had had none. */
+/* A member that the rows have moved far from its start goes on as if it had had none. An
+ * intercept that is `far` off is judged by itself, since it moves alone. */
 void active_overrule(struct active *active, struct coordinate *coordinates, double *start,
-                     double dispersion);
+                     double dispersion, bool far);
 
 /* The seat of a member whose unit has jumped, and whose weight has made this gradient an outlier;
  * or 0. Only a weight of a length under `most` can be it. */

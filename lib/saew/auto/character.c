@@ -7,12 +7,15 @@
 static const double WILD = 30;
 
 /* Gradients are quiet if noise is under this share of their squares. */
-static const double QUIET_SHARE = 0.15;
+static const double QUIET_SHARE = 0.2;
 
 /* A member is noiseless if noise is under the first share of one row's square. So many of the
  * members cannot stay so while the intercept of a linear model passes its place. */
 static const double NOISELESS_SHARE = 0.01;
 static const double NOISELESS_MEMBERS = 0.25;
+
+/* A slope is flat only over rows in which so many of the larger slopes were due. */
+static const double FLAT_EVENTS = 0.5;
 
 /* A level below this is small. */
 static const double SMALL_LEVEL = 0.5;
@@ -21,8 +24,10 @@ static const double SMALL_LEVEL = 0.5;
  * that is a little over half its spread off has that much. */
 static const double STEADY_SHARE = 0.25;
 
-/* Gradients are centred for the sample if some member's mean adds this much to its variance. */
+/* Gradients are centred for the sample if some member's mean adds this much to its variance. Among
+ * more than a few members one always seems to, so the limit then rises with their number. */
 static const double HARMFUL_MEAN = 0.5;
+static const double FEW_MEMBERS = 30;
 
 /* Rows with a larger inflation are never centred, nor quiet, since their slow mean is a part of
  * their noise.
@@ -132,14 +137,19 @@ struct character character_of(const struct active *active, double inflation, boo
         .contrast = contrast(active),
         .quiet = levels.noise_share < QUIET_SHARE,
         .exact = levels.noise_share < EXACT_SHARE,
+        .lead_slope = lead->sum / rows,
         .far = steady && (of_rows || dominant) && active->has_intercept,
         .one_sided = 2 * squared >= squares * rows && lead->sum * member->centre_slope >= 0,
         .saturated = steady && lead->scatter < sqrt(EXACT_SHARE) * lead->squares,
         .turned = lead->sum * member->centre_slope < 0,
     };
 
-    own.lull = own.level == 0 || (noisy && own.exact) ||
-               (own.saturated && own.level < SMALL_LEVEL && (!own.exact || active->size == 1));
+    /* Between rare events the slope changes with the point, and beyond a kink it does not. */
+    const bool flat = pow(own.lead_slope / active->lead_slope - 1, 2) < EXACT_SHARE * EXACT_SHARE &&
+                      rows * own.level > FLAT_EVENTS;
+    own.lull =
+        own.level == 0 || (noisy && own.exact) ||
+        (own.saturated && !flat && own.level < SMALL_LEVEL && (!own.exact || active->size == 1));
     own.quiet &= !own.lull && inflation < CENTRED_INFLATION;
     own.exact &= !own.lull;
     own.unrelated = active->has_intercept && own.turned && rows > active->fresh.gradients &&
@@ -153,8 +163,9 @@ struct character character_of(const struct active *active, double inflation, boo
     /* Gradients between rare events have a mean too, but that is a part of their noise. */
     const bool between = active->has_intercept && own.level < SMALL_LEVEL &&
                          2 * squared > active->fresh.gradients * lead->squares;
+    const double harmful = HARMFUL_MEAN * fmax((double)active->size / FEW_MEMBERS, 1);
     if (own.far || own.unrelated ||
-        (levels.largest_mean > HARMFUL_MEAN && !between && inflation < CENTRED_INFLATION))
+        (levels.largest_mean > harmful && !between && inflation < CENTRED_INFLATION))
         own.centring = centring(active, own.far || discrete ||
                                             (active->has_intercept && of_rows && !own.unrelated));
     return own;

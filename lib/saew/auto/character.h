@@ -16,10 +16,11 @@ struct character {
     bool exact;      /* it is all mean, so their covariance says nothing */
 
     /* Of the lead. */
-    bool far;       /* it is an intercept, and so far off that it alone should move */
-    bool one_sided; /* its rows nearly all had the sign of the last session's, or were 0 */
-    bool saturated; /* they all had one slope, as they do beyond the kinks of a loss */
-    bool lull;      /* that slope is small, or the noise has paused, as between rare events */
+    double lead_slope; /* its mean gradient */
+    bool far;          /* it is an intercept, and so far off that it alone should move */
+    bool one_sided;    /* its rows nearly all had the sign of the last session's, or were 0 */
+    bool saturated;    /* they all had one slope, as they do beyond the kinks of a loss */
+    bool lull;         /* that slope is small, or the noise has paused, as between rare events */
     bool unrelated; /* the others have a large mean without it, so it is no intercept of theirs */
     bool turned;    /* their sum changed its sign */
 };

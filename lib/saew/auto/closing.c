@@ -10,6 +10,10 @@ static const double TAIL_SHARE = 0.3;
 /* A shock is taken to be of so many standard errors. */
 static const double SHOCK_ERRORS = 2;
 
+/* Once gradients have fallen by this factor, the intercept has not kept the others from learning.
+ */
+static const double CONVERGING = 100;
+
 /* The noise of quiet gradients, over their level. */
 static const double QUIET_NOISE = 0.1;
 
@@ -41,9 +45,11 @@ static struct secant members_secant(const struct automatic *a, const struct evid
 {
     const struct secant own = a->session.secant;
     const double shock = fmax(own.gain - own.information, 0) / SHOCK_ERRORS;
+    const double seen =
+        ALTERNATING_SHARE * a->active.fresh.along_step / pow(a->dispersion.value, 2);
     *noise = fmax(evidence_noise(evidence, a->memory.inflation) *
                       (evidence->character.quiet ? QUIET_NOISE : 1),
-                  shock * shock / own.information);
+                  fmax(shock * shock, seen) / own.information);
     return in_noise_of(own, *noise);
 }
 
@@ -171,7 +177,7 @@ void closing_run(struct automatic *a, const struct evidence *evidence, double su
     struct forgetting forgetting = memory_judge(&a->memory, evidence, a->session.rows,
                                                 (double)(a->step - a->surge_step), surge);
     path_close(&a->path, a->coordinates.bytes, start_of(a), a->session.rows, a->dispersion.value);
-    if (character->unrelated)
+    if (character->unrelated && a->memory.unit < CONVERGING)
         disown_intercept(a);
     const struct dispersion former = a->dispersion;
     if (former.value > 0) {
@@ -184,7 +190,8 @@ void closing_run(struct automatic *a, const struct evidence *evidence, double su
         if (character->exact)
             bfgs_anchor(&a->active, a->coordinates.bytes, a->memory.rows);
         if (a->started)
-            active_overrule(&a->active, a->coordinates.bytes, a->start.bytes, a->dispersion.value);
+            active_overrule(&a->active, a->coordinates.bytes, a->start.bytes, a->dispersion.value,
+                            character->far);
     }
     const bool stalled = former.value > 0 && has_stalled(a, character, former.value);
     if (character->exact)
@@ -193,6 +200,7 @@ void closing_run(struct automatic *a, const struct evidence *evidence, double su
         a->noisy_step = a->step;
     sample_close(&a->sample, character->centring, 1 / sqrt(forgetting.level));
 
+    a->active.lead_slope = character->lead_slope / sqrt(forgetting.level);
     open_session(a, evidence);
     health_session(&a->health, forget(a, evidence, &forgetting), stalled);
     if (surge > 0) {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "saew/auto/clipping.h"
+
 /* Two large gradients can agree by chance, so squares above the expected ones count this often. */
 static const double COINCIDENCE = 2;
 
@@ -90,6 +92,7 @@ struct evidence evidence_weigh(const struct active *active, double dispersion, d
         innovation[i] = member[i].fresh.sum - rows * innovation[i];
     }
     evidence.moved_level = expected > 0 ? squares / expected : 0;
+    evidence.alternating = active->fresh.along_move;
     evidence.began_downhill = centre_slope < 0;
     weigh_innovation(active, innovation, &evidence);
     return evidence;
@@ -102,13 +105,16 @@ double evidence_noise(const struct evidence *evidence, double inflation)
     return inflation * fmax(level, sqrt(level));
 }
 
-/* In the first sessions the model may be far off on the deviations of the members that moved. */
+/* The model may be far off on the members that moved, and one row may be most of the slope. But in
+ * an explosion both are to be expected. */
 double evidence_uphill(const struct evidence *evidence, double inflation)
 {
+    const double level = fmax(evidence->character.level, 1);
     const double noise =
-        fmax(evidence_noise(evidence, inflation),
-             inflation * evidence->moved_level / fmax(evidence->character.level, 1));
-    const double error = evidence->moved * sqrt(evidence->rows * noise);
+        fmax(evidence_noise(evidence, inflation), inflation * evidence->moved_level / level);
+    const double seen = level > OUTLIER ? 0 : ALTERNATING_SHARE * evidence->alternating;
+    const double error =
+        sqrt(fmax(evidence->moved * evidence->moved * evidence->rows * noise, seen));
     return error > 0 && (evidence->began_downhill || evidence->slope < 0) ? evidence->slope / error
                                                                           : 0;
 }

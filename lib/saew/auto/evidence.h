@@ -6,6 +6,11 @@
 #include "saew/auto/character.h"
 #include "saew/auto/dispersion.h"
 
+/* One row of great leverage shows as much in an alternating sum as in the plain one. So a slope's
+ * variance is at least this share of what those show; all of it would often be too much by chance.
+ */
+static const double ALTERNATING_SHARE = 0.5;
+
 struct evidence {
     double rows, gradients;
     struct character character;
@@ -21,6 +26,7 @@ struct evidence {
     double moved;
     double moved_level;  /* the level of the members that moved, by their shares of it */
     double slope;        /* the gradients' along it */
+    double alternating;  /* the squared slopes of the epochs' alternating sums */
     double model_slope;  /* the model's at the centre, for as many rows */
     bool began_downhill; /* by the gradients that were taken at the centre */
 };

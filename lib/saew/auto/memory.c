@@ -10,7 +10,7 @@ static const double RECENT_SHARE = 0.17;
  * another, when they may be the far tail of an exponential loss. */
 static const double LULL_SPAN = 2;
 static const double ONE_SIDED_SPAN = 0.4;
-static const double APPROACH_SPAN = 0.1;
+static const double APPROACH_SPAN = 0.02;
 
 /* The recent level is noisy. The memory's level is forced to follow it only beyond this factor. */
 static const double LEVEL_BAND = 4;
@@ -160,7 +160,7 @@ bool memory_forget(struct memory *memory, const struct evidence *evidence,
     /* While gradients shrink, or the memory is a few sessions long, a fade is ordinary progress. */
     const bool restart = forgetting->fade < 0.5 && evidence->character.level > memory->recent &&
                          evidence->rows < SESSION_RATE * memory->rows;
-    if (!evidence->character.exact)
+    if (!evidence->character.exact && (memory->turned || evidence->character.turned))
         learn_inflation(memory, evidence, forgetting->fade < 1);
     memory->restarts += restart;
     memory->rows *= forgetting->discount;

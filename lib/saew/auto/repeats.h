@@ -13,18 +13,19 @@ enum {
 /* Of the gradients at one point. All zeros has seen none. */
 struct repeats {
     uint64_t seen;
-    uint64_t period;                    /* each has come again after so many; or 0 */
-    uint64_t expected;                  /* the period at the last point */
+    uint64_t period; /* each has come again after so many; or 0 */
+    bool probing;
     double fingerprint[LONGEST_PERIOD]; /* of the first ones */
 };
 
 void repeats_add(struct repeats *repeats, struct sparse gradient);
 
-/* Whether the last `gradients` are whole rounds, and enough to show the expected period. */
+/* Whether the last `gradients` are whole rounds, or have shown a probe that there are none. */
 bool repeats_are_whole(const struct repeats *repeats, uint64_t gradients);
 
-/* Goes on to a new point. */
-void repeats_restart(struct repeats *repeats);
+/* Goes on to a new point. The period is taken to last, unless this is a `probe`: that waits until
+ * any period would have shown. */
+void repeats_restart(struct repeats *repeats, bool probe);
 
 void repeats_transfer(struct repeats *repeats, struct archive *archive);
 

@@ -86,7 +86,9 @@ void saved_transfer(struct automatic *a, struct archive *archive)
     saved_tail(a, archive);
     active_transfer(&a->active, a->slots, archive);
     path_transfer(&a->path, a->slots, archive);
-    if (!archive_loading(archive) || !archive_ok(archive))
+    const bool sound = a->dispersion.value >= 0 && a->ball.radius >= 0 && a->memory.unit > 0 &&
+                       a->memory.inflation >= 1 && a->active.trail.count > 0;
+    if (!archive_loading(archive) || !archive_require(archive, sound, "the learner's memory"))
         return;
     const uint32_t *member = a->active.slot.bytes;
     for (size_t i = 0; i < a->active.size; i++)

@@ -173,7 +173,9 @@ static double keep_scale(const struct automatic *a, const struct carried *carrie
                                          : shift);
 }
 
-/* A gradient that is all mean does not show a newcomer's unit, so that takes the largest. */
+/* A gradient that is all mean does not show a newcomer's unit. That takes the largest, or beside
+ * an intercept at least the intercept's, as a feature's mean is then its gradient over that one's.
+ */
 static void carry_curvature(struct automatic *a, size_t former_size, const uint16_t *former,
                             const struct carried *carried, bool quiet, double *deviation)
 {
@@ -184,8 +186,10 @@ static void carry_curvature(struct automatic *a, size_t former_size, const uint1
         deviation[i] = former[i] ? carried[i].deviation : sqrt(own->squares / a->memory.rows);
         largest = former[i] || !(a->dispersion.value > 0) ? fmax(largest, deviation[i]) : largest;
     }
+    const double lead = deviation[a->active.lead];
     for (size_t i = 0; quiet && largest > 0 && i < a->active.size; i++)
-        deviation[i] = former[i] ? deviation[i] : largest;
+        if (!former[i])
+            deviation[i] = a->active.has_intercept ? fmax(deviation[i], lead) : largest;
     bfgs_reseat(&a->active.risk, former_size, former);
 }
 

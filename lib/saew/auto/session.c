@@ -28,7 +28,16 @@ static const double OVERSHOOT = 0.7;
  * gradients for each. */
 static const double MISFIT = 3;
 static const double TELLING_STEP = 2;
-static const double RICH_SAMPLE = 3;
+static const double RICH_SAMPLE = 1.5;
+
+/* One session in so many begins with an epoch that is long enough to show a period. */
+static const uint64_t PROBE_SESSIONS = 16;
+
+/* One rare event gives a slope of just under one standard error, and is no explosion. */
+static const double EXPLOSION_ERRORS = 1;
+
+/* Quiet gradients teach much even there, so their step may go further. */
+static const double QUIET_OVERSHOOT = 1.5;
 
 /* The sample needs only so many gradients for each coordinate. */
 static const size_t SAMPLED_EACH = 32;
@@ -68,6 +77,19 @@ static bool is_suspect(const struct automatic *a)
 {
     return a->active.fresh.gradients == 0 && a->epoch.gradients <= 2 * a->epoch.outliers &&
            (a->epoch.outliers > 0 || a->ball.cuts > 0);
+}
+
+/* A first gradient can cancel to its rounding, as when a batch has as many rows of each class. That
+ * is no measure for the size of the next ones. */
+static void drop_rounding(struct automatic *a, struct sparse gradient)
+{
+    for (size_t i = 0; i < gradient.size; i++) {
+        struct coordinate *own =
+            (struct coordinate *)a->coordinates.bytes + sparse_slot(gradient, i);
+        if (own->squares < pow(EXACT_SHARE * gradient.value[i], 2))
+            *own = (struct coordinate){.tag = own->tag};
+    }
+    ((struct reader *)a->reader.bytes)->holds = false;
 }
 
 /* Adds a gradient to the sums of its coordinates. This is all the work of most steps. Its point was
@@ -159,9 +181,11 @@ void session_begin_epoch(struct automatic *a)
     active_play(&a->active, &a->ball, a->step);
     tail_play(&a->tail, ball_tail_dispersion(&a->ball, a->dispersion.value, rows));
     tail_retract(&a->tail);
-    a->epoch = (struct epoch){0};
     if (a->dispersion.value > 0)
-        repeats_restart(&a->repeats);
+        repeats_restart(&a->repeats, a->session.rows == 0 &&
+                                         a->epoch.rows > (double)a->epoch.gradients &&
+                                         a->session.number % PROBE_SESSIONS == 0);
+    a->epoch = (struct epoch){0};
     work_spend_on_epoch(&a->work, a->active.size);
 }
 
@@ -226,10 +250,11 @@ static bool backtrack_from_evidence(struct automatic *a, const struct evidence *
 {
     const struct character *character = &evidence->character;
     const double uphill = evidence_uphill(evidence, a->memory.inflation);
-    if (uphill > BALL_SLOPE_ERRORS &&
+    if (uphill > EXPLOSION_ERRORS &&
         character->level > OUTLIER * a->memory.recent * a->memory.inflation)
         return backtrack(a, evidence->moved, character->level);
-    const bool past = !character->quiet && evidence->slope > -OVERSHOOT * evidence->model_slope &&
+    const double most = character->quiet ? QUIET_OVERSHOOT : OVERSHOOT;
+    const bool past = !character->exact && evidence->slope > -most * evidence->model_slope &&
                       dispersion_is_refuted(&a->dispersion, uphill);
     const bool across =
         uphill > 0 && character->turned && character->saturated && a->session.saturated;
@@ -255,8 +280,9 @@ static bool is_as_if_exact(const struct automatic *a, const struct evidence *evi
 {
     const double step = a->session.secant.information / evidence->freedom;
     return (a->session.exact && step > 1) ||
-           (evidence->character.quiet && evidence->whole > MISFIT * evidence->freedom &&
-            step > TELLING_STEP && (double)a->sample.size > RICH_SAMPLE * evidence->freedom);
+           (evidence->character.quiet && evidence->rows > evidence->gradients &&
+            evidence->whole > MISFIT * evidence->freedom && step > TELLING_STEP &&
+            (double)a->sample.size > RICH_SAMPLE * evidence->freedom);
 }
 
 /* The fresh gradients judge the point, the experts and the prior. */
@@ -318,6 +344,8 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
         return;
 
     const struct sparse values = {gradient->size, gradient->slot, gradient->value};
+    if (a->dispersion.value == 0)
+        drop_rounding(a, values);
     add_gradient(a, values, (double)gradient->count, gradient->curvature, age);
     a->path.curvature += gradient->curvature * a->memory.unit;
     a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;
