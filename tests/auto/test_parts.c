@@ -263,6 +263,7 @@ END_TEST
 START_TEST(memory_learns_how_correlated_the_rows_are)
 {
     struct memory memory = memory_of(1000);
+    memory.turned = true;
     struct evidence correlated = CALM;
     correlated.usual = correlated.character.contrast = 5;
     for (int i = 0; i < 50; i++)
