@@ -127,9 +127,11 @@ static void refresh_estimate(struct ensemble *ensemble)
     pair_copy_estimate(&ensemble->sparse, estimate, intercept);
     ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
     selector_retest(&ensemble->selector, refit_margin, ensemble);
-    /* A refit's promotion is a prior, which never fades, so it ends when the rows refute it. */
+    /* A refit's promotion is a prior, which never fades, so it ends when the rows refute it: when
+     * the refit is clearly behind, or behind and not published. */
     if (ensemble->candidate[SPARSE_REFIT].prior > REFIT_PRIOR &&
-        paired_test_lead(&ensemble->selector.test) < -CLEAR_LEAD)
+        paired_test_lead(&ensemble->selector.test) <
+            (selector_publishes_refit(&ensemble->selector) ? -CLEAR_LEAD : 0))
         mixer_demote(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
     ensemble->refresh_at =
         selector_next_refresh(&ensemble->selector, ensemble->sparse.weights[SPARSE_ESTIMATE].size);

@@ -17,6 +17,10 @@ static const double NOISELESS_MEMBERS = 0.25;
 /* A slope is flat only over rows in which so many of the larger slopes were due. */
 static const double FLAT_EVENTS = 0.5;
 
+/* The lead is dominant if its chi-squared is this share of the largest. A feature that grows, as a
+ * row number does, has a larger one at first. */
+static const double DOMINANT_SHARE = 0.03;
+
 /* A level below this is small. */
 static const double SMALL_LEVEL = 0.5;
 
@@ -128,7 +132,7 @@ struct character character_of(const struct active *active, double inflation, boo
      * they are, as in an exact gradient, the intercept is one coordinate among others. */
     const bool of_rows = levels.scatter > QUIET_SHARE * levels.rows;
     const bool dominant =
-        squared / expected_squares(active, active->lead) > QUIET_SHARE * levels.largest_sum;
+        squared / expected_squares(active, active->lead) > DOMINANT_SHARE * levels.largest_sum;
     const bool steady =
         squared > squares * (STEADY_SHARE * rows + BALL_SLOPE_ERRORS * inflation * inflation -
                              STEADY_SHARE / 2);

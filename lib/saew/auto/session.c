@@ -33,8 +33,9 @@ static const double RICH_SAMPLE = 1.5;
 /* One session in so many begins with an epoch that is long enough to show a period. */
 static const uint64_t PROBE_SESSIONS = 16;
 
-/* One rare event gives a slope of just under one standard error, and is no explosion. */
-static const double EXPLOSION_ERRORS = 1;
+/* The two gradients of a brief epoch show an explosion by so many standard errors. One rare event
+ * gives just under that. */
+static const double BRIEF_ERRORS = 1;
 
 /* Quiet gradients teach much even there, so their step may go further. */
 static const double QUIET_OVERSHOOT = 1.5;
@@ -250,7 +251,7 @@ static bool backtrack_from_evidence(struct automatic *a, const struct evidence *
 {
     const struct character *character = &evidence->character;
     const double uphill = evidence_uphill(evidence, a->memory.inflation);
-    if (uphill > EXPLOSION_ERRORS &&
+    if (uphill > (a->session.brief ? BRIEF_ERRORS : BALL_SLOPE_ERRORS) &&
         character->level > OUTLIER * a->memory.recent * a->memory.inflation)
         return backtrack(a, evidence->moved, character->level);
     const double most = character->quiet ? QUIET_OVERSHOOT : OVERSHOOT;
