@@ -49,6 +49,10 @@ def write_store(daemon, folder, archive):
     fill(daemon.start(), "journalled-")
     (folder / "expected.json").write_text(json.dumps(describe(daemon)))
     daemon.kill()
+    pack(folder, archive)
+
+
+def pack(folder, archive):
     with tarfile.open(archive, "w:xz") as tar:
         for path in sorted(folder.iterdir()):
             member = tarfile.TarInfo(path.name)
@@ -92,6 +96,32 @@ def test_every_releases_store_opens(start_daemon, tmp_path):
     assert archives
     for archive in archives:
         check_store(start_daemon, archive, tmp_path / archive.name)
+
+
+def write_waiting_rows(daemon, folder, archive):
+    """Rows a and b are in the snapshot. The journal has c and d, and the label of a."""
+    x = dict(value=[1.0, 2.0], columns=1)
+    daemon.ask(op="create", model="m", loss="logistic", label_wait=100, default_label=0)
+    daemon.ask(op="observe", model="m", x=x, row_id=["a", "b"], time=0)
+    daemon.stop()
+    daemon.start().ask(op="observe", model="m", x=x, row_id=["c", "d"], time=10)
+    daemon.ask(op="label", model="m", row_id=["a"], y=[1.0], time=20)
+    daemon.kill()
+    pack(folder, archive)
+
+
+def test_every_releases_waiting_rows_get_their_labels(start_daemon, tmp_path):
+    own = Path(os.environ.get("SAEW_WRITE_FIXTURE", tmp_path / "store.tar.xz"))
+    own = own.with_name(own.name.replace("store", "waiting"))
+    write_waiting_rows(start_daemon("--state-dir", tmp_path / "old"), tmp_path / "old", own)
+    for number, archive in enumerate([own, *sorted(FIXTURES.glob("waiting-*.tar.xz"))]):
+        unpack(archive, folder := tmp_path / str(number))
+        daemon = start_daemon("--state-dir", folder)
+        assert daemon.ask(op="status", model="m")["waiting"] == 4
+        daemon.ask(op="label", model="m", row_id=["c"], y=[1.0], time=30)
+        daemon.ask(op="observe", model="m", x=dict(value=[1.0], columns=1), row_id=["e"], time=200)
+        status = daemon.ask(op="status", model="m")
+        assert (status["step"], status["matched_labels"], status["unlabelled_rows"]) == (4, 2, 2)
 
 
 @pytest.mark.parametrize("archive", WITHOUT_CHECKPOINTS, ids=lambda archive: archive.name)

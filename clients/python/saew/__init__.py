@@ -13,7 +13,7 @@ from ._local import local
 from ._producer import Producer
 from ._subscribe import Subscription, subscribe
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Client",
