@@ -343,7 +343,8 @@ START_TEST(gradients_that_repeat_between_rare_rows_are_not_taken_for_exact)
 }
 END_TEST
 
-/* The first batch has as many rows of each class, so three constant columns cancel to rounding. */
+/* One of the first batches has as many rows of each class, so three constant columns cancel to
+ * rounding. They must get no weights that only cancel the intercept's. */
 START_TEST(a_first_gradient_of_rounding_sets_no_unit)
 {
     uint64_t seed = (uint64_t)_i;
@@ -357,7 +358,7 @@ START_TEST(a_first_gradient_of_rounding_sets_no_unit)
         for (int row = 0; row < 32; row++) {
             const double x[] = {1, random_normal(&seed), 0.1, 0.3, 0.7};
             const double label =
-                step == 0 ? row < 16 : random_uniform(&seed) * (1 + exp(-x[1])) < 1;
+                step == _i % 3 ? row < 16 : random_uniform(&seed) * (1 + exp(-x[1])) < 1;
             double margin = 0;
             for (size_t j = 0; j < 5; j++)
                 margin += point[j] * x[j];
@@ -365,6 +366,7 @@ START_TEST(a_first_gradient_of_rounding_sets_no_unit)
                 sum[j] += x[j] * loss_slope((struct loss){LOSS_LOGISTIC, 0}, margin, label);
         }
         learner->ops->update(learner, &(struct learner_gradient){5, NULL, sum, 32, 0, 0});
+        ck_assert_double_eq_tol(point[0], 0, 2);
     }
     ck_assert_double_eq_tol(point[1], 1, 0.15);
     learner->ops->free(learner);
@@ -414,7 +416,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(cases, groups_with_no_noise_are_fitted, 0, 64);
     tcase_add_loop_test(cases, gradients_that_repeat_between_rare_rows_are_not_taken_for_exact, 0,
                         2 * SEEDS);
-    tcase_add_loop_test(cases, a_first_gradient_of_rounding_sets_no_unit, 0, SEEDS);
+    tcase_add_loop_test(cases, a_first_gradient_of_rounding_sets_no_unit, 0, 3 * SEEDS);
     tcase_add_loop_test(cases, a_start_that_is_ten_times_too_large_is_left, 0, 3 * SEEDS);
     suite_add_tcase(suite, cases);
     return suite;

@@ -80,15 +80,20 @@ static bool is_suspect(const struct automatic *a)
            (a->epoch.outliers > 0 || a->ball.cuts > 0);
 }
 
-/* A first gradient can cancel to its rounding, as when a batch has as many rows of each class. That
- * is no measure for the size of the next ones. */
-static void drop_rounding(struct automatic *a, struct sparse gradient)
+/* One of the first gradients can cancel, as when a batch has as many rows of each class. The
+ * intercept's value is then 0, and a constant column's is rounding. That is no measure for the next
+ * value, nor a sign that the last was wild: the two columns' sums must stay in proportion. */
+static void allow_for_rounding(struct automatic *a, struct sparse gradient)
 {
+    struct coordinate *coordinates = a->coordinates.bytes;
+    bool cancelled = false;
+    for (size_t i = 0; i < gradient.size; i++)
+        cancelled |= coordinates[sparse_slot(gradient, i)].flags & KEPT && gradient.value[i] == 0;
     for (size_t i = 0; i < gradient.size; i++) {
-        struct coordinate *own =
-            (struct coordinate *)a->coordinates.bytes + sparse_slot(gradient, i);
+        struct coordinate *own = coordinates + sparse_slot(gradient, i);
         if (own->squares < pow(EXACT_SHARE * gradient.value[i], 2))
             *own = (struct coordinate){.tag = own->tag};
+        own->hits += cancelled && own->hits == 1;
     }
     ((struct reader *)a->reader.bytes)->holds = false;
 }
@@ -109,7 +114,7 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
         .unit = a->memory.unit,
         .sign = a->epoch.gradients % 2 ? -1 : 1,
         .memory = a->memory.hit_rows,
-        .recency = RECENCY,
+        .recency = a->dispersion.value > 0 ? RECENCY : 0,
         .stale = age ? trail_points(&a->active.trail, 0) + age : NULL,
         .stride = TRAIL_EPOCHS,
     };
@@ -346,7 +351,7 @@ void session_learn(struct automatic *a, const struct learner_gradient *gradient)
 
     const struct sparse values = {gradient->size, gradient->slot, gradient->value};
     if (a->dispersion.value == 0)
-        drop_rounding(a, values);
+        allow_for_rounding(a, values);
     add_gradient(a, values, (double)gradient->count, gradient->curvature, age);
     a->path.curvature += gradient->curvature * a->memory.unit;
     a->epoch.lag = gradient->lag > a->epoch.lag ? gradient->lag : a->epoch.lag;

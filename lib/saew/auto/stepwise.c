@@ -6,6 +6,12 @@
 /* A variable with less of its diagonal left is a combination of the others, to within rounding. */
 static const double LEAST_PIVOT = 1e-12;
 
+/* With less left than the first, it is nearly such a combination, as a column is that has been
+ * constant but for one row. Chance would give it a vast weight that the others cancel, until the
+ * dependence breaks. So it needs the second as its chi-squared, whatever the threshold. */
+static const double SMALL_PIVOT = 0.003;
+static const double SURE_ENTRY = 6;
+
 /* Takes a variable's row and column out of the matrix and the waiting sweeps, and writes them back
  * times `factor`. The pivot's own place in `column` is 0. */
 static void scale_column(struct stepwise *stepwise, size_t pivot, double factor, double *column)
@@ -85,7 +91,8 @@ void stepwise_select(struct stepwise *stepwise, double threshold, size_t most)
             count += removable;
             if (removable & (chi_squared < least))
                 least = chi_squared, weakest = i;
-            if ((chi_squared > largest) & can_enter(stepwise, i))
+            const bool wild = (stepwise->diagonal[i] < SMALL_PIVOT) & (chi_squared < SURE_ENTRY);
+            if ((chi_squared > largest) & can_enter(stepwise, i) & !wild)
                 largest = chi_squared, strongest = i;
         }
         if (weakest != none && (least < threshold || count > most)) {
