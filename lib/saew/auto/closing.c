@@ -14,6 +14,9 @@ static const double SHOCK_ERRORS = 2;
  */
 static const double CONVERGING = 100;
 
+/* The distance grows by the moves, and at most by this factor besides, as C becomes known. */
+static const double DISTANCE_DOUBT = 1.3;
+
 /* The noise of quiet gradients, over their level. */
 static const double QUIET_NOISE = 0.1;
 
@@ -95,8 +98,7 @@ static double trust_in_past(const struct automatic *a, const struct evidence *ev
         weights -= seats_of(&a->active)[i].point == 0;
     const double ratio = a->dispersion.value / former_dispersion;
     const double noise = pow(a->memory.inflation * ratio, 2) * fmax(evidence->character.level, 1);
-    const double chi_squared =
-        a->session.secant.information / noise * a->memory.rows / evidence->rows;
+    const double chi_squared = pow(a->distance / former_dispersion, 2) * a->memory.rows / noise;
     const double trust =
         1 / (1 + CURVATURE_VARIANCE * fmax(chi_squared - evidence->freedom, 0) / weights);
     return ratio * a->memory.inflation < SLUMP ? fmin(trust, ratio * ratio) : trust;
@@ -181,6 +183,9 @@ void closing_run(struct automatic *a, const struct evidence *evidence, double su
         disown_intercept(a);
     const struct dispersion former = a->dispersion;
     if (former.value > 0) {
+        /* One row of great leverage can change C so that the same step looks far longer. */
+        const double measured = former.value * sqrt(a->session.secant.information / evidence->rows);
+        a->distance = fmin(measured, DISTANCE_DOUBT * (a->distance + evidence->moved));
         judge_step(a, evidence);
         memory_fade(&a->memory, evidence, trust_in_past(a, evidence, former.value), &forgetting);
 

@@ -16,8 +16,8 @@ static const double MOST_INFORMATION = 20;
 /* A dispersion of which nothing is known is refuted by this chi-squared. */
 static const double REFUTING = 3.5;
 
-/* The doubt is that of about ten sessions, and decides at this chi-squared. */
-static const double DOUBT_KEPT = 0.9;
+/* The doubt is that of about seven sessions, and decides at this chi-squared. */
+static const double DOUBT_KEPT = 0.85;
 static const double SURE = 8;
 
 void dispersion_update(struct dispersion *dispersion, struct secant secant, const struct ball *ball)

@@ -12,7 +12,8 @@ static void transfer_clock(struct automatic *a, struct archive *archive)
                           &a->noisy_step};
     double *reals[] = {&a->work.credit, &epoch->rows, &session->rows, &session->solved_rows};
     double *sums[] = {&epoch->log_sizes,     &session->secant.gain,   &session->secant.information,
-                      &session->steps.slope, &session->steps.squares, &a->tail.steps.squares};
+                      &session->steps.slope, &session->steps.squares, &a->tail.steps.squares,
+                      &a->distance};
     bool *flags[] = {&session->brief, &session->saturated, &session->exact, &session->halved};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         archive_u64(archive, counts[i], 1);

@@ -53,6 +53,7 @@ struct automatic {
     uint64_t surge_step; /* at the last surge, before which the gradients' size says nothing */
     uint64_t noisy_step; /* at the end of the last session whose gradients had noise */
     uint64_t ignored;
+    double distance; /* of the last session's point from the average point */
     struct dispersion dispersion;
     struct ball ball;
     struct epoch epoch;
