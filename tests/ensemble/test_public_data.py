@@ -47,6 +47,14 @@ def test_a_sorted_file_longer_than_the_window_is_fitted_with_a_warning():
     assert "sorted by label" in result["warnings"][0]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_saew_alone_learns_rare_events_from_rare_features(seed):
+    """A constant has a loss of 0.135, and the batch Lasso 0.048."""
+    train, test = split(read_rows(FOLDER, "w8a"), seed=seed)
+    result = fit(train, "--no-layer")
+    assert test.mean_loss(result["weights"], result["intercept"]) <= 0.07
+
+
 def test_fit_is_repeatable():
     train, _ = standard_split(FOLDER, "wine")
     np.testing.assert_equal(fit(train), fit(train))

@@ -154,12 +154,12 @@ static void open_session(struct automatic *a, const struct evidence *evidence)
     const struct character *character = &evidence->character;
     work_spend_on_session(&a->work, a->active.size, a->sample.values.size, a->tail.size);
     seating_choose(a, character);
-    seating_take(a, character);
+    const double evenness = seating_take(a, character);
     if (a->dispersion.value == 0) {
         ball_begin(&a->ball, seating_margin(a));
         a->dispersion.value = a->ball.radius;
     }
-    solve_experts(a, evidence->rows / evidence->gradients, character->far);
+    solve_experts(a, evidence->rows / evidence->gradients, evenness, character->far);
     a->session = (struct session){
         .number = a->session.number + 1,
         .start = a->step,

@@ -26,6 +26,10 @@ static const double LEAST_DIAGONAL = 0.45;
  */
 static const double USUAL_UNEVENNESS = 1.5;
 
+/* The weights hide most of the unevenness, and this power brings it back. Unweighted sizes would
+ * leave it to one outlier. */
+static const double EVENNESS_POWER = 3;
+
 /* Most values are not a member's. The sieve passes over them with no cache miss and no branch. */
 static void select_members(const struct covariance_job *job, const bool *sieve, const double *unit,
                            struct sparse gradient, struct triangle_values *own)
@@ -142,7 +146,7 @@ static void scale_and_floor(size_t size, const struct tally *tally, double *matr
     }
 }
 
-void covariance_estimate(const struct covariance_job *job, double *deviation, double *matrix)
+double covariance_estimate(const struct covariance_job *job, double *deviation, double *matrix)
 {
     double unit[STEPWISE_MOST];
     for (size_t i = 0; i < job->size; i++)
@@ -159,4 +163,5 @@ void covariance_estimate(const struct covariance_job *job, double *deviation, do
     const struct shrinkage_job shrinkage = {job->size, job->residual, tally.hits, tally.gradients,
                                             fmin(tally.gradients, even) / job->inflation};
     shrinkage_apply(&shrinkage, deviation, matrix);
+    return pow(fmin(even / tally.gradients, 1), EVENNESS_POWER);
 }

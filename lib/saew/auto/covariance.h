@@ -17,7 +17,8 @@ struct covariance_job {
 };
 
 /* Writes the triangle of correlations. `deviation` comes with rough standard deviations, and leaves
- * with the sample's. */
-void covariance_estimate(const struct covariance_job *job, double *deviation, double *matrix);
+ * with the sample's. Returns the evenness: about the share of the gradients that are large enough
+ * to count, which is 1 unless events are rare. */
+double covariance_estimate(const struct covariance_job *job, double *deviation, double *matrix);
 
 #endif

@@ -193,7 +193,7 @@ static void carry_curvature(struct automatic *a, size_t former_size, const uint1
     bfgs_reseat(&a->active.risk, former_size, former);
 }
 
-void seating_take(struct automatic *a, const struct character *character)
+double seating_take(struct automatic *a, const struct character *character)
 {
     const struct sparse point = sparse_view(&a->ranking);
     const struct coordinate *coordinates = a->coordinates.bytes;
@@ -210,8 +210,9 @@ void seating_take(struct automatic *a, const struct character *character)
         former[i] = a->dispersion.value > 0 ? own->seat : 0;
     }
     reseat(a, point, carried);
+    double evenness = 1;
     if (point.size == 0)
-        return;
+        return evenness;
     const struct covariance_job job = {a->kernel,  &a->sample, coordinates,        point.size,
                                        point.slot, residual,   a->memory.inflation};
 
@@ -223,11 +224,12 @@ void seating_take(struct automatic *a, const struct character *character)
     if (character->exact)
         carry_curvature(a, former_size, former, carried, character->quiet, deviation);
     else
-        covariance_estimate(&job, deviation, active->risk.correlation.bytes);
+        evenness = covariance_estimate(&job, deviation, active->risk.correlation.bytes);
     const double factor = keep_scale(a, carried, deviation);
     for (size_t i = 0; i < point.size; i++)
         variables_of(active)[i] = (struct variable){.deviation = factor * deviation[i]};
     active_anchor(active, coordinates, a->memory.rows);
+    return evenness;
 }
 
 /* With no intercept the features' units are unknown. The largest one's weight then moves by 1, or
