@@ -146,7 +146,13 @@ def test_a_wrong_call_passes_nothing_by(broker, client):
         feed(model, broker.config | {"group.id": "other"}, "t", "y", to_end=True)
 
 
-def test_labels_that_are_all_bad_do_not_leave_the_rows_to_the_default(broker, client):
+@pytest.mark.parametrize("hurried", [False, True])
+def test_labels_that_are_all_bad_do_not_leave_the_rows_to_the_default(
+    broker, client, monkeypatch, hurried
+):
+    if hurried:  # Each round then reads only a few records, as on a busy machine.
+        monkeypatch.setattr("saew.kafka.ROUND_SECONDS", 2e-4)
+        monkeypatch.setattr("saew.kafka.SAMPLE_SECONDS", 2e-4)
     broker.send("seen", [{"view": at, "at": at, "x": 1} for at in range(300)], partition=0)
     broker.send("sold", [{"view": at, "at": at, "y": "won"} for at in range(200)], partition=0)
     model = client.create("m", loss="logistic", label_wait=100, default_label=0)

@@ -267,11 +267,20 @@ class Feeder:
                 one.paused = not one.paused
                 (self._consumer.pause if one.paused else self._consumer.resume)([one.at()])
 
+    def _is_held(self, partition: Partition) -> bool:
+        """The first bad records are not passed by until enough are read to judge the call."""
+        return (
+            (partition.topic in self._reader.label_topics) in self._bad_at_first
+            and len(partition.unsent) < SUSPICIOUS_RECORDS
+            and all(record.fault for record in partition.unsent)
+            and not self._has_ended(partition)
+        )
+
     def _next_chunks(self) -> list[tuple[Partition, list[Record]]]:
         """The records up to a time before which no partition has unread ones. Labels go first,
         and by their first time, which is how far each message moves the model's clock."""
         partitions = sorted(
-            (one for one in self._partitions.values() if one.unsent),
+            (one for one in self._partitions.values() if one.unsent and not self._is_held(one)),
             key=lambda one: (one.topic not in self._reader.label_topics, one.unsent[0].time),
         )
         until = math.inf
