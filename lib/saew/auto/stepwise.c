@@ -122,7 +122,7 @@ void stepwise_invert(struct stepwise *stepwise)
         double *row = stepwise->matrix + triangle_row(i);
         row[i] = stepwise->diagonal[i];
         for (size_t j = 0; j <= i; j++)
-            row[j] = stepwise->in[i] & stepwise->in[j] ? -row[j] : 0;
+            row[j] = (stepwise->in[i] & stepwise->in[j]) ? -row[j] : 0;
     }
 }
 
