@@ -28,7 +28,10 @@ static const double USUAL_UNEVENNESS = 1.5;
 
 /* The weights hide most of the unevenness, and this power brings it back. Unweighted sizes would
  * leave it to one outlier. */
-static const double EVENNESS_POWER = 3;
+static const double EVENNESS_POWER = 4;
+
+/* A logistic loss with common events leaves this share or more, and its hits count in full. */
+static const double EVEN_ENOUGH = 0.45;
 
 /* Most values are not a member's. The sieve passes over them with no cache miss and no branch. */
 static void select_members(const struct covariance_job *job, const bool *sieve, const double *unit,
@@ -163,5 +166,5 @@ double covariance_estimate(const struct covariance_job *job, double *deviation, 
     const struct shrinkage_job shrinkage = {job->size, job->residual, tally.hits, tally.gradients,
                                             fmin(tally.gradients, even) / job->inflation};
     shrinkage_apply(&shrinkage, deviation, matrix);
-    return pow(fmin(even / tally.gradients, 1), EVENNESS_POWER);
+    return pow(fmin(even / tally.gradients / EVEN_ENOUGH, 1), EVENNESS_POWER);
 }
