@@ -39,8 +39,9 @@ def cluster(tmp_path_factory):
 
 
 def test_the_error_is_within_twice_that_of_one_producer(cluster, client):
-    errors = []
-    for seed in range(3):
+    """The order of the rows alone moves one ratio by a factor of two or more, now and then."""
+    ratios = []
+    for seed in range(6):
         x, y, truth = planted(8000, columns=40, nonzero=10, noise=1, seed=seed)
         alone, together = client.create(f"alone{seed}"), client.create(f"together{seed}")
         alone.learn(squared, saew.batches(x, y, size=8))
@@ -48,10 +49,10 @@ def test_the_error_is_within_twice_that_of_one_producer(cluster, client):
         rows = saew.dask.learn(together, squared, *parts, batch_size=8)
         assert rows == together.estimate().step == 8000
         assert together.status()["producers"] == 0
-        errors.append([np.sum((m.estimate().dense(40) - truth) ** 2) for m in (alone, together)])
-    one_producer, workers = np.mean(errors, 0)
-    print(f"error of the workers over one producer's: {workers / one_producer:.2f}")
-    assert workers <= 2 * one_producer
+        one, many = (np.sum((m.estimate().dense(40) - truth) ** 2) for m in (alone, together))
+        ratios.append(many / one)
+    print("errors of the workers over one producer's:", np.round(ratios, 2))
+    assert np.exp(np.mean(np.log(ratios))) <= 2
 
 
 def test_arrays_frames_and_repeated_runs(cluster, client):
