@@ -8,10 +8,14 @@ struct thresholds {
     double take_over, give_way;
 };
 
-/* A refit that has seen all the rows only has to be ahead. Once the stream has outgrown the window,
- * SAEW has seen more, and a lead that could be luck is not enough. */
+/* A refit that has seen all the rows only has to be ahead. Once the stream has outgrown it or the
+ * window, SAEW has seen more, and a lead that could be luck is not enough. */
 static const struct thresholds IF_COMPLETE = {0, -2};
 static const struct thresholds IF_PARTIAL = {2, 0.5};
+
+/* The stream has outgrown a refit when it is this many times as long. With few features, the test
+ * cannot tell a fit from one on twice the rows, so it cannot be left to notice. */
+static const double OUTGROWN = 1.25;
 
 enum {
     FIRST_REFIT_ROWS = 64,
@@ -68,9 +72,17 @@ static bool window_is_complete(const struct selector *selector, uint64_t rows_se
     return rows_seen < 2 * (uint64_t)selector->window->rows;
 }
 
+/* A refit that is spared the retest is published for being sparse, which it stays. */
+static bool is_outgrown(const struct selector *selector)
+{
+    const uint64_t rows = selector->stats->rows, rows_seen = selector->retest_at / 2;
+    return !window_is_complete(selector, rows) ||
+           (rows_seen > 0 && (double)rows > OUTGROWN * (double)rows_seen);
+}
+
 static void update_lead(struct selector *selector)
 {
-    if (!window_is_complete(selector, selector->stats->rows))
+    if (is_outgrown(selector))
         selector->refit_is_complete = false;
 
     const double lead = paired_test_lead(&selector->test);
@@ -134,16 +146,16 @@ bool selector_receive(struct selector *selector, const struct refit_result *resu
     if (!result->fitted || result->rows_seen < selector->stats->rows / DEAR_GROWTH)
         return false;
     selector->has_refit = true;
-    selector->refit_is_complete = window_is_complete(selector, result->rows_seen);
     selector->test.gain = result->gain;
     selector->test.squares = result->squares;
 
     /* A complete refit with under half of SAEW's features only has to be not clearly behind. */
-    const bool is_sparser =
-        selector->refit_is_complete && result->size > 0 && 2 * result->size < estimate_size;
+    const bool is_sparser = window_is_complete(selector, result->rows_seen) && result->size > 0 &&
+                            2 * result->size < estimate_size;
+    selector->retest_at = is_sparser ? 0 : 2 * result->rows_seen;
+    selector->refit_is_complete = !is_outgrown(selector);
     selector->refit_leads = paired_test_lead(&selector->test) >
                             (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
-    selector->retest_at = is_sparser ? 0 : 2 * result->rows_seen;
     return true;
 }
 
@@ -196,7 +208,8 @@ void selector_retest(struct selector *selector, refit_margin_of *refit_margin, c
 bool selector_trusts_only_refit(const struct selector *selector)
 {
     return selector->has_refit &&
-           (rows_mislead(selector) || (selector->stats->aggregated && selector->refit_is_complete));
+           (rows_mislead(selector) ||
+            (selector->stats->aggregated && window_is_complete(selector, selector->stats->rows)));
 }
 
 bool selector_publishes_refit(const struct selector *selector)

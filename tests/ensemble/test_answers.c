@@ -28,6 +28,14 @@ static struct losses losses_on(saew_model *model, const struct problem *fresh)
     return losses;
 }
 
+/* The noise alone has a loss of 1. */
+static void assert_near_the_noise(saew_model *model, const struct problem *fresh)
+{
+    const struct losses losses = losses_on(model, fresh);
+    ck_assert_double_lt(losses.published, 2);
+    ck_assert_double_lt(losses.predicted, 2);
+}
+
 /* Little noise, on features far from 0: online learners need many rows for it, and a refit few. */
 static struct problem sharp_problem(size_t rows, uint64_t seed)
 {
@@ -161,9 +169,7 @@ START_TEST(few_rows_mend_a_start)
     memcpy(start, problem.truth, sizeof start);
     start[7] += 3;
     saew_model *model = started_model(&problem, start);
-    const struct losses losses = losses_on(model, &fresh);
-    ck_assert_double_lt(losses.published, 2);
-    ck_assert_double_lt(losses.predicted, 2);
+    assert_near_the_noise(model, &fresh);
     saew_model_free(model);
     problem_free(&problem);
     problem_free(&fresh);
@@ -248,9 +254,7 @@ START_TEST(a_refit_does_not_undo_a_change_that_came_while_it_ran)
     const saew_examples rest = problem_rows(&problem, 1000, 2000);
     EXPECT(saew_model_examples(model, &rest, NULL, NULL) == SAEW_OK);
     land(model, job);
-    const struct losses losses = losses_on(model, &fresh);
-    ck_assert_double_lt(losses.published, 2);
-    ck_assert_double_lt(losses.predicted, 2);
+    assert_near_the_noise(model, &fresh);
     saew_model_free(model);
     problem_free(&problem);
     problem_free(&fresh);
@@ -273,6 +277,27 @@ START_TEST(a_refit_on_a_quarter_of_the_rows_seldom_stays_published)
         problem_free(&problem);
     }
     ck_assert_int_le(published, 3);
+}
+END_TEST
+
+/* The next refit would be due only after these rows, and the last one has seen about half. */
+START_TEST(a_stream_that_ends_between_refits_is_fitted_as_on_all_its_rows)
+{
+    double published = 0, refitted = 0;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        struct problem problem = problem_new(LOSS_SQUARED, 3900, 5, 5, seed);
+        saew_model *model = model_for(problem.loss, NULL);
+        const saew_examples first = problem_rows(&problem, 0, 2000);
+        EXPECT(saew_model_examples(model, &first, NULL, NULL) == SAEW_OK);
+        EXPECT(model_refit(model, NULL, NULL, NULL) == SAEW_OK);
+        feed_rows(model, &problem, 2000, problem.rows);
+        published += error_of(model, &problem);
+        EXPECT(model_refit(model, NULL, NULL, NULL) == SAEW_OK);
+        refitted += error_of(model, &problem);
+        saew_model_free(model);
+        problem_free(&problem);
+    }
+    ck_assert_double_lt(published, 1.25 * refitted);
 }
 END_TEST
 
@@ -347,6 +372,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_refit_omits_only_the_features_that_one_plain_row_has);
     tcase_add_loop_test(tests, a_refit_does_not_undo_a_change_that_came_while_it_ran, 0, 3);
     tcase_add_test(tests, a_refit_on_a_quarter_of_the_rows_seldom_stays_published);
+    tcase_add_test(tests, a_stream_that_ends_between_refits_is_fitted_as_on_all_its_rows);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
