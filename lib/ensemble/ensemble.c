@@ -312,6 +312,9 @@ static bool assess(const struct row_learner *base, size_t output, struct sparse 
         return false;
     if (selector_publishes_refit(&ensemble->selector))
         pair_assess_refit(&ensemble->sparse, weights, assessment);
+    else if (!loss_entry(ensemble->settings->loss)->of_residual &&
+             selector_refit_stands(&ensemble->selector))
+        pair_lend_assessments(&ensemble->sparse, weights, assessment);
     return window_fill_spreads(&ensemble->window, weights, assessment);
 }
 

@@ -14,6 +14,10 @@ enum {
 /* With fewer rows than this beyond the weights, the noise is not known. */
 static const double FEWEST_FREE_ROWS = 5;
 
+/* Rows that have had no event are taken to have had this much of one, or this share of those due
+ * with no weight if that is less. The interval then reaches from 4 events down to 1 in 400. */
+static const double FEWEST_EVENTS = 0.1;
+
 /* A feature that the rows have. Column 0 stands for all that they have not. */
 struct column {
     double hits, sum, squares; /* the last two are under the rows' weights */
@@ -224,17 +228,30 @@ static void pose(const struct analysis *all, struct information *joint)
     }
 }
 
-/* Where a feature's rows expect few events, the curvature at its weight is far below that a step
- * away. This takes Wald's interval to Wilson's, which on the scale of the margin is an inverse
- * hyperbolic sine (Newcombe, 2001). A category or a word is told from a near-copy only by the rows
- * that have one without the other. Its `variance` shows how few events those expect. */
-static double wilson_factor(const struct analysis *all, const struct column *column,
-                            double variance)
+/* A move from a weight to the best one, and its standard error. */
+struct move {
+    double step, error;
+};
+
+/* Under a log or logit link, a weight multiplies the events that its rows expect, and the curvature
+ * with them. Newton's step gives the number that they have had, and this takes Wald's interval to
+ * the score interval for that number. On the scale of the margin, that has the half-width of an
+ * inverse hyperbolic sine (Newcombe, 2001). It is the same wherever the weight stands, even with no
+ * event at all, when the best weight is infinite and the fit has stopped by chance.
+ *
+ * Events are taken to grow rarer as the weight grows. Where the opposite is true, the interval is
+ * somewhat too wide. A category or a word is told from a near-copy only by the rows that have one
+ * without the other, and its error shows how few events those expect. */
+static struct move by_events(const struct analysis *all, const struct column *column,
+                             struct move newton)
 {
-    const bool occurs = !column->fractional && column->centre == 0 && isfinite(variance);
-    const double half_reach =
-        sqrt(fmax(all->dispersion / column->own.row_curvature, occurs ? variance : 0));
-    return loss_entry(all->fit->loss)->of_residual ? 1 : asinh(half_reach) / half_reach;
+    const bool occurs = !column->fractional && column->centre == 0;
+    const double expected = fmin(column->own.row_curvature / all->dispersion,
+                                 occurs ? pow(newton.error, -2) : INFINITY);
+    const double unit = copysign(sqrt(expected) * newton.error, column->own.weight);
+    const double due = expected * exp(column->own.weight / unit);
+    const double events = fmax(expected * (1 - newton.step / unit), FEWEST_EVENTS * fmin(due, 1));
+    return (struct move){unit * log(expected / events), fabs(unit) * asinh(1 / sqrt(events))};
 }
 
 static struct assessment assess(const struct analysis *all, const struct information *joint,
@@ -249,11 +266,13 @@ static struct assessment assess(const struct analysis *all, const struct informa
     const double variance =
         own->variable ? joint->variance[own->variable]
                       : fmax(all->dispersion, own->noise / own->curvature) / own->curvature;
-    const double wilson = wilson_factor(all, column, variance);
-    const double unbiased = weight->value + wilson * step;
+    struct move move = {step, sqrt(variance)};
+    if (!loss_entry(all->fit->loss)->of_residual)
+        move = by_events(all, column, move);
+    const double unbiased = weight->value + move.step;
 
     /* The last factor takes the normal quantile to Student's. */
-    const double error = wilson * sqrt(variance * all->total_copies / free_rows) *
+    const double error = move.error * sqrt(all->total_copies / free_rows) *
                          (1 + 1.4 / fmin(free_rows, INFORMATION_BATCHES));
     return free_rows >= FEWEST_FREE_ROWS && isfinite(unbiased) && error > 0
                ? (struct assessment){.unbiased = unbiased, .error = error, .spread = spread}

@@ -217,6 +217,11 @@ bool selector_publishes_refit(const struct selector *selector)
     return selector->has_refit && (selector->refit_leads || selector_trusts_only_refit(selector));
 }
 
+bool selector_refit_stands(const struct selector *selector)
+{
+    return selector->has_refit && paired_test_lead(&selector->test) > -CLEAR_LEAD;
+}
+
 bool selector_refit_is_due(const struct selector *selector)
 {
     return selector->window->rows > 0 && selector->stats->rows >= selector->due_at;

@@ -48,6 +48,9 @@ void selector_retest(struct selector *selector, refit_margin_of *refit_margin, c
 /* Whether the rows are no stream to the online learners, so that their recent loss says nothing. */
 bool selector_trusts_only_refit(const struct selector *selector);
 bool selector_publishes_refit(const struct selector *selector);
+
+/* Whether there is a refit that the recent rows do not clearly speak against. */
+bool selector_refit_stands(const struct selector *selector);
 bool selector_refit_is_due(const struct selector *selector);
 
 /* `saew_suffices` says that SAEW's estimate has left the other candidates nothing to gain. */

@@ -90,16 +90,37 @@ static int by_slot(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static struct assessment refit_assessment(const struct sparse_pair *pair, uint32_t slot,
+                                          double weight)
+{
+    const struct sparse own = sparse_view(&pair->weights[SPARSE_REFIT]);
+    const uint32_t *at = own.size ? bsearch(&slot, own.slot, own.size, sizeof *at, by_slot) : NULL;
+    return at ? ((const struct assessment *)pair->assessments.bytes)[at - own.slot]
+              : unassessed(weight);
+}
+
 void pair_assess_refit(const struct sparse_pair *pair, struct sparse weights,
                        struct assessment *assessment)
 {
-    const struct sparse own = sparse_view(&pair->weights[SPARSE_REFIT]);
     for (size_t i = 0; i < weights.size; i++) {
-        const uint32_t *at = bsearch(weights.slot + i, own.slot, own.size, sizeof *at, by_slot);
         const double spread = assessment[i].spread;
-        assessment[i] = at ? ((const struct assessment *)pair->assessments.bytes)[at - own.slot]
-                           : unassessed(weights.value[i]);
+        assessment[i] = refit_assessment(pair, weights.slot[i], weights.value[i]);
         assessment[i].spread = assessment[i].spread > 0 ? assessment[i].spread : spread;
+    }
+}
+
+/* The two errors are within about this factor of each other wherever both mean something. */
+static const double FAR_SURER = 3;
+
+void pair_lend_assessments(const struct sparse_pair *pair, struct sparse weights,
+                           struct assessment *assessment)
+{
+    for (size_t i = 0; i < weights.size; i++) {
+        const struct assessment lent = refit_assessment(pair, weights.slot[i], weights.value[i]);
+        if (FAR_SURER * lent.error < assessment[i].error) {
+            assessment[i].unbiased = lent.unbiased;
+            assessment[i].error = lent.error;
+        }
     }
 }
 

@@ -35,6 +35,11 @@ void pair_forget(struct sparse_pair *pair, uint32_t slot);
 void pair_assess_refit(const struct sparse_pair *pair, struct sparse weights,
                        struct assessment *assessment);
 
+/* The weights are SAEW's, and assessed. One with few events can run far out, where gradients say
+ * next to nothing of it. It then takes what the refit found in the rows. */
+void pair_lend_assessments(const struct sparse_pair *pair, struct sparse weights,
+                           struct assessment *assessment);
+
 /* One margin of each kind. `fetches` says that no loop over the row came before. */
 static inline void pair_margins(const struct sparse_pair *pair, const struct row *row, bool fetches,
                                 double *margin)

@@ -175,21 +175,67 @@ START_TEST(a_weight_that_a_copy_could_take_is_not_sure)
 }
 END_TEST
 
-/* 2,000 events are due. With none, the exact upper end is ln(3.7 / 2000), or -6.3. */
-START_TEST(a_group_with_no_events_is_surely_below_the_rest)
+/* Half of 4,000 rows are in a group, where 2,000 events are due and none comes. */
+static struct detail with_no_events(const char *loss, enum source source, uint64_t seed)
 {
-    saew_model *model = create(OPTIONS(TEXT("loss", "poisson")));
-    uint64_t seed = 1;
+    saew_model *model = create(OPTIONS(TEXT("loss", loss), NUMBER("layer", source == REFIT)));
     for (int row = 0; row < 4000; row++) {
-        const double x = (double)random_below(&seed, 2);
-        const double y = (1 - x) * (double)random_below(&seed, 3);
-        const saew_matrix row_x = {1, 1, NULL, {.size = 1, .value = &x}};
+        const double x[] = {(double)random_below(&seed, 2), (double)random_below(&seed, 2)};
+        const double y = (1 - x[0]) * (double)random_below(&seed, *loss == 'p' ? 3 : 2);
+        const saew_matrix row_x = {1, 2, NULL, {.size = 2, .value = x}};
         if (saew_model_examples(model, &(saew_examples){row_x, &y, NULL}, NULL, NULL))
             ck_abort();
     }
-    assert_ok(model_refit(model, NULL, NULL, NULL));
-    ck_assert_double_eq_tol(detail_of(model).high[0], -6.3, 1);
+    if (source == REFIT)
+        assert_ok(model_refit(model, NULL, NULL, NULL));
+    const struct detail own = detail_of(model);
     saew_model_free(model);
+    return own;
+}
+
+/* The exact upper end is ln(3.7 / 2000), or -6.3, whichever estimate is published and wherever it
+ * has stopped. Gradients alone do not tell it. */
+START_TEST(a_group_with_no_events_is_surely_below_the_rest)
+{
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        const char *loss = seed % 2 ? "poisson" : "logistic";
+        const struct detail own = with_no_events(loss, REFIT, seed);
+        ck_assert_double_eq_tol(own.high[0], -6.3, 0.6);
+        ck_assert_double_lt(own.low[0], -12);
+        ck_assert(isinf(with_no_events(loss, ALONE, seed).high[0]));
+    }
+}
+END_TEST
+
+/* The weights change their signs after 6,000 of 8,000 rows. The noise is normal, times a log-normal
+ * factor of this spread. */
+static double upper_end_after_a_change(double spread)
+{
+    saew_model *model = create(NULL, 0);
+    uint64_t seed = 1;
+    for (int row = 0; row < 8000; row++) {
+        double x[COLUMNS], miss = random_normal(&seed);
+        miss *= exp(spread * random_normal(&seed));
+        saew_vector point, values = {.size = COLUMNS, .value = x};
+        const int code = saew_model_point(model, &values, &point, NULL);
+        for (size_t j = 0; j < COLUMNS; j++) {
+            x[j] = random_normal(&seed);
+            miss += (point.value[j] - (row < 6000 ? TRUTH[j] : -TRUTH[j])) * x[j];
+        }
+        for (size_t j = 0; j < COLUMNS; j++)
+            x[j] *= miss;
+        if (code || saew_model_gradient(model, &values, 1, saew_model_version(model), NULL))
+            ck_abort();
+    }
+    const double high = detail_of(model).high[0];
+    saew_model_free(model);
+    return high;
+}
+
+START_TEST(uneven_gradients_give_no_interval_after_a_change)
+{
+    ck_assert(isinf(upper_end_after_a_change(0.8)));
+    ck_assert_double_eq_tol(upper_end_after_a_change(0), -1, 0.3);
 }
 END_TEST
 
@@ -380,6 +426,7 @@ SUITE("intervals", intervals_hold_the_truth_and_are_not_wide,
       they_allow_for_the_loss_units_weights_and_correlated_rows,
       a_count_is_more_evidence_to_a_refit, a_weight_that_a_copy_could_take_is_not_sure,
       a_group_with_no_events_is_surely_below_the_rest,
+      uneven_gradients_give_no_interval_after_a_change,
       a_word_that_never_fails_is_sure_beside_its_usual_companion,
       saew_allows_for_noise_that_grows_with_a_contrast,
       a_refit_allows_for_noise_that_grows_with_a_contrast, importance_is_a_share_and_has_no_units,

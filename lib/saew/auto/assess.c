@@ -19,6 +19,21 @@ static const double STEP_ERROR = 0.75;
 /* With fewer gradients, a coordinate's sum of squares says too little. */
 static const double FEWEST_HITS = 5;
 
+/* Gradients of one sign, as in a group with no events, say only on which side the best weight lies.
+ * Their squares then measure neither noise nor curvature. A member needs each sign in so many
+ * sessions. In the tail, the sign shows as a chi-squared above the second, and above the third for
+ * each hit. */
+static const size_t LEAST_DISSENT = 3;
+static const double ONE_SIDED_CHI_SQUARED = 9;
+static const double ONE_SIDED_SHARE = 0.1;
+
+/* Where a few rows have most of the noise, the learner can take one of them for a change, and its
+ * dispersion can then fall to a tenth of the truth. Only rows could show that. The signs are an
+ * evenness under the first, where normal noise has 0.3, and a memory under the second share of the
+ * rows, where a steady stream leaves 0.5 to 0.74. */
+static const double LEAST_EVENNESS = 0.2;
+static const double LEAST_REMEMBERED = 0.45;
+
 static const struct coordinate *coordinate_at(const struct automatic *a, size_t slot)
 {
     return (const struct coordinate *)a->coordinates.bytes + slot;
@@ -75,8 +90,10 @@ static double hessian_factor(const struct automatic *a, size_t place,
 
 /* The covariance of one row's gradient. Unlike the learner's it is not damped, and leaves out the
  * oldest gradients, which are long in the direction that the point has come from. It stands for the
- * shape of the curvature, so where the rows have told that, it is used instead. */
-static void fill_covariance(const struct automatic *a, bool intercept, struct information *members)
+ * shape of the curvature, so where the rows have told that, it is used instead. Returns the
+ * evenness: about the share of the gradients that are large enough to count. */
+static double fill_covariance(const struct automatic *a, bool intercept,
+                              struct information *members)
 {
     const uint32_t *slot = a->active.slot.bytes;
     const size_t size = members->size, first = (size_t)(OLD_SHARE * (double)a->sample.size);
@@ -87,6 +104,7 @@ static void fill_covariance(const struct automatic *a, bool intercept, struct in
     }
     const bool exact = intercept && knows_curvatures(a, first);
     struct triangle_values row;
+    double gradients = 0, levels = 0, level_squares = 0;
     for (size_t place = first; place < a->sample.size; place++) {
         const double level = sampled_row(a, place, unit, presence, &row);
         const double factor =
@@ -94,6 +112,9 @@ static void fill_covariance(const struct automatic *a, bool intercept, struct in
         if (!isfinite(level + factor))
             continue;
         information_add(members, &row, factor);
+        gradients++;
+        levels += level;
+        level_squares += level * level;
         for (size_t i = 0; i < row.size; i++)
             hits[row.variable[i]]++;
     }
@@ -114,6 +135,7 @@ static void fill_covariance(const struct automatic *a, bool intercept, struct in
             own[j] *= factor * root[j];
         own[i] += member_variance(a, i) * pow(1 - hits[i] / fmax(sampled, 1), 2) / fmax(hits[i], 1);
     }
+    return level_squares > 0 ? levels * levels / level_squares / gradients : 1;
 }
 
 static void fill_weights(const struct automatic *a, struct sparse weights, bool intercept,
@@ -167,7 +189,8 @@ static void assess_tail(const struct automatic *a, size_t slot, const struct res
                         struct assessment *assessment)
 {
     const struct coordinate *own = coordinate_at(a, slot);
-    if (own->hits < FEWEST_HITS || !(own->squares > 0))
+    const double limit = fmax(ONE_SIDED_CHI_SQUARED, ONE_SIDED_SHARE * own->hits);
+    if (own->hits < FEWEST_HITS || !(own->gradient * own->gradient < limit * own->squares))
         return;
     assessment->unbiased =
         start_at(a, slot) + own->mean - response->dispersion * own->gradient / own->squares;
@@ -177,7 +200,7 @@ static void assess_tail(const struct automatic *a, size_t slot, const struct res
 static bool assess_with(const struct automatic *a, struct sparse weights, bool intercept,
                         struct information *members, struct assessment *assessment)
 {
-    fill_covariance(a, intercept, members);
+    const double evenness = fill_covariance(a, intercept, members);
     for (size_t i = 0; i < weights.size; i++)
         assessment[i].spread =
             spread_of(a, coordinate_at(a, weights.slot[i] + intercept), intercept, members);
@@ -188,6 +211,9 @@ static bool assess_with(const struct automatic *a, struct sparse weights, bool i
     struct response response;
     if (!response_fit(a, members, intercept ? coordinate_at(a, 0)->seat : 0, &response))
         return false;
+    if (response.inferred && evenness < LEAST_EVENNESS &&
+        a->memory.rows < LEAST_REMEMBERED * (double)a->step)
+        return true;
     scale_to_rows(members, &response);
     information_solve(members);
     for (size_t i = 0; i < weights.size; i++) {
@@ -195,7 +221,7 @@ static bool assess_with(const struct automatic *a, struct sparse weights, bool i
         const struct coordinate *own = coordinate_at(a, slot);
         if (!own->seat) {
             assess_tail(a, slot, &response, assessment + i);
-        } else if (own->hits >= FEWEST_HITS) {
+        } else if (own->hits >= FEWEST_HITS && response.dissent[own->seat - 1] >= LEAST_DISSENT) {
             const size_t k = own->seat - 1U;
             assessment[i].unbiased = members->unbiased[k];
             assessment[i].error = fmax(sqrt(members->variance[k]), response.wander[k]);

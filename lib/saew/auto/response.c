@@ -149,6 +149,16 @@ static double wander(const struct regression *regression, size_t i)
     return expected > 0 ? sqrt(squares / expected) : 0;
 }
 
+static size_t dissent(const struct regression *regression, size_t i)
+{
+    size_t above = 0, below = 0;
+    for (size_t k = 0; k < regression->count; k++) {
+        above += regression->observation[k].gradient[i] > 0;
+        below += regression->observation[k].gradient[i] < 0;
+    }
+    return above < below ? above : below;
+}
+
 static void fit_inflation(const struct regression *regression, struct response *response)
 {
     const struct information *members = regression->members;
@@ -288,7 +298,8 @@ static void fit_within(struct regression *regression, double reach, struct respo
 {
     for (int round = 0; round < ROUNDS; round++) {
         weigh_by_nearness(regression, reach);
-        if (!divide_by_curvature(regression, response))
+        response->inferred = !divide_by_curvature(regression, response);
+        if (response->inferred)
             fit_dispersion(regression, response);
         fit_slope(regression, response);
         fit_inflation(regression, response);
@@ -310,8 +321,10 @@ static void fit(struct regression *regression, struct response *response)
     weigh_by_nearness(regression, NEAREST);
     fit_slope(regression, response);
     fill_batches(regression, response);
-    for (size_t i = 0; i < regression->members->size; i++)
+    for (size_t i = 0; i < regression->members->size; i++) {
         response->wander[i] = wander(regression, i);
+        response->dissent[i] = dissent(regression, i);
+    }
     weigh_by_nearness(regression, FAR);
     response->inflation = fmax(response->inflation, trend(regression, response));
 }

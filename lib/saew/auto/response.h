@@ -26,6 +26,11 @@ struct response {
 
     /* The standard error that the path of each weight shows by itself, with no phi and no C. */
     double wander[ACTIVE_MOST];
+
+    /* The sessions in which each weight's gradient had the rarer of the two signs. */
+    size_t dissent[ACTIVE_MOST];
+
+    bool inferred; /* phi is from the regression, since no rows have told the curvature */
 };
 
 /* `members` has their roles, w, and C as its matrix. `intercept_seat` is 0 if it has none. Its
