@@ -5,10 +5,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/map.h"
 #include "clients/read/reader.h"
+#include "measure.h"
 #include "model/host.h"
 
 struct batch {
@@ -19,22 +19,6 @@ struct batch {
 
 static struct block batches;
 static size_t batch_count, nonzeros;
-static saew_error error;
-
-static void require(bool holds)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "costs: %s\n", error.code ? error.message : "out of memory");
-    exit(1);
-}
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static struct batch *batch_at(size_t k)
 {

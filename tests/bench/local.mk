@@ -5,7 +5,7 @@ check_PROGRAMS += tests/bench/scoring tests/bench/costs
 tests_bench_costs_LDADD = clients/read/libread.la lib/libcore.la $(JANSSON_LIBS)
 tests_bench_scoring_LDADD = clients/libsaew-records.la $(MICROHTTPD_LIBS) $(UV_LIBS)
 tests_bench_echo_LDADD = $(ZMQ_LIBS)
-tests_bench_rates_SOURCES = tests/bench/rates.c
+tests_bench_rates_SOURCES = tests/bench/rates.c tests/bench/measure.h
 tests_bench_rates_LDADD = tests/bench/libsparse.la lib/libcore.la
 
 check_LTLIBRARIES += tests/bench/libsparse.la tests/bench/native.la

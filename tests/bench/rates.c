@@ -5,9 +5,9 @@
  *   rates memory FEATURES gradients|examples   resident bytes a feature, as the model fills */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "measure.h"
 #include "model/host.h"
 #include "saew/learner.h"
 #include "sparse.h"
@@ -25,22 +25,6 @@ static double values[ENTRIES];
 static double labels[ROWS];
 static const saew_examples BATCH = {
     {ROWS, WIDTH, NULL, {ENTRIES, values, indices, NULL}}, labels, NULL};
-static saew_error error;
-
-static void require(bool holds)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "rates: %s\n", error.code ? error.message : "a system call failed");
-    exit(1);
-}
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static double resident_bytes(void)
 {
