@@ -59,7 +59,7 @@ def test_the_guide_to_your_own_loss():
 def test_the_guide_to_a_forecast(tmp_path):
     names = run_guide("forecast.md")
     assert all(names["low"] <= names["middle"]) and all(names["middle"] <= names["high"])
-    assert names["held"] == pytest.approx(0.8, abs=0.08)
+    assert names["held"] == pytest.approx(0.8, abs=0.03)
     assert names["error"] < 0.8 * names["naive_error"]
 
     rows = names["hours"].assign(rentals=names["rentals"])
