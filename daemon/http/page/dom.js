@@ -2,7 +2,8 @@
 // text only ever goes into text nodes.
 
 export const byId = (id) => document.getElementById(id);
-export const copyOf = (template) => byId(template).content.cloneNode(true);
+const templates = document.getElementsByTagName("template");
+export const copyOf = (template) => document.importNode(templates.namedItem(template).content, true);
 
 // A figure that is selected by itself stands still, so that it can be copied.
 export function setText(element, text) {

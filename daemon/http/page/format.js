@@ -27,6 +27,7 @@ export function weightAndInterval({value, low, high}) {
 }
 
 export function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([least]) => seconds >= 2 * least) ?? [1, "s"];
+  const units = Object.entries({d: 86400, h: 3600, min: 60});
+  const [unit, size] = units.find(([, least]) => seconds >= 2 * least) ?? ["s", 1];
   return `${Math.floor(seconds / size)} ${unit}`;
 }

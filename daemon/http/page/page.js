@@ -15,7 +15,7 @@ const view = {
   class: address.get("class") ?? "",
   skip: Math.max(0, parseInt(address.get("skip")) || 0),
 };
-const query = () => String(new URLSearchParams(Object.entries(view).filter(([, value]) => value)));
+const query = () => String(new URLSearchParams(Object.entries(view).flatMap(([key, value]) => value ? [[key, `${value}`]] : [])));
 
 let shown = null; // the last answer
 let shownAt = 0;
@@ -47,8 +47,8 @@ function drawPager({matching, pageSize}) {
   byId("pages").hidden = matching <= pageSize;
   const last = Math.min(view.skip + pageSize, matching);
   setText(byId("range"), `${whole(view.skip + 1)} to ${whole(last)} of ${whole(matching)}`);
-  byId("previous").setAttribute("aria-disabled", view.skip === 0);
-  byId("next").setAttribute("aria-disabled", view.skip + pageSize >= matching);
+  byId("previous").setAttribute("aria-disabled", String(view.skip === 0));
+  byId("next").setAttribute("aria-disabled", String(view.skip + pageSize >= matching));
 }
 
 function listenForSearch(input) {
@@ -61,7 +61,8 @@ function newOwnCard(model) {
   const card = newCard(model);
   card.querySelector("h2").textContent = model.name;
   listenForSearch(card.querySelector("input"));
-  card.querySelector("select").addEventListener("change", (event) => show({class: event.target.value, skip: 0}));
+  const classes = card.querySelector("select");
+  classes.addEventListener("change", () => show({class: classes.value, skip: 0}));
   return card;
 }
 
@@ -119,7 +120,7 @@ async function refresh() {
     return;
   }
   if (!view.model && view.filter && !answer.daemon.models) { // the search box goes with the last model
-    byId("filter").value = "";
+    document.getElementsByTagName("input").namedItem("filter").value = "";
     await show({filter: ""});
     return;
   }
@@ -147,11 +148,11 @@ async function turn(pages) {
   await show({skip});
   const start = document.querySelector(view.model ? ".weights" : "#models");
   (view.model && start || document.body).scrollIntoView();
-  start?.focus({preventScroll: true}); // so that Tab goes on from the top
+  if (start instanceof HTMLElement) start.focus({preventScroll: true}); // so that Tab goes on from the top
 }
 
 function toggleNotes() {
-  byId("explain").setAttribute("aria-pressed", document.body.classList.toggle("explained"));
+  byId("explain").setAttribute("aria-pressed", String(document.body.classList.toggle("explained")));
 }
 
 document.body.classList.add(view.model ? "one" : "many");
