@@ -137,8 +137,10 @@ static json_t *describe_target(const saew_model *model)
     json_t *schema = text.length && text.length <= LONGEST_READ_SCHEMA
                          ? json_loadb(text.text, text.length, 0, NULL)
                          : NULL;
-    json_t *target = json_pack("{s:O*,s:O*,s:O*}", "column", json_object_get(schema, "target"),
-                               "positive", json_object_get(schema, "positive"), "negative",
+    json_t *column = json_object_get(schema, "target");
+    json_t *target = json_pack("{s:O*,s:O*,s:O*}", "column",
+                               column ? column : json_object_get(schema, "target_name"), "positive",
+                               json_object_get(schema, "positive"), "negative",
                                json_object_get(schema, "negative"));
     json_decref(schema);
     return target;

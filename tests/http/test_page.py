@@ -236,6 +236,10 @@ def test_says_what_is_predicted(web, page, tmp_path):
     subprocess.run([*command, "--daemon", web.daemon.listen], check=True, timeout=PATIENCE)
     page.open(web.url)
     assert page.text(".about").startswith("predicts whether “<b>kind” is “ham” rather than “spam”")
+    web.daemon.ask(op="create", model="a")
+    web.daemon.ask(op="set_schema", model="a", schema='{"target_name": "price"}')
+    page.open(web.url)
+    assert page.text(".about").startswith("predicts “price”")
 
 
 def test_back_and_reload_return_to_the_same_place(web, page):

@@ -1,6 +1,7 @@
 """Frames of any library, and records, are read by their names and as the command reads a file."""
 
 import io
+import json
 import pickle
 import warnings
 from datetime import date, datetime, time, timedelta, timezone
@@ -44,6 +45,16 @@ def test_columns_go_by_their_names(client, frame_of):
     del columns["age"]
     with pytest.raises(ValueError, match='no column "age"'):
         model.estimate().predict(frame_of(columns))
+
+
+def test_the_name_of_the_labels_is_shown_and_picks_no_column(client, run):
+    (columns, y), model = shops(500), client.create("m")
+    frame = pd.DataFrame(columns)
+    model.feed(frame, pd.Series(y, name="size"))
+    model.feed(frame, pd.Series(y, name="another"))
+    assert json.loads(run("status", "m", "--json").stdout)["target"] == "size"
+    assert json.loads(run("eval", "m", frame.assign(sold=y), "--json").stdout)["rmse"] < 1
+    np.testing.assert_allclose(model.estimate().predict(frame), y, atol=1)
 
 
 @pytest.mark.parametrize("cell, text", [

@@ -1,6 +1,7 @@
 /* saew status. */
 #include "clients/cli/connection.h"
 #include "clients/cli/output.h"
+#include "clients/cli/shared_schema.h"
 #include "commands.h"
 
 enum {
@@ -77,6 +78,20 @@ static void print_status(json_t *status)
     print_each("set aside after it crashed the daemon", json_object_get(status, "set_aside"));
 }
 
+/* The daemon only keeps the schema, so its status does not say what a model predicts. A schema that
+ * cannot be read is no reason to withhold the rest. */
+static void add_target(saew_client *client, json_t *status)
+{
+    shared_schema shared = {.client = client};
+    if (!shared_schema_fetch(&shared, &(saew_error){0})) {
+        json_t *column = json_object_get(shared.json, "target");
+        json_object_set(status, "target",
+                        column ? column : json_object_get(shared.json, "target_name"));
+        json_object_set(status, "positive", json_object_get(shared.json, "positive"));
+    }
+    shared_schema_free(&shared);
+}
+
 static int run(const arguments *given, saew_error *error)
 {
     saew_client *client = NULL;
@@ -84,6 +99,8 @@ static int run(const arguments *given, saew_error *error)
     int code = open_client(&client, given, given->operands[0], error);
     if (!code)
         code = ask_status(client, NULL, &status, error);
+    if (!code && given->operands[0])
+        add_target(client, status);
     if (!code && argument_given(given, "json"))
         code = print_json(json_incref(status), error);
     else if (!code)
@@ -94,7 +111,7 @@ static int run(const arguments *given, saew_error *error)
 }
 
 static const option_spec options[] = {
-    {"json", OPTION_FLAG, NULL, "print the daemon's whole reply as JSON"},
+    {"json", OPTION_FLAG, NULL, "print every field, as JSON"},
     {0},
 };
 
@@ -104,7 +121,8 @@ const command status_command = {
     .operands = "[MODEL]",
     .max_operands = 1,
     .description = "Shows the daemon's counters, vector path and storage, and lists its models. "
-                   "For MODEL it shows the session, radius, loss and staleness, the candidates "
+                   "For MODEL it shows what it predicts, its session, radius, loss and staleness, "
+                   "the candidates "
                    "that it mixes, and any warnings.",
     .example = "saew status\nsaew status clicks --json",
     .options = {options, daemon_options},

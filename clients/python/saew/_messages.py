@@ -145,6 +145,7 @@ class Reader:
             return outgoing
 
         def read(table: Table, reading: Reading) -> Outgoing:
+            reading.name_target(self.target)
             if self.row_id:
                 return _outgoing.observed(table, reading, ids, times, {})
             outgoing = _outgoing.examples(table, reading, y, {}, lambda: self.loss)

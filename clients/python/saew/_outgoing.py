@@ -50,6 +50,7 @@ def _has_text(y: Any) -> bool:
 def examples(x: Any, reading: Reading, y: Any, extras: Fields, loss: Callable[[], str]) -> Outgoing:
     """The daemon is asked for its `loss` only if that is needed."""
     rows, numbers = as_rows(x, reading), reading.labels(y)
+    reading.name_target(getattr(y, "name", None))
     named: Fields = {}
     if _has_text(numbers) and LOSSES.get(loss(), Loss()).many_classes:
         numbers, named["classes"] = _class_places(y)

@@ -92,6 +92,13 @@ class Reading:
         finally:
             library().saew_encoding_free(made)
 
+    def name_target(self, name: Any) -> None:
+        """Notes what the labels are called, for people to see. Unlike the schema's `target`, it has
+        no say in how a file is read: labels that came apart may be any function of a column."""
+        if self.purpose == "train" and self.schema and "target" not in self.schema:
+            if isinstance(name, str) and name.isprintable() and name:
+                self.schema.setdefault("target_name", name)
+
     def sides(self) -> dict[str, int]:
         """0 and 1, by the keys of the schema's two labels."""
         return {
