@@ -12,6 +12,7 @@ EXTRA_DIST += \
 	clients/python/saew/_estimate.py \
 	clients/python/saew/_evaluate.py \
 	clients/python/saew/_gate.py \
+	clients/python/saew/_kinds.py \
 	clients/python/saew/_learn.py \
 	clients/python/saew/_link.py \
 	clients/python/saew/_local.py \

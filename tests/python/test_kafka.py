@@ -6,7 +6,9 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -60,6 +62,12 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def hurry(monkeypatch):
+    """Each round then reads only a few records, as on a busy machine."""
+    monkeypatch.setattr("saew.kafka.ROUND_SECONDS", 2e-4)
+    monkeypatch.setattr("saew.kafka.SAMPLE_SECONDS", 2e-4)
 
 
 @contextmanager
@@ -123,6 +131,53 @@ def test_a_stray_word_that_comes_alone_after_numbers_makes_no_category(broker, c
     assert '"dear" is not a number' in reported[0][1]
 
 
+def send_alone(broker, model, record, reported):
+    """Returns when the record has been learned or passed by."""
+    before = model.status()["step"] + len(reported)
+    broker.send("t", [record])
+    wait_until(lambda: model.status()["step"] + len(reported) > before)
+
+
+@pytest.mark.parametrize("earlier, restarts", [(0, True), (300, False)])
+def test_a_first_value_that_comes_alone_does_not_set_a_kind_for_good(
+    broker, client, earlier, restarts
+):
+    def record(price, code):
+        return {"item": {"price": price}, "code": code, "sold": 5 - 2 * price + (code == "ab")}
+
+    model, reported = client.create("m"), []
+    call = partial(feeding, model, broker.config, "t", "sold", on_bad=lambda *_: reported.append(_))
+    broker.send("t", [{"town": "Lyon", "sold": 0}] * earlier)
+    with ExitStack() as consumer:
+        consumer.enter_context(call())
+        wait_until(lambda: model.status()["step"] == earlier)
+        send_alone(broker, model, {"item": {"price": "dear"}, "code": 7, "sold": 4}, reported)
+        if restarts:
+            consumer.close()
+            consumer.enter_context(call())
+        prices = np.random.default_rng(0).random(1200)
+        broker.send("t", map(record, prices, cycle(["ab", "cd", "ef"])))
+        wait_until(lambda: model.status()["step"] + len(reported) == earlier + 1201)
+        assert not reported
+        send_alone(broker, model, {"item": {"price": "dear"}, "sold": 4}, reported)
+    assert len(reported) == 1
+    kinds = {column["name"]: column["type"] for column in model.estimate().schema["columns"]}
+    assert (kinds["item.price"], kinds["code"]) == ("number", "category")
+
+
+@pytest.mark.filterwarnings("ignore:.*training never saw")
+def test_a_kind_that_was_chosen_stays_and_an_unsure_one_serves(broker, client):
+    model = client.create("m")
+    model.set_schema([{"shop": 1}], categorical=["shop"])
+    with feeding(model, broker.config, "t", "sold"):
+        for shop in 1, 2, 3:
+            send_alone(broker, model, {"shop": shop, "town": "Lyon", "sold": 1}, [])
+    estimate = model.estimate()
+    assert [column["type"] for column in estimate.schema["columns"]] == ["category"] * 2
+    assert [column.get("sample") for column in estimate.schema["columns"]] == [None, 3]
+    assert estimate.predict({"shop": 1, "town": "Lyon"}) == pytest.approx(1)
+
+
 def test_fields_are_named_as_the_columns_of_a_file(broker, client):
     prices = np.random.default_rng(0).random(400)
     seen = [{"Event": {"id": at, "at": at, "price": x}} for at, x in enumerate(prices)]
@@ -146,13 +201,24 @@ def test_a_wrong_call_passes_nothing_by(broker, client):
         feed(model, broker.config | {"group.id": "other"}, "t", "y", to_end=True)
 
 
+@pytest.mark.parametrize("label", [None, 7], ids=["when it is read", "when it is encoded"])
+def test_a_wrong_call_passes_by_nothing_of_a_backlog_in_short_partitions(
+    broker, client, monkeypatch, label
+):
+    hurry(monkeypatch)
+    broker.send("t", [{"x": 1, "y": label}] * 60 * PARTITIONS)
+    model = client.create("m", loss="logistic")
+    with pytest.raises(ValueError, match="records are all bad"):
+        feed(model, broker.config, "t", "y", to_end=True)
+    assert model.status()["producers"] == 0
+
+
 @pytest.mark.parametrize("hurried", [False, True])
 def test_labels_that_are_all_bad_do_not_leave_the_rows_to_the_default(
     broker, client, monkeypatch, hurried
 ):
-    if hurried:  # Each round then reads only a few records, as on a busy machine.
-        monkeypatch.setattr("saew.kafka.ROUND_SECONDS", 2e-4)
-        monkeypatch.setattr("saew.kafka.SAMPLE_SECONDS", 2e-4)
+    if hurried:
+        hurry(monkeypatch)
     broker.send("seen", [{"view": at, "at": at, "x": 1} for at in range(300)], partition=0)
     broker.send("sold", [{"view": at, "at": at, "y": "won"} for at in range(200)], partition=0)
     model = client.create("m", loss="logistic", label_wait=100, default_label=0)

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from . import _outgoing
+from . import _kinds, _outgoing
 from ._client import Model
 from ._errors import Error, Invalid, invalid
+from ._kinds import SAMPLE_RECORDS
 from ._losses import LOSSES, Loss
 from ._native import Table
 from ._outgoing import Outgoing
@@ -23,9 +25,6 @@ from ._wire import Fields
 
 # A time that is further ahead than any time zone is a slip, such as milliseconds.
 MOST_SECONDS_AHEAD = 86400
-
-# The columns' kinds are settled on so many records, as a file's are on its first lines.
-SAMPLE_RECORDS = 200
 
 
 @dataclass
@@ -40,6 +39,10 @@ class Record:
     @property
     def place(self) -> tuple[str, int, int]:
         return self.message.topic(), self.message.partition(), self.message.offset()
+
+
+# Records that the model can take, and their message.
+Part = tuple[list[Record], Outgoing]
 
 
 @dataclass
@@ -113,13 +116,17 @@ class Reader:
             cause = f"its label, {label!r:.40}, is no number; have decode turn it into one"
             raise ValueError(cause) from None
 
-    def encode(self, records: list[Record]) -> Iterator[tuple[list[Record], Outgoing]]:
-        """Finds the records that the model cannot take by halving, and gives them a fault."""
-        if not records:
-            return
+    def encode(self, records: list[Record]) -> list[Part]:
+        """Gives a fault to the records that the model cannot take, and leaves them out."""
+        if not (records := [record for record in records if not record.fault]):
+            return []
         # Records that hold only numbers leave no columns in the schema.
-        if "columns" not in self._reading().schema and has_cells([r.fields for r in records]):
+        columns = self._reading().schema.get("columns")
+        if has_cells([r.fields for r in records]) if columns is None else _kinds.unsure(columns):
             self._settle(records)
+        return [*self._encode_by_halves(records)]
+
+    def _encode_by_halves(self, records: list[Record]) -> Iterator[Part]:
         try:
             outgoing = self._encode_all(records)
         except (Error, OverflowError) as error:
@@ -129,8 +136,8 @@ class Reader:
                 records[0].fault = error.message if isinstance(error, Error) else str(error)
                 return
             self._settle(records)
-            yield from self.encode(records[:len(records) // 2])
-            yield from self.encode(records[len(records) // 2:])
+            yield from self._encode_by_halves(records[:len(records) // 2])
+            yield from self._encode_by_halves(records[len(records) // 2:])
         else:
             yield records, outgoing
 
@@ -155,22 +162,21 @@ class Reader:
         return self._train(records, read)
 
     def _settle(self, records: list[Record]) -> None:
-        """Settles the kinds of new columns on these records and the latest together. On a few
-        alone, one stray word would make a column of numbers a category for good."""
+        """Settles the kinds of new and unsure columns on these records and the latest together."""
         if records[0].message.topic() in self.label_topics:
             return
         sample = {record.place: record for record in (*self._latest, *records)}
+        good = [record for record in sample.values() if not record.fault]
         with suppress(Invalid):
-            self._train(
-                [record for record in sample.values() if not record.fault],
-                lambda table, reading: reading.encode(table, {"skip_bad_rows": "yes"}),
-            )
+            self._train(good, partial(_kinds.settle, [record.fields for record in good]))
 
     def _train(self, records: list[Record], take: Callable[[Table, Reading], Result]) -> Result:
         def read(_: Any, reading: Reading) -> Result:
             required = _required(reading)
             table = records_table([_with_nulls(record.fields, required) for record in records])
+            settled = _kinds.settled(reading.schema)
             result = take(table, reading)
+            _kinds.mark_new(reading.schema, settled, [record.fields for record in records])
             # That all of the first records have a field does not show that the later ones will.
             for column in reading.schema.get("columns", []):
                 if column["name"] not in required:

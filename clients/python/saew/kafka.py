@@ -15,14 +15,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
 from ._client import Model
 from ._errors import Error, invalid
+from ._kinds import SAMPLE_RECORDS
 from ._link import Request, send_in_pieces
-from ._messages import SAMPLE_RECORDS, Reader, Record
+from ._messages import Part, Reader, Record
 from ._places import place
 from ._wire import Fields
 
@@ -165,7 +167,7 @@ class Feeder:
         """Reads a round of records and sends what may be sent. Returns whether all is delivered."""
         self._read()
         in_step = True
-        while in_step and (chunks := self._next_chunks()):
+        while in_step and not self._is_too_early() and (chunks := self._next_chunks()):
             in_step = self._send(chunks)
         if in_step and clock.monotonic() - self._checked_at > CHECK_SECONDS:
             self._checked_at = clock.monotonic()
@@ -267,21 +269,24 @@ class Feeder:
                 one.paused = not one.paused
                 (self._consumer.pause if one.paused else self._consumer.resume)([one.at()])
 
-    def _is_held(self, partition: Partition) -> bool:
-        """The first bad records are not passed by until enough are read to judge the call."""
-        return (
-            (partition.topic in self._reader.label_topics) in self._bad_at_first
-            and len(partition.unsent) < SUSPICIOUS_RECORDS
-            and all(record.fault for record in partition.unsent)
-            and not self._has_ended(partition)
-        )
+    def _has_labels(self, partition: Partition) -> bool:
+        return partition.topic in self._reader.label_topics
+
+    def _is_too_early(self) -> bool:
+        """Nothing is sent until enough of the first rows and labels are read to judge the call."""
+        for are_labels in self._bad_at_first:
+            own = [one for one in self._partitions.values() if self._has_labels(one) == are_labels]
+            is_few = sum(len(one.unsent) for one in own) < SUSPICIOUS_RECORDS
+            if is_few and not all(map(self._has_ended, own)):
+                return True
+        return False
 
     def _next_chunks(self) -> list[tuple[Partition, list[Record]]]:
         """The records up to a time before which no partition has unread ones. Labels go first,
         and by their first time, which is how far each message moves the model's clock."""
         partitions = sorted(
-            (one for one in self._partitions.values() if one.unsent and not self._is_held(one)),
-            key=lambda one: (one.topic not in self._reader.label_topics, one.unsent[0].time),
+            (one for one in self._partitions.values() if one.unsent),
+            key=lambda one: (not self._has_labels(one), one.unsent[0].time),
         )
         until = math.inf
         if self._window and partitions:
@@ -300,9 +305,13 @@ class Feeder:
         """Returns false if the model is not where this consumer left it."""
         link = self._model.client._link()
         sent: list[tuple[Request, int]] = []
+        encoded = [self._reader.encode(records) for _, records in chunks]
+        for are_labels in [*self._bad_at_first]:
+            own = (records for one, records in chunks if self._has_labels(one) == are_labels)
+            self._doubt_call(are_labels, [*chain(*own)])
         try:
-            for partition, records in chunks:
-                self._send_chunk(partition, records, sent)
+            for (partition, records), parts in zip(chunks, encoded):
+                self._send_chunk(partition, records, parts, sent)
             in_step = all([self._settle(request, count) for request, count in sent])
         finally:
             for request, _ in sent:
@@ -325,7 +334,11 @@ class Feeder:
         return True
 
     def _send_chunk(
-        self, partition: Partition, records: list[Record], sent: list[tuple[Request, int]]
+        self,
+        partition: Partition,
+        records: list[Record],
+        parts: list[Part],
+        sent: list[tuple[Request, int]],
     ) -> None:
         def send(fields: Fields, last: Record, count: int) -> None:
             seq = last.message.offset() + 1
@@ -334,8 +347,6 @@ class Feeder:
             sent.append((self._model.client._link().send(fields), count))
             partition.stored = seq
 
-        parts = [*self._reader.encode([record for record in records if not record.fault])]
-        self._doubt_call(partition.topic in self._reader.label_topics, records)
         for record in records:
             if record.fault:
                 self._on_bad(record.message, record.fault)
@@ -350,8 +361,7 @@ class Feeder:
     def _doubt_call(self, are_labels: bool, records: list[Record]) -> None:
         """Rows and labels are judged apart, or rows would go on taking the default label."""
         if not all(record.fault for record in records):
-            self._bad_at_first.pop(are_labels, None)
-        if are_labels not in self._bad_at_first:
+            del self._bad_at_first[are_labels]
             return
         faults = [record.fault for record in records if record.message.value() is not None]
         self._bad_at_first[are_labels] += len(faults)
