@@ -5,27 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "ensemble/adagrad.h"
 #include "ensemble/clamp.h"
 #include "ensemble/grid.h"
-#include "ensemble/mixer.h"
-#include "ensemble/refit_job.h"
-#include "ensemble/selector.h"
-#include "ensemble/sparse_pair.h"
+#include "ensemble/refits.h"
 #include "ensemble/spreads.h"
-#include "ensemble/start.h"
 
 enum {
     LAYOUT = 2
-};
-
-/* The sparse candidates come first, in the order of their kinds. */
-enum candidate {
-    CANDIDATE_POINT = SPARSE_KINDS,
-    CANDIDATE_ADAGRAD,
-    CLAMP_REFERENCE = CANDIDATE_ADAGRAD + 1,
-    CANDIDATES = CANDIDATE_ADAGRAD + ADAGRADS,
 };
 
 static const char *const CANDIDATE_NAME[CANDIDATES] = {
@@ -39,34 +25,6 @@ enum {
     /* The candidates' losses are only for display, so they are taken on one row in this many. It is
      * prime, so as not to fall in step with a period in the data. */
     ROWS_PER_LOSS = 13,
-};
-
-/* AdaGrad is the best predictor on the first rows. Priors say so; after some hundred rows they no
- * longer matter. */
-static const double SAEW_PRIOR = 0.25;
-static const double REFIT_PRIOR = 0.5;
-static const double ADAGRAD_PRIOR = 1;
-
-struct ensemble {
-    struct row_learner base;
-    const struct settings *settings;
-    struct start start;
-
-    struct row_learner *saew;
-    uint64_t refresh_at; /* the row before which its estimate is copied again */
-
-    size_t slots;      /* as last reserved */
-    size_t most_slots; /* ever reserved */
-    struct sparse_pair sparse;
-    struct adagrad adagrad;
-
-    struct row_stats stats;
-    struct window window;
-    bool replays;                  /* labels come in runs, so the learners take kept rows instead */
-    struct sparse_buffer replayed; /* such a row, less the features that were evicted */
-    struct selector selector;
-    struct mixer mixer;
-    struct mixer_candidate candidate[CANDIDATES];
 };
 
 static uint32_t layout(void)
@@ -101,38 +59,13 @@ static bool reserve(struct row_learner *base, size_t slots, const struct row_bat
                      window_reserve(&ensemble->window, rows));
 }
 
-/* The margin that a sparse candidate now has on a kept row. */
-static double kept_margin(const struct ensemble *ensemble, const struct row *shifted, int kind)
-{
-    double margin[SPARSE_KINDS];
-    const struct row row = start_unshift(&ensemble->start, *shifted);
-    pair_margins(&ensemble->sparse, &row, true, margin);
-    return margin[kind];
-}
-
-static double present_margin(const void *ensemble, const struct row *shifted)
-{
-    return kept_margin(ensemble, shifted, SPARSE_ESTIMATE);
-}
-
-static double refit_margin(const void *ensemble, const struct row *shifted)
-{
-    return kept_margin(ensemble, shifted, SPARSE_REFIT);
-}
-
 static void refresh_estimate(struct ensemble *ensemble)
 {
     double intercept = 0;
     const struct sparse estimate = ensemble->saew->ops->estimate(ensemble->saew, &intercept);
     pair_copy_estimate(&ensemble->sparse, estimate, intercept);
     ensemble->replays = ensemble->window.rows > 0 && labels_come_in_runs(&ensemble->stats);
-    selector_retest(&ensemble->selector, refit_margin, ensemble);
-    /* A refit's promotion is a prior, which never fades, so it ends when the rows refute it: when
-     * the refit is clearly behind, or behind and not published. */
-    if (ensemble->candidate[SPARSE_REFIT].prior > REFIT_PRIOR &&
-        paired_test_lead(&ensemble->selector.test) <
-            (selector_publishes_refit(&ensemble->selector) ? -CLEAR_LEAD : 0))
-        mixer_demote(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
+    refits_review(ensemble);
     ensemble->refresh_at =
         selector_next_refresh(&ensemble->selector, ensemble->sparse.weights[SPARSE_ESTIMATE].size);
 }
@@ -391,85 +324,6 @@ static void transfer(struct row_learner *base, size_t slots, struct archive *arc
     archive_loads_old(archive, PART_REST, NULL);
 }
 
-static bool refit_due(const struct row_learner *base)
-{
-    return selector_refit_is_due(&((const struct ensemble *)base)->selector);
-}
-
-/* Whether SAEW's estimate has most of the mixture, and does not do clearly worse on the history
- * than it did before it learned those rows. */
-static bool saew_suffices(const struct ensemble *ensemble)
-{
-    const struct loss loss = ensemble->settings->loss;
-    struct paired_test test = {0};
-    for (const struct kept_row *old = NULL; (old = history_next(&ensemble->window.history, old));) {
-        const struct row row = kept_row_view(old);
-        paired_test_add(&test, loss_value(loss, present_margin(ensemble, &row), row.label),
-                        loss_value(loss, old->estimate, row.label), 1, 1);
-    }
-    const struct mixer_candidate *candidate = ensemble->candidate;
-    return candidate[SPARSE_ESTIMATE].weight + candidate[CANDIDATE_POINT].weight > 0.5 &&
-           paired_test_lead(&test) <= CLEAR_LEAD;
-}
-
-static bool refit_pays(const struct row_learner *base, bool rows_are_over)
-{
-    const struct ensemble *ensemble = (const struct ensemble *)base;
-    return selector_refit_pays(&ensemble->selector, rows_are_over,
-                               rows_are_over && saew_suffices(ensemble));
-}
-
-static int take_refit(struct row_learner *base, size_t most_bytes, struct refit_job **job,
-                      saew_error *error)
-{
-    struct ensemble *ensemble = (struct ensemble *)base;
-    if (selector_check_window(&ensemble->selector, error))
-        return SAEW_INVALID;
-    const struct job_order order = {.window = &ensemble->window,
-                                    .stats = &ensemble->stats,
-                                    .start = &ensemble->start,
-                                    .present_margin = present_margin,
-                                    .context = ensemble,
-                                    .settings = ensemble->settings,
-                                    .slots = ensemble->slots,
-                                    .estimate_size = ensemble->sparse.weights[SPARSE_ESTIMATE].size,
-                                    .memory = most_bytes};
-    *job = job_new(&order);
-    return *job ? SAEW_OK : error_no_memory(error);
-}
-
-static int prepare_refit(struct row_learner *base, size_t slots, const void *result, size_t size,
-                         saew_error *error)
-{
-    struct ensemble *ensemble = (struct ensemble *)base;
-    if (selector_check_window(&ensemble->selector, error))
-        return SAEW_INVALID;
-    const int code =
-        refit_result_check(result, size, 1, ensemble->settings, slots, ensemble->stats.rows, error);
-    if (code)
-        return code;
-    return pair_reserve_refit(&ensemble->sparse, refit_result_decode(result).size)
-               ? SAEW_OK
-               : error_no_memory(error);
-}
-
-static void apply_refit(struct row_learner *base, const void *result, size_t size)
-{
-    (void)size;
-    struct ensemble *ensemble = (struct ensemble *)base;
-    const struct refit_result decoded = refit_result_decode(result);
-    const size_t estimate_size = ensemble->sparse.weights[SPARSE_ESTIMATE].size;
-    if (!selector_receive(&ensemble->selector, &decoded, estimate_size))
-        return;
-    pair_take_refit(&ensemble->sparse, &ensemble->window, result);
-    if (selector_catch_up(&ensemble->selector, decoded.rows_seen, refit_margin, ensemble))
-        return;
-    selector_retest(&ensemble->selector, refit_margin, ensemble);
-    const double inherited = ensemble->candidate[SPARSE_REFIT].weight;
-    mixer_admit(&ensemble->mixer, SPARSE_REFIT, REFIT_PRIOR);
-    mixer_promote(&ensemble->mixer, SPARSE_REFIT, inherited + decoded.share * (1 - inherited));
-}
-
 static const struct row_learner_ops ENSEMBLE_OPS = {
     .layout = layout,
     .free = ensemble_free,
@@ -483,11 +337,11 @@ static const struct row_learner_ops ENSEMBLE_OPS = {
     .status = status,
     .memory = memory,
     .transfer = transfer,
-    .refit_due = refit_due,
-    .refit_pays = refit_pays,
-    .take_refit = take_refit,
-    .prepare_refit = prepare_refit,
-    .apply_refit = apply_refit,
+    .refit_due = refits_due,
+    .refit_pays = refits_pay,
+    .take_refit = refits_take,
+    .prepare_refit = refits_prepare,
+    .apply_refit = refits_apply,
 };
 
 struct row_learner *ensemble_new(const struct settings *settings)

@@ -2,7 +2,7 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/adagrad.c lib/ensemble/adagrad.h \
 	lib/ensemble/cell.h \
 	lib/ensemble/clamp.h \
-	lib/ensemble/ensemble.c \
+	lib/ensemble/ensemble.c lib/ensemble/ensemble.h \
 	lib/ensemble/examples.h \
 	lib/ensemble/grid.c lib/ensemble/grid.h \
 	lib/ensemble/history.c lib/ensemble/history.h \
@@ -18,6 +18,7 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/refit_errors.c lib/ensemble/refit_errors.h \
 	lib/ensemble/refit_job.c lib/ensemble/refit_job.h \
 	lib/ensemble/refit_result.c lib/ensemble/refit_result.h \
+	lib/ensemble/refits.c lib/ensemble/refits.h \
 	lib/ensemble/row.h \
 	lib/ensemble/row_stats.c lib/ensemble/row_stats.h \
 	lib/ensemble/row_weights.h \
