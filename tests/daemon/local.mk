@@ -1,12 +1,13 @@
 DAEMON_TESTS = tests/daemon/test_access.py tests/daemon/test_copies.py tests/daemon/test_crashes.py \
 	tests/daemon/test_defaults.py tests/daemon/test_eviction.py tests/daemon/test_limits.py \
-	tests/daemon/test_process.py tests/daemon/test_protocol.py \
+	tests/daemon/test_process.py tests/daemon/test_promotion.py tests/daemon/test_protocol.py \
 	tests/daemon/test_publishing.py tests/daemon/test_refits.py tests/daemon/test_releases.py \
 	tests/daemon/test_schema.py tests/daemon/test_shares.py tests/daemon/test_storage.py \
 	tests/daemon/test_tenants.py tests/daemon/test_late.py tests/daemon/test_standbys.py \
 	tests/daemon/test_set_aside.py tests/daemon/test_upgrades.py tests/daemon/test_warnings.py
 TESTS += $(DAEMON_TESTS)
-EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures
+EXTRA_DIST += $(DAEMON_TESTS) tests/conftest.py tests/daemon/steps.py tests/daemon/fixtures \
+	tests/daemon/conftest.py tests/daemon/nodes.py
 
 check_PROGRAMS += tests/daemon/faulty
 tests_daemon_faulty_SOURCES = tests/daemon/faulty.c daemon/main.c
