@@ -1,7 +1,7 @@
 """Primaries and their standbys."""
 
 import pytest
-from nodes import SYNCHRONOUS, catch_up, feed
+from nodes import SYNCHRONOUS, catch_up, confirm, feed
 from steps import await_status
 
 
@@ -23,7 +23,7 @@ def pair(new_node):
         primary = new_node("first", *flags).start()
         standby = new_node("second", "--follow", primary.listen, *standby_flags, **more).start()
         await_status(primary, lambda status: status["standbys"])
-        primary.ask(op="create", model="m")
+        confirm(primary, dict(op="create", model="m"))
         feed(primary, 1, 5)
         catch_up(standby, primary)
         return primary, standby
@@ -40,7 +40,7 @@ def trio(new_node):
         node.flags += ["--follow", ",".join(other.listen for other in nodes)]
     nodes[1].start(), nodes[2].start()
     await_status(nodes[0], lambda status: status["standbys"] == 2)
-    nodes[0].ask(op="create", model="m")
+    confirm(nodes[0], dict(op="create", model="m"))
     feed(nodes[0], 1, 5)
     catch_up(nodes[1], nodes[0]), catch_up(nodes[2], nodes[0])
     return nodes

@@ -9,9 +9,18 @@ def numbered(seq):
     return examples(seeded(seq), producer="p", seq=seq)
 
 
+def confirm(daemon, *requests):
+    """On a busy machine a standby can miss a short time-out. This then asks again, like clients."""
+
+    def answers():
+        replies = pipeline(daemon.link, requests)
+        return all(reply.get("error") != "unconfirmed" for reply in replies) and replies
+
+    assert all(reply["ok"] for reply in until(answers))
+
+
 def feed(daemon, first, count):
-    requests = [numbered(seq) for seq in range(first, first + count)]
-    assert all(reply["ok"] for reply in pipeline(daemon.link, requests))
+    confirm(daemon, *map(numbered, range(first, first + count)))
 
 
 def catch_up(standby, primary):

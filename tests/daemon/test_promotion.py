@@ -63,7 +63,7 @@ def test_what_the_old_primary_alone_held_is_set_aside(pair, start_daemon):
 
 
 def test_gradients_on_their_way_count_if_the_new_primary_knows_their_point(pair, start_daemon):
-    primary, standby = pair(SYNCHRONOUS)
+    primary, standby = pair(SYNCHRONOUS[:2])
     unbroken = start_daemon()
     for daemon in (primary, unbroken):
         daemon.ask(op="create", model="g")

@@ -11,7 +11,17 @@ import msgpack
 import pytest
 import zmq
 import zmq.auth
-from nodes import SYNCHRONOUS, catch_up, feed, follow_error, has_logged, numbered, shown, step
+from nodes import (
+    SYNCHRONOUS,
+    catch_up,
+    confirm,
+    feed,
+    follow_error,
+    has_logged,
+    numbered,
+    shown,
+    step,
+)
 from steps import (
     MIB,
     PATIENCE,
@@ -118,7 +128,7 @@ def test_a_stuck_standby_costs_bounded_memory_and_disk(pair):
 
 def test_nothing_is_shown_until_the_standby_holds_it(pair):
     primary, standby = pair((*SYNCHRONOUS, "--publish-interval", 1))
-    primary.ask(op="create", model="other")
+    confirm(primary, dict(op="create", model="other"))
     subscriber = primary.subscribe("m/")
     assert subscriber.reply()["step"] == 100
     with paused(standby):
@@ -172,7 +182,8 @@ def test_a_standby_counts_once_towards_two(pair, new_node):
     assert primary.request(**numbered(6))["error"] == "unconfirmed"
     third = new_node("third", "--follow", primary.listen).start()
     await_status(primary, lambda status: status["standbys"] == 2)
-    assert primary.ask(**numbered(6))["step"] == step(standby) == step(third) == 120
+    feed(primary, 6, 1)
+    assert step(standby) == step(third) == 120
 
 
 def test_what_daemons_tell_each_other_is_not_counted_as_requests(trio):

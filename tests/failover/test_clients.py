@@ -73,8 +73,10 @@ def test_a_path_may_hold_a_comma(start_daemon, home):
 def test_an_unconfirmed_write_is_kept_and_counts_once(start_cluster):
     cluster = start_cluster("--min-standbys", 1, "--standby-timeout", 50)
     (standby,), alone = cluster.standbys, cluster.primary.listen
-    with saew.Client(alone, timeout=0.3).create("m").producer() as producer:
+    client = saew.Client(alone)
+    with client.create("m").producer() as producer:
         standby.kill()
+        patience, client._link().timeout = client._link().timeout, 0.3
         producer.examples(np.ones((5, 1)), np.ones(5))
         with pytest.raises(saew.Timeout, match="min-standbys"):
             producer.flush()
@@ -82,6 +84,7 @@ def test_an_unconfirmed_write_is_kept_and_counts_once(start_cluster):
         assert "min-standbys" in done.stderr
         standby.start()
         cluster.await_standbys()
+        client._link().timeout = patience
     assert producer.acknowledged == standby.ask(op="status", model="m")["step"] == 5
 
 
@@ -99,7 +102,7 @@ def split(cluster):
 
 def test_a_client_that_has_seen_a_term_refuses_the_old_primary(cluster):
     old, new = split(cluster)
-    client = saew.Client(cluster.listen, timeout=0.5)
+    client = saew.Client(cluster.listen)
     words = "feed", "m", "-", "--format", "svmlight", "--daemon", cluster.listen, "--timeout", "1"
     pipes = dict(stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     with subprocess.Popen(["saew", *words], **pipes) as feed:
@@ -108,6 +111,7 @@ def test_a_client_that_has_seen_a_term_refuses_the_old_primary(cluster):
         new.kill()
         assert old.start().ask(op="create", model="split")
         assert "has seen term" in feed.communicate("1 0:1\n")[1] and feed.returncode == 1
+    client._link().timeout = 0.5
     with pytest.raises(saew.Timeout, match="has seen term"):
         client.create("x")
 
