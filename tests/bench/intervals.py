@@ -11,6 +11,7 @@ from scipy import stats
 from streams import Planted, Rows, Shape, coin_labels
 
 USUAL = Shape(6_000, 100, 8, 6, correlation=0.5)
+REACH = stats.norm.ppf(0.975)
 
 
 @dataclass
@@ -115,11 +116,18 @@ def learned(case: Case) -> Iterator[Model | None]:
 
 
 def cell(runs: list[np.ndarray]) -> str:
+    """Each run has lower ends, upper ends, truths and the standard errors to compare with."""
     if not runs:
         return MISSING
-    low, high, truth, error = np.concatenate(runs, axis=1)
-    width = np.nanmedian((high - low) / (2 * stats.norm.ppf(0.975) * error))
-    return f"{np.mean((low <= truth) & (truth <= high)):.2f} ({width:.2f})"
+    every = np.concatenate(runs, axis=1)
+    every = every[:, np.isfinite(every[2])]
+    given = np.isfinite(every[0]) | np.isfinite(every[1])
+    if not given.any():
+        return "none given"
+    low, high, truth, error = every[:, given]
+    width = np.nanmedian((high - low) / (2 * REACH * error))
+    held = np.mean((low <= truth) & (truth <= high))
+    return f"{held:.2f} ({width:.2f})" + f", {given.mean():.0%} given" * int(given.mean() < 0.95)
 
 
 def intervals(run: Any) -> str:

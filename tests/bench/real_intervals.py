@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from intervals import REACH, cell
 from native import Model
 from real import LOSSES as REAL_LOSSES
 from report import table
-from scipy import linalg, stats
+from scipy import linalg
 from sklearn.datasets import load_svmlight_file
 from streams import Rows
 
@@ -24,7 +25,6 @@ BATCH = 8
 WILD = 8
 NEWTON_STEPS = 50
 SEPARATED = 1e-4  # a row with this share of the usual curvature is predicted without fail
-REACH = stats.norm.ppf(0.975)
 LOSSES = {name.lower(): loss for name, loss in REAL_LOSSES.items()}
 
 
@@ -74,29 +74,22 @@ def best_fit(rows: Rows, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (weights / unit)[1:], (error / unit)[1:]
 
 
-def details(drawn: Rows) -> Iterator[tuple[np.ndarray, ...]]:
-    """The indices and both ends: from gradients, whose last column is the intercept's; by SAEW
-    alone from examples; by the ensemble; and by a batch fit on the ensemble's features."""
+def from_gradients(drawn: Rows, batch: int) -> tuple[np.ndarray, ...]:
+    """The indices and both ends. The last column is the intercept's."""
     last = drawn.x.shape[1]
-    with_ones = Rows(np.c_[drawn.x, np.ones(ROWS)], drawn.y, drawn.loss)
-    detail = Model(keep=np.array([last], np.uint64)).gradients(with_ones, BATCH).detail()
-    yield tuple(each[detail[0] != last] for each in detail[:3])
+    with_ones = Rows(np.c_[drawn.x, np.ones(len(drawn.y))], drawn.y, drawn.loss)
+    detail = Model(keep=np.array([last], np.uint64)).gradients(with_ones, batch).detail()
+    return tuple(each[detail[0] != last] for each in detail[:3])
+
+
+def details(drawn: Rows) -> Iterator[tuple[np.ndarray, ...]]:
+    """The same from gradients; by SAEW alone from examples; by the ensemble; and by a batch fit on
+    the ensemble's features."""
+    yield from_gradients(drawn, BATCH)
     for layer in 0, 1:
         yield (detail := Model(loss=drawn.loss, layer=layer).examples(drawn).detail())[:3]
     weights, error = best_fit(drawn, detail[0])
     yield detail[0], weights - REACH * error, weights + REACH * error
-
-
-def cell(runs: list[np.ndarray]) -> str:
-    every = np.concatenate(runs, axis=1)
-    every = every[:, np.isfinite(every[2])]
-    given = np.isfinite(every[0]) | np.isfinite(every[1])
-    if not given.any():
-        return "none given"
-    low, high, truth, error = every[:, given]
-    width = np.median((high - low) / (2 * REACH * error))
-    held = np.mean((low <= truth) & (truth <= high))
-    return f"{held:.2f} ({width:.2f})" + f", {given.mean():.0%} given" * int(given.mean() < 0.95)
 
 
 def measure(rows: Rows, seeds: range) -> list[list[np.ndarray]]:
@@ -120,4 +113,26 @@ def real_intervals(run: Any) -> str | None:
     return table(["Table", "Loss", *sources], lines)
 
 
-SECTIONS = [real_intervals]
+def long_cell(rows: Rows, length: int, batch: int, seeds: range) -> str:
+    runs = []
+    for seed in seeds:
+        drawn = np.random.default_rng(seed).integers(len(rows.y), size=length)
+        index, low, high = from_gradients(rows[drawn], batch)
+        truth, error = best_fit(rows, index)
+        runs.append(np.array([low, high, truth, error * np.sqrt(ROWS / length)]))
+    return cell(runs)
+
+
+def long_intervals(run: Any) -> str | None:
+    if not (folder := os.environ.get("SAEW_DATA")):
+        return None
+    lines = [
+        [name, f"{length:,}", *(long_cell(rows, length, b, run.seeds(40)) for b in (1, 8, 64))]
+        for name, rows in tables(Path(folder))
+        if name in ("diamonds", "elec")
+        for length in (30_000, 60_000)
+    ]
+    return table(["Table", "Rows", "Single rows", "Sums of 8", "Sums of 64"], lines)
+
+
+SECTIONS = [real_intervals, long_intervals]
