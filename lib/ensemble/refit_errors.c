@@ -18,6 +18,15 @@ static const double FEWEST_FREE_ROWS = 5;
  * with no weight if that is less. The interval then reaches from 4 events down to 1 in 400. */
 static const double FEWEST_EVENTS = 0.1;
 
+/* A step of the margin, over which the curvature is seen to rise or fall. */
+static const double NUDGE = 0.01;
+
+/* Curvature that changes more slowly than this is as good as constant. */
+static const double SLOWEST_FALL = 1e-3;
+
+/* A weight has this many times the variance that it would have alone, if it has a near-copy. */
+static const double COPY_INFLATION = 2;
+
 /* A feature that the rows have. Column 0 stands for all that they have not. */
 struct column {
     double hits, sum, squares; /* the last two are under the rows' weights */
@@ -30,6 +39,7 @@ struct column {
         size_t variable; /* its place in the joint solve, where 0 is the intercept's; else 0 */
         double score, curvature, noise;
         double row_curvature; /* in the margin, over the rows that have the feature */
+        double rise;          /* the same sum of its derivative, with the sign of each value */
     } own;
 };
 
@@ -44,6 +54,7 @@ struct analysis {
     size_t count;
     double *normaliser;        /* by row: the log of the sum of exp(margin) over the classes */
     double *slope, *curvature; /* by row, times its weight */
+    double *rise;              /* by row: the curvature's derivative in the margin */
     double dispersion;
     struct sparse_buffer ranking;
 };
@@ -125,9 +136,13 @@ static void find_slopes(struct analysis *all, struct part part)
             const double chance = exp(all->slope[i] - all->normaliser[i]);
             all->slope[i] = chance - (label == (double)part.class);
             all->curvature[i] = weight * chance * (1 - chance);
+            all->rise[i] = all->curvature[i] * (1 - 2 * chance);
         } else {
+            const double nudged = loss_slope(smooth, all->slope[i] + NUDGE, label);
             all->slope[i] = loss_slope(smooth, all->slope[i], label);
             all->curvature[i] = weight * loss_curvature(smooth, all->slope[i], label);
+            all->rise[i] =
+                (weight * loss_curvature(smooth, nudged, label) - all->curvature[i]) / NUDGE;
         }
         mean += weight * all->slope[i] / all->total_weight;
     }
@@ -151,6 +166,7 @@ static void sum_scores(struct analysis *all)
             column->own.curvature += all->curvature[i] * value * value;
             column->own.noise += score * score * each;
             column->own.row_curvature += value != 0 ? all->curvature[i] : 0;
+            column->own.rise += all->rise[i] * ((value > 0) - (value < 0));
         }
     }
     all->dispersion = noise / curvature;
@@ -239,17 +255,23 @@ struct move {
  * inverse hyperbolic sine (Newcombe, 2001). It is the same wherever the weight stands, even with no
  * event at all, when the best weight is infinite and the fit has stopped by chance.
  *
- * Events are taken to grow rarer as the weight grows. Where the opposite is true, the interval is
- * somewhat too wide. A category or a word is told from a near-copy only by the rows that have one
- * without the other, and its error shows how few events those expect. */
+ * With two classes, the curvature falls more slowly where both are common, and that counts as more
+ * events. A category or a word is told from a near-copy only by the rows that have one without the
+ * other. Its error shows how few events those expect, and a larger weight is taken to leave fewer.
+ */
 static struct move by_events(const struct analysis *all, const struct column *column,
                              struct move newton)
 {
-    const bool occurs = !column->fractional && column->centre == 0;
-    const double expected = fmin(column->own.row_curvature / all->dispersion,
-                                 occurs ? pow(newton.error, -2) : INFINITY);
-    const double unit = copysign(sqrt(expected) * newton.error, column->own.weight);
-    const double due = expected * exp(column->own.weight / unit);
+    const struct of_class *own = &column->own;
+    const double alone = own->row_curvature / all->dispersion, apart = pow(newton.error, -2);
+    const bool copied =
+        !column->fractional && column->centre == 0 && COPY_INFLATION * apart < alone;
+    const double fall = copied ? copysign(1, own->weight) : -own->rise / own->row_curvature;
+    if (!(fabs(fall) > SLOWEST_FALL))
+        return newton;
+    const double expected = (copied ? apart : alone) / (fall * fall);
+    const double unit = copysign(sqrt(expected) * newton.error, fall);
+    const double due = expected * exp(own->weight / unit);
     const double events = fmax(expected * (1 - newton.step / unit), FEWEST_EVENTS * fmin(due, 1));
     return (struct move){unit * log(expected / events), fabs(unit) * asinh(1 / sqrt(events))};
 }
@@ -338,7 +360,7 @@ struct refit_weight *refit_errors(const struct refit_fit *fit)
     for (size_t j = 0; j < tuning->size; j++)
         weight[j] = (struct refit_weight){.slot = tuning->index[j], .value = tuning->weight[j]};
     const size_t rows = fit->data->builder.rows;
-    double *by_row = calloc(3 * rows, sizeof *by_row);
+    double *by_row = calloc(4 * rows, sizeof *by_row);
     struct analysis all = {
         .fit = fit,
         .rows = row_builder_examples(&fit->data->builder),
@@ -352,6 +374,7 @@ struct refit_weight *refit_errors(const struct refit_fit *fit)
         all.slope = by_row;
         all.curvature = by_row + rows;
         all.normaliser = by_row + 2 * rows;
+        all.rise = by_row + 3 * rows;
         done = survey(&all) && assess_all(&all, weight);
     }
     free(by_row);
