@@ -78,7 +78,7 @@ def test_arrays_frames_and_repeated_runs(cluster, client):
 
 def test_partitions_of_one_label_each_give_a_calibrated_model(cluster, client):
     random = np.random.default_rng(0)
-    rows = pd.DataFrame({"x": random.standard_normal(8000)})
+    rows = pd.DataFrame({"x": random.standard_normal(32_000)})
     rows["y"] = (random.logistic(size=len(rows)) < rows.x - 1).astype(int)
     parts = rows[rows.y == 1], rows[rows.y == 0]
     frame = dask.dataframe.concat([dask.dataframe.from_pandas(part, 2) for part in parts])
