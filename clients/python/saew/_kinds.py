@@ -17,8 +17,10 @@ from ._wire import Fields
 SAMPLE_RECORDS = 200
 
 
-def unsure(columns: list[Fields]) -> list[Fields]:
-    return [column for column in columns if "sample" in column]
+def may_correct(columns: list[Fields], records: list[Fields]) -> bool:
+    """A rare column stays unsure, so this looks only at the records' outer keys, which is quick."""
+    roots = {_root(column["name"]) for column in _unsure(columns)}
+    return bool(roots) and not roots.isdisjoint(map(_root, set().union(*records)))
 
 
 def settled(schema: Fields) -> set[str]:
@@ -37,7 +39,7 @@ def mark_new(schema: Fields, settled_before: set[str], records: list[Fields]) ->
 def settle(records: list[Fields], table: Table, reading: Reading) -> None:
     """Adds the new columns of `table`, which holds the records, and corrects the unsure ones."""
     counts, columns = _count_values(records), reading.schema.get("columns", [])
-    again = {one["name"]: one for one in unsure(columns) if _count(one, counts) >= one["sample"]}
+    again = {one["name"]: one for one in _unsure(columns) if _count(one, counts) >= one["sample"]}
     if again:
         reading.schema["columns"] = [one for one in columns if one["name"] not in again]
     reading.encode(table, {"skip_bad_rows": "yes"})
@@ -51,6 +53,14 @@ def settle(records: list[Fields], table: Table, reading: Reading) -> None:
             columns[place] = column if new["type"] in (column["type"], "empty") else new
             _mark(columns[place], counts)
     reading.schema["columns"] = [*columns, *found.values()]
+
+
+def _unsure(columns: list[Fields]) -> list[Fields]:
+    return [column for column in columns if "sample" in column]
+
+
+def _root(name: Any) -> str:
+    return str(name).casefold().partition(".")[0]
 
 
 def _mark(column: Fields, counts: Counter[str]) -> None:

@@ -121,8 +121,8 @@ class Reader:
         if not (records := [record for record in records if not record.fault]):
             return []
         # Records that hold only numbers leave no columns in the schema.
-        columns = self._reading().schema.get("columns")
-        if has_cells([r.fields for r in records]) if columns is None else _kinds.unsure(columns):
+        columns, fields = self._reading().schema.get("columns"), [one.fields for one in records]
+        if has_cells(fields) if columns is None else _kinds.may_correct(columns, fields):
             self._settle(records)
         return [*self._encode_by_halves(records)]
 
