@@ -155,12 +155,16 @@ def test_a_first_value_that_comes_alone_does_not_set_a_kind_for_good(
         if restarts:
             consumer.close()
             consumer.enter_context(call())
+        for code in "ab", "cd":
+            send_alone(broker, model, record(0.5, code), reported)
+        # One word against one number is a bad row, as in a file, and the next outweighs it.
+        assert (bad := len(reported)) == (not restarts)
         prices = np.random.default_rng(0).random(1200)
         broker.send("t", map(record, prices, cycle(["ab", "cd", "ef"])))
-        wait_until(lambda: model.status()["step"] + len(reported) == earlier + 1201)
-        assert not reported
+        wait_until(lambda: model.status()["step"] + len(reported) == earlier + 1203)
+        assert len(reported) == bad
         send_alone(broker, model, {"item": {"price": "dear"}, "sold": 4}, reported)
-    assert len(reported) == 1
+    assert len(reported) == bad + 1
     kinds = {column["name"]: column["type"] for column in model.estimate().schema["columns"]}
     assert (kinds["item.price"], kinds["code"]) == ("number", "category")
 

@@ -162,13 +162,16 @@ class Reader:
         return self._train(records, read)
 
     def _settle(self, records: list[Record]) -> None:
-        """Settles the kinds of new and unsure columns on these records and the latest together."""
+        """Settles the kinds of new and unsure columns on these records and the latest together.
+        Those that were passed by count too, if they can be read: the kind may have been at fault.
+        """
         if records[0].message.topic() in self.label_topics:
             return
-        sample = {record.place: record for record in (*self._latest, *records)}
-        good = [record for record in sample.values() if not record.fault]
-        with suppress(Invalid):
-            self._train(good, partial(_kinds.settle, [record.fields for record in good]))
+        sample = [*{record.place: record for record in (*self._latest, *records)}.values()]
+        for tried in sample, [record for record in sample if not record.fault]:
+            with suppress(Invalid):
+                self._train(tried, partial(_kinds.settle, [record.fields for record in tried]))
+                return
 
     def _train(self, records: list[Record], take: Callable[[Table, Reading], Result]) -> Result:
         def read(_: Any, reading: Reading) -> Result:
