@@ -289,6 +289,18 @@ INLINE void recall_points(const struct lesson *lesson, struct reading *reading)
     }
 }
 
+/* Between rare events a value is small, and the curvature is in proportion to it, not to its
+ * square. So a sparse coordinate's small value counts in V as its product with the usual one. It
+ * may only be in small units, so its square is raised by the gradient's smallness at most. */
+INLINE real counted_square(const struct lesson *lesson, real value, real rows)
+{
+    const real absolute = pick(above(value, splat(0)), value, -value);
+    const real usual = splat(lesson->usual_value), most = absolute * lesson->smallness;
+    const real least = pick(above(usual, most), most, usual);
+    const mask raised = above(least, absolute) & above(splat(lesson->memory / 2), rows);
+    return absolute * pick(raised, least, absolute);
+}
+
 INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, size_t at,
                         const struct lanes *own)
 {
@@ -301,12 +313,13 @@ INLINE void add_to_sums(const struct lesson *lesson, struct reading *reading, si
     if (any(forgets))
         keep = pick(forgets, lesson->memory / before, keep);
     const real added = only(own->present, splat(lesson->count * lesson->cut * lesson->weight));
-    const real weighed = lesson->weight * own->value;
+    const real square = counted_square(lesson, own->value, before);
     const real rows = keep * before + added;
     const real mean = load(reading->mean + at);
     store(reading->rows + at, rows);
-    store(reading->gradient + at, keep * load(reading->gradient + at) + weighed);
-    store(reading->squares + at, keep * load(reading->squares + at) + weighed * own->value);
+    store(reading->gradient + at,
+          keep * load(reading->gradient + at) + lesson->weight * own->value);
+    store(reading->squares + at, keep * load(reading->squares + at) + lesson->weight * square);
     store(reading->mean + at, add_where(above(added, splat(0)), mean,
                                         (load(reading->point + at) - mean) * added / rows));
     store_narrow(reading->tag + at, tag + (word)only(counted, (real)((word){0} + 1)));

@@ -31,7 +31,7 @@ typedef double unpadded __attribute__((aligned(4)));
 /* What is remembered of one coordinate. The sums run over the gradients that were not 0 there. */
 struct coordinate {
     unpadded gradient; /* G, the sum of gradients */
-    unpadded squares;  /* V, the sum of squared gradients */
+    unpadded squares;  /* V, the sum of squared gradients; see counted_square */
     unpadded mean;     /* the average point, as an offset from the start */
     unpadded rows;     /* the examples in those gradients */
     union {
@@ -100,6 +100,8 @@ struct lesson {
     double weight;       /* in the sums */
     double most_square;  /* no value's square passes this many of its coordinate's usual ones */
     double usual_square; /* of a value of a rare coordinate */
+    double usual_value;  /* the root of that */
+    double smallness;    /* one over the gradient's size; see counted_square */
     double memory;       /* no coordinate remembers more rows */
     double recency;      /* a rare coordinate's hit t has the weight t to this power */
     const double *stale; /* by seat, the point at which it was taken; NULL if it is fresh */

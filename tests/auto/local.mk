@@ -1,5 +1,5 @@
 if HAVE_CHECK
-auto_tests = tests/auto/test_accuracy tests/auto/test_robustness \
+auto_tests = tests/auto/test_accuracy tests/auto/test_events tests/auto/test_robustness \
 	tests/auto/test_repeats tests/auto/test_serial tests/auto/test_streams tests/auto/test_sweep \
 	tests/auto/test_wide
 check_PROGRAMS += $(auto_tests)
@@ -12,6 +12,7 @@ tests_auto_test_robustness_SOURCES = tests/auto/test_robustness.c tests/auto/pla
 tests_auto_test_robustness_LDADD = $(TEST_LIBS)
 tests_auto_test_sweep_SOURCES = tests/auto/test_sweep.c tests/auto/sweep.c tests/auto/sweep.h
 tests_auto_test_sweep_LDADD = $(TEST_LIBS)
+tests_auto_test_events_LDADD = $(TEST_LIBS)
 tests_auto_test_repeats_LDADD = $(TEST_LIBS)
 tests_auto_test_serial_LDADD = $(MODEL_TEST_LIBS)
 

@@ -84,6 +84,8 @@ static void learn(struct run *run, struct sparse gradient, unsigned step)
                                   .cut = step == 4 ? 0.5 : 1,
                                   .most_square = 160,
                                   .usual_square = step > 0,
+                                  .usual_value = step > 0,
+                                  .smallness = step,
                                   .memory = 180,
                                   .unit = 1 + 0.2 * step,
                                   .weight = step == 2 ? 0.7 : 1,

@@ -199,6 +199,16 @@ START_TEST(clipping_lets_in_outliers_that_come_back)
 }
 END_TEST
 
+START_TEST(clipping_expects_as_many_outliers_as_chance_gives)
+{
+    struct clipping clipping = {0};
+    ck_assert(!clipping_expects(&clipping, 1));
+    for (int epoch = 1; epoch <= 100; epoch++)
+        clipping_count(&clipping, 0.05, 1.0 / epoch);
+    ck_assert(clipping_expects(&clipping, 3) && !clipping_expects(&clipping, 4));
+}
+END_TEST
+
 static const struct evidence CALM = {.rows = 60,
                                      .gradients = 60,
                                      .character = {.level = 1, .contrast = 1},
@@ -305,6 +315,6 @@ SUITE("parts", experts_start_at_their_prior_and_return_to_it,
       the_ball_halves_after_an_overshoot_and_grows_back_slowly,
       the_ball_is_cut_only_while_that_helps, the_dispersion_is_found_from_a_thousand_times_off,
       sessions_cannot_spend_more_than_the_gradients_earn, clipping_cuts_any_outlier_to_one_size,
-      clipping_lets_in_outliers_that_come_back, memory_fades_slowly_until_a_change,
-      memory_follows_shrinking_gradients_but_not_a_lull, memory_learns_how_correlated_the_rows_are,
-      health_warns_of_a_fault_only_while_it_lasts)
+      clipping_lets_in_outliers_that_come_back, clipping_expects_as_many_outliers_as_chance_gives,
+      memory_fades_slowly_until_a_change, memory_follows_shrinking_gradients_but_not_a_lull,
+      memory_learns_how_correlated_the_rows_are, health_warns_of_a_fault_only_while_it_lasts)

@@ -257,7 +257,7 @@ START_TEST(the_active_set_solves_for_the_support_and_accepts_only_a_good_step)
         sparse_append(&a->ranking, i, 0);
     }
     seating_take(a, &(struct character){0});
-    solve_experts(a, 1, 1, false);
+    solve_experts(a, 1, false);
     a->ball.radius = 0.25;
     session_begin_epoch(a);
 

@@ -37,7 +37,7 @@ PARTS: dict[str, list[Edit]] = {
     "The active set": [("seating.c", "a->ranking.size, seats)", "a->ranking.size, 1)")],
     "The prior": [("tail.c", "tail->prior_weight.value * tail->usual_square", "0")],
     "The lone intercept": [("solve.c", "if (lead_alone)", "if (false)")],
-    "The doubt": [("dispersion.c", "SURE * doubt->information", "INFINITY")],
+    "The doubt": [("dispersion.c", "sure * doubt->information", "INFINITY")],
     "Centring": [("character.c", "return !of_rows ? 1 :", "return true ? 0 :")],
     "Shrinkage": [("shrinkage.c", "(1 + crowded * residual[i] +", "(1 + 1e-9 + 0 *")],
     "Secants for noisy rows": [("session.c", "|| is_as_if_exact(a, &evidence)", "")],

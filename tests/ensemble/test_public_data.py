@@ -55,6 +55,12 @@ def test_saew_alone_learns_rare_events_from_rare_features(seed):
     assert test.mean_loss(result["weights"], result["intercept"]) <= 0.07
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_saew_alone_comes_through_the_first_rare_events(seed):
+    train, _ = split(read_rows(FOLDER, "w8a"), seed=seed)
+    assert fit(train, "--no-layer", "--in-order")["progressive_loss"] <= 0.085
+
+
 def test_fit_is_repeatable():
     train, _ = standard_split(FOLDER, "wine")
     np.testing.assert_equal(fit(train), fit(train))

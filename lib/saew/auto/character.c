@@ -145,6 +145,7 @@ struct character character_of(const struct active *active, double inflation, boo
         .far = steady && (of_rows || dominant) && active->has_intercept,
         .one_sided = 2 * squared >= squares * rows && lead->sum * member->centre_slope >= 0,
         .saturated = steady && lead->scatter < sqrt(EXACT_SHARE) * lead->squares,
+        .mixed = squared < (1 - EXACT_SHARE) * lead->squares,
         .turned = lead->sum * member->centre_slope < 0,
     };
 

@@ -22,6 +22,7 @@ struct character {
     bool saturated;    /* they all had one slope, as they do beyond the kinks of a loss */
     bool lull;         /* that slope is small, or the noise has paused, as between rare events */
     bool unrelated; /* the others have a large mean without it, so it is no intercept of theirs */
+    bool mixed;     /* they had both signs, by enough to cancel */
     bool turned;    /* their sum changed its sign */
 };
 

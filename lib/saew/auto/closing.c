@@ -36,6 +36,11 @@ static const double SLUMP = 0.3;
 /* A session stalls if it makes the gradients, or the dispersion, so many times as large. */
 static const double STALLING_RISE = 2;
 
+static bool has_rare_events(const struct automatic *a)
+{
+    return clipping_expects(&a->clipping, 2);
+}
+
 static struct secant in_noise_of(struct secant secant, double variance)
 {
     return (struct secant){secant.gain / variance, secant.information / variance};
@@ -69,7 +74,8 @@ static struct secant with_tail(const struct automatic *a, struct secant members,
     return diluted ? members : both;
 }
 
-/* The session's gradients judge its step, and so the dispersion and the radius. */
+/* The session's gradients judge its step, and so the dispersion and the radius. Rare events would
+ * raise the doubt by chance. */
 static void judge_step(struct automatic *a, const struct evidence *evidence)
 {
     const double former = a->dispersion.value;
@@ -77,7 +83,7 @@ static void judge_step(struct automatic *a, const struct evidence *evidence)
     double noise = 0;
     const struct secant members = members_secant(a, evidence, &noise);
     dispersion_update(&a->dispersion, with_tail(a, members, noise), &a->ball);
-    if (!evidence->character.quiet)
+    if (!evidence->character.quiet && !has_rare_events(a))
         dispersion_reconsider(
             &a->dispersion, former,
             in_noise_of(members, fmax(evidence->whole / evidence->freedom, inflation)));
@@ -124,7 +130,8 @@ static void disown_intercept(struct automatic *a)
 }
 
 /* Discounts the past, and brings it to the new units. The curvature is taken to stay as it was,
- * unless the whole loss was rescaled. */
+ * unless the whole loss was rescaled, or rare events bring back a level that had fallen between
+ * them: the point must then return to where the curvature is larger too. */
 static bool forget(struct automatic *a, const struct evidence *evidence,
                    const struct forgetting *forgetting)
 {
@@ -133,13 +140,14 @@ static bool forget(struct automatic *a, const struct evidence *evidence,
     const struct character *character = &evidence->character;
     const bool rescaled = character->level * a->memory.rows < RESCALED_SHARE && !character->exact &&
                           !character->one_sided && !character->lull;
+    const bool rebound = forgetting->level > 1 && a->memory.unit > 1 && has_rare_events(a);
     const bool restart = memory_forget(&a->memory, evidence, forgetting);
     tail_discount(&a->tail, a->coordinates.bytes, discount, factor,
                   1 / fmax(forgetting->average, 1));
     active_anchor(&a->active, a->coordinates.bytes, a->memory.rows);
     a->active.tolerance *= factor;
     trail_discount(&a->active.trail, discount);
-    dispersion_scale(&a->dispersion, rescaled ? 1 : 1 / factor);
+    dispersion_scale(&a->dispersion, rescaled || rebound ? 1 : 1 / factor);
     a->dispersion.information *= fmin(discount, 1 / forgetting->level);
     sample_discount(&a->sample, fmax(pow(older, RECENCY) * forgetting->fade, SAMPLE_KEPT));
     clipping_forget(&a->clipping, older / forgetting->level);
@@ -154,12 +162,12 @@ static void open_session(struct automatic *a, const struct evidence *evidence)
     const struct character *character = &evidence->character;
     work_spend_on_session(&a->work, a->active.size, a->sample.values.size, a->tail.size);
     seating_choose(a, character);
-    const double evenness = seating_take(a, character);
+    seating_take(a, character);
     if (a->dispersion.value == 0) {
         ball_begin(&a->ball, seating_margin(a));
         a->dispersion.value = a->ball.radius;
     }
-    solve_experts(a, evidence->rows / evidence->gradients, evenness, character->far);
+    solve_experts(a, evidence->rows / evidence->gradients, character->far);
     a->session = (struct session){
         .number = a->session.number + 1,
         .start = a->step,

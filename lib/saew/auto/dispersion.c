@@ -16,9 +16,15 @@ static const double MOST_INFORMATION = 20;
 /* A dispersion of which nothing is known is refuted by this chi-squared. */
 static const double REFUTING = 3.5;
 
-/* The doubt is that of about seven sessions, and decides at this chi-squared. */
+/* The doubt is that of about seven sessions, and decides at this chi-squared, plus this share of
+ * the information about the dispersion: one that is well known is less often far off. */
 static const double DOUBT_KEPT = 0.85;
 static const double SURE = 8;
+static const double KNOWN_SHARE = 0.25;
+
+/* Only sessions with less information add to it. With a third, chance passed for sure in
+ * one steady stream of fifty, which then lost its past. */
+static const double NEXT_TO_NOTHING = 0.1;
 
 void dispersion_update(struct dispersion *dispersion, struct secant secant, const struct ball *ball)
 {
@@ -48,10 +54,11 @@ void dispersion_reconsider(struct dispersion *dispersion, double former, struct 
     doubt->gain = DOUBT_KEPT * doubt->gain + secant.gain;
     doubt->information = DOUBT_KEPT * doubt->information + secant.information;
     const double curvature = 1 - doubt->gain / doubt->information;
-    if (!(curvature > FASTEST && secant.information * FASTEST < 1))
+    if (!(curvature > FASTEST && secant.information < NEXT_TO_NOTHING))
         *doubt = (struct secant){0};
     const double value = fmax(former / fmin(curvature, pow(FASTEST, 3)), 1 / VAST);
-    if (doubt->gain * doubt->gain > SURE * doubt->information && value < dispersion->value)
+    const double sure = SURE + KNOWN_SHARE * dispersion->information;
+    if (doubt->gain * doubt->gain > sure * doubt->information && value < dispersion->value)
         *dispersion = (struct dispersion){.value = value};
 }
 

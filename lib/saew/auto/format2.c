@@ -98,7 +98,8 @@ static void open_session(struct automatic *a, const double *residual)
     ball_begin(&a->ball, seating_margin(a));
     a->ball.radius = a->dispersion.value * sqrt((double)(size + 1) / a->memory.rows);
     a->memory.turned = true;
-    solve_experts(a, 1, 1, false);
+    a->memory.mixed_age = (double)a->step;
+    solve_experts(a, 1, false);
     session_begin_epoch(a);
     trail_init(&a->active.trail, a->step);
     a->tail.rule = rule;

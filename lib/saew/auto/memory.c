@@ -5,11 +5,14 @@
 /* The recent level is that of this share of the memory, which is about two sessions. */
 static const double RECENT_SHARE = 0.17;
 
-/* A run of views with no click looks like noiseless data. So the recent level is that of this many
- * times all the rows: in a lull; while gradients keep one sign; and while they have never had
- * another, when they may be the far tail of an exponential loss. */
+/* A run of views with no click looks like noiseless data. So in a lull the recent level is that of
+ * the first times all the rows, and while gradients keep one sign, of the second. */
 static const double LULL_SPAN = 2;
 static const double ONE_SIDED_SPAN = 0.4;
+
+/* But a run so many times as long as all that came before it is no gap between events. It may be
+ * the far tail of an exponential loss, and its span falls to the second. */
+static const double LONGEST_GAP = 4;
 static const double APPROACH_SPAN = 0.02;
 
 /* The recent level is noisy. The memory's level is forced to follow it only beyond this factor. */
@@ -90,8 +93,9 @@ static double recent_rows(const struct memory *memory, const struct character *c
     double span = 0;
     if (character->lull)
         span = LULL_SPAN;
-    else if (character->one_sided && !character->exact && character->level < 1)
-        span = memory->turned ? ONE_SIDED_SPAN : APPROACH_SPAN;
+    else if (!character->mixed && !character->turned && !character->exact && character->level < 1)
+        span =
+            fmax(ONE_SIDED_SPAN * fmin(LONGEST_GAP * memory->mixed_age / steps, 1), APPROACH_SPAN);
     return fmax(RECENT_SHARE * memory->rows, span * steps);
 }
 
@@ -115,6 +119,7 @@ struct forgetting memory_judge(const struct memory *memory, const struct evidenc
     struct forgetting own = {
         .level = pow(memory->unit / unit, 2),
         .average = 1 + (character->level - 1) * rows / memory->rows,
+        .age = steps,
         .older = pow(fmax(1 - rows / memory->rows, 0.5), 1 / (1 + RECENCY)),
         .fade = fmin(fade_of(memory, evidence), most_kept * evidence->rows / memory->rows),
     };
@@ -165,6 +170,7 @@ bool memory_forget(struct memory *memory, const struct evidence *evidence,
     memory->restarts += restart;
     memory->rows *= forgetting->discount;
     memory->hit_rows *= forgetting->discount;
+    memory->mixed_age = evidence->character.mixed ? forgetting->age : memory->mixed_age;
     memory->turned |= evidence->character.turned;
     memory->recent = forgetting->recent;
     memory->unit /= sqrt(forgetting->level);
@@ -173,8 +179,8 @@ bool memory_forget(struct memory *memory, const struct evidence *evidence,
 
 void memory_transfer(struct memory *memory, struct archive *archive)
 {
-    double *reals[] = {&memory->rows,   &memory->hit_rows, &memory->unit,
-                       &memory->recent, &memory->contrast, &memory->inflation};
+    double *reals[] = {&memory->rows,     &memory->hit_rows,  &memory->unit,     &memory->recent,
+                       &memory->contrast, &memory->inflation, &memory->mixed_age};
     for (size_t i = 0; i < sizeof reals / sizeof *reals; i++)
         archive_finite(archive, reals[i], 1);
     archive_flag(archive, &memory->turned);

@@ -19,7 +19,8 @@ struct memory {
     double recent;    /* the level of the last few sessions */
     double contrast;  /* the sessions' usual one */
     double inflation; /* the variance of a sum over that of independent rows; at least 1 */
-    bool turned;      /* the lead's gradients have changed their sign */
+    double mixed_age; /* the forgetting's age when the lead's gradients last had both signs */
+    bool turned;      /* their sum has changed its sign */
     uint64_t restarts;
 };
 
@@ -28,6 +29,7 @@ struct forgetting {
     double level;    /* the factor by which the gradients' mean square has changed */
     double average;  /* the level of all the remembered rows */
     double recent;   /* the memory's, in the new units */
+    double age;      /* the rows since the last surge */
     double older;    /* the share of the age that came before the session */
     double fade;     /* the discount for a contradiction; 1 without one */
     double discount; /* that, and those for age and for a fallen level */

@@ -19,7 +19,8 @@ static const size_t LEAST_SEATS = 128;
 static const size_t OVERFULL = (size_t)8 * ACTIVE_MOST;
 
 /* The lead's own deviation is trusted by half once the sample has so many gradients, unless it has
- * moved against the others' by this much in the logarithm: then its unit has changed. */
+ * moved against the others' by this much in the logarithm: then its unit has changed, which an
+ * intercept's cannot. */
 static const double TRUSTING_GRADIENTS = 30;
 static const double CHANGED_UNIT = 2;
 
@@ -169,8 +170,8 @@ static double keep_scale(const struct automatic *a, const struct carried *carrie
     }
     const double sampled = (double)a->sample.size;
     const double miss = log(carried[active->lead].deviation / deviation[active->lead]) - shift;
-    return exp(fabs(miss) < CHANGED_UNIT ? shift + miss * sampled / (sampled + TRUSTING_GRADIENTS)
-                                         : shift);
+    const bool trusted = fabs(miss) < (active->has_intercept ? INFINITY : CHANGED_UNIT);
+    return exp(trusted ? shift + miss * sampled / (sampled + TRUSTING_GRADIENTS) : shift);
 }
 
 /* A gradient that is all mean does not show a newcomer's unit. That takes the largest, or beside
@@ -193,7 +194,7 @@ static void carry_curvature(struct automatic *a, size_t former_size, const uint1
     bfgs_reseat(&a->active.risk, former_size, former);
 }
 
-double seating_take(struct automatic *a, const struct character *character)
+void seating_take(struct automatic *a, const struct character *character)
 {
     const struct sparse point = sparse_view(&a->ranking);
     const struct coordinate *coordinates = a->coordinates.bytes;
@@ -210,9 +211,9 @@ double seating_take(struct automatic *a, const struct character *character)
         former[i] = a->dispersion.value > 0 ? own->seat : 0;
     }
     reseat(a, point, carried);
-    double evenness = 1;
+    active->evenness = 1;
     if (point.size == 0)
-        return evenness;
+        return;
     const struct covariance_job job = {a->kernel,  &a->sample, coordinates,        point.size,
                                        point.slot, residual,   a->memory.inflation};
 
@@ -224,12 +225,11 @@ double seating_take(struct automatic *a, const struct character *character)
     if (character->exact)
         carry_curvature(a, former_size, former, carried, character->quiet, deviation);
     else
-        evenness = covariance_estimate(&job, deviation, active->risk.correlation.bytes);
+        active->evenness = covariance_estimate(&job, deviation, active->risk.correlation.bytes);
     const double factor = keep_scale(a, carried, deviation);
     for (size_t i = 0; i < point.size; i++)
         variables_of(active)[i] = (struct variable){.deviation = factor * deviation[i]};
     active_anchor(active, coordinates, a->memory.rows);
-    return evenness;
 }
 
 /* With no intercept the features' units are unknown. The largest one's weight then moves by 1, or

@@ -8,8 +8,8 @@
 void seating_choose(struct automatic *a, const struct character *character);
 
 /* Seats those, each centred at its point, and gives the model of the risk its covariance. The
- * `character` is that of the session which has ended. Returns the sample's evenness. */
-double seating_take(struct automatic *a, const struct character *character);
+ * `character` is that of the session which has ended. */
+void seating_take(struct automatic *a, const struct character *character);
 
 /* The length of a move that changes the margins by about 1. */
 double seating_margin(const struct automatic *a);

@@ -73,11 +73,16 @@ static void add_to_sample(struct automatic *a, struct sampled own, struct sparse
                SAMPLED_EACH * (a->tail.seen + SAMPLED_EACH));
 }
 
+static bool may_be_chance(const struct automatic *a)
+{
+    return clipping_expects(&a->clipping, a->epoch.outliers);
+}
+
 /* Whether a new point has already made outliers, and has few ordinary gradients to its credit. */
 static bool is_suspect(const struct automatic *a)
 {
     return a->active.fresh.gradients == 0 && a->epoch.gradients <= 2 * a->epoch.outliers &&
-           (a->epoch.outliers > 0 || a->ball.cuts > 0);
+           (a->ball.cuts > 0 || (a->epoch.outliers > 0 && !may_be_chance(a)));
 }
 
 /* One of the first gradients can cancel, as when a batch has as many rows of each class. The
@@ -145,11 +150,12 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
     }
 }
 
-/* The size of the epoch's gradients if most are outliers, and otherwise 0. */
-static double surge_of(const struct epoch *epoch)
+/* The size of the epoch's gradients if most are outliers, beyond chance, and otherwise 0. */
+static double surge_of(const struct automatic *a)
 {
+    const struct epoch *epoch = &a->epoch;
     const bool mostly = epoch->outliers >= 2 && 2 * epoch->outliers > epoch->gradients;
-    return mostly ? exp(epoch->log_sizes / (double)epoch->outliers) : 0;
+    return mostly && !may_be_chance(a) ? exp(epoch->log_sizes / (double)epoch->outliers) : 0;
 }
 
 /* Correlated rows are mostly rows that drift, where a fresh estimate is worth more. */
@@ -257,7 +263,7 @@ static bool backtrack_from_evidence(struct automatic *a, const struct evidence *
     const struct character *character = &evidence->character;
     const double uphill = evidence_uphill(evidence, a->memory.inflation);
     if (uphill > (a->session.brief ? BRIEF_ERRORS : BALL_SLOPE_ERRORS) &&
-        character->level > OUTLIER * a->memory.recent * a->memory.inflation)
+        character->level > OUTLIER * a->memory.recent * a->memory.inflation && !may_be_chance(a))
         return backtrack(a, evidence->moved, character->level);
     const double most = character->quiet ? QUIET_OVERSHOOT : OVERSHOOT;
     const bool past = !character->exact && evidence->slope > -most * evidence->model_slope &&
@@ -272,7 +278,7 @@ static bool backtrack_from_evidence(struct automatic *a, const struct evidence *
 static bool is_exact(const struct automatic *a, const struct character *character)
 {
     const bool repeated = a->repeats.period > 0 && !character->lull;
-    if (a->session.exact && (character->level == 0 || character->quiet || surge_of(&a->epoch) > 0))
+    if (a->session.exact && (character->level == 0 || character->quiet || surge_of(a) > 0))
         return true;
     return a->epoch.rows > (double)a->epoch.gradients
                ? character->exact || (repeated && a->repeats.period > 1)
@@ -319,7 +325,7 @@ static bool is_too_timid(const struct automatic *a, const struct evidence *evide
 /* After each fresh gradient: goes on, or takes the step back, or ends the epoch, or the session. */
 static void advance(struct automatic *a, struct sparse gradient)
 {
-    const double length = session_length(a), surge = surge_of(&a->epoch);
+    const double length = session_length(a), surge = surge_of(a);
     mark_half(a, length);
     if ((surge > 0 && (clear_culprit(a, gradient, surge) || backtrack_from_outliers(a, surge))) ||
         !epoch_is_over(a, length))
@@ -328,6 +334,9 @@ static void advance(struct automatic *a, struct sparse gradient)
     const struct evidence evidence = end_epoch(a);
     if (untried && backtrack_from_evidence(a, &evidence))
         return;
+    if (surge == 0)
+        clipping_count(&a->clipping, (double)a->epoch.outliers / (double)a->epoch.gradients,
+                       a->epoch.rows / (double)a->step);
     const bool surprised =
         surge > 0 || is_too_timid(a, &evidence) || memory_is_contradicted(&a->memory, &evidence);
     if (a->session.rows >= length || (surprised && work_is_affordable(&a->work)))

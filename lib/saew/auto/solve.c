@@ -17,15 +17,16 @@ static const double PRIOR_FREEDOM = 10;
 /* A member's prior over the information in its rows. One that is always there has none. Only the
  * share `evenness` of its hits tell anything: where events are rare, a feature that has met none
  * has small squares, and must not pass for one in small units. */
-static double prior_share(const struct automatic *a, size_t i, double batch, double evenness)
+static double prior_share(const struct automatic *a, size_t i, double batch)
 {
     const struct active *active = &a->active;
     const struct member *member = members_of(active) + i;
     const struct coordinate *own =
         (const struct coordinate *)a->coordinates.bytes + ((const uint32_t *)active->slot.bytes)[i];
     const double squares = a->memory.rows * pow(variables_of(active)[i].deviation, 2);
-    const double most = OWN_PRIORS * a->tail.prior_weight.value * batch / own->rows / evenness;
-    const double left = fmax(1 - evenness * own->hits * a->tail.rule.prior_decay, 0);
+    const double most =
+        OWN_PRIORS * a->tail.prior_weight.value * batch / own->rows / active->evenness;
+    const double left = fmax(1 - active->evenness * own->hits * a->tail.rule.prior_decay, 0);
     const double share =
         (1 - member->presence) * FADED_PRIOR(fmin(a->tail.rule.prior / squares, most), left);
     const double chi_squared = squares * pow(member->centre / a->dispersion.value, 2);
@@ -33,7 +34,7 @@ static double prior_share(const struct automatic *a, size_t i, double batch, dou
 }
 
 /* Writes the model of the risk in standard errors. */
-static void pose(struct automatic *a, double batch, double evenness, struct stepwise *stepwise)
+static void pose(struct automatic *a, double batch, struct stepwise *stepwise)
 {
     struct active *active = &a->active;
     const double zeros[ACTIVE_MOST] = {0};
@@ -42,7 +43,7 @@ static void pose(struct automatic *a, double batch, double evenness, struct step
     risk_gradient(&active->risk, zeros, a->dispersion.value, stepwise->side);
     for (size_t i = 0; i < active->size; i++) {
         struct variable *variable = variables_of(active) + i;
-        const double share = prior_share(a, i, batch, evenness);
+        const double share = prior_share(a, i, batch);
         variable->prior = share * variable->deviation * variable->deviation;
         stepwise->side[i] *= -sqrt(a->memory.rows) / variable->deviation;
         stepwise->diagonal[i] = 1 + share;
@@ -86,14 +87,14 @@ static void move_lead_alone(struct automatic *a)
             members_of(active)[i].expert[k] = point[i];
 }
 
-void solve_experts(struct automatic *a, double batch, double evenness, bool lead_alone)
+void solve_experts(struct automatic *a, double batch, bool lead_alone)
 {
     struct active *active = &a->active;
     if (active->size == 0)
         return;
     struct stepwise stepwise = {
         .kernel = a->kernel, .size = active->size, .matrix = active->risk.inverse.bytes};
-    pose(a, batch, evenness, &stepwise);
+    pose(a, batch, &stepwise);
     if (lead_alone)
         move_lead_alone(a);
     else

@@ -5,9 +5,9 @@
 
 #include "saew/auto/session.h"
 
-/* Follows seating_take, which gives the `evenness`. Gradients sum about `batch` rows. With
+/* Follows seating_take. Gradients sum about `batch` rows. With
  * `lead_alone`, every expert moves only the lead: while an intercept is far off, the gradients say
  * little of the other weights, and long steps in those would make an exponential loss overflow. */
-void solve_experts(struct automatic *a, double batch, double evenness, bool lead_alone);
+void solve_experts(struct automatic *a, double batch, bool lead_alone);
 
 #endif

@@ -63,6 +63,7 @@ void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)
 void tail_prepare(struct tail *tail, struct lesson *lesson)
 {
     lesson->usual_square = tail->usual_square;
+    lesson->usual_value = sqrt(tail->usual_square);
     lesson->listed_chi_squared = LISTED_SHARE * tail->rule.floor;
     lesson->frequent_rows = tail->frequent_rows;
 }
