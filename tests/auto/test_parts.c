@@ -257,11 +257,11 @@ START_TEST(memory_follows_shrinking_gradients_but_not_a_lull)
 {
     struct memory both[] = {memory_of(1000), memory_of(1000)};
     for (size_t lull = 0; lull < 2; lull++) {
-        both[lull].turned = true;
+        both[lull].mixed_age = 1000;
         for (int session = 0; session < 12; session++) {
             struct evidence small = CALM;
             small.character.level = 1e-6 * pow(both[lull].unit, 2);
-            small.character.one_sided = lull;
+            small.character.mixed = !lull;
             pass(both + lull, small);
         }
     }
