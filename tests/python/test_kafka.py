@@ -169,6 +169,35 @@ def test_a_first_value_that_comes_alone_does_not_set_a_kind_for_good(
     assert (kinds["item.price"], kinds["code"]) == ("number", "category")
 
 
+def feed_in_turns(broker, model, turns):
+    """Each turn's records are learned or passed by before the next are sent. Returns the kinds of
+    the columns, and the number of bad records."""
+    reported, sent = [], 0
+    with feeding(model, broker.config, "t", "sold", on_bad=lambda *_: reported.append(_)):
+        for records in turns:
+            broker.send("t", records, partition=0)
+            sent += len(records)
+            wait_until(lambda: model.status()["step"] + len(reported) == sent)
+    columns = model.estimate().schema["columns"]
+    return {column["name"]: column["type"] for column in columns}, len(reported)
+
+
+def test_a_run_of_words_does_not_turn_a_field_that_only_some_records_have(broker, client):
+    plain = {"town": "Lyon", "sold": 0}
+    sales = [one for k in range(50) for one in (plain, plain | {"item": {"Price": k / 7}})]
+    outage = [plain | {"item": {"Price": f"error {k}"}} for k in range(200)]
+    kinds, bad = feed_in_turns(broker, client.create("m"), [*[sales] * 4, outage, sales])
+    assert (kinds["item.Price"], bad) == ("number", len(outage))
+
+
+@pytest.mark.filterwarnings("ignore:.*is read as categories")
+def test_a_rare_field_is_settled_on_all_its_values_so_far(broker, client):
+    plain = {"town": "Lyon", "sold": 0}
+    turns = [[plain] * 200 + [plain | {"rooms": one}] for one in ["4+", "1"] * 4]
+    kinds, _ = feed_in_turns(broker, client.create("m"), turns)
+    assert kinds["rooms"] == "category"
+
+
 @pytest.mark.filterwarnings("ignore:.*training never saw")
 def test_a_kind_that_was_chosen_stays_and_an_unsure_one_serves(broker, client):
     model = client.create("m")

@@ -5,8 +5,8 @@ that was settled on fewer values is *unsure*: the schema has their number as its
 settled again on any sample that has as many. Being in the schema, this holds for every consumer.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from ._native import Table
@@ -15,6 +15,33 @@ from ._wire import Fields
 
 # The columns' kinds are settled on so many records, as a file's are on its first lines.
 SAMPLE_RECORDS = 200
+
+
+class FirstValues:
+    """Those of the unsure columns, by their records' places. A column that only some records have
+    would never fill a sample of the latest ones, and its kind would follow each run of values."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, dict[Hashable, Any]] = {}
+
+    def keep(self, columns: list[Fields], records: Mapping[Hashable, Fields]) -> None:
+        self._values = {one["name"]: self._values.get(one["name"], {}) for one in _unsure(columns)}
+        if not may_correct(columns, [*records.values()]):
+            return
+        folded = {name.casefold(): values for name, values in self._values.items()}
+        for place, record in records.items():
+            for name, value in _filled(record):
+                if name in folded and len(folded[name]) < SAMPLE_RECORDS:
+                    folded[name][place] = value
+
+    def besides(self, records: Mapping[Hashable, Fields]) -> list[Fields]:
+        """The other values of the columns that these records have, in as few records as may be."""
+        counts, rows = _count_values([*records.values()]), defaultdict[int, Fields](dict)
+        for name, values in self._values.items():
+            if name.casefold() in counts:
+                for row, place in enumerate(place for place in values if place not in records):
+                    rows[row][name] = values[place]
+        return [*rows.values()]
 
 
 def may_correct(columns: list[Fields], records: list[Fields]) -> bool:
@@ -74,13 +101,13 @@ def _count(column: Fields, counts: Counter[str]) -> int:
 
 
 def _count_values(records: list[Fields]) -> Counter[str]:
-    return Counter(name for record in records for name in _filled(record))
+    return Counter(name for record in records for name, _ in _filled(record))
 
 
-def _filled(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[str]:
+def _filled(fields: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
         name = prefix + str(key).casefold()
         if isinstance(value, Mapping):
             yield from _filled(value, f"{name}.")
         elif value is not None and value != "":
-            yield name
+            yield name, value

@@ -3,7 +3,7 @@
 import math
 import time as clock
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -66,6 +66,7 @@ class Reader:
         self._schema = SharedSchema(self.model.client._link(), self.model.name)
         self._sides = self._reading().sides()
         self._latest: deque[Record] = deque(maxlen=SAMPLE_RECORDS)
+        self._first = _kinds.FirstValues()
 
     def _reading(self) -> Reading:
         return self._schema.reading(records_table([]), "train")
@@ -159,27 +160,34 @@ class Reader:
             check_labels(outgoing.each["y"], self.loss)
             return outgoing
 
-        return self._train(records, read)
+        outgoing = self._train([record.fields for record in records], read)
+        self._keep_first(_by_place(records))
+        return outgoing
 
     def _settle(self, records: list[Record]) -> None:
-        """Settles the kinds of new and unsure columns on these records and the latest together.
-        Those that were passed by count too, if they can be read: the kind may have been at fault.
-        """
+        """Settles the kinds of new and unsure columns on these records, the latest, and the
+        columns' first values. Records that were passed by count too, if they can be read: the kind
+        may have been at fault."""
         if records[0].message.topic() in self.label_topics:
             return
-        sample = [*{record.place: record for record in (*self._latest, *records)}.values()]
-        for tried in sample, [record for record in sample if not record.fault]:
+        sample = [*self._latest, *records]
+        for tried in map(_by_place, [sample, [record for record in sample if not record.fault]]):
             with suppress(Invalid):
-                self._train(tried, partial(_kinds.settle, [record.fields for record in tried]))
+                fields = [*self._first.besides(tried), *tried.values()]
+                self._train(fields, partial(_kinds.settle, fields))
+                self._keep_first(tried)
                 return
 
-    def _train(self, records: list[Record], take: Callable[[Table, Reading], Result]) -> Result:
+    def _keep_first(self, records: dict[Hashable, Fields]) -> None:
+        self._first.keep(self._reading().schema.get("columns", []), records)
+
+    def _train(self, records: list[Fields], take: Callable[[Table, Reading], Result]) -> Result:
         def read(_: Any, reading: Reading) -> Result:
             required = _required(reading)
-            table = records_table([_with_nulls(record.fields, required) for record in records])
+            table = records_table([_with_nulls(fields, required) for fields in records])
             settled = _kinds.settled(reading.schema)
             result = take(table, reading)
-            _kinds.mark_new(reading.schema, settled, [record.fields for record in records])
+            _kinds.mark_new(reading.schema, settled, records)
             # That all of the first records have a field does not show that the later ones will.
             for column in reading.schema.get("columns", []):
                 if column["name"] not in required:
@@ -187,6 +195,10 @@ class Reader:
             return result
 
         return self._schema.train(records_table([]), read)
+
+
+def _by_place(records: list[Record]) -> dict[Hashable, Fields]:
+    return {record.place: record.fields for record in records}
 
 
 def _take(fields: Fields, name: str) -> Any:
