@@ -40,6 +40,7 @@ static void ensemble_free(struct row_learner *base)
     pair_free(&ensemble->sparse);
     start_free(&ensemble->start);
     window_free(&ensemble->window);
+    groups_free(&ensemble->groups);
     sparse_free(&ensemble->replayed);
     free(ensemble);
 }
@@ -207,17 +208,24 @@ static void learn(struct row_learner *base, const struct row_batch *rows, double
 static bool predict(struct row_learner *base, const struct row_batch *rows, double *prediction)
 {
     struct ensemble *ensemble = (struct ensemble *)base;
-    if (!ensemble->saew->ops->reserve(ensemble->saew, ensemble->slots, rows))
+    const bool refit_only = selector_trusts_only_refit(&ensemble->selector);
+    const bool by_group = !refit_only && selector_publishes_refit(&ensemble->selector);
+    if (!ensemble->saew->ops->reserve(ensemble->saew, ensemble->slots, rows) ||
+        (by_group && !groups_update(&ensemble->groups, &ensemble->window, ensemble->slots)))
         return false;
     point_margins(ensemble, rows, prediction);
 
-    const bool refit_only = selector_trusts_only_refit(&ensemble->selector);
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = row_at(rows, i);
         const struct row shifted = start_shift(&ensemble->start, row);
         struct margins margins;
         mix(ensemble, &row, &shifted, prediction[i], &margins);
-        prediction[i] = refit_only ? margins.own[SPARSE_REFIT] : margins.mixture;
+        const bool is_past = by_group && groups_row_is_past(&ensemble->groups, &ensemble->window,
+                                                            ensemble->sparse.cells.bytes, &row);
+        /* A group may be returning, as in a second week, and a young refit can be too sure. */
+        prediction[i] = refit_only ? margins.own[SPARSE_REFIT]
+                        : is_past  ? margins.clamped[SPARSE_REFIT]
+                                   : margins.mixture;
     }
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include "ensemble/adagrad.h"
 #include "ensemble/mixer.h"
+#include "ensemble/past_groups.h"
 #include "ensemble/selector.h"
 #include "ensemble/sparse_pair.h"
 #include "ensemble/start.h"
@@ -37,6 +38,7 @@ struct ensemble {
 
     struct row_stats stats;
     struct window window;
+    struct groups groups;          /* as of the last prediction */
     bool replays;                  /* labels come in runs, so the learners take kept rows instead */
     struct sparse_buffer replayed; /* such a row, less the features that were evicted */
     struct selector selector;

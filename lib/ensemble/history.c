@@ -18,11 +18,19 @@ static size_t class_of(const struct history *history, double label)
 }
 
 /* Multiples of the golden ratio spread evenly over every stretch of rows and every period. */
+bool history_samples(uint64_t number, size_t halvings)
+{
+    return halvings < HISTORY_MOST_HALVINGS && number * GOLDEN_FRACTION <= UINT64_MAX >> halvings;
+}
+
 static bool is_sampled(const struct history *history, const struct kept_row *row)
 {
-    const size_t halvings = history->halvings[class_of(history, row->label)];
-    return halvings < HISTORY_MOST_HALVINGS &&
-           row->number * GOLDEN_FRACTION <= UINT64_MAX >> halvings;
+    return history_samples(row->number, history->halvings[class_of(history, row->label)]);
+}
+
+bool history_has_room(const struct kept_row *row, struct history_limit limit)
+{
+    return limit.rows && kept_row_bytes(row->size) <= limit.bytes / LARGEST_ROW_PART;
 }
 
 bool history_reserve(struct history *history, size_t bytes, struct history_limit limit)
@@ -55,8 +63,7 @@ static void halve_commoner_class(struct history *history)
 
 void history_add(struct history *history, const struct kept_row *row, struct history_limit limit)
 {
-    if (!limit.rows || kept_row_bytes(row->size) > limit.bytes / LARGEST_ROW_PART ||
-        !is_sampled(history, row))
+    if (!history_has_room(row, limit) || !is_sampled(history, row))
         return;
     append(history, row);
     while (history->rows[0] + history->rows[1] > limit.rows || history->bytes > limit.bytes)

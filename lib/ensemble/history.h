@@ -26,6 +26,10 @@ struct history {
 bool history_reserve(struct history *history, size_t bytes, struct history_limit limit);
 void history_add(struct history *history, const struct kept_row *row, struct history_limit limit);
 
+/* A row is added if both hold. Each rate's sample includes those of the lower rates. */
+bool history_has_room(const struct kept_row *row, struct history_limit limit);
+bool history_samples(uint64_t number, size_t halvings);
+
 /* The row after `row`, or the first after NULL. Returns NULL after the last. */
 struct kept_row *history_next(const struct history *history, const struct kept_row *row);
 

@@ -12,6 +12,7 @@ lib_libcore_la_SOURCES += \
 	lib/ensemble/mixer.c lib/ensemble/mixer.h \
 	lib/ensemble/multiclass.c lib/ensemble/multiclass.h \
 	lib/ensemble/paired_test.h \
+	lib/ensemble/past_groups.c lib/ensemble/past_groups.h \
 	lib/ensemble/peaks.h \
 	lib/ensemble/plain.c \
 	lib/ensemble/refit_data.c lib/ensemble/refit_data.h \

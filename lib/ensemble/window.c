@@ -226,6 +226,11 @@ static struct kept_row *append(struct window *window, const struct kept_row *hea
     return row;
 }
 
+bool window_would_keep(const struct window *window, const struct kept_row *row)
+{
+    return history_has_room(row, history_limit(window));
+}
+
 static void drop_oldest_chunk(struct window *window)
 {
     struct window_chunk *chunk = window->oldest;

@@ -44,6 +44,9 @@ static inline struct kept_row *window_row(const struct window *window, size_t pl
     return ((struct kept_row **)window->list.bytes)[window->first + place];
 }
 
+/* Whether the history would take this row, if it is sampled. */
+bool window_would_keep(const struct window *window, const struct kept_row *row);
+
 /* The bytes that it would take when full, with no budget. */
 size_t window_full_bytes(const struct window *window);
 

@@ -184,6 +184,90 @@ START_TEST(predict_is_not_tuned_to_the_end_of_the_last_of_many_runs)
 }
 END_TEST
 
+enum {
+    SHOPS = 12,
+    SHOP_ROWS = 250,
+};
+
+/* Rows come shop by shop, and each shop has a level and a slope of its own. The shop is a column
+ * each, or a number in one column. The last shop is far from the others. */
+static struct problem shop_by_shop(bool as_number, double strays)
+{
+    struct problem problem = problem_new(LOSS_SQUARED, (size_t)SHOPS * SHOP_ROWS, SHOPS + 1, 0, 1);
+    uint64_t seed = 2;
+    for (size_t i = 0; i < problem.rows; i++) {
+        const size_t shop =
+            random_uniform(&seed) < strays ? random_below(&seed, SHOPS) : i / SHOP_ROWS;
+        const double number = (double)(1 + (shop * 5 + 4) % SHOPS);
+        double *x = problem.x + i * problem.columns;
+        memset(x + 1, 0, SHOPS * sizeof *x);
+        x[as_number ? 1 : 1 + shop] = as_number ? number : 1;
+        problem.y[i] += number + (shop % 2 ? 4 : -2) + (shop == SHOPS - 1 ? 5 : 1) * x[0];
+    }
+    return problem;
+}
+
+static double prediction_for(saew_model *model, const struct problem *problem, size_t row)
+{
+    const saew_examples one = problem_rows(problem, row, 1);
+    double prediction = 0;
+    EXPECT(saew_model_predict(model, &one.x, &prediction, NULL) == SAEW_OK);
+    return prediction;
+}
+
+/* The loss of `predict` over that of the estimate. */
+static double loss_ratio(saew_model *model, const struct problem *problem, size_t first, size_t end)
+{
+    const struct fitted fitted = fitted_by(model);
+    double own = 0, of_estimate = 0;
+    for (size_t i = first; i < end; i++) {
+        double margin = fitted.intercept;
+        for (size_t k = 0; k < problem->columns; k++)
+            margin += fitted.weight[k] * problem->x[i * problem->columns + k];
+        own += pow(prediction_for(model, problem, i) - problem->y[i], 2);
+        of_estimate += pow(margin - problem->y[i], 2);
+    }
+    return own / of_estimate;
+}
+
+START_TEST(predict_follows_the_present_group_without_misjudging_past_ones)
+{
+    struct problem problem = shop_by_shop(_i % 2, _i < 2 ? 0 : 0.02);
+    const size_t last_shop = problem.rows - SHOP_ROWS;
+    saew_model *model = model_for(problem.loss, NULL);
+    fit(model, &problem);
+    ck_assert_double_lt(loss_ratio(model, &problem, 0, last_shop), 1.05);
+    ck_assert_double_lt(loss_ratio(model, &problem, last_shop, problem.rows), 0.7);
+    saew_model_free(model);
+    problem_free(&problem);
+}
+END_TEST
+
+/* The first shop comes back, and its level has changed. */
+START_TEST(a_group_that_returns_is_followed_and_a_loaded_model_agrees)
+{
+    struct problem problem = shop_by_shop(false, 0);
+    const size_t returned = 20;
+    saew_model *model = model_for(problem.loss, NULL), *loaded = NULL;
+    fit(model, &problem);
+    const double before = prediction_for(model, &problem, 0);
+    for (size_t i = 0; i < returned; i++)
+        problem.y[i] += 3;
+    feed_rows(model, &problem, 0, returned);
+    ck_assert(publishes(model, "refit"));
+    ck_assert_double_gt(prediction_for(model, &problem, 0), before + 0.3);
+
+    struct bytes bytes = saved(model);
+    ck_assert_int_eq(saew_model_load(&loaded, bytes_read, &bytes, NULL), SAEW_OK);
+    for (size_t i = 0; i < problem.rows; i++)
+        EXPECT(prediction_for(model, &problem, i) == prediction_for(loaded, &problem, i));
+    free(bytes.data);
+    saew_model_free(model);
+    saew_model_free(loaded);
+    problem_free(&problem);
+}
+END_TEST
+
 /* In each period the positives come first. Half way, their share goes from 10% to 60%. */
 START_TEST(labels_in_periods_are_predicted_and_followed)
 {
@@ -247,6 +331,9 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("order");
     tcase_add_loop_test(tests, sorted_rows_get_the_line_through_all_of_them, 0, 2 * ORDER_COUNT);
     tcase_add_loop_test(tests, predict_is_not_tuned_to_the_end_of_the_last_of_many_runs, 0, 2);
+    tcase_add_loop_test(tests, predict_follows_the_present_group_without_misjudging_past_ones, 0,
+                        4);
+    tcase_add_test(tests, a_group_that_returns_is_followed_and_a_loaded_model_agrees);
     tcase_add_test(tests, a_bend_in_a_sorted_feature_is_no_change);
     tcase_add_test(tests, sorted_rare_counts_keep_their_mean);
     tcase_add_loop_test(tests, a_clock_is_not_taken_for_sorting, 0, 2);

@@ -355,6 +355,28 @@ START_TEST(a_failed_allocation_changes_and_leaks_nothing)
 }
 END_TEST
 
+/* With a published refit, the first prediction looks for past groups. */
+START_TEST(a_failed_allocation_in_predicting_leaks_nothing)
+{
+    const saew_examples row = problem_rows(&problem, 0, 1);
+    long turn = 0;
+    for (bool failed = true; failed; turn++) {
+        const long live = allocation_live();
+        saew_model *model = model_after(100, 0);
+        EXPECT(refit(model) == SAEW_OK && publishes(model, "refit"));
+        double prediction = 0;
+        allocation_fail_after(turn);
+        const int code = saew_model_predict(model, &row.x, &prediction, NULL);
+        failed = allocation_failed();
+        EXPECT(code == (failed ? SAEW_NO_MEMORY : SAEW_OK));
+        EXPECT(saew_model_predict(model, &row.x, &prediction, NULL) == SAEW_OK);
+        saew_model_free(model);
+        EXPECT(allocation_live() == live);
+    }
+    ck_assert_int_gt(turn, 4);
+}
+END_TEST
+
 START_TEST(a_failed_allocation_in_loading_leaks_nothing)
 {
     saew_model *model = model_after(100, 0);
@@ -473,6 +495,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_window_keeps_within_its_rows_and_its_bytes);
     tcase_add_loop_test(tests, a_failed_allocation_changes_and_leaks_nothing, 0, 4);
     tcase_add_loop_test(tests, a_failed_allocation_changes_and_leaks_nothing, 6, 9);
+    tcase_add_test(tests, a_failed_allocation_in_predicting_leaks_nothing);
     tcase_add_test(tests, a_failed_allocation_in_loading_leaks_nothing);
     tcase_add_test(tests, damaged_state_is_refused_or_harmless);
     Suite *suite = suite_create("ensemble state");
