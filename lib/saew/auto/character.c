@@ -33,11 +33,6 @@ static const double STEADY_SHARE = 0.25;
 static const double HARMFUL_MEAN = 0.5;
 static const double FEW_MEMBERS = 30;
 
-/* Rows with a larger inflation are never centred, nor quiet, since their slow mean is a part of
- * their noise.
- */
-static const double CENTRED_INFLATION = 2.5;
-
 /* Means over the members, weighted by their presence. */
 struct levels {
     double rows, scatter; /* these squares over the expected ones */
@@ -155,7 +150,7 @@ struct character character_of(const struct active *active, double inflation, boo
     own.lull =
         own.level == 0 || (noisy && own.exact) ||
         (own.saturated && !flat && own.level < SMALL_LEVEL && (!own.exact || active->size == 1));
-    own.quiet &= !own.lull && inflation < CENTRED_INFLATION;
+    own.quiet &= !own.lull && inflation < CORRELATED;
     own.exact &= !own.lull;
     own.unrelated = active->has_intercept && own.turned && rows > active->fresh.gradients &&
                     !own.exact && !dominant && levels.noiseless > NOISELESS_MEMBERS;
@@ -170,7 +165,7 @@ struct character character_of(const struct active *active, double inflation, boo
                          2 * squared > active->fresh.gradients * lead->squares;
     const double harmful = HARMFUL_MEAN * fmax((double)active->size / FEW_MEMBERS, 1);
     if (own.far || own.unrelated ||
-        (levels.largest_mean > harmful && !between && inflation < CENTRED_INFLATION))
+        (levels.largest_mean > harmful && !between && inflation < CORRELATED))
         own.centring = centring(active, own.far || discrete ||
                                             (active->has_intercept && of_rows && !own.unrelated));
     return own;

@@ -8,6 +8,10 @@
 /* Noise under this share of the squares is only rounding. */
 static const double EXACT_SHARE = 1e-12;
 
+/* Rows with a larger inflation are correlated. They are never centred, nor quiet, since their slow
+ * mean is a part of their noise. */
+static const double CORRELATED = 2.5;
+
 struct character {
     double level;    /* their mean square for one row, over the model's */
     double contrast; /* the squared difference of the session's halves; 1 for independent rows */

@@ -38,7 +38,7 @@ static const double STALLING_RISE = 2;
 
 static bool has_rare_events(const struct automatic *a)
 {
-    return clipping_expects(&a->clipping, 2);
+    return session_expects(a, 2);
 }
 
 static struct secant in_noise_of(struct secant secant, double variance)

@@ -45,9 +45,6 @@ static const double LARGEST_CONTRAST = 3;
 static const double CONTRAST_SLOPE = 10;
 static const double CHANCE_CONTRAST = 1.05;
 
-/* To lower the inflation, a session needs so many gradients for each unit of it. */
-static const double INFLATION_GRADIENTS = 8;
-
 /* Each contradiction raises the inflation by this, so that a stream in bursts settles. */
 static const double WARINESS = 1.5;
 
@@ -152,8 +149,6 @@ static void learn_inflation(struct memory *memory, const struct evidence *eviden
         memory->inflation *= pow(rise, 2 * SESSION_RATE);
     else if (possible < memory->inflation)
         memory->inflation *= pow(fmax(possible, 0.5) / memory->inflation, SESSION_RATE);
-    else if (evidence->gradients > INFLATION_GRADIENTS * memory->inflation)
-        memory->inflation *= pow(rise, SESSION_RATE);
     if (faded && possible > memory->inflation)
         memory->inflation = fmin(WARINESS * memory->inflation, possible);
     memory->inflation = fmax(memory->inflation, 1);

@@ -75,7 +75,7 @@ static void add_to_sample(struct automatic *a, struct sampled own, struct sparse
 
 static bool may_be_chance(const struct automatic *a)
 {
-    return clipping_expects(&a->clipping, a->epoch.outliers);
+    return session_expects(a, a->epoch.outliers);
 }
 
 /* Whether a new point has already made outliers, and has few ordinary gradients to its credit. */

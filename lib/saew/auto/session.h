@@ -93,6 +93,13 @@ static inline double session_move(const struct automatic *a, double moved)
     return ball_move(moved, a->tail.rule.dispersion, a->memory.rows);
 }
 
+/* Whether so many outliers in a few gradients may be chance. That is known only of independent
+ * rows. */
+static inline bool session_expects(const struct automatic *a, uint64_t outliers)
+{
+    return a->memory.inflation < CORRELATED && clipping_expects(&a->clipping, outliers);
+}
+
 void session_init(struct automatic *a);
 
 /* Makes the start the favourite among the experts. */
