@@ -18,6 +18,10 @@ static const double APPROACH_SPAN = 0.02;
 /* The recent level is noisy. The memory's level is forced to follow it only beyond this factor. */
 static const double LEVEL_BAND = 4;
 
+/* Among correlated rows, the gradients of a poor point are larger and also cancel less. So while
+ * the level falls, the power of the recency rises by up to this. */
+static const double CORRELATED_RECENCY = 1.5;
+
 /* An innovation is a contradiction if the root of its chi-squared is so many above that of its
  * freedom, or if one member's chi-squared is above the second. Independent rows pass that once in
  * 20 million tests. */
@@ -124,7 +128,8 @@ struct forgetting memory_judge(const struct memory *memory, const struct evidenc
 
     /* Smaller gradients are more precise, so the past is weighed by inverse variance. */
     const double precision = level < average ? fmin(own.level, 1) : 1;
-    own.discount = pow(own.older, RECENCY) * own.fade * precision;
+    const double progress = (1 - 1 / memory->inflation) * fmax(1 - own.recent, 0);
+    own.discount = pow(own.older, RECENCY + CORRELATED_RECENCY * progress) * own.fade * precision;
     return own;
 }
 
