@@ -100,7 +100,7 @@ struct lesson {
     double weight;       /* in the sums */
     double most_square;  /* no value's square passes this many of its coordinate's usual ones */
     double usual_square; /* of a value of a rare coordinate */
-    double usual_value;  /* the root of that */
+    double usual_value;  /* the root of that, or the size of a rare event */
     double smallness;    /* one over the gradient's size; see counted_square */
     double memory;       /* no coordinate remembers more rows */
     double recency;      /* a rare coordinate's hit t has the weight t to this power */

@@ -75,17 +75,24 @@ static void learn_batch(struct learner *learner, const double *truth, size_t bat
     learner->ops->update(learner, &(struct learner_gradient){size, listed, value, batch, 0, 0});
 }
 
+/* Draws the ids' true weights. */
+static struct learner *learner_of(double *truth, uint64_t *seed)
+{
+    for (size_t slot = 1; slot < SLOTS; slot++)
+        truth[slot] = 0.8 * random_normal(seed);
+    struct learner *learner = auto_new(0);
+    ck_assert(learner && learner->ops->reserve(learner, SLOTS, SLOTS));
+    learner->ops->keep(learner, 0);
+    return learner;
+}
+
 /* Two events in a row are no change of the stream, and a run without any is no end of its noise. */
 START_TEST(rare_events_among_ids_are_learned_steadily)
 {
     const size_t batch = _i < SEEDS ? 1 : 4;
     uint64_t seed = 1 + (uint64_t)_i;
     double truth[SLOTS] = {-5.5};
-    for (size_t slot = 1; slot < SLOTS; slot++)
-        truth[slot] = 0.8 * random_normal(&seed);
-    struct learner *learner = auto_new(0);
-    ck_assert(learner && learner->ops->reserve(learner, SLOTS, SLOTS));
-    learner->ops->keep(learner, 0);
+    struct learner *learner = learner_of(truth, &seed);
     double worst = 1;
     for (size_t row = batch; row <= ROWS; row += batch) {
         learn_batch(learner, truth, batch, &seed);
@@ -99,11 +106,31 @@ START_TEST(rare_events_among_ids_are_learned_steadily)
 }
 END_TEST
 
+/* Most ids have met no event, and batches make many of them seem frequent. */
+START_TEST(no_weight_runs_off_before_its_first_event)
+{
+    enum {
+        BATCH = 16
+    };
+    uint64_t seed = 1 + (uint64_t)_i;
+    double truth[SLOTS] = {-8};
+    struct learner *learner = learner_of(truth, &seed);
+    for (int row = 0; row < 5 * ROWS; row += BATCH)
+        learn_batch(learner, truth, BATCH, &seed);
+    const struct sparse estimate = learner->ops->estimate(learner);
+    for (size_t i = 0; i < estimate.size; i++)
+        ck_assert(estimate.slot[i] == 0 || estimate.value[i] > -8);
+    ck_assert_double_gt(share_of_gain(learner, truth), 0.3);
+    learner->ops->free(learner);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("events");
     TCase *cases = tcase_create("events");
     tcase_add_loop_test(cases, rare_events_among_ids_are_learned_steadily, 0, 2 * SEEDS);
+    tcase_add_loop_test(cases, no_weight_runs_off_before_its_first_event, 0, 6);
     suite_add_tcase(suite, cases);
     return suite;
 }

@@ -301,7 +301,7 @@ START_TEST(the_tail_raises_its_floor_to_the_limit_and_drops_weak_candidates)
             tail.sums.expert[k] = -(double)k;
         tail_judge(&tail, 1);
     }
-    tail_play(&tail, 1);
+    tail_play(&tail, 1, 0);
 
     struct seat none = {0};
     const struct tail_review review = {

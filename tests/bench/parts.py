@@ -35,7 +35,7 @@ PARTS: dict[str, list[Edit]] = {
     "Clipping": [("clipping.c", "limit = suspect ?", "limit = true ? 1e100 : suspect ?")],
     "BOA's updates": [("experts.c", "if (isfinite(bounded))", "if (false)")],
     "The active set": [("seating.c", "a->ranking.size, seats)", "a->ranking.size, 1)")],
-    "The prior": [("tail.c", "tail->prior_weight.value * tail->usual_square", "0")],
+    "The prior": [("tail.c", "tail->prior_weight.value * usual", "0")],
     "The lone intercept": [("solve.c", "if (lead_alone)", "if (false)")],
     "The doubt": [("dispersion.c", "sure * doubt->information", "INFINITY")],
     "Centring": [("character.c", "return !of_rows ? 1 :", "return true ? 0 :")],

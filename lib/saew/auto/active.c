@@ -28,6 +28,7 @@ void active_init(struct active *active, bool started)
 {
     experts_init(&active->experts, started ? &FROM_START : &FROM_ZERO);
     trail_init(&active->trail, 0);
+    active->evenness = 1;
 }
 
 bool active_reserve(struct active *active, size_t slots)
@@ -205,6 +206,8 @@ void active_transfer(struct active *active, size_t slots, struct archive *archiv
     archive_flag(archive, &active->has_intercept);
     archive_flag(archive, &active->unrelated);
     archive_f64(archive, &active->tolerance, 1);
+    archive_finite(archive, &active->evenness, 1);
+    archive_f64(archive, &active->event, 1);
     archive_f64(archive, &active->lead_slope, 1);
     archive_slots(archive, active->slot.bytes, active->size, slots);
     archive_f64(archive, active->members.bytes,

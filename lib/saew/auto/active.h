@@ -39,7 +39,8 @@ struct active {
     size_t size;
     double tolerance;     /* one nat, as it was when a point was last accepted */
     double lead_slope;    /* its mean gradient in the last session */
-    double evenness;      /* see covariance_estimate; it is not kept past a session's opening */
+    double evenness;      /* of the sample; see covariance_estimate */
+    double event;         /* the intercept's usual value in an event, as far as those are rare */
     size_t lead;          /* the most frequent member, if possible a kept one: the intercept */
     bool has_intercept;   /* the lead is one */
     bool unrelated;       /* see struct character; it holds for good */

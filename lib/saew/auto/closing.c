@@ -29,6 +29,9 @@ static const double CURVATURE_VARIANCE = 0.1;
 /* Gradients that are this share of what the estimate's own error would give were rescaled. */
 static const double RESCALED_SHARE = 0.01;
 
+/* A sample with few events shows them only now and then, so a session keeps this share. */
+static const double EVENT_KEPT = 0.9;
+
 /* A dispersion that falls to this share at once was far too large. Chance seldom does that,
  * but for correlated rows. */
 static const double SLUMP = 0.3;
@@ -157,17 +160,35 @@ static bool forget(struct automatic *a, const struct evidence *evidence,
     return restart;
 }
 
-static void open_session(struct automatic *a, const struct evidence *evidence)
+/* The intercept's value in a rare event. The sample shows it, once it has one. Before that, the
+ * first gradients of the approach are the best guess. The new units are `factor` times the old. */
+static double event_of(const struct automatic *a, double batch, double factor)
+{
+    const struct active *active = &a->active;
+    if (!active->has_intercept)
+        return 0;
+    if (a->memory.mixed_age == 0 && !a->memory.turned && a->memory.unit > 1)
+        return factor * a->ball.margin * a->memory.unit;
+    const uint32_t lead = ((const uint32_t *)active->slot.bytes)[active->lead];
+    const double sampled = active->evenness < 1 ? sample_event(&a->sample, lead) : 0;
+    return fmax((1 - active->evenness) * sqrt(batch) * sampled,
+                EVENT_KEPT * factor * active->event);
+}
+
+static void open_session(struct automatic *a, const struct evidence *evidence, double factor)
 {
     const struct character *character = &evidence->character;
+    const double batch = evidence->rows / evidence->gradients;
     work_spend_on_session(&a->work, a->active.size, a->sample.values.size, a->tail.size);
     seating_choose(a, character);
     seating_take(a, character);
+    tail_fade_prior(&a->tail, a->active.evenness);
+    a->active.event = event_of(a, batch, factor);
     if (a->dispersion.value == 0) {
         ball_begin(&a->ball, seating_margin(a));
         a->dispersion.value = a->ball.radius;
     }
-    solve_experts(a, evidence->rows / evidence->gradients, character->far);
+    solve_experts(a, batch, character->far);
     a->session = (struct session){
         .number = a->session.number + 1,
         .start = a->step,
@@ -214,7 +235,7 @@ void closing_run(struct automatic *a, const struct evidence *evidence, double su
     sample_close(&a->sample, character->centring, 1 / sqrt(forgetting.level));
 
     a->active.lead_slope = character->lead_slope / sqrt(forgetting.level);
-    open_session(a, evidence);
+    open_session(a, evidence, 1 / sqrt(forgetting.level));
     health_session(&a->health, forget(a, evidence, &forgetting), stalled);
     if (surge > 0) {
         ball_reopen(&a->ball, a->dispersion.value);

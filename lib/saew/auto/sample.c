@@ -47,6 +47,19 @@ struct sparse sample_gradient(const struct sample *sample, size_t place)
     return (struct sparse){own[place].end - start, all.slot + start, all.value + start};
 }
 
+double sample_event(const struct sample *sample, uint32_t slot)
+{
+    const struct sparse all = sparse_view(&sample->values);
+    double squares = 0, absolutes = 0;
+    for (size_t i = 0; i < all.size; i++) {
+        if (all.slot[i] == slot) {
+            squares += all.value[i] * all.value[i];
+            absolutes += fabs(all.value[i]);
+        }
+    }
+    return absolutes > 0 ? squares / absolutes : 0;
+}
+
 static void thin(struct sample *sample)
 {
     struct sampled *own = sample->gradients.bytes;

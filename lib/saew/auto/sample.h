@@ -45,6 +45,10 @@ void sample_add(struct sample *sample, struct sampled own, struct sparse gradien
 
 struct sparse sample_gradient(const struct sample *sample, size_t place);
 
+/* A coordinate's mean square over its mean absolute value. Where events are rare, that is half the
+ * size of one, whatever their rate. */
+double sample_event(const struct sample *sample, uint32_t slot);
+
 /* Drops the gradients of this session. */
 void sample_retract(struct sample *sample);
 

@@ -10,7 +10,8 @@ static void transfer_clock(struct automatic *a, struct archive *archive)
                           &epoch->lag,      &epoch->gradients, &epoch->outliers,
                           &session->number, &session->start,   &session->last_start,
                           &a->noisy_step};
-    double *reals[] = {&a->work.credit, &epoch->rows, &session->rows, &session->solved_rows};
+    double *reals[] = {&a->work.credit, &a->tail.rule.prior_decay, &epoch->rows, &session->rows,
+                       &session->solved_rows};
     double *sums[] = {&epoch->log_sizes,     &session->secant.gain,   &session->secant.information,
                       &session->steps.slope, &session->steps.squares, &a->tail.steps.squares,
                       &a->distance};

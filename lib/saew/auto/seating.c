@@ -40,10 +40,20 @@ static size_t seats_for(const struct automatic *a, size_t nonzero)
     return seats < LEAST_SEATS ? LEAST_SEATS : seats < ACTIVE_MOST ? seats : ACTIVE_MOST;
 }
 
+/* The share of the gradients that a frequent coordinate is in. Where events are rare, only the row
+ * of a batch that had one tells anything, so it must be in as many more as a batch has rows. */
+static double frequent_share(const struct automatic *a)
+{
+    const struct active *active = &a->active;
+    const double batch = active->fresh.rows / fmax(active->fresh.gradients, 1);
+    const double hits = FREQUENT_HITS * (1 + fmax(batch - 1, 0) * (1 - active->evenness));
+    return fmin(hits / (double)a->sample.size, 0.5);
+}
+
 void seating_choose(struct automatic *a, const struct character *character)
 {
     /* An exact gradient is 0 where a weight is right, which does not make its coordinate rare. */
-    const double share = character->exact ? 0 : fmin(FREQUENT_HITS / (double)a->sample.size, 0.5);
+    const double share = character->exact ? 0 : frequent_share(a);
     const struct tail_review review = {parts_of(a),        start_of(a),
                                        a->memory.hit_rows, share * (double)a->sample.size,
                                        a->active.size,     a->most_in_tail};

@@ -126,7 +126,7 @@ static void add_gradient(struct automatic *a, struct sparse gradient, double cou
     const double size = clipping_judge(&a->clipping, sums, suspect, &lesson);
     lesson.weight = suspect && size > OUTLIER ? 0 : taken->weight;
     const double key = sums.any && lesson.weight > 0 ? sample_draw(&a->sample) : 0;
-    tail_prepare(&a->tail, &lesson);
+    tail_prepare(&a->tail, a->active.event, &lesson);
     const struct learned learned = {&a->tail.sums, key > 0 ? a->clipped.value.bytes : NULL,
                                     (uint32_t *)a->tail.candidates.bytes + a->tail.size};
     tail_absorb(&a->tail, reader_learn(a->reader.bytes, &parts, &lesson, gradient, learned));
@@ -191,7 +191,7 @@ void session_begin_epoch(struct automatic *a)
 {
     const double rows = fmax(a->memory.rows, a->session.solved_rows);
     active_play(&a->active, &a->ball, a->step);
-    tail_play(&a->tail, ball_tail_dispersion(&a->ball, a->dispersion.value, rows));
+    tail_play(&a->tail, ball_tail_dispersion(&a->ball, a->dispersion.value, rows), a->active.event);
     tail_retract(&a->tail);
     if (a->dispersion.value > 0)
         repeats_restart(&a->repeats, a->session.rows == 0 &&

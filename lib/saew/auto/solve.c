@@ -16,7 +16,7 @@ static const double PRIOR_FREEDOM = 10;
 
 /* A member's prior over the information in its rows. One that is always there has none. Only the
  * share `evenness` of its hits tell anything: where events are rare, a feature that has met none
- * has small squares, and must not pass for one in small units. */
+ * has small squares, and must pass neither for one in small units nor for a clear weight. */
 static double prior_share(const struct automatic *a, size_t i, double batch)
 {
     const struct active *active = &a->active;
@@ -26,10 +26,11 @@ static double prior_share(const struct automatic *a, size_t i, double batch)
     const double squares = a->memory.rows * pow(variables_of(active)[i].deviation, 2);
     const double most =
         OWN_PRIORS * a->tail.prior_weight.value * batch / own->rows / active->evenness;
-    const double left = fmax(1 - active->evenness * own->hits * a->tail.rule.prior_decay, 0);
+    const double left = fmax(1 - own->hits * a->tail.rule.prior_decay, 0);
     const double share =
         (1 - member->presence) * FADED_PRIOR(fmin(a->tail.rule.prior / squares, most), left);
-    const double chi_squared = squares * pow(member->centre / a->dispersion.value, 2);
+    const double chi_squared =
+        active->evenness * squares * pow(member->centre / a->dispersion.value, 2);
     return share > 0 ? share / (1 + share * chi_squared / PRIOR_FREEDOM) : 0;
 }
 

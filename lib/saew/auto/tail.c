@@ -19,6 +19,9 @@ static const double FIRST_PRIOR_WEIGHT = 20;
  * feature's own units do not matter. */
 static const double PRIOR_HITS = 1200;
 
+/* However rare events are, a prior of so many hits weighs as much as one. */
+static const double EVENT_HITS = 10;
+
 /* The floor is raised until the estimate holds only this share of the features seen, or this many.
  */
 static const double SPARSE_SHARE = 0.19;
@@ -44,13 +47,13 @@ void tail_init(struct tail *tail)
         (struct tail){.rule.prior_decay = 1 / PRIOR_HITS, .prior_weight.value = FIRST_PRIOR_WEIGHT};
     memcpy(tail->rule.threshold, THRESHOLDS, sizeof THRESHOLDS);
     experts_init(&tail->experts, &SPARSE_FIRST);
-    tail_play(tail, 0);
+    tail_play(tail, 0, 0);
 }
 
 void tail_favour_start(struct tail *tail)
 {
     experts_init(&tail->experts, &FROM_START);
-    tail_play(tail, tail->rule.dispersion);
+    tail_play(tail, tail->rule.dispersion, 0);
 }
 
 void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)
@@ -60,10 +63,10 @@ void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot)
     coordinates[slot].flags |= LISTED;
 }
 
-void tail_prepare(struct tail *tail, struct lesson *lesson)
+void tail_prepare(struct tail *tail, double event, struct lesson *lesson)
 {
     lesson->usual_square = tail->usual_square;
-    lesson->usual_value = sqrt(tail->usual_square);
+    lesson->usual_value = event * event > tail->usual_square ? event : sqrt(tail->usual_square);
     lesson->listed_chi_squared = LISTED_SHARE * tail->rule.floor;
     lesson->frequent_rows = tail->frequent_rows;
 }
@@ -94,17 +97,23 @@ void tail_judge(struct tail *tail, double rate)
     tail->prior_weight.value = fmax(tail->prior_weight.value, 1);
 }
 
+void tail_fade_prior(struct tail *tail, double evenness)
+{
+    tail->rule.prior_decay = evenness / PRIOR_HITS;
+}
+
 void tail_retract(struct tail *tail)
 {
     tail->sums = (struct tail_sums){0};
     tail->steps = (struct tail_steps){0};
 }
 
-void tail_play(struct tail *tail, double dispersion)
+void tail_play(struct tail *tail, double dispersion, double event)
 {
     tail->rule.dispersion = dispersion;
     tail->rule.inverse_dispersion = dispersion > 0 ? 1 / dispersion : 0;
-    tail->rule.prior = tail->prior_weight.value * tail->usual_square;
+    const double usual = fmax(tail->usual_square, event * event / EVENT_HITS);
+    tail->rule.prior = tail->prior_weight.value * usual;
     memcpy(tail->rule.weight, tail->experts.weight, sizeof tail->rule.weight);
 }
 

@@ -53,18 +53,22 @@ void tail_favour_start(struct tail *tail);
 /* Makes a coordinate a candidate. */
 void tail_list(struct tail *tail, struct coordinate *coordinates, uint32_t slot);
 
-/* Fills in the tail's part of a lesson, and takes in what the kernel made of it. */
-void tail_prepare(struct tail *tail, struct lesson *lesson);
+/* Fills in the tail's part of a lesson, and takes in what the kernel made of it. For `event`, see
+ * struct active. */
+void tail_prepare(struct tail *tail, double event, struct lesson *lesson);
 void tail_absorb(struct tail *tail, size_t found);
 
 /* Ends an epoch: BOA weighs the experts, and the prior's weight is learned. */
 void tail_judge(struct tail *tail, double rate);
 
+/* From now on only the share `evenness` of the hits wear the prior away. */
+void tail_fade_prior(struct tail *tail, double evenness);
+
 /* Begins an epoch's sums. */
 void tail_retract(struct tail *tail);
 
 /* Brings the rule up to date. */
-void tail_play(struct tail *tail, double dispersion);
+void tail_play(struct tail *tail, double dispersion, double event);
 
 /* Ends a session: sets the floor, and drops the candidates that are far below it. Appends the
  * frequent ones to `frequent`, each with its claim to a seat. Returns how many are non-zero. */
