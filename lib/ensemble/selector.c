@@ -154,8 +154,13 @@ bool selector_receive(struct selector *selector, const struct refit_result *resu
                             2 * result->size < estimate_size;
     selector->retest_at = is_sparser ? 0 : 2 * result->rows_seen;
     selector->refit_is_complete = !is_outgrown(selector);
-    selector->refit_leads = paired_test_lead(&selector->test) >
-                            (is_sparser ? -CLEAR_LEAD : current_thresholds(selector).take_over);
+
+    /* Of two that are equally good, the one with fewer features is published. */
+    const struct thresholds thresholds = current_thresholds(selector);
+    const bool wins_a_tie =
+        selector->refit_is_complete && result->size > 0 && result->size < estimate_size;
+    const double least = wins_a_tie ? thresholds.give_way : thresholds.take_over;
+    selector->refit_leads = paired_test_lead(&selector->test) > (is_sparser ? -CLEAR_LEAD : least);
     return true;
 }
 

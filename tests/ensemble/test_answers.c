@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "ensemble/refit_data.h"
+#include "ensemble/selector.h"
 #include "feed.h"
 #include "tests/support/suite.h"
 
@@ -355,6 +356,22 @@ START_TEST(a_refit_omits_only_the_features_that_one_plain_row_has)
 }
 END_TEST
 
+/* The refit is one standard error behind an estimate of 100 features. */
+START_TEST(a_tie_goes_to_the_refit_only_if_it_is_sparser)
+{
+    const bool sparser = _i;
+    const struct settings settings = {0};
+    const struct row_stats stats = {.rows = 1000};
+    const struct window window = {.rows = 1000};
+    const struct refit_result result = {
+        .rows_seen = 1000, .fitted = true, .size = sparser ? 80 : 100, .gain = -1, .squares = 1};
+    struct selector selector;
+    selector_init(&selector, &settings, &stats, &window);
+    ck_assert(selector_receive(&selector, &result, 100));
+    ck_assert_int_eq(selector_publishes_refit(&selector), sparser);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("answers");
@@ -373,6 +390,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_refit_does_not_undo_a_change_that_came_while_it_ran, 0, 3);
     tcase_add_test(tests, a_refit_on_a_quarter_of_the_rows_seldom_stays_published);
     tcase_add_test(tests, a_stream_that_ends_between_refits_is_fitted_as_on_all_its_rows);
+    tcase_add_loop_test(tests, a_tie_goes_to_the_refit_only_if_it_is_sparser, 0, 2);
     Suite *suite = suite_create("ensemble answers");
     suite_add_tcase(suite, tests);
     return suite;
