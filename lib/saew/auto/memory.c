@@ -19,8 +19,10 @@ static const double APPROACH_SPAN = 0.02;
 static const double LEVEL_BAND = 4;
 
 /* Among correlated rows, the gradients of a poor point are larger and also cancel less. So while
- * the level falls, the power of the recency rises by up to this. */
-static const double CORRELATED_RECENCY = 1.5;
+ * the level falls, the power of the recency rises by up to the first. That begins at the second
+ * inflation, since a young model of independent rows can reach a lower one. */
+static const double CORRELATED_RECENCY = 3;
+static const double SURELY_CORRELATED = 4;
 
 /* An innovation is a contradiction if the root of its chi-squared is so many above that of its
  * freedom, or if one member's chi-squared is above the second. Independent rows pass that once in
@@ -48,6 +50,9 @@ static const double LARGEST_CONTRAST = 3;
  * times the usual contrast's excess over the second, which independent rows reach by chance. */
 static const double CONTRAST_SLOPE = 10;
 static const double CHANCE_CONTRAST = 1.05;
+
+/* To lower the inflation, a session needs so many gradients for each unit of it. */
+static const double INFLATION_GRADIENTS = 8;
 
 /* Each contradiction raises the inflation by this, so that a stream in bursts settles. */
 static const double WARINESS = 1.5;
@@ -128,7 +133,8 @@ struct forgetting memory_judge(const struct memory *memory, const struct evidenc
 
     /* Smaller gradients are more precise, so the past is weighed by inverse variance. */
     const double precision = level < average ? fmin(own.level, 1) : 1;
-    const double progress = (1 - 1 / memory->inflation) * fmax(1 - own.recent, 0);
+    const double progress =
+        fmax(1 - SURELY_CORRELATED / memory->inflation, 0) * fmax(1 - own.recent, 0);
     own.discount = pow(own.older, RECENCY + CORRELATED_RECENCY * progress) * own.fade * precision;
     return own;
 }
@@ -154,6 +160,8 @@ static void learn_inflation(struct memory *memory, const struct evidence *eviden
         memory->inflation *= pow(rise, 2 * SESSION_RATE);
     else if (possible < memory->inflation)
         memory->inflation *= pow(fmax(possible, 0.5) / memory->inflation, SESSION_RATE);
+    else if (evidence->gradients > INFLATION_GRADIENTS * memory->inflation)
+        memory->inflation *= pow(rise, SESSION_RATE);
     if (faded && possible > memory->inflation)
         memory->inflation = fmin(WARINESS * memory->inflation, possible);
     memory->inflation = fmax(memory->inflation, 1);

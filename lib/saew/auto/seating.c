@@ -19,8 +19,7 @@ static const size_t LEAST_SEATS = 128;
 static const size_t OVERFULL = (size_t)8 * ACTIVE_MOST;
 
 /* The lead's own deviation is trusted by half once the sample has so many gradients, unless it has
- * moved against the others' by this much in the logarithm: then its unit has changed, which an
- * intercept's cannot. */
+ * moved against the others' by this much in the logarithm: then its unit has changed. */
 static const double TRUSTING_GRADIENTS = 30;
 static const double CHANGED_UNIT = 2;
 
@@ -180,8 +179,8 @@ static double keep_scale(const struct automatic *a, const struct carried *carrie
     }
     const double sampled = (double)a->sample.size;
     const double miss = log(carried[active->lead].deviation / deviation[active->lead]) - shift;
-    const bool trusted = fabs(miss) < (active->has_intercept ? INFINITY : CHANGED_UNIT);
-    return exp(trusted ? shift + miss * sampled / (sampled + TRUSTING_GRADIENTS) : shift);
+    return exp(fabs(miss) < CHANGED_UNIT ? shift + miss * sampled / (sampled + TRUSTING_GRADIENTS)
+                                         : shift);
 }
 
 /* A gradient that is all mean does not show a newcomer's unit. That takes the largest, or beside
