@@ -183,7 +183,7 @@ def test_a_standby_counts_once_towards_two(pair, new_node):
     third = new_node("third", "--follow", primary.listen).start()
     await_status(primary, lambda status: status["standbys"] == 2)
     feed(primary, 6, 1)
-    assert step(standby) == step(third) == 120
+    assert step(primary) == step(standby) == step(third) == 120
 
 
 def test_what_daemons_tell_each_other_is_not_counted_as_requests(trio):
